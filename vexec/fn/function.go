@@ -1,0 +1,90 @@
+// Package fn is the registry of scalar functions, operators and casts.
+//
+// A function is one Register call. Its Bind settles types once per query and
+// returns a kernel, which then holds only the work: package expr deals with
+// NULLs, constants and dictionaries for all functions.
+package fn
+
+import (
+	"time"
+
+	"github.com/pgch/pgch/column"
+)
+
+// Env is what a function may depend on besides its arguments. It is read when
+// the function is bound.
+type Env struct {
+	// ClickHouse picks ClickHouse's meaning where the dialects disagree.
+	ClickHouse bool
+	// SessionZone is for PostgreSQL's functions. ServerZone is for ClickHouse's,
+	// on a value with no zone of its own.
+	SessionZone, ServerZone *time.Location
+	Now                     time.Time
+	User, Database          string
+	// Setting looks up a session setting. It may be nil.
+	Setting func(name string) (value string, ok bool)
+}
+
+// Arg is what the binder knows about an argument.
+type Arg struct {
+	Type *column.Type
+	// Const is the argument's one row if it is a constant, and otherwise nil.
+	Const *column.Vector
+	// Literal marks a number written in the statement, whose type may give way
+	// to its neighbour's.
+	Literal bool
+}
+
+// Kernel computes a function for the rows of args, which are at least one, and
+// makes dst the result, in any shape. It belongs to one worker and may keep
+// scratch memory between calls. dst may borrow from an argument.
+//
+// Arguments come in any shape. Unless the call HandlesNulls, the kernel ignores
+// their NULL masks: the caller adds them to dst, and after an error tries again
+// without the NULL rows.
+type Kernel func(dst *column.Vector, args []*column.Vector, rows int) error
+
+// Stability says when a call may be computed ahead of time.
+type Stability uint8
+
+const (
+	// Immutable calls depend on their arguments, the dialect and the zones alone.
+	Immutable Stability = iota
+	// Stable calls also depend on the statement's time or session.
+	Stable
+	// Volatile calls give a new value for each row.
+	Volatile
+)
+
+// Call is a function bound to argument types. It is immutable.
+type Call struct {
+	// Name is the registry's spelling. Two calls with the same name, result type
+	// and arguments are the same expression.
+	Name string
+	// Args are the types that the binder must cast the arguments to.
+	Args   []*column.Type
+	Result *column.Type
+	// NewKernel is called once by each worker.
+	NewKernel    func() Kernel
+	HandlesNulls bool
+	Stability    Stability
+	// Monotonic means that the result never falls as the one argument that is not
+	// constant rises, which lets a filter on the call skip blocks.
+	Monotonic bool
+}
+
+// Function is an entry of the registry.
+type Function struct {
+	// Name and Aliases match without regard to case. An operator is named by its symbol.
+	Name    string
+	Aliases []string
+	// Signature shows how to call it, in the hint after a wrong call.
+	Signature   string
+	Description string
+	// Example is an expression, and Answer its value as text. A test runs it.
+	Example, Answer string
+	// Bind returns nil and no error if the function does not take such arguments.
+	// Resolve fills in the call's Name, and makes its Result nullable if an
+	// argument is and the call does not handle NULLs.
+	Bind func(env *Env, args []Arg) (*Call, error)
+}

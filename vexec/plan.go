@@ -1,0 +1,186 @@
+package vexec
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// Node is a step of a plan: one of the types in this file. Expressions and
+// column numbers in a node refer to the output of its input. Nodes are immutable.
+//
+// Keys that group, join, partition or sort compare by representation, except
+// that floats follow column.FloatKey. The planner wraps other types in fn's
+// canonical form where that differs.
+type Node interface {
+	compile() operator
+}
+
+// Scan reads rows from segments and outputs the first Outputs of Types.
+type Scan struct {
+	From Relation
+	// Columns are positions among the relation's columns, and Types their types.
+	Columns []int
+	Types   []*column.Type
+	Outputs int
+	// Filters must all be true for a row to pass. They number columns as Columns
+	// does, and run in order. Blocks whose bounds rule one out are not read.
+	Filters []expr.Expr
+}
+
+// Relation is where a Scan gets its rows.
+type Relation interface {
+	// Segments returns the rows, with the given columns in that order.
+	Segments(env *Env, columns []int) ([]column.SegmentOpener, error)
+}
+
+// Stored is a table of Env.Storage. With Final, rows are merged as its engine says.
+type Stored struct {
+	Table uint64
+	Final bool
+}
+
+// Inserted is Env.Inserted, the block that fired a trigger.
+type Inserted struct{}
+
+// Numbers is the Count consecutive UInt64s from Start, in one column.
+type Numbers struct{ Start, Count uint64 }
+
+// Values is rows in memory. One row of no columns serves a SELECT without FROM.
+type Values struct{ Rows *column.Batch }
+
+// Filter passes the rows for which all Conditions, run in order, are true.
+type Filter struct {
+	Input      Node
+	Conditions []expr.Expr
+}
+
+// Project outputs one column for each expression.
+type Project struct {
+	Input Node
+	Exprs []expr.Expr
+}
+
+// Aggregate outputs Keys, then Calls, for each distinct key. With no keys it
+// outputs one row, even for no input unless SkipEmpty is set.
+type Aggregate struct {
+	Input     Node
+	Keys      []expr.Expr
+	Calls     []AggregateCall
+	SkipEmpty bool
+}
+
+// AggregateCall is an aggregate with its arguments.
+type AggregateCall struct {
+	Func *agg.Call
+	Args []expr.Expr
+}
+
+// JoinKind says which rows a Join outputs.
+type JoinKind uint8
+
+const (
+	Inner      JoinKind = iota
+	ProbeOuter          // also probe rows with no match
+	BuildOuter          // also build rows with no match
+	FullOuter
+	Semi // probe rows with a match, once each
+	Anti // probe rows with no match
+	// Mark outputs every probe row once, and one more column: the value of
+	// "probe key IN (build keys)", NULL where SQL says so. It takes one key.
+	Mark
+)
+
+// Join reads all of Build into a hash table and streams Probe past it. A NULL
+// key matches nothing; with no keys every pair matches.
+type Join struct {
+	Kind         JoinKind
+	Probe, Build Node
+	// ProbeKeys and BuildKeys have the same types, pair by pair.
+	ProbeKeys, BuildKeys []expr.Expr
+	// ProbeTypes and BuildTypes are the types of the two inputs' columns.
+	ProbeTypes, BuildTypes []*column.Type
+	// Residual, if not nil, must also be true of a pair. It and Outputs number
+	// Probe's columns first, then Build's. Mark has no Residual, and its extra
+	// column follows Outputs.
+	Residual expr.Expr
+	Outputs  []int
+}
+
+// SortKey orders rows by a column.
+type SortKey struct {
+	Column     int
+	Descending bool
+	NullsFirst bool
+}
+
+// NoLimit as a Limit keeps all rows after the Offset.
+const NoLimit = -1
+
+// Sort orders its input and outputs Limit rows of it after the first Offset.
+// With a limit it keeps only rows that can still be among those: a top-N.
+type Sort struct {
+	Input         Node
+	Keys          []SortKey
+	Offset, Limit int64
+}
+
+// Limit outputs Limit rows of its input after the first Offset, then stops it.
+type Limit struct {
+	Input         Node
+	Offset, Limit int64
+}
+
+// Union outputs the rows of each input in turn. Their types are the same.
+type Union struct{ Inputs []Node }
+
+// Window outputs its input's columns, then one for each call.
+type Window struct {
+	Input       Node
+	PartitionBy []int
+	OrderBy     []SortKey
+	Calls       []WindowCall
+}
+
+// WindowFunc is a function that exists only over a window.
+type WindowFunc uint8
+
+const (
+	OverAggregate WindowFunc = iota // WindowCall.Aggregate over the frame
+	RowNumber
+	Rank
+	DenseRank
+	PercentRank
+	CumeDist
+	Ntile // (buckets Int64)
+	Lag   // (value, offset Int64, default of value's type)
+	Lead  // as Lag
+	FirstValue
+	LastValue
+	NthValue // (value, n Int64)
+)
+
+// WindowCall is a function over the rows around each row.
+type WindowCall struct {
+	Func      WindowFunc
+	Aggregate *agg.Call
+	Args      []int
+	Result    *column.Type
+	Frame     Frame
+}
+
+// FrameUnit is what a frame's offsets count.
+type FrameUnit uint8
+
+const (
+	FrameRows   FrameUnit = iota
+	FrameGroups           // of peers; also RANGE without offsets
+)
+
+// Frame is the rows from Start to End, both included. Each is an offset from the
+// current row: negative for PRECEDING, and math.MinInt64 or math.MaxInt64 for
+// UNBOUNDED.
+type Frame struct {
+	Unit       FrameUnit
+	Start, End int64
+}
