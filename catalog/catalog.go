@@ -107,3 +107,21 @@ type Change struct {
 	Roles  []*Role  `json:",omitempty"`
 	Drop   []ID     `json:",omitempty"`
 }
+
+// Fields returns the names and types of the table's columns.
+func (t *Table) Fields() []column.Field {
+	fields := make([]column.Field, len(t.Columns))
+	for i, c := range t.Columns {
+		fields[i] = column.Field{Name: c.Name, Type: c.Type}
+	}
+	return fields
+}
+
+// Types returns the types of the table's columns.
+func (t *Table) Types() []*column.Type {
+	types := make([]*column.Type, len(t.Columns))
+	for i, c := range t.Columns {
+		types[i] = c.Type
+	}
+	return types
+}
