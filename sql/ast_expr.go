@@ -1,0 +1,204 @@
+package sql
+
+// Expr is a value expression.
+type Expr interface {
+	Node
+	isExpr()
+}
+
+// LiteralKind says how a Literal was written.
+type LiteralKind uint8
+
+const (
+	Null    LiteralKind = iota
+	Bool                // Text is "true" or "false"
+	Integer             // decimal digits of any length, perhaps after "-"
+	Decimal             // a number with a point or an exponent, perhaps after "-"
+	String              // Text is the value, with quotes and escapes resolved
+)
+
+// Literal is a constant. A minus sign before a number is part of it.
+type Literal struct {
+	Pos
+	Kind LiteralKind
+	Text string
+}
+
+// Param is a parameter: $1 has Number 1.
+type Param struct {
+	Pos
+	Number int
+}
+
+// ColumnRef is a name with up to two qualifiers. The bare word user is one too.
+type ColumnRef struct {
+	Pos
+	Schema, Table, Name string
+}
+
+// Star is "*" or "t.*". It is only ever a whole item of a select list.
+type Star struct {
+	Pos
+	Schema, Table string
+}
+
+// Default is the word DEFAULT. It is only ever a whole item of an INSERT's VALUES row.
+type Default struct{ Pos }
+
+// Operator applies a function that is written as a symbol or keyword, and is
+// positioned there. Name is the function's name in the registry:
+//
+//	two arguments    + - * / % ^ = <> < <= > >= || ~ ~* !~ !~* & | # << >> isDistinctFrom
+//	two, or ESCAPE   like ilike
+//	one argument     negate unaryPlus bitNot not isNull isNotNull
+//
+// NOT LIKE, IS TRUE and their kin are built from these.
+type Operator struct {
+	Pos
+	Name string
+	Args []Expr
+}
+
+// Logic is two or more conditions joined by AND, or by OR.
+type Logic struct {
+	Pos
+	Or   bool
+	Args []Expr
+}
+
+// Call applies a function, aggregate or window function. These become calls,
+// named as PostgreSQL labels them:
+//
+//	EXTRACT(year FROM x)          extract('year', x)
+//	SUBSTRING(s FROM i FOR n)     substring(s, i, n)
+//	POSITION(needle IN s)         position(s, needle)
+//	TRIM(BOTH c FROM s)           btrim(s, c), or ltrim or rtrim
+//	x AT TIME ZONE z              timezone(z, x)
+//	CURRENT_DATE and its kin      current_date()
+//	INTERVAL n DAY                toIntervalDay(n)
+//	c ? a : b                     if(c, a, b)
+type Call struct {
+	Pos
+	Name string
+	// Params is the first list of a parametric aggregate: quantile(0.9)(x).
+	Params   []Expr
+	Args     []Expr
+	Star     bool // f(*)
+	Distinct bool
+	Filter   Expr // FILTER (WHERE ...), or nil
+	Over     *Window
+}
+
+// Cast is CAST(x AS t), CAST(x, 't'), x::t, or a typed literal such as DATE '2024-01-31'.
+type Cast struct {
+	Pos
+	Expr Expr
+	Type *TypeName
+}
+
+// Case is a CASE expression. Operand and Else may be nil.
+type Case struct {
+	Pos
+	Operand Expr
+	Whens   []When
+	Else    Expr
+}
+
+// When is one branch of a Case.
+type When struct{ Cond, Result Expr }
+
+// In tests membership of List or, if that is nil, of Query. It also stands for
+// "= ANY (query)" and, with Not, for "<> ALL (query)".
+type In struct {
+	Pos
+	Not   bool
+	Expr  Expr
+	List  []Expr
+	Query *Query
+}
+
+// Between is Expr [NOT] BETWEEN Low AND High.
+type Between struct {
+	Pos
+	Not             bool
+	Expr, Low, High Expr
+}
+
+// Row is a row value: (a, b) or ROW(a).
+type Row struct {
+	Pos
+	Items []Expr
+}
+
+// Subquery is a query used as a single value.
+type Subquery struct {
+	Pos
+	Query *Query
+}
+
+// Exists is EXISTS (Query).
+type Exists struct {
+	Pos
+	Query *Query
+}
+
+// Window is what follows OVER, or a definition in a WINDOW clause.
+type Window struct {
+	Pos
+	// Base names the window that this one builds on, if any.
+	Base string
+	// Bare marks "OVER w", which unlike "OVER (w)" may name a window with a frame.
+	Bare        bool
+	PartitionBy []Expr
+	OrderBy     []OrderItem
+	Frame       *Frame // nil for the default
+}
+
+// Frame is a window's frame. The parser has checked that Start's kind may precede End's.
+type Frame struct {
+	Pos
+	Mode       FrameMode
+	Start, End FrameBound
+}
+
+// FrameMode is the unit of a frame's offsets.
+type FrameMode uint8
+
+const (
+	Range FrameMode = iota
+	Rows
+	Groups
+)
+
+// FrameBound is one end of a Frame. Offset is set for Preceding and Following.
+type FrameBound struct {
+	Kind   BoundKind
+	Offset Expr
+}
+
+// BoundKind lists the ends of a frame in the order of the rows they reach.
+type BoundKind uint8
+
+const (
+	UnboundedPreceding BoundKind = iota
+	Preceding
+	CurrentRow
+	Following
+	UnboundedFollowing
+)
+
+func (*Literal) isExpr()   {}
+func (*Param) isExpr()     {}
+func (*ColumnRef) isExpr() {}
+func (*Star) isExpr()      {}
+func (*Default) isExpr()   {}
+func (*Operator) isExpr()  {}
+func (*Logic) isExpr()     {}
+func (*Call) isExpr()      {}
+func (*Cast) isExpr()      {}
+func (*Case) isExpr()      {}
+func (*In) isExpr()        {}
+func (*Between) isExpr()   {}
+func (*Row) isExpr()       {}
+func (*Subquery) isExpr()  {}
+func (*Exists) isExpr()    {}
