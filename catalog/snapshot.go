@@ -129,3 +129,8 @@ func (s *Snapshot) Dependents(id ID) []*View {
 	}
 	return dependents
 }
+
+// Roles returns all roles, by name.
+func (s *Snapshot) Roles() []*Role {
+	return slices.SortedFunc(maps.Values(s.roles), func(a, b *Role) int { return cmp.Compare(a.Name, b.Name) })
+}
