@@ -129,3 +129,11 @@ func flag(b bool) uint32 {
 	}
 	return 0
 }
+
+// GCD returns the greatest common divisor of a and b. Everything divides zero.
+func GCD(a, b uint64) uint64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
