@@ -20,6 +20,7 @@ const (
 	DivisionByZero               Code = "22012"
 	InvalidPrecedingOrFollowing  Code = "22013"
 	InvalidArgumentForNtile      Code = "22014"
+	IntervalFieldOverflow        Code = "22015"
 	InvalidArgumentForNthValue   Code = "22016"
 	InvalidRegularExpression     Code = "2201B"
 	InvalidArgumentForLogarithm  Code = "2201E"
