@@ -1,0 +1,229 @@
+package sql
+
+import (
+	"strconv"
+	"strings"
+)
+
+// spellingOf returns how an operator is written, and how tightly it binds.
+func spellingOf(o *Operator) (string, precedence) {
+	switch o.Name {
+	case "negate":
+		return "-", precSign
+	case "unaryPlus":
+		return "+", precSign
+	case "bitNot":
+		return "~", precOther
+	case "not":
+		return "NOT ", precNot
+	case "isNull":
+		return " IS NULL", precIs
+	case "isNotNull":
+		return " IS NOT NULL", precIs
+	case "isDistinctFrom":
+		return "IS DISTINCT FROM", precIs
+	case "like", "ilike":
+		return strings.ToUpper(o.Name), precMatch
+	}
+	return o.Name, symbolPrecedence(o.Name)
+}
+
+func precedenceOf(e Expr) precedence {
+	switch e := e.(type) {
+	case *Operator:
+		_, prec := spellingOf(e)
+		return prec
+	case *Logic:
+		if e.Or {
+			return precOr
+		}
+		return precAnd
+	case *In, *Between:
+		return precMatch
+	case *Literal:
+		if e.Kind != String && strings.HasPrefix(e.Text, "-") {
+			return precSign
+		}
+	}
+	return precPostfix
+}
+
+// operand prints e, in parentheses unless it binds tighter than floor.
+func (w *printer) operand(e Expr, floor precedence) {
+	loose := precedenceOf(e) <= floor
+	w.writeIf(loose, "(")
+	w.expr(e)
+	w.writeIf(loose, ")")
+}
+
+func (w *printer) exprs(open string, items []Expr, close string) {
+	writeList(w, open, items, (*printer).expr, close)
+}
+
+// clause prints a keyword and its expression, unless that is nil.
+func (w *printer) clause(keyword string, e Expr) {
+	if e != nil {
+		w.write(keyword)
+		w.expr(e)
+	}
+}
+
+func (w *printer) expr(e Expr) {
+	switch e := e.(type) {
+	case *Literal:
+		w.literal(e)
+	case *Param:
+		w.write("$", strconv.Itoa(e.Number))
+	case *ColumnRef:
+		w.qualifiers(e.Schema, e.Table)
+		w.write(QuoteName(e.Name))
+	case *Star:
+		w.qualifiers(e.Schema, e.Table)
+		w.write("*")
+	case *Default:
+		w.write("DEFAULT")
+	case *Operator:
+		w.operator(e)
+	case *Logic:
+		for i, arg := range e.Args {
+			w.writeIf(i > 0 && e.Or, " OR ")
+			w.writeIf(i > 0 && !e.Or, " AND ")
+			w.operand(arg, precedenceOf(e))
+		}
+	case *Call:
+		w.call(e)
+	case *Cast:
+		w.clause("CAST(", e.Expr)
+		w.write(" AS ")
+		w.typeName(e.Type)
+		w.write(")")
+	case *Case:
+		w.write("CASE")
+		w.clause(" ", e.Operand)
+		for _, when := range e.Whens {
+			w.clause(" WHEN ", when.Cond)
+			w.clause(" THEN ", when.Result)
+		}
+		w.clause(" ELSE ", e.Else)
+		w.write(" END")
+	case *In:
+		w.operand(e.Expr, precMatch)
+		w.writeIf(e.Not, " NOT")
+		w.exprs(" IN (", e.List, ")")
+		w.subquery(" IN ", e.Query)
+	case *Between:
+		w.operand(e.Expr, precMatch)
+		w.writeIf(e.Not, " NOT")
+		w.write(" BETWEEN ")
+		w.operand(e.Low, precMatch)
+		w.write(" AND ")
+		w.operand(e.High, precMatch)
+	case *Row:
+		w.writeIf(len(e.Items) < 2, "ROW")
+		w.arguments(e.Items)
+	case *Subquery:
+		w.subquery("", e.Query)
+	case *Exists:
+		w.subquery("EXISTS ", e.Query)
+	}
+}
+
+func (w *printer) literal(l *Literal) {
+	switch l.Kind {
+	case Null:
+		w.write("NULL")
+	case String:
+		w.text(l.Text)
+	default:
+		w.write(l.Text)
+	}
+}
+
+func (w *printer) operator(o *Operator) {
+	spelling, prec := spellingOf(o)
+	switch {
+	case len(o.Args) > 1:
+		floor := prec
+		if prec > precMatch {
+			floor-- // These associate to the left, so a chain needs no parentheses.
+		}
+		w.operand(o.Args[0], floor)
+		w.write(" ", spelling, " ")
+		w.operand(o.Args[1], prec)
+		if len(o.Args) > 2 {
+			w.write(" ESCAPE ")
+			w.operand(o.Args[2], prec)
+		}
+	case prec == precIs:
+		w.operand(o.Args[0], prec)
+		w.write(spelling)
+	default:
+		w.write(spelling)
+		w.operand(o.Args[0], prec)
+	}
+}
+
+func (w *printer) arguments(args []Expr) {
+	w.write("(")
+	w.exprs("", args, "")
+	w.write(")")
+}
+
+func (w *printer) call(c *Call) {
+	if key := lower(c.Name); specialForm(key) != nil || key == "interval" {
+		w.write(quoted(c.Name)) // In quotes, the name takes an ordinary list.
+	} else {
+		w.spelled(c.Name)
+	}
+	w.exprs("(", c.Params, ")")
+	w.write("(")
+	w.writeIf(c.Star, "*")
+	w.writeIf(c.Distinct, "DISTINCT ")
+	w.exprs("", c.Args, "")
+	w.write(")")
+	w.clause(" FILTER (WHERE ", c.Filter)
+	w.writeIf(c.Filter != nil, ")")
+	if c.Over != nil {
+		w.write(" OVER ")
+		w.window(c.Over)
+	}
+}
+
+func (w *printer) window(window *Window) {
+	if window.Bare {
+		w.write(QuoteName(window.Base))
+		return
+	}
+	w.write("(")
+	gap := ""
+	if window.Base != "" {
+		w.write(QuoteName(window.Base))
+		gap = " "
+	}
+	if window.PartitionBy != nil {
+		w.exprs(gap+"PARTITION BY ", window.PartitionBy, "")
+		gap = " "
+	}
+	if window.OrderBy != nil {
+		writeList(w, gap+"ORDER BY ", window.OrderBy, (*printer).orderItem, "")
+		gap = " "
+	}
+	if f := window.Frame; f != nil {
+		w.write(gap, [...]string{Range: "RANGE", Rows: "ROWS", Groups: "GROUPS"}[f.Mode], " BETWEEN ")
+		w.frameBound(f.Start)
+		w.write(" AND ")
+		w.frameBound(f.End)
+	}
+	w.write(")")
+}
+
+func (w *printer) frameBound(b FrameBound) {
+	w.clause("", b.Offset)
+	w.write([...]string{
+		UnboundedPreceding: "UNBOUNDED PRECEDING",
+		Preceding:          " PRECEDING",
+		CurrentRow:         "CURRENT ROW",
+		Following:          " FOLLOWING",
+		UnboundedFollowing: "UNBOUNDED FOLLOWING",
+	}[b.Kind])
+}

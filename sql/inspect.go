@@ -1,0 +1,103 @@
+package sql
+
+// Inspect calls visit for node and then, if that returns true, inspects each
+// expression, query and table inside it. The node must be one of those too.
+func Inspect(node Node, visit func(Node) bool) { inspector(visit).node(node) }
+
+type inspector func(Node) bool
+
+func (visit inspector) node(node Node) {
+	if node == nil || !visit(node) {
+		return
+	}
+	switch n := node.(type) {
+	case *Operator:
+		visit.exprs(n.Args...)
+	case *Logic:
+		visit.exprs(n.Args...)
+	case *Call:
+		visit.exprs(n.Params...)
+		visit.exprs(n.Args...)
+		visit.exprs(n.Filter)
+		visit.window(n.Over)
+	case *Cast:
+		visit.exprs(n.Expr)
+	case *Case:
+		visit.exprs(n.Operand)
+		for _, when := range n.Whens {
+			visit.exprs(when.Cond, when.Result)
+		}
+		visit.exprs(n.Else)
+	case *In:
+		visit.exprs(n.Expr)
+		visit.exprs(n.List...)
+		if n.Query != nil {
+			visit.node(n.Query)
+		}
+	case *Between:
+		visit.exprs(n.Expr, n.Low, n.High)
+	case *Row:
+		visit.exprs(n.Items...)
+	case *Subquery:
+		visit.node(n.Query)
+	case *Exists:
+		visit.node(n.Query)
+	case *Query:
+		for _, cte := range n.With {
+			visit.node(cte.Query)
+		}
+		visit.node(n.Body)
+		visit.order(n.OrderBy)
+		visit.exprs(n.Limit, n.Offset)
+	case *Select:
+		for _, item := range n.Items {
+			visit.exprs(item.Expr)
+		}
+		visit.node(n.From)
+		visit.exprs(n.Where)
+		visit.exprs(n.GroupBy...)
+		visit.exprs(n.Having)
+		for _, named := range n.Windows {
+			visit.window(named.Window)
+		}
+	case *Values:
+		for _, row := range n.Rows {
+			visit.exprs(row...)
+		}
+	case *Union:
+		for _, branch := range n.Branches {
+			visit.node(branch)
+		}
+	case *TableFunction:
+		visit.exprs(n.Args...)
+	case *DerivedTable:
+		visit.node(n.Query)
+	case *Join:
+		visit.node(n.Left)
+		visit.node(n.Right)
+		visit.exprs(n.On)
+	}
+}
+
+func (visit inspector) exprs(exprs ...Expr) {
+	for _, e := range exprs {
+		visit.node(e)
+	}
+}
+
+func (visit inspector) order(items []OrderItem) {
+	for _, item := range items {
+		visit.exprs(item.Expr)
+	}
+}
+
+func (visit inspector) window(w *Window) {
+	if w == nil {
+		return
+	}
+	visit.exprs(w.PartitionBy...)
+	visit.order(w.OrderBy)
+	if w.Frame != nil {
+		visit.exprs(w.Frame.Start.Offset, w.Frame.End.Offset)
+	}
+}

@@ -1,0 +1,273 @@
+package sql
+
+import "github.com/pgch/pgch/sqlerr"
+
+// call reads name(args), with the clauses of an aggregate or window function.
+func (p *parser) call() Expr {
+	c := &Call{Pos: p.pos()}
+	c.Name = p.spelling()
+	p.arguments(c)
+	if p.is("(") && len(c.Args) > 0 && !c.Distinct {
+		c.Params, c.Args = c.Args, nil
+		p.arguments(c)
+	}
+	p.refusePhrase("within", "group")
+	p.refusePhrase("ignore", "nulls")
+	p.refusePhrase("respect", "nulls")
+	if p.acceptPhrase("filter", "(") {
+		p.expect("where")
+		c.Filter = p.expr()
+		p.expect(")")
+	}
+	if p.accept("over") {
+		if p.is("(") {
+			c.Over = p.window()
+		} else {
+			base := p.name()
+			c.Over = &Window{Pos: base.Pos, Base: base.Name, Bare: true}
+		}
+	}
+	return c
+}
+
+func (p *parser) arguments(c *Call) {
+	p.expect("(")
+	switch {
+	case p.is(")"):
+	case p.accept("*"):
+		c.Star = true
+	default:
+		c.Distinct = p.distinct()
+		c.Args = list(p, (*parser).listItem)
+	}
+	if p.is("order") {
+		refuse(p.pos(), "ORDER BY in an aggregate's arguments")
+	}
+	p.expect(")")
+}
+
+// distinct reads DISTINCT, or the ALL that is its opposite unless it is a column.
+func (p *parser) distinct() bool {
+	if p.is("all") && (p.operandFollows() || p.peek(1).key == "*") {
+		p.advance()
+		return false
+	}
+	return p.accept("distinct")
+}
+
+// plainCall reads a name and perhaps arguments: an engine, a codec or a table function.
+func (p *parser) plainCall() *Call {
+	c := &Call{Pos: p.pos()}
+	c.Name = p.spelling()
+	if p.accept("(") {
+		c.Args = p.optionalItems()
+		p.expect(")")
+	}
+	return c
+}
+
+func (p *parser) optionalItems() []Expr {
+	if p.is(")") {
+		return nil
+	}
+	return list(p, (*parser).listItem)
+}
+
+// specialForm returns the rule for what stands between the parentheses after
+// word, or nil if that is an ordinary list of arguments.
+func specialForm(word string) func(*parser, Pos) Expr {
+	switch word {
+	case "cast":
+		return (*parser).cast
+	case "exists":
+		return func(p *parser, at Pos) Expr { return &Exists{Pos: at, Query: p.query()} }
+	case "row":
+		return func(p *parser, at Pos) Expr { return &Row{Pos: at, Items: p.optionalItems()} }
+	case "extract":
+		return (*parser).extract
+	case "substring":
+		return (*parser).substring
+	case "position":
+		return (*parser).position
+	case "overlay":
+		return (*parser).overlay
+	case "trim":
+		return (*parser).trim
+	}
+	return nil
+}
+
+func (p *parser) cast(at Pos) Expr {
+	c := &Cast{Pos: at, Expr: p.expr()}
+	if !p.accept(",") {
+		p.expect("as")
+		c.Type = p.typeName()
+		return c
+	}
+	text := p.stringLiteral()
+	t, err := parseAll(text.Text, ClickHouse, func(inner *parser) *TypeName {
+		inner.depth = p.depth
+		return inner.typeName()
+	})
+	if err != nil {
+		inside := *sqlerr.From(err)
+		inside.Position = 0
+		fail(text.Pos, &inside)
+	}
+	t.moveTo(text.Pos)
+	c.Type = t
+	return c
+}
+
+// restOfCall finishes a special form that turned out to use commas.
+func (p *parser) restOfCall(at Pos, name string, args ...Expr) Expr {
+	if p.accept(",") {
+		args = append(args, list(p, (*parser).listItem)...)
+	}
+	return call(at, name, args...)
+}
+
+func (p *parser) extract(at Pos) Expr {
+	if p.peek(1).key != "from" {
+		return call(at, "extract", p.optionalItems()...)
+	}
+	var field *Literal
+	if p.tok.kind == stringToken {
+		field = p.stringLiteral()
+	} else {
+		word := p.name()
+		field = p.newLiteral(word.Pos, String, lower(word.Name))
+	}
+	p.expect("from")
+	return call(at, "extract", field, p.expr())
+}
+
+func (p *parser) substring(at Pos) Expr {
+	text := p.expr()
+	var from, length Expr
+	for range 2 {
+		if from == nil && p.accept("from") {
+			from = p.expr()
+		} else if length == nil && p.accept("for") {
+			length = p.expr()
+		}
+	}
+	switch {
+	case from == nil && length == nil:
+		return p.restOfCall(at, "substring", text)
+	case length == nil:
+		return call(at, "substring", text, from)
+	case from == nil:
+		from = p.newLiteral(at, Integer, "1")
+	}
+	return call(at, "substring", text, from, length)
+}
+
+func (p *parser) position(at Pos) Expr {
+	first := p.exprAbove(precMatch)
+	if p.accept("in") {
+		return call(at, "position", p.expr(), first)
+	}
+	return p.restOfCall(at, "position", first)
+}
+
+func (p *parser) overlay(at Pos) Expr {
+	args := []Expr{p.expr()}
+	if !p.accept("placing") {
+		return p.restOfCall(at, "overlay", args...)
+	}
+	args = append(args, p.expr())
+	p.expect("from")
+	args = append(args, p.expr())
+	if p.accept("for") {
+		args = append(args, p.expr())
+	}
+	return call(at, "overlay", args...)
+}
+
+func (p *parser) trim(at Pos) Expr {
+	name := "btrim"
+	switch {
+	case p.accept("leading"):
+		name = "ltrim"
+	case p.accept("trailing"):
+		name = "rtrim"
+	default:
+		p.accept("both")
+	}
+	if p.accept("from") {
+		return p.restOfCall(at, name, p.expr())
+	}
+	first := p.expr()
+	if p.accept("from") {
+		return call(at, name, p.expr(), first)
+	}
+	return p.restOfCall(at, name, first)
+}
+
+// window reads a definition in parentheses.
+func (p *parser) window() *Window {
+	w := &Window{Pos: p.pos()}
+	p.expect("(")
+	if p.tok.isName() && !p.isAny("partition", "rows", "range", "groups") {
+		w.Base = p.name().Name
+	}
+	if p.accept("partition") {
+		p.expect("by")
+		w.PartitionBy = list(p, (*parser).expr)
+	}
+	w.OrderBy = p.orderBy()
+	w.Frame = p.frame()
+	p.expect(")")
+	return w
+}
+
+func (p *parser) frame() *Frame {
+	f := &Frame{Pos: p.pos(), End: FrameBound{Kind: CurrentRow}}
+	switch {
+	case p.accept("range"):
+	case p.accept("rows"):
+		f.Mode = Rows
+	case p.accept("groups"):
+		f.Mode = Groups
+	default:
+		return nil
+	}
+	between := p.accept("between")
+	f.Start = p.frameBound()
+	if between {
+		p.expect("and")
+		f.End = p.frameBound()
+	}
+	if !p.acceptPhrase("exclude", "no", "others") {
+		p.refuseAny("a window frame with ", "exclude")
+	}
+	switch {
+	case f.Start.Kind == UnboundedFollowing:
+		fail(f.Pos, sqlerr.New(sqlerr.WindowingError, "frame start cannot be UNBOUNDED FOLLOWING"))
+	case f.End.Kind == UnboundedPreceding:
+		fail(f.Pos, sqlerr.New(sqlerr.WindowingError, "frame end cannot be UNBOUNDED PRECEDING"))
+	case f.End.Kind < f.Start.Kind:
+		fail(f.Pos, sqlerr.New(sqlerr.WindowingError, "frame cannot end before it starts"))
+	}
+	return f
+}
+
+func (p *parser) frameBound() FrameBound {
+	switch {
+	case p.acceptPhrase("unbounded", "preceding"):
+		return FrameBound{Kind: UnboundedPreceding}
+	case p.acceptPhrase("unbounded", "following"):
+		return FrameBound{Kind: UnboundedFollowing}
+	case p.acceptPhrase("current", "row"):
+		return FrameBound{Kind: CurrentRow}
+	}
+	offset := p.expr()
+	if p.accept("preceding") {
+		return FrameBound{Kind: Preceding, Offset: offset}
+	}
+	if !p.accept("following") {
+		p.unexpected("PRECEDING or FOLLOWING")
+	}
+	return FrameBound{Kind: Following, Offset: offset}
+}

@@ -1,0 +1,260 @@
+package sql
+
+// atQuery reports whether a query with no parentheses around it comes next.
+func (p *parser) atQuery() bool { return p.isAny("select", "with") || p.isPhrase("values", "(") }
+
+func (p *parser) query() *Query {
+	outer := p.enter()
+	at, with := p.pos(), p.with()
+	q := p.unions(p.branch())
+	if with != nil {
+		if q.With != nil {
+			q = &Query{Body: q}
+		}
+		q.Pos, q.With = at, with
+	}
+	p.leave(outer)
+	return q
+}
+
+// queryFrom reads the rest of a query whose first branch, in parentheses, has been read.
+func (p *parser) queryFrom(first *Query) *Query { return p.unions(first, true) }
+
+func (p *parser) with() []CTE {
+	if !p.accept("with") {
+		return nil
+	}
+	if p.is("recursive") && p.peek(1).isName() {
+		refuse(p.pos(), "WITH RECURSIVE")
+	}
+	with := list(p, (*parser).cte)
+	p.refuseAny("WITH before ", "insert", "update", "delete", "merge")
+	return with
+}
+
+func (p *parser) cte() CTE {
+	if !p.atCTE() {
+		at := p.pos()
+		p.expr()
+		p.expect("as")
+		refuse(at, "WITH expression AS name")
+	}
+	name := p.name()
+	cte := CTE{Pos: name.Pos, Name: name.Name, Columns: p.columnList()}
+	p.expect("as")
+	// A hint about evaluation, which cannot change the answer.
+	if !p.acceptPhrase("not", "materialized") {
+		p.accept("materialized")
+	}
+	p.expect("(")
+	p.refuseAny("WITH around ", "insert", "update", "delete")
+	cte.Query = p.query()
+	p.expect(")")
+	return cte
+}
+
+// atCTE tells "name [(columns)] AS (" from ClickHouse's "expression AS name".
+func (p *parser) atCTE() bool {
+	if !p.tok.isName() {
+		return false
+	}
+	ahead := *p
+	ahead.advance()
+	if ahead.accept("(") {
+		for ahead.tok.isName() || ahead.is(",") {
+			ahead.advance()
+		}
+		ahead.accept(")")
+	}
+	return ahead.accept("as") && ahead.isAny("(", "not", "materialized")
+}
+
+// branch reads a query up to its ORDER BY or UNION.
+func (p *parser) branch() (q *Query, inParentheses bool) {
+	at := p.pos()
+	switch {
+	case p.accept("("):
+		q = p.query()
+		p.expect(")")
+		return q, true
+	case p.is("values"):
+		return &Query{Pos: at, Body: p.values((*parser).expr)}, false
+	case p.accept("table"):
+		all := []SelectItem{{Expr: &Star{Pos: at}}}
+		return &Query{Pos: at, Body: &Select{Pos: at, Items: all, From: &TableRef{TableName: p.tableName()}}}, false
+	}
+	return &Query{Pos: at, Body: p.selectBody()}, false
+}
+
+// unions reads what follows a query's first branch. PostgreSQL gives a final
+// ORDER BY or LIMIT to the whole union and ClickHouse to the last branch. Only
+// ClickHouse lets an earlier branch have one, so such a text is read its way.
+func (p *parser) unions(last *Query, inParentheses bool) *Query {
+	var union *Union
+	perBranch := false
+	for {
+		var tail Query
+		p.tail(&tail)
+		p.refuseAny("", "intersect", "except")
+		at := p.pos()
+		if !p.accept("union") {
+			if union == nil {
+				return p.withTail(last, &tail)
+			}
+			if !inParentheses && (perBranch || union.All && p.lexer.dialect == ClickHouse) {
+				last, tail = p.withTail(last, &tail), Query{Settings: tail.Settings}
+				last.Settings = nil
+			}
+			union.Branches = append(union.Branches, last)
+			return p.withTail(&Query{Pos: union.Branches[0].Pos, Body: union}, &tail)
+		}
+		perBranch = perBranch || tail.hasTail()
+		last = p.withTail(last, &tail)
+		all := p.accept("all")
+		if !all {
+			p.accept("distinct")
+		}
+		if union != nil && union.All != all {
+			union.Branches = append(union.Branches, last)
+			last, union = &Query{Pos: union.Branches[0].Pos, Body: union}, nil
+			p.deepen()
+		}
+		if union == nil {
+			union = &Union{Pos: at, All: all}
+		}
+		union.Branches = append(union.Branches, last)
+		last, inParentheses = p.branch()
+	}
+}
+
+func (q *Query) hasLimit() bool { return q.Limit != nil || q.Offset != nil }
+func (q *Query) hasTail() bool  { return q.OrderBy != nil || q.hasLimit() || q.Settings != nil }
+
+// withTail gives q the clauses of tail, in a new query around it if it has some already.
+func (p *parser) withTail(q, tail *Query) *Query {
+	if !tail.hasTail() {
+		return q
+	}
+	if q.hasLimit() || q.Settings != nil || q.OrderBy != nil && tail.OrderBy != nil {
+		q = &Query{Pos: q.Pos, Body: q}
+		p.deepen()
+	}
+	if tail.OrderBy != nil {
+		q.OrderBy = tail.OrderBy
+	}
+	q.Limit, q.Offset, q.Settings = tail.Limit, tail.Offset, tail.Settings
+	return q
+}
+
+// tail reads the clauses from ORDER BY on.
+func (p *parser) tail(q *Query) {
+	q.OrderBy = p.orderBy()
+	limited := p.limit(q)
+	if q.Offset == nil && p.accept("offset") {
+		q.Offset = p.expr()
+		p.acceptAny("row", "rows")
+		if !limited {
+			p.limit(q)
+		}
+	}
+	if p.is("by") {
+		refuse(p.pos(), "LIMIT BY")
+	}
+	p.refusePhrase("with", "ties")
+	if p.is("for") {
+		refuse(p.pos(), "locking rows with FOR UPDATE or FOR SHARE")
+	}
+	q.Settings = p.settings()
+	p.refuseAny("", "format")
+	p.refusePhrase("into", "outfile")
+}
+
+// limit reads LIMIT or FETCH, and reports whether one was there.
+func (p *parser) limit(q *Query) bool {
+	switch at := p.pos(); {
+	case p.acceptPhrase("limit", "all"):
+	case p.accept("limit"):
+		q.Limit = p.expr()
+		if q.Offset == nil && p.accept(",") {
+			q.Offset, q.Limit = q.Limit, p.expr()
+		}
+	case p.accept("fetch"):
+		if !p.accept("next") {
+			p.expect("first")
+		}
+		q.Limit = p.newLiteral(at, Integer, "1")
+		if !p.isAny("row", "rows") {
+			q.Limit = p.expr()
+		}
+		if !p.accept("row") {
+			p.expect("rows")
+		}
+		p.refusePhrase("with", "ties")
+		p.expect("only")
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *parser) orderBy() []OrderItem {
+	if !p.accept("order") {
+		return nil
+	}
+	p.expect("by")
+	p.refuseAny("ORDER BY ", "all")
+	return list(p, (*parser).orderItem)
+}
+
+func (p *parser) orderItem() OrderItem {
+	item := OrderItem{Expr: p.expr()}
+	item.Descending = p.acceptAny("desc", "descending")
+	if !item.Descending {
+		p.acceptAny("asc", "ascending")
+	}
+	if p.acceptPhrase("nulls", "first") {
+		item.Nulls = NullsFirst
+	} else if p.acceptPhrase("nulls", "last") {
+		item.Nulls = NullsLast
+	}
+	p.refuseAny("ORDER BY with ", "using", "collate")
+	p.refusePhrase("with", "fill")
+	return item
+}
+
+// values reads VALUES and its rows. This is the hot path of small inserts.
+func (p *parser) values(item func(*parser) Expr) *Values {
+	v := &Values{Pos: p.pos()}
+	p.expect("values")
+	var cells slab[Expr]
+	var row []Expr
+	// ClickHouse lets the commas between rows be left out.
+	for more := true; more; more = p.accept(",") || p.is("(") {
+		at := p.pos()
+		p.expect("(")
+		row = row[:0]
+		for more := true; more; more = p.accept(",") {
+			if p.atListedNegative() {
+				row = append(row, p.signedLiteral())
+			} else {
+				row = append(row, item(p))
+			}
+		}
+		p.expect(")")
+		if len(v.Rows) > 0 && len(row) != len(v.Rows[0]) {
+			malformed(at, "VALUES lists must all be the same length")
+		}
+		v.Rows = append(v.Rows, append(cells.cut(len(row))[:0], row...))
+	}
+	return v
+}
+
+// atListedNegative reports whether a negative number comes next, directly
+// followed by a comma or parenthesis.
+func (p *parser) atListedNegative() bool {
+	if !p.is("-") || !isDigit(p.lexer.at(p.tok.end)) {
+		return false
+	}
+	after := p.lexer.at(p.peek(1).end)
+	return after == ',' || after == ')'
+}
