@@ -178,6 +178,22 @@ func (v *Vector) appendZeroRows(n int) {
 	v.Len += n
 }
 
+// NewVector returns an empty Flat vector with room to decode or append that many rows.
+func NewVector(t *Type, room int) *Vector {
+	v := &Vector{Type: t}
+	switch t.Class() {
+	case Ints:
+		v.Ints = make([]int64, 0, room)
+	case Floats:
+		v.Floats = make([]float64, 0, room)
+	case Wides:
+		v.Wides = make([]Wide, 0, room)
+	case Strings:
+		v.Strings = make([]string, 0, room)
+	}
+	return v
+}
+
 // ParseConst reads text as a one-row constant.
 func ParseConst(t *Type, text string, opts TextOptions) (*Vector, error) {
 	v := &Vector{Type: t}

@@ -1,0 +1,146 @@
+package formats
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+)
+
+// Writer formats rows for COPY TO. It is for one goroutine.
+type Writer struct {
+	opts     Options
+	fields   []column.Field
+	encoders []column.Encoder
+	special  [256]bool // the bytes that call for an escape, or for quotes
+
+	flat    []*column.Vector // the columns of the prepared batch
+	scratch []column.Vector
+	value   []byte
+}
+
+// NewWriter writes records that hold the given fields, by options that are valid.
+func NewWriter(fields []column.Field, opts Options) *Writer {
+	opts.Escape = opts.escape()
+	w := &Writer{opts: opts, fields: fields, flat: make([]*column.Vector, len(fields)), scratch: make([]column.Vector, len(fields))}
+	for _, field := range fields {
+		if opts.Format == Binary {
+			w.encoders = append(w.encoders, column.BinaryEncoder(field.Type))
+		} else {
+			w.encoders = append(w.encoders, column.TextEncoder(field.Type, opts.Text))
+		}
+	}
+	special := []byte{'\r', '\n', opts.Quote}
+	if opts.Format == Text {
+		special = []byte(controls + `\`)
+	}
+	for _, c := range append(special, opts.Delimiter) {
+		w.special[c] = true
+	}
+	return w
+}
+
+// AppendHeader appends what precedes the first row, which may be nothing.
+func (w *Writer) AppendHeader(dst []byte) []byte {
+	if w.opts.Format == Binary {
+		return binary.BigEndian.AppendUint64(append(dst, signature...), 0)
+	}
+	if w.opts.Header == HeaderNone {
+		return dst
+	}
+	for col, field := range w.fields {
+		if col > 0 {
+			dst = append(dst, w.opts.Delimiter)
+		}
+		dst = w.protect(append(dst, field.Name...), len(dst), false)
+	}
+	return append(dst, '\n')
+}
+
+// AppendTrailer appends what follows the last row, which may be nothing.
+func (w *Writer) AppendTrailer(dst []byte) []byte {
+	if w.opts.Format == Binary {
+		return binary.BigEndian.AppendUint16(dst, math.MaxUint16)
+	}
+	return dst
+}
+
+// Prepare makes b the batch whose rows AppendRow writes.
+func (w *Writer) Prepare(b *column.Batch) {
+	for col := range w.flat {
+		w.flat[col] = b.Cols[col].Flatten(&w.scratch[col])
+	}
+}
+
+// AppendRow appends a row of the prepared batch.
+func (w *Writer) AppendRow(dst []byte, row int) []byte {
+	if w.opts.Format == Binary {
+		return w.appendBinaryRow(dst, row)
+	}
+	for col, v := range w.flat {
+		if col > 0 {
+			dst = append(dst, w.opts.Delimiter)
+		}
+		if v.IsNull(row) {
+			dst = append(dst, w.opts.Null...)
+		} else {
+			dst = w.protect(w.encoders[col](dst, v, row), len(dst), forced(w.opts.ForceQuote, col))
+		}
+	}
+	return append(dst, '\n')
+}
+
+func (w *Writer) appendBinaryRow(dst []byte, row int) []byte {
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(w.flat)))
+	for col, v := range w.flat {
+		dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32)
+		if start := len(dst); !v.IsNull(row) {
+			dst = w.encoders[col](dst, v, row)
+			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+		}
+	}
+	return dst
+}
+
+// protect quotes or escapes the value at dst[start:] if it could be misread.
+func (w *Writer) protect(dst []byte, start int, force bool) []byte {
+	value := dst[start:]
+	if !force && !w.needsProtection(value) {
+		return dst
+	}
+	w.value, dst = append(w.value[:0], value...), dst[:start]
+	if w.opts.Format == Text {
+		return w.appendEscaped(dst, w.value)
+	}
+	dst = append(dst, w.opts.Quote)
+	for _, c := range w.value {
+		if c == w.opts.Quote || c == w.opts.Escape {
+			dst = append(dst, w.opts.Escape)
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, w.opts.Quote)
+}
+
+func (w *Writer) needsProtection(value []byte) bool {
+	for _, c := range value {
+		if w.special[c] {
+			return true
+		}
+	}
+	return w.opts.Format == CSV && (string(value) == w.opts.Null || len(w.fields) == 1 && string(value) == endMarker)
+}
+
+func (w *Writer) appendEscaped(dst, value []byte) []byte {
+	for _, c := range value {
+		if w.special[c] {
+			dst = append(dst, '\\')
+			if i := strings.IndexByte(controls, c); i >= 0 {
+				c = controlLetters[i]
+			}
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
