@@ -40,9 +40,17 @@ const (
 
 // Settings is what a definition's SQL text meant when it was created.
 type Settings struct {
-	Dialect  string
-	TimeZone string
+	Dialect string
+	// TimeZone is the session's zone. An empty zone is UTC.
+	TimeZone   string
+	ServerZone string
 }
+
+// The values of Settings.Dialect.
+const (
+	DialectPostgres   = "postgres"
+	DialectClickHouse = "clickhouse"
+)
 
 // Codec is a column's CODEC clause.
 type Codec struct {
@@ -60,8 +68,11 @@ type Column struct {
 	Name    string
 	Type    *column.Type
 	Default string `json:",omitempty"` // SQL
-	Codec   Codec  `json:",omitzero"`
-	Rule    Rule   `json:",omitempty"`
+	// Required marks a column of a PostgreSQL type that is NOT NULL. Without a
+	// Default it cannot be left out, where ClickHouse's would take a zero.
+	Required bool  `json:",omitempty"`
+	Codec    Codec `json:",omitzero"`
+	Rule     Rule  `json:",omitempty"`
 }
 
 // Table is a relation that stores rows.
@@ -90,6 +101,8 @@ type View struct {
 	// Reads are all the tables and views that the query names.
 	Reads  []ID
 	Target ID
+	// Columns are the IDs of the target's columns that the query's outputs fill.
+	Columns []uint32
 }
 
 // Role is a user who can log in.
