@@ -33,7 +33,7 @@ func symbolPrecedence(symbol string) precedence {
 	case "=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>":
 		return precCompare
 	case "||", "~", "~*", "!~", "!~*", "&", "|", "#", "<<", ">>", "~~", "~~*", "!~~", "!~~*", "^@",
-		"->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&":
+		"->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&", "<<=", ">>=":
 		return precOther
 	case "+", "-":
 		return precAdd
@@ -66,6 +66,10 @@ func (p *parser) infixPrecedence() precedence {
 	case "regexp":
 		if p.operandFollows() {
 			return precMatch
+		}
+	case "overlaps":
+		if p.operandFollows() {
+			return precOther
 		}
 	case "div", "mod":
 		if p.operandFollows() {
@@ -191,7 +195,9 @@ func (p *parser) infix(left Expr, prec precedence) Expr {
 		return &Cast{Pos: at, Expr: left, Type: p.typeName()}
 	case "?":
 		then := p.expr()
-		p.expect(":")
+		if !p.accept(":") {
+			refuse(at, "operator ?")
+		}
 		return call(at, "if", left, then, p.expr())
 	case "at":
 		p.expect("time")
@@ -213,7 +219,7 @@ func (p *parser) infix(left Expr, prec precedence) Expr {
 		refuse(at, "access to a field of a value")
 	case "collate":
 		refuse(at, "COLLATE")
-	case "->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&":
+	case "->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&", "<<=", ">>=", "overlaps":
 		refuse(at, "operator "+key)
 	case "==":
 		key = "="
