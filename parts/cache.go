@@ -1,0 +1,86 @@
+package parts
+
+import (
+	"container/list"
+	"sync"
+	"sync/atomic"
+)
+
+// maxOpenFiles leaves most of even a limit of 1024 descriptors to connections and Pebble.
+const maxOpenFiles = 256
+
+// Cache bounds what the Readers that share it hold: decoded dictionary pages and open files.
+type Cache struct {
+	pages, files clock
+}
+
+// NewCache returns a cache for about the given bytes of pages. An evicted page
+// stays in memory for as long as a query holds a string from it.
+func NewCache(bytes int64) *Cache {
+	return &Cache{pages: clock{limit: bytes}, files: clock{limit: maxOpenFiles}}
+}
+
+// A clock keeps the cost of its residents within a limit. It evicts the oldest,
+// but gives one that has been used since another turn, so a hit takes no lock.
+type clock struct {
+	mu          sync.Mutex
+	queue       list.List // of *lease, oldest first
+	cost, limit int64
+}
+
+// A resident is embedded in whatever a clock may evict.
+type resident struct {
+	used    atomic.Bool
+	element *list.Element // guarded by the clock
+}
+
+type lease struct {
+	*resident
+	cost  int64
+	evict func()
+}
+
+// touch writes only when it must, so that cores can share the cache line.
+func (r *resident) touch() {
+	if !r.used.Load() {
+		r.used.Store(true)
+	}
+}
+
+// admit adds r and makes room for it. A later admit calls evict, with no
+// lock of the clock held, when r has to go.
+func (c *clock) admit(r *resident, cost int64, evict func()) {
+	var victims []*lease
+	c.mu.Lock()
+	c.unlink(r)
+	r.element = c.queue.PushBack(&lease{r, cost, evict})
+	c.cost += cost
+	// Readers may keep touching, so turns are limited to one round of the queue.
+	for turns := c.queue.Len(); c.cost > c.limit && c.queue.Len() > 1; turns-- {
+		oldest := c.queue.Front().Value.(*lease)
+		if oldest.resident == r || oldest.used.Swap(false) && turns > 0 {
+			c.queue.MoveToBack(oldest.element)
+		} else {
+			c.unlink(oldest.resident)
+			victims = append(victims, oldest)
+		}
+	}
+	c.mu.Unlock()
+	for _, victim := range victims {
+		victim.evict()
+	}
+}
+
+// remove forgets r, if it is there, without evicting it.
+func (c *clock) remove(r *resident) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unlink(r)
+}
+
+func (c *clock) unlink(r *resident) {
+	if r.element != nil {
+		c.cost -= c.queue.Remove(r.element).(*lease).cost
+		r.element = nil
+	}
+}

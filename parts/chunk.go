@@ -1,0 +1,180 @@
+package parts
+
+import (
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+const (
+	// retryBlocks is how long to wait after compressing a block did not pay.
+	retryBlocks = 32
+	// largeValue is the mean size from which strings that seldom repeat are not
+	// sorted. Nobody groups by them, and each merge would copy them twice more.
+	largeValue = 1024
+)
+
+func (w *Writer) writeChunk(col int, v *column.Vector) {
+	v = coverNulls(v)
+	var info chunkInfo
+	var entries []string
+	var firstCode uint32
+	ix := index{offsets: []int64{w.offset()}}
+	if v.Type.Class() == column.Strings {
+		leading := col == w.leading.column
+		if ix.sorted = leading || worthSorting(v); ix.sorted {
+			v = order.Compact(v)
+		} else {
+			v = inRowOrder(v)
+		}
+		if entries = v.Dict.(*column.StringList).Entries; leading {
+			entries, firstCode, info.continues = w.leading.extend(entries)
+		}
+	}
+	ix.blocks = w.writeBlocks(v, firstCode, w.codecs[col])
+	ix.pages = w.writePages(entries, ix.sorted, w.codecs[col])
+	info.indexOffset = w.offset()
+	info.indexSize, _ = w.writeFrame(appendIndex(w.e.payload[:0], &ix, v.Type.Class()), codec{}, 0)
+	w.dir.chunks = append(w.dir.chunks, info)
+	w.info.RawBytes += rawBytes(v)
+}
+
+func (w *Writer) writeBlocks(v *column.Vector, firstCode uint32, how codec) []blockInfo {
+	blocks := make([]blockInfo, blockCount(v.Len))
+	var rows column.Vector
+	nextTry := 0
+	for i := range blocks {
+		rows.Borrow(v, i*column.BlockRows, min((i+1)*column.BlockRows, v.Len))
+		payload, info := w.e.appendBlock(w.e.payload[:0], &rows, firstCode)
+		// Decompressing takes many times as long as unpacking, so it has to halve
+		// the block, and save a bit a row besides.
+		worthwhile := min(len(payload)/2, len(payload)-rows.Len/8)
+		if i < nextTry || worthwhile <= 0 {
+			info.size, _ = w.writeFrame(payload, codec{}, 0)
+		} else {
+			var compressed bool
+			if info.size, compressed = w.writeFrame(payload, how, worthwhile); !compressed {
+				nextTry = i + retryBlocks
+			}
+		}
+		blocks[i] = info
+	}
+	return blocks
+}
+
+func (w *Writer) writePages(entries []string, sorted bool, how codec) (pages []pageInfo) {
+	encoding := pagePlain
+	if sorted {
+		encoding = pageFrontCoded
+	}
+	for len(entries) > 0 && w.err == nil {
+		info := nextPage(entries)
+		if info.textSize > maxStringBytes {
+			w.fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "a value of %d bytes is too large to store; the limit is %d", info.textSize, maxStringBytes))
+			break
+		}
+		payload := w.e.appendPage(w.e.payload[:0], entries[:info.entries], encoding)
+		info.size, _ = w.writeFrame(payload, how, len(payload)-len(payload)/16)
+		pages, entries = append(pages, info), entries[info.entries:]
+	}
+	return pages
+}
+
+// worthSorting reports whether strings should get a sorted dictionary.
+func worthSorting(v *column.Vector) bool {
+	if v.Shape != column.Flat {
+		return v.Shape == column.Const || v.Type.Kind != column.State
+	}
+	if v.Type.Kind == column.State {
+		return false
+	}
+	size, n := 0, 0
+	for row, step := 0, stride(v.Len, sampleSize); row < v.Len; row, n = row+step, n+1 {
+		size += len(v.Strings[row])
+	}
+	if size/n < largeValue {
+		return true
+	}
+	hashes := make(map[uint64]struct{}, v.Len)
+	for _, s := range v.Strings[:v.Len] {
+		hashes[xxh3.HashString(s)] = struct{}{}
+	}
+	return len(hashes) <= v.Len-v.Len/8-1
+}
+
+// inRowOrder returns v as a Dict with an entry for each row.
+func inRowOrder(v *column.Vector) *column.Vector {
+	entries := v.Flatten(new(column.Vector)).Strings[:v.Len]
+	if v.HasNulls() { // or each NULL would repeat the value that covers it
+		entries = append([]string(nil), entries...)
+		for row, null := range v.Nulls {
+			if null {
+				entries[row] = ""
+			}
+		}
+	}
+	result := new(column.Vector)
+	for row := range result.MakeDict(v.Type, v.Len, &column.StringList{Entries: entries}) {
+		result.Codes[row] = uint32(row)
+	}
+	result.Nulls = v.Nulls
+	return result
+}
+
+// leadingKey follows the dictionary that the leading sort key's chunks share.
+type leadingKey struct {
+	column int
+	size   int
+	last   string
+}
+
+// extend adds a group's sorted entries to the dictionary, and returns those to
+// store and the code of the first of all. If they do not follow on, as when the
+// key descends, it starts a new dictionary instead.
+func (k *leadingKey) extend(entries []string) (added []string, firstCode uint32, continues bool) {
+	continues = k.size > 0 && entries[0] >= k.last && len(entries) <= maxEntries-k.size
+	if !continues {
+		k.size = 0
+	}
+	added, firstCode = entries, uint32(k.size)
+	if continues && entries[0] == k.last {
+		added, firstCode = entries[1:], firstCode-1
+	}
+	k.size, k.last = k.size+len(added), strings.Clone(entries[len(entries)-1])
+	return added, firstCode, continues
+}
+
+// rawBytes returns the size of v's values, which if strings are a Dict over a StringList.
+func rawBytes(v *column.Vector) (size int64) {
+	if v.Type.Class() != column.Strings {
+		return int64(v.Len) * valueBytes(v.Type)
+	}
+	entries := v.Dict.(*column.StringList).Entries
+	for row, code := range v.Codes[:v.Len] {
+		if !v.IsNull(row) {
+			size += int64(len(entries[code]))
+		}
+	}
+	return size
+}
+
+func valueBytes(t *column.Type) int64 {
+	switch {
+	case t.Class() == column.Wides:
+		return 16
+	case t.Kind == column.Float32:
+		return 4
+	case t.Kind == column.Enum && t.Narrow:
+		return 1
+	}
+	lo, hi := t.IntRange()
+	size := int64(1)
+	for size < 8 && uint64(hi-lo)>>(8*size) != 0 {
+		size *= 2
+	}
+	return size
+}

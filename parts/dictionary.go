@@ -1,0 +1,170 @@
+package parts
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// hintShift gives the dictionary a hint for every 256 codes: a sixty-fourth of a
+// byte an entry, for finding a page without a search.
+const hintShift = 8
+
+// A dictionary is a column.Dictionary over the pages of one or more chunks.
+type dictionary struct {
+	file   *file
+	column place
+	cache  *clock
+	sorted bool
+	size   int
+	slots  []slot
+	hints  []uint32 // the slot of every code that is a multiple of 1<<hintShift
+}
+
+// A slot is a page's place in the cache.
+type slot struct {
+	page       atomic.Pointer[page] // nil unless cached
+	first, end uint32               // the codes on the page
+	resident
+	loading sync.Mutex
+	info    *pageInfo
+}
+
+func (s *slot) evict() { s.page.Store(nil) }
+
+// newDictionary joins the pages of indexes. It returns nil if they hold no entries, or too many.
+func newDictionary(f *file, column place, cache *clock, indexes []*index) *dictionary {
+	var infos []*pageInfo
+	size := int64(0)
+	for _, ix := range indexes {
+		for i := range ix.pages {
+			infos, size = append(infos, &ix.pages[i]), size+int64(ix.pages[i].entries)
+		}
+	}
+	if size == 0 || size > maxEntries {
+		return nil
+	}
+	d := &dictionary{file: f, column: column, cache: cache, sorted: indexes[0].sorted, slots: make([]slot, len(infos))}
+	for i, info := range infos {
+		s := &d.slots[i]
+		s.info, s.first, s.end = info, uint32(d.size), uint32(d.size+info.entries)
+		for d.size += info.entries; len(d.hints)<<hintShift < d.size; {
+			d.hints = append(d.hints, uint32(i))
+		}
+	}
+	return d
+}
+
+// maxEntries keeps every code, and the size of a dictionary, within an int32.
+const maxEntries = math.MaxInt32
+
+func (d *dictionary) Len() int     { return d.size }
+func (d *dictionary) Sorted() bool { return d.sorted }
+
+func (d *dictionary) slotOf(code uint32) *slot {
+	for i := d.hints[code>>hintShift]; ; i++ {
+		if s := &d.slots[i]; code < s.end {
+			return s
+		}
+	}
+}
+
+func (d *dictionary) Entry(code uint32) string {
+	s := d.slotOf(code)
+	return d.load(s).entry(code - s.first)
+}
+
+func (d *dictionary) Gather(dst []string, codes []uint32) {
+	codes = codes[:len(dst)]
+	for i, code := range codes {
+		s := d.slotOf(code)
+		p := s.page.Load()
+		if p == nil {
+			d.gatherByPage(dst[i:], codes[i:])
+			return
+		}
+		s.touch()
+		dst[i] = p.entry(code - s.first)
+	}
+}
+
+// gatherByPage visits the codes in ascending order, so that it loads each page
+// once even if the cache cannot hold them all.
+func (d *dictionary) gatherByPage(dst []string, codes []uint32) {
+	var s *slot
+	var p *page
+	entry := func(code uint32) string {
+		if s == nil || code >= s.end {
+			s = d.slotOf(code)
+			p = d.load(s)
+		}
+		return p.entry(code - s.first)
+	}
+	if slices.IsSorted(codes) {
+		for i, code := range codes {
+			dst[i] = entry(code)
+		}
+		return
+	}
+	visits := make([]uint64, len(codes))
+	for i, code := range codes {
+		visits[i] = uint64(code)<<32 | uint64(i)
+	}
+	slices.Sort(visits)
+	for _, visit := range visits {
+		dst[uint32(visit)] = entry(uint32(visit >> 32))
+	}
+}
+
+func (d *dictionary) Search(s string) (code int, found bool) {
+	after := sort.Search(len(d.slots), func(i int) bool {
+		key := d.slots[i].info.key
+		if len(key) == keyBytes && strings.HasPrefix(s, key) { // the key is too short to tell
+			key = d.load(&d.slots[i]).entry(0)
+		}
+		return key > s
+	})
+	if after == 0 {
+		return 0, false
+	}
+	at, found := d.load(&d.slots[after-1]).search(s)
+	return int(d.slots[after-1].first) + at, found
+}
+
+// load returns a slot's page, from the cache or the file.
+func (d *dictionary) load(s *slot) *page {
+	s.touch()
+	if p := s.page.Load(); p != nil {
+		return p
+	}
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	p := s.page.Load()
+	if p != nil {
+		return p
+	}
+	err := d.file.parse(d.column, s.info.offset, s.info.size, s.info.maxPayload(), func(dec *decoder) (err error) {
+		p, err = dec.page(s.info)
+		return err
+	})
+	if err != nil {
+		sqlerr.Raise(err)
+	}
+	const overhead = 160 // the page and its place in the cache
+	s.page.Store(p)
+	d.cache.admit(&s.resident, int64(len(p.text)+4*len(p.bounds)+overhead), s.evict)
+	return p
+}
+
+// release gives the dictionary's share of the cache back.
+func (d *dictionary) release() {
+	for i := range d.slots {
+		d.cache.remove(&d.slots[i].resident)
+		d.slots[i].evict()
+	}
+}
