@@ -71,7 +71,28 @@ type Call struct {
 	// Monotonic means that the result never falls as the one argument that is not
 	// constant rises, which lets a filter on the call skip blocks.
 	Monotonic bool
+	// Costly marks a call on numbers that takes tens of nanoseconds a row, so that
+	// it pays to gather the rows that need it. Calls on strings are taken to be.
+	Costly bool
+	// Prefix, on a test of its first argument, starts every string that passes.
+	Prefix string
+	// Relation is set for a comparison, and Relate then gives a kernel for any
+	// other relation between the same arguments.
+	Relation Relation
+	Relate   func(Relation) Kernel
 }
+
+// Relation is the set of orderings for which a comparison is true.
+type Relation uint32
+
+const (
+	Less Relation = 1 << iota
+	Equal
+	Greater
+)
+
+// Swapped returns the relation that holds with the operands exchanged.
+func (r Relation) Swapped() Relation { return r&Equal | r&Less<<2 | r&Greater>>2 }
 
 // Function is an entry of the registry.
 type Function struct {

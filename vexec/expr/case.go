@@ -1,0 +1,167 @@
+package expr
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
+
+type caseNode struct {
+	of   *column.Type
+	when []guard
+	then []guard // with Else last
+
+	// When every branch is a constant string or small integer, the result is coded
+	// like this vector, and branch i has codes[i].
+	coded *column.Vector
+	codes []uint32
+	// sole is the only branch that is not NULL, or -1.
+	sole int
+
+	truth       truth
+	open, taken []uint32
+	picked      column.Vector
+	flat, out   column.Vector
+	subset
+}
+
+func (c compiler) newCaseNode(e *Case) *caseNode {
+	branches := append(slices.Clip(e.Then), e.Else)
+	n := &caseNode{of: e.Of, when: c.guards(e.When...), then: c.guards(branches...), sole: -1}
+	valued := slices.DeleteFunc(slices.Clone(branches), isNullConst)
+	switch {
+	case len(valued) > 0 && allConst(valued):
+		n.encode(branches, valued)
+	case len(valued) == 1:
+		n.sole = slices.Index(branches, valued[0])
+	}
+	return n
+}
+
+// encode sets coded and codes, if the constants allow it.
+func (n *caseNode) encode(branches, valued []Expr) {
+	constants := &column.Vector{Type: n.of}
+	for _, e := range valued {
+		constants.Append(e.(*Const).Value)
+	}
+	var codeOf func(v *column.Vector) int
+	switch n.of.Class() {
+	case column.Strings:
+		slices.Sort(constants.Strings)
+		dict := &column.StringList{Entries: slices.Compact(constants.Strings), Ascending: true}
+		n.coded = &column.Vector{Dict: dict}
+		codeOf = func(v *column.Vector) int { code, _ := dict.Search(v.Str(0)); return code }
+	case column.Ints:
+		lo, hi := constants.IntBounds()
+		if uint64(hi-lo) > math.MaxInt32 || lo < 0 && n.of.Kind == column.UInt64 {
+			return
+		}
+		n.coded = &column.Vector{Base: lo, MaxCode: uint32(hi - lo)}
+		codeOf = func(v *column.Vector) int { return int(v.Int(0) - lo) }
+	default:
+		return
+	}
+	n.codes = make([]uint32, len(branches))
+	for i, e := range branches {
+		if !isNullConst(e) {
+			n.codes[i] = uint32(codeOf(e.(*Const).Value))
+		}
+	}
+}
+
+func (n *caseNode) eval(b *column.Batch) (*column.Vector, error) {
+	n.open, n.taken = filled(n.open, b.Len, 1), column.Resize(n.taken, b.Len)
+	for i, left := 0, b.Len; left > 0; i++ {
+		taken, count := n.open, left
+		if i < len(n.when) {
+			condition, err := n.when[i].evalFor(b, n.open, left)
+			if err != nil {
+				return nil, err
+			}
+			taken = n.taken
+			kernel.And(taken, n.open, n.truth.of(condition, false))
+			if count = int(kernel.Sum32(taken)); count == 0 {
+				continue
+			}
+			kernel.AddAffine(n.open, taken, math.MaxUint32, 0) // subtracts
+		}
+		v, err := n.then[i].evalFor(b, taken, count)
+		if err != nil {
+			return nil, err
+		}
+		if count == b.Len && n.coded == nil || i == n.sole {
+			return n.only(v, taken, count), nil
+		}
+		if left == b.Len {
+			n.begin(b.Len)
+		}
+		n.merge(i, v, taken)
+		left -= count
+	}
+	return &n.out, nil
+}
+
+// only returns v with the rows that did not take it made NULL.
+func (n *caseNode) only(v *column.Vector, taken []uint32, count int) *column.Vector {
+	n.out.Borrow(v, 0, v.Len)
+	n.out.Type = n.of
+	if count < v.Len {
+		nulls := n.out.MakeNulls()
+		for i, f := range taken {
+			nulls[i] = f == 0
+		}
+		n.out.AddNulls(v.Nulls)
+	}
+	return &n.out
+}
+
+func (n *caseNode) begin(rows int) {
+	switch {
+	case n.coded == nil:
+		n.out.MakeZeros(n.of, rows)
+	case n.coded.Dict != nil:
+		clear(n.out.MakeDict(n.of, rows, n.coded.Dict))
+	default:
+		clear(n.out.MakePacked(n.of, rows, n.coded.Base, 1, n.coded.MaxCode))
+	}
+}
+
+// merge copies the rows of v that took the branch to the result.
+func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32) {
+	if len(v.Nulls) > 0 {
+		if len(n.out.Nulls) == 0 {
+			n.out.MakeNulls()
+		}
+		nulls := n.out.Nulls
+		for i, null := range v.Nulls {
+			nulls[i] = flag(nulls[i])|flag(null)&taken[i] != 0
+		}
+	}
+	if n.coded != nil {
+		kernel.AddAffine(n.out.Codes, taken, n.codes[branch], 0)
+		return
+	}
+	if n.sole >= 0 {
+		return
+	}
+	rows := n.pick(taken)
+	n.picked.Gather(v, rows)
+	switch flat := n.picked.Flatten(&n.flat); n.of.Class() {
+	case column.Ints:
+		scatter(n.out.Ints, flat.Ints, rows)
+	case column.Floats:
+		scatter(n.out.Floats, flat.Floats, rows)
+	case column.Wides:
+		scatter(n.out.Wides, flat.Wides, rows)
+	case column.Strings:
+		scatter(n.out.Strings, flat.Strings, rows)
+	}
+}
+
+func scatter[T any](dst, src []T, rows []uint32) {
+	for i, row := range rows {
+		dst[row] = src[i]
+	}
+}

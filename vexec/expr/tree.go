@@ -1,0 +1,150 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// children returns the operands of e. The caller must not change the slice.
+func children(e Expr) []Expr {
+	switch e := e.(type) {
+	case *Call:
+		return e.Args
+	case *Logic:
+		return e.Terms
+	case *Case:
+		return slices.Concat(e.When, e.Then, []Expr{e.Else})
+	case *In:
+		return []Expr{e.Value}
+	}
+	return nil
+}
+
+// withChildren is the inverse of children.
+func withChildren(e Expr, operands []Expr) Expr {
+	switch e := e.(type) {
+	case *Call:
+		return &Call{Func: e.Func, Args: operands}
+	case *Logic:
+		return &Logic{Or: e.Or, Terms: operands}
+	case *Case:
+		n := len(e.When)
+		return &Case{When: operands[:n:n], Then: operands[n : 2*n : 2*n], Else: operands[2*n], Of: e.Of}
+	case *In:
+		return &In{Value: operands[0], Set: e.Set}
+	}
+	return e
+}
+
+// Walk calls visit for e and then, if that returns true, walks its operands.
+func Walk(e Expr, visit func(Expr) bool) {
+	if visit(e) {
+		for _, child := range children(e) {
+			Walk(child, visit)
+		}
+	}
+}
+
+// contains reports whether match holds for e or anything under it.
+func contains(e Expr, match func(Expr) bool) bool {
+	return match(e) || slices.ContainsFunc(children(e), func(child Expr) bool { return contains(child, match) })
+}
+
+// Rewrite replaces each node, operands first, with what change returns for it.
+// It shares the parts that do not change.
+func Rewrite(e Expr, change func(Expr) Expr) Expr {
+	before := children(e)
+	var after []Expr
+	for i, child := range before {
+		if changed := Rewrite(child, change); changed != child {
+			if after == nil {
+				after = slices.Clone(before)
+			}
+			after[i] = changed
+		}
+	}
+	if after != nil {
+		e = withChildren(e, after)
+	}
+	return change(e)
+}
+
+// Columns returns the indexes of the columns that e reads, ascending.
+func Columns(e Expr) []int {
+	var cols []int
+	Walk(e, func(e Expr) bool {
+		if c, ok := e.(*Column); ok {
+			cols = append(cols, c.Index)
+		}
+		return true
+	})
+	slices.Sort(cols)
+	return slices.Compact(cols)
+}
+
+// Equal reports whether a and b are the same expression.
+func Equal(a, b Expr) bool {
+	return a == b || sameNode(a, b) && slices.EqualFunc(children(a), children(b), Equal)
+}
+
+func sameNode(a, b Expr) bool {
+	switch a := a.(type) {
+	case *Column:
+		b, ok := b.(*Column)
+		return ok && a.Index == b.Index
+	case *Const:
+		b, ok := b.(*Const)
+		return ok && sameRows(a.Value, b.Value)
+	case *Call:
+		b, ok := b.(*Call)
+		return ok && a.Func.Name == b.Func.Name && a.Func.Result.Same(b.Func.Result)
+	case *Logic:
+		b, ok := b.(*Logic)
+		return ok && a.Or == b.Or
+	case *Case:
+		b, ok := b.(*Case)
+		return ok && a.Of.Same(b.Of)
+	case *In:
+		b, ok := b.(*In)
+		return ok && sameRows(a.Set, b.Set)
+	case *Fail:
+		b, ok := b.(*Fail)
+		return ok && a.Of.Same(b.Of) && a.Err.Error() == b.Err.Error()
+	}
+	return false
+}
+
+func sameRows(a, b *column.Vector) bool {
+	if a.Len != b.Len || !a.Type.Same(b.Type) {
+		return false
+	}
+	for i := range a.Len {
+		if a.IsNull(i) != b.IsNull(i) || !a.IsNull(i) && column.CompareRows(a, i, b, i) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// varies reports whether the node itself can differ from row to row.
+func varies(e Expr) bool {
+	switch e := e.(type) {
+	case *Const, *Logic, *Case, *In, *Fail:
+		return false
+	case *Call:
+		return e.Func.Stability == fn.Volatile
+	}
+	return true
+}
+
+func isConst(e Expr) bool {
+	_, ok := e.(*Const)
+	return ok
+}
+
+func isNullConst(e Expr) bool {
+	c, ok := e.(*Const)
+	return ok && c.Value.IsNull(0)
+}

@@ -1,0 +1,169 @@
+package fn
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// CommonType returns the type to which the branches of a CASE, the members of
+// an IN list, the rows of VALUES or the sides of a UNION or join are cast. It
+// holds every value of each, unless one is a float.
+func CommonType(env *Env, args []Arg) (*column.Type, error) {
+	typed := slices.DeleteFunc(slices.Clone(args), func(a Arg) bool { return a.Type.Kind == column.Unknown })
+	common := column.TypeString
+	switch {
+	case len(typed) == 0:
+	case !slices.ContainsFunc(typed, func(a Arg) bool { return !isNumberOrBool(a.Type) }):
+		common = commonNumber(env, typed)
+	default:
+		common = typed[0].Type
+		for _, arg := range typed[1:] {
+			next := commonOf(common, arg.Type)
+			if next == nil {
+				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "types %s and %s cannot be matched", common.PGName(), arg.Type.PGName())
+			}
+			common = next
+		}
+	}
+	// A quoted literal must not be cut or rounded to its neighbour's declared size.
+	if slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == column.Unknown && (a.Const == nil || a.known()) }) {
+		common = roomFor(env, common, args)
+	}
+	return common.WithNullable(slices.ContainsFunc(args, Arg.nullable)), nil
+}
+
+// roomFor returns t if it holds each quoted literal among args exactly, and otherwise t without its limits.
+func roomFor(env *Env, t *column.Type, args []Arg) *column.Type {
+	roomy := unlimited(t)
+	if t.IsText() || roomy.Same(t) {
+		return roomy
+	}
+	options := caster{env: env}.textOptions()
+	for _, arg := range args {
+		if arg.Type.Kind != column.Unknown || arg.Const != nil && !arg.known() {
+			continue
+		}
+		if arg.Const == nil {
+			return roomy
+		}
+		tight, err := column.ParseConst(t, arg.Const.Str(0), options)
+		if err != nil {
+			return roomy
+		}
+		loose, err := column.ParseConst(roomy, arg.Const.Str(0), options)
+		if err != nil {
+			return roomy
+		}
+		if point, ok := pointOf(loose, t); !ok || !point.exact || point.floor != exactAt(tight, 0) {
+			return roomy
+		}
+	}
+	return t
+}
+
+// unlimited returns the type as which to read a quoted literal beside a value of type t.
+func unlimited(t *column.Type) *column.Type {
+	switch t = t.WithNullable(false); {
+	case t.Kind == column.Char:
+		return &column.Type{Kind: column.Char}
+	case t.IsText(), t.Kind == column.Unknown:
+		return column.TypeString
+	case t.Kind == column.Date:
+		return column.TypeDate
+	case hasClock(t):
+		return &column.Type{Kind: t.Kind, Scale: max(t.Scale, 6), Zone: t.Zone}
+	}
+	return settleOperand(column.TypeUnknown, t)
+}
+
+// commonOf returns nil if the types, which are not both numbers, have nothing in common.
+func commonOf(a, b *column.Type) *column.Type {
+	textual := func(t *column.Type) bool { return t.IsText() || t.Kind == column.Enum }
+	switch {
+	case a.Same(b):
+		return a
+	case a.Kind == column.Char && b.Kind == column.Char:
+		return unlimited(a)
+	case textual(a) && textual(b):
+		return column.TypeString
+	case a.Kind == column.Interval && b.Kind == column.Interval:
+		return column.TypeInterval
+	case !isTemporal(a) || !isTemporal(b):
+		return nil
+	case a.Kind == column.Date && b.Kind == column.Date:
+		return column.TypeDate
+	}
+	if b.Kind == column.Instant && a.Kind != column.Instant || a.Kind == column.Date {
+		a, b = b, a
+	}
+	return &column.Type{Kind: a.Kind, Scale: max(a.Scale, b.Scale), Zone: a.Zone, Narrow: a.Narrow && b.Narrow && b.Kind == column.Instant}
+}
+
+func commonNumber(env *Env, args []Arg) *column.Type {
+	has := func(kind column.Kind) bool {
+		return slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == kind })
+	}
+	switch {
+	case !slices.ContainsFunc(args, func(a Arg) bool { return !a.Type.Same(args[0].Type) }) && !has(column.Numeric):
+		return args[0].Type
+	case has(column.Float64), has(column.Float32) && env.ClickHouse:
+		return column.TypeFloat64
+	case has(column.Float32):
+		return column.TypeFloat32
+	case has(column.Decimal) || has(column.Numeric):
+		return commonDecimal(args)
+	}
+	return commonInteger(env, args)
+}
+
+// commonInteger lets a literal give way where ClickHouse's types are involved.
+// PostgreSQL's never narrow it: coalesce(smallint, 0) is an integer.
+func commonInteger(env *Env, args []Arg) *column.Type {
+	givesWay := slices.ContainsFunc(args, func(a Arg) bool { return typedByClickHouse(env, a.Type) })
+	var all span
+	for _, arg := range args {
+		s := typeSpan(arg.Type)
+		if givesWay && arg.Literal && arg.known() {
+			s = span{exactAt(arg.Const, 0), exactAt(arg.Const, 0)}
+		}
+		all = all.including(s.lo).including(s.hi)
+	}
+	return smallestInteger(all)
+}
+
+// commonDecimal prefers a Decimal, which is many times faster than a Numeric,
+// although all its values then show the same number of digits.
+func commonDecimal(args []Arg) *column.Type {
+	var all digits
+	constants, mixedScales := true, false
+	for i, arg := range args {
+		size, ok := digitsOf(arg)
+		if !ok {
+			return column.TypeNumeric
+		}
+		constants, mixedScales = constants && arg.Const != nil, mixedScales || i > 0 && size.scale != all.scale
+		all = all.union(size)
+	}
+	if !all.fits() || constants && mixedScales {
+		return column.TypeNumeric
+	}
+	return all.decimalType()
+}
+
+// Canonical returns a call that gives equal values of type t the same
+// representation, ordered as they are, or nil if they have it already.
+func Canonical(t *column.Type) *Call {
+	var call *Call
+	switch t.Kind {
+	case column.Numeric:
+		call = map1(t, t, func(s string) (string, error) { return column.NumericKey(s), nil })
+	case column.Interval:
+		call = map1(t, t, justifyInterval)
+	default:
+		return nil
+	}
+	call.Name, call.Result = "canonical", t
+	return call
+}

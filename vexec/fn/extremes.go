@@ -1,0 +1,61 @@
+package fn
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+)
+
+func init() {
+	Register(Function{Name: "greatest", Signature: "greatest(value, ...)",
+		Description: "The greatest argument that is not NULL.",
+		Example:     "greatest(2, NULL, 7)", Answer: "7", Bind: bindExtreme(Greater)})
+	Register(Function{Name: "least", Signature: "least(value, ...)",
+		Description: "The least argument that is not NULL.",
+		Example:     "least(2, NULL, 7)", Answer: "2", Bind: bindExtreme(Less)})
+}
+
+func bindExtreme(better Relation) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		t, err := CommonType(env, args)
+		if err != nil || t.Kind == column.State {
+			return nil, err
+		}
+		t = t.WithNullable(!slices.ContainsFunc(args, func(a Arg) bool { return !a.nullable() }))
+		newKernel := [...]func(*column.Type, Kernel) Kernel{
+			column.Ints: extreme[int64], column.Floats: extreme[float64], column.Wides: extreme[column.Wide], column.Strings: extreme[string],
+		}[t.Class()]
+		compare := comparisonOf(t, t)
+		return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true,
+			NewKernel: func() Kernel { return newKernel(t, compare.relate(better)) }}, nil
+	}
+}
+
+func extreme[T value](t *column.Type, isBetter Kernel) Kernel {
+	var scratch, verdicts, flatVerdicts column.Vector
+	pair := make([]*column.Vector, 2)
+	return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		best := makeValues[T](dst, t, rows)
+		copy(best, values[T](args[0], &scratch))
+		dst.AddNulls(args[0].Nulls)
+		for _, v := range args[1:] {
+			pair[0], pair[1] = v, dst
+			if err := isBetter(&verdicts, pair, rows); err != nil {
+				return err
+			}
+			better := values[int64](&verdicts, &flatVerdicts)
+			for i, x := range values[T](v, &scratch) {
+				if !v.IsNull(i) && (better[i] != 0 || dst.IsNull(i)) {
+					best[i] = x
+				}
+			}
+			for i, null := range dst.Nulls {
+				dst.Nulls[i] = null && v.IsNull(i)
+			}
+		}
+		return nil
+	}
+}

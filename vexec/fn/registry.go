@@ -1,0 +1,84 @@
+package fn
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// registry maps every name and alias, in lower case, to its function. It
+// changes only while packages are initialized.
+var registry = map[string]*Function{}
+
+// Register adds a function. Call it from init.
+func Register(f Function) {
+	for _, name := range append([]string{f.Name}, f.Aliases...) {
+		key := strings.ToLower(name)
+		if registry[key] != nil {
+			panic("fn: " + name + " is registered twice")
+		}
+		registry[key] = &f
+	}
+}
+
+// Lookup finds a function by its name or an alias, in any case.
+func Lookup(name string) (*Function, bool) {
+	f, ok := registry[strings.ToLower(name)]
+	return f, ok
+}
+
+// Names returns the name of every function, sorted and without aliases.
+func Names() []string {
+	names := make([]string, 0, len(registry))
+	for _, f := range registry {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Resolve binds the named function to its arguments.
+func Resolve(env *Env, name string, args []Arg) (*Call, error) {
+	f, ok := Lookup(name)
+	if !ok {
+		var spellings []string
+		for _, known := range Names() {
+			f, _ := Lookup(known)
+			spellings = append(append(spellings, known), f.Aliases...)
+		}
+		return nil, undefined(name, args).Suggest(name, spellings)
+	}
+	call, err := f.Bind(env, args)
+	if err != nil {
+		return nil, err
+	}
+	if call == nil {
+		return nil, undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
+	}
+	bound := *call
+	bound.Name = f.Name
+	if !bound.HandlesNulls && slices.ContainsFunc(args, Arg.nullable) {
+		bound.Result = bound.Result.WithNullable(true)
+	}
+	return &bound, nil
+}
+
+func (a Arg) nullable() bool { return a.Type.Nullable }
+
+// known reports whether the argument is a constant other than NULL.
+func (a Arg) known() bool { return a.Const != nil && !a.Const.IsNull(0) }
+
+// IsOperator reports whether a function's name is a symbol.
+func IsOperator(name string) bool { return strings.ContainsAny(name, "+-*/%^=<>|~&#@") }
+
+func undefined(name string, args []Arg) *sqlerr.Error {
+	types := make([]string, len(args))
+	for i, arg := range args {
+		types[i] = arg.Type.PGName()
+	}
+	if IsOperator(name) && len(args) == 2 {
+		return sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s %s %s", types[0], name, types[1])
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(types, ", "))
+}

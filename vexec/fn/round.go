@@ -1,0 +1,138 @@
+package fn
+
+import (
+	"math"
+
+	"github.com/pgch/pgch/column"
+)
+
+func init() {
+	Register(Function{Name: "round", Signature: "round(number[, digits])",
+		Description: "Rounds to so many digits after the point. A half goes to the even neighbour in a float, and otherwise away from zero.",
+		Example:     "round(12.345, 2)", Answer: "12.35", Bind: halfAway.bind})
+	Register(Function{Name: "floor", Signature: "floor(number[, digits])",
+		Description: "Rounds down.",
+		Example:     "floor(-12.3)", Answer: "-13", Bind: downward.bind})
+	Register(Function{Name: "ceil", Aliases: []string{"ceiling"}, Signature: "ceil(number[, digits])",
+		Description: "Rounds up.",
+		Example:     "ceil(12.3)", Answer: "13", Bind: upward.bind})
+	Register(Function{Name: "trunc", Aliases: []string{"truncate"}, Signature: "trunc(number[, digits])",
+		Description: "Rounds toward zero.",
+		Example:     "trunc(-12.38, 1)", Answer: "-12.3", Bind: towardZero.bind})
+}
+
+// maxRoundingDigits is as far from the point as PostgreSQL rounds.
+const maxRoundingDigits = 2000
+
+func (r rounding) bind(env *Env, args []Arg) (*Call, error) {
+	if len(args) == 0 || len(args) > 1 && !accepts(args[1:], column.TypeInt64) {
+		return nil, nil
+	}
+	t := soleNumber(args[:1])
+	if t == nil {
+		return nil, nil
+	}
+	clickHouse := typedByClickHouse(env, t)
+	switch {
+	case len(args) == 1 && t.IsInteger() && !clickHouse:
+		return relabel(column.TypeFloat64, column.TypeFloat64), nil
+	case len(args) == 2 && args[0].Type.Kind == column.Unknown:
+		t = column.TypeNumeric
+	case t.Kind == column.Float32 && len(args) == 1 && !clickHouse:
+		t = column.TypeFloat64
+	}
+	places, constant := int64(0), len(args) == 1
+	if len(args) == 2 && args[1].known() && args[1].Type.IsInteger() {
+		places, constant = exactAt(args[1].Const, 0).Int64()
+	}
+	var call *Call
+	switch {
+	case t.IsFloat() && constant:
+		call = r.floats(t, places)
+	case t.IsFloat():
+		return map2(t, column.TypeInt64, t, func(x float64, places int64) (float64, error) {
+			return r.float(t, x, places), nil
+		}), nil
+	case t.Kind != column.Numeric && constant:
+		call = r.exact(t, int(max(min(places, maxRoundingDigits), -maxRoundingDigits)), clickHouse)
+	}
+	switch {
+	case call != nil:
+		return call.ignoring(args[1:]...), nil
+	case len(args) == 1:
+		return mapNumeric(func(d *decimal) { roundNumeric(d, 0, r) }), nil
+	}
+	return map2(column.TypeNumeric, column.TypeInt64, column.TypeNumeric, func(s string, places int64) (string, error) {
+		var d decimal
+		column.DecodeNumeric(&d, s)
+		roundNumeric(&d, int(max(min(places, maxRoundingDigits), -maxRoundingDigits)), r)
+		return column.EncodeNumeric(&d), nil
+	}), nil
+}
+
+// exact rounds an integer or Decimal, or returns nil if that takes a Numeric.
+// ClickHouse keeps the type, and PostgreSQL gives the result the scale asked for.
+func (r rounding) exact(t *column.Type, places int, clickHouse bool) *Call {
+	size := typeDigits(t)
+	dropped := size.scale - places
+	result := digits{size.whole + int(flag(dropped > 0)), max(places, 0)}
+	to := t
+	switch {
+	case dropped > column.MaxDigits || !clickHouse && dropped < 0 && !result.fits():
+		return nil
+	case !clickHouse:
+		to = result.decimalType()
+	case t.Kind == column.Decimal && t.Precision < column.MaxNarrowDigits:
+		to = column.DecimalType(t.Precision+1, t.Scale) // 9.99 may become 10.00
+	}
+	if dropped <= 0 {
+		return rescale(t, to, to.Scale-size.scale, r)
+	}
+	units := column.TypeInt64
+	if t.Class() == column.Wides {
+		units = column.TypeInt128
+	}
+	return rescale(t, units, -dropped, r).then(rescale(units, to, to.Scale-places, r))
+}
+
+func (r rounding) whole(x float64) float64 {
+	switch r {
+	case downward:
+		return math.Floor(x)
+	case upward:
+		return math.Ceil(x)
+	case towardZero:
+		return math.Trunc(x)
+	}
+	return math.RoundToEven(x)
+}
+
+func (r rounding) floats(t *column.Type, places int64) *Call {
+	return mapSlice(t, t, func(dst, src []float64) error {
+		for i, x := range src {
+			if places == 0 {
+				dst[i] = r.whole(x)
+			} else {
+				dst[i] = r.float(t, x, places)
+			}
+		}
+		return nil
+	})
+}
+
+func (r rounding) float(t *column.Type, x float64, places int64) float64 {
+	const maxExponent = 308
+	unit := math.Pow10(int(min(max(places, -max(places, -maxExponent)), maxExponent)))
+	if places < 0 {
+		x = r.whole(x/unit) * unit
+	} else if scaled := x * unit; math.Abs(scaled) < 1<<53 { // a larger one has no fraction to lose
+		if t.Kind == column.Float32 {
+			scaled = float64(float32(scaled))
+		}
+		x = r.whole(scaled) / unit
+	}
+	if t.Kind == column.Float32 {
+		return float64(float32(x))
+	}
+	return x
+}
