@@ -2,10 +2,9 @@ package kernel
 
 import "encoding/binary"
 
-// Lanes is how many codes an AVX2 register holds. Packed bits are dealt to as
-// many lanes, code i to lane i%Lanes, and stored as little-endian 32-bit words,
-// one from each lane in turn. One shift then unpacks a code from every lane.
-const Lanes = 8
+// Packed codes are dealt to lanes, code i to lane i%Lanes, and stored as
+// little-endian 32-bit words, one from each lane in turn. One shift then unpacks
+// a code from every lane. A width is from 0 to 32.
 
 const laneBytes = 4 * Lanes
 
@@ -26,8 +25,12 @@ func Pack(dst []byte, codes []uint32, width uint, base uint32) {
 	if width == 0 {
 		return
 	}
-	clear(dst[:PackedSize(len(codes), width)])
-	row := 0
+	dst = dst[:PackedSize(len(codes), width)]
+	row := vectorized(len(codes))
+	if row > 0 {
+		packAVX2(codes[:row], dst, uint32(width), base)
+	}
+	clear(dst[PackedSize(row, width):])
 	for mask := uint64(1)<<width - 1; row < len(codes); row += Lanes {
 		first, last, shift := straddled(dst, row, width)
 		for lane, code := range codes[row:min(row+Lanes, len(codes))] {
@@ -45,7 +48,10 @@ func Unpack(dst []uint32, packed []byte, width uint, base uint32) {
 		return
 	}
 	packed = packed[:PackedSize(len(dst), width)]
-	row := 0
+	row := vectorized(len(dst))
+	if row > 0 {
+		unpackAVX2(dst[:row], packed, uint32(width), base)
+	}
 	for mask := uint64(1)<<width - 1; row < len(dst); row += Lanes {
 		first, last, shift := straddled(packed, row, width)
 		group := dst[row:min(row+Lanes, len(dst))]
@@ -60,6 +66,10 @@ func Unpack(dst []uint32, packed []byte, width uint, base uint32) {
 // Deltas sets dst[i] to codes[i+1] - codes[i] + bias, wrapping.
 func Deltas(dst, codes []uint32, bias uint32) {
 	codes = codes[:len(dst)+1]
+	if n := vectorized(len(dst)); n > 0 {
+		deltasAVX2(dst[:n], codes, bias)
+		dst, codes = dst[n:], codes[n:]
+	}
 	for i := range dst {
 		dst[i] = codes[i+1] - codes[i] + bias
 	}
@@ -67,6 +77,10 @@ func Deltas(dst, codes []uint32, bias uint32) {
 
 // PrefixSum undoes Deltas in place: it sets codes[i] to sum plus codes[j]-bias for all j <= i.
 func PrefixSum(codes []uint32, sum, bias uint32) {
+	if n := vectorized(len(codes)); n > 0 {
+		prefixSumAVX2(codes[:n], sum, bias)
+		sum, codes = codes[n-1], codes[n:]
+	}
 	for i, delta := range codes {
 		sum += delta - bias
 		codes[i] = sum
@@ -77,7 +91,10 @@ func PrefixSum(codes []uint32, sum, bias uint32) {
 // the code of each run in buf. codes is not empty, and buf is at least as long.
 func FindRuns(buf []uint32, ends []byte, codes []uint32) []uint32 {
 	buf, ends = buf[:len(codes)], ends[:(len(codes)+7)/8]
-	row, n := 0, 0
+	row, n := vectorized(len(codes)-1), 0
+	if row > 0 {
+		n = findRunsAVX2(codes[:row], buf, ends, setBits)
+	}
 	clear(ends[row/8:])
 	for ; row < len(codes)-1; row++ {
 		end := flag(codes[row] != codes[row+1])
@@ -93,25 +110,13 @@ func FindRuns(buf []uint32, ends []byte, codes []uint32) []uint32 {
 // more than there are if they ran out. It is fastest with Lanes of them to spare.
 func ExpandRuns(dst, runs []uint32, ends []byte) (used int) {
 	ends = ends[:(len(dst)+7)/8]
-	row := 0
+	row := vectorized(len(dst))
+	if row > 0 {
+		row, used = expandRunsAVX2(dst[:row], runs, ends, bitsBelow)
+	}
 	for ; row < len(dst) && used < len(runs); row++ {
 		dst[row] = runs[used]
 		used += int(ends[row/8] >> (row & 7) & 1)
 	}
 	return used + 1
-}
-
-// NarrowHigh sets dst[i] to the high 32 bits of values[i] - base.
-func NarrowHigh(dst []uint32, values []int64, base int64) {
-	for i, x := range values[:len(dst)] {
-		dst[i] = uint32((x - base) >> 32)
-	}
-}
-
-// Join undoes Narrow and NarrowHigh: it sets dst[i] to base + high[i]<<32 + low[i], wrapping.
-func Join(dst []int64, low, high []uint32, base int64) {
-	low, high = low[:len(dst)], high[:len(dst)]
-	for i := range dst {
-		dst[i] = base + int64(high[i])<<32 + int64(low[i])
-	}
 }

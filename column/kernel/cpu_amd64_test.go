@@ -1,0 +1,111 @@
+//go:build !purego
+
+package kernel
+
+import (
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+)
+
+// operands are a kernel's inputs and outputs. Each slice has spare elements
+// behind it, so that comparing whole structs shows a write past the end too.
+type operands struct {
+	n       int
+	a, b, c []uint32
+	ints    []int64
+	floats  []float64
+	bytes   []byte
+	x, y, z uint32
+	p, q    int64
+	width   uint
+	results []any
+}
+
+func randomOperands(seed uint64, n int) *operands {
+	r := rand.New(rand.NewPCG(seed, uint64(n)))
+	edges := []uint64{0, 1, math.MaxInt32, 1 << 31, math.MaxUint32, math.MaxInt64, 1 << 63, math.MaxUint64}
+	style := r.IntN(3)
+	next := func() uint64 { return []uint64{r.Uint64(), edges[r.IntN(len(edges))], r.Uint64N(4) / 3}[style] }
+	o := &operands{n: n, x: uint32(next()), y: uint32(next()), z: uint32(next()), p: int64(next()), q: int64(next()), width: r.UintN(33)}
+	for range n + 2*Lanes {
+		o.a, o.b, o.c = append(o.a, uint32(next())), append(o.b, uint32(next())), append(o.c, uint32(next()))
+		o.ints, o.floats = append(o.ints, int64(next())), append(o.floats, 0)
+		o.bytes = append(o.bytes, byte(next()), byte(next()), byte(next()), byte(next()))
+	}
+	return o
+}
+
+func (o *operands) keep(results ...any) { o.results = results }
+
+// keepSelection drops what lies in buf past the result, which is arbitrary.
+func (o *operands) keepSelection(result, buf []uint32) {
+	o.keep(len(result))
+	clear(buf[len(result):])
+}
+
+var kernels = map[string]func(o *operands){
+	"Widen":      func(o *operands) { Widen(o.ints[:o.n], o.a, o.p, o.q) },
+	"Narrow":     func(o *operands) { Narrow(o.a[:o.n], o.ints, o.p) },
+	"NarrowHigh": func(o *operands) { NarrowHigh(o.a[:o.n], o.ints, o.p) },
+	"Join":       func(o *operands) { Join(o.ints[:o.n], o.a, o.b, o.p) },
+	"ToFloat": func(o *operands) {
+		ToFloat(o.floats[:o.n], o.a, float64(int32(o.x)), float64(o.y%999), float64(1+o.z%2*99))
+	},
+	"InRange":    func(o *operands) { InRange(o.a[:o.n], o.a, o.x, o.y) },
+	"InRange64":  func(o *operands) { InRange64(o.a[:o.n], o.ints, o.p, o.q) },
+	"And":        func(o *operands) { And(o.a[:o.n], o.a, o.b) },
+	"Or":         func(o *operands) { Or(o.a[:o.n], o.b, o.a) },
+	"Select":     func(o *operands) { o.keepSelection(Select(o.a[:o.n], o.b[:o.n]), o.a[:o.n]) },
+	"Affine":     func(o *operands) { Affine(o.a[:o.n], o.b, o.x, o.y) },
+	"AddAffine":  func(o *operands) { AddAffine(o.a[:o.n], o.b, o.x, o.y) },
+	"MulAffine":  func(o *operands) { MulAffine(o.a[:o.n], o.b, o.x, o.y, o.z) },
+	"AbsAffine":  func(o *operands) { AbsAffine(o.a[:o.n], o.b, o.x, o.y) },
+	"Divide":     func(o *operands) { AbsAffine(o.b, o.b, 1, 0); Divide(o.a[:o.n], o.b, 1, 0, max(o.z>>o.width, 1)) },
+	"Sum32":      func(o *operands) { o.keep(Sum32(o.a[:o.n])) },
+	"MinMax32":   func(o *operands) { o.keep(MinMax32(o.a[:o.n+1])) },
+	"MinMax64":   func(o *operands) { o.keep(MinMax64(o.ints[:o.n+1])) },
+	"Prefetch":   func(o *operands) { Prefetch(nil, o.a[:o.n]) },
+	"Pack":       func(o *operands) { Pack(o.bytes, o.a[:o.n], o.width, o.x) },
+	"Unpack":     func(o *operands) { Unpack(o.a[:o.n], o.bytes, o.width, o.x) },
+	"Deltas":     func(o *operands) { Deltas(o.a[:o.n], o.b, o.x) },
+	"PrefixSum":  func(o *operands) { PrefixSum(o.a[:o.n], o.x, o.y) },
+	"FindRuns":   func(o *operands) { o.keepSelection(FindRuns(o.a, o.bytes, o.b[:o.n+1]), o.a[:o.n+1]) },
+	"ExpandRuns": func(o *operands) { o.keep(ExpandRuns(o.a[:o.n], o.b[:int(o.width)*o.n/32], o.bytes)) },
+}
+
+func TestAssemblyAgreesWithPortable(t *testing.T) {
+	if !useAVX2 {
+		t.Skip("this processor has no AVX2")
+	}
+	defer func() { useAVX2 = true }()
+	for name, run := range kernels {
+		for n := range 300 {
+			for seed := range uint64(3) {
+				fast, portable := randomOperands(seed, n), randomOperands(seed, n)
+				useAVX2 = true
+				run(fast)
+				useAVX2 = false
+				run(portable)
+				if !reflect.DeepEqual(fast, portable) {
+					t.Fatalf("%s differs at length %d, seed %d", name, n, seed)
+				}
+			}
+		}
+	}
+}
+
+func BenchmarkKernels(b *testing.B) {
+	const rows = 8192
+	for name, run := range kernels {
+		b.Run(name, func(b *testing.B) {
+			o := randomOperands(1, rows)
+			o.width = 29
+			for b.Loop() {
+				run(o)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
+		})
+	}
+}
