@@ -2,18 +2,43 @@
 //
 // One accumulator serves parallel workers, window frames, -State columns and
 // merges of parts. It keeps the states of all its groups in arrays.
+//
+// A function is one register call, and supplies a folder: the arithmetic alone.
+// NULLs, conditions, DISTINCT, -State and -Merge are written once, around it.
+//
+// A stored state is empty if no row went into it, and otherwise a format version
+// (one byte) followed by what its folder writes. It depends on the function and
+// the argument types, and not on the dialect or on whether they are nullable.
 package agg
 
-import "github.com/pgch/pgch/column"
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+)
 
 // Call is an aggregate bound to argument types. It is immutable.
 type Call struct {
 	// Name is the registry's spelling, with any combinators.
 	Name string
+	// Base is the registry's spelling without them.
+	Base   string
+	Params []float64
 	// Args are the types that the binder must cast the arguments to.
-	Args   []*column.Type
-	Result *column.Type
-	New    func() Accumulator
+	Args []*column.Type
+	// Conditions is how many of the last Args come from -If and FILTER.
+	Conditions int
+	Result     *column.Type
+	// State calls return their state, Merges calls take states as their argument,
+	// and Distinct calls see each value once.
+	State, Merges, Distinct bool
+	New                     func() Accumulator
+}
+
+// Same reports whether two calls give the same result on the same arguments.
+func (c *Call) Same(d *Call) bool {
+	return c.Name == d.Name && c.Conditions == d.Conditions && slices.Equal(c.Params, d.Params) &&
+		c.Result.Same(d.Result) && c.Result.Nullable == d.Result.Nullable
 }
 
 // Accumulator holds one aggregate's state for groups numbered from zero. It

@@ -1,0 +1,59 @@
+package agg
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/pgch/pgch/column"
+)
+
+// A trigger view and a window frame reuse one accumulator for a few rows at a time.
+func TestReuseDoesNotAllocate(t *testing.T) {
+	args, groups := ints(column.TypeUInt32, []int64{4, 8, 15, 16}), []uint32{0, 1, 0, 1}
+	for _, name := range []string{"count", "sum", "avg", "max", "any", "uniq", "uniqExact", "quantile"} {
+		acc := mustResolve(t, postgresEnv, name, nil, column.TypeUInt32).New()
+		var out column.Vector
+		var state []byte
+		if allocs := testing.AllocsPerRun(10, func() {
+			acc.Resize(0)
+			acc.Resize(2)
+			check(t, acc.Add(groups, args, 4))
+			check(t, acc.Result(&out, 0, 2))
+			state = acc.AppendState(state[:0], 0)
+		}); allocs > 0 {
+			t.Errorf("%s allocates %v times", name, allocs)
+		}
+	}
+}
+
+func BenchmarkAdd(b *testing.B) {
+	const batches = 128
+	rng := rand.New(rand.NewPCG(1, 1))
+	args := make([][]*column.Vector, batches)
+	for i := range args {
+		v := new(column.Vector)
+		for row := range v.MakePacked(column.TypeUInt32, column.BlockRows, 1, 1, 1<<20) {
+			v.Codes[row] = rng.Uint32N(1 << 20)
+		}
+		args[i] = []*column.Vector{v}
+	}
+	for _, name := range []string{"count", "sum", "avg", "max", "any", "varPop", "uniq", "uniqExact", "quantile"} {
+		for _, count := range []int{1, 20} {
+			groups := make([]uint32, column.BlockRows)
+			for i := range groups {
+				groups[i] = rng.Uint32N(uint32(count))
+			}
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				call := mustResolve(b, postgresEnv, name, nil, column.TypeUInt32)
+				for b.Loop() {
+					acc := sized(call, count)
+					for _, batch := range args {
+						check(b, acc.Add(groups, batch, len(groups)))
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batches*len(groups)), "ns/row")
+			})
+		}
+	}
+}

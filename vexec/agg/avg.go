@@ -1,0 +1,124 @@
+package agg
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+func init() {
+	register(Function{
+		Name: "avg", postgres: []string{"avg"},
+		Signature:   "avg(number or interval)",
+		Description: "The arithmetic mean.",
+		Example:     "avg(x)", Answer: "3.0000000000000000",
+		bind: bindAvg,
+	})
+}
+
+func nan(t *column.Type) *column.Vector { return column.ConstFloat(t, math.NaN()) }
+
+func bindAvg(r *request) (*binding, error) {
+	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
+		divide, err := division(r.env, column.TypeInterval, column.TypeFloat64)
+		return &binding{args: r.args, result: column.TypeInterval, newFolder: func() folder {
+			return &mean{sum: new(intervalSum), divide: divide}
+		}}, err
+	}
+	t := r.number()
+	if t == nil {
+		return nil, nil
+	}
+	b := &binding{args: []*column.Type{t}, result: column.TypeFloat64, ifEmpty: nan(column.TypeFloat64)}
+	var divide *fn.Call
+	var err error
+	if !t.IsFloat() && !r.clickHouseTypes(t) {
+		b.result = column.TypeNumeric
+		divide, err = division(r.env, column.TypeNumeric, column.TypeNumeric)
+	}
+	b.newFolder = func() folder { return &mean{sum: newSummer(t), divide: divide} }
+	return b, err
+}
+
+// division binds PostgreSQL's / operator, which knows how many digits a quotient gets.
+func division(env *fn.Env, dividend, divisor *column.Type) (*fn.Call, error) {
+	postgres := *env
+	postgres.ClickHouse = false
+	return fn.Resolve(&postgres, "/", []fn.Arg{{Type: dividend}, {Type: divisor}})
+}
+
+// quotients makes dst dividends / divisors, and NULL where dividends is.
+func quotients(dst *column.Vector, t *column.Type, divide *fn.Call, dividends, divisors *column.Vector) error {
+	dst.MakeZeros(t, 0)
+	if dividends.Len == 0 {
+		return nil
+	}
+	var out column.Vector
+	if err := divide.NewKernel()(&out, []*column.Vector{dividends, divisors}, dividends.Len); err != nil {
+		return err
+	}
+	out.Nulls = dividends.Nulls
+	dst.Append(&out)
+	return nil
+}
+
+// mean is a count and a sum.
+type mean struct {
+	count  counter
+	sum    summer
+	divide *fn.Call // nil for a Float64 result
+}
+
+func (m *mean) resize(groups int) {
+	m.count.resize(groups)
+	m.sum.resize(groups)
+}
+
+func (m *mean) add(groups []uint32, args []*column.Vector) error {
+	return cmp.Or(m.count.add(groups, nil), m.sum.add(groups, args))
+}
+
+func (m *mean) addRun(group uint32, args []*column.Vector, rows int) error {
+	return cmp.Or(m.count.addRun(group, nil, rows), m.sum.addRun(group, args, rows))
+}
+
+func (m *mean) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	other := from.(*mean)
+	return cmp.Or(m.count.merge(groups, &other.count, fromGroups), m.sum.merge(groups, other.sum, fromGroups))
+}
+
+func (m *mean) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	counts := m.count.counts[lo:hi]
+	if m.divide == nil {
+		if err := m.sum.result(dst, t, lo, hi); err != nil {
+			return err
+		}
+		for i, n := range counts {
+			dst.Floats[i] /= float64(max(n, 1))
+		}
+		return nil
+	}
+	var sums, divisors column.Vector
+	if err := m.sum.result(&sums, t, lo, hi); err != nil {
+		return err
+	}
+	divisors.MakeZeros(m.divide.Args[1], len(counts))
+	for i, n := range counts {
+		if n = max(n, 1); divisors.Type.IsFloat() {
+			divisors.Floats[i] = float64(n)
+		} else {
+			divisors.Strings[i] = column.NumericOfWide(column.WideOf(n), 0)
+		}
+	}
+	return quotients(dst, t, m.divide, &sums, &divisors)
+}
+
+func (m *mean) appendState(dst []byte, group int) []byte {
+	return m.sum.appendState(m.count.appendState(dst, group), group)
+}
+
+func (m *mean) mergeState(group uint32, r *stateReader) error {
+	return cmp.Or(m.count.mergeState(group, r), m.sum.mergeState(group, r))
+}

@@ -1,0 +1,154 @@
+package agg
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+
+	"github.com/pgch/pgch/column"
+)
+
+// histogram counts floats by their sign, exponent and first mantissaBits, so a
+// bucket is under 0.8% of its values wide. Histograms merge without loss.
+type histogram struct {
+	// octaveOf has, for each sign and exponent, its index in octaves plus one, or zero.
+	octaveOf        [1 << 12]uint16
+	octaves         [][1 << mantissaBits]int64
+	total           int64
+	least, greatest float64
+}
+
+const (
+	mantissaBits = 7
+	bucketShift  = 52 - mantissaBits
+	buckets      = 1 << (64 - bucketShift)
+)
+
+func (h *histogram) reset() {
+	*h = histogram{octaves: h.octaves[:0], least: math.Inf(1), greatest: math.Inf(-1)}
+}
+
+// bucketOf numbers buckets in the order of their values.
+func bucketOf(x float64) uint64 {
+	bits := math.Float64bits(x + 0) // adding zero turns -0 into 0
+	return (bits ^ (uint64(int64(bits)>>63) | 1<<63)) >> bucketShift
+}
+
+func (h *histogram) count(bucket uint64) *int64 {
+	octave := &h.octaveOf[bucket>>mantissaBits%(1<<12)]
+	if *octave == 0 {
+		h.octaves = append(h.octaves, [1 << mantissaBits]int64{})
+		*octave = uint16(len(h.octaves))
+	}
+	return &h.octaves[*octave-1][bucket%(1<<mantissaBits)]
+}
+
+func (h *histogram) add(x float64) {
+	*h.count(bucketOf(x))++
+	h.total++
+	if x < h.least {
+		h.least = x
+	}
+	if x > h.greatest {
+		h.greatest = x
+	}
+}
+
+// all yields the buckets in use and their counts, in order.
+func (h *histogram) all() iter.Seq2[uint64, int64] {
+	return func(yield func(uint64, int64) bool) {
+		for top, octave := range &h.octaveOf {
+			if octave == 0 {
+				continue
+			}
+			for low, n := range &h.octaves[octave-1] {
+				if n > 0 && !yield(uint64(top<<mantissaBits|low), n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (h *histogram) merge(other *histogram) error {
+	if err := addCount(&h.total, other.total); err != nil {
+		return err
+	}
+	for bucket, n := range other.all() {
+		*h.count(bucket) += n
+	}
+	h.least, h.greatest = min(h.least, other.least), max(h.greatest, other.greatest)
+	return nil
+}
+
+// quantile interpolates between rows as if it had them all. whole says that
+// they are integers.
+func (h *histogram) quantile(level float64, whole bool) float64 {
+	rank, share := math.Modf(level * float64(h.total-1))
+	below := h.value(int64(rank), whole)
+	if share == 0 {
+		return below
+	}
+	return between(below, h.value(int64(rank)+1, whole), share)
+}
+
+// value estimates the row of a rank, taking the rows of a bucket to be evenly spread.
+func (h *histogram) value(rank int64, whole bool) float64 {
+	if rank == 0 {
+		return h.least
+	}
+	if rank >= h.total-1 {
+		return h.greatest
+	}
+	for bucket, n := range h.all() {
+		if rank >= n {
+			rank -= n
+			continue
+		}
+		first := int64(bucket<<bucketShift ^ 1<<63)
+		lo, hi := column.FloatOfKey(first), column.FloatOfKey(first|(1<<bucketShift-1))
+		inner := lo // the edge nearer to zero
+		if first < 0 {
+			inner = hi
+		}
+		if inner == 0 || math.IsInf(inner, 0) {
+			return inner
+		}
+		x := between(max(lo, h.least), min(hi, h.greatest), (float64(rank)+0.5)/float64(n))
+		if whole {
+			return math.Trunc(x)
+		}
+		return x
+	}
+	return h.greatest
+}
+
+// appendState writes the bounds, then each bucket's distance from the one before and its count.
+func (h *histogram) appendState(dst []byte) []byte {
+	dst = appendFloat(appendFloat(dst, h.least), h.greatest)
+	var previous uint64
+	for bucket, n := range h.all() {
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, bucket-previous), uint64(n))
+		previous = bucket
+	}
+	return dst
+}
+
+func (h *histogram) mergeState(r *stateReader) error {
+	least, greatest := r.float(), r.float()
+	if !r.require(least <= greatest && r.rest != "") {
+		return nil
+	}
+	for bucket := uint64(0); r.rest != ""; {
+		gap, n := r.uvarint(), r.count()
+		if bucket += gap; !r.require(gap < buckets && bucket >= bucketOf(least) && bucket <= bucketOf(greatest)) {
+			return nil
+		}
+		if err := addCount(&h.total, n); err != nil {
+			return err
+		}
+		*h.count(bucket) += n
+	}
+	h.least, h.greatest = min(h.least, least), max(h.greatest, greatest)
+	return nil
+}

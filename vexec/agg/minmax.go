@@ -1,0 +1,188 @@
+package agg
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
+
+func init() {
+	register(Function{
+		Name: "min", postgres: []string{"min"},
+		Signature: "min(x)", Description: "The least value.",
+		Example: "min(x)", Answer: "1",
+		bind: func(r *request) (*binding, error) { return bindExtreme(r.values(), least), nil },
+	})
+	register(Function{
+		Name: "max", postgres: []string{"max"},
+		Signature: "max(x)", Description: "The greatest value. NaN is greater than any number.",
+		Example: "max(x)", Answer: "7",
+		bind: func(r *request) (*binding, error) { return bindExtreme(r.values(), greatest), nil },
+	})
+	register(Function{
+		Name: "bool_and", Aliases: []string{"every"}, postgres: []string{"bool_and", "every"},
+		Signature: "bool_and(condition)", Description: "Whether the condition is true in every row where it is not NULL.",
+		Example: "bool_and(x > 1)", Answer: "f",
+		bind: func(r *request) (*binding, error) { return bindExtreme(oneBool(r.args), least), nil },
+	})
+	register(Function{
+		Name: "bool_or", postgres: []string{"bool_or"},
+		Signature: "bool_or(condition)", Description: "Whether the condition is true in some row.",
+		Example: "bool_or(x > 1)", Answer: "t",
+		bind: func(r *request) (*binding, error) { return bindExtreme(oneBool(r.args), greatest), nil },
+	})
+}
+
+// direction is the sign of a comparison in which the left side wins.
+type direction int
+
+const (
+	least    direction = -1
+	greatest direction = 1
+)
+
+// rankMask returns what turns a word of type t, by exclusive or, into a rank: an
+// unsigned number that is the higher the better the word.
+func (d direction) rankMask(t *column.Type) uint64 {
+	mask := uint64(signFlip(t)) ^ 1<<63
+	if d == least {
+		return ^mask
+	}
+	return mask
+}
+
+func oneBool(args []*column.Type) []*column.Type {
+	if len(args) != 1 || !isCondition(args[0]) && args[0].Kind != column.Unknown {
+		return nil
+	}
+	return []*column.Type{column.TypeBool.WithNullable(args[0].Nullable)}
+}
+
+func bindExtreme(args []*column.Type, d direction) *binding {
+	if len(args) != 1 || hasStates(args) {
+		return nil
+	}
+	t := args[0]
+	return &binding{args: args, result: t, ignoresRepeats: true, newFolder: func() folder {
+		if fitsWord(t) {
+			return &extreme{arg: t, mask: d.rankMask(t)}
+		}
+		return newPicker(args, d)
+	}}
+}
+
+// extreme keeps the best word of each group.
+type extreme struct {
+	arg  *column.Type
+	mask uint64
+	// ranks is zero for an empty group, so rows need not mark their group as used.
+	ranks []uint64
+	// worst tells such a group from one that has had a row of rank zero. It is
+	// empty until there may be one.
+	worst   []bool
+	scratch column.Vector
+}
+
+func (e *extreme) resize(groups int) {
+	if e.ranks = grow(e.ranks, groups); len(e.worst) > 0 {
+		e.worst = grow(e.worst, groups)
+	}
+}
+
+func (e *extreme) used(group int) bool {
+	return e.ranks[group] != 0 || len(e.worst) > 0 && e.worst[group]
+}
+
+func (e *extreme) addRank(group uint32, rank uint64) {
+	if e.ranks[group] = max(e.ranks[group], rank); rank == 0 {
+		e.worst = grow(e.worst, len(e.ranks))
+		e.worst[group] = true
+	}
+}
+
+func (e *extreme) add(groups []uint32, args []*column.Vector) error {
+	v, ranks, mask := args[0], e.ranks, e.mask
+	lowest := uint64(math.MaxUint64)
+	// A new best soon becomes rare, so a branch beats a store for every row.
+	if v.Shape == column.Packed {
+		base, step := v.Base, v.Step
+		for i, code := range v.Codes[:len(groups)] {
+			if rank, best := uint64(base+step*int64(code))^mask, &ranks[groups[i]]; rank > *best {
+				*best = rank
+			}
+		}
+		lo, hi := v.IntBounds()
+		lowest = min(uint64(lo)^mask, uint64(hi)^mask)
+	} else {
+		for i, word := range words(v, &e.scratch)[:len(groups)] {
+			rank, best := uint64(word)^mask, &ranks[groups[i]]
+			if lowest = min(lowest, rank); rank > *best {
+				*best = rank
+			}
+		}
+	}
+	if lowest == 0 {
+		e.worst = grow(e.worst, len(ranks))
+		worst := e.worst
+		for _, g := range groups {
+			worst[g] = true
+		}
+	}
+	return nil
+}
+
+func (e *extreme) addRun(group uint32, args []*column.Vector, rows int) error {
+	v := args[0]
+	var lo, hi int64
+	if v.Shape == column.Packed {
+		loCode, hiCode := kernel.MinMax32(v.Codes[:rows])
+		lo, hi = v.Base+v.Step*int64(loCode), v.Base+v.Step*int64(hiCode)
+	} else {
+		all := words(v, &e.scratch)
+		if lo, hi = kernel.MinMax64(all); v.Type.Kind == column.UInt64 && lo < 0 {
+			for _, word := range all {
+				e.addRank(group, uint64(word)^e.mask)
+			}
+		}
+	}
+	e.addRank(group, max(uint64(lo)^e.mask, uint64(hi)^e.mask))
+	return nil
+}
+
+func (e *extreme) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	other := from.(*extreme)
+	for i, g := range groups {
+		if f := int(fromGroups[i]); other.used(f) {
+			e.addRank(g, other.ranks[f])
+		}
+	}
+	return nil
+}
+
+func (e *extreme) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	dst.MakeZeros(t, hi-lo)
+	for i, rank := range e.ranks[lo:hi] {
+		if e.used(lo + i) {
+			setWord(dst, i, int64(rank^e.mask))
+		} else {
+			setNull(dst, i)
+		}
+	}
+	return nil
+}
+
+func (e *extreme) appendState(dst []byte, group int) []byte {
+	if !e.used(group) {
+		return dst
+	}
+	return binary.AppendVarint(dst, int64(e.ranks[group]^e.mask))
+}
+
+func (e *extreme) mergeState(group uint32, r *stateReader) error {
+	if word := r.varint(); r.require(validWord(e.arg, word)) {
+		e.addRank(group, uint64(word)^e.mask)
+	}
+	return nil
+}

@@ -1,0 +1,368 @@
+package agg
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func init() {
+	register(Function{
+		Name: "quantile", Aliases: []string{"median"}, params: []float64{0.5},
+		Signature: "quantile(level)(number, date or time)",
+		Description: "The value below which that share of the rows lies (half by default), interpolated between rows. " +
+			"It is exact for dates and times and for up to 8,192 numbers, and within 1% of the value for more.",
+		Example: "quantile(0.75)(x)", Answer: "3.25",
+		bind: func(r *request) (*binding, error) { return bindQuantile(r, true) },
+	})
+	register(Function{
+		Name: "quantileExact", Aliases: []string{"medianExact"}, params: []float64{0.5},
+		Signature:   "quantileExact(level)(number, date or time)",
+		Description: "The value at that share of the sorted rows (half by default), never interpolated. It keeps every row.",
+		Example:     "quantileExact(0.75)(x)", Answer: "7",
+		bind: func(r *request) (*binding, error) { return bindQuantile(r, false) },
+	})
+}
+
+func bindQuantile(r *request, interpolate bool) (*binding, error) {
+	level := r.params[0]
+	if !(level >= 0 && level <= 1) {
+		return nil, sqlerr.New(sqlerr.NumericValueOutOfRange, "quantile level %v is not between 0 and 1", level)
+	}
+	t := r.number()
+	if len(r.args) == 1 && slices.Contains([]column.Kind{column.Date, column.Instant, column.Timestamp}, r.args[0].Kind) {
+		t = r.args[0]
+	}
+	if t == nil {
+		return nil, nil
+	}
+	if interpolate && !fitsWord(t) {
+		t = column.TypeFloat64.WithNullable(t.Nullable)
+	}
+	b := &binding{args: []*column.Type{t}, result: t}
+	isNumber := t.IsNumber() || t.Kind == column.Bool
+	if interpolate && isNumber && t.Kind != column.Decimal {
+		b.result = column.TypeFloat64
+	}
+	if b.result.IsFloat() {
+		b.ifEmpty = nan(b.result)
+	}
+	b.newFolder = func() folder {
+		if !fitsWord(t) {
+			return &sortedValues{arg: t, level: level}
+		}
+		return &quantile{arg: t, level: level, interpolate: interpolate, sketches: interpolate && isNumber}
+	}
+	return b, nil
+}
+
+// maxListed is how many numbers a group keeps before it turns to a histogram. It
+// is as many as ClickHouse keeps before it starts to sample.
+const maxListed = 8192
+
+// quantile keeps the words of each group, without NaNs. Its state is a zero and
+// the words, or a one and a histogram.
+type quantile struct {
+	arg         *column.Type
+	level       float64
+	interpolate bool
+	sketches    bool // whether a long list gives way to a histogram
+
+	lists      []wordList
+	pool       pool
+	histograms []*histogram // those past its length are kept for reuse
+	scratch    column.Vector
+}
+
+type wordList struct {
+	words     block
+	len       uint32
+	histogram uint32 // an index plus one, or zero
+}
+
+func (q *quantile) resize(groups int) {
+	if q.lists = grow(q.lists, groups); groups == 0 {
+		q.pool.reset()
+		q.histograms = q.histograms[:0]
+	}
+}
+
+func (q *quantile) listed(group uint32) []int64 {
+	list := q.lists[group]
+	return q.pool.words(list.words)[:list.len]
+}
+
+// float returns the number that a word stands for, a Decimal's without its scale.
+func (q *quantile) float(word int64) float64 {
+	switch q.arg.Kind {
+	case column.Float32, column.Float64:
+		return column.FloatOfKey(word)
+	case column.UInt64:
+		return float64(uint64(word))
+	}
+	return float64(word)
+}
+
+func (q *quantile) add(groups []uint32, args []*column.Vector) error {
+	v := args[0].Flatten(&q.scratch)
+	switch {
+	case v.Type.IsFloat():
+		for i, x := range v.Floats[:len(groups)] {
+			if x != x {
+				continue
+			}
+			if h := q.lists[groups[i]].histogram; h != 0 {
+				q.histograms[h-1].add(x)
+			} else if err := q.insert(groups[i], column.FloatKey(x)); err != nil {
+				return err
+			}
+		}
+	default:
+		for i, word := range v.Ints[:len(groups)] {
+			if h := q.lists[groups[i]].histogram; h != 0 && word >= 0 {
+				q.histograms[h-1].add(float64(word))
+			} else if err := q.insert(groups[i], word); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q *quantile) insert(group uint32, words ...int64) error {
+	list := &q.lists[group]
+	n := int(list.len) + len(words)
+	if list.histogram != 0 || q.sketches && n > maxListed {
+		h := q.histogram(group)
+		for _, word := range words {
+			h.add(q.float(word))
+		}
+		return nil
+	}
+	if n > list.words.size() {
+		if n > math.MaxUint32 {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "too many rows in a group for an exact quantile")
+		}
+		longer := q.pool.allocate(uint8(max(bits.Len(uint(n-1)), 1)))
+		copy(q.pool.words(longer), q.listed(group))
+		q.pool.release(list.words)
+		list.words = longer
+	}
+	copy(q.pool.words(list.words)[list.len:], words)
+	list.len = uint32(n)
+	return nil
+}
+
+// histogram returns a group's histogram, making it from the group's list if need be.
+func (q *quantile) histogram(group uint32) *histogram {
+	list := &q.lists[group]
+	if list.histogram != 0 {
+		return q.histograms[list.histogram-1]
+	}
+	h := reuse(&q.histograms)
+	h.reset()
+	for _, word := range q.listed(group) {
+		h.add(q.float(word))
+	}
+	q.pool.release(list.words)
+	*list = wordList{histogram: uint32(len(q.histograms))}
+	return h
+}
+
+func (q *quantile) merge(groups []uint32, from folder, fromGroups []uint32) (err error) {
+	other := from.(*quantile)
+	for i := 0; i < len(groups) && err == nil; i++ {
+		if h := other.lists[fromGroups[i]].histogram; h != 0 {
+			err = q.histogram(groups[i]).merge(other.histograms[h-1])
+		} else {
+			err = q.insert(groups[i], other.listed(fromGroups[i])...)
+		}
+	}
+	return err
+}
+
+func (q *quantile) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	dst.MakeZeros(t, hi-lo)
+	flip := signFlip(q.arg)
+	for i, list := range q.lists[lo:hi] {
+		words := q.listed(uint32(lo + i))
+		switch {
+		case list.histogram != 0:
+			x := q.histograms[list.histogram-1].quantile(q.level, !q.arg.IsFloat())
+			if t.IsFloat() {
+				dst.Floats[i] = x
+			} else {
+				least, greatest := t.IntRange()
+				dst.Ints[i] = min(max(int64(x), least), greatest)
+			}
+		case len(words) == 0:
+			setNull(dst, i)
+		case !q.interpolate:
+			setWord(dst, i, selectWord(words, exactRank(q.level, len(words)), flip))
+		default:
+			rank, share := math.Modf(q.level * float64(len(words)-1))
+			below := selectWord(words, int(rank), flip)
+			above := below
+			if share > 0 {
+				above = selectWord(words[int(rank)+1:], 0, flip)
+			}
+			if t.IsFloat() {
+				dst.Floats[i] = between(q.float(below), q.float(above), share)
+			} else {
+				dst.Ints[i] = betweenInts(below, above, share)
+			}
+		}
+	}
+	return nil
+}
+
+func exactRank(level float64, n int) int { return min(int(level*float64(n)), n-1) }
+
+func between(a, b, share float64) float64 {
+	if a == b {
+		return a
+	}
+	return float64(a*(1-share)) + float64(b*share) // the conversions forbid a fused multiply-add
+}
+
+// betweenInts truncates as ClickHouse does, but keeps the digits that a float would lose.
+func betweenInts(a, b int64, share float64) int64 {
+	const exactInFloat = 1 << 53
+	if max(magnitude(a), magnitude(b)) < exactInFloat {
+		return min(max(int64(between(float64(a), float64(b), share)), a), b)
+	}
+	return a + int64(min(uint64(float64(uint64(b-a))*share), uint64(b-a)))
+}
+
+// selectWord returns the word of the given rank, and leaves the greater ones after it.
+func selectWord(words []int64, rank int, flip int64) int64 {
+	// Pivots are drawn from a hash of the words met, so no order is always slow.
+	for seed := int64(len(words)); len(words) > 1; {
+		pivot := words[uint64(mix(seed))%uint64(len(words))]
+		seed = mix(seed) ^ pivot
+		less := partition(words, pivot^flip, flip)
+		if rank < less {
+			words = words[:less]
+			continue
+		}
+		if pivot^flip == math.MaxInt64 {
+			return pivot
+		}
+		notGreater := less + partition(words[less:], pivot^flip+1, flip)
+		if rank < notGreater {
+			return pivot
+		}
+		words, rank = words[notGreater:], rank-notGreater
+	}
+	return words[0]
+}
+
+// partition moves the words whose flipped value is below limit to the front,
+// without a branch, and returns their number.
+func partition(words []int64, limit, flip int64) (n int) {
+	for i, word := range words {
+		words[i], words[n] = words[n], word
+		n += int(flag(word^flip < limit))
+	}
+	return n
+}
+
+func (q *quantile) appendState(dst []byte, group int) []byte {
+	list := q.lists[group]
+	if list.histogram != 0 {
+		return q.histograms[list.histogram-1].appendState(append(dst, 1))
+	}
+	if list.len == 0 {
+		return dst
+	}
+	return appendWords(append(dst, 0), q.listed(uint32(group)))
+}
+
+func (q *quantile) mergeState(group uint32, r *stateReader) error {
+	if form := r.uvarint(); form != 0 {
+		if !r.require(form == 1 && q.sketches) {
+			return nil
+		}
+		return q.histogram(group).mergeState(r)
+	}
+	q.scratch.Ints = r.words(q.scratch.Ints, q.arg)
+	if !r.require(!q.arg.IsFloat() || !slices.Contains(q.scratch.Ints, column.FloatKey(math.NaN()))) {
+		return nil
+	}
+	return q.insert(group, q.scratch.Ints...)
+}
+
+// sortedValues is quantileExact for numbers that are larger than a word.
+type sortedValues struct {
+	arg    *column.Type
+	level  float64
+	groups []*column.Vector
+}
+
+func (s *sortedValues) resize(groups int) { s.groups = grow(s.groups, groups) }
+
+// extend adds a row to a group's vector, and returns both.
+func (s *sortedValues) extend(group uint32) (*column.Vector, int) {
+	if s.groups[group] == nil {
+		s.groups[group] = &column.Vector{Type: s.arg}
+	}
+	v := s.groups[group]
+	resizeCells(v, v.Len+1)
+	return v, v.Len - 1
+}
+
+func (s *sortedValues) add(groups []uint32, args []*column.Vector) error {
+	for i, g := range groups {
+		v, row := s.extend(g)
+		copyCell(v, row, args[0], i)
+	}
+	return nil
+}
+
+func (s *sortedValues) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	for i, g := range groups {
+		if values := from.(*sortedValues).groups[fromGroups[i]]; values != nil {
+			for j := range values.Len {
+				v, row := s.extend(g)
+				copyCell(v, row, values, j)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sortedValues) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	dst.MakeZeros(t, hi-lo)
+	for i, v := range s.groups[lo:hi] {
+		if v == nil {
+			setNull(dst, i)
+			continue
+		}
+		slices.SortFunc(v.Wides, column.Wide.Compare)
+		slices.Sort(v.Strings)
+		copyCell(dst, i, v, exactRank(s.level, v.Len))
+	}
+	return nil
+}
+
+func (s *sortedValues) appendState(dst []byte, group int) []byte {
+	if v := s.groups[group]; v != nil {
+		dst = binary.AppendUvarint(dst, uint64(v.Len))
+		for row := range v.Len {
+			dst = appendValue(dst, v, row)
+		}
+	}
+	return dst
+}
+
+func (s *sortedValues) mergeState(group uint32, r *stateReader) error {
+	n := r.length(1)
+	for r.require(n > 0); n > 0 && !r.failed; n-- {
+		r.value(s.extend(group))
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package agg
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Function is an entry of the registry.
+type Function struct {
+	// Name and Aliases match without regard to case.
+	Name    string
+	Aliases []string
+	// Signature shows how to call it, in the hint after a wrong call.
+	Signature   string
+	Description string
+	// Example is a call over the rows x = 1, 2, 2, 7 of an integer column, and
+	// Answer its value as text. A test runs it.
+	Example, Answer string
+
+	// postgres lists the spellings that PostgreSQL has too. Any other spelling
+	// has ClickHouse's meaning in both dialects.
+	postgres []string
+	// params holds the default of each parameter that the function takes.
+	params []float64
+	// bind returns nil and no error if the function does not take such arguments.
+	bind func(r *request) (*binding, error)
+}
+
+// request is a call of a function, without its combinators.
+type request struct {
+	env    *fn.Env
+	params []float64
+	args   []*column.Type
+	// clickHouse picks ClickHouse's result type. It must not change the state.
+	clickHouse bool
+}
+
+// binding is a function's answer to a request.
+type binding struct {
+	// args are the types that the folder reads.
+	args      []*column.Type
+	result    *column.Type
+	newFolder func() folder
+	// ifEmpty is ClickHouse's result for no rows, if not the type's default.
+	ifEmpty *column.Vector
+	// neverNull results have a value even for no rows, and sometimesNull results
+	// may lack one even for some.
+	neverNull, sometimesNull bool
+	// ignoresRepeats means that a row seen before changes nothing.
+	ignoresRepeats bool
+	// ignoresValues means that the arguments matter only for their NULLs.
+	ignoresValues bool
+}
+
+var registry = map[string]*Function{}
+
+func register(f Function) {
+	for _, name := range append([]string{f.Name}, f.Aliases...) {
+		key := strings.ToLower(name)
+		if registry[key] != nil {
+			panic("agg: " + name + " is registered twice")
+		}
+		registry[key] = &f
+	}
+}
+
+// Lookup finds a function by its name or an alias, without combinators.
+func Lookup(name string) (*Function, bool) {
+	f, ok := registry[strings.ToLower(name)]
+	return f, ok
+}
+
+// Names returns every name and alias, sorted, without combinators.
+func Names() []string {
+	names := make([]string, 0, len(registry))
+	for key, f := range registry {
+		if strings.EqualFold(key, f.Name) {
+			names = append(append(names, f.Name), f.Aliases...)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Exists reports whether name is an aggregate, with or without combinators.
+func Exists(name string) bool {
+	_, ok := parseName(name)
+	return ok
+}
+
+// spelling is a name taken apart. Its parts come in this order:
+//
+//	function [Distinct] [If] [Merge] [If] [State] [If]
+type spelling struct {
+	function               *Function
+	postgres               bool // the whole name is one of PostgreSQL's
+	distinct, merge, state bool
+	// conditions counts the Ifs that take an argument. One before Merge does not:
+	// it tells how the states were made.
+	conditions int
+}
+
+func parseName(name string) (s spelling, ok bool) {
+	whole := strings.ToLower(name)
+	rest := whole
+	cut := func(suffix string) (found bool) {
+		if registry[rest] == nil {
+			rest, found = strings.CutSuffix(rest, suffix)
+		}
+		return found
+	}
+	if cut("if") {
+		s.conditions++
+	}
+	if s.state = cut("state"); cut("if") {
+		s.conditions++
+	}
+	if s.merge = cut("merge"); s.merge {
+		cut("if")
+	}
+	s.distinct = cut("distinct")
+	if s.function = registry[rest]; s.function == nil {
+		return s, false
+	}
+	s.postgres = slices.Contains(s.function.postgres, whole)
+	return s, true
+}
+
+// stateName is the function that the call's states belong to. It has no If: a
+// state does not show which rows were left out of it.
+func (s spelling) stateName() string {
+	if s.distinct {
+		return s.function.Name + "Distinct"
+	}
+	return s.function.Name
+}
+
+func (s spelling) String() string {
+	name := s.stateName()
+	if s.merge {
+		name += "Merge"
+	}
+	if s.state {
+		name += "State"
+	}
+	return name + strings.Repeat("If", s.conditions)
+}

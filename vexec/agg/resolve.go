@@ -1,0 +1,205 @@
+package agg
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Options is what a call says besides its name and arguments.
+type Options struct {
+	// Star marks count(*), which is bigint where count() is UInt64.
+	Star     bool
+	Distinct bool
+	// Filter means that the last argument is the condition of a FILTER clause.
+	Filter bool
+	// Grouped promises that every group whose result is used gets a row, which
+	// keeps the result of arguments that are never NULL from being nullable.
+	Grouped bool
+}
+
+// Resolve binds an aggregate, named with any combinators, to argument types.
+func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, opts Options) (*Call, error) {
+	s, ok := parseName(name)
+	if !ok {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "aggregate function %s does not exist", name).Suggest(name, Names())
+	}
+	if opts.Distinct && s.merge {
+		return nil, sqlerr.Unsupported("DISTINCT over aggregate states")
+	}
+	s.distinct = s.distinct || opts.Distinct
+	conditions := s.conditions
+	if opts.Filter {
+		conditions++
+	}
+	if len(args) < conditions {
+		return nil, wrongArguments(name, args, s)
+	}
+	values := args[:len(args)-conditions]
+	if opts.Star && s.function.Name != "count" || s.distinct && len(values) == 0 {
+		return nil, wrongArguments(name, args, s)
+	}
+
+	r := &request{env: env, args: values, clickHouse: env.ClickHouse || !s.postgres || len(values) == 0 && !opts.Star}
+	var err error
+	if r.params, err = settleParams(s.function, params); err != nil {
+		return nil, err
+	}
+	if s.merge {
+		if len(values) != 1 || values[0].Kind != column.State || values[0].Function != s.stateName() {
+			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "%s takes one state of %s, not (%s)", name, s.stateName(), typeNames(values)).
+				WithHint("States come from %sState(...), and are stored in AggregateFunction(%[1]s, ...) columns.", s.stateName())
+		}
+		r.args = values[0].Args
+	}
+	b, err := s.function.bind(r)
+	if err != nil {
+		return nil, err
+	}
+	if b == nil {
+		return nil, wrongArguments(name, args, s)
+	}
+	if s.distinct && !b.ignoresRepeats {
+		b = bindDistinct(b)
+	}
+
+	call := &Call{
+		Name: s.String(), Base: s.function.Name, Params: r.params, Args: slices.Clone(b.args), Conditions: conditions,
+		State: s.state, Merges: s.merge, Distinct: s.distinct,
+	}
+	if s.merge {
+		call.Args = slices.Clone(values)
+	}
+	for _, t := range args[len(values):] {
+		if t.Kind == column.Unknown {
+			t = column.TypeBool.WithNullable(t.Nullable)
+		} else if !isCondition(t) {
+			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "the condition of %s must be type boolean, not type %s", name, t.PGName())
+		}
+		call.Args = append(call.Args, t)
+	}
+
+	nullable := slices.ContainsFunc(r.args, func(t *column.Type) bool { return t.Nullable })
+	var ifEmpty *column.Vector
+	switch {
+	case s.state:
+		call.Result = stateType(s, r, b)
+	case b.neverNull:
+		call.Result = b.result.WithNullable(false)
+	case r.clickHouse && !nullable:
+		call.Result = b.result.WithNullable(false)
+		if ifEmpty = b.ifEmpty; ifEmpty == nil {
+			ifEmpty = column.DefaultValue(call.Result)
+		}
+	default:
+		call.Result = b.result.WithNullable(nullable || !opts.Grouped || conditions > 0 || b.sometimesNull)
+	}
+	call.New = func() Accumulator {
+		return &accumulator{call: call, folder: b.newFolder(), ifEmpty: ifEmpty, ignoresValues: b.ignoresValues && !s.merge}
+	}
+	return call, nil
+}
+
+// StateType returns AggregateFunction(name(params), args) in its canonical
+// form, which is the type of nameState(params)(args).
+func StateType(name string, params []float64, args []*column.Type) (*column.Type, error) {
+	s, ok := parseName(name)
+	if !ok || s.state || s.merge {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "aggregate function %s does not exist", name).Suggest(name, Names())
+	}
+	call, err := Resolve(stateEnv(), name+"State", params, args, Options{})
+	if err != nil {
+		return nil, err
+	}
+	return call.Result, nil
+}
+
+// OfState returns the aggregate whose states have type t.
+func OfState(t *column.Type) (*Call, error) {
+	if t.Kind != column.State {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "type %s is not an aggregate state", t)
+	}
+	return Resolve(stateEnv(), t.Function, t.Params, t.Args, Options{})
+}
+
+// stateEnv serves where only states matter, which are the same in every session.
+func stateEnv() *fn.Env {
+	return &fn.Env{ClickHouse: true, SessionZone: time.UTC, ServerZone: time.UTC}
+}
+
+// stateType leaves out what does not change a state, so that as many states as
+// possible fit the same column.
+func stateType(s spelling, r *request, b *binding) *column.Type {
+	t := &column.Type{Kind: column.State, Function: s.stateName(), Params: r.params}
+	if b.ignoresValues {
+		return t
+	}
+	for i, arg := range r.args {
+		if arg.Kind == column.Unknown || arg.Kind == column.VarChar {
+			arg = b.args[i].WithNullable(arg.Nullable)
+		}
+		t.Args = append(t.Args, arg)
+	}
+	return t
+}
+
+func settleParams(f *Function, params []float64) ([]float64, error) {
+	if len(params) > len(f.params) {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "too many parameters for aggregate function %s", f.Name).
+			WithHint("Call it as %s.", f.Signature)
+	}
+	return slices.Concat(params, f.params[len(params):]), nil
+}
+
+func wrongArguments(name string, args []*column.Type, s spelling) error {
+	hint := s.function.Signature
+	if s.conditions > 0 {
+		hint += ", and give -If a condition as the last argument"
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, typeNames(args)).WithHint("Call it as %s.", hint)
+}
+
+func typeNames(types []*column.Type) string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.PGName()
+	}
+	return strings.Join(names, ", ")
+}
+
+func isCondition(t *column.Type) bool {
+	return t.Kind == column.Bool || t.IsInteger() && t.Class() == column.Ints
+}
+
+// number returns the one argument of a function of numbers, or nil.
+func (r *request) number() *column.Type {
+	switch {
+	case len(r.args) != 1:
+		return nil
+	case r.args[0].Kind == column.Unknown:
+		return column.TypeNumeric.WithNullable(r.args[0].Nullable)
+	case r.args[0].IsNumber() || r.args[0].Kind == column.Bool:
+		return r.args[0]
+	}
+	return nil
+}
+
+// values returns the arguments of a function that takes any type.
+func (r *request) values() []*column.Type {
+	types := slices.Clone(r.args)
+	for i, t := range types {
+		if t.Kind == column.Unknown || t.Kind == column.VarChar {
+			types[i] = column.TypeString.WithNullable(t.Nullable)
+		}
+	}
+	return types
+}
+
+// clickHouseTypes reports whether arithmetic on t is typed in ClickHouse's way.
+func (r *request) clickHouseTypes(t *column.Type) bool {
+	return r.clickHouse || t.IsUnsigned() || t.Kind == column.Bool || t.Kind == column.Int128
+}

@@ -1,0 +1,231 @@
+package agg
+
+import (
+	"math"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func init() {
+	register(Function{
+		Name: "sum", postgres: []string{"sum"},
+		Signature:   "sum(number or interval)",
+		Description: "The sum. It is exact for integers and decimals, and never wraps.",
+		Example:     "sum(x)", Answer: "12",
+		bind: bindSum,
+	})
+}
+
+// summer is a folder that adds numbers up. Its result can also be had as Float64
+// and, unless the numbers are floats, as Numeric.
+type summer interface {
+	folder
+	runFolder
+}
+
+func bindSum(r *request) (*binding, error) {
+	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
+		return &binding{args: r.args, result: column.TypeInterval, newFolder: func() folder { return new(intervalSum) }}, nil
+	}
+	t := r.number()
+	if t == nil {
+		return nil, nil
+	}
+	b := &binding{args: []*column.Type{t}, result: t, newFolder: func() folder { return newSummer(t) }}
+	switch t.Kind {
+	case column.Int8, column.Int16, column.Int32:
+		b.result = column.TypeInt64
+	case column.Bool, column.UInt8, column.UInt16, column.UInt32:
+		b.result = column.TypeUInt64
+	case column.Int64:
+		if b.result = column.DecimalType(column.MaxDigits, 0); r.env.ClickHouse {
+			b.result = column.TypeInt128
+		}
+	case column.UInt64:
+		b.result = column.TypeInt128
+	case column.Decimal:
+		b.result = column.DecimalType(column.MaxDigits, t.Scale)
+	case column.Float32:
+		if r.clickHouse {
+			b.result = column.TypeFloat64
+		}
+	}
+	return b, nil
+}
+
+func newSummer(t *column.Type) summer {
+	switch t.Class() {
+	case column.Floats:
+		return new(floatSum)
+	case column.Strings:
+		return new(numericSum)
+	}
+	return &intSum{scale: t.Scale}
+}
+
+func sumOutOfRange(t *column.Type) error {
+	return sqlerr.New(sqlerr.NumericValueOutOfRange, "sum is out of range for type %s", t.PGName())
+}
+
+// floatSum adds floats. An empty group holds minus zero, which adding anything
+// but minus zero replaces, so no row has to mark its group as used.
+type floatSum struct {
+	sums []float64
+	flat column.Vector
+}
+
+const minusZeroBits = 1 << 63
+
+func (s *floatSum) empty(group int) bool { return math.Float64bits(s.sums[group]) == minusZeroBits }
+
+func (s *floatSum) resize(groups int) {
+	before := len(s.sums)
+	s.sums = grow(s.sums, groups)
+	for g := before; g < groups; g++ {
+		s.sums[g] = math.Float64frombits(minusZeroBits)
+	}
+}
+
+func (s *floatSum) add(groups []uint32, args []*column.Vector) error {
+	sums := s.sums
+	for i, x := range args[0].Flatten(&s.flat).Floats[:len(groups)] {
+		sums[groups[i]] += x + 0 // adding zero turns -0 into 0
+	}
+	return nil
+}
+
+func (s *floatSum) addRun(group uint32, args []*column.Vector, rows int) error {
+	values := args[0].Flatten(&s.flat).Floats[:rows]
+	var a, b, c, d float64
+	// Four chains hide the latency of an addition. A few rows are added strictly
+	// in order instead, so that they round as they do in PostgreSQL.
+	for ; rows >= 256 && len(values) >= 4; values = values[4:] {
+		a, b, c, d = a+values[0], b+values[1], c+values[2], d+values[3]
+	}
+	sum := s.sums[group] + ((a + b) + (c + d))
+	for _, x := range values {
+		sum += x
+	}
+	s.sums[group] = sum
+	return nil
+}
+
+func (s *floatSum) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	sums := from.(*floatSum).sums
+	for i, g := range groups {
+		s.sums[g] += sums[fromGroups[i]]
+	}
+	return nil
+}
+
+func (s *floatSum) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	out := dst.MakeFloats(t, hi-lo)
+	for i, sum := range s.sums[lo:hi] {
+		if out[i] = sum; t.Kind == column.Float32 {
+			if out[i] = float64(float32(sum)); math.IsInf(out[i], 0) && !math.IsInf(sum, 0) {
+				return sumOutOfRange(t)
+			}
+		}
+		if s.empty(lo + i) {
+			setNull(dst, i)
+		}
+	}
+	return nil
+}
+
+func (s *floatSum) appendState(dst []byte, group int) []byte {
+	if s.empty(group) {
+		return dst
+	}
+	return appendFloat(dst, s.sums[group])
+}
+
+func (s *floatSum) mergeState(group uint32, r *stateReader) error {
+	s.sums[group] += r.float() + 0
+	return nil
+}
+
+// numericSum adds Numerics exactly.
+type numericSum struct {
+	sums []apd.Decimal
+	used []bool
+	term apd.Decimal
+	flat column.Vector
+}
+
+// exact never rounds, and lets Infinity - Infinity be NaN.
+var exact = apd.Context{MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Traps: apd.DefaultTraps &^ apd.InvalidOperation}
+
+func (s *numericSum) resize(groups int) { s.sums, s.used = grow(s.sums, groups), grow(s.used, groups) }
+
+func (s *numericSum) addDecimal(group uint32, term *apd.Decimal) error {
+	s.used[group] = true
+	if _, err := exact.Add(&s.sums[group], &s.sums[group], term); err != nil {
+		return sumOutOfRange(column.TypeNumeric)
+	}
+	return nil
+}
+
+func (s *numericSum) addNumeric(group uint32, term string) error {
+	column.DecodeNumeric(&s.term, term)
+	return s.addDecimal(group, &s.term)
+}
+
+func (s *numericSum) add(groups []uint32, args []*column.Vector) error {
+	for i, term := range args[0].Flatten(&s.flat).Strings[:len(groups)] {
+		if err := s.addNumeric(groups[i], term); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *numericSum) addRun(group uint32, args []*column.Vector, rows int) error {
+	return s.add(repeat(nil, group, rows), args)
+}
+
+func (s *numericSum) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	other := from.(*numericSum)
+	for i, g := range groups {
+		if f := fromGroups[i]; other.used[f] {
+			if err := s.addDecimal(g, &other.sums[f]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *numericSum) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	dst.MakeZeros(t, hi-lo)
+	for i := range hi - lo {
+		switch sum := &s.sums[lo+i]; {
+		case !s.used[lo+i]:
+			setNull(dst, i)
+		case t.IsFloat():
+			dst.Floats[i] = floatOfDecimal(sum)
+		default:
+			dst.Strings[i] = column.EncodeNumeric(sum)
+		}
+	}
+	return nil
+}
+
+func floatOfDecimal(d *apd.Decimal) float64 {
+	x, _ := d.Float64() // out of range gives an infinity
+	return x
+}
+
+func (s *numericSum) appendState(dst []byte, group int) []byte {
+	if !s.used[group] {
+		return dst
+	}
+	return appendDecimal(dst, &s.sums[group])
+}
+
+func (s *numericSum) mergeState(group uint32, r *stateReader) error {
+	return s.addNumeric(group, r.numeric())
+}
