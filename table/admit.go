@@ -1,0 +1,68 @@
+package table
+
+import (
+	"context"
+	"time"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
+const (
+	// Past slowParts in a partition, a commit that adds parts to its table waits
+	// slowStep for each part too many, and at most maxDelay.
+	slowParts = 3 * crowdedParts
+	slowStep  = 2 * time.Millisecond
+	maxDelay  = 5 * time.Second
+	// flushPoll is how often a commit that waits for a flush looks again.
+	flushPoll = 5 * time.Millisecond
+)
+
+// admit holds a commit back while flushes or merges lag behind writers.
+func (s *Store) admit(ctx context.Context, r *record) error {
+	if len(r.rows) == 0 && len(r.add) == 0 {
+		return nil
+	}
+	if err := s.checkDisk(); err != nil {
+		return err
+	}
+	for len(r.rows) > 0 && s.sequencer.buffered.Load() > s.limits.bufferBytes {
+		if failure := s.flusher.failure.Load(); failure != nil {
+			return sqlerr.From(*failure).WithWhere("writing out earlier inserts to make room for this one")
+		}
+		s.flusher.wake.raise()
+		if err := sleep(ctx, flushPoll); err != nil {
+			return err
+		}
+	}
+	crowding := 0
+	for i, p := range r.add {
+		if state := s.current.Load().tables[p.Table]; state != nil && (i == 0 || p.Table != r.add[i-1].Table) {
+			crowding = max(crowding, state.crowding())
+		}
+	}
+	if crowding > slowParts {
+		return sleep(ctx, min(time.Duration(crowding-slowParts)*slowStep, maxDelay))
+	}
+	return nil
+}
+
+// checkDisk refuses new rows while there is still room to drop old ones.
+func (s *Store) checkDisk() error {
+	if s.dir.freeBytes.Load() >= s.limits.reserveBytes {
+		return nil
+	}
+	if s.dir.measure(); s.dir.freeBytes.Load() >= s.limits.reserveBytes {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", s.limits.reserveBytes>>20).
+		WithHint("Free some space, or drop or truncate a table.")
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

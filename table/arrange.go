@@ -1,0 +1,133 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+)
+
+// rowSet is rows whose columns are read on demand, so that a merge holds its
+// input one column at a time.
+type rowSet struct {
+	column.Batch // has nil for a column that is not held
+	load         func(col int) (*column.Vector, error)
+}
+
+func (r *rowSet) column(col int) (*column.Vector, error) {
+	if v := r.Cols[col]; v != nil {
+		return v, nil
+	}
+	return r.load(col)
+}
+
+// gather returns the given rows of a column.
+func (r *rowSet) gather(col int, rows []uint32) (*column.Vector, error) {
+	v, err := r.column(col)
+	if err != nil {
+		return nil, err
+	}
+	return gather(v, rows), nil
+}
+
+// key computes a key, and holds on to the columns that it reads.
+func (r *rowSet) key(k key) (_ []*column.Vector, err error) {
+	for _, col := range k.columns {
+		if r.Cols[col], err = r.column(col); err != nil {
+			return nil, err
+		}
+	}
+	return k.evaluator().eval(&r.Batch)
+}
+
+func gather(v *column.Vector, rows []uint32) *column.Vector {
+	picked := new(column.Vector)
+	picked.Gather(v, rows)
+	return picked
+}
+
+// runsOf returns where each run of equal keys starts in sorted, and then len(sorted).
+func runsOf(keys []*column.Vector, sorted []uint32) []uint32 {
+	inOrder := make([]*column.Vector, len(keys))
+	for i, v := range keys {
+		inOrder[i] = gather(v, sorted)
+	}
+	return append(order.Boundaries(inOrder, len(sorted)), uint32(len(sorted)))
+}
+
+// projection is what the reader of arranged rows wants of them.
+type projection struct {
+	columns []int
+	// partial means that other readers of the same rows may want other columns.
+	// They must all get the same rows, so a state that will not merge is an
+	// error, where otherwise it would keep its row apart.
+	partial bool
+}
+
+// arrange sorts and collapses rows of one partition.
+func (s *schema) arrange(rows *rowSet, want projection) (*column.Batch, error) {
+	if rows.Len == 0 {
+		return new(column.Batch), nil
+	}
+	keys, err := rows.key(s.sortKey)
+	if err != nil {
+		return nil, err
+	}
+	return s.assemble(rows, keys, sortRows(keys, rows.Len), want)
+}
+
+// assemble returns the rows that sorted lists, collapsed if the engine does that.
+func (s *schema) assemble(rows *rowSet, keys []*column.Vector, sorted []uint32, want projection) (_ *column.Batch, err error) {
+	if s.collapses() {
+		return s.collapse(rows, sorted, runsOf(keys, sorted), want)
+	}
+	result := &column.Batch{Cols: make([]*column.Vector, len(want.columns)), Len: len(sorted)}
+	for i, col := range want.columns {
+		if result.Cols[i], err = rows.gather(col, sorted); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// split calls emit with the arranged rows of each partition that a block has
+// rows in, and with whether that is the only one. Rows may all have vanished.
+func (s *schema) split(block *column.Batch, emit func(partition string, rows *column.Batch, only bool) error) error {
+	rows := &rowSet{Batch: *block}
+	partitions, err := rows.key(s.partitionKey)
+	if err != nil {
+		return err
+	}
+	keys, err := rows.key(s.sortKey)
+	if err != nil {
+		return err
+	}
+	sorted := sortRows(slices.Concat(partitions, keys), rows.Len)
+	starts := []uint32{0, uint32(rows.Len)}
+	if compareKeys(partitions, int(sorted[0]), partitions, int(sorted[rows.Len-1])) != 0 {
+		starts = runsOf(partitions, sorted)
+	}
+	for i, start := range starts[:len(starts)-1] {
+		piece, err := s.assemble(rows, keys, sorted[start:starts[i+1]], projection{columns: s.all})
+		if err != nil {
+			return err
+		}
+		if err := emit(string(appendPartition(nil, partitions, int(sorted[start]))), piece, len(starts) == 2); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// encodeStrings returns the block with its strings as sorted dictionaries, so
+// that sorting and splitting it moves only codes. States seldom repeat and are
+// never sorted by, so they stay as they are.
+func encodeStrings(block *column.Batch) *column.Batch {
+	encoded := &column.Batch{Cols: slices.Clone(block.Cols), Len: block.Len}
+	for i, v := range encoded.Cols {
+		if v.Type.Class() == column.Strings && v.Type.Kind != column.State {
+			encoded.Cols[i] = order.Encode(v)
+		}
+	}
+	return encoded
+}

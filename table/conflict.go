@@ -1,0 +1,136 @@
+package table
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// ErrCatalogChanged is in every serialization failure that this package reports:
+// another commit changed a definition that the transaction relied on. Nothing
+// was stored, so the transaction may be run again.
+var ErrCatalogChanged = errors.New("concurrent change of the catalog")
+
+func conflict(format string, args ...any) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to %w", ErrCatalogChanged).
+		WithDetail(format, args...).WithHint("The transaction might succeed if retried.")
+}
+
+// alteration is a catalog change and the committed catalog that it was decided on.
+type alteration struct {
+	catalog.Change
+	base *catalog.Snapshot
+}
+
+// check tells whether the transaction can commit right after l.
+func (t *Txn) check(l *layout) error {
+	for _, w := range t.writes {
+		if err := checkWrite(w.def.Table, w.base, l.catalog); err != nil {
+			return err
+		}
+	}
+	for _, a := range t.changes {
+		if err := a.check(l.catalog); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkWrite makes sure that rows written under base still have their table, and
+// went through exactly the views that it has now.
+func checkWrite(table *catalog.Table, base, latest *catalog.Snapshot) error {
+	if base == latest {
+		return nil
+	}
+	if base.Table(table.ID) != nil && latest.Table(table.ID) == nil {
+		return conflict("Table %q was dropped.", table.Name)
+	}
+	if !slices.Equal(base.Triggers(table.ID), latest.Triggers(table.ID)) {
+		return conflict("A materialized view on %q was created or dropped.", table.Name)
+	}
+	return nil
+}
+
+func (a alteration) check(latest *catalog.Snapshot) error {
+	if a.base == latest {
+		return nil
+	}
+	replaced := slices.Clone(a.Drop)
+	for _, table := range a.Tables {
+		if table.Owner == 0 && a.nameTaken(latest, table.Schema, table.Name) {
+			return conflict("Another relation %q was created.", table.Name)
+		}
+		replaced = append(replaced, table.ID)
+	}
+	for _, view := range a.Views {
+		if a.nameTaken(latest, view.Schema, view.Name) {
+			return conflict("Another relation %q was created.", view.Name)
+		}
+		for _, id := range slices.Concat(view.Sources, view.Reads, []catalog.ID{view.Target}) {
+			if a.redefined(latest, id) {
+				return conflict("Relation %q, which view %q needs, was changed or dropped.", a.nameOf(id), view.Name)
+			}
+		}
+		// Two new views that are sound apart could form a cycle together.
+		if a.chainChanged(latest, view.Target, map[catalog.ID]bool{}) {
+			return conflict("A materialized view fed by %q was created or dropped.", view.Name)
+		}
+		replaced = append(replaced, view.ID)
+	}
+	for _, id := range replaced {
+		if a.redefined(latest, id) {
+			return conflict("Relation %q was changed or dropped.", a.nameOf(id))
+		}
+		for _, view := range latest.Dependents(id) {
+			if a.base.View(view.ID) != view {
+				return conflict("View %q came to depend on %q.", view.Name, a.nameOf(id))
+			}
+		}
+	}
+	for _, role := range a.Roles {
+		if a.base.Role(role.Name) != latest.Role(role.Name) {
+			return conflict("Role %q was changed.", role.Name)
+		}
+	}
+	return nil
+}
+
+func (a alteration) nameTaken(latest *catalog.Snapshot, schema, name string) bool {
+	before, _ := a.base.Lookup(schema, name)
+	now, exists := latest.Lookup(schema, name)
+	return exists && now != before
+}
+
+func (a alteration) redefined(latest *catalog.Snapshot, id catalog.ID) bool {
+	return a.base.Table(id) != latest.Table(id) || a.base.View(id) != latest.View(id)
+}
+
+// chainChanged reports whether rows inserted into a table would now reach other views.
+func (a alteration) chainChanged(latest *catalog.Snapshot, id catalog.ID, seen map[catalog.ID]bool) bool {
+	if seen[id] {
+		return false
+	}
+	seen[id] = true
+	triggers := latest.Triggers(id)
+	return !slices.Equal(a.base.Triggers(id), triggers) ||
+		slices.ContainsFunc(triggers, func(v *catalog.View) bool { return a.chainChanged(latest, v.Target, seen) })
+}
+
+func (a alteration) nameOf(id catalog.ID) string {
+	if view := a.base.View(id); view != nil {
+		return view.Name
+	}
+	if table := a.base.Table(id); table != nil {
+		return table.Name
+	}
+	return ""
+}
+
+// sameStorage reports whether rows stored under one definition are valid under the other.
+func sameStorage(a, b *catalog.Table) bool {
+	return a.Engine == b.Engine && slices.Equal(a.OrderBy, b.OrderBy) && slices.Equal(a.PartitionBy, b.PartitionBy) &&
+		slices.EqualFunc(a.Columns, b.Columns, func(x, y catalog.Column) bool { return x.ID == y.ID && x.Type.Same(y.Type) })
+}

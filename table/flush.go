@@ -1,0 +1,88 @@
+package table
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgch/pgch/catalog"
+)
+
+// flushInterval is how often buffers' ages and the disk's free space are looked at.
+const flushInterval = time.Second
+
+// flusher is the state of the loop that writes memory parts out.
+type flusher struct {
+	wake signal
+	// turn is held for the length of a flush, so that a table's position only advances.
+	turn chan struct{}
+	// failure is why the last flush failed, or nil if it did not.
+	failure atomic.Pointer[error]
+}
+
+func (s *Store) runFlusher(ctx context.Context) {
+	failing := map[catalog.ID]backoff{}
+	for s.flusher.wake.wait(ctx, flushInterval) {
+		s.dir.measure()
+		var failure *error
+		still := map[catalog.ID]backoff{}
+		for _, id := range s.dueForFlush() {
+			retry := failing[id]
+			if !retry.over(time.Now()) {
+				still[id], failure = retry, s.flusher.failure.Load()
+			} else if _, err := s.flush(ctx, id); err != nil && ctx.Err() == nil {
+				retry.fail()
+				still[id], failure = retry, &err
+				s.logger.Error("a flush failed; its rows are safe in the log", "table", id, "error", err, "retry", retry.delay)
+			} else {
+				s.flusher.wake.raise() // it may be due again already
+			}
+		}
+		failing = still
+		s.flusher.failure.Store(failure)
+	}
+}
+
+func (s *Store) dueForFlush() (due []catalog.ID) {
+	q := &s.sequencer
+	q.applying.Lock()
+	defer q.applying.Unlock()
+	large := s.limits.flushBytes
+	if total := q.buffered.Load(); total > s.limits.bufferBytes/2 {
+		large = min(large, total/int64(len(q.buffers)))
+	}
+	for id, b := range q.buffers {
+		if b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge {
+			due = append(due, id)
+		}
+	}
+	return due
+}
+
+// flush writes out a table's memory parts. It returns a sequence number up to
+// which all the table's rows are then in files.
+func (s *Store) flush(ctx context.Context, id catalog.ID) (uint64, error) {
+	select {
+	case s.flusher.turn <- struct{}{}:
+		defer func() { <-s.flusher.turn }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	q := &s.sequencer
+	q.applying.Lock()
+	state, position, b := s.current.Load().tables[id], s.sequence, q.buffers[id]
+	if b != nil {
+		clear(b.open)
+	}
+	refusal := q.refusal
+	q.applying.Unlock()
+	if b == nil || refusal != nil {
+		return position, refusal
+	}
+
+	j := &job{def: state.definition, flushed: position, workers: 1}
+	for _, partition := range state.partitions() {
+		j.merges = appendNeighbours(j.merges, partition, func(p *part) bool { return p.memory != nil })
+	}
+	return position, s.rewrite(ctx, j)
+}

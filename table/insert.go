@@ -1,0 +1,248 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// write is what a transaction does to one table. Its slices are only appended to
+// or replaced, so a copy of the struct is a snapshot.
+type write struct {
+	def *definition
+	// base is the committed catalog that the rows were last known to be valid in.
+	base      *catalog.Snapshot
+	truncated bool
+	written   []writtenBlock
+	// held is small blocks, which are logged at commit unless they add up to a part.
+	held                []heldChunk
+	heldRows, heldBytes int
+}
+
+// place is where some rows come among their transaction's.
+type place struct{ order, call uint64 }
+
+func (p place) at() place { return p }
+
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.order, q.order), cmp.Compare(p.call, q.call))
+}
+
+type writtenBlock struct {
+	place
+	parts []*part
+}
+
+type heldChunk struct {
+	place
+	chunk
+}
+
+// inOrder returns items by their places, without changing the slice.
+func inOrder[T interface{ at() place }](items []T) []T {
+	byPlace := func(a, b T) int { return a.at().compare(b.at()) }
+	if len(items) < 2 || slices.IsSortedFunc(items, byPlace) {
+		return items
+	}
+	return slices.SortedStableFunc(slices.Values(items), byPlace)
+}
+
+// NextOrder returns a place after all the rows that have one.
+func (t *Txn) NextOrder() uint64 { return t.orders.Add(1) }
+
+// Insert adds a block with all of a table's columns, of their types. The block is
+// only borrowed. Blocks are ordered by order, then by the order of the calls,
+// except that a block that comes late cannot fall between small ones that have
+// already become one part. After an error the transaction cannot commit.
+func (t *Txn) Insert(table *catalog.Table, block *column.Batch, order uint64) (err error) {
+	defer func() {
+		if err != nil {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.err = cmp.Or(t.err, err)
+		}
+	}()
+	defer sqlerr.Recover(&err)
+	w, err := t.writeTo(table)
+	if err != nil || block.Len == 0 || table.Engine == catalog.Null {
+		return err
+	}
+	at := place{order, t.calls.Add(1)}
+	if block.Len >= t.store.limits.directRows {
+		return t.writeBlock(w, block, at)
+	}
+	return t.hold(w, block, at)
+}
+
+func (t *Txn) writeTo(table *catalog.Table) (*write, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err != nil {
+		return nil, t.err
+	}
+	for _, w := range t.writes {
+		if w.def.ID == table.ID {
+			if err := checkWrite(table, w.base, t.base); err != nil {
+				return nil, err
+			}
+			w.base = t.base
+			return w, nil
+		}
+	}
+	if t.catalog.Table(table.ID) == nil {
+		return nil, conflict("Table %q was dropped.", table.Name)
+	}
+	w := &write{def: t.store.define(table), base: t.base}
+	t.writes = append(t.writes, w)
+	return w, nil
+}
+
+// schemaFor returns the schema to write with. The transaction's own catalog has
+// the last word, since a view that it created may have changed the rules.
+func (t *Txn) schemaFor(w *write) (*schema, error) {
+	t.mu.Lock()
+	if table := t.catalog.Table(w.def.ID); table != nil && table != w.def.Table {
+		w.def = t.store.define(table)
+	}
+	def := w.def
+	t.mu.Unlock()
+	return def.schema()
+}
+
+// writeBlock makes synced parts of a block.
+func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
+	schema, err := t.schemaFor(w)
+	if err != nil {
+		return err
+	}
+	if err := t.store.checkDisk(); err != nil {
+		return err
+	}
+	limits := &t.store.limits
+	pieces := (block.Len + limits.partRows - 1) / limits.partRows
+	for i := range pieces {
+		var piece column.Batch
+		piece.Borrow(block, block.Len*i/pieces, block.Len*(i+1)/pieces)
+		list, err := t.store.writeParts(schema, &piece)
+		if err != nil {
+			return err
+		}
+		t.mu.Lock()
+		w.written = append(w.written, writtenBlock{at, list})
+		t.mu.Unlock()
+	}
+	return nil
+}
+
+// writeParts writes a part for each partition of a block.
+func (s *Store) writeParts(schema *schema, block *column.Batch) ([]*part, error) {
+	out := output{store: s, schema: schema}
+	defer out.abort()
+	err := schema.split(encodeStrings(block), func(partition string, rows *column.Batch, only bool) error {
+		return out.write(partMeta{Partition: []byte(partition)}, !only && rows.Len < s.limits.sharedRows,
+			func(yield func(*column.Batch, error) bool) { yield(rows, nil) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out.finish()
+}
+
+// hold keeps a small block in memory, and makes parts when too much is held.
+func (t *Txn) hold(w *write, block *column.Batch, at place) error {
+	schema, err := t.schemaFor(w)
+	if err != nil {
+		return err
+	}
+	encoder := schema.encoder()
+	chunks, err := encoder.encode(block)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	for _, c := range chunks {
+		w.held = append(w.held, heldChunk{at, c})
+		size := len(c.data) + heldChunkBytes
+		w.heldRows, w.heldBytes, t.heldBytes = w.heldRows+c.rows, w.heldBytes+size, t.heldBytes+size
+	}
+	var full *write
+	if w.heldRows >= t.store.limits.spillRows {
+		full = w
+	} else if t.heldBytes > t.store.limits.spillBytes {
+		full = slices.MaxFunc(t.writes, func(a, b *write) int { return cmp.Compare(a.heldBytes, b.heldBytes) })
+	}
+	t.mu.Unlock()
+	schema.encoders.Put(encoder)
+	if full != nil {
+		return t.spill(full)
+	}
+	return nil
+}
+
+// heldChunkBytes is the size of a heldChunk itself.
+const heldChunkBytes = 64
+
+// spill makes parts of all that is held for a table.
+func (t *Txn) spill(w *write) error {
+	t.mu.Lock()
+	taken := *w
+	t.heldBytes -= w.heldBytes
+	w.held, w.heldRows, w.heldBytes = nil, 0, 0
+	t.mu.Unlock()
+
+	var decoder chunkDecoder
+	for _, stretch := range taken.stretches() {
+		block := column.NewBatch(taken.def.types)
+		for _, held := range stretch.held {
+			if err := decoder.appendRows(block, held.chunk); err != nil {
+				return err
+			}
+		}
+		if block.Len > 0 {
+			if err := t.writeBlock(w, block, stretch.held[0].place); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stretch is held chunks with no written block between them, then the parts of the next such block.
+type stretch struct {
+	held  []heldChunk
+	parts []*part
+}
+
+// stretches returns all of the write's rows in order.
+func (w *write) stretches() []stretch {
+	var list []stretch
+	held := inOrder(w.held)
+	for _, written := range inOrder(w.written) {
+		n, _ := slices.BinarySearchFunc(held, written.place, heldChunk.compare)
+		list, held = append(list, stretch{held[:n], written.parts}), held[n:]
+	}
+	return append(list, stretch{held: held})
+}
+
+// asParts returns the write's rows for its own transaction to read.
+func (w *write) asParts() ([]*part, error) {
+	var list []*part
+	var decoder chunkDecoder
+	for _, stretch := range w.stretches() {
+		open := map[string]*part{}
+		for _, held := range stretch.held {
+			if open[held.partition] == nil {
+				open[held.partition] = newMemoryPart(w.def, held.partition, 0)
+				list = append(list, open[held.partition])
+			}
+			if _, err := open[held.partition].memory.add(held.chunk, 0, &decoder); err != nil {
+				return nil, err
+			}
+		}
+		list = append(list, stretch.parts...)
+	}
+	return list, nil
+}

@@ -1,0 +1,134 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// job replaces parts of one table by merged ones, in one commit.
+type job struct {
+	def *definition
+	// merges is runs of neighbours, each to become one part. The job holds their files.
+	merges [][]*part
+	// flushed is the table's new position in the log, if the job is a flush.
+	flushed uint64
+	workers int
+
+	// cancel is nil unless the job is a background merge. done is closed when a merge ends.
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func (j *job) inputs() []*part { return slices.Concat(j.merges...) }
+
+// errStale means that a job's table was dropped or truncated while it ran.
+var errStale = errors.New("the parts to replace are gone")
+
+// rewrite runs a job. One that has become pointless succeeds and changes nothing.
+func (s *Store) rewrite(ctx context.Context, j *job) (err error) {
+	defer sqlerr.Recover(&err)
+	schema, err := j.def.schema()
+	if err != nil {
+		return err
+	}
+	out := output{store: s, schema: schema}
+	defer out.abort()
+	workers, workCtx := errgroup.WithContext(ctx)
+	workers.SetLimit(j.workers)
+	for _, inputs := range j.merges {
+		workers.Go(func() (err error) {
+			defer sqlerr.Recover(&err)
+			return s.mergeInto(workCtx, &out, inputs, j)
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	merged, err := out.finish()
+	if err != nil {
+		return err
+	}
+	defer releaseFiles(merged)
+	if err := s.dir.sync(); err != nil {
+		return err
+	}
+	r := &request{record: record{remove: j.inputs(), flushed: j.flushed, add: merged}}
+	r.check = func(l *layout) error {
+		// A job's parts are its alone to replace, so they go all together or not at all.
+		if state := l.tables[j.def.ID]; state == nil || !slices.Contains(state.parts, r.remove[0]) {
+			return errStale
+		}
+		return nil
+	}
+	if err := s.commit(r); err != errStale {
+		return err
+	}
+	return nil
+}
+
+func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, j *job) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	const sealed = math.MaxUint64 // the inputs take no more rows
+	m, err := newMerge(out.schema, inputs, sealed, s.limits.groupRows, s.limits.rangeBytes)
+	if err != nil {
+		return err
+	}
+	meta := partMeta{
+		Partition: inputs[0].Partition, MinSequence: inputs[0].MinSequence,
+		MaxSequence: inputs[len(inputs)-1].at(sealed).MaxSequence,
+	}
+	for _, p := range inputs {
+		if p.memory == nil {
+			meta.Level = max(meta.Level, p.Level+1)
+		}
+	}
+	groups := m.rowGroups(ctx)
+	if j.workers > len(j.merges) && m.ranges() > 1 {
+		groups = readAhead(groups)
+	}
+	return out.write(meta, len(j.merges) > 1 && m.rows < s.limits.sharedRows, groups)
+}
+
+// signal wakes a background loop. Raises that come while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// wait returns when the signal is raised or the time is up, and false once ctx has ended.
+func (s signal) wait(ctx context.Context, atMost time.Duration) bool {
+	select {
+	case <-s:
+	case <-time.After(atMost):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// backoff spaces out the retries of background work, from a second to a minute apart.
+type backoff struct {
+	delay time.Duration
+	until time.Time
+}
+
+func (b *backoff) fail() {
+	b.delay = min(max(2*b.delay, time.Second), time.Minute)
+	b.until = time.Now().Add(b.delay)
+}
+
+func (b backoff) over(now time.Time) bool { return !now.Before(b.until) }

@@ -1,0 +1,249 @@
+package table
+
+import (
+	"context"
+	"iter"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// merge is the rows of some neighbouring parts, cut into key ranges of bounded
+// size. Each range is read, sorted and collapsed by itself, in any order and on
+// any goroutine. A radix sort of a range beats a heap over its runs, because it
+// works on whole columns of codes.
+type merge struct {
+	*schema
+	runs []run // oldest first, which the stable sort keeps among equal keys
+	rows int
+	// rangeRows is the most that a range should have.
+	rangeRows int
+	// cuts holds, for each bound of a range, the row of each run where it falls.
+	cuts []func() ([]int, error)
+}
+
+// run is the rows of one part, with all columns. Their openers' sizes are exact.
+type run struct {
+	segments []column.SegmentOpener
+	rows     int
+}
+
+// newMerge plans to merge parts as they were at a sequence number.
+func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes int64) (*merge, error) {
+	m := &merge{schema: s, runs: make([]run, len(inputs))}
+	reader := newPartReader(s.definition, s.all, sequence)
+	var rawBytes int64
+	for i, p := range inputs {
+		segments, err := reader.appendSegments(nil, p)
+		if err != nil {
+			return nil, err
+		}
+		meta := p.at(sequence)
+		m.runs[i] = run{segments, int(meta.Rows)}
+		m.rows, rawBytes = m.rows+int(meta.Rows), rawBytes+meta.RawBytes
+	}
+	m.rangeRows = int(max(1, min(int64(maxRows), maxBytes/max(1, rawBytes/int64(max(1, m.rows))))))
+
+	m.cuts = append(m.cuts, func() ([]int, error) { return make([]int, len(m.runs)), nil })
+	if m.rows > m.rangeRows {
+		if err := m.planCuts(inputs); err != nil {
+			return nil, err
+		}
+	}
+	ends := make([]int, len(m.runs))
+	for i, r := range m.runs {
+		ends[i] = r.rows
+	}
+	m.cuts = append(m.cuts, func() ([]int, error) { return ends, nil })
+	return m, nil
+}
+
+func (m *merge) ranges() int { return len(m.cuts) - 1 }
+
+// read returns the merged rows of a range.
+func (m *merge) read(index int, want projection) (*column.Batch, error) {
+	from, err := m.cuts[index]()
+	if err != nil {
+		return nil, err
+	}
+	to, err := m.cuts[index+1]()
+	if err != nil {
+		return nil, err
+	}
+	var spans []span
+	for i, r := range m.runs {
+		if spans, err = r.appendSpans(spans, from[i], to[i]); err != nil {
+			return nil, err
+		}
+	}
+	return m.arrange(m.rowsOf(spans), want)
+}
+
+// appendOpeners adds an opener for each range, which merges it only when opened.
+func (m *merge) appendOpeners(dst []column.SegmentOpener, columns []int) []column.SegmentOpener {
+	for index := range m.ranges() {
+		dst = append(dst, column.SegmentOpener{Rows: m.rows / m.ranges(), Open: func() (column.Segment, error) {
+			rows, err := m.read(index, projection{columns: columns, partial: true})
+			if err != nil {
+				return nil, err
+			}
+			if rows.Len == 0 {
+				rows = column.NewBatch(pick(m.types, columns))
+			}
+			return rows.Opener().Open()
+		}})
+	}
+	return dst
+}
+
+// rowGroups yields all the merged rows in order. Ranges that collapsing has left
+// small are joined, so that they share dictionaries.
+func (m *merge) rowGroups(ctx context.Context) iter.Seq2[*column.Batch, error] {
+	return func(yield func(*column.Batch, error) bool) {
+		var held []*column.Batch
+		rows := 0
+		for index := range m.ranges() {
+			if err := ctx.Err(); err != nil {
+				yield(nil, err)
+				return
+			}
+			merged, err := m.read(index, projection{columns: m.all})
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if merged.Len > 0 {
+				held, rows = append(held, merged), rows+merged.Len
+			}
+			if rows > 0 && (3*rows >= m.rangeRows || index == m.ranges()-1) {
+				if !yield(concatBatches(m.types, held), nil) {
+					return
+				}
+				held, rows = nil, 0
+			}
+		}
+	}
+}
+
+func concatBatches(types []*column.Type, batches []*column.Batch) *column.Batch {
+	if len(batches) == 1 {
+		return batches[0]
+	}
+	joined := new(column.Batch)
+	for _, b := range batches {
+		joined.Len += b.Len
+	}
+	vectors := make([]*column.Vector, len(batches))
+	for col, t := range types {
+		for i, b := range batches {
+			vectors[i] = b.Cols[col]
+		}
+		joined.Cols = append(joined.Cols, order.Concat(t, vectors))
+	}
+	return joined
+}
+
+// span is rows lo to hi of a segment.
+type span struct {
+	column.Segment
+	lo, hi int
+}
+
+// appendSpans adds rows lo to hi of the run. Segments are opened anew each time,
+// so that a long merge does not keep all that it has read.
+func (r run) appendSpans(dst []span, lo, hi int) ([]span, error) {
+	for _, opener := range r.segments {
+		if from, to := max(lo, 0), min(hi, opener.Rows); from < to {
+			segment, err := opener.Open()
+			if err != nil {
+				return nil, err
+			}
+			dst = append(dst, span{segment, from, to})
+		}
+		lo, hi = lo-opener.Rows, hi-opener.Rows
+	}
+	return dst, nil
+}
+
+func (s span) appendBlocks(dst []*column.Vector, col int) ([]*column.Vector, error) {
+	reader, err := s.Column(col)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	for block, start := 0, 0; start < s.hi; block++ {
+		end := start + s.Rows(block)
+		if end > s.lo {
+			v := new(column.Vector)
+			if err := reader.Read(v, block); err != nil {
+				return nil, err
+			}
+			dst = append(dst, v.Slice(max(s.lo, start)-start, min(s.hi, end)-start))
+		}
+		start = end
+	}
+	return dst, nil
+}
+
+// rowsOf returns the rows of the spans, one after another.
+func (s *schema) rowsOf(spans []span) *rowSet {
+	rows := &rowSet{Batch: column.Batch{Cols: make([]*column.Vector, len(s.types))}}
+	for _, span := range spans {
+		rows.Len += span.hi - span.lo
+	}
+	rows.load = func(col int) (_ *column.Vector, err error) {
+		var blocks []*column.Vector
+		for _, span := range spans {
+			if blocks, err = span.appendBlocks(blocks, col); err != nil {
+				return nil, err
+			}
+		}
+		return order.Concat(s.types[col], blocks), nil
+	}
+	return rows
+}
+
+func pick[T any](all []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = all[position]
+	}
+	return picked
+}
+
+// readAhead runs groups on another goroutine, so that a range is merged while
+// the one before is written.
+func readAhead(groups iter.Seq2[*column.Batch, error]) iter.Seq2[*column.Batch, error] {
+	return func(yield func(*column.Batch, error) bool) {
+		ready, stop := make(chan *column.Batch), make(chan struct{})
+		var failure error
+		go func() {
+			defer close(ready)
+			defer sqlerr.Recover(&failure)
+			for group, err := range groups {
+				if failure = err; err != nil {
+					return
+				}
+				select {
+				case ready <- group:
+				case <-stop:
+					return
+				}
+			}
+		}()
+		defer func() {
+			close(stop)
+			for range ready { // the inputs must outlive the goroutine
+			}
+		}()
+		for group := range ready {
+			if !yield(group, nil) {
+				return
+			}
+		}
+		if failure != nil {
+			yield(nil, failure)
+		}
+	}
+}

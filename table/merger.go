@@ -1,0 +1,149 @@
+package table
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/pgch/pgch/catalog"
+)
+
+const (
+	// mergeInterval is how often the selector looks at parts that have only aged.
+	mergeInterval = 5 * time.Second
+	// coresPerMerge leaves most cores to queries and inserts.
+	coresPerMerge = 4
+	// quickMergeBytes bounds the one extra merge that may run for a crowded
+	// partition, so that new parts do not pile up behind a long one.
+	quickMergeBytes = 256 << 20
+)
+
+// merger decides which parts are being merged. Its mutex also guards the parts'
+// merging and retry fields.
+type merger struct {
+	wake    signal
+	mu      sync.Mutex
+	running map[*job]bool
+	// wanted counts the OPTIMIZEs that wait for a table's merges to end.
+	wanted map[catalog.ID]int
+}
+
+func (s *Store) runMerger(ctx context.Context) {
+	for s.merger.wake.wait(ctx, mergeInterval) {
+		for s.startMerge(ctx) {
+		}
+	}
+}
+
+// startMerge starts the cheapest merge that is due, if a slot is free, and reports whether it did.
+func (s *Store) startMerge(ctx context.Context) bool {
+	m := &s.merger
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+
+	slots := max(1, runtime.GOMAXPROCS(0)/coresPerMerge) - len(m.running)
+	maxBytes, minCrowd := min(maxMergeBytes, (s.dir.freeBytes.Load()-s.limits.reserveBytes)/2), 2
+	if slots == 0 {
+		maxBytes, minCrowd = min(maxBytes, quickMergeBytes), 2*roomyParts
+	}
+	if slots < 0 || ctx.Err() != nil {
+		return false
+	}
+	var best *job
+	bestCost := math.Inf(1)
+	for id, state := range snapshot.layout.tables {
+		if len(state.parts) >= minCrowd && m.wanted[id] == 0 {
+			if j, cost := s.selectJob(state, minCrowd, maxBytes); cost < bestCost {
+				best, bestCost = j, cost
+			}
+		}
+	}
+	if best == nil {
+		return false
+	}
+	ctx, best.cancel = context.WithCancel(ctx)
+	m.claim(best)
+	s.background.Go(func() {
+		defer best.cancel()
+		err := s.rewrite(ctx, best)
+		failed := err != nil && ctx.Err() == nil
+		if failed {
+			s.logger.Error("a merge failed and will be retried", "table", best.def.Name, "error", err)
+		}
+		m.finish(best, failed)
+	})
+	return true
+}
+
+// selectJob returns a table's cheapest merge and its cost. If that is small, the
+// job takes the table's other small merges too, to share a file and a commit.
+func (s *Store) selectJob(state *tableState, minCrowd int, maxBytes int64) (*job, float64) {
+	now := time.Now()
+	var best []*part
+	var small [][]*part
+	var candidates []candidate
+	bestCost := math.Inf(1)
+	for _, partition := range state.partitions() {
+		if len(partition) < minCrowd {
+			continue
+		}
+		free := func(p *part) bool { return p.memory == nil && !p.merging && p.retry.over(now) }
+		for _, neighbours := range appendNeighbours(nil, partition, free) {
+			candidates = candidates[:0]
+			for _, p := range neighbours {
+				candidates = append(candidates, candidate{p.Bytes, now.Sub(p.Modified)})
+			}
+			chosen := selectMerge(candidates, len(partition), maxBytes)
+			inputs := neighbours[chosen.lo:chosen.hi]
+			if chosen.cost() < bestCost {
+				best, bestCost = inputs, chosen.cost()
+			}
+			if len(inputs) > 0 && countRows(inputs) < int64(s.limits.sharedRows) && len(small) < maxSharedParts {
+				small = append(small, inputs)
+			}
+		}
+	}
+	j := &job{def: state.definition, merges: [][]*part{best}, workers: 1}
+	if len(small) > 0 && countRows(best) < int64(s.limits.sharedRows) {
+		j.merges = small
+	}
+	return j, bestCost
+}
+
+func countRows(list []*part) (rows int64) {
+	for _, p := range list {
+		rows += p.Rows
+	}
+	return rows
+}
+
+// claim reserves a job's parts. The caller holds the mutex, and a snapshot that has them.
+func (m *merger) claim(j *job) {
+	inputs := j.inputs()
+	retainFiles(inputs)
+	for _, p := range inputs {
+		p.merging = true
+	}
+	j.done, m.running[j] = make(chan struct{}), true
+}
+
+// finish gives back what claim took. Only the parts of a failed merge wait to be
+// tried again, so a damaged one does not stop newer ones from merging.
+func (m *merger) finish(j *job, failed bool) {
+	inputs := j.inputs()
+	releaseFiles(inputs)
+	m.mu.Lock()
+	for _, p := range inputs {
+		if p.merging = false; failed {
+			p.retry.fail()
+		}
+	}
+	delete(m.running, j)
+	m.mu.Unlock()
+	close(j.done)
+	m.wake.raise()
+}

@@ -1,0 +1,182 @@
+package table
+
+import (
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/kv"
+	"github.com/pgch/pgch/parts"
+)
+
+// partMeta is what is stored about a part. It is stored as JSON, so renaming a
+// field changes the storage format.
+type partMeta struct {
+	Table catalog.ID
+	// Partition is the partition key's values, as appendPartition encodes them.
+	Partition []byte `json:",omitempty"`
+	// The part is Groups row groups of a file, from Group on.
+	File          uint64
+	Group, Groups int
+	// MinSequence and MaxSequence are 0 until the part's rows are committed.
+	MinSequence, MaxSequence uint64
+	// Level counts the merges that the rows have been through.
+	Level                 int
+	Rows, Bytes, RawBytes int64
+	// Rules is the schema's rules when the rows were sorted and collapsed.
+	Rules    string `json:",omitempty"`
+	Modified time.Time
+}
+
+func (m *partMeta) key() kv.Key { return kv.Parts.Key(uint64(m.Table), m.File, uint64(m.Group)) }
+
+// part is some rows of one partition, at least one, either in a file or in memory.
+type part struct {
+	partMeta
+	file   *file
+	memory *memoryRows
+
+	// Guarded by the merger's mutex.
+	merging bool
+	retry   backoff
+}
+
+// at describes the part as it was at a sequence number.
+func (p *part) at(sequence uint64) partMeta {
+	meta := p.partMeta
+	if p.memory != nil {
+		p.memory.mu.Lock()
+		defer p.memory.mu.Unlock()
+		size := p.memory.sizeAt(sequence)
+		meta.MaxSequence, meta.Rows, meta.Bytes, meta.RawBytes = size.sequence, int64(size.rows), size.bytes, size.bytes
+	}
+	return meta
+}
+
+func newMemoryPart(def *definition, partition string, sequence uint64) *part {
+	return &part{
+		partMeta: partMeta{Table: def.ID, Partition: []byte(partition), MinSequence: sequence, Modified: time.Now()},
+		memory:   &memoryRows{batch: column.NewBatch(def.types)},
+	}
+}
+
+// memoryRows is logged rows in the order of their commits. It only grows, and a
+// snapshot sees the prefix that its sequence number covers. So a small commit
+// derives no new layout.
+type memoryRows struct {
+	mu    sync.Mutex
+	batch *column.Batch
+	sizes []memorySize
+}
+
+// memorySize is how large a memory part was after a commit.
+type memorySize struct {
+	sequence uint64
+	rows     int
+	bytes    int64
+}
+
+// add appends a chunk that a commit logged, and returns the memory that it takes.
+func (m *memoryRows) add(c chunk, sequence uint64, decoder *chunkDecoder) (int64, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := decoder.appendRows(m.batch, c); err != nil {
+		return 0, err
+	}
+	bytes := int64(len(c.data) + 8*c.rows*len(m.batch.Cols))
+	size := memorySize{sequence, m.batch.Len, bytes}
+	if last := len(m.sizes) - 1; last >= 0 {
+		size.bytes += m.sizes[last].bytes
+	}
+	m.sizes = append(m.sizes, size)
+	return bytes, nil
+}
+
+func (m *memoryRows) sizeAt(sequence uint64) memorySize {
+	return m.sizes[sort.Search(len(m.sizes), func(i int) bool { return m.sizes[i].sequence > sequence })-1]
+}
+
+// view returns some columns of the rows committed up to a sequence number.
+func (m *memoryRows) view(columns []int, sequence uint64) *column.Batch {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	view := &column.Batch{Cols: make([]*column.Vector, len(columns)), Len: m.sizeAt(sequence).rows}
+	for i, col := range columns {
+		view.Cols[i] = m.batch.Cols[col].Slice(0, view.Len)
+	}
+	return view
+}
+
+// partReader opens some columns of a table's parts as they were at a sequence number.
+type partReader struct {
+	columns  []int
+	stored   []parts.Column
+	sequence uint64
+	files    map[*file][]column.SegmentOpener // so that a shared file is listed once
+}
+
+func newPartReader(def *definition, columns []int, sequence uint64) *partReader {
+	return &partReader{columns, pick(def.stored, columns), sequence, map[*file][]column.SegmentOpener{}}
+}
+
+func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part) (_ []column.SegmentOpener, err error) {
+	if p.memory != nil {
+		return append(dst, p.memory.view(r.columns, r.sequence).Opener()), nil
+	}
+	groups, ok := r.files[p.file]
+	if !ok {
+		if groups, err = p.file.reader.Segments(r.stored); err != nil {
+			return nil, err
+		}
+		r.files[p.file] = groups
+	}
+	return append(dst, groups[p.Group:p.Group+p.Groups]...), nil
+}
+
+// retainFiles keeps the parts' files until releaseFiles.
+func retainFiles(list []*part) {
+	for _, p := range list {
+		if p.file != nil {
+			p.file.refs.Add(1)
+		}
+	}
+}
+
+func releaseFiles(list []*part) {
+	for _, p := range list {
+		if p.file != nil {
+			p.file.release()
+		}
+	}
+}
+
+// byPartition divides parts, keeping their order. Partitions come in the order of their first parts.
+func byPartition(list []*part) [][]*part {
+	var partitions [][]*part
+	index := map[string]int{}
+	for _, p := range list {
+		i, ok := index[string(p.Partition)]
+		if !ok {
+			i, partitions = len(partitions), append(partitions, nil)
+			index[string(p.Partition)] = i
+		}
+		partitions[i] = append(partitions[i], p)
+	}
+	return partitions
+}
+
+// appendNeighbours adds the longest runs of a partition's parts that are all eligible.
+func appendNeighbours(dst [][]*part, partition []*part, eligible func(*part) bool) [][]*part {
+	start := 0
+	for i := 0; i <= len(partition); i++ {
+		if i == len(partition) || !eligible(partition[i]) {
+			if start < i {
+				dst = append(dst, partition[start:i])
+			}
+			start = i + 1
+		}
+	}
+	return dst
+}

@@ -1,0 +1,233 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/kv"
+)
+
+// record is what one commit does, in the order of its fields.
+type record struct {
+	changes  []catalog.Change
+	truncate []catalog.ID
+	// remove is parts of one table.
+	remove []*part
+	// flushed, if not 0, says that the table of remove needs the log only after this sequence number.
+	flushed uint64
+	// add is synced parts. Each that has no sequence numbers takes the next one.
+	add []*part
+	// rows are logged under one sequence number.
+	rows []chunk
+}
+
+// counters is the value in kv.Counters.
+type counters struct{ Sequence, ID uint64 }
+
+// draft is the state after some records that are not yet published. Only the
+// holder of the sequencer has one.
+type draft struct {
+	store    *Store
+	sequence uint64
+	// layout is the published one until a record needs to change it.
+	layout *layout
+	// changed is the states that belong to the draft alone, and nil while layout is the published one.
+	changed map[catalog.ID]*tableState
+	// batch receives what must be stored. It is nil while stored records are replayed.
+	batch *kv.Batch
+	err   error
+}
+
+// apply carries out a valid record. Rows that it adds to a published memory part
+// stay unseen, since no snapshot has their sequence number yet.
+func (d *draft) apply(r *record) {
+	for _, change := range r.changes {
+		d.alter(change)
+	}
+	for _, id := range r.truncate {
+		d.sequence++
+		d.removeParts(id, func(*part) bool { return true })
+		d.put(kv.Flushed.Key(uint64(id)), d.sequence)
+	}
+	if len(r.remove) > 0 {
+		id, removed := r.remove[0].Table, setOf(r.remove)
+		d.removeParts(id, func(p *part) bool { return removed[p] })
+		if r.flushed != 0 {
+			d.put(kv.Flushed.Key(uint64(id)), r.flushed)
+		}
+	}
+	for _, p := range r.add {
+		d.addPart(p)
+	}
+	if len(r.rows) > 0 {
+		d.sequence++
+		d.addRows(r.rows)
+	}
+}
+
+func setOf(list []*part) map[*part]bool {
+	set := make(map[*part]bool, len(list))
+	for _, p := range list {
+		set[p] = true
+	}
+	return set
+}
+
+func (d *draft) alter(change catalog.Change) {
+	d.own()
+	for _, table := range change.Tables {
+		if d.layout.tables[table.ID] == nil {
+			d.layout.tables[table.ID] = newTableState(nil, nil)
+		}
+		d.table(table.ID).definition = d.store.define(table)
+		d.put(kv.Tables.Key(uint64(table.ID)), table)
+	}
+	for _, view := range change.Views {
+		d.put(kv.Views.Key(uint64(view.ID)), view)
+	}
+	for _, role := range change.Roles {
+		d.put(kv.Roles.NamedKey(role.Name), role)
+	}
+	for _, id := range change.Drop {
+		if d.layout.tables[id] != nil {
+			d.removeParts(id, func(*part) bool { return true })
+			delete(d.layout.tables, id)
+			delete(d.changed, id)
+		}
+		for _, space := range []kv.Space{kv.Tables, kv.Views, kv.Flushed} {
+			d.batch.Delete(space.Key(uint64(id)))
+		}
+	}
+	d.layout.catalog = d.layout.catalog.Apply(change)
+}
+
+func (d *draft) removeParts(id catalog.ID, doomed func(*part) bool) {
+	state := d.table(id)
+	state.parts = slices.DeleteFunc(state.parts, func(p *part) bool {
+		if doomed(p) && p.file != nil {
+			d.batch.Delete(p.key())
+		}
+		return doomed(p)
+	})
+	d.store.sequencer.forget(id, doomed)
+}
+
+func (d *draft) addPart(p *part) {
+	if p.MinSequence == 0 {
+		d.sequence++
+		p = &part{partMeta: p.partMeta, file: p.file} // the transaction's snapshots may still read the original
+		p.MinSequence, p.MaxSequence = d.sequence, d.sequence
+	}
+	state := d.table(p.Table)
+	state.parts = append(state.parts, p)
+	d.put(p.key(), &p.partMeta)
+	// Later rows must follow this part, so they cannot join an older memory part.
+	if b := d.store.sequencer.buffers[p.Table]; b != nil {
+		if open := b.open[string(p.Partition)]; open != nil && open.MinSequence < p.MinSequence {
+			delete(b.open, string(p.Partition))
+		}
+	}
+}
+
+func (d *draft) addRows(chunks []chunk) {
+	q := &d.store.sequencer
+	if d.batch != nil {
+		q.encoded = appendLogRecord(q.encoded[:0], chunks)
+		d.batch.AppendLog(d.sequence, q.encoded)
+	}
+	var added int64
+	for _, c := range chunks {
+		b := q.buffers[c.table]
+		if b == nil {
+			b = &buffer{open: map[string]*part{}}
+			q.buffers[c.table] = b
+		}
+		p := b.open[c.partition]
+		if p == nil {
+			state := d.table(c.table)
+			p = newMemoryPart(state.definition, c.partition, d.sequence)
+			state.parts, b.parts, b.open[c.partition] = append(state.parts, p), append(b.parts, p), p
+		}
+		size, err := p.memory.add(c, d.sequence, &q.decoder)
+		d.err = cmp.Or(d.err, err)
+		b.bytes, added = b.bytes+size, added+size
+		if limit := d.store.limits.flushBytes; b.bytes >= limit && b.bytes-size < limit {
+			d.store.flusher.wake.raise()
+		}
+	}
+	q.buffered.Add(added)
+}
+
+// own gives the draft a layout that it may change.
+func (d *draft) own() {
+	if d.changed == nil {
+		d.layout = &layout{catalog: d.layout.catalog, tables: maps.Clone(d.layout.tables)}
+		d.changed = map[catalog.ID]*tableState{}
+	}
+}
+
+// table returns a state of the table that the draft may change.
+func (d *draft) table(id catalog.ID) *tableState {
+	d.own()
+	if d.changed[id] == nil {
+		before := d.layout.tables[id]
+		d.changed[id] = newTableState(before.definition, slices.Clone(before.parts))
+		d.layout.tables[id] = d.changed[id]
+	}
+	return d.changed[id]
+}
+
+func (d *draft) put(key kv.Key, value any) {
+	if d.batch != nil {
+		encoded, err := json.Marshal(value)
+		d.err = cmp.Or(d.err, err)
+		d.batch.Set(key, encoded)
+	}
+}
+
+// sync stores the draft. A commit that only logs rows needs nothing beside them,
+// since its sequence number is the log record's key.
+func (d *draft) sync() error {
+	if d.changed != nil {
+		d.put(kv.Counters.Key(), counters{d.sequence, d.store.lastID.Load()})
+		q := &d.store.sequencer
+		if needed := q.oldestNeeded(d.sequence + 1); needed > q.trimmed {
+			d.batch.TrimLog(q.trimmed, needed)
+			q.trimmed = needed
+		}
+	}
+	if d.err != nil {
+		d.batch.Discard()
+		return d.err
+	}
+	return d.batch.Commit()
+}
+
+// publish makes the draft what new snapshots see. If that retires a layout, it
+// returns it for the caller to release.
+func (d *draft) publish() (retired *layout) {
+	s := d.store
+	if d.changed != nil {
+		for _, state := range d.changed {
+			slices.SortFunc(state.parts, func(a, b *part) int {
+				return cmp.Or(cmp.Compare(a.MinSequence, b.MinSequence), bytes.Compare(a.Partition, b.Partition))
+			})
+			retainFiles(state.parts)
+		}
+		for _, state := range d.layout.tables {
+			state.refs.Add(1)
+		}
+		d.layout.refs.Store(1)
+		retired = s.current.Load()
+		defer s.merger.wake.raise()
+	}
+	s.publishing.Lock()
+	s.current.Store(d.layout)
+	s.sequence = d.sequence
+	s.publishing.Unlock()
+	return retired
+}

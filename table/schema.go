@@ -1,0 +1,235 @@
+package table
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+	"github.com/pgch/pgch/parts"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// definition is a table's catalog entry with what storage derives from it.
+type definition struct {
+	*catalog.Table
+	types  []*column.Type
+	stored []parts.Column
+	// schema is bound on first use, so that startup and plain reads need no keys.
+	schema func() (*schema, error)
+}
+
+// define returns the definition for a catalog entry, which need not be committed.
+func (s *Store) define(table *catalog.Table) *definition {
+	if current := s.current.Load(); current != nil {
+		if state := current.tables[table.ID]; state != nil && state.Table == table {
+			return state.definition
+		}
+	}
+	def := &definition{Table: table, types: table.Types()}
+	for _, c := range table.Columns {
+		def.stored = append(def.stored, parts.Column{ID: c.ID, Type: c.Type, Method: c.Codec.Method, Level: c.Codec.Level})
+	}
+	def.schema = sync.OnceValues(func() (*schema, error) {
+		orderBy, partitionBy, err := s.keys(table)
+		if err != nil {
+			return nil, err
+		}
+		return newSchema(def, orderBy, partitionBy)
+	})
+	return def
+}
+
+// role is what becomes of a column when rows with one sorting key collapse.
+// Parts store these letters.
+type role = byte
+
+const (
+	roleKey   role = 'k' // rows that differ in it stay apart
+	roleSum   role = 's'
+	roleMin   role = '<'
+	roleMax   role = '>'
+	roleState role = 'a'
+	roleApart role = '!' // rows stay apart even if they agree in it
+)
+
+// schema says how a table's rows are partitioned, sorted and collapsed.
+type schema struct {
+	*definition
+	partitionKey key
+	orderKey     key
+	// sortKey is orderKey and then, if rows collapse, the other columns that keep
+	// rows apart. So rows that collapse together are always adjacent.
+	sortKey key
+	// leading is the column that rows are sorted by first, or -1.
+	leading int
+	// all lists every column's position.
+	all []int
+
+	// rules holds each column's role, or is empty if rows never collapse.
+	rules  string
+	summed []int
+	states map[int]*agg.Call
+	// dropsZeros means that a row vanishes when all its summed columns are zero.
+	dropsZeros bool
+
+	encoders sync.Pool // of *chunkEncoder
+}
+
+func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, error) {
+	s := &schema{definition: def, orderKey: newKey(orderBy), partitionKey: newKey(partitionBy), leading: -1}
+	s.sortKey = s.orderKey
+	if len(orderBy) > 0 {
+		if c, ok := s.orderKey.exprs[0].(*expr.Column); ok {
+			s.leading = c.Index
+		}
+	}
+	roles := make([]role, len(def.Columns))
+	for col, c := range def.Columns {
+		s.all = append(s.all, col)
+		roles[col] = roleOf(def.Engine, c)
+	}
+	for _, col := range slices.Concat(s.orderKey.columns, s.partitionKey.columns) {
+		roles[col] = roleKey
+	}
+	if def.Engine != catalog.SummingMergeTree && def.Engine != catalog.AggregatingMergeTree || slices.Contains(roles, roleApart) {
+		return s, nil
+	}
+
+	s.rules, s.states = string(roles), map[int]*agg.Call{}
+	s.dropsZeros = def.Engine == catalog.SummingMergeTree
+	sortBy := slices.Clone(orderBy)
+	for col, role := range roles {
+		switch role {
+		case roleKey:
+			if !slices.ContainsFunc(orderBy, func(e expr.Expr) bool { c, ok := e.(*expr.Column); return ok && c.Index == col }) {
+				sortBy = append(sortBy, &expr.Column{Index: col, Of: def.types[col]})
+			}
+		case roleSum:
+			s.summed = append(s.summed, col)
+		case roleState:
+			call, err := agg.OfState(def.types[col])
+			if err != nil {
+				return nil, err
+			}
+			s.states[col], s.dropsZeros = call, false
+		default:
+			s.dropsZeros = false
+		}
+	}
+	s.dropsZeros = s.dropsZeros && len(s.summed) > 0
+	s.sortKey = newKey(sortBy)
+	return s, nil
+}
+
+// roleOf returns the role of a column that is in no key.
+func roleOf(engine catalog.Engine, c catalog.Column) role {
+	switch number := c.Type.IsNumber(); {
+	case c.Type.Kind == column.State:
+		return roleState
+	case c.Rule == catalog.RuleMin:
+		return roleMin
+	case c.Rule == catalog.RuleMax:
+		return roleMax
+	case c.Rule == catalog.RuleKey, c.Rule == catalog.NoRule && !number:
+		return roleKey
+	case number && (c.Rule == catalog.RuleSum || engine == catalog.SummingMergeTree):
+		return roleSum
+	}
+	return roleApart
+}
+
+func (s *schema) collapses() bool { return s.rules != "" }
+
+// settled reports whether merging the part alone would change nothing.
+func (s *schema) settled(p *part) bool {
+	return p.memory == nil && (!s.collapses() || p.Rules == s.rules)
+}
+
+// key is expressions to sort or partition by, in canonical form.
+type key struct {
+	exprs   []expr.Expr
+	columns []int // those that exprs read
+}
+
+func newKey(exprs []expr.Expr) key {
+	var k key
+	for _, e := range exprs {
+		if canonical := fn.Canonical(e.Type()); canonical != nil {
+			e = &expr.Call{Func: canonical, Args: []expr.Expr{e}}
+		}
+		k.exprs = append(k.exprs, e)
+		expr.Walk(e, func(e expr.Expr) bool {
+			if c, ok := e.(*expr.Column); ok && !slices.Contains(k.columns, c.Index) {
+				k.columns = append(k.columns, c.Index)
+			}
+			return true
+		})
+	}
+	return k
+}
+
+func (k key) types() []*column.Type {
+	types := make([]*column.Type, len(k.exprs))
+	for i, e := range k.exprs {
+		types[i] = e.Type()
+	}
+	return types
+}
+
+// keyEvaluator computes a key. Its result is valid until the next call.
+type keyEvaluator struct {
+	exprs      []expr.Expr
+	evaluators []*expr.Evaluator
+	values     []*column.Vector
+}
+
+func (k key) evaluator() *keyEvaluator {
+	return &keyEvaluator{k.exprs, make([]*expr.Evaluator, len(k.exprs)), make([]*column.Vector, len(k.exprs))}
+}
+
+func (k *keyEvaluator) eval(b *column.Batch) (_ []*column.Vector, err error) {
+	for i, e := range k.exprs {
+		if c, ok := e.(*expr.Column); ok {
+			k.values[i] = b.Cols[c.Index]
+			continue
+		}
+		if k.evaluators[i] == nil {
+			k.evaluators[i] = expr.NewEvaluator(e)
+		}
+		if k.values[i], err = k.evaluators[i].Eval(b); err != nil {
+			return nil, err
+		}
+	}
+	return k.values, nil
+}
+
+// sortRows returns the stable order of parts: ascending, with NULLs last.
+func sortRows(values []*column.Vector, rows int) []uint32 {
+	keys := make([]order.Key, len(values))
+	for i, v := range values {
+		keys[i].Vector = v
+	}
+	return order.Sort(keys, rows)
+}
+
+// compareKeys orders row i of a against row j of b as sortRows does.
+func compareKeys(a []*column.Vector, i int, b []*column.Vector, j int) int {
+	for k := range a {
+		switch aNull, bNull := a[k].IsNull(i), b[k].IsNull(j); {
+		case aNull && bNull:
+		case aNull:
+			return 1
+		case bNull:
+			return -1
+		default:
+			if c := column.CompareRows(a[k], i, b[k], j); c != 0 {
+				return c
+			}
+		}
+	}
+	return 0
+}

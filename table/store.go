@@ -1,0 +1,169 @@
+// Package table keeps each table as a versioned set of parts, and changes any
+// number of tables, and the catalog, in one atomic commit.
+//
+// A commit is a record: catalog changes, parts added and removed, and rows to
+// log. Its files are synced first. The sequencer then applies it, syncs one
+// batch in package kv, and only then publishes a new Snapshot. So readers never
+// wait, and see all of a commit or none of it. Startup applies the stored
+// records again, and deletes the files that none of them names.
+//
+// A large block is sorted into a part by the goroutine that inserts it. Small
+// ones are logged, and live in memory parts until a flush writes them out. Each
+// part covers a range of sequence numbers, and only neighbours in a partition
+// merge, so rows with equal keys keep the order of their commits. One operator
+// does the merging for flushes, background merges, OPTIMIZE and FINAL.
+//
+// The data directory holds meta/, which is package kv's, and parts/, with files
+// named by number. A file holds one part, or many small parts of one table, and
+// is deleted once no snapshot, transaction or merge refers to it.
+//
+// A Store and a Snapshot are safe for concurrent use. A Txn belongs to one
+// goroutine, except for Insert and NextOrder.
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/kv"
+	"github.com/pgch/pgch/parts"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// Options says where a Store is and how to read its definitions.
+type Options struct {
+	// FS is nil for the operating system's.
+	FS  vfs.FS
+	Dir string
+	// Keys binds a table's ORDER BY and PARTITION BY over its columns. It may be
+	// called from any goroutine as soon as Open is, and must need only def.
+	Keys func(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
+	// Logger hears of background failures. It may be nil.
+	Logger *slog.Logger
+	// CacheBytes bounds the cache of part indexes and dictionaries. 0 picks a default.
+	CacheBytes int64
+}
+
+const defaultCacheBytes = 512 << 20
+
+// limits are the sizes at which the write path changes course. Tests shrink
+// them to reach every path with few rows.
+type limits struct {
+	directRows   int           // a block this long becomes a part at once
+	partRows     int           // the most rows that an insert sorts together
+	spillRows    int           // a transaction's small blocks for a table become a part at this size
+	spillBytes   int           // the most that a transaction holds in small blocks
+	logBytes     int           // the most that a commit logs for one table
+	sharedRows   int           // parts smaller than this share a file
+	groupRows    int           // the most rows that a merge puts in a row group
+	finalRows    int           // the same for a range read with FINAL
+	rangeBytes   int64         // bounds both of those when rows are wide
+	flushBytes   int64         // a table's memory parts are flushed at this size
+	flushAge     time.Duration // or this age, which bounds the log and the time to replay it
+	bufferBytes  int64         // writers wait when all memory parts together pass this
+	reserveBytes int64         // inserts are refused when the disk has less room
+}
+
+var defaultLimits = limits{
+	directRows: 32 << 10,
+	// Sorting costs a third more per row at 3M rows than at 1M, and parts under
+	// 256K rows cost more to merge than they save.
+	partRows:   1 << 20,
+	spillRows:  256 << 10,
+	spillBytes: 32 << 20,
+	logBytes:   1 << 20,
+	sharedRows: 16 << 10,
+	// A dictionary serves one row group, and queries gain little beyond 1M rows.
+	groupRows:   2 << 20,
+	finalRows:   512 << 10,
+	rangeBytes:  256 << 20,
+	flushBytes:  16 << 20,
+	flushAge:    10 * time.Second,
+	bufferBytes: 256 << 20,
+	// Pebble cannot survive a full disk, and needs room for a log and an sstable.
+	reserveBytes: 192 << 20,
+}
+
+// Store is the tables of one data directory.
+type Store struct {
+	keys   func(*catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
+	logger *slog.Logger
+	limits limits
+	db     *kv.DB
+	dir    *directory
+	lastID atomic.Uint64 // of tables, views and files
+
+	publishing sync.Mutex // makes current and sequence one value
+	current    atomic.Pointer[layout]
+	sequence   uint64
+
+	sequencer sequencer
+	flusher   flusher
+	merger    merger
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database system is shutting down")
+
+// Open opens a data directory, creating it if need be, and recovers it to its last commit.
+func Open(options Options) (*Store, error) { return open(options, defaultLimits) }
+
+func open(options Options, limits limits) (*Store, error) {
+	fs := cmp.Or(options.FS, vfs.Default)
+	s := &Store{keys: options.Keys, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
+	var err error
+	if s.db, err = kv.Open(fs, fs.PathJoin(options.Dir, "meta"), s.logger); err != nil {
+		return nil, err
+	}
+	s.dir = &directory{
+		fs: fs, path: fs.PathJoin(options.Dir, "parts"), logger: s.logger,
+		cache: parts.NewCache(cmp.Or(options.CacheBytes, defaultCacheBytes)),
+	}
+	s.sequencer.buffers = map[catalog.ID]*buffer{}
+	s.flusher = flusher{wake: newSignal(), turn: make(chan struct{}, 1)}
+	s.merger = merger{wake: newSignal(), running: map[*job]bool{}, wanted: map[catalog.ID]int{}}
+	if err := s.recover(); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	s.dir.measure()
+
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.background.Go(func() { s.runFlusher(ctx) })
+	s.background.Go(func() { s.runMerger(ctx) })
+	return s, nil
+}
+
+// Close abandons background work and closes the store, whose transactions and
+// snapshots must have ended. Rows still in memory stay in the log.
+func (s *Store) Close() error {
+	s.stop()
+	s.background.Wait()
+	s.sequencer.applying.Lock()
+	defer s.sequencer.applying.Unlock()
+	if s.sequencer.refusal == errClosed {
+		return nil
+	}
+	s.sequencer.refusal = errClosed
+	s.dir.frozen.Store(true)
+	s.current.Load().release()
+	return s.db.Close()
+}
+
+// NewID returns an id that no committed table or view has ever had.
+func (s *Store) NewID() catalog.ID { return catalog.ID(s.lastID.Add(1)) }
+
+// Catalog returns the latest committed catalog. It stays the same pointer until
+// a commit changes it.
+func (s *Store) Catalog() *catalog.Snapshot { return s.current.Load().catalog }

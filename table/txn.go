@@ -1,0 +1,181 @@
+package table
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// Txn gathers inserts and catalog changes to commit together. It locks nothing:
+// Commit checks that what they relied on is unchanged.
+//
+// What they rely on is the catalog that Snapshot or Catalog last returned, or the
+// one at Begin. So a statement calls one of those once, at its start.
+type Txn struct {
+	store *Store
+	// base is the committed catalog under catalog, which has the transaction's changes too.
+	base, catalog *catalog.Snapshot
+	changes       []alteration
+	orders, calls atomic.Uint64
+
+	mu        sync.Mutex // for concurrent Inserts
+	writes    []*write
+	heldBytes int
+	// err fails Commit: the transaction has ended, or has lost rows.
+	err error
+}
+
+var errEnded = sqlerr.New(sqlerr.NoActiveTransaction, "the transaction has ended")
+
+// Begin starts a transaction, which must end in Commit or Rollback.
+func (s *Store) Begin() *Txn {
+	base := s.Catalog()
+	return &Txn{store: s, base: base, catalog: base}
+}
+
+func (t *Txn) rebase(base *catalog.Snapshot) {
+	if base == t.base {
+		return
+	}
+	t.base, t.catalog = base, base
+	for _, a := range t.changes {
+		t.catalog = t.catalog.Apply(a.Change)
+	}
+}
+
+// Catalog returns the latest committed catalog with the transaction's own changes.
+func (t *Txn) Catalog() *catalog.Snapshot {
+	t.rebase(t.store.Catalog())
+	return t.catalog
+}
+
+// Snapshot returns the latest commit with the transaction's changes so far. The
+// caller releases it, which it may do after the transaction has ended.
+func (t *Txn) Snapshot() *Snapshot {
+	s := t.store.Snapshot()
+	t.rebase(s.catalog)
+	s.catalog = t.catalog
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, w := range t.writes {
+		s.own = append(s.own, *w)
+		for _, written := range w.written {
+			retainFiles(written.parts)
+		}
+	}
+	return s
+}
+
+// Alter changes the catalog. Drop must list all that goes, dependents too. A
+// table whose keys cannot be bound is refused.
+func (t *Txn) Alter(change catalog.Change) (err error) {
+	defer sqlerr.Recover(&err)
+	if t.err != nil || change.Empty() {
+		return t.err
+	}
+	for _, table := range change.Tables {
+		if old := t.catalog.Table(table.ID); old != nil && !sameStorage(old, table) {
+			return sqlerr.Unsupported("changing a table's columns or keys")
+		}
+		if _, err := t.store.define(table).schema(); err != nil {
+			return err
+		}
+	}
+	t.changes = append(t.changes, alteration{change, t.base})
+	t.catalog = t.catalog.Apply(change)
+	t.writes = slices.DeleteFunc(t.writes, func(w *write) bool {
+		dropped := slices.Contains(change.Drop, w.def.ID)
+		if dropped {
+			t.discard(w)
+		}
+		return dropped
+	})
+	return nil
+}
+
+// Truncate removes what the transaction has written to a table, and every row
+// that others commit to it before this transaction does.
+func (t *Txn) Truncate(id catalog.ID) error {
+	table := t.catalog.Table(id)
+	if table == nil {
+		return sqlerr.New(sqlerr.UndefinedTable, "the table no longer exists")
+	}
+	w, err := t.writeTo(table)
+	if err != nil {
+		return err
+	}
+	t.discard(w)
+	w.truncated = true
+	return nil
+}
+
+func (t *Txn) discard(w *write) {
+	for _, written := range w.written {
+		releaseFiles(written.parts)
+	}
+	t.heldBytes -= w.heldBytes
+	w.written, w.held, w.heldRows, w.heldBytes = nil, nil, 0, 0
+}
+
+// Rollback ends the transaction and deletes what it wrote. After Commit it does
+// nothing. No Insert may be running.
+func (t *Txn) Rollback() {
+	for _, w := range t.writes {
+		t.discard(w)
+	}
+	t.writes, t.changes, t.err = nil, nil, errEnded
+}
+
+// Commit ends the transaction, and returns nil once all of it is on the disk and
+// visible. It may first wait, until ctx ends, for flushes or merges that lag.
+func (t *Txn) Commit(ctx context.Context) (err error) {
+	defer t.Rollback() // the commit has taken references of its own
+	defer sqlerr.Recover(&err)
+	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 {
+		return t.err
+	}
+	r := &request{check: t.check}
+	for _, a := range t.changes {
+		r.changes = append(r.changes, a.Change)
+	}
+	r.rows = make([]chunk, 0, len(t.writes))
+	for _, w := range t.writes {
+		if err := t.addToRecord(&r.record, w); err != nil {
+			return err
+		}
+	}
+	if len(r.add) > 0 {
+		if err := t.store.dir.sync(); err != nil {
+			return err
+		}
+	}
+	if err := t.store.admit(ctx, &r.record); err != nil {
+		return err
+	}
+	return t.store.commit(r)
+}
+
+// addToRecord adds a table's rows either as parts or to the log, never both, as
+// one commit's log record has no place between its parts.
+func (t *Txn) addToRecord(r *record, w *write) error {
+	if w.truncated {
+		r.truncate = append(r.truncate, w.def.ID)
+	}
+	if len(w.written) == 0 && w.heldBytes <= t.store.limits.logBytes {
+		for _, held := range inOrder(w.held) {
+			r.rows = append(r.rows, held.chunk)
+		}
+		return nil
+	}
+	if err := t.spill(w); err != nil {
+		return err
+	}
+	for _, written := range inOrder(w.written) {
+		r.add = append(r.add, written.parts...)
+	}
+	return nil
+}
