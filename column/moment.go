@@ -29,6 +29,7 @@ type momentScanner struct {
 	date                 [3]string // the date's numbers, in the order written
 	numbers              int
 	namedMonth           int
+	separator            byte
 	timed                bool
 	hour, minute, second int
 	meridiem, era        string
@@ -85,9 +86,26 @@ func (s *momentScanner) isDayOfYear() bool {
 
 func (s *momentScanner) hasDate() bool { return s.numbers+min(s.namedMonth, 1) == 3 || s.isDayOfYear() }
 
-// skipDateSeparator passes over what joins one part of a date to the next.
-func (s *momentScanner) skipDateSeparator() {
-	_ = s.hasDate() || s.rest.accept('-') || s.rest.accept('/') || s.rest.accept('.')
+// skipDateSeparator passes over what joins one part of a date to the next. It
+// is strict, so that a mistyped date is not taken for a date and an offset.
+func (s *momentScanner) skipDateSeparator() error {
+	separator, joined := s.rest.peek(), s.separator != 0
+	if separator != '-' && separator != '/' && separator != '.' {
+		if joined && !s.hasDate() {
+			return s.malformed()
+		}
+		return nil
+	}
+	if s.hasDate() || joined && separator != s.separator {
+		return s.malformed()
+	}
+	s.rest.take(1)
+	if next := s.rest.peek(); isDigit(next) || isLetter(next) {
+		s.separator = separator
+	} else if separator != '.' || s.namedMonth == 0 { // a point may end a month's name
+		return s.malformed()
+	}
+	return nil
 }
 
 func (s *momentScanner) scanNumber() error {
@@ -116,7 +134,7 @@ func (s *momentScanner) scanNumber() error {
 	default:
 		s.date[s.numbers] = digits
 		s.numbers++
-		s.skipDateSeparator()
+		return s.skipDateSeparator()
 	}
 	return nil
 }
@@ -139,7 +157,7 @@ func (s *momentScanner) scanWord() error {
 	switch {
 	case month > 0 && s.namedMonth == 0 && !s.hasDate():
 		s.namedMonth = month
-		s.skipDateSeparator()
+		return s.skipDateSeparator()
 	case (word == "am" || word == "pm") && s.meridiem == "":
 		s.meridiem = word
 	case (word == "ad" || word == "bc") && s.era == "":

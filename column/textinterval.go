@@ -138,7 +138,7 @@ func (s *intervalScanner) scanWords() {
 		}
 		if s.rest.accept('-') {
 			months := s.rest.digits()
-			s.overflow = s.overflow || smallNumber(months) > 11
+			s.malformed, s.overflow = s.rest.peek() == '-', s.overflow || smallNumber(months) > 11
 			s.add(negative, whole, "", unitYear)
 			s.add(negative, months, "", unitMonth)
 			continue

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,14 +102,42 @@ func floatEncoder(t *Type, opts TextOptions) Encoder {
 		case math.IsInf(x, 1):
 			return append(dst, infinity[1:]...)
 		}
-		dst = strconv.AppendFloat(dst, x, 'e', -1, bits)
-		if opts.ClickHouse {
-			at := bytes.LastIndexByte(dst, 'e') + 1
-			exponent, _ := strconv.ParseInt(string(dst[at:]), 10, 64)
-			dst = strconv.AppendInt(dst[:at], exponent, 10)
+		if !opts.ClickHouse {
+			return appendScientific(dst, x, bits)
 		}
-		return dst
+		dst = strconv.AppendFloat(dst, x, 'e', -1, bits)
+		at := bytes.LastIndexByte(dst, 'e') + 1
+		exponent, _ := strconv.ParseInt(string(dst[at:]), 10, 64)
+		return strconv.AppendInt(dst[:at], exponent, 10)
 	}
+}
+
+// appendScientific differs from strconv's shortest form in that, like
+// PostgreSQL, it never picks digits that lie exactly halfway between two floats.
+func appendScientific(dst []byte, x float64, bits int) []byte {
+	mantissaBits := uint(53)
+	if bits == 32 {
+		mantissaBits = 24
+	}
+	out := strconv.AppendFloat(dst, x, 'e', -1, bits)
+	// Outside this range a halfway point has more digits than a float needs.
+	if size := math.Abs(x); size < float64(uint64(1)<<mantissaBits) || size > 1e41 {
+		return out
+	}
+	for decimals := 1; ; decimals++ {
+		shown, _, _ := big.ParseFloat(string(out[len(dst):]), 10, 256, big.ToNearestEven)
+		if nearest, _ := shown.Float64(); shown.MinPrec() != mantissaBits+1 && roundFloat(nearest, bits) == x {
+			return out
+		}
+		out = strconv.AppendFloat(dst, x, 'e', decimals, bits)
+	}
+}
+
+func roundFloat(x float64, bits int) float64 {
+	if bits == 32 {
+		return float64(float32(x))
+	}
+	return x
 }
 
 func floatParser(t *Type) func(string) (float64, error) {
@@ -120,12 +149,9 @@ func floatParser(t *Type) func(string) (float64, error) {
 			if negative {
 				x = -x
 			}
-			if bits == 64 {
-				return x, nil
-			}
 			// Rounding again can go wrong only from halfway between two float32s.
-			if math.Float64bits(x)&(1<<29-1) != 1<<28 {
-				return float64(float32(x)), nil
+			if bits == 64 || math.Float64bits(x)&(1<<29-1) != 1<<28 {
+				return roundFloat(x, bits), nil
 			}
 		}
 		trimmed := trimSpaces(s)

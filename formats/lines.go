@@ -18,11 +18,24 @@ type lineSyntax struct {
 	fields []column.Field
 	// lineEnd is "\n", "\r\n" or "\r": whichever ends the first record must end all.
 	lineEnd string
+
+	// Each byte of delimiters is the delimiter, and each of marks the quote or,
+	// in the text format, a backslash.
+	delimiters, marks uint64
+	// simpleQuote is the quote if nothing but another can escape it, and else -1.
+	simpleQuote int
 }
 
 func newLineSyntax(fields []column.Field, opts Options) *lineSyntax {
 	opts.Escape = opts.escape()
-	return &lineSyntax{Options: opts, fields: fields}
+	s := &lineSyntax{Options: opts, fields: fields, delimiters: uint64(opts.Delimiter) * eachByte, marks: '\\' * eachByte, simpleQuote: -1}
+	if opts.Format == CSV {
+		s.marks = uint64(opts.Quote) * eachByte
+		if opts.Escape == opts.Quote {
+			s.simpleQuote = int(opts.Quote)
+		}
+	}
+	return s
 }
 
 // terminator is the last byte of a line.

@@ -47,51 +47,67 @@ func findSpecial(text string, i int, a, b uint64) int {
 	return len(text)
 }
 
-// split fills the block from text[pos:], and returns where it stopped. It takes
-// plain and simply quoted fields itself, and leaves all else to splitField.
+// split fills the block from text[pos:], and returns where it stopped.
 func (s *lineSyntax) split(p *parser, text string, pos int) (next int, end fault) {
-	delimiters, marks := uint64(s.Delimiter)*eachByte, uint64('\\')*eachByte
-	simpleQuote := -1
-	if s.Format == CSV {
-		marks = uint64(s.Quote) * eachByte
-		if s.Escape == s.Quote {
-			simpleQuote = int(s.Quote)
-		}
-	}
-	last, row := len(s.fields)-1, 0
+	row := 0
 	for ; row < p.capacity && pos < len(text); row++ {
 		p.starts[row] = pos
-		for col := 0; col <= last; col++ {
-			var value string
-			var stop int
-			quoted := pos < len(text) && int(text[pos]) == simpleQuote
-			if quoted {
-				stop = len(text)
-				if size := strings.IndexByte(text[pos+1:], s.Quote); size >= 0 {
-					value, stop = text[pos+1:pos+1+size], pos+size+2
-				}
-			} else {
-				stop = findSpecial(text, pos, delimiters, marks)
-				value = text[pos:stop]
+		for col := 0; ; col++ {
+			if pos, col = s.splitSimple(p, text, pos, row, col); col == len(s.fields) {
+				break
 			}
-			switch {
-			case col < last && stop < len(text) && text[stop] == s.Delimiter:
-				pos = stop + 1
-			case col == last && s.endsLine(text, stop):
-				pos = stop + len(s.lineEnd)
-			default:
-				if pos, end = s.splitField(p, text, pos, row, col); end.err != nil {
-					return pos, end
-				}
-				continue
-			}
-			p.fields[col*p.capacity+row] = value
-			if value == s.Null && s.meansNull(col, quoted) {
-				p.setNull(row, col)
+			if pos, end = s.splitField(p, text, pos, row, col); end.err != nil {
+				return pos, end
 			}
 		}
 	}
 	return pos, fault{row: row}
+}
+
+// splitSimple puts a row's fields in the block from col on, for as long as they
+// need no unescaping, and returns the position and column at which it stopped.
+func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int, int) {
+	for at := col*p.capacity + row; col < len(s.fields) && pos < len(text); col, at = col+1, at+p.capacity {
+		start, end, stop := pos, 0, 0
+		if int(text[pos]) == s.simpleQuote {
+			start++
+			end = findByte(text, start, s.marks)
+			stop = end + 1
+		} else {
+			end = findSpecial(text, pos, s.delimiters, s.marks)
+			stop = end
+		}
+		if stop+1 >= len(text) {
+			break
+		}
+		if col < len(s.fields)-1 {
+			if text[stop] != s.Delimiter {
+				break
+			}
+			pos = stop + 1
+		} else {
+			if !s.endsLine(text, stop) {
+				break
+			}
+			pos = stop + len(s.lineEnd)
+		}
+		value := text[start:end]
+		p.fields[at] = value
+		if value == s.Null && s.meansNull(col, stop > end) {
+			p.setNull(row, col)
+		}
+	}
+	return pos, col
+}
+
+func findByte(text string, i int, a uint64) int {
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i:i+8])) ^ a
+		if found := (word - eachByte) &^ word & eachTop; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	return len(text)
 }
 
 // meansNull reports whether a field whose value is the option Null is NULL.
