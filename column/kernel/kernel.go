@@ -9,16 +9,20 @@ package kernel
 
 import "math/bits"
 
-// Gather sets dst[i] to src[rows[i]]. It has no assembly: the gather
-// instructions are no faster than these loads, and on some processors much slower.
+// Gather sets dst[i] to src[rows[i]]. It has no assembly, because VPGATHERDD
+// measures no faster than these loads even without a bounds check.
 func Gather[T any](dst, src []T, rows []uint32) {
 	rows = rows[:len(dst)]
-	for len(rows) >= 4 && len(dst) >= 4 {
-		dst[0], dst[1], dst[2], dst[3] = src[rows[0]], src[rows[1]], src[rows[2]], src[rows[3]]
-		dst, rows = dst[4:], rows[4:]
+	i := 0
+	for ; i+4 <= len(dst); i += 4 { // fewer instructions a row keep more cache misses in flight
+		to, at := (*[4]T)(dst[i:i+4]), (*[4]uint32)(rows[i:i+4])
+		to[0] = src[at[0]]
+		to[1] = src[at[1]]
+		to[2] = src[at[2]]
+		to[3] = src[at[3]]
 	}
-	for i, row := range rows {
-		dst[i] = src[row]
+	for ; i < len(dst); i++ {
+		dst[i] = src[rows[i]]
 	}
 }
 

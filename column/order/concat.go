@@ -106,45 +106,55 @@ func concatDicts(t *column.Type, vs []*column.Vector, rows int) *column.Vector {
 	}
 
 	codes := make([]uint32, rows)
-	var usages []*usage
-	byDict := map[column.Dictionary]*usage{}
+	var sources []*source
+	byDict := map[column.Dictionary]*source{}
 	rest := codes
 	for _, v := range vs {
 		v = Encode(v)
-		u := byDict[v.Dict]
-		if u == nil {
-			u = &usage{dict: v.Dict}
-			byDict[v.Dict], usages = u, append(usages, u)
+		s := byDict[v.Dict]
+		if s == nil {
+			s = new(source)
+			byDict[v.Dict], sources = s, append(sources, s)
 		}
-		u.pieces, rest = append(u.pieces, piece{v, rest[:v.Len]}), rest[v.Len:]
+		s.vectors, s.codes, rest = append(s.vectors, v), append(s.codes, rest[:v.Len]), rest[v.Len:]
 	}
-	ranks := make([][]uint32, len(usages))
-	entries := mergeUsages(usages, ranks)
-	for i, u := range usages {
-		for _, p := range u.pieces {
-			translate(p.dst, ranks[i])
+	entries := mergeSources(sources)
+	for _, s := range sources {
+		for _, codes := range s.codes {
+			translate(codes, s.ranks)
 		}
 	}
 	return dictVector(t, codes, entries)
 }
 
-// mergeUsages returns the union of the entries in use, and sets ranks[i] to
-// where those of usages[i] are in it.
-func mergeUsages(usages []*usage, ranks [][]uint32) []string {
-	if len(usages) == 1 {
-		entries := usages[0].entries()
-		ranks[0] = make([]uint32, len(entries))
-		countFrom(ranks[0], 0)
-		return entries
-	}
-	half := len(usages) / 2
-	merged, left, right := mergeEntries(mergeUsages(usages[:half], ranks[:half]), mergeUsages(usages[half:], ranks[half:]))
-	for i := range ranks {
-		if i < half {
-			translate(ranks[i], left)
-		} else {
-			translate(ranks[i], right)
+// A source is the vectors that share a dictionary, and their places in the result.
+type source struct {
+	vectors []*column.Vector
+	codes   [][]uint32 // count the entries in use
+	ranks   []uint32   // where each of those is among the entries merged so far
+}
+
+// mergeSources returns the union of the entries in use, and fills in the sources.
+func mergeSources(sources []*source) []string {
+	if len(sources) == 1 {
+		s := sources[0]
+		var use usage
+		use.find(s.vectors[0].Dict, s.vectors)
+		defer use.release()
+		for i, v := range s.vectors {
+			use.renumber(s.codes[i], v)
 		}
+		s.ranks = make([]uint32, len(use.codes))
+		countFrom(s.ranks, 0)
+		return use.entries()
+	}
+	left, right := sources[:len(sources)/2], sources[len(sources)/2:]
+	merged, leftRanks, rightRanks := mergeEntries(mergeSources(left), mergeSources(right))
+	for _, s := range left {
+		translate(s.ranks, leftRanks)
+	}
+	for _, s := range right {
+		translate(s.ranks, rightRanks)
 	}
 	return merged
 }

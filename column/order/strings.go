@@ -1,71 +1,76 @@
 package order
 
-import "math/bits"
+import (
+	"cmp"
+	"math/bits"
+	"slices"
 
-// prefixed is a string, known by its row, with a few of its bytes at hand so
-// that sorting seldom follows the pointer.
-type prefixed struct {
-	prefix uint64
-	row    uint32
+	"github.com/pgch/pgch/column"
+)
+
+// sort puts the members in the order of their strings.
+func (s *stringSet) sort() {
+	s.temp = column.Resize(s.temp, len(s.members))
+	s.sortFrom(s.members, 0)
 }
 
-// prefixBytes of a prefix are from the string. The last byte tells how many of
-// them are not padding, or is prefixBytes+1 if the string goes on.
-const prefixBytes = 7
-
-func prefixOf(s string) uint64 {
-	if len(s) > prefixBytes {
-		word := uint64(s[0])<<56 | uint64(s[1])<<48 | uint64(s[2])<<40 | uint64(s[3])<<32 |
-			uint64(s[4])<<24 | uint64(s[5])<<16 | uint64(s[6])<<8 | uint64(s[7])
-		return word&^0xff | (prefixBytes + 1)
-	}
-	prefix := uint64(len(s))
-	for i := range len(s) {
-		prefix |= uint64(s[i]) << (uint(56-8*i) % 64)
-	}
-	return prefix
-}
-
-// sortStrings sorts distinct strings that share their first depth bytes.
-func sortStrings(items, temp []prefixed, values []string, depth int) {
-	if len(items) < 2 {
-		return
-	}
-	for differ := uint64(0); differ == 0; depth += prefixBytes {
-		first := prefixOf(values[items[0].row][depth:])
+// sortFrom sorts members whose words before the given one are equal. It loads a
+// word of each into its key, sorts by that, and goes on only where keys tie.
+func (s *stringSet) sortFrom(items []member, word uint32) {
+	for differ := uint64(0); differ == 0; word++ {
+		if items = skipEnded(items, word); len(items) < 2 {
+			return
+		}
+		first := s.arena.word(items[0].at + 1 + word)
 		for i := range items {
-			prefix := prefixOf(values[items[i].row][depth:])
-			items[i].prefix, differ = prefix, differ|(prefix^first)
+			x := s.arena.word(items[i].at + 1 + word)
+			items[i].key, differ = bits.ReverseBytes64(x), differ|(x^first)
 		}
 	}
-	sortPrefixes(items, temp)
+	sortKeys(items, s.temp)
 	for start := 0; start < len(items); {
 		end := start + 1
-		for end < len(items) && items[end].prefix == items[start].prefix {
+		for end < len(items) && items[end].key == items[start].key {
 			end++
 		}
 		if end-start > 1 {
-			sortStrings(items[start:end], temp, values, depth)
+			s.sortFrom(items[start:end], word)
 		}
 		start = end
 	}
 }
 
-// sortPrefixes is a radix sort from the most significant byte that differs.
-func sortPrefixes(items, temp []prefixed) {
+// skipEnded puts first the members that end before a word, and returns the rest.
+// Those are prefixes of all longer ones, so their sizes order them.
+func skipEnded(items []member, word uint32) []member {
+	ended := 0
+	for i, m := range items {
+		if uint64(m.size) <= 8*uint64(word) {
+			items[i], items[ended] = items[ended], m
+			ended++
+		}
+	}
+	if ended > 1 {
+		slices.SortFunc(items[:ended], func(a, b member) int { return cmp.Compare(a.size, b.size) })
+	}
+	return items[ended:]
+}
+
+// sortKeys is a radix sort from the most significant byte that differs.
+func sortKeys(items, temp []member) {
 	if len(items) <= insertionWords {
 		for i := 1; i < len(items); i++ {
 			item, j := items[i], i
-			for ; j > 0 && items[j-1].prefix > item.prefix; j-- {
+			for ; j > 0 && items[j-1].key > item.key; j-- {
 				items[j] = items[j-1]
 			}
 			items[j] = item
 		}
 		return
 	}
-	lo, hi := items[0].prefix, items[0].prefix
+	lo, hi := items[0].key, items[0].key
 	for _, item := range items {
-		lo, hi = min(lo, item.prefix), max(hi, item.prefix)
+		lo, hi = min(lo, item.key), max(hi, item.key)
 	}
 	if lo == hi {
 		return
@@ -73,14 +78,14 @@ func sortPrefixes(items, temp []prefixed) {
 	shift := uint(bits.Len64(lo^hi)-1) & 56
 	var next [256]uint32
 	for _, item := range items {
-		next[byte(item.prefix>>shift)]++
+		next[byte(item.key>>shift)]++
 	}
 	buckets, sum := next[byte(lo>>shift):int(byte(hi>>shift))+1], uint32(0)
 	for i, n := range buckets {
 		buckets[i], sum = sum, sum+n
 	}
 	for _, item := range items {
-		at := &next[byte(item.prefix>>shift)]
+		at := &next[byte(item.key>>shift)]
 		temp[*at] = item
 		*at++
 	}
@@ -88,7 +93,7 @@ func sortPrefixes(items, temp []prefixed) {
 	start := uint32(0)
 	for _, end := range buckets {
 		if end-start > 1 {
-			sortPrefixes(items[start:end], temp)
+			sortKeys(items[start:end], temp)
 		}
 		start = end
 	}
