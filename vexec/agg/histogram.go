@@ -35,7 +35,7 @@ func bucketOf(x float64) uint64 {
 }
 
 func (h *histogram) count(bucket uint64) *int64 {
-	octave := &h.octaveOf[bucket>>mantissaBits%(1<<12)]
+	octave := &h.octaveOf[bucket>>mantissaBits]
 	if *octave == 0 {
 		h.octaves = append(h.octaves, [1 << mantissaBits]int64{})
 		*octave = uint16(len(h.octaves))
@@ -46,12 +46,20 @@ func (h *histogram) count(bucket uint64) *int64 {
 func (h *histogram) add(x float64) {
 	*h.count(bucketOf(x))++
 	h.total++
-	if x < h.least {
-		h.least = x
+	h.least, h.greatest = min(h.least, x), max(h.greatest, x)
+}
+
+// tally is add for a value that lies within the bounds and in an octave already
+// met, and reports whether x does. It is small enough to be inlined.
+func (h *histogram) tally(x float64) bool {
+	bucket := bucketOf(x)
+	octave := h.octaveOf[bucket>>mantissaBits]
+	if octave == 0 || !(h.least <= x && x <= h.greatest) {
+		return false
 	}
-	if x > h.greatest {
-		h.greatest = x
-	}
+	h.octaves[octave-1][bucket%(1<<mantissaBits)]++
+	h.total++
+	return true
 }
 
 // all yields the buckets in use and their counts, in order.

@@ -57,8 +57,8 @@ func (s *intSum) add(groups []uint32, args []*column.Vector) error {
 	if v.Shape == column.Packed {
 		base, step := 2*v.Base, 2*v.Step
 		for i, code := range v.Codes[:len(groups)] {
-			sum := &narrow[groups[i]]
-			*sum = (*sum + base + step*int64(code)) | 1
+			sum, term := &narrow[groups[i]], base+step*int64(code)
+			*sum = (*sum + term) | 1
 		}
 		return nil
 	}

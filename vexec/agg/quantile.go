@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -76,6 +75,7 @@ type quantile struct {
 	pool       pool
 	histograms []*histogram // those past its length are kept for reuse
 	scratch    column.Vector
+	rest       []uint32
 }
 
 type wordList struct {
@@ -107,30 +107,35 @@ func (q *quantile) float(word int64) float64 {
 	return float64(word)
 }
 
-func (q *quantile) add(groups []uint32, args []*column.Vector) error {
+func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 	v := args[0].Flatten(&q.scratch)
-	switch {
-	case v.Type.IsFloat():
-		for i, x := range v.Floats[:len(groups)] {
-			if x != x {
-				continue
-			}
-			if h := q.lists[groups[i]].histogram; h != 0 {
-				q.histograms[h-1].add(x)
-			} else if err := q.insert(groups[i], column.FloatKey(x)); err != nil {
-				return err
+	if q.rest = column.Resize(q.rest, len(groups)); v.Type.IsFloat() {
+		for _, row := range tally(q, groups, v.Floats) {
+			if x := v.Floats[row]; x == x && err == nil {
+				err = q.insert(groups[row], column.FloatKey(x))
 			}
 		}
-	default:
-		for i, word := range v.Ints[:len(groups)] {
-			if h := q.lists[groups[i]].histogram; h != 0 && word >= 0 {
-				q.histograms[h-1].add(float64(word))
-			} else if err := q.insert(groups[i], word); err != nil {
-				return err
-			}
+		return err
+	}
+	for _, row := range tally(q, groups, v.Ints) {
+		if err == nil {
+			err = q.insert(groups[row], v.Ints[row])
 		}
 	}
-	return nil
+	return err
+}
+
+// tally counts the rows that a histogram is ready for, and returns the others.
+// Leaving those for later keeps calls, and so spilled registers, out of the loop.
+func tally[T int64 | float64](q *quantile, groups []uint32, values []T) []uint32 {
+	lists, histograms, rest, n := q.lists, q.histograms, q.rest, 0
+	for i, value := range values[:len(groups)] {
+		if h := lists[groups[i]].histogram; h == 0 || !histograms[h-1].tally(float64(value)) {
+			rest[n] = uint32(i)
+			n++
+		}
+	}
+	return rest[:n]
 }
 
 func (q *quantile) insert(group uint32, words ...int64) error {
@@ -294,75 +299,4 @@ func (q *quantile) mergeState(group uint32, r *stateReader) error {
 		return nil
 	}
 	return q.insert(group, q.scratch.Ints...)
-}
-
-// sortedValues is quantileExact for numbers that are larger than a word.
-type sortedValues struct {
-	arg    *column.Type
-	level  float64
-	groups []*column.Vector
-}
-
-func (s *sortedValues) resize(groups int) { s.groups = grow(s.groups, groups) }
-
-// extend adds a row to a group's vector, and returns both.
-func (s *sortedValues) extend(group uint32) (*column.Vector, int) {
-	if s.groups[group] == nil {
-		s.groups[group] = &column.Vector{Type: s.arg}
-	}
-	v := s.groups[group]
-	resizeCells(v, v.Len+1)
-	return v, v.Len - 1
-}
-
-func (s *sortedValues) add(groups []uint32, args []*column.Vector) error {
-	for i, g := range groups {
-		v, row := s.extend(g)
-		copyCell(v, row, args[0], i)
-	}
-	return nil
-}
-
-func (s *sortedValues) merge(groups []uint32, from folder, fromGroups []uint32) error {
-	for i, g := range groups {
-		if values := from.(*sortedValues).groups[fromGroups[i]]; values != nil {
-			for j := range values.Len {
-				v, row := s.extend(g)
-				copyCell(v, row, values, j)
-			}
-		}
-	}
-	return nil
-}
-
-func (s *sortedValues) result(dst *column.Vector, t *column.Type, lo, hi int) error {
-	dst.MakeZeros(t, hi-lo)
-	for i, v := range s.groups[lo:hi] {
-		if v == nil {
-			setNull(dst, i)
-			continue
-		}
-		slices.SortFunc(v.Wides, column.Wide.Compare)
-		slices.Sort(v.Strings)
-		copyCell(dst, i, v, exactRank(s.level, v.Len))
-	}
-	return nil
-}
-
-func (s *sortedValues) appendState(dst []byte, group int) []byte {
-	if v := s.groups[group]; v != nil {
-		dst = binary.AppendUvarint(dst, uint64(v.Len))
-		for row := range v.Len {
-			dst = appendValue(dst, v, row)
-		}
-	}
-	return dst
-}
-
-func (s *sortedValues) mergeState(group uint32, r *stateReader) error {
-	n := r.length(1)
-	for r.require(n > 0); n > 0 && !r.failed; n-- {
-		r.value(s.extend(group))
-	}
-	return nil
 }

@@ -43,6 +43,7 @@ type uniq struct {
 	hashers      []hasher
 	repeats      repeats
 	hashes, more []int64
+	rest         []uint32
 }
 
 func newUniq(args []*column.Type) *uniq {
@@ -76,14 +77,26 @@ func (u *uniq) add(groups []uint32, args []*column.Vector) error {
 			hashes[row] = mix(hashes[row]) ^ hash
 		}
 	}
-	for i, g := range groups {
-		if s := u.sketchOf[g]; s != 0 {
-			u.sketches[s-1].add(hashes[i])
-		} else {
-			u.insert(g, hashes[i])
-		}
+	for _, row := range u.addToSketches(groups, hashes) {
+		u.insert(groups[row], hashes[row])
 	}
 	return nil
+}
+
+// addToSketches returns the rows whose groups have none. Leaving those for later
+// keeps calls, and so spilled registers, out of the loop.
+func (u *uniq) addToSketches(groups []uint32, hashes []int64) []uint32 {
+	u.rest = column.Resize(u.rest, len(groups))
+	sketchOf, sketches, rest, n := u.sketchOf, u.sketches, u.rest, 0
+	for i, hash := range hashes[:len(groups)] {
+		if s := sketchOf[groups[i]]; s != 0 {
+			sketches[s-1].add(hash)
+		} else {
+			rest[n] = uint32(i)
+			n++
+		}
+	}
+	return rest[:n]
 }
 
 func (u *uniq) insert(group uint32, hash int64) {
