@@ -99,8 +99,8 @@ func timeEncoder(t *Type, opts TextOptions) Encoder {
 	}
 }
 
-// timeParser reads dates, instants and timestamps. It reads the ISO forms that
-// programs write itself, and hands any other to a momentScanner.
+// timeParser reads dates, instants and timestamps. It has a fast path for the
+// ISO forms that programs write, and hands any other to a momentScanner.
 type timeParser struct {
 	t *Type
 	// clickHouse tells DateTime and DateTime64 from PostgreSQL's types. They cut
@@ -108,6 +108,7 @@ type timeParser struct {
 	clickHouse bool
 	lo, hi     int64
 	clock      ZoneClock // for text that names no zone
+	utc        bool      // clock's offset is always zero
 	named      ZoneClock // of the zone that the text last named
 
 	// The text of the last date, less its hyphens, and its value.
@@ -122,6 +123,7 @@ func newTimeParser(t *Type, opts TextOptions) *timeParser {
 		p.clock.Zone = t.ownZone(opts.Zone)
 		p.clickHouse = opts.ClickHouse || t.isClickHouseInstant()
 	}
+	p.utc = p.clock.Zone == nil || p.clock.Zone == time.UTC
 	return p
 }
 
@@ -200,7 +202,14 @@ func (p *timeParser) parseTime(s string) (int64, error) {
 	}
 	local := days*SecondsPerDay + seconds
 	if len(s) == 19 {
-		return p.checked(s, p.unix(&p.clock, local), 0)
+		unix := local
+		if !p.utc {
+			unix = p.unix(&p.clock, local)
+		}
+		if p.t.Scale == 0 && p.lo <= unix && unix <= p.hi {
+			return unix, nil
+		}
+		return p.checked(s, unix, 0)
 	}
 	c := cursor(s[19:])
 	nanos := fractionNanos(c.fraction())

@@ -40,7 +40,8 @@ const (
 func findSpecial(text string, i int, a, b uint64) int {
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		if found := ((word ^ a - eachByte) | (word ^ b - eachByte) | (word - ('\r'+1)*eachByte)) &^ word & eachTop; found != 0 {
+		borrows := ((word ^ a) - eachByte) | ((word ^ b) - eachByte) | (word - ('\r'+1)*eachByte)
+		if found := borrows &^ word & eachTop; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -52,7 +53,7 @@ func (s *lineSyntax) split(p *parser, text string, pos int) (next int, end fault
 	row := 0
 	for ; row < p.capacity && pos < len(text); row++ {
 		p.starts[row] = pos
-		for col := 0; ; col++ {
+		for col := 0; col < len(s.fields); col++ {
 			if pos, col = s.splitSimple(p, text, pos, row, col); col == len(s.fields) {
 				break
 			}
@@ -71,13 +72,16 @@ func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int
 		start, end, stop := pos, 0, 0
 		if int(text[pos]) == s.simpleQuote {
 			start++
-			end = findByte(text, start, s.marks)
-			stop = end + 1
+			size := strings.IndexByte(text[start:], s.Quote)
+			if size < 0 {
+				break
+			}
+			end, stop = start+size, start+size+1
 		} else {
 			end = findSpecial(text, pos, s.delimiters, s.marks)
 			stop = end
 		}
-		if stop+1 >= len(text) {
+		if stop >= len(text) {
 			break
 		}
 		if col < len(s.fields)-1 {
@@ -98,16 +102,6 @@ func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int
 		}
 	}
 	return pos, col
-}
-
-func findByte(text string, i int, a uint64) int {
-	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[i:i+8])) ^ a
-		if found := (word - eachByte) &^ word & eachTop; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	return len(text)
 }
 
 // meansNull reports whether a field whose value is the option Null is NULL.
