@@ -27,6 +27,27 @@ func TestReuseDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestChainsGiveRunningTotals(t *testing.T) {
+	for _, name := range []string{"count", "sum", "avg", "min", "max", "var_pop"} {
+		for _, d := range domains {
+			call, err := Resolve(postgresEnv, name, nil, []*column.Type{d.typ}, Options{})
+			if err != nil {
+				continue // not a function of this type
+			}
+			v, groups := parse(t, call.Args[0], d.values[:4]...), []uint32{0, 1, 2, 3}
+			chain, running := sized(call, 4), sized(call, 1)
+			check(t, chain.Add(groups, []*column.Vector{v}, 4))
+			check(t, chain.Merge(groups[1:], chain, groups[:3]))
+			for row, got := range results(t, chain, 4) {
+				check(t, running.Add(nil, []*column.Vector{v.Slice(row, row+1)}, 1))
+				if want := results(t, running, 1)[0]; !call.Chainable || !(model{inexact: true}).agrees(got, want) {
+					t.Errorf("%s of %s up to row %d is %s, want %s", name, d.typ, row, got, want)
+				}
+			}
+		}
+	}
+}
+
 func BenchmarkAdd(b *testing.B) {
 	const batches = 128
 	rng := rand.New(rand.NewPCG(1, 1))

@@ -32,7 +32,10 @@ type Call struct {
 	// State calls return their state, Merges calls take states as their argument,
 	// and Distinct calls see each value once.
 	State, Merges, Distinct bool
-	New                     func() Accumulator
+	// Chainable calls have small states that merge in any order, and an accumulator
+	// may Merge from itself, pair after pair, as window frames need for running totals.
+	Chainable bool
+	New       func() Accumulator
 }
 
 // Same reports whether two calls give the same result on the same arguments.

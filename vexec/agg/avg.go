@@ -23,7 +23,7 @@ func nan(t *column.Type) *column.Vector { return column.ConstFloat(t, math.NaN()
 func bindAvg(r *request) (*binding, error) {
 	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
 		divide, err := division(r.env, column.TypeInterval, column.TypeFloat64)
-		return &binding{args: r.args, result: column.TypeInterval, newFolder: func() folder {
+		return &binding{args: r.args, result: column.TypeInterval, chainable: true, newFolder: func() folder {
 			return &mean{sum: new(intervalSum), divide: divide}
 		}}, err
 	}
@@ -31,7 +31,7 @@ func bindAvg(r *request) (*binding, error) {
 	if t == nil {
 		return nil, nil
 	}
-	b := &binding{args: []*column.Type{t}, result: column.TypeFloat64, ifEmpty: nan(column.TypeFloat64)}
+	b := &binding{args: []*column.Type{t}, result: column.TypeFloat64, ifEmpty: nan(column.TypeFloat64), chainable: true}
 	var divide *fn.Call
 	var err error
 	if !t.IsFloat() && !r.clickHouseTypes(t) {

@@ -15,7 +15,7 @@ func init() {
 		Example:     "count(x)", Answer: "4",
 		bind: func(r *request) (*binding, error) {
 			b := &binding{
-				args: r.values(), result: column.TypeInt64, neverNull: true, ignoresValues: true,
+				args: r.values(), result: column.TypeInt64, neverNull: true, ignoresValues: true, chainable: true,
 				newFolder: func() folder { return new(counter) },
 			}
 			if r.clickHouse {

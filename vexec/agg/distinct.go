@@ -28,7 +28,7 @@ func init() {
 // bindDistinct makes a function see each distinct row once.
 func bindDistinct(inner *binding) *binding {
 	b := *inner
-	b.ignoresValues = false
+	b.ignoresValues, b.chainable = false, false
 	b.newFolder = func() folder {
 		if inner.ignoresValues {
 			return newDistinct(inner.args, nil)

@@ -65,7 +65,7 @@ func bindExtreme(args []*column.Type, d direction) *binding {
 		return nil
 	}
 	t := args[0]
-	return &binding{args: args, result: t, ignoresRepeats: true, newFolder: func() folder {
+	return &binding{args: args, result: t, ignoresRepeats: true, chainable: true, newFolder: func() folder {
 		if fitsWord(t) {
 			return &extreme{arg: t, mask: d.rankMask(t)}
 		}

@@ -53,6 +53,7 @@ type binding struct {
 	ignoresRepeats bool
 	// ignoresValues means that the arguments matter only for their NULLs.
 	ignoresValues bool
+	chainable     bool // see Call
 }
 
 var registry = map[string]*Function{}

@@ -69,7 +69,7 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 
 	call := &Call{
 		Name: s.String(), Base: s.function.Name, Params: r.params, Args: slices.Clone(b.args), Conditions: conditions,
-		State: s.state, Merges: s.merge, Distinct: s.distinct,
+		State: s.state, Merges: s.merge, Distinct: s.distinct, Chainable: b.chainable,
 	}
 	if s.merge {
 		call.Args = slices.Clone(values)

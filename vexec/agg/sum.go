@@ -28,13 +28,13 @@ type summer interface {
 
 func bindSum(r *request) (*binding, error) {
 	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
-		return &binding{args: r.args, result: column.TypeInterval, newFolder: func() folder { return new(intervalSum) }}, nil
+		return &binding{args: r.args, result: column.TypeInterval, chainable: true, newFolder: func() folder { return new(intervalSum) }}, nil
 	}
 	t := r.number()
 	if t == nil {
 		return nil, nil
 	}
-	b := &binding{args: []*column.Type{t}, result: t, newFolder: func() folder { return newSummer(t) }}
+	b := &binding{args: []*column.Type{t}, result: t, chainable: true, newFolder: func() folder { return newSummer(t) }}
 	switch t.Kind {
 	case column.Int8, column.Int16, column.Int32:
 		b.result = column.TypeInt64

@@ -39,7 +39,7 @@ func (s spread) bind(r *request) (*binding, error) {
 		return nil, nil
 	}
 	s.nanForOne = r.clickHouse
-	b := &binding{args: []*column.Type{t}, result: column.TypeFloat64, sometimesNull: s.sample}
+	b := &binding{args: []*column.Type{t}, result: column.TypeFloat64, sometimesNull: s.sample, chainable: true}
 	if t.Kind == column.Float32 && r.clickHouse {
 		b.result = column.TypeFloat32
 	}
