@@ -1,0 +1,171 @@
+package vexec
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
+
+// maxArraySlots is 256 MB of slots; a sparser key is better hashed.
+const maxArraySlots = 1 << 26
+
+// arrayIndex finds a key's group by arithmetic: each word is an axis of a grid,
+// which grows as batches show wider bounds.
+type arrayIndex struct {
+	axes  []axis
+	slots []uint32 // a group, or noGroup; empty before the first batch
+}
+
+// axis covers the values from first to last, unit apart. A unit above 1 lets
+// keys such as toStartOfHour(t) be dense. It is 0 while there is one value.
+type axis struct {
+	first, last, unit int64
+	stride            uint32
+}
+
+func (a *arrayIndex) reset() { a.axes, a.slots = a.axes[:0], a.slots[:0] }
+
+func (a axis) size() int64 { return (a.last-a.first)/max(a.unit, 1) + 1 }
+
+// offset returns the part of a slot's number that a value on the axis gives.
+func (a axis) offset(x int64) uint32 {
+	if a.unit > 1 {
+		return uint32((x-a.first)/a.unit) * a.stride
+	}
+	return uint32(x-a.first) * a.stride
+}
+
+// axisOf returns the axis that one word needs, if arithmetic on it is safe.
+func axisOf(word *column.Vector) (axis, bool) {
+	const safe = 1 << 60
+	lo, hi := word.IntBounds()
+	a := axis{first: lo, last: hi, unit: 1}
+	if lo == hi {
+		a.unit = 0
+	} else if word.Shape == column.Packed {
+		a.unit = word.Step
+	}
+	return a, lo > -safe && hi < safe
+}
+
+// union returns an axis that covers a and b. Where it grows it doubles, so that
+// keys which keep rising cause few rebuilds.
+func (a axis) union(b axis) axis {
+	u := axis{first: min(a.first, b.first), last: max(a.last, b.last), stride: a.stride}
+	u.unit = int64(kernel.GCD(kernel.GCD(uint64(a.unit), uint64(b.unit)), uint64(max(a.first, b.first)-u.first)))
+	span := a.last - a.first
+	if u.first < a.first {
+		u.first = min(u.first, a.first-span)
+		if min(a.first, b.first) >= 0 {
+			u.first = max(u.first, a.first%u.unit)
+		}
+	}
+	if u.last > a.last {
+		u.last = max(u.last, a.last+span)
+	}
+	return u
+}
+
+// cover grows the grid to hold words besides keys, or reports that it would
+// pass limit slots, after which the index is of no use.
+func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
+	changed, slots := len(a.slots) == 0, int64(1)
+	for i, word := range words.Cols {
+		need, ok := axisOf(word)
+		if !ok {
+			return false
+		}
+		if i == len(a.axes) {
+			a.axes = append(a.axes, need)
+		} else if grown := a.axes[i].union(need); grown != a.axes[i] {
+			a.axes[i], changed = grown, true
+		}
+		size := a.axes[i].size()
+		if size > int64(limit) || size*slots > int64(limit) || a.axes[i].last-a.axes[i].first > 1<<60 {
+			return false
+		}
+		slots *= size
+	}
+	if changed {
+		a.rebuild(keys, int(slots))
+	}
+	return true
+}
+
+func (a *arrayIndex) rebuild(keys *column.Batch, slots int) {
+	stride := uint32(1)
+	for i := range a.axes {
+		a.axes[i].stride = stride
+		stride *= uint32(a.axes[i].size())
+	}
+	a.slots = column.Resize(a.slots, slots)
+	kernel.Affine(a.slots, a.slots, 0, noGroup)
+	for group := range keys.Len {
+		slot := uint32(0)
+		for i, word := range keys.Cols {
+			slot += a.axes[i].offset(word.Ints[group])
+		}
+		a.slots[slot] = uint32(group)
+	}
+}
+
+// insert fills s.groups for words that the grid covers, and appends new keys to keys.
+func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
+	s.positions = column.Resize(s.positions, words.Len)
+	positions, slots := s.positions, a.slots
+	clear(positions)
+	for i, word := range words.Cols {
+		switch axis := a.axes[i]; {
+		case axis.unit == 0:
+		case word.Shape == column.Packed:
+			// With a single code, Step need not be a multiple of the unit.
+			mul := uint32(word.Step/axis.unit) * axis.stride
+			add := axis.offset(word.Base+word.Step*int64(word.MinCode)) - word.MinCode*mul
+			kernel.AddAffine(positions, word.Codes, mul, add)
+		case word.Shape == column.Const || axis.unit > 1: // then every row is the same
+			kernel.Affine(positions, positions, 1, axis.offset(word.Ints[0]))
+		default:
+			s.codes = column.Resize(s.codes, words.Len)
+			kernel.Narrow(s.codes, word.Ints, axis.first)
+			kernel.AddAffine(positions, s.codes, axis.stride, 0)
+		}
+	}
+	groups := s.groups[:len(positions)]
+	kernel.Gather(groups, slots, positions)
+	if _, highest := kernel.MinMax32(groups); highest != noGroup {
+		return
+	}
+
+	// Whether a key is new is often a coin toss, so this loop has no branch.
+	fresh, added, first := column.Resize(s.fresh, len(positions)), uint32(0), uint32(keys.Len)
+	for row, position := range positions {
+		group := slots[position]
+		fresh[added] = uint32(row)
+		isNew := flag(group == noGroup)
+		group = min(group, first+added)
+		slots[position], groups[row] = group, group
+		added += isNew
+	}
+	s.fresh = fresh[:added]
+	s.keep(keys, words)
+}
+
+// find looks up Flat words, which may lie off the grid.
+func (a *arrayIndex) find(groups []uint32, words *column.Batch) {
+	clear(groups)
+	for i, word := range words.Cols {
+		axis := a.axes[i]
+		span := uint64(axis.last - axis.first)
+		for row, x := range word.Ints[:len(groups)] {
+			if uint64(x-axis.first) > span || axis.unit > 1 && (x-axis.first)%axis.unit != 0 {
+				groups[row] = noGroup
+			} else if groups[row] != noGroup {
+				groups[row] += axis.offset(x)
+			}
+		}
+	}
+	for row, slot := range groups {
+		if slot != noGroup {
+			groups[row] = a.slots[slot]
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package vexec
+
+import (
+	"math/bits"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
+
+// hashTable finds a key's group by linear probing, a vector at a time. The
+// probe loop trusts 32 bits of hash, and a second pass checks the words
+// themselves, one column at a time. So one loop serves keys of any width, and
+// the cache misses of both passes overlap.
+type hashTable struct {
+	slots []uint64 // the hash's high half, then the group plus one
+}
+
+const (
+	tagMask = uint64(noGroup) << 32
+	// prefetchSlots is where a table outgrows the L2 cache.
+	prefetchSlots = 1 << 17
+	// probeStep is how many rows are prefetched and then probed. Their cache
+	// lines must still be in L1 when their turn comes.
+	probeStep = 256
+)
+
+// slotsFor keeps a table at most half full.
+func slotsFor(entries int) int { return max(16, 1<<bits.Len(uint(2*entries-1))) }
+
+// hashWords hashes rows lo to hi of Flat words into buf.
+func hashWords(buf []uint64, words *column.Batch, lo, hi int) []uint64 {
+	hashes := column.Resize(buf, hi-lo)
+	clear(hashes)
+	for _, word := range words.Cols {
+		for i, x := range word.Ints[lo:hi] {
+			high, low := bits.Mul64(hashes[i]^uint64(x)^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
+			hashes[i] = (high ^ low) * 0xd6e8feb86659fd93
+			hashes[i] ^= hashes[i] >> 32
+		}
+	}
+	return hashes
+}
+
+// reserve makes room for more keys besides those that it has.
+func (t *hashTable) reserve(s *keyScratch, keys *column.Batch, more int) {
+	size := slotsFor(keys.Len + more)
+	if size <= len(t.slots) {
+		return
+	}
+	t.slots = column.Resize(t.slots, size)
+	clear(t.slots)
+	mask := uint32(size - 1)
+	for first := 0; first < keys.Len; first += probeStep {
+		s.hashes = hashWords(s.hashes, keys, first, min(keys.Len, first+probeStep))
+		t.prefetch(s, s.hashes)
+		for i, hash := range s.hashes {
+			at := uint32(hash) & mask
+			for t.slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			t.slots[at] = hash&tagMask | uint64(first+i+1)
+		}
+	}
+}
+
+func (t *hashTable) prefetch(s *keyScratch, hashes []uint64) {
+	if len(t.slots) < prefetchSlots {
+		return
+	}
+	s.codes = column.Resize(s.codes, len(hashes))
+	for i, hash := range hashes {
+		s.codes[i] = uint32(hash) & uint32(len(t.slots)-1)
+	}
+	kernel.Prefetch(t.slots, s.codes)
+}
+
+// insert fills groups for Flat words, and appends new keys to keys.
+func (t *hashTable) insert(s *keyScratch, groups []uint32, words, keys *column.Batch) {
+	t.reserve(s, keys, words.Len)
+	s.hashes = hashWords(s.hashes, words, 0, words.Len)
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	fresh, next := s.fresh[:0], uint64(keys.Len)
+	for first := 0; first < words.Len; first += probeStep {
+		hashes := s.hashes[first:min(words.Len, first+probeStep)]
+		t.prefetch(s, hashes)
+		for i, hash := range hashes {
+			at := uint32(hash) & mask
+			slot := slots[at]
+			for slot != 0 && (slot^hash)&tagMask != 0 {
+				at = (at + 1) & mask
+				slot = slots[at]
+			}
+			if slot == 0 {
+				next++
+				slot = hash&tagMask | next
+				slots[at] = slot
+				fresh = append(fresh, uint32(first+i))
+			}
+			groups[first+i] = uint32(slot) - 1
+		}
+	}
+	s.fresh = fresh
+	s.keep(keys, words)
+	if len(fresh) < words.Len && !allMatch(groups, words, keys) {
+		t.repair(s, groups, words, keys, true)
+	}
+}
+
+// find fills groups for Flat words, with noGroup for those not among keys.
+func (t *hashTable) find(s *keyScratch, groups []uint32, words, keys *column.Batch) {
+	s.hashes = hashWords(s.hashes, words, 0, words.Len)
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	for first := 0; first < words.Len; first += probeStep {
+		hashes := s.hashes[first:min(words.Len, first+probeStep)]
+		t.prefetch(s, hashes)
+		for i, hash := range hashes {
+			at := uint32(hash) & mask
+			slot := slots[at]
+			for slot != 0 && (slot^hash)&tagMask != 0 {
+				at = (at + 1) & mask
+				slot = slots[at]
+			}
+			groups[first+i] = uint32(slot) - 1
+		}
+	}
+	if !allMatch(groups, words, keys) {
+		t.repair(s, groups, words, keys, false)
+	}
+}
+
+// allMatch reports whether each row that has a group has that group's key.
+func allMatch(groups []uint32, words, keys *column.Batch) bool {
+	var differences int64
+	for i, word := range words.Cols {
+		stored, values := keys.Cols[i].Ints, word.Ints[:len(groups)]
+		for row, group := range groups {
+			present := -flag(group != noGroup)
+			differences |= (stored[group&present] ^ values[row]) & int64(int32(present))
+		}
+	}
+	return differences == 0
+}
+
+// repair looks every row up again, comparing whole keys. It runs when two keys
+// that probe the same slots share a tag, which is rare.
+func (t *hashTable) repair(s *keyScratch, groups []uint32, words, keys *column.Batch, insert bool) {
+	equal := func(group uint32, row int) bool {
+		for i, word := range words.Cols {
+			if keys.Cols[i].Ints[group] != word.Ints[row] {
+				return false
+			}
+		}
+		return true
+	}
+	mask := uint32(len(t.slots) - 1)
+	for row, hash := range s.hashes {
+		at := uint32(hash) & mask
+		for t.slots[at] != 0 && ((t.slots[at]^hash)&tagMask != 0 || !equal(uint32(t.slots[at])-1, row)) {
+			at = (at + 1) & mask
+		}
+		if t.slots[at] == 0 && insert {
+			s.fresh = append(s.fresh[:0], uint32(row))
+			s.keep(keys, words)
+			t.slots[at] = hash&tagMask | uint64(keys.Len)
+		}
+		groups[row] = uint32(t.slots[at]) - 1
+	}
+}

@@ -1,0 +1,279 @@
+package vexec
+
+import (
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// interner gives each distinct string a small dense id, the same for all
+// workers, so that grouping and joining deal in integers only.
+//
+// It adopts the first sorted dictionary that it meets: those codes are the ids,
+// and a key that lies in a single dictionary is never hashed at all.
+type interner struct {
+	// mu is held for writing to adopt a dictionary or to index it.
+	mu       sync.RWMutex
+	adopted  column.Dictionary
+	indexed  bool // adopted's entries are in the shards
+	searches atomic.Int64
+	next     atomic.Int64
+	shards   []internShard
+}
+
+// internShards lets workers intern at once with little waiting.
+const internShards = 16
+
+// absentID is the id of a string that is looked up and not there.
+const absentID = math.MaxUint32 - 2
+
+// searchCost is about how many entries can be indexed in the time of one
+// search of a stored dictionary, with a margin for indexing it in the end anyway.
+const searchCost = 64
+
+type internShard struct {
+	mu      sync.Mutex
+	slots   []uint64 // the hash's low half, then the entry's position plus one
+	entries []internEntry
+	arena   strings.Builder
+	_       [64]byte // keeps neighbours' locks off this cache line
+}
+
+type internEntry struct {
+	text string
+	id   uint32
+}
+
+// internScratch belongs to one worker.
+type internScratch struct {
+	hashes    []uint64
+	shardOf   []uint32
+	positions []uint32
+	byShard   buckets
+}
+
+func (in *interner) reset(workers int) {
+	in.adopted, in.indexed = nil, false
+	in.searches.Store(0)
+	in.next.Store(0)
+	shards := 1
+	if workers > 1 {
+		shards = internShards
+	}
+	if len(in.shards) != shards {
+		in.shards = make([]internShard, shards)
+	}
+	for i := range in.shards {
+		shard := &in.shards[i]
+		clear(shard.entries)
+		shard.slots, shard.entries = shard.slots[:0], shard.entries[:0]
+	}
+}
+
+// adopts reports whether the codes of dict are ids, and makes them so if it may.
+func (in *interner) adopts(dict column.Dictionary, insert bool) bool {
+	if insert && in.next.Load() == 0 && dict.Sorted() {
+		in.mu.Lock()
+		if in.next.Load() == 0 {
+			in.adopted = dict
+			in.next.Store(int64(dict.Len()))
+		}
+		in.mu.Unlock()
+	}
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	return in.adopted == dict
+}
+
+// intern sets ids[i] to the id of texts[i]. Without insert a new string gets absentID.
+func (in *interner) intern(s *internScratch, ids []uint32, texts []string, insert bool) error {
+	if in.next.Load()+int64(len(texts)) >= absentID {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a key has more than %d distinct strings", uint32(absentID))
+	}
+	in.mu.RLock()
+	for in.adopted != nil && !in.indexed && in.searches.Add(int64(len(texts)))*searchCost > int64(in.adopted.Len()) {
+		in.mu.RUnlock()
+		in.indexAdopted(s)
+		in.mu.RLock()
+	}
+	defer in.mu.RUnlock()
+
+	searching := in.adopted != nil && !in.indexed
+	in.inShards(s, texts, func(shard *internShard, rows []uint32) {
+		for _, row := range rows {
+			slot, id := shard.find(s.hashes[row], texts[row])
+			if id == absentID && searching {
+				if code, found := in.adopted.Search(texts[row]); found {
+					id = uint32(code)
+				}
+			}
+			if id == absentID && insert {
+				id = uint32(in.next.Add(1) - 1)
+				shard.add(slot, s.hashes[row], shard.copyOf(texts[row]), id)
+			}
+			ids[row] = id
+		}
+	})
+	return nil
+}
+
+// indexAdopted hashes the adopted dictionary, once searching it costs more.
+func (in *interner) indexAdopted(s *internScratch) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	var codes []uint32
+	var texts []string
+	for first := 0; first < in.adopted.Len() && !in.indexed; first += column.BlockRows {
+		codes = countUp(codes, first, min(column.BlockRows, in.adopted.Len()-first))
+		texts = column.Resize(texts, len(codes))
+		in.adopted.Gather(texts, codes)
+		in.inShards(s, texts, func(shard *internShard, rows []uint32) {
+			for _, row := range rows {
+				slot, _ := shard.find(s.hashes[row], texts[row])
+				shard.add(slot, s.hashes[row], texts[row], codes[row])
+			}
+		})
+	}
+	in.indexed = true
+}
+
+// inShards hashes texts and visits each shard that some belong to, locked and
+// with room for them all.
+func (in *interner) inShards(s *internScratch, texts []string, visit func(shard *internShard, rows []uint32)) {
+	s.hashes, s.shardOf = column.Resize(s.hashes, len(texts)), column.Resize(s.shardOf, len(texts))
+	for i, text := range texts {
+		s.hashes[i] = xxh3.HashString(text)
+		s.shardOf[i] = uint32(s.hashes[i]>>32) & uint32(len(in.shards)-1)
+	}
+	s.byShard.fill(s.shardOf, len(in.shards))
+	// Workers start at different shards so as not to queue behind one another.
+	for turn := range in.shards {
+		i := (turn + int(s.shardOf[0])) % len(in.shards)
+		if rows := s.byShard.of(i); len(rows) > 0 {
+			in.shards[i].visit(s, rows, visit)
+		}
+	}
+}
+
+func (shard *internShard) visit(s *internScratch, rows []uint32, visit func(*internShard, []uint32)) {
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
+	shard.reserve(len(shard.entries) + len(rows))
+	if len(shard.slots) >= prefetchSlots/internShards {
+		s.positions = column.Resize(s.positions, len(rows))
+		for i, row := range rows {
+			s.positions[i] = uint32(s.hashes[row]) & uint32(len(shard.slots)-1)
+		}
+		kernel.Prefetch(shard.slots, s.positions)
+	}
+	visit(shard, rows)
+}
+
+func (shard *internShard) reserve(entries int) {
+	size := slotsFor(entries)
+	if size <= len(shard.slots) {
+		return
+	}
+	if len(shard.entries) == 0 {
+		shard.slots = column.Resize(shard.slots, size)
+		clear(shard.slots)
+		return
+	}
+	grown, mask := make([]uint64, size), uint32(size-1)
+	for _, slot := range shard.slots {
+		if slot != 0 {
+			at := uint32(slot>>32) & mask
+			for grown[at] != 0 {
+				at = (at + 1) & mask
+			}
+			grown[at] = slot
+		}
+	}
+	shard.slots = grown
+	shard.entries = append(make([]internEntry, 0, size/2), shard.entries...)
+}
+
+// find returns a string's id, or absentID and the slot where it would go.
+func (shard *internShard) find(hash uint64, text string) (slot, id uint32) {
+	mask := uint32(len(shard.slots) - 1)
+	for at := uint32(hash) & mask; ; at = (at + 1) & mask {
+		found := shard.slots[at]
+		if found == 0 {
+			return at, absentID
+		}
+		if uint32(found>>32) == uint32(hash) {
+			if entry := &shard.entries[uint32(found)-1]; entry.text == text {
+				return at, entry.id
+			}
+		}
+	}
+}
+
+func (shard *internShard) add(slot uint32, hash uint64, text string, id uint32) {
+	shard.entries = append(shard.entries, internEntry{text, id})
+	shard.slots[slot] = hash<<32 | uint64(len(shard.entries))
+}
+
+// copyOf keeps a string without pinning the page or buffer that it lies in.
+func (shard *internShard) copyOf(text string) string {
+	const minChunk, maxChunk = 256, 256 << 10
+	if shard.arena.Cap()-shard.arena.Len() < len(text) {
+		size := min(max(2*shard.arena.Cap(), minChunk), maxChunk)
+		shard.arena.Reset()
+		shard.arena.Grow(max(size, len(text)))
+	}
+	start := shard.arena.Len()
+	shard.arena.WriteString(text)
+	return shard.arena.String()[start:]
+}
+
+// dictionary returns the strings by id. Nothing may be interned meanwhile.
+func (in *interner) dictionary() column.Dictionary {
+	count, first := int(in.next.Load()), 0
+	if in.adopted != nil && in.adopted.Len() == count {
+		return in.adopted
+	}
+	if in.adopted != nil && !in.indexed {
+		first = in.adopted.Len()
+	}
+	added := &column.StringList{Entries: make([]string, count-first)}
+	for i := range in.shards {
+		for _, entry := range in.shards[i].entries {
+			added.Entries[int(entry.id)-first] = entry.text
+		}
+	}
+	if first == 0 {
+		return added
+	}
+	return &extendedDictionary{Dictionary: in.adopted, first: uint32(first), added: added.Entries}
+}
+
+// extendedDictionary is a dictionary with more entries after its own.
+type extendedDictionary struct {
+	column.Dictionary
+	first uint32
+	added []string
+}
+
+func (d *extendedDictionary) Len() int     { return int(d.first) + len(d.added) }
+func (d *extendedDictionary) Sorted() bool { return false }
+
+func (d *extendedDictionary) Entry(code uint32) string {
+	if code < d.first {
+		return d.Dictionary.Entry(code)
+	}
+	return d.added[code-d.first]
+}
+
+func (d *extendedDictionary) Gather(dst []string, codes []uint32) {
+	for i := range dst {
+		dst[i] = d.Entry(codes[i])
+	}
+}

@@ -1,0 +1,245 @@
+package vexec
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+type joinOp struct {
+	*Join
+	probe   operator
+	table   *joinTable
+	workers perWorker[joinWorker]
+	// matched flags the build rows that have been output, for an outer join on that side.
+	matched []atomic.Bool
+}
+
+type joinWorker struct {
+	keys     *projection
+	coder    *keyCoder
+	scratch  keyScratch
+	residual *condition
+
+	probeRows, buildRows []uint32 // pairs, not yet output
+	positions            []uint32
+	hasMatch             []uint32 // a flag for each probe row
+	pairs                column.Batch
+	gathered             []column.Vector // by input column
+	mark                 column.Vector
+	out                  column.Batch
+}
+
+func (n *Join) compile() operator {
+	op := &joinOp{Join: n, probe: n.Probe.compile(), table: newJoinTable(n)}
+	op.workers.create = func() *joinWorker {
+		columns := len(n.ProbeTypes) + len(n.BuildTypes)
+		w := &joinWorker{
+			keys: newProjection(n.ProbeKeys), coder: newKeyCoder(op.table.schema),
+			gathered: make([]column.Vector, columns), pairs: column.Batch{Cols: make([]*column.Vector, columns)},
+		}
+		if n.Residual != nil {
+			w.residual = newCondition(n.Residual)
+		}
+		return w
+	}
+	return op
+}
+
+func (op *joinOp) run(r *run, want ordering, emit sink) error {
+	defer op.table.release()
+	if err := op.table.build(r); err != nil {
+		return err
+	}
+	if op.table.rows == nil && (op.Kind == Inner || op.Kind == Semi || op.Kind == BuildOuter) {
+		return nil
+	}
+	if op.matched = nil; op.table.rows != nil && (op.Kind == BuildOuter || op.Kind == FullOuter) {
+		op.matched = make([]atomic.Bool, op.table.rows.Len)
+	}
+	op.workers.reserve(r)
+	for w := range op.workers.each {
+		w.coder.reset()
+	}
+	err := op.probe.run(r, want, func(worker int, b *column.Batch) error {
+		return op.probeBatch(r, op.workers.of(worker), b, func(out *column.Batch) error { return emit(worker, out) })
+	})
+	if err != nil {
+		return err
+	}
+	return r.forBlocks(1, len(op.matched), func(_, lo, hi int) error {
+		w := op.workers.of(0)
+		w.buildRows = w.buildRows[:0]
+		for row := lo; row < hi; row++ {
+			if !op.matched[row].Load() {
+				w.buildRows = append(w.buildRows, uint32(row))
+			}
+		}
+		if len(w.buildRows) == 0 {
+			return nil
+		}
+		return emit(0, op.output(w, nil, nil, w.buildRows))
+	})
+}
+
+func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*column.Batch) error) error {
+	keys, err := w.keys.eval(b)
+	if err != nil {
+		return err
+	}
+	groups, err := op.table.find(w.coder, &w.scratch, keys)
+	if err != nil {
+		return err
+	}
+	w.hasMatch = column.Resize(w.hasMatch, b.Len)
+	kernel.InRange(w.hasMatch, groups, 0, noGroup-1)
+	if op.Kind == Mark {
+		return emit(op.markRows(w, b, keys.Cols[0]))
+	}
+	if w.residual != nil || op.Kind != Semi && op.Kind != Anti {
+		if err := op.pairUp(r, w, b, groups, emit); err != nil {
+			return err
+		}
+	}
+
+	switch op.Kind {
+	case Inner, BuildOuter:
+		return nil
+	case Anti, ProbeOuter, FullOuter:
+		kernel.InRange(w.hasMatch, w.hasMatch, 0, 0)
+	}
+	w.positions = column.Resize(w.positions, b.Len)
+	if rows := kernel.Select(w.positions, w.hasMatch); len(rows) > 0 {
+		return emit(op.output(w, b, rows, nil))
+	}
+	return nil
+}
+
+// pairUp outputs the pairs that match, and leaves hasMatch set only for probe rows in one.
+func (op *joinOp) pairUp(r *run, w *joinWorker, b *column.Batch, groups []uint32, emit func(*column.Batch) error) error {
+	w.positions = column.Resize(w.positions, b.Len)
+	found := kernel.Select(w.positions, w.hasMatch)
+	if w.residual != nil {
+		clear(w.hasMatch)
+	}
+	if op.table.unique {
+		w.probeRows, w.buildRows = append(w.probeRows[:0], found...), column.Resize(w.buildRows, len(found))
+		kernel.Gather(w.buildRows, groups, found)
+		return op.flushPairs(w, b, emit)
+	}
+
+	w.probeRows, w.buildRows = w.probeRows[:0], w.buildRows[:0]
+	for _, row := range found {
+		for _, match := range op.table.byGroup.of(int(groups[row])) {
+			w.probeRows, w.buildRows = append(w.probeRows, row), append(w.buildRows, match)
+			if len(w.probeRows) < column.BlockRows {
+				continue
+			}
+			if err := r.ctx.Err(); err != nil {
+				return err
+			}
+			if err := op.flushPairs(w, b, emit); err != nil {
+				return err
+			}
+			w.probeRows, w.buildRows = w.probeRows[:0], w.buildRows[:0]
+		}
+	}
+	return op.flushPairs(w, b, emit)
+}
+
+func (op *joinOp) flushPairs(w *joinWorker, b *column.Batch, emit func(*column.Batch) error) error {
+	probeRows, buildRows := w.probeRows, w.buildRows
+	if w.residual != nil && len(probeRows) > 0 {
+		for _, col := range w.residual.columns {
+			w.pairs.Cols[col] = op.column(w, col, b, probeRows, buildRows)
+		}
+		w.pairs.Len = len(probeRows)
+		passed, err := w.residual.evaluator.Select(&w.pairs)
+		if err != nil {
+			return err
+		}
+		for i, pair := range passed {
+			probeRows[i], buildRows[i] = probeRows[pair], buildRows[pair]
+			w.hasMatch[probeRows[i]] = 1
+		}
+		probeRows, buildRows = probeRows[:len(passed)], buildRows[:len(passed)]
+	}
+	if len(probeRows) == 0 || op.Kind == Semi || op.Kind == Anti {
+		return nil
+	}
+	if op.matched != nil {
+		for _, row := range buildRows {
+			if !op.matched[row].Load() {
+				op.matched[row].Store(true)
+			}
+		}
+	}
+	return emit(op.output(w, b, probeRows, buildRows))
+}
+
+// output returns the join's columns for some pairs. A side whose rows are nil is NULL.
+func (op *joinOp) output(w *joinWorker, b *column.Batch, probeRows, buildRows []uint32) *column.Batch {
+	w.out.Cols, w.out.Len = w.out.Cols[:0], max(len(probeRows), len(buildRows))
+	for _, col := range op.Outputs {
+		w.out.Cols = append(w.out.Cols, op.column(w, col, b, probeRows, buildRows))
+	}
+	return &w.out
+}
+
+func (op *joinOp) column(w *joinWorker, col int, b *column.Batch, probeRows, buildRows []uint32) *column.Vector {
+	dst, rows := &w.gathered[col], max(len(probeRows), len(buildRows))
+	switch buildCol := col - len(op.ProbeTypes); {
+	case buildCol >= 0 && buildRows == nil:
+		dst.MakeConst(column.ConstNull(op.BuildTypes[buildCol]), 0, rows)
+	case buildCol >= 0:
+		dst.Gather(op.table.rows.Cols[buildCol], buildRows)
+	case probeRows == nil:
+		dst.MakeConst(column.ConstNull(op.ProbeTypes[col]), 0, rows)
+	case rows == b.Len && (op.table.unique || buildRows == nil): // each row once, in order
+		return b.Cols[col]
+	default:
+		dst.Gather(b.Cols[col], probeRows)
+	}
+	return dst
+}
+
+// markRows returns the probe rows with the value of IN beside them.
+func (op *joinOp) markRows(w *joinWorker, b *column.Batch, key *column.Vector) *column.Batch {
+	copy(w.mark.MakeBools(b.Len), w.hasMatch)
+	switch {
+	case op.table.hasNullKey:
+		nulls := w.mark.MakeNulls()
+		for row, found := range w.hasMatch {
+			nulls[row] = found == 0
+		}
+	case op.table.rows != nil:
+		w.mark.AddNulls(key.Nulls)
+	}
+	w.out.Cols, w.out.Len = w.out.Cols[:0], b.Len
+	for _, col := range op.Outputs {
+		w.out.Cols = append(w.out.Cols, b.Cols[col])
+	}
+	w.out.Cols = append(w.out.Cols, &w.mark)
+	return &w.out
+}
+
+// buildColumns returns what the build side must keep: its columns, with a
+// constant in place of each that nothing reads, and then its keys.
+func (n *Join) buildColumns() []expr.Expr {
+	read := n.Outputs
+	if n.Residual != nil {
+		read = slices.Concat(read, expr.Columns(n.Residual))
+	}
+	var exprs []expr.Expr
+	for i, t := range n.BuildTypes {
+		if slices.Contains(read, len(n.ProbeTypes)+i) {
+			exprs = append(exprs, &expr.Column{Index: i, Of: t})
+		} else {
+			exprs = append(exprs, &expr.Const{Value: zeroWord})
+		}
+	}
+	return append(exprs, n.BuildKeys...)
+}

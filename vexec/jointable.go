@@ -1,0 +1,127 @@
+package vexec
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+)
+
+// maxEncodedBuildRows is the largest build side whose plain strings are turned
+// into a dictionary, so that what follows the join works once per entry.
+const maxEncodedBuildRows = 1 << 16
+
+// joinTable is the build side of a join. Once built, many workers may read it.
+type joinTable struct {
+	input   operator
+	columns int // of the input's output; the keys follow
+	schema  *keySchema
+	coder   *keyCoder
+	scratch keyScratch
+
+	rows  *column.Batch // nil if there are none
+	index keyIndex
+	// unique means that a key's group is its only row. Otherwise byGroup lists them.
+	unique     bool
+	byGroup    buckets
+	hasNullKey bool
+	// keysOnly means that nothing asks which rows have a key, only whether any does.
+	keysOnly bool
+}
+
+func newJoinTable(n *Join) *joinTable {
+	schema := newKeySchema(typesOf(n.BuildKeys), false)
+	return &joinTable{
+		input:   (&Project{Input: n.Build, Exprs: n.buildColumns()}).compile(),
+		columns: len(n.BuildTypes), schema: schema, coder: newKeyCoder(schema),
+		keysOnly: n.Kind >= Semi && n.Residual == nil,
+	}
+}
+
+func (t *joinTable) release() { t.rows = nil }
+
+func (t *joinTable) build(r *run) (err error) {
+	t.schema.reset(r.workers)
+	t.coder.reset()
+	t.hasNullKey = false
+	if t.rows, err = collect(r, t.input, anyOrder); err != nil || t.rows == nil {
+		t.index.reset(t.schema.words, 0)
+		return err
+	}
+	for i, v := range t.rows.Cols[:t.columns] {
+		if v.Type.Class() == column.Strings && v.Shape == column.Flat && v.Len <= maxEncodedBuildRows {
+			t.rows.Cols[i] = order.Encode(v)
+		}
+	}
+
+	// An array of eight slots a row is still smaller than a hash table and its keys.
+	t.index.reset(t.schema.words, 1024+8*t.rows.Len)
+	keys := &column.Batch{Cols: t.rows.Cols[t.columns:], Len: t.rows.Len}
+	groupOf := make([]uint32, keys.Len)
+	var block, present column.Batch
+	var rows []uint32
+	err = r.forBlocks(1, keys.Len, func(_, lo, hi int) error {
+		block.Borrow(keys, lo, hi)
+		rows = rowsWithoutNulls(rows, &block)
+		if len(rows) < block.Len {
+			t.hasNullKey = true
+			for row := lo; row < hi; row++ {
+				groupOf[row] = noGroup
+			}
+		}
+		if len(rows) == 0 {
+			return nil
+		}
+		present.Gather(&block, rows)
+		words, err := t.coder.encode(present.Cols, present.Len, true)
+		if err != nil {
+			return err
+		}
+		if !t.keysOnly && !t.index.staysArray(words) {
+			t.index.table.reserve(&t.scratch, t.index.keys, keys.Len-lo)
+		}
+		groups, err := t.index.insert(&t.scratch, words)
+		for i, group := range groups {
+			groupOf[lo+int(rows[i])] = group
+		}
+		return err
+	})
+	if t.unique = t.index.len() == keys.Len && slices.IsSorted(groupOf); err == nil && !t.unique && !t.keysOnly {
+		for row, group := range groupOf { // rows with a NULL key go in a bucket that no probe finds
+			groupOf[row] = min(group, uint32(t.index.len()))
+		}
+		t.byGroup.fill(groupOf, t.index.len()+1)
+	}
+	return err
+}
+
+func rowsWithoutNulls(buf []uint32, b *column.Batch) []uint32 {
+	rows := countUp(buf, 0, b.Len)
+	for _, v := range b.Cols {
+		if len(v.Nulls) == 0 {
+			continue
+		}
+		kept := uint32(0)
+		for _, row := range rows {
+			rows[kept] = row
+			kept += flag(!v.Nulls[row])
+		}
+		rows = rows[:kept]
+	}
+	return rows
+}
+
+// find returns the group that each row of keys matches, or noGroup.
+func (t *joinTable) find(coder *keyCoder, s *keyScratch, keys *column.Batch) ([]uint32, error) {
+	words, err := coder.encode(keys.Cols, keys.Len, false)
+	if err != nil {
+		return nil, err
+	}
+	groups := t.index.find(s, words)
+	for _, key := range keys.Cols {
+		for row, null := range key.Nulls {
+			groups[row] |= -flag(null)
+		}
+	}
+	return groups, nil
+}

@@ -1,0 +1,210 @@
+package vexec
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
+
+// keySchema maps keys of any types to words: vectors of class Ints without
+// NULLs that are equal exactly when the keys are. An integer is its own word, a
+// float and a string take one, a 128-bit value two. Where NULL is a key like any
+// other, further words hold a bit for each nullable key.
+type keySchema struct {
+	keys  []keyColumn
+	words int
+	// firstNullWord is where the words of NULL bits start.
+	firstNullWord int
+}
+
+type keyColumn struct {
+	typ      *column.Type
+	word     int
+	nullBit  int // counted across the NULL words; -1 if there is none
+	interner *interner
+	dict     column.Dictionary // set by seal
+}
+
+const nullBitsPerWord = 16
+
+func newKeySchema(types []*column.Type, nullIsKey bool) *keySchema {
+	s := &keySchema{keys: make([]keyColumn, len(types))}
+	nullBits := 0
+	for i, t := range types {
+		s.keys[i] = keyColumn{typ: t, word: s.words, nullBit: -1}
+		s.words++
+		switch t.Class() {
+		case column.Wides:
+			s.words++
+		case column.Strings:
+			s.keys[i].interner = new(interner)
+		}
+		if nullIsKey && t.Nullable {
+			s.keys[i].nullBit = nullBits
+			nullBits++
+		}
+	}
+	s.firstNullWord = s.words
+	s.words += (nullBits + nullBitsPerWord - 1) / nullBitsPerWord
+	return s
+}
+
+// reset forgets the ids of strings. Every keyCoder must then be reset too.
+func (s *keySchema) reset(workers int) {
+	for _, key := range s.keys {
+		if key.interner != nil {
+			key.interner.reset(workers)
+		}
+	}
+}
+
+// seal readies the schema for decode, after the last call of encode.
+func (s *keySchema) seal() {
+	for i, key := range s.keys {
+		if key.interner != nil {
+			s.keys[i].dict = key.interner.dictionary()
+		}
+	}
+}
+
+// decode makes dst one key of rows lo to hi of some Flat words.
+func (s *keySchema) decode(dst *column.Vector, key int, words []*column.Vector, lo, hi int) {
+	k := &s.keys[key]
+	word := words[k.word].Ints[lo:hi]
+	switch k.typ.Class() {
+	case column.Ints:
+		dst.Borrow(words[k.word], lo, hi)
+		dst.Type = k.typ
+	case column.Floats:
+		values := dst.MakeFloats(k.typ, len(word))
+		for i, x := range word {
+			values[i] = column.FloatOfKey(x)
+		}
+	case column.Wides:
+		values := dst.MakeWides(k.typ, len(word))
+		for i, high := range words[k.word+1].Ints[lo:hi] {
+			values[i] = column.Wide{Lo: uint64(word[i]), Hi: high}
+		}
+	case column.Strings:
+		codes := dst.MakeDict(k.typ, len(word), k.dict)
+		kernel.Narrow(codes, word, 0)
+		dst.MinCode, dst.MaxCode = kernel.MinMax32(codes)
+	}
+	if k.nullBit >= 0 {
+		nulls := dst.MakeNulls()
+		for i, bits := range words[s.firstNullWord+k.nullBit/nullBitsPerWord].Ints[lo:hi] {
+			nulls[i] = bits>>(k.nullBit%nullBitsPerWord)&1 != 0
+		}
+		if !dst.HasNulls() {
+			dst.Nulls = nil
+		}
+	}
+}
+
+// keyCoder turns keys into words for one worker.
+type keyCoder struct {
+	*keySchema
+	out     column.Batch
+	own     []column.Vector // by word
+	maps    []column.CodeMap
+	flat    column.Vector
+	scratch internScratch
+}
+
+func newKeyCoder(s *keySchema) *keyCoder {
+	c := &keyCoder{keySchema: s, own: make([]column.Vector, s.words), maps: make([]column.CodeMap, len(s.keys))}
+	for i := range c.own {
+		c.out.Cols = append(c.out.Cols, &c.own[i])
+	}
+	return c
+}
+
+func (c *keyCoder) reset() {
+	for i := range c.maps {
+		c.maps[i].Forget()
+	}
+}
+
+var zeroWord = column.ConstInt(column.TypeInt64, 0)
+
+// encode returns the words of some keys, valid for as long as the keys are and
+// until the next call. Without insert, strings that are new all share a word
+// that no inserted key has. A NULL with no bit of its own has an arbitrary word.
+func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column.Batch, error) {
+	c.out.Len = rows
+	for word := c.firstNullWord; word < c.words; word++ {
+		c.own[word].MakeConst(zeroWord, 0, rows)
+	}
+	for i, v := range keys {
+		k := &c.keys[i]
+		word := &c.own[k.word]
+		switch k.typ.Class() {
+		case column.Ints:
+			word.Borrow(v, 0, rows)
+			word.Type, word.Nulls = column.TypeInt64, nil
+		case column.Floats:
+			values := word.MakeInts(column.TypeInt64, rows)
+			for row, x := range v.Flatten(&c.flat).Floats[:rows] {
+				values[row] = column.FloatKey(x)
+			}
+		case column.Wides:
+			low, high := word.MakeInts(column.TypeInt64, rows), c.own[k.word+1].MakeInts(column.TypeInt64, rows)
+			for row, x := range v.Flatten(&c.flat).Wides[:rows] {
+				low[row], high[row] = int64(x.Lo), x.Hi
+			}
+		case column.Strings:
+			if err := c.encodeStrings(word, i, v, insert); err != nil {
+				return nil, err
+			}
+		}
+		if k.nullBit >= 0 && v.HasNulls() {
+			c.encodeNulls(k, v.Nulls)
+		}
+	}
+	return &c.out, nil
+}
+
+func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector, insert bool) (err error) {
+	in := c.keys[key].interner
+	if v.Shape == column.Dict && in.adopts(v.Dict, insert) {
+		word.Borrow(v, 0, v.Len)
+		word.Type, word.Shape, word.Base, word.Step, word.Nulls = column.TypeInt64, column.Packed, 0, 1, nil
+		return nil
+	}
+	ids := word.MakePacked(column.TypeInt64, v.Len, 0, 1, 0)
+	switch v.Shape {
+	case column.Dict:
+		c.maps[key].Focus(v)
+		err = c.maps[key].Map(ids, v, func(ids []uint32, entries []string) error {
+			return in.intern(&c.scratch, ids, entries, insert)
+		})
+	case column.Const:
+		err = in.intern(&c.scratch, ids[:1], v.Strings[:1], insert)
+		kernel.Affine(ids, ids, 0, ids[0])
+	default:
+		err = in.intern(&c.scratch, ids, v.Strings[:v.Len], insert)
+	}
+	word.MinCode, word.MaxCode = kernel.MinMax32(ids)
+	return err
+}
+
+// encodeNulls sets a key's bit, and zeroes its words, in the rows where it is NULL.
+func (c *keyCoder) encodeNulls(k *keyColumn, nulls []bool) {
+	bits := c.writable(c.firstNullWord + k.nullBit/nullBitsPerWord)
+	for row, null := range nulls {
+		bits[row] |= int64(flag(null)) << (k.nullBit % nullBitsPerWord)
+	}
+	for word := k.word; word <= k.word+int(flag(k.typ.Class() == column.Wides)); word++ {
+		values := c.writable(word)
+		for row, null := range nulls {
+			values[row] &= int64(flag(null)) - 1
+		}
+	}
+}
+
+// writable makes a word Flat in memory of its own, and returns its rows.
+func (c *keyCoder) writable(word int) []int64 {
+	c.flat.MakeZeros(column.TypeInt64, 0)
+	c.flat.Append(&c.own[word])
+	c.own[word], c.flat = c.flat, c.own[word]
+	return c.own[word].Ints
+}

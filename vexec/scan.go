@@ -1,0 +1,238 @@
+package vexec
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+type scanOp struct {
+	*Scan
+	// cutoff, if not nil, belongs to a top-N that reads this scan directly.
+	cutoff  *cutoff
+	workers perWorker[scanWorker]
+}
+
+type scanWorker struct {
+	sieve
+	conditions []*condition
+	pruners    []*expr.Pruner // made when a segment first has bounds
+	cutoff     cutoffFilter
+
+	plan    *segmentPlan
+	block   int
+	readers []column.BlockReader
+	vectors []column.Vector
+}
+
+// segmentPlan is what bounds have told about a segment.
+type segmentPlan struct {
+	segment column.Segment
+	// blocks lists those worth reading, in the order to read them. nil means all.
+	blocks []int
+	// verdicts has, for each filter, nil or a verdict on every block.
+	verdicts [][]expr.Verdict
+	// keyBounds are the bounds of the cutoff's column.
+	keyBounds *column.Bounds
+}
+
+func (n *Scan) compile() operator {
+	op := &scanOp{Scan: n}
+	op.workers.create = func() *scanWorker {
+		w := &scanWorker{
+			conditions: newConditions(n.Filters),
+			readers:    make([]column.BlockReader, len(n.Columns)),
+			vectors:    make([]column.Vector, len(n.Columns)),
+		}
+		w.fetch = w.read
+		return w
+	}
+	return op
+}
+
+func (op *scanOp) run(r *run, want ordering, emit sink) error {
+	op.workers.reserve(r)
+	if _, ok := op.From.(Inserted); ok && r.env.Inserted.Len <= column.BlockRows {
+		return op.runInserted(r, emit)
+	}
+	openers, err := op.From.Segments(r.env, op.Columns)
+	if err != nil {
+		return err
+	}
+	r.sourceRows = 0
+	for _, opener := range openers {
+		r.sourceRows += opener.Rows
+	}
+	if op.cutoff != nil && op.cutoff.key.Descending {
+		// Later parts tend to hold later times and larger ids.
+		openers = slices.Clone(openers)
+		slices.Reverse(openers)
+	}
+	workers := r.workersFor(r.sourceRows)
+	if !op.mayReorder(want) {
+		workers = 1
+	}
+	queue := newBlockQueue(openers, workers)
+	return parallel(workers, queue.stop, func(worker int) error {
+		w := op.workers.of(worker)
+		defer w.use(nil)
+		plan := func(segment column.Segment) (*segmentPlan, error) { return op.plan(w, segment) }
+		for {
+			if err := r.ctx.Err(); err != nil {
+				return err
+			}
+			p, block, err := queue.next(worker, plan)
+			if p == nil {
+				return err
+			}
+			if err := op.scanBlock(w, p, block); err != nil {
+				return err
+			}
+			if err := w.emit(worker, op.Outputs, emit); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// runInserted spares a trigger on a few rows the cost of segments and the queue.
+func (op *scanOp) runInserted(r *run, emit sink) error {
+	w, rows := op.workers.of(0), r.env.Inserted
+	r.sourceRows = rows.Len
+	w.start(len(op.Columns), rows.Len)
+	for i, col := range op.Columns {
+		w.whole[i] = rows.Cols[col]
+	}
+	for _, c := range w.conditions {
+		if err := w.apply(c); err != nil {
+			return err
+		}
+	}
+	return w.emit(0, op.Outputs, emit)
+}
+
+func (op *scanOp) mayReorder(want ordering) bool {
+	switch op.From.(type) {
+	case Stored, *Stored:
+		// A filter may pass so little that a serial search would be the slow part.
+		return want != storedOrder || len(op.Filters) > 0
+	}
+	return want == anyOrder
+}
+
+// plan judges a segment's blocks by their bounds.
+func (op *scanOp) plan(w *scanWorker, segment column.Segment) (*segmentPlan, error) {
+	p := &segmentPlan{segment: segment}
+	if segment.Blocks() == 0 {
+		return p, nil
+	}
+	for i, c := range w.conditions {
+		if len(c.columns) == 0 {
+			continue
+		}
+		if bounds, err := segment.Bounds(c.columns[0]); err != nil {
+			return nil, err
+		} else if bounds == nil {
+			continue
+		}
+		if err := op.judge(w, p, i); err != nil {
+			return nil, err
+		}
+		if p.blocks != nil && len(p.blocks) == 0 {
+			return p, nil
+		}
+	}
+	if op.cutoff != nil {
+		var err error
+		if p.keyBounds, err = segment.Bounds(op.cutoff.key.Column); err != nil {
+			return nil, err
+		}
+		if p.keyBounds != nil {
+			p.listBlocks()
+			op.cutoff.sortBestFirst(p.blocks, p.keyBounds)
+		}
+	}
+	return p, nil
+}
+
+func (op *scanOp) judge(w *scanWorker, p *segmentPlan, filter int) error {
+	if w.pruners == nil {
+		for _, e := range op.Filters {
+			w.pruners = append(w.pruners, expr.NewPruner(e))
+		}
+	}
+	if w.pruners[filter] == nil {
+		return nil
+	}
+	verdicts := make([]expr.Verdict, p.segment.Blocks())
+	if err := w.pruners[filter].Judge(verdicts, p.segment.Bounds); err != nil {
+		return err
+	}
+	if p.verdicts == nil {
+		p.verdicts = make([][]expr.Verdict, len(op.Filters))
+	}
+	p.verdicts[filter] = verdicts
+	p.listBlocks()
+	p.blocks = slices.DeleteFunc(p.blocks, func(block int) bool { return verdicts[block] == expr.Never })
+	return nil
+}
+
+func (p *segmentPlan) listBlocks() {
+	if p.blocks == nil {
+		p.blocks = make([]int, p.segment.Blocks())
+		for i := range p.blocks {
+			p.blocks[i] = i
+		}
+	}
+}
+
+// scanBlock leaves in w's sieve the rows of a block that pass.
+func (op *scanOp) scanBlock(w *scanWorker, p *segmentPlan, block int) error {
+	w.use(p)
+	w.block = block
+	w.start(len(op.Columns), p.segment.Rows(block))
+	if op.cutoff != nil {
+		if p.keyBounds != nil && op.cutoff.excludes(p.keyBounds, block) {
+			w.left.Len = 0
+		} else if c := w.cutoff.current(op.cutoff); c != nil {
+			if err := w.apply(c); err != nil {
+				return err
+			}
+		}
+	}
+	for i, c := range w.conditions {
+		if p.verdicts != nil && p.verdicts[i] != nil && p.verdicts[i][block] == expr.Always {
+			continue
+		}
+		if err := w.apply(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// use turns the worker to a segment, closing its readers of any other.
+func (w *scanWorker) use(p *segmentPlan) {
+	if w.plan == p {
+		return
+	}
+	for i, reader := range w.readers {
+		if reader != nil {
+			reader.Close()
+			w.readers[i] = nil
+		}
+	}
+	w.plan = p
+}
+
+func (w *scanWorker) read(col int) (*column.Vector, error) {
+	if w.readers[col] == nil {
+		reader, err := w.plan.segment.Column(col)
+		if err != nil {
+			return nil, err
+		}
+		w.readers[col] = reader
+	}
+	return &w.vectors[col], w.readers[col].Read(&w.vectors[col], w.block)
+}

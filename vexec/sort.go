@@ -1,0 +1,171 @@
+package vexec
+
+import (
+	"math"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
+)
+
+type sortOp struct {
+	*Sort
+	input operator
+	// end is Offset + Limit: how many rows from the front can matter.
+	end     int
+	cutoff  cutoff
+	workers perWorker[topWorker]
+	out     column.Batch
+}
+
+// topWorker holds the rows that one worker has not been able to rule out.
+type topWorker struct {
+	sieve
+	cutoff cutoffFilter
+	store  rowStore
+	// last, if not nil, ends with a row that end rows do not come after.
+	last   *column.Batch
+	before []uint32
+	picked column.Batch
+}
+
+func (n *Sort) compile() operator {
+	if len(n.Keys) == 0 {
+		return (&Limit{Input: n.Input, Offset: n.Offset, Limit: n.Limit}).compile()
+	}
+	op := &sortOp{Sort: n, input: n.Input.compile(), end: math.MaxInt}
+	if n.Limit != NoLimit && n.Limit < math.MaxInt32 && n.Offset < math.MaxInt32 {
+		op.end = int(n.Offset + n.Limit)
+		op.cutoff.key = n.Keys[0]
+		if scan, ok := op.input.(*scanOp); ok && op.end <= column.BlockRows {
+			scan.cutoff = &op.cutoff
+		}
+	}
+	return op
+}
+
+func orderKeys(keys []SortKey, b *column.Batch) []order.Key {
+	bound := make([]order.Key, len(keys))
+	for i, key := range keys {
+		bound[i] = order.Key{Vector: b.Cols[key.Column], Descending: key.Descending, NullsFirst: key.NullsFirst}
+	}
+	return bound
+}
+
+func (op *sortOp) run(r *run, _ ordering, emit sink) error {
+	if op.Limit == 0 {
+		return nil
+	}
+	all, err := op.candidates(r)
+	if err != nil || all == nil || op.Offset >= int64(all.Len) {
+		return err
+	}
+	lo, hi := int(op.Offset), all.Len
+	if op.Limit != NoLimit {
+		hi = lo + int(min(op.Limit, int64(hi-lo)))
+	}
+	rows := order.Top(orderKeys(op.Keys, all), all.Len, lo, hi)
+	r.sourceRows = len(rows)
+	return r.forBlocks(1, len(rows), func(_, lo, hi int) error {
+		op.out.Gather(all, rows[lo:hi])
+		return emit(0, &op.out)
+	})
+}
+
+// candidates returns the input rows that may be in the result.
+func (op *sortOp) candidates(r *run) (*column.Batch, error) {
+	if op.end == math.MaxInt {
+		return collect(r, op.input, anyOrder)
+	}
+	op.cutoff.value.Store(nil)
+	op.workers.reserve(r)
+	err := op.input.run(r, anyOrder, func(worker int, b *column.Batch) error {
+		w := op.workers.of(worker)
+		w.start(len(b.Cols), b.Len)
+		copy(w.whole, b.Cols)
+		if c := w.cutoff.current(&op.cutoff); c != nil {
+			if err := w.apply(c); err != nil {
+				return err
+			}
+		}
+		return w.emit(worker, len(b.Cols), func(_ int, b *column.Batch) error { return op.offer(r, w, b) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	var all rowStore
+	for w := range op.workers.each {
+		all.absorb(&w.store)
+		w.last = nil
+	}
+	return all.drain(r, r.workers)
+}
+
+// offer keeps those rows of b that may be in the result.
+func (op *sortOp) offer(r *run, w *topWorker, b *column.Batch) error {
+	if op.end > column.BlockRows {
+		// Trimming sorts what it keeps, so a deep top-N does it rarely.
+		if w.store.keep(b.Clone()); w.store.rows < 8*op.end {
+			return nil
+		}
+		return op.trim(r, w)
+	}
+
+	if w.last != nil {
+		if w.before = op.rowsBefore(w.before[:0], b, w.last); len(w.before) == 0 {
+			return nil
+		}
+		w.picked.Gather(b, w.before)
+		b = &w.picked
+	}
+	if b.Len > op.end {
+		var best column.Batch
+		best.Gather(b, order.Top(orderKeys(op.Keys, b), b.Len, 0, op.end))
+		b = &best
+	}
+	w.store.keep(decoded(b))
+	if w.store.rows >= 2*op.end || w.last == nil && w.store.rows >= op.end {
+		return op.trim(r, w)
+	}
+	return nil
+}
+
+// rowsBefore appends the rows of b that sort before the last row of limit. The
+// cutoff knows the first key only, and a great many rows may tie on that.
+func (op *sortOp) rowsBefore(rows []uint32, b, limit *column.Batch) []uint32 {
+	for row := range b.Len {
+		for _, key := range op.Keys {
+			if c := key.compare(b.Cols[key.Column], row, limit.Cols[key.Column], limit.Len-1); c != 0 {
+				if c < 0 {
+					rows = append(rows, uint32(row))
+				}
+				break
+			}
+		}
+	}
+	return rows
+}
+
+// trim cuts a worker's rows down to the first end of them.
+func (op *sortOp) trim(r *run, w *topWorker) error {
+	all, err := w.store.drain(r, 1)
+	if err != nil {
+		return err
+	}
+	w.last = new(column.Batch)
+	w.last.Gather(all, order.Top(orderKeys(op.Keys, all), all.Len, 0, op.end))
+	w.store.keep(&column.Batch{Cols: append([]*column.Vector(nil), w.last.Cols...), Len: w.last.Len})
+	op.cutoff.tighten(w.last.Cols[op.Keys[0].Column], op.end-1)
+	return nil
+}
+
+// decoded returns a Flat copy of a few rows, which is cheaper to combine with
+// others than vectors over different large dictionaries are.
+func decoded(b *column.Batch) *column.Batch {
+	types := make([]*column.Type, len(b.Cols))
+	for i, v := range b.Cols {
+		types[i] = v.Type
+	}
+	flat := column.NewBatch(types)
+	flat.Append(b)
+	return flat
+}
