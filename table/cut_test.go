@@ -38,7 +38,7 @@ func TestRangesAreBoundedWhateverTheKeys(t *testing.T) {
 		h.must(err)
 		got := column.NewBatch([]*column.Type{column.TypeInt64})
 		for index := range m.ranges() {
-			b, err := m.read(index, projection{columns: []int{2}})
+			b, err := m.read(t.Context(), index, projection{columns: []int{2}})
 			h.must(err)
 			if got.Append(b); b.Len > maxRows*5/4 {
 				t.Errorf("ORDER BY %s: a range has %d rows", orderBy, b.Len)

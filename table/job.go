@@ -28,6 +28,13 @@ type job struct {
 
 func (j *job) inputs() []*part { return slices.Concat(j.merges...) }
 
+// staleIn reports whether the job's parts are gone. They are its alone to
+// replace, so they go all together or not at all.
+func (j *job) staleIn(l *layout) bool {
+	state := l.tables[j.def.ID]
+	return state == nil || !slices.Contains(state.parts, j.merges[0][0])
+}
+
 // errStale means that a job's table was dropped or truncated while it ran.
 var errStale = errors.New("the parts to replace are gone")
 
@@ -61,8 +68,7 @@ func (s *Store) rewrite(ctx context.Context, j *job) (err error) {
 	}
 	r := &request{record: record{remove: j.inputs(), flushed: j.flushed, add: merged}}
 	r.check = func(l *layout) error {
-		// A job's parts are its alone to replace, so they go all together or not at all.
-		if state := l.tables[j.def.ID]; state == nil || !slices.Contains(state.parts, r.remove[0]) {
+		if j.staleIn(l) {
 			return errStale
 		}
 		return nil

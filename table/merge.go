@@ -61,8 +61,8 @@ func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes 
 
 func (m *merge) ranges() int { return len(m.cuts) - 1 }
 
-// read returns the merged rows of a range.
-func (m *merge) read(index int, want projection) (*column.Batch, error) {
+// read returns the merged rows of a range. It looks at ctx before each column.
+func (m *merge) read(ctx context.Context, index int, want projection) (*column.Batch, error) {
 	from, err := m.cuts[index]()
 	if err != nil {
 		return nil, err
@@ -77,14 +77,22 @@ func (m *merge) read(index int, want projection) (*column.Batch, error) {
 			return nil, err
 		}
 	}
-	return m.arrange(m.rowsOf(spans), want)
+	rows := m.rowsOf(spans)
+	load := rows.load
+	rows.load = func(col int) (*column.Vector, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return load(col)
+	}
+	return m.arrange(rows, want)
 }
 
 // appendOpeners adds an opener for each range, which merges it only when opened.
 func (m *merge) appendOpeners(dst []column.SegmentOpener, columns []int) []column.SegmentOpener {
 	for index := range m.ranges() {
 		dst = append(dst, column.SegmentOpener{Rows: m.rows / m.ranges(), Open: func() (column.Segment, error) {
-			rows, err := m.read(index, projection{columns: columns, partial: true})
+			rows, err := m.read(context.Background(), index, projection{columns: columns, partial: true})
 			if err != nil {
 				return nil, err
 			}
@@ -104,11 +112,7 @@ func (m *merge) rowGroups(ctx context.Context) iter.Seq2[*column.Batch, error] {
 		var held []*column.Batch
 		rows := 0
 		for index := range m.ranges() {
-			if err := ctx.Err(); err != nil {
-				yield(nil, err)
-				return
-			}
-			merged, err := m.read(index, projection{columns: m.all})
+			merged, err := m.read(ctx, index, projection{columns: m.all})
 			if err != nil {
 				yield(nil, err)
 				return

@@ -45,6 +45,11 @@ func (s *Store) startMerge(ctx context.Context) bool {
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
 
+	for j := range m.running {
+		if j.cancel != nil && j.staleIn(snapshot.layout) {
+			j.cancel() // or a dropped table's files would last until its merge ends
+		}
+	}
 	slots := max(1, runtime.GOMAXPROCS(0)/coresPerMerge) - len(m.running)
 	maxBytes, minCrowd := min(maxMergeBytes, (s.dir.freeBytes.Load()-s.limits.reserveBytes)/2), 2
 	if slots == 0 {

@@ -39,12 +39,14 @@ func TestSelectorBoundsRewritesAndParts(t *testing.T) {
 			list, inserted = append(list, candidate{bytes: size}), inserted+size
 			most = max(most, len(list))
 		}
-		for range 30 {
+		for range 10 {
 			settle(24 * time.Hour)
 		}
 		rewrites := float64(rewritten) / float64(inserted)
 		t.Logf("%s: %.1f rewrites, at most %d parts, %d at rest", test.name, rewrites, most, len(list))
-		if rewrites > 12 || most > crowdedParts/2 || len(list) > 10 {
+		// At rest, parts may shrink by a factor of three from one to the next.
+		atRest := 1 + math.Log(float64(inserted)/partOverhead)/math.Log(3)
+		if rewrites > 10 || most > crowdedParts/2 || float64(len(list)) > atRest {
 			t.Errorf("%s: out of bounds", test.name)
 		}
 	}
