@@ -48,6 +48,9 @@ func Apply(env *fn.Env, name string, args ...Expr) (Expr, error) {
 // literal fails here, where its position is known.
 func Cast(env *fn.Env, e Expr, to *column.Type, mode fn.CastMode) (Expr, error) {
 	if e.Type().Same(to) {
+		if c, ok := e.(*Const); ok && c.Literal && mode == fn.Explicit {
+			return &Const{Value: c.Value}, nil // 1::integer no longer gives way
+		}
 		return e, nil
 	}
 	if mode == fn.Implicit && to.IsNumber() && e.Type().IsNumber() && !contains(e, varies) {
@@ -77,7 +80,7 @@ func allConst(es []Expr) bool {
 
 // compute returns the one row of an expression that reads no column.
 func compute(e Expr) (*column.Vector, error) {
-	v, err := NewEvaluator(e).Eval(&column.Batch{Len: 1})
+	v, err := compiler{}.compile(e).eval(&column.Batch{Len: 1})
 	if err != nil {
 		return nil, err
 	}

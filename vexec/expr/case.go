@@ -94,10 +94,14 @@ func (n *caseNode) eval(b *column.Batch) (*column.Vector, error) {
 		if count == b.Len && n.coded == nil || i == n.sole {
 			return n.only(v, taken, count), nil
 		}
-		if left == b.Len {
-			n.begin(b.Len)
+		if n.sole < 0 {
+			if left == b.Len {
+				n.begin(b.Len)
+			}
+			n.merge(i, v, taken)
+		} else if count == left { // the sole value has not come up
+			return v, nil
 		}
-		n.merge(i, v, taken)
 		left -= count
 	}
 	return &n.out, nil
@@ -141,9 +145,6 @@ func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32) {
 	}
 	if n.coded != nil {
 		kernel.AddAffine(n.out.Codes, taken, n.codes[branch], 0)
-		return
-	}
-	if n.sole >= 0 {
 		return
 	}
 	rows := n.pick(taken)

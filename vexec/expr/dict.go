@@ -34,25 +34,23 @@ func soleStringColumn(e Expr) *Column {
 	return source
 }
 
-// worksOnCodes reports whether e needs only the codes of a sorted dictionary.
-func worksOnCodes(e Expr) bool {
+// needsEntries reports whether the node itself reads the strings of a sorted
+// dictionary, where their codes will not do.
+func needsEntries(e Expr) bool {
 	switch e := e.(type) {
-	case *Column, *Const:
-		return e.Type().Kind != column.Numeric
 	case *In:
-		if e.Set.Len > maxSearchedMembers {
-			return false
-		}
+		return e.Set.Len > maxSearchedMembers || e.Set.Type.Kind == column.Numeric
 	case *Call:
-		switch f := e.Func; {
-		case f.Relation != 0 && slices.ContainsFunc(e.Args, isConst):
-		case f.Name == "not", f.Name == "isNull", f.Name == "isNotNull":
-		case f.Name == fn.CastName && f.Result.Kind == column.String && f.Args[0].Kind == column.VarChar:
-		default:
+		switch f := e.Func; f.Name {
+		case "not", "isNull", "isNotNull":
 			return false
+		case fn.CastName:
+			return f.Args[0].Kind != column.VarChar || f.Result.Kind != column.String
+		default:
+			return f.Relation == 0 || f.Args[0].Kind == column.Numeric || !slices.ContainsFunc(e.Args, isConst)
 		}
 	}
-	return !slices.ContainsFunc(children(e), func(e Expr) bool { return !worksOnCodes(e) })
+	return false
 }
 
 // dictNode evaluates a function of one string column once for each dictionary
@@ -83,7 +81,7 @@ type dictNode struct {
 }
 
 func newDictNode(e Expr, source *Column) *dictNode {
-	n := &dictNode{inner: compiler{}.compile(e), source: source, of: e.Type(), onCodes: worksOnCodes(e)}
+	n := &dictNode{inner: compiler{}.compile(e), source: source, of: e.Type(), onCodes: !contains(e, needsEntries)}
 	n.resolve = n.resolveEntries
 	return n
 }

@@ -33,7 +33,7 @@ func (c compiler) guards(es ...Expr) []guard {
 
 func isCostly(e Expr) bool {
 	call, ok := e.(*Call)
-	if !ok || worksOnCodes(e) {
+	if !ok || !needsEntries(e) {
 		return false
 	}
 	isString := func(e Expr) bool { return e.Type().Class() == column.Strings }

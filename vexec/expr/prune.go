@@ -40,6 +40,9 @@ func (o outcomes) negated() outcomes {
 
 // and returns the outcomes of a conjunction.
 func (o outcomes) and(p outcomes) outcomes {
+	if o == mayBeFalse || p == mayBeFalse {
+		return mayBeFalse
+	}
 	return o&p&mayBeTrue | (o|p)&(mayBeFalse|mayBeNull)
 }
 

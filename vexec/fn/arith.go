@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/column/kernel"
 )
 
 func init() {
@@ -76,6 +76,9 @@ func (f arithmetic) bind(env *Env, args []Arg) (*Call, error) {
 		return nil, nil
 	case x.IsFloat() || y.IsFloat() || x.IsInteger() && y.IsInteger():
 		return floatArithmetic(f.op, x, y, clickHouse, !env.ClickHouse), nil
+	case f.op == opDivide && !env.ClickHouse:
+		// Even beside an unsigned operand: at the left scale, 1.0 * n / count() would keep one digit.
+		return decimalQuotient(a, b, x, y), nil
 	default:
 		if call = f.decimal(a, b, x, y, clickHouse); call == nil {
 			return numericArithmetic(f.op), nil
@@ -207,80 +210,6 @@ func (f arithmetic) exact(x, y, result *column.Type) *Call {
 	return exactCall(f.op, x, y, result)
 }
 
-// floatArithmetic is strict if overflow and division by zero are errors.
-func floatArithmetic(op operator, x, y *column.Type, clickHouse, strict bool) *Call {
-	t := column.TypeFloat64
-	if x.Kind == column.Float32 && y.Kind == column.Float32 && !clickHouse {
-		t = column.TypeFloat32
-	}
-	switch op {
-	case opModulo:
-		return map2(t, t, t, func(x, y float64) (float64, error) {
-			if y == 0 && strict {
-				return 0, divisionByZero()
-			}
-			return math.Mod(x, y), nil
-		}).costly()
-	case opQuotient:
-		return floatArithmetic(opDivide, x, y, true, true).then(floatToExact(column.TypeFloat64, column.TypeInt64, true))
-	}
-	return newCall(t, func() Kernel {
-		var scratch [2]column.Vector
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			x, y, out := values[float64](args[0], &scratch[0]), values[float64](args[1], &scratch[1]), dst.MakeFloats(t, rows)
-			combine(op, out, x, y)
-			if t.Kind == column.Float32 {
-				for i, r := range out {
-					out[i] = float64(float32(r))
-				}
-			}
-			if strict {
-				return checkFloats(op, out, x, y)
-			}
-			return nil
-		}
-	}, t, t)
-}
-
-// checkFloats finds the results that PostgreSQL refuses.
-func checkFloats(op operator, out, x, y []float64) error {
-	scales := flag(op == opMultiply || op == opDivide)
-	x, y = x[:len(out)], y[:len(out)]
-	for i, r := range out {
-		// Zeros are common and come at random, so they must not cost a branch.
-		if flag(!(math.Abs(r) <= math.MaxFloat64))|scales&flag(r == 0)&flag(x[i] != 0)&flag(y[i] != 0) == 0 {
-			continue
-		}
-		switch {
-		case op == opDivide && y[i] == 0 && !math.IsNaN(x[i]):
-			return divisionByZero()
-		case !isFinite(x[i]) || !isFinite(y[i]):
-		default:
-			return floatOutOfRange(r)
-		}
-	}
-	return nil
-}
-
-func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
-func floatOutOfRange(result float64) error {
-	if result == 0 {
-		return sqlerr.New(sqlerr.NumericValueOutOfRange, "value out of range: underflow")
-	}
-	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value out of range: overflow")
-}
-
-// mapFloats applies a function that cannot fail and keeps a Float32 exact.
-func mapFloats(t *column.Type, f func(float64) float64) *Call {
-	return mapSlice(t, t, func(dst, src []float64) error {
-		for i, x := range src {
-			dst[i] = f(x)
-		}
-		return nil
-	})
-}
-
 // soleNumber returns the type of a function's only argument, or nil if it is no number.
 func soleNumber(args []Arg) *column.Type {
 	if len(args) != 1 {
@@ -340,18 +269,15 @@ func absOfInts(from, to *column.Type) *Call {
 			greatest := max(uint64(-min(lo, 0)), uint64(max(hi, 0)))
 			fits := limits.holds(column.WideOfUint(greatest))
 			if fits && v.Shape == column.Packed && greatest <= math.MaxInt32 {
-				out := dst.MakePacked(to, rows, 0, 1, uint32(greatest))
-				for i, code := range v.Codes[:rows] {
-					x := int32(code*uint32(v.Step) + uint32(v.Base))
-					out[i] = uint32(max(x, -x))
-				}
+				kernel.AbsAffine(dst.MakePacked(to, rows, 0, 1, uint32(greatest)), v.Codes, uint32(v.Step), uint32(v.Base))
 				return nil
 			}
 			out := dst.MakeInts(to, rows)
 			for i, x := range in.ints(v) {
 				out[i] = max(x, -x)
 			}
-			if !fits && !limits.covers(vectorSpan(dst)) {
+			// The one value with no opposite stays negative.
+			if !fits && !(span{hi: limits.hi}).covers(vectorSpan(dst)) {
 				return outOfRange(to)
 			}
 			return nil

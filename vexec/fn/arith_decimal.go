@@ -1,10 +1,11 @@
 package fn
 
 import (
+	"sort"
+
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // digits is the size of an exact number, before and after its point.
@@ -74,9 +75,6 @@ func (f arithmetic) decimal(a, b Arg, x, y *column.Type, clickHouse bool) *Call 
 	case opQuotient:
 		result = digits{whole: p.whole + q.scale}
 	case opDivide:
-		if !clickHouse {
-			return nil
-		}
 		if result = (digits{p.whole + q.scale, p.scale}); x.IsInteger() {
 			result.scale = q.scale
 		}
@@ -102,8 +100,8 @@ func decimalPrecision(t *column.Type, size digits) int {
 	return size.whole + size.scale
 }
 
-// clickHousePrecision rounds up to Decimal64 or Decimal128. ClickHouse stops at
-// Decimal32 where it can, but there it holds as much in the same int64.
+// clickHousePrecision rounds up to Decimal64 or Decimal128. ClickHouse would
+// keep a Decimal32, but here that is no faster and overflows sooner.
 func clickHousePrecision(precision int) int {
 	if precision <= column.MaxNarrowDigits {
 		return column.MaxNarrowDigits
@@ -111,155 +109,45 @@ func clickHousePrecision(precision int) int {
 	return column.MaxDigits
 }
 
-type decimal = apd.Decimal
-
-// PostgreSQL's limits on a numeric's scale, and the least number of significant
-// digits that it gives a quotient.
-const (
-	maxNumericScale  = 16383
-	maxQuotientScale = 1000
-	quotientDigits   = 16
-)
-
-func isNaNumeric(d *decimal) bool { return d.Form == apd.NaN || d.Form == apd.NaNSignaling }
-
-func numericOverflow() error {
-	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
+func decimalOutline(x column.Wide, scale int) outline {
+	o, count := outline{scale: scale}, sort.Search(column.MaxDigits+1, x.FitsDigits)
+	if count > 0 {
+		o.weight = (count - scale - 1) >> 2
+		first, _ := x.Rescale(-scale-4*o.weight, true)
+		o.digit = max(int64(first.Lo), -int64(first.Lo))
+	}
+	return o
 }
 
-// mapNumeric returns a call that lets f change each Numeric in place.
-func mapNumeric(f func(*decimal)) *Call {
-	return map1(column.TypeNumeric, column.TypeNumeric, func(s string) (string, error) {
-		var d decimal
-		column.DecodeNumeric(&d, s)
-		f(&d)
-		return column.EncodeNumeric(&d), nil
-	})
-}
-
-func numericArithmetic(op operator) *Call {
-	t := column.TypeNumeric
-	return newCall(t, func() Kernel {
-		var scratch [2]column.Vector
-		var x, y, z decimal
+// decimalQuotient is PostgreSQL's division, whose scale depends on the values.
+// It stays in 128 bits for the rows that allow it.
+func decimalQuotient(a, b Arg, x, y *column.Type) *Call {
+	p, pFits := digitsOf(a)
+	q, qFits := digitsOf(b)
+	if !pFits || !qFits {
+		return numericArithmetic(opDivide)
+	}
+	return newCall(column.TypeNumeric, func() Kernel {
+		var left, right operand
+		var u, v, z decimal
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			a, b, out := values[string](args[0], &scratch[0]), values[string](args[1], &scratch[1]), dst.MakeStrings(t, rows)
-			for i := range out {
-				column.DecodeNumeric(&x, a[i])
-				column.DecodeNumeric(&y, b[i])
-				if err := op.applyNumeric(&z, &x, &y); err != nil {
-					return err
+			divisors, out := right.wides(args[1]), dst.MakeStrings(column.TypeNumeric, rows)
+			for i, dividend := range left.wides(args[0]) {
+				if divisors[i] == (column.Wide{}) {
+					return divisionByZero()
 				}
+				scale := quotientScale(decimalOutline(dividend, p.scale), decimalOutline(divisors[i], q.scale))
+				shifted, ok := dividend.Rescale(scale+q.scale-p.scale, true)
+				if quotient, fits := halfAway.divide(shifted, divisors[i]); ok && fits {
+					out[i] = column.NumericOfWide(quotient, scale)
+					continue
+				}
+				column.DecodeNumeric(&u, column.NumericOfWide(dividend, p.scale))
+				column.DecodeNumeric(&v, column.NumericOfWide(divisors[i], q.scale))
+				setQuotient(&z, &u, &v, scale, halfAway)
 				out[i] = column.EncodeNumeric(&z)
 			}
 			return nil
 		}
-	}, t, t)
-}
-
-func (op operator) applyNumeric(z, x, y *decimal) (err error) {
-	// With no precision apd does not round, and with no traps it gives NaN for Infinity - Infinity.
-	exact := apd.Context{MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Traps: apd.Overflow | apd.Underflow}
-	switch op {
-	case opAdd:
-		_, err = exact.Add(z, x, y)
-	case opSubtract:
-		_, err = exact.Sub(z, x, y)
-	case opMultiply:
-		if _, err = exact.Mul(z, x, y); err == nil && z.Form == apd.Finite && z.Exponent < -maxNumericScale {
-			roundNumeric(z, maxNumericScale, halfAway)
-		}
-	default:
-		return op.divideNumeric(z, x, y)
-	}
-	if err != nil {
-		return numericOverflow()
-	}
-	return nil
-}
-
-func (op operator) divideNumeric(z, x, y *decimal) error {
-	negative := x.Negative != y.Negative
-	switch {
-	case isNaNumeric(x) || isNaNumeric(y):
-		z.Form = apd.NaN
-	case y.IsZero():
-		return divisionByZero()
-	case x.Form == apd.Infinite && (y.Form == apd.Infinite || op == opModulo):
-		z.Form = apd.NaN
-	case x.Form == apd.Infinite:
-		z.Form, z.Negative = apd.Infinite, negative
-	case y.Form == apd.Infinite && op == opModulo:
-		z.Set(x)
-	case y.Form == apd.Infinite:
-		z.SetInt64(0)
-	case op == opDivide:
-		setQuotient(z, x, y, quotientScale(x, y), halfAway)
-	case op == opQuotient:
-		setQuotient(z, x, y, 0, towardZero)
-	default:
-		var whole, product decimal
-		setQuotient(&whole, x, y, 0, towardZero)
-		if err := opMultiply.applyNumeric(&product, &whole, y); err != nil {
-			return err
-		}
-		return opSubtract.applyNumeric(z, x, &product)
-	}
-	return nil
-}
-
-// quotientScale is the scale that PostgreSQL picks for x / y. It estimates the
-// quotient's size from the leading digits in base 10000, which it stores.
-func quotientScale(x, y *decimal) int {
-	xWeight, xDigit := leadingGroup(x)
-	yWeight, yDigit := leadingGroup(y)
-	weight := xWeight - yWeight - int(flag(xDigit <= yDigit))
-	return min(max(quotientDigits-4*weight, -int(x.Exponent), -int(y.Exponent), 0), maxQuotientScale)
-}
-
-// leadingGroup returns the position and value of d's first digit in base 10000.
-func leadingGroup(d *decimal) (weight int, digit int64) {
-	if d.IsZero() {
-		return 0, 0
-	}
-	weight = (int(d.NumDigits()) + int(d.Exponent) - 1) >> 2
-	var group decimal
-	setQuotient(&group, d, apd.New(1, 0), -4*weight, towardZero)
-	return weight, group.Coeff.Int64()
-}
-
-// setQuotient sets z, which may be x, to x / y with the given scale. Both are finite.
-func setQuotient(z, x, y *decimal, scale int, r rounding) {
-	var dividend, divisor, rem apd.BigInt
-	dividend.Set(&x.Coeff)
-	divisor.Set(&y.Coeff)
-	if shift := scale + int(x.Exponent-y.Exponent); shift >= 0 {
-		shiftLeft(&dividend, shift)
-	} else {
-		shiftLeft(&divisor, -shift)
-	}
-	z.Form, z.Negative, z.Exponent = apd.Finite, x.Negative != y.Negative, int32(-scale)
-	z.Coeff.QuoRem(&dividend, &divisor, &rem)
-	away := r == downward && z.Negative || r == upward && !z.Negative || r == halfAway && rem.Lsh(&rem, 1).Cmp(&divisor) >= 0
-	if away && rem.Sign() != 0 {
-		z.Coeff.Add(&z.Coeff, rem.SetInt64(1))
-	}
-}
-
-// shiftLeft multiplies x by 10^digits.
-func shiftLeft(x *apd.BigInt, digits int) {
-	var power apd.BigInt
-	if digits <= column.MaxNarrowDigits {
-		power.SetInt64(column.Pow10[digits])
-	} else {
-		power.Exp(apd.NewBigInt(10), apd.NewBigInt(int64(digits)), nil)
-	}
-	x.Mul(x, &power)
-}
-
-// roundNumeric gives d a scale, which if negative clears digits before the point.
-func roundNumeric(d *decimal, scale int, r rounding) {
-	if d.Form == apd.Finite {
-		setQuotient(d, d, apd.New(1, 0), scale, r)
-	}
+	}, atScale(x, p, p.scale), atScale(y, q, q.scale))
 }

@@ -31,7 +31,7 @@ func (k *comparer) run(dst *column.Vector, args []*column.Vector, rows int) erro
 	case b.Shape == column.Const:
 		k.exactToConstant(dst, a, r, exactAt(b, 0))
 	default:
-		k.exact(dst.MakeBools(rows), a, b, r)
+		k.exact(dst, a, b, r)
 	}
 	return nil
 }
@@ -43,7 +43,17 @@ func compareInts[T int64 | uint32](flags []uint32, x, y []T, r Relation) {
 	}
 }
 
-func (k *comparer) exact(flags []uint32, a, b *column.Vector, r Relation) {
+func (k *comparer) exact(dst, a, b *column.Vector, r Relation) {
+	if a.Shape == column.Packed && b.Shape == column.Packed {
+		differences, _ := opSubtract.span(vectorSpan(a), vectorSpan(b))
+		if lo, hi, ok := differences.packable(); ok {
+			difference := &k.a.flat
+			opSubtract.onCodes(difference.MakePacked(column.TypeInt64, a.Len, lo, 1, uint32(hi-lo)), a, b, uint32(-lo))
+			k.exactToConstant(dst, difference, r, column.Wide{})
+			return
+		}
+	}
+	flags := dst.MakeBools(a.Len)
 	isInt64 := func(v *column.Vector) bool {
 		if v.Type.Kind == column.UInt64 {
 			lo, _ := v.IntBounds()

@@ -298,7 +298,7 @@ func (k *exactKernel) unchecked(dst *column.Vector, t *column.Type, a, b *column
 		return
 	}
 	if lo, hi, ok := s.packable(); ok && a.Shape != column.Flat && b.Shape != column.Flat {
-		k.onCodes(dst.MakePacked(t, a.Len, lo, 1, uint32(hi-lo)), a, b, uint32(-lo))
+		k.op.onCodes(dst.MakePacked(t, a.Len, lo, 1, uint32(hi-lo)), a, b, uint32(-lo))
 		return
 	}
 	out, x := dst.MakeInts(t, a.Len), k.a.ints(a)
@@ -364,7 +364,7 @@ func (k *exactKernel) rebase(dst *column.Vector, t *column.Type, a *column.Vecto
 }
 
 // onCodes sets out to the low 32 bits of the result plus offset.
-func (k *exactKernel) onCodes(out []uint32, a, b *column.Vector, offset uint32) {
+func (op operator) onCodes(out []uint32, a, b *column.Vector, offset uint32) {
 	linear := func(v *column.Vector) (codes []uint32, mul, add uint32) {
 		if v.Shape == column.Const {
 			return out, 0, uint32(v.Ints[0])
@@ -373,14 +373,12 @@ func (k *exactKernel) onCodes(out []uint32, a, b *column.Vector, offset uint32) 
 	}
 	codes, mul, add := linear(a)
 	kernel.Affine(out, codes, mul, add)
-	switch codes, mul, add = linear(b); k.op {
+	switch codes, mul, add = linear(b); op {
 	case opAdd:
 		kernel.AddAffine(out, codes, mul, add+offset)
 	case opSubtract:
 		kernel.AddAffine(out, codes, -mul, offset-add)
 	default:
-		for i, code := range codes[:len(out)] {
-			out[i] = out[i]*(code*mul+add) + offset
-		}
+		kernel.MulAffine(out, codes, mul, add, offset)
 	}
 }

@@ -48,9 +48,8 @@ func extreme[T value](t *column.Type, isBetter Kernel) Kernel {
 			}
 			better := values[int64](&verdicts, &flatVerdicts)
 			for i, x := range values[T](v, &scratch) {
-				if !v.IsNull(i) && (better[i] != 0 || dst.IsNull(i)) {
-					best[i] = x
-				}
+				takes := (uint32(better[i]) | flag(dst.IsNull(i))) &^ flag(v.IsNull(i))
+				best[i] = [2]T{best[i], x}[takes&1]
 			}
 			for i, null := range dst.Nulls {
 				dst.Nulls[i] = null && v.IsNull(i)
