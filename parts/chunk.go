@@ -40,7 +40,7 @@ func (w *Writer) writeChunk(col int, v *column.Vector) {
 	info.indexOffset = w.offset()
 	info.indexSize, _ = w.writeFrame(appendIndex(w.e.payload[:0], &ix, v.Type.Class()), codec{}, 0)
 	w.dir.chunks = append(w.dir.chunks, info)
-	w.info.RawBytes += rawBytes(v)
+	w.info.RawBytes += w.e.rawBytes(v)
 }
 
 func (w *Writer) writeBlocks(v *column.Vector, firstCode uint32, how codec) []blockInfo {
@@ -149,15 +149,21 @@ func (k *leadingKey) extend(entries []string) (added []string, firstCode uint32,
 }
 
 // rawBytes returns the size of v's values, which if strings are a Dict over a StringList.
-func rawBytes(v *column.Vector) (size int64) {
+func (e *encoder) rawBytes(v *column.Vector) (size int64) {
 	if v.Type.Class() != column.Strings {
 		return int64(v.Len) * valueBytes(v.Type)
 	}
 	entries := v.Dict.(*column.StringList).Entries
-	for row, code := range v.Codes[:v.Len] {
-		if !v.IsNull(row) {
-			size += int64(len(entries[code]))
-		}
+	e.codes = column.Resize(e.codes, len(entries))
+	sizes := e.codes // a quarter of the memory to reach into at random
+	for i, s := range entries {
+		sizes[i] = uint32(len(s))
+	}
+	for _, code := range v.Codes[:v.Len] {
+		size += int64(sizes[code])
+	}
+	for row, null := range v.Nulls {
+		size -= int64(flag(null)) * int64(sizes[v.Codes[row]])
 	}
 	return size
 }

@@ -81,15 +81,22 @@ func (d *dictionary) Entry(code uint32) string {
 
 func (d *dictionary) Gather(dst []string, codes []uint32) {
 	codes = codes[:len(dst)]
-	for i, code := range codes {
-		s := d.slotOf(code)
+	for i := 0; i < len(codes); {
+		s := d.slotOf(codes[i])
 		p := s.page.Load()
 		if p == nil {
 			d.gatherByPage(dst[i:], codes[i:])
 			return
 		}
 		s.touch()
-		dst[i] = p.entry(code - s.first)
+		text, first, starts, ends := p.text, s.first, p.bounds, p.bounds[1:]
+		for ; i < len(codes); i++ {
+			at := codes[i] - first
+			if uint(at) >= uint(len(ends)) {
+				break
+			}
+			dst[i] = text[starts[at]:ends[at]]
+		}
 	}
 }
 

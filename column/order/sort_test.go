@@ -1,6 +1,7 @@
 package order
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -74,5 +75,22 @@ func TestBoundaries(t *testing.T) {
 		if got := Boundaries(vectors, rows); !slices.Equal(got, want) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 		}
+	}
+}
+
+func BenchmarkSort(b *testing.B) {
+	for _, rows := range []int{4, 1000, 1 << 18} {
+		r := rand.New(rand.NewPCG(1, 1))
+		names, ids := new(column.Vector), new(column.Vector)
+		names.MakeStrings(column.TypeString, rows)
+		for i := range ids.MakeInts(column.TypeInt64, rows) {
+			names.Strings[i], ids.Ints[i] = fmt.Sprint("name", r.IntN(20)), r.Int64N(1<<40)
+		}
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			for b.Loop() {
+				Sort([]Key{{Vector: Encode(names)}, {Vector: ids}}, rows)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/row")
+		})
 	}
 }
