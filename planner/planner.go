@@ -11,6 +11,7 @@ package planner
 import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
@@ -79,19 +80,34 @@ type Plan struct {
 	// Reusable says that the plan holds no value of this statement alone, such
 	// as now(), a parameter or a subquery's result.
 	Reusable bool
+
+	tree    *tree
+	columns []column.Field
 }
 
-// Explain returns the plan as indented lines.
-func (p *Plan) Explain() []string { panic("planner: not built yet") }
-
 // Query plans a query.
-func Query(ctx *Context, q *sql.Query) (*Plan, error) { panic("planner: not built yet") }
+func Query(ctx *Context, q *sql.Query) (*Plan, error) {
+	b := &binder{ctx: ctx}
+	r, err := b.outermost(q, nil)
+	if err != nil {
+		return nil, err
+	}
+	return b.plan(b.treeOf(r), r.fields()), nil
+}
 
-// Insert plans the query of an INSERT, casting its columns to the types of
-// targets as an assignment does. It may have fewer columns than targets, but not
-// more. Checking for NULLs is left to the caller.
+// Insert plans the query of an INSERT. Literals, parameters and the items of a
+// VALUES list take the types of targets, of which there may be more than columns
+// but not fewer. The caller casts the other columns, and checks for NULLs.
 func Insert(ctx *Context, q *sql.Query, targets []column.Field) (*Plan, error) {
-	panic("planner: not built yet")
+	b := &binder{ctx: ctx}
+	r, err := b.outermost(q, targets)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.columns) > len(targets) {
+		return nil, errorAt(r.columns[len(targets)].pos, sqlerr.SyntaxError, "INSERT has more expressions than target columns")
+	}
+	return b.plan(b.treeOf(r), r.fields()), nil
 }
 
 // Scalar is an expression that stands outside a query.
@@ -105,86 +121,41 @@ type Scalar struct {
 // Expr binds a key, a default or the like over fields. If target is not nil the
 // result is cast to its type, as an assignment does.
 func Expr(ctx *Context, e sql.Expr, fields []column.Field, target *column.Field) (Scalar, error) {
-	panic("planner: not built yet")
+	b := &binder{ctx: ctx}
+	k := b.standalone(environment{}, "keys and defaults")
+	k.refusesSubqueries = true
+	k.from = b.scopeOf("", "", fields)
+	bound, err := k.assigned(e, target)
+	if err != nil {
+		return Scalar{}, err
+	}
+	return Scalar{Expr: expr.Fold(bound), Stability: b.stability}, nil
 }
 
 // Value computes an expression that reads no column, such as an item of INSERT's
-// VALUES, as one row. target is as for Expr. Under Describe the row is NULL.
+// VALUES, as one row. target is as for Expr. Under Describe only its type counts.
 func Value(ctx *Context, e sql.Expr, target *column.Field) (*column.Vector, error) {
-	panic("planner: not built yet")
+	b := &binder{ctx: ctx}
+	bound, err := b.standalone(environment{}, "VALUES").assigned(e, target)
+	if err != nil {
+		return nil, err
+	}
+	if c, ok := bound.(*expr.Const); ok {
+		return c.Value, nil
+	}
+	if ctx.Describe {
+		return column.ConstNull(bound.Type()), nil
+	}
+	value, err := expr.NewEvaluator(bound).Eval(&column.Batch{Len: 1})
+	return value, at(e, err)
 }
 
-// ResolveType returns the type that a column declared with name has. It is
-// nullable if name is PostgreSQL's or is wrapped in Nullable.
-func ResolveType(name *sql.TypeName) (*column.Type, error) { panic("planner: not built yet") }
-
-// Rewrites returns the names of the rewrites in the order in which they run.
-func Rewrites() []string { panic("planner: not built yet") }
-
-// TriggerPlan is a view's query, planned to run on each inserted block.
-type TriggerPlan struct {
-	Plan
-	// Sources are the stored tables whose inserts fire the view: the left-most of
-	// each UNION ALL branch, each once, whichever source was planned for.
-	Sources []uint64
-	// Lookups are the stored tables that the query reads whole, in a join or a subquery.
-	Lookups []uint64
-	// Columns describes each of Fields.
-	Columns []TriggerColumn
-	Shape   Shape
-	// Steers are the inserted columns that decide which rows are output, or into
-	// which group they go: those that filters, joins and GROUP BY read.
-	Steers []int
-}
-
-// Shape says how a trigger's output depends on where one block ends and the next begins.
-type Shape uint8
-
-const (
-	// PerBlock promises nothing. The query has a LIMIT, DISTINCT, HAVING, window,
-	// nested aggregate, or a function that is not immutable.
-	PerBlock Shape = iota
-	// PerRow outputs the same rows for two blocks as for one that holds both,
-	// provided that Lookups do not change in between.
-	PerRow
-	// PerGroup is one aggregation, with or without keys, over a PerRow input, and
-	// outputs every one of its keys.
-	PerGroup
-)
-
-// Role is how a trigger computes a column.
-type Role uint8
-
-const (
-	// Plain is computed from one row, with no aggregation.
-	Plain Role = iota
-	// Key is a GROUP BY key, or is computed from keys and constants alone.
-	Key
-	// Count, Sum, Min and Max are directly that aggregate, also with -If or FILTER.
-	Count
-	Sum
-	Min
-	Max
-	// State is directly a -State aggregate.
-	State
-	// Other is any other use of aggregates, or differs between UNION ALL branches.
-	Other
-)
-
-// TriggerColumn describes an output column of a trigger.
-type TriggerColumn struct {
-	Role Role
-	// Reads are the inserted columns that it is computed from, ascending.
-	Reads []int
-	// Copies is the inserted column that is, unchanged, its value or its
-	// aggregate's first argument, or else -1.
-	Copies int
-}
-
-// Trigger plans a view's query for inserts into the stored table source. The
-// left-most table of each UNION ALL branch reads vexec.Inserted, which has all of
-// that table's columns, and branches on other tables are dropped. Source 0 keeps
-// every branch, to check and describe a view; that plan must not be run.
-func Trigger(ctx *Context, q *sql.Query, source uint64) (*TriggerPlan, error) {
-	panic("planner: not built yet")
+// plan rewrites and lowers the statement's query.
+func (b *binder) plan(t *tree, fields []column.Field) *Plan {
+	p := &Plan{Fields: fields, Reads: b.reads, Reusable: !b.singleUse}
+	if !b.ctx.Describe {
+		b.rewrite(t)
+		p.Root, p.tree, p.columns = lower(t, b.columns), t, b.columns
+	}
+	return p
 }

@@ -1,0 +1,268 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+var aggregateArguments = clauseRules{name: "the arguments of an aggregate function"}
+
+// aggregateCall sets a call aside, unless an equal one is there, and returns its column.
+func (k *block) aggregateCall(e *sql.Call) (expr.Expr, error) {
+	if err := k.noteAggregate(e); err != nil {
+		return nil, err
+	}
+	function, args, err := k.resolveAggregate(e, aggregateArguments, k.grouped)
+	if err != nil {
+		return nil, err
+	}
+	for _, call := range k.aggregates {
+		if call.function.Same(function) && slices.EqualFunc(call.args, args, sameExpr) {
+			return &expr.Column{Index: call.id, Of: function.Result}, nil
+		}
+	}
+	if len(k.aggregates) == maxColumns {
+		return nil, tooMany(e, "aggregates")
+	}
+	c := k.newColumn("", function.Result)
+	k.aggregates = append(k.aggregates, aggregateCall{id: c.Index, function: function, args: args})
+	return c, nil
+}
+
+// resolveAggregate binds a call's arguments under rules. neverEmpty promises that
+// each result is over at least one row.
+func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool) (*agg.Call, []expr.Expr, error) {
+	defer func(before clauseRules) { k.clause = before }(k.clause)
+	k.clause = rules
+
+	params := make([]float64, len(e.Params))
+	for i, param := range e.Params {
+		value, err := k.constantOf(param, column.TypeFloat64, "a parameter of an aggregate function")
+		if err != nil {
+			return nil, nil, err
+		}
+		if value.IsNull(0) && !k.ctx.Describe {
+			return nil, nil, errorAt(param, sqlerr.NullValueNotAllowed, "a parameter of an aggregate function must not be null")
+		}
+		params[i] = value.Float(0)
+	}
+	args, err := k.exprs(e.Args)
+	if err != nil {
+		return nil, nil, err
+	}
+	if e.Filter != nil {
+		filter, err := k.condition(e.Filter, "FILTER")
+		if err != nil {
+			return nil, nil, err
+		}
+		args = append(args, filter)
+	}
+	types := make([]*column.Type, len(args))
+	for i, arg := range args {
+		types[i] = k.refreshed(arg).Type()
+	}
+	options := agg.Options{Star: e.Star, Distinct: e.Distinct, Filter: e.Filter != nil, Grouped: neverEmpty}
+	function, err := agg.Resolve(k.ctx.Env, e.Name, params, types, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, arg := range args {
+		if args[i], err = k.cast(arg, function.Args[i], fn.Explicit); err != nil {
+			return nil, nil, err
+		}
+	}
+	if e.Filter != nil {
+		err = k.guardByLast(args)
+	}
+	return function, args, err
+}
+
+// guardByLast keeps the arguments of an aggregate from failing on the rows that
+// its last argument, the FILTER, leaves out.
+func (k *block) guardByLast(args []expr.Expr) (err error) {
+	last := len(args) - 1
+	for i, arg := range args[:last] {
+		if !canFail(arg) {
+			continue
+		}
+		if args[last], err = k.reusable(args[last], 1); err != nil {
+			return err
+		}
+		args[i] = &expr.Case{When: []expr.Expr{args[last]}, Then: []expr.Expr{arg}, Else: defaultConst(arg.Type()), Of: arg.Type()}
+	}
+	return nil
+}
+
+// groupKeys binds GROUP BY, leaving out repeats.
+func (k *block) groupKeys(syntax []sql.Expr) ([]expr.Expr, error) {
+	if len(syntax) > maxColumns {
+		return nil, tooMany(syntax[maxColumns], "GROUP BY keys")
+	}
+	k.clause = clauseRules{name: "GROUP BY"}
+	var keys []expr.Expr
+	for _, e := range syntax {
+		key, err := k.groupKey(e)
+		if err != nil {
+			return nil, at(e, err)
+		}
+		if indexOfExpr(keys, key) < 0 {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}
+
+func (k *block) groupKey(e sql.Expr) (key expr.Expr, err error) {
+	// In PostgreSQL's dialect a name is a column of FROM before it is one of the result.
+	isInput := false
+	if ref, ok := e.(*sql.ColumnRef); ok && !k.clickHouse() {
+		_, count := findBest(k.from.columns, columnName, ref.Name)
+		isInput = count > 0
+	}
+	if !isInput {
+		it, err := k.outputItem(e)
+		if err != nil {
+			return nil, err
+		}
+		if it != nil {
+			if it.value, err = k.settled(it.value); err != nil {
+				return nil, err
+			}
+			if it.hasAggregate || it.hasWindow {
+				return k.useItem(e, it)
+			}
+			return it.value, nil
+		}
+	}
+	if key, err = k.expr(e); err != nil {
+		return nil, err
+	}
+	return k.settled(key)
+}
+
+// groupBy returns an aggregate with no calls of the query's own, and the columns
+// that show the keys above it.
+func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr, error) {
+	n := &aggregate{input: input}
+	shown := make([]expr.Expr, len(keys))
+	for i, key := range keys {
+		c := b.newColumn(b.nameOf(key), key.Type())
+		shown[i] = c
+		canonicalKey := canonical(key)
+		if canonicalKey == key {
+			n.keys = append(n.keys, definition{c.Index, key})
+			continue
+		}
+		// 1.0 and 1.00 are one group, which is shown as one of its rows wrote it.
+		some, err := agg.Resolve(b.ctx.Env, "any", nil, []*column.Type{key.Type()}, agg.Options{Grouped: true})
+		if err != nil {
+			return nil, nil, err
+		}
+		n.keys = append(n.keys, definition{b.newColumn("", key.Type()).Index, canonicalKey})
+		n.calls = append(n.calls, aggregateCall{id: c.Index, function: some, args: []expr.Expr{key}, showsKey: true})
+	}
+	return n, shown, nil
+}
+
+// aggregate adds the block's aggregation to input, and restates over its output
+// the expressions that are computed afterwards.
+func (k *block) aggregate(input node, keys []expr.Expr, after []*expr.Expr) (node, error) {
+	input, err := k.supply(input, keys...)
+	if err != nil {
+		return nil, err
+	}
+	g := grouping{block: k, keys: keys}
+	for _, call := range k.aggregates {
+		g.available.add(call.id)
+		if input, err = k.supply(input, call.args...); err != nil {
+			return nil, err
+		}
+	}
+	for _, w := range k.windows {
+		for _, call := range w.calls {
+			g.available.add(call.id)
+		}
+	}
+	var n *aggregate
+	if n, g.shown, err = k.groupBy(input, keys); err != nil {
+		return nil, err
+	}
+	n.calls = append(n.calls, k.aggregates...)
+	for _, e := range after {
+		if i := indexOfExpr(keys, *e); i >= 0 {
+			*e = g.shown[i]
+		} else {
+			*e = g.restate(*e)
+		}
+	}
+	return n, g.err
+}
+
+// grouping restates expressions over the output of an aggregate.
+type grouping struct {
+	*block
+	keys, shown []expr.Expr
+	// available are the columns of aggregate and window calls.
+	available idSet
+	// restated maps a deferred column to the one computed after grouping.
+	restated map[int]expr.Expr
+	err      error
+}
+
+func (g *grouping) restate(e expr.Expr) expr.Expr {
+	if isConst(e) || g.err != nil {
+		return e
+	}
+	if i := indexOfExpr(g.keys, e); i >= 0 {
+		return g.shown[i]
+	}
+	switch e := e.(type) {
+	case *expr.Column:
+		return g.restateColumn(e)
+	case *expr.Call:
+		return &expr.Call{Func: e.Func, Args: g.restateAll(e.Args)}
+	case *expr.Logic:
+		return &expr.Logic{Or: e.Or, Terms: g.restateAll(e.Terms)}
+	case *expr.Case:
+		return &expr.Case{When: g.restateAll(e.When), Then: g.restateAll(e.Then), Else: g.restate(e.Else), Of: e.Of}
+	case *expr.In:
+		return &expr.In{Value: g.restate(e.Value), Set: e.Set}
+	}
+	return e
+}
+
+func (g *grouping) restateAll(exprs []expr.Expr) []expr.Expr {
+	restated := make([]expr.Expr, len(exprs))
+	for i, e := range exprs {
+		restated[i] = g.restate(e)
+	}
+	return restated
+}
+
+func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
+	if isPlaceholder(c) || g.available.has(c.Index) {
+		return c
+	}
+	if d := g.deferred[c.Index]; d != nil {
+		if g.restated == nil {
+			g.restated = map[int]expr.Expr{}
+		}
+		if g.restated[c.Index] == nil {
+			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), members: d.members})
+		}
+		return g.restated[c.Index]
+	}
+	name, pos := g.nameOf(c), sql.Pos(0)
+	if i := slices.IndexFunc(g.mentions, func(m *mention) bool { return &m.Column == c }); i >= 0 {
+		name, pos = g.mentions[i].name, g.mentions[i].pos
+	}
+	g.err = errorAt(pos, sqlerr.GroupingError, "column %q must appear in the GROUP BY clause or be used in an aggregate function", name).
+		WithHint("If any of a group's values will do, write any(%s).", sql.QuoteName(name))
+	return c
+}

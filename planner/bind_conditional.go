@@ -1,0 +1,167 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// Special forms look like functions, but do not compute all of their arguments.
+var specialFormNames = []string{"if", "multiIf", "coalesce", "ifNull", "nullIf"}
+
+// specialForm finds one by its name in lower case.
+func specialForm(name string) (bind func(*block, *sql.Call) (expr.Expr, error), ok bool) {
+	switch name {
+	case "if", "multiif":
+		return (*block).ifCall, true
+	case "coalesce", "ifnull":
+		return (*block).coalesceCall, true
+	case "nullif":
+		return (*block).nullIfCall, true
+	case "and", "or":
+		return func(k *block, e *sql.Call) (expr.Expr, error) {
+			if len(e.Args) < 2 {
+				return nil, wrongArguments(e, "(condition, condition, ...)")
+			}
+			return k.logic(name == "or", e.Args)
+		}, true
+	}
+	return nil, false
+}
+
+func wrongArguments(e *sql.Call, signature string) error {
+	return errorAt(e, sqlerr.UndefinedFunction, "function %s does not take %d arguments", e.Name, len(e.Args)).
+		WithHint("Call it as %s%s.", e.Name, signature)
+}
+
+func (k *block) caseExpr(e *sql.Case) (result expr.Expr, err error) {
+	var operand expr.Expr
+	if e.Operand != nil {
+		if operand, err = k.expr(e.Operand); err != nil {
+			return nil, err
+		}
+		if operand, err = k.settled(operand); err != nil {
+			return nil, err
+		}
+		if operand, err = k.reusable(operand, len(e.Whens)-1); err != nil {
+			return nil, err
+		}
+	}
+	conditions, results := make([]expr.Expr, len(e.Whens)), make([]expr.Expr, len(e.Whens)+1)
+	for i, when := range e.Whens {
+		if operand == nil {
+			conditions[i], err = k.condition(when.Cond, "CASE/WHEN")
+		} else if conditions[i], err = k.expr(when.Cond); err == nil {
+			conditions[i], err = k.apply(when.Cond, "=", operand, conditions[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if results[i], err = k.expr(when.Result); err != nil {
+			return nil, err
+		}
+	}
+	if e.Else == nil {
+		results[len(e.Whens)] = nullConst(column.TypeUnknown)
+	} else if results[len(e.Whens)], err = k.expr(e.Else); err != nil {
+		return nil, err
+	}
+	return k.choice(conditions, results)
+}
+
+// choice gives the result for the first true condition, or else the last result.
+func (b *binder) choice(conditions, results []expr.Expr) (expr.Expr, error) {
+	results, err := b.unify(results)
+	if err != nil {
+		return nil, err
+	}
+	n := len(conditions)
+	return &expr.Case{When: conditions, Then: results[:n:n], Else: results[n], Of: typeOfAny(results)}, nil
+}
+
+func (k *block) ifCall(e *sql.Call) (expr.Expr, error) {
+	n := len(e.Args)
+	if len(e.Name) == len("if") && n != 3 {
+		return nil, wrongArguments(e, "(condition, then, else)")
+	}
+	if n < 3 || n%2 == 0 {
+		return nil, wrongArguments(e, "(condition, then, [condition, then, ...] else)")
+	}
+	syntax := &sql.Case{Pos: e.Pos, Else: e.Args[n-1]}
+	for pair := range slices.Chunk(e.Args[:n-1], 2) {
+		syntax.Whens = append(syntax.Whens, sql.When{Cond: pair[0], Result: pair[1]})
+	}
+	return k.caseExpr(syntax)
+}
+
+func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
+	if len(e.Name) == len("ifNull") && len(e.Args) != 2 {
+		return nil, wrongArguments(e, "(value, fallback)")
+	}
+	if len(e.Args) == 0 {
+		return nil, wrongArguments(e, "(value, ...)")
+	}
+	args, err := k.exprs(e.Args)
+	if err != nil {
+		return nil, err
+	}
+	for i, arg := range args[:len(args)-1] {
+		if args[i], err = k.reusable(arg, 1); err != nil {
+			return nil, err
+		}
+	}
+	return k.coalesce(e, args...)
+}
+
+// coalesce gives the first of args that is not NULL. It copies all but the last.
+func (b *binder) coalesce(n sql.Node, args ...expr.Expr) (expr.Expr, error) {
+	args, err := b.unify(args)
+	if err != nil {
+		return nil, err
+	}
+	last := slices.IndexFunc(args, func(e expr.Expr) bool { return !e.Type().Nullable })
+	if last < 0 {
+		last = len(args) - 1
+	}
+	if last == 0 {
+		if c, ok := args[0].(*expr.Const); ok {
+			return &expr.Const{Value: c.Value}, nil
+		}
+		return args[0], nil
+	}
+	result := &expr.Case{When: make([]expr.Expr, last), Then: args[:last:last], Else: args[last], Of: args[last].Type()}
+	for i, arg := range result.Then {
+		if result.When[i], err = b.apply(n, "isNotNull", arg); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+func (k *block) nullIfCall(e *sql.Call) (expr.Expr, error) {
+	if len(e.Args) != 2 {
+		return nil, wrongArguments(e, "(value, other)")
+	}
+	args, err := k.exprs(e.Args)
+	if err != nil {
+		return nil, err
+	}
+	value, err := k.reusable(args[0], 1)
+	if err != nil {
+		return nil, err
+	}
+	if value.Type().Kind == column.Unknown {
+		if args, err = k.unify(args); err != nil {
+			return nil, err
+		}
+		value = args[0]
+	}
+	equal, err := k.apply(e, "=", value, args[1])
+	if err != nil {
+		return nil, err
+	}
+	return k.choice([]expr.Expr{equal}, []expr.Expr{nullConst(column.TypeUnknown), value})
+}

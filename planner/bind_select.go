@@ -1,0 +1,316 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// ordering is a key of ORDER BY. If it names an item, that has its value.
+type ordering struct {
+	value                  expr.Expr
+	item                   *item
+	descending, nullsFirst bool
+	pos                    sql.Pos
+}
+
+func (o ordering) same(p ordering) bool {
+	return o.descending == p.descending && o.nullsFirst == p.nullsFirst && sameExpr(o.value, p.value)
+}
+
+func (b *binder) ordering(syntax sql.OrderItem, value expr.Expr) ordering {
+	nullsFirst := syntax.Nulls == sql.NullsFirst || syntax.Nulls == sql.NullsDefault && syntax.Descending && !b.clickHouse()
+	return ordering{value: value, descending: syntax.Descending, nullsFirst: nullsFirst, pos: sql.Pos(syntax.Expr.Position())}
+}
+
+// selectBody binds a SELECT with the ORDER BY of its query.
+func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderItem) (r result, err error) {
+	k := &block{binder: b, env: env, grouped: len(s.GroupBy) > 0}
+	input := oneRow()
+	if s.From != nil {
+		if input, k.from, err = b.from(env, s, s.From); err != nil {
+			return result{}, err
+		}
+	}
+	if err := k.defineWindows(s.Windows); err != nil {
+		return result{}, err
+	}
+	if err := k.selectItems(s); err != nil {
+		return result{}, err
+	}
+	if s.Where != nil {
+		k.clause = clauseRules{name: "WHERE"}
+		if input, err = k.where(input, s.Where); err != nil {
+			return result{}, err
+		}
+	}
+	keys, err := k.groupKeys(s.GroupBy)
+	if err != nil {
+		return result{}, err
+	}
+	var having expr.Expr
+	if s.Having != nil {
+		k.clause = clauseRules{name: "HAVING", aggregates: true}
+		if having, err = k.condition(s.Having, "HAVING"); err != nil {
+			return result{}, err
+		}
+	}
+	order, err := k.orderBy(orderBy)
+	if err != nil {
+		return result{}, err
+	}
+
+	if k.grouped || len(k.aggregates) > 0 || having != nil {
+		after := k.resultExpressions(order)
+		if having != nil {
+			after = append(after, &having)
+		}
+		if input, err = k.aggregate(input, keys, after); err != nil {
+			return result{}, err
+		}
+	}
+	if having != nil {
+		if input, err = k.filter(input, having); err != nil {
+			return result{}, err
+		}
+	}
+	for _, w := range k.windows {
+		if input, err = k.addWindow(input, w); err != nil {
+			return result{}, err
+		}
+	}
+	return k.output(input, s.Distinct, order)
+}
+
+// selectItems expands stars and binds the select list.
+func (k *block) selectItems(s *sql.Select) error {
+	k.items = make([]*item, 0, len(s.Items))
+	for _, syntax := range s.Items {
+		if star, ok := syntax.Expr.(*sql.Star); !ok {
+			k.items = append(k.items, k.newItem(syntax))
+		} else if err := k.expandStar(star, s.From != nil); err != nil {
+			return err
+		}
+		if len(k.items) > maxColumns {
+			return tooMany(syntax.Expr, "columns")
+		}
+	}
+	for _, it := range k.items {
+		if err := k.bindItem(it); err != nil {
+			return err
+		}
+		// A column is labelled as it was declared, whatever case found it.
+		if _, isName := it.syntax.(*sql.ColumnRef); isName && !it.aliased && len(k.mentions) > 0 {
+			if last := k.mentions[len(k.mentions)-1]; it.value == &last.Column {
+				it.name = last.name
+			}
+		}
+	}
+	return k.spend(len(k.items) * columnCost)
+}
+
+func (b *binder) newItem(syntax sql.SelectItem) *item {
+	it := &item{name: syntax.Alias, aliased: syntax.Alias != "", syntax: syntax.Expr, pos: sql.Pos(syntax.Expr.Position())}
+	if !it.aliased {
+		it.name = b.label(syntax.Expr)
+	}
+	return it
+}
+
+func (k *block) expandStar(star *sql.Star, hasFrom bool) error {
+	columns := k.from.columns
+	if star.Table != "" {
+		table, err := k.qualifier(star, star.Schema, star.Table)
+		if err != nil {
+			return err
+		}
+		columns = table.columns
+	} else if !hasFrom {
+		return errorAt(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
+	}
+	for _, c := range columns {
+		k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.mention(star, c)})
+	}
+	return nil
+}
+
+// outputItem returns the item that a key of GROUP BY or ORDER BY names by its
+// number or label, or nil if the key is some other expression.
+func (k *block) outputItem(e sql.Expr) (*item, error) {
+	switch e := e.(type) {
+	case *sql.Literal:
+		n, err := strconv.Atoi(e.Text)
+		switch {
+		case e.Kind != sql.Integer && k.clickHouse():
+			return nil, nil
+		case e.Kind != sql.Integer:
+			return nil, errorAt(e, sqlerr.SyntaxError, "non-integer constant in %s", k.clause.name)
+		case err != nil || n < 1 || n > len(k.items):
+			return nil, errorAt(e, sqlerr.InvalidColumnReference, "%s position %s is not in select list", k.clause.name, e.Text)
+		}
+		return k.items[n-1], nil
+	case *sql.ColumnRef:
+		if e.Table == "" {
+			return k.labelledItem(e)
+		}
+	}
+	return nil, nil
+}
+
+func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
+	for _, match := range matchers {
+		for _, it := range k.items {
+			if !match(it.name, ref.Name) {
+				continue
+			}
+			if found != nil && !sameExpr(found.value, it.value) {
+				return nil, errorAt(ref, sqlerr.AmbiguousColumn, "%s %q is ambiguous", k.clause.name, ref.Name)
+			}
+			found = it
+		}
+		if _, inputs := find(k.from.columns, columnName, ref.Name, match); found != nil || inputs > 0 {
+			break
+		}
+	}
+	return found, nil
+}
+
+func (k *block) orderBy(syntax []sql.OrderItem) (order []ordering, err error) {
+	if len(syntax) > maxColumns {
+		return nil, tooMany(syntax[maxColumns].Expr, "ORDER BY keys")
+	}
+	k.clause = clauseRules{"ORDER BY", true, true}
+	for _, key := range syntax {
+		o := k.ordering(key, nil)
+		if o.item, err = k.outputItem(key.Expr); err != nil {
+			return nil, err
+		}
+		if o.item == nil {
+			if o.value, err = k.assigned(key.Expr, nil); err != nil {
+				return nil, err
+			}
+			if i := slices.IndexFunc(k.items, func(it *item) bool { return sameExpr(it.value, o.value) }); i >= 0 {
+				o.item = k.items[i]
+			}
+		}
+		order = append(order, o)
+	}
+	return order, nil
+}
+
+// resultExpressions returns where the block holds what it computes after HAVING.
+func (k *block) resultExpressions(order []ordering) []*expr.Expr {
+	places := make([]*expr.Expr, 0, len(k.items)+len(order)+1)
+	for _, it := range k.items {
+		places = append(places, &it.value)
+	}
+	for i := range order {
+		if order[i].item == nil {
+			places = append(places, &order[i].value)
+		}
+	}
+	for _, w := range k.windows {
+		places = append(places, w.expressions()...)
+	}
+	return places
+}
+
+// output computes the select list over input, then applies DISTINCT and ORDER BY.
+func (k *block) output(input node, distinct bool, order []ordering) (r result, err error) {
+	var definitions []definition
+	r.columns = make([]output, len(k.items))
+	for i, it := range k.items {
+		if input, err = k.supply(input, it.value); err != nil {
+			return result{}, err
+		}
+		if k.depth == 1 && !k.ctx.Describe {
+			if err := certainFailure(it.value); err != nil {
+				return result{}, err
+			}
+		}
+		if !isConst(it.value) && !isUnsettled(k.refreshed(it.value)) {
+			it.value = k.store(&definitions, it.name, k.refreshed(it.value))
+		}
+		r.columns[i] = output{it.name, it.value, it.pos}
+	}
+	r.root = computed(input, definitions)
+
+	if distinct {
+		if r, err = k.distinct(r); err != nil {
+			return result{}, err
+		}
+		for i, it := range k.items {
+			it.value = r.columns[i].value
+		}
+	}
+	for i, o := range order {
+		if o.item != nil {
+			order[i].value = o.item.value
+		} else if distinct {
+			return result{}, errorAt(o.pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
+		} else if r.root, err = k.supply(r.root, o.value); err != nil {
+			return result{}, err
+		}
+	}
+	var hidden []definition
+	if keys := k.sortKeys(&hidden, order); len(keys) > 0 {
+		r.root = &sort{input: computed(r.root, hidden), keys: keys, span: allRows}
+	}
+	return r, nil
+}
+
+// certainFailure returns the error of a constant that computing e cannot avoid.
+func certainFailure(e expr.Expr) (err error) {
+	expr.Walk(e, func(e expr.Expr) bool {
+		if fail, ok := e.(*expr.Fail); ok && err == nil {
+			if _, lazy := fail.Err.(subqueryFailure); !lazy {
+				err = fail.Err
+			}
+		}
+		_, computesOperands := e.(*expr.Call)
+		return computesOperands
+	})
+	return err
+}
+
+// sortKeys gives each key a column, leaving out constants and repeats.
+func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey {
+	var keys []sortKey
+	for _, o := range order {
+		if isConst(o.value) {
+			continue
+		}
+		id := b.store(definitions, "", canonical(o.value)).Index
+		if !slices.ContainsFunc(keys, func(key sortKey) bool { return key.Column == id }) {
+			keys = append(keys, sortKey{Column: id, Descending: o.descending, NullsFirst: o.nullsFirst})
+		}
+	}
+	return keys
+}
+
+// distinct keeps one of each set of equal rows.
+func (b *binder) distinct(r result) (result, error) {
+	if err := b.settleAll(r); err != nil {
+		return result{}, err
+	}
+	keys := make([]expr.Expr, len(r.columns))
+	for i, c := range r.columns {
+		keys[i] = c.value
+	}
+	if len(keys) == 0 {
+		keys = append(keys, defaultConst(column.TypeBool))
+	}
+	n, shown, err := b.groupBy(r.root, keys)
+	if err != nil {
+		return result{}, err
+	}
+	n.distinct = true
+	for i := range r.columns {
+		r.columns[i].value = shown[i]
+	}
+	return result{root: n, columns: r.columns}, nil
+}

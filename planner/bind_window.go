@@ -1,0 +1,320 @@
+package planner
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+var windowArguments = clauseRules{name: "a window definition or the arguments of a window function", aggregates: true}
+
+// windowFunctions take from least to most arguments. With no result type, it is
+// that of the first.
+var windowFunctions = map[string]struct {
+	function    vexec.WindowFunc
+	least, most int
+	result      *column.Type
+	signature   string
+}{
+	"row_number":   {vexec.RowNumber, 0, 0, column.TypeInt64, "()"},
+	"rank":         {vexec.Rank, 0, 0, column.TypeInt64, "()"},
+	"dense_rank":   {vexec.DenseRank, 0, 0, column.TypeInt64, "()"},
+	"percent_rank": {vexec.PercentRank, 0, 0, column.TypeFloat64, "()"},
+	"cume_dist":    {vexec.CumeDist, 0, 0, column.TypeFloat64, "()"},
+	"ntile":        {vexec.Ntile, 1, 1, column.TypeInt32, "(buckets)"},
+	"lag":          {vexec.Lag, 1, 3, nil, "(value [, offset [, default]])"},
+	"lead":         {vexec.Lead, 1, 3, nil, "(value [, offset [, default]])"},
+	"first_value":  {vexec.FirstValue, 1, 1, nil, "(value)"},
+	"last_value":   {vexec.LastValue, 1, 1, nil, "(value)"},
+	"nth_value":    {vexec.NthValue, 2, 2, nil, "(value, n)"},
+}
+
+// pendingWindow is the calls that share a partitioning and an order.
+type pendingWindow struct {
+	partitionBy []expr.Expr
+	orderBy     []ordering
+	calls       []pendingCall
+}
+
+type pendingCall struct {
+	windowCall
+	args []expr.Expr
+}
+
+// windowCall sets a call aside, unless an equal one is there, and returns its value.
+func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
+	if err := k.noteWindow(e); err != nil {
+		return nil, err
+	}
+	if k.windowUses > maxColumns {
+		return nil, tooMany(e, "window function calls")
+	}
+	defer func(before clauseRules) { k.clause = before }(k.clause)
+	k.clause = windowArguments
+
+	over, err := k.inherit(e.Over, k.namedWindows)
+	if err != nil {
+		return nil, err
+	}
+	call := pendingCall{windowCall: windowCall{name: e.Name}}
+	if call.Frame, err = k.frame(over); err != nil {
+		return nil, err
+	}
+	if err := k.resolveWindowFunction(e, &call); err != nil {
+		return nil, err
+	}
+	w, err := k.window(over)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(w.calls, call.same); i >= 0 {
+		call.id = w.calls[i].id
+	} else {
+		call.id = k.newColumn("", call.Result).Index
+		w.calls = append(w.calls, call)
+	}
+
+	value := &expr.Column{Index: call.id, Of: call.Result}
+	if k.clickHouse() && call.Func >= vexec.FirstValue && !call.args[0].Type().Nullable {
+		// Where there is no such row, ClickHouse gives the type's default.
+		return k.coalesce(e, value, defaultConst(call.args[0].Type()))
+	}
+	return value, nil
+}
+
+func (c pendingCall) same(d pendingCall) bool {
+	return c.Func == d.Func && c.Frame == d.Frame && slices.EqualFunc(c.args, d.args, sameExpr) &&
+		(c.Func != vexec.OverAggregate || c.Aggregate.Same(d.Aggregate))
+}
+
+func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error) {
+	holdsCurrentRow := call.Frame.Start <= 0 && call.Frame.End >= 0
+	name := strings.ToLower(e.Name)
+	f, ok := windowFunctions[name]
+	if !ok {
+		if _, isScalar := fn.Lookup(name); isScalar && !agg.Exists(name) {
+			return sqlerr.New(sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name)
+		}
+		if e.Distinct {
+			return sqlerr.Unsupported("DISTINCT in a window function")
+		}
+		if call.Aggregate, call.args, err = k.resolveAggregate(e, windowArguments, holdsCurrentRow); err == nil {
+			call.Result = call.Aggregate.Result
+		}
+		return err
+	}
+
+	if e.Distinct || e.Filter != nil {
+		return sqlerr.Unsupported("DISTINCT or FILTER in a window function that is not an aggregate")
+	}
+	if len(e.Args) < f.least || len(e.Args) > f.most || e.Params != nil {
+		return wrongArguments(e, f.signature)
+	}
+	args, err := k.exprs(e.Args)
+	if err != nil {
+		return err
+	}
+	switch f.function {
+	case vexec.Ntile:
+		args[0], err = k.cast(args[0], column.TypeInt64, fn.Implicit)
+	case vexec.Lag, vexec.Lead:
+		args, err = k.shiftArguments(args)
+	case vexec.FirstValue, vexec.LastValue, vexec.NthValue:
+		if k.clickHouse() && args[0].Type().Nullable && f.function != vexec.NthValue {
+			return sqlerr.Unsupported("%s of a nullable value in the clickhouse dialect", name)
+		}
+		if args[0], err = k.settled(args[0]); err == nil && f.function == vexec.NthValue {
+			args[1], err = k.cast(args[1], column.TypeInt64, fn.Implicit)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	call.Func, call.args, call.Result = f.function, args, f.result
+	if f.result == nil {
+		call.Result = args[0].Type()
+	}
+	mayFindNoRow := f.function == vexec.NthValue || f.function >= vexec.FirstValue && !holdsCurrentRow
+	call.Result = call.Result.WithNullable(mayFindNoRow || len(args) > 0 && typeOfAny(args).Nullable)
+	return nil
+}
+
+// shiftArguments completes the arguments of lag or lead.
+func (k *block) shiftArguments(args []expr.Expr) ([]expr.Expr, error) {
+	if len(args) < 2 {
+		args = append(args, int64Const(1))
+	}
+	if t := args[0].Type(); len(args) < 3 && k.clickHouse() {
+		args = append(args, defaultConst(t))
+	} else if len(args) < 3 {
+		args = append(args, nullConst(t))
+	}
+	offset, err := k.cast(args[1], column.TypeInt64, fn.Implicit)
+	if err != nil {
+		return nil, err
+	}
+	values, err := k.unify([]expr.Expr{args[0], args[2]})
+	if err != nil {
+		return nil, err
+	}
+	return []expr.Expr{values[0], offset, values[1]}, nil
+}
+
+// inherit returns w with the clauses of the window, among named, that it builds on.
+func (k *block) inherit(w *sql.Window, named []sql.NamedWindow) (*sql.Window, error) {
+	if w.Base == "" {
+		return w, nil
+	}
+	i, count := findBest(named, func(n *sql.NamedWindow) string { return n.Name }, w.Base)
+	if count == 0 {
+		return nil, errorAt(w, sqlerr.UndefinedObject, "window %q does not exist", w.Base)
+	}
+	base := named[i].Window
+	switch {
+	case w.Bare:
+		return base, nil
+	case len(w.PartitionBy) > 0:
+		return nil, errorAt(w, sqlerr.WindowingError, "cannot override PARTITION BY clause of window %q", w.Base)
+	case len(w.OrderBy) > 0 && len(base.OrderBy) > 0:
+		return nil, errorAt(w, sqlerr.WindowingError, "cannot override ORDER BY clause of window %q", w.Base)
+	case base.Frame != nil:
+		return nil, errorAt(w, sqlerr.WindowingError, "cannot copy window %q because it has a frame clause", w.Base)
+	}
+	return &sql.Window{Pos: w.Pos, PartitionBy: base.PartitionBy, OrderBy: slices.Concat(base.OrderBy, w.OrderBy), Frame: w.Frame}, nil
+}
+
+// defineWindows reads the WINDOW clause.
+func (k *block) defineWindows(definitions []sql.NamedWindow) (err error) {
+	if len(definitions) > maxColumns {
+		return tooMany(definitions[maxColumns], "named windows")
+	}
+	for _, d := range definitions {
+		if slices.ContainsFunc(k.namedWindows, func(other sql.NamedWindow) bool { return other.Name == d.Name }) {
+			return errorAt(d, sqlerr.WindowingError, "window %q is already defined", d.Name)
+		}
+		if d.Window, err = k.inherit(d.Window, k.namedWindows); err != nil {
+			return err
+		}
+		k.namedWindows = append(k.namedWindows, d)
+	}
+	return nil
+}
+
+// window finds or adds the window with over's partitioning and order.
+func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
+	w = new(pendingWindow)
+	if w.partitionBy, err = k.exprs(over.PartitionBy); err != nil {
+		return nil, err
+	}
+	for i, key := range w.partitionBy {
+		if w.partitionBy[i], err = k.settled(key); err != nil {
+			return nil, err
+		}
+	}
+	for _, item := range over.OrderBy {
+		value, err := k.assigned(item.Expr, nil)
+		if err != nil {
+			return nil, err
+		}
+		w.orderBy = append(w.orderBy, k.ordering(item, value))
+	}
+	for _, other := range k.windows {
+		if slices.EqualFunc(w.partitionBy, other.partitionBy, sameExpr) && slices.EqualFunc(w.orderBy, other.orderBy, ordering.same) {
+			return other, nil
+		}
+	}
+	k.windows = append(k.windows, w)
+	return w, nil
+}
+
+func (k *block) frame(over *sql.Window) (frame vexec.Frame, err error) {
+	f := over.Frame
+	frame = vexec.Frame{Unit: vexec.FrameGroups, Start: math.MinInt64}
+	switch {
+	case f == nil:
+		return frame, nil
+	case f.Mode == sql.Rows:
+		frame.Unit = vexec.FrameRows
+	case f.Mode == sql.Groups && len(over.OrderBy) == 0:
+		return frame, errorAt(f, sqlerr.WindowingError, "GROUPS mode requires an ORDER BY clause")
+	case f.Mode == sql.Range && (f.Start.Offset != nil || f.End.Offset != nil):
+		return frame, sqlerr.Unsupported("RANGE with an offset").At(f.Position()).WithHint("ROWS and GROUPS take offsets.")
+	}
+	if frame.Start, err = k.frameOffset(f.Start); err == nil {
+		frame.End, err = k.frameOffset(f.End)
+	}
+	return frame, err
+}
+
+func (k *block) frameOffset(bound sql.FrameBound) (int64, error) {
+	switch bound.Kind {
+	case sql.UnboundedPreceding:
+		return math.MinInt64, nil
+	case sql.CurrentRow:
+		return 0, nil
+	case sql.UnboundedFollowing:
+		return math.MaxInt64, nil
+	}
+	value, err := k.constantOf(bound.Offset, column.TypeInt64, "a frame offset")
+	switch {
+	case err != nil || k.ctx.Describe && value.IsNull(0):
+		return 0, err
+	case value.IsNull(0):
+		return 0, errorAt(bound.Offset, sqlerr.NullValueNotAllowed, "frame offset must not be null")
+	case value.Int(0) < 0:
+		return 0, errorAt(bound.Offset, sqlerr.InvalidPrecedingOrFollowing, "frame offset must not be negative")
+	}
+	// No partition has this many rows, and a row's number can be added to it safely.
+	offset := min(value.Int(0), 1<<60)
+	if bound.Kind == sql.Preceding {
+		offset = -offset
+	}
+	return offset, nil
+}
+
+// expressions returns where the window holds the expressions that it reads.
+func (w *pendingWindow) expressions() []*expr.Expr {
+	var places []*expr.Expr
+	for i := range w.partitionBy {
+		places = append(places, &w.partitionBy[i])
+	}
+	for i := range w.orderBy {
+		places = append(places, &w.orderBy[i].value)
+	}
+	for _, call := range w.calls {
+		for i := range call.args {
+			places = append(places, &call.args[i])
+		}
+	}
+	return places
+}
+
+// addWindow adds w's calls to input.
+func (k *block) addWindow(input node, w *pendingWindow) (n node, err error) {
+	var definitions []definition
+	result := &window{orderBy: k.sortKeys(&definitions, w.orderBy)}
+	for _, key := range w.partitionBy {
+		result.partitionBy = append(result.partitionBy, k.store(&definitions, "", canonical(key)).Index)
+	}
+	for _, call := range w.calls {
+		for _, arg := range call.args {
+			call.Args = append(call.Args, k.store(&definitions, "", arg).Index)
+		}
+		result.calls = append(result.calls, call.windowCall)
+	}
+	for _, place := range w.expressions() {
+		if input, err = k.supply(input, *place); err != nil {
+			return nil, err
+		}
+	}
+	result.input = computed(input, definitions)
+	return result, nil
+}

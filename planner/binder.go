@@ -1,0 +1,230 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// CTEs and aliases let a short text stand for a huge plan, so binding is charged
+// for what it builds, and stops when the budget is spent. An expression written
+// in the text costs 1, which leaves room for lists of a million values.
+const (
+	budget     = 1 << 22
+	copyCost   = 8    // each part of an expression that is used once more
+	columnCost = 16   // each column of a table or select list
+	queryCost  = 256  // each SELECT, and each row of VALUES that is not constant
+	joinCost   = 4096 // planning a join looks at all the columns below it
+
+	// maxQueryDepth also counts the CTEs that a CTE reads.
+	maxQueryDepth = 500
+	// maxColumns is PostgreSQL's limit on a select list. It also bounds the keys,
+	// aggregates and window calls of one SELECT, which are compared pair by pair.
+	maxColumns = 1664
+)
+
+// binder is the state of planning one statement.
+type binder struct {
+	ctx *Context
+	// columns describes each id.
+	columns []column.Field
+	scans   []*scan
+	reads   []uint64
+
+	stability fn.Stability
+	// singleUse is set once the plan holds a value of this statement alone.
+	singleUse bool
+	// volatileCalls counts the volatile calls bound so far.
+	volatileCalls int
+	// checking is set while binding a query that will not be run.
+	checking bool
+
+	spent, depth int
+}
+
+func (b *binder) clickHouse() bool { return b.ctx.Env.ClickHouse }
+
+func (b *binder) spend(cost int) error {
+	if b.spent += cost; b.spent > budget {
+		return tooComplex()
+	}
+	return nil
+}
+
+func tooComplex() error {
+	return sqlerr.New(sqlerr.StatementTooComplex, "query is too complex").
+		WithHint("Each use of a WITH query counts as a copy of it. Store intermediate results in a table.")
+}
+
+func tooMany(n sql.Node, what string) error {
+	return errorAt(n, sqlerr.TooManyColumns, "a query can have at most %d %s", maxColumns, what)
+}
+
+// newColumn gives out the next id.
+func (b *binder) newColumn(name string, t *column.Type) *expr.Column {
+	b.columns = append(b.columns, column.Field{Name: name, Type: t})
+	return &expr.Column{Index: len(b.columns) - 1, Of: t}
+}
+
+// nameOf returns the name that EXPLAIN may give to a column holding e.
+func (b *binder) nameOf(e expr.Expr) string {
+	if c, ok := e.(*expr.Column); ok && !isPlaceholder(c) {
+		return b.columns[c.Index].Name
+	}
+	return ""
+}
+
+// store returns a column that holds e, appending to definitions unless e is one.
+func (b *binder) store(definitions *[]definition, name string, e expr.Expr) *expr.Column {
+	if c, ok := e.(*expr.Column); ok && !isPlaceholder(c) {
+		if b.columns[c.Index].Name == "" {
+			b.columns[c.Index].Name = name
+		}
+		return c
+	}
+	c := b.newColumn(name, e.Type())
+	*definitions = append(*definitions, definition{c.Index, e})
+	return c
+}
+
+// apply binds a function, and computes it if its arguments are constant.
+func (b *binder) apply(n sql.Node, name string, args ...expr.Expr) (expr.Expr, error) {
+	if b.ctx.Describe {
+		args = b.inferFromCall(name, args)
+	}
+	e, err := expr.Apply(b.ctx.Env, name, args...)
+	if err != nil {
+		return nil, at(n, err)
+	}
+	if call, ok := e.(*expr.Call); ok {
+		b.stability = max(b.stability, call.Func.Stability)
+		switch call.Func.Stability {
+		case fn.Stable:
+			b.singleUse = true
+		case fn.Volatile:
+			b.volatileCalls++
+		}
+		if !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return !isConst(arg) }) {
+			return foldAt(n, e), nil
+		}
+	}
+	return e, nil
+}
+
+// foldAt folds e, and gives n's position to an error that it would raise.
+func foldAt(n sql.Node, e expr.Expr) expr.Expr {
+	e = expr.Fold(e)
+	if fail, ok := e.(*expr.Fail); ok {
+		return &expr.Fail{Err: at(n, fail.Err), Of: fail.Of}
+	}
+	return e
+}
+
+func (b *binder) cast(e expr.Expr, to *column.Type, mode fn.CastMode) (expr.Expr, error) {
+	to = to.WithNullable(false)
+	if mode == fn.Assignment {
+		e = b.infer(e, to)
+	} else {
+		e = b.infer(e, unrestricted(to))
+	}
+	return expr.Cast(b.ctx.Env, e, to, mode)
+}
+
+// settled returns e, as text if nothing has given it a type.
+func (b *binder) settled(e expr.Expr) (expr.Expr, error) {
+	if e = b.refreshed(e); e.Type().Kind != column.Unknown {
+		return e, nil
+	}
+	return b.cast(e, column.TypeString, fn.Implicit)
+}
+
+// assign casts e as storing it in target would.
+func (b *binder) assign(n sql.Node, e expr.Expr, target column.Field) (expr.Expr, error) {
+	result, err := b.cast(e, target.Type, fn.Assignment)
+	if err != nil {
+		if code := sqlerr.From(err).Code; code == sqlerr.DatatypeMismatch || code == sqlerr.CannotCoerce {
+			return nil, errorAt(n, sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s",
+				target.Name, target.Type.PGName(), e.Type().PGName()).WithHint("Cast the expression.")
+		}
+		return nil, at(n, err)
+	}
+	return result, nil
+}
+
+// unify casts the expressions to their common type.
+func (b *binder) unify(exprs []expr.Expr) ([]expr.Expr, error) {
+	common, err := b.commonType(exprs)
+	if err != nil {
+		return nil, err
+	}
+	unified := make([]expr.Expr, len(exprs))
+	for i, e := range exprs {
+		if unified[i], err = b.cast(e, common, fn.Explicit); err != nil {
+			return nil, err
+		}
+	}
+	return unified, nil
+}
+
+func (b *binder) commonType(exprs []expr.Expr) (*column.Type, error) {
+	args := make([]fn.Arg, len(exprs))
+	for i, e := range exprs {
+		args[i].Type = b.refreshed(e).Type()
+		if c, ok := e.(*expr.Const); ok {
+			args[i].Const, args[i].Literal = c.Value, c.Literal
+		}
+	}
+	common, err := fn.CommonType(b.ctx.Env, args)
+	if err == nil && common.Kind == column.Unknown {
+		common = column.TypeString
+	}
+	return common, err
+}
+
+// typeOfAny returns the type of a value that is one of exprs, which are unified.
+func typeOfAny(exprs []expr.Expr) *column.Type {
+	return exprs[0].Type().WithNullable(slices.ContainsFunc(exprs, func(e expr.Expr) bool { return e.Type().Nullable }))
+}
+
+// constant returns the value of an expression that must not depend on any row.
+// Under Describe, one that depends on a parameter is NULL.
+func (b *binder) constant(n sql.Node, e expr.Expr, what string) (*column.Vector, error) {
+	switch e := expr.Fold(e).(type) {
+	case *expr.Const:
+		return e.Value, nil
+	case *expr.Fail:
+		if b.runsSubqueries() {
+			return nil, at(n, e.Err)
+		}
+	}
+	if readsColumns(e) {
+		return nil, errorAt(n, sqlerr.InvalidColumnReference, "%s must not contain variables", what)
+	}
+	if isVolatile(e) {
+		return nil, sqlerr.Unsupported("a volatile function in %s", what).At(n.Position())
+	}
+	return column.ConstNull(e.Type()), nil
+}
+
+// at gives err, which may be nil, the position of n unless it has one.
+func at(n sql.Node, err error) error {
+	if _, lazy := err.(subqueryFailure); err == nil || lazy {
+		return err
+	}
+	return sqlerr.From(err).At(n.Position())
+}
+
+func errorAt(n sql.Node, code sqlerr.Code, format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(code, format, args...).At(n.Position())
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}

@@ -1,0 +1,249 @@
+package planner
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// block binds the expressions of one SELECT, or of a clause that stands alone.
+//
+// Expressions are bound in one pass over the columns of FROM. An aggregate or
+// window call is set aside and leaves a column in its place.
+type block struct {
+	*binder
+	env    environment
+	from   scope
+	items  []*item
+	clause clauseRules
+
+	grouped      bool // has GROUP BY
+	aggregates   []aggregateCall
+	windows      []*pendingWindow
+	namedWindows []sql.NamedWindow
+	// aggregateUses and windowUses count the calls met so far, through aliases too.
+	aggregateUses, windowUses int
+
+	deferred map[int]*deferred
+	mentions []*mention
+	// selfContained says that there is no plan to attach deferred columns to.
+	selfContained     bool
+	refusesSubqueries bool
+}
+
+// clauseRules says which calls the clause being bound may hold.
+type clauseRules struct {
+	name                string
+	aggregates, windows bool
+}
+
+var selectList = clauseRules{"the select list", true, true}
+
+// item is a column of a select list.
+type item struct {
+	name    string
+	aliased bool
+	pos     sql.Pos
+	syntax  sql.Expr
+	value   expr.Expr // nil until bound
+	// binding hides an alias from its own expression, as in sum(n) AS n.
+	binding                 bool
+	hasAggregate, hasWindow bool
+}
+
+// deferred is a column that is computed just below the first step that reads it.
+type deferred struct {
+	// values holds the column's expression or, with members, the keys to look up.
+	values   []expr.Expr
+	members  *members
+	supplied bool
+}
+
+// maxCopiedAlias is the size above which an alias is computed once, as a column,
+// and not copied into each use. A chain of aliases then grows the plan linearly.
+const maxCopiedAlias = 64
+
+func (b *binder) standalone(env environment, clause string) *block {
+	return &block{binder: b, env: env, clause: clauseRules{name: clause}, selfContained: true}
+}
+
+// within binds e under other rules.
+func (k *block) within(rules clauseRules, e sql.Expr) (expr.Expr, error) {
+	before := k.clause
+	k.clause = rules
+	bound, err := k.expr(e)
+	k.clause = before
+	return bound, err
+}
+
+// assigned binds e, as a value for target if that is not nil.
+func (k *block) assigned(e sql.Expr, target *column.Field) (expr.Expr, error) {
+	bound, err := k.expr(e)
+	switch {
+	case err != nil:
+		return nil, err
+	case target == nil:
+		return k.settled(bound)
+	}
+	return k.assign(e, bound, *target)
+}
+
+func (k *block) bindItem(it *item) (err error) {
+	if it.value != nil {
+		return nil
+	}
+	aggregates, windows := k.aggregateUses, k.windowUses
+	it.binding = true
+	it.value, err = k.within(selectList, it.syntax)
+	it.binding = false
+	it.hasAggregate, it.hasWindow = k.aggregateUses > aggregates, k.windowUses > windows
+	return err
+}
+
+// alias resolves a name among the select list's aliases. It returns nil if there is none.
+func (k *block) alias(ref *sql.ColumnRef, match matcher) (expr.Expr, error) {
+	var found *item
+	for _, it := range k.items {
+		if !it.aliased || it.binding || !match(it.name, ref.Name) {
+			continue
+		}
+		if err := k.bindItem(it); err != nil {
+			return nil, err
+		}
+		if found != nil && !sameExpr(found.value, it.value) {
+			return nil, ambiguous(ref)
+		}
+		found = it
+	}
+	if found == nil {
+		return nil, nil
+	}
+	return k.useItem(ref, found)
+}
+
+// useItem returns the value of a bound item for use in the current clause.
+func (k *block) useItem(n sql.Node, it *item) (e expr.Expr, err error) {
+	if it.hasAggregate {
+		if err := k.noteAggregate(n); err != nil {
+			return nil, err
+		}
+	}
+	if it.hasWindow {
+		if err := k.noteWindow(n); err != nil {
+			return nil, err
+		}
+	}
+	if !k.selfContained && sizeOf(it.value) > maxCopiedAlias {
+		it.value = k.deferColumn(it.name, it.value.Type(), &deferred{values: []expr.Expr{it.value}})
+	}
+	it.value, err = k.reusable(it.value, 1)
+	return it.value, err
+}
+
+func (k *block) noteAggregate(n sql.Node) error {
+	k.aggregateUses++
+	if !k.clause.aggregates {
+		return errorAt(n, sqlerr.GroupingError, "aggregate functions are not allowed in %s", k.clause.name)
+	}
+	return nil
+}
+
+func (k *block) noteWindow(n sql.Node) error {
+	k.windowUses++
+	switch {
+	case k.clause == aggregateArguments:
+		return errorAt(n, sqlerr.GroupingError, "aggregate function calls cannot contain window function calls")
+	case !k.clause.windows:
+		return errorAt(n, sqlerr.WindowingError, "window functions are not allowed in %s", k.clause.name)
+	}
+	return nil
+}
+
+// reusable returns an expression for e's value that may be copied the given
+// number of times. All copies of a volatile expression then agree.
+func (k *block) reusable(e expr.Expr, copies int) (expr.Expr, error) {
+	if copies > 0 && k.volatileCalls > 0 && isVolatile(e) {
+		if k.selfContained {
+			return nil, sqlerr.Unsupported("using one result of a volatile function twice in %s", k.clause.name)
+		}
+		e = k.deferColumn("", e.Type(), &deferred{values: []expr.Expr{e}})
+	}
+	return e, k.spend(copies * sizeOf(e) * copyCost)
+}
+
+func (k *block) deferColumn(name string, t *column.Type, d *deferred) *expr.Column {
+	if k.deferred == nil {
+		k.deferred = map[int]*deferred{}
+	}
+	c := k.newColumn(name, t)
+	k.deferred[c.Index] = d
+	return c
+}
+
+// supply adds to input the deferred columns that exprs read and that it lacks.
+func (k *block) supply(input node, exprs ...expr.Expr) (node, error) {
+	if len(k.deferred) == 0 {
+		return input, nil
+	}
+	for _, e := range exprs {
+		for _, id := range expr.Columns(e) {
+			d := k.deferred[id]
+			if d == nil || d.supplied {
+				continue
+			}
+			d.supplied = true
+			var err error
+			if input, err = k.supply(input, d.values...); err != nil {
+				return nil, err
+			}
+			if d.members == nil {
+				input = computed(input, []definition{{id, d.values[0]}})
+			} else if input, err = d.members.join(markJoin, input, d.values, id); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return input, nil
+}
+
+// filter adds a condition to input. Each of its terms gets its deferred columns
+// only after the terms before it, which may be their guards.
+func (k *block) filter(input node, condition expr.Expr) (n node, err error) {
+	for _, term := range appendConjuncts(nil, condition) {
+		if input, err = k.supply(input, term); err != nil {
+			return nil, err
+		}
+		if f, ok := input.(*filter); ok {
+			f.conditions = append(f.conditions, term)
+		} else {
+			input = filtered(input, []expr.Expr{term})
+		}
+	}
+	return input, nil
+}
+
+// where binds a WHERE clause, or an inner join's ON, over input.
+func (k *block) where(input node, condition sql.Expr) (n node, err error) {
+	switch e := condition.(type) {
+	case *sql.Logic:
+		if e.Or {
+			break
+		}
+		for _, term := range e.Args {
+			if input, err = k.where(input, term); err != nil {
+				return nil, err
+			}
+		}
+		return input, nil
+	case *sql.In:
+		if e.Query != nil && !e.Not {
+			return k.semiJoin(input, e)
+		}
+	}
+	bound, err := k.condition(condition, k.clause.name)
+	if err != nil {
+		return nil, err
+	}
+	return k.filter(input, bound)
+}

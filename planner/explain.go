@@ -1,0 +1,171 @@
+package planner
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/expr"
+)
+
+// Explain returns the plan as lines, with each step's inputs indented below it.
+// A join's first input is streamed past a hash table of its second. A column
+// with no name is shown as # and a number. Under Describe there are no lines.
+func (p *Plan) Explain() []string {
+	if p.tree == nil {
+		return nil
+	}
+	x := explainer{columns: p.columns}
+	x.lines = append(x.lines, "Output "+list(p.tree.outputs, x.name))
+	x.node(p.tree.root, 1)
+	return x.lines
+}
+
+type explainer struct {
+	columns []column.Field
+	lines   []string
+}
+
+func (x *explainer) node(n node, depth int) {
+	x.lines = append(x.lines, strings.Repeat("  ", depth)+x.describe(n))
+	inputs := n.inputs()
+	if j, ok := n.(*join); ok && j.buildLeft {
+		inputs[0], inputs[1] = inputs[1], inputs[0]
+	}
+	for _, input := range inputs {
+		x.node(*input, depth+1)
+	}
+}
+
+func (x *explainer) describe(n node) string {
+	switch n := n.(type) {
+	case *scan:
+		return "Scan " + n.name + clause(":", list(n.keep.kept(n.columns), x.name)) + clause(" where", x.conditions(n.filters))
+	case *values:
+		return fmt.Sprintf("Values rows=%d", n.rows.Len) + clause(":", list(n.columns, x.name))
+	case *filter:
+		return "Filter " + x.conditions(n.conditions)
+	case *compute:
+		return "Compute " + list(n.definitions, x.definition)
+	case *aggregate:
+		return "Aggregate" + clause("", list(n.calls, x.aggregateCall)) + clause(" by", list(n.keys, x.definition))
+	case *join:
+		return x.join(n)
+	case *sort:
+		return "Sort by " + list(n.keys, x.sortKey) + n.span.String()
+	case *limit:
+		return "Take" + n.span.String()
+	case *union:
+		return "Union" + clause(":", list(n.columns, x.name))
+	case *window:
+		return "Window " + list(n.calls, x.windowCall) +
+			clause(" partition by", list(n.partitionBy, x.name)) + clause(" order by", list(n.orderBy, x.sortKey))
+	}
+	panic("planner: unknown node")
+}
+
+func (x *explainer) join(n *join) string {
+	kinds := [...]string{innerJoin: "inner", leftJoin: "left", rightJoin: "right", fullJoin: "full", semiJoin: "semi", markJoin: "mark"}
+	if n.buildLeft {
+		kinds[leftJoin], kinds[rightJoin] = kinds[rightJoin], kinds[leftJoin]
+	}
+	text := "Join " + kinds[n.kind]
+	if n.kind == markJoin {
+		text += " " + x.name(n.mark)
+	}
+	keys := make([]string, len(n.leftKeys))
+	for i := range keys {
+		keys[i] = x.expr(n.leftKeys[i]) + " = " + x.expr(n.rightKeys[i])
+	}
+	return text + clause(" on", strings.Join(keys, ", ")) + clause(" where", x.conditions(n.conditions))
+}
+
+func (x *explainer) name(id int) string {
+	if name := x.columns[id].Name; name != "" {
+		return name
+	}
+	return fmt.Sprintf("#%d", id)
+}
+
+func (x *explainer) expr(e expr.Expr) string { return expr.Format(e, x.name) }
+
+func (x *explainer) conditions(conditions []expr.Expr) string {
+	return list(conditions, x.expr)
+}
+
+func (x *explainer) definition(d definition) string {
+	if value := x.expr(d.value); value != x.name(d.id) {
+		return value + " as " + x.name(d.id)
+	}
+	return x.name(d.id)
+}
+
+func (x *explainer) aggregateCall(call aggregateCall) string {
+	args := list(call.args, x.expr)
+	if call.function.Distinct {
+		args = "distinct " + args
+	}
+	name := call.function.Name
+	if params := call.function.Params; len(params) > 0 {
+		name += "(" + list(params, func(p float64) string { return fmt.Sprint(p) }) + ")"
+	}
+	return fmt.Sprintf("%s(%s) as %s", name, args, x.name(call.id))
+}
+
+func (x *explainer) windowCall(call windowCall) string {
+	bound := func(offset int64) string {
+		if offset == math.MinInt64 || offset == math.MaxInt64 {
+			return ""
+		}
+		return fmt.Sprint(offset)
+	}
+	unit := "groups"
+	if call.Frame.Unit == vexec.FrameRows {
+		unit = "rows"
+	}
+	return fmt.Sprintf("%s(%s) %s[%s:%s] as %s",
+		call.name, list(call.Args, x.name), unit, bound(call.Frame.Start), bound(call.Frame.End), x.name(call.id))
+}
+
+func (x *explainer) sortKey(key sortKey) string {
+	text := x.name(key.Column)
+	if key.Descending {
+		text += " desc"
+	}
+	switch {
+	case key.NullsFirst && !key.Descending:
+		text += " nulls first"
+	case !key.NullsFirst && key.Descending:
+		text += " nulls last"
+	}
+	return text
+}
+
+func (s span) String() string {
+	text := ""
+	if s.count != vexec.NoLimit {
+		text = fmt.Sprintf(" limit %d", s.count)
+	}
+	if s.offset > 0 {
+		text += fmt.Sprintf(" offset %d", s.offset)
+	}
+	return text
+}
+
+func list[T any](items []T, format func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = format(item)
+	}
+	return strings.Join(texts, ", ")
+}
+
+// clause returns text after its keyword, or nothing if there is no text.
+func clause(keyword, text string) string {
+	if text == "" {
+		return ""
+	}
+	return keyword + " " + text
+}

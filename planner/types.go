@@ -1,0 +1,300 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
+)
+
+// typeMaker builds a type from the arguments after its name.
+type typeMaker func(*sql.TypeName) (*column.Type, error)
+
+var clickHouseTypes = map[string]typeMaker{
+	"Bool": plain(column.TypeBool), "UUID": plain(column.TypeUUID), "String": plain(column.TypeString),
+	"Int8": plain(column.TypeInt8), "Int16": plain(column.TypeInt16), "Int32": plain(column.TypeInt32),
+	"Int64": plain(column.TypeInt64), "Int128": plain(column.TypeInt128),
+	"UInt8": plain(column.TypeUInt8), "UInt16": plain(column.TypeUInt16),
+	"UInt32": plain(column.TypeUInt32), "UInt64": plain(column.TypeUInt64),
+	"Float32": plain(column.TypeFloat32), "Float64": plain(column.TypeFloat64),
+	"Date": plain(column.TypeDate16), "Date32": plain(column.TypeDate),
+	"DateTime": dateTimeType, "DateTime64": dateTime64Type,
+	"Decimal":   decimalOr(column.DecimalType(10, 0)),
+	"Decimal32": decimalOf(9), "Decimal64": decimalOf(column.MaxNarrowDigits), "Decimal128": decimalOf(column.MaxDigits),
+	"FixedString": sized(column.FixedString, -1),
+	"Enum":        enumType, "Enum8": enumType, "Enum16": enumType,
+}
+
+var postgresTypes = map[string]typeMaker{
+	"bool": plain(column.TypeBool), "uuid": plain(column.TypeUUID), "text": plain(column.TypeString),
+	"name": plain(column.TypeString), "bytea": plain(column.TypeBytea),
+	"int2": plain(column.TypeInt16), "int4": plain(column.TypeInt32), "int8": plain(column.TypeInt64),
+	"float4": plain(column.TypeFloat32), "float8": plain(column.TypeFloat64), "float": floatType,
+	"numeric": decimalOr(column.TypeNumeric),
+	"varchar": sized(column.VarChar, 0), "bpchar": sized(column.Char, 0),
+	"char": sized(column.Char, 1), "character": sized(column.Char, 1),
+	"date": plain(column.TypeDate), "interval": plain(column.TypeInterval),
+	"timestamp": timestampOf(column.Timestamp), "timestamptz": timestampOf(column.Instant),
+}
+
+// unbuiltTypes exist in PostgreSQL or ClickHouse.
+var unbuiltTypes = strings.Fields(`array tuple map nested json jsonb ipv4 ipv6 inet cidr macaddr time timetz time64
+	uint128 int256 uint256 decimal256 bfloat16 variant dynamic nothing point money xml bit varbit oid regclass regtype
+	record serial smallserial bigserial serial2 serial4 serial8 tsvector tsquery`)
+
+// ResolveType returns the type that a column declared with name has. It is
+// nullable if name is PostgreSQL's or is wrapped in Nullable.
+func ResolveType(name *sql.TypeName) (*column.Type, error) {
+	t, err := resolveType(name)
+	return t, at(name, err)
+}
+
+func resolveType(name *sql.TypeName) (*column.Type, error) {
+	if build, ok := clickHouseTypes[name.Name]; ok {
+		return build(name)
+	}
+	lower := strings.ToLower(name.Name)
+	build, ok := postgresTypes[lower]
+	if !ok {
+		build, ok = postgresTypes[internalTypeNames[lower]]
+	}
+	if ok {
+		t, err := build(name)
+		if err != nil {
+			return nil, err
+		}
+		return t.WithNullable(true), nil
+	}
+	for spelling, build := range clickHouseTypes {
+		if strings.EqualFold(spelling, lower) {
+			return build(name)
+		}
+	}
+
+	switch lower {
+	case "nullable", "lowcardinality":
+		if len(name.Args) != 1 || name.Args[0].Type == nil {
+			return nil, badType(name, "one type")
+		}
+		t, err := ResolveType(name.Args[0].Type)
+		if err != nil {
+			return nil, err
+		}
+		if lower == "nullable" && t.Kind == column.State {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "an AggregateFunction cannot be Nullable")
+		}
+		return t.WithNullable(t.Nullable || lower == "nullable"), nil
+	case "aggregatefunction":
+		return stateType(name)
+	case "simpleaggregatefunction":
+		if len(name.Args) != 2 || name.Args[0].Type == nil || name.Args[1].Type == nil {
+			return nil, badType(name, "a function and a type")
+		}
+		return ResolveType(name.Args[1].Type)
+	}
+	if slices.Contains(unbuiltTypes, lower) {
+		return nil, sqlerr.Unsupported("type %s", name.Name)
+	}
+	known := slices.Concat(slices.Sorted(maps.Keys(clickHouseTypes)), slices.Sorted(maps.Keys(internalTypeNames)),
+		slices.Sorted(maps.Keys(postgresTypes)), []string{"Nullable", "LowCardinality", "AggregateFunction"})
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Name).Suggest(name.Name, known)
+}
+
+func badType(name *sql.TypeName, takes string) error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, "type %s takes %s", name.Name, takes)
+}
+
+// integerArgs returns the arguments if they are all integers, and from least to most in number.
+func integerArgs(args []sql.TypeArg, least, most int) (numbers []int, ok bool) {
+	for _, arg := range args {
+		if arg.Value == nil || arg.Value.Kind != sql.Integer || arg.Number != nil {
+			return nil, false
+		}
+		n, err := strconv.Atoi(arg.Value.Text)
+		if err != nil {
+			return nil, false
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers, len(args) >= least && len(args) <= most
+}
+
+func plain(t *column.Type) typeMaker {
+	return func(name *sql.TypeName) (*column.Type, error) {
+		if len(name.Args) > 0 {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "type modifier is not allowed for type %q", name.Name)
+		}
+		return t, nil
+	}
+}
+
+// sized makes a string type whose length is implied, unless that is negative.
+func sized(kind column.Kind, implied int) typeMaker {
+	const maxLength = 10 << 20 // PostgreSQL's
+	return func(name *sql.TypeName) (*column.Type, error) {
+		if len(name.Args) == 0 && implied >= 0 {
+			return &column.Type{Kind: kind, Length: implied}, nil
+		}
+		n, ok := integerArgs(name.Args, 1, 1)
+		if !ok || n[0] < 1 || n[0] > maxLength {
+			return nil, badType(name, "a length from 1 to "+strconv.Itoa(maxLength))
+		}
+		return &column.Type{Kind: kind, Length: n[0]}, nil
+	}
+}
+
+func floatType(name *sql.TypeName) (*column.Type, error) {
+	switch bits, ok := integerArgs(name.Args, 0, 1); {
+	case !ok || len(bits) == 1 && (bits[0] < 1 || bits[0] > 53):
+		return nil, badType(name, "a precision from 1 to 53 bits")
+	case len(bits) == 1 && bits[0] <= 24:
+		return column.TypeFloat32, nil
+	}
+	return column.TypeFloat64, nil
+}
+
+// decimalOr makes a decimal, or bare if there are no arguments.
+func decimalOr(bare *column.Type) typeMaker {
+	return func(name *sql.TypeName) (*column.Type, error) {
+		if len(name.Args) == 0 {
+			return bare, nil
+		}
+		n, ok := integerArgs(name.Args, 1, 2)
+		if !ok || n[0] < 1 || n[0] > 1000 {
+			return nil, badType(name, "a precision of at least 1, and a scale")
+		}
+		precision, scale := n[0], append(n, 0)[1]
+		if precision > column.MaxDigits {
+			return nil, sqlerr.Unsupported("a precision above %d", column.MaxDigits).WithHint("Plain numeric holds any number of digits.")
+		}
+		if scale < 0 || scale > precision {
+			return nil, sqlerr.Unsupported("a scale that is negative or above the precision")
+		}
+		return column.DecimalType(precision, scale), nil
+	}
+}
+
+func decimalOf(precision int) typeMaker {
+	return func(name *sql.TypeName) (*column.Type, error) {
+		scale, ok := integerArgs(name.Args, 1, 1)
+		if !ok || scale[0] < 0 || scale[0] > precision {
+			return nil, badType(name, "a scale from 0 to "+strconv.Itoa(precision))
+		}
+		return column.DecimalType(precision, scale[0]), nil
+	}
+}
+
+func timestampOf(kind column.Kind) typeMaker {
+	return func(name *sql.TypeName) (*column.Type, error) {
+		scale, ok := integerArgs(name.Args, 0, 1)
+		if scale = append(scale, 6); !ok || scale[0] < 0 {
+			return nil, badType(name, "a precision from 0 to 6")
+		}
+		return &column.Type{Kind: kind, Scale: min(scale[0], 6)}, nil
+	}
+}
+
+// cutZone takes a time zone, if there is one, off the end of a type's arguments.
+func cutZone(args []sql.TypeArg) (rest []sql.TypeArg, zone string, err error) {
+	if len(args) == 0 {
+		return nil, "", nil
+	}
+	last := args[len(args)-1]
+	if last.Value == nil || last.Value.Kind != sql.String || last.Number != nil {
+		return args, "", nil
+	}
+	_, err = column.LoadZone(last.Value.Text)
+	return args[:len(args)-1], last.Value.Text, at(last.Value, err)
+}
+
+func dateTimeType(name *sql.TypeName) (*column.Type, error) {
+	rest, zone, err := cutZone(name.Args)
+	if err != nil {
+		return nil, err
+	}
+	if len(rest) > 0 {
+		return dateTime64Type(name)
+	}
+	return &column.Type{Kind: column.Instant, Narrow: true, Zone: zone}, nil
+}
+
+func dateTime64Type(name *sql.TypeName) (*column.Type, error) {
+	rest, zone, err := cutZone(name.Args)
+	if err != nil {
+		return nil, err
+	}
+	scale, ok := integerArgs(rest, 0, 1)
+	if scale = append(scale, 3); !ok || scale[0] < 0 || scale[0] > 9 {
+		return nil, badType(name, "a precision from 0 to 9, and a time zone")
+	}
+	return &column.Type{Kind: column.Instant, Scale: scale[0], Zone: zone}, nil
+}
+
+// enumType numbers a label that has no number one above the label before it.
+func enumType(name *sql.TypeName) (*column.Type, error) {
+	t := &column.Type{Kind: column.Enum, Narrow: !strings.HasSuffix(name.Name, "16")}
+	names, numbers, next := map[string]bool{}, map[int64]bool{}, int64(1)
+	for _, arg := range name.Args {
+		if arg.Value == nil || arg.Value.Kind != sql.String {
+			return nil, badType(name, "labels in quotes")
+		}
+		if arg.Number != nil {
+			var err error
+			if next, err = strconv.ParseInt(arg.Number.Text, 10, 64); err != nil {
+				return nil, badType(name, "whole numbers")
+			}
+		}
+		if next < math.MinInt8 || next > math.MaxInt8 {
+			if strings.HasSuffix(name.Name, "8") || next < math.MinInt16 || next > math.MaxInt16 {
+				return nil, errorAt(arg.Value, sqlerr.NumericValueOutOfRange, "%d is out of range for type %s", next, name.Name)
+			}
+			t.Narrow = false
+		}
+		if names[arg.Value.Text] || numbers[next] {
+			return nil, at(arg.Value, badType(name, "each label and each number once"))
+		}
+		names[arg.Value.Text], numbers[next] = true, true
+		t.Labels = append(t.Labels, column.EnumLabel{Name: arg.Value.Text, Value: next})
+		next++
+	}
+	if len(t.Labels) == 0 {
+		return nil, badType(name, "at least one label")
+	}
+	slices.SortFunc(t.Labels, func(a, b column.EnumLabel) int { return cmp.Compare(a.Value, b.Value) })
+	return t, nil
+}
+
+func stateType(name *sql.TypeName) (*column.Type, error) {
+	if len(name.Args) == 0 || slices.ContainsFunc(name.Args, func(arg sql.TypeArg) bool { return arg.Type == nil }) {
+		return nil, badType(name, "a function and the types of its arguments")
+	}
+	function := name.Args[0].Type
+	var params []float64
+	for _, arg := range function.Args {
+		if arg.Value == nil {
+			return nil, badType(name, "numbers as the function's parameters")
+		}
+		param, err := strconv.ParseFloat(arg.Value.Text, 64)
+		if err != nil {
+			return nil, badType(name, "numbers as the function's parameters")
+		}
+		params = append(params, param)
+	}
+	var args []*column.Type
+	for _, arg := range name.Args[1:] {
+		t, err := ResolveType(arg.Type)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, t)
+	}
+	t, err := agg.StateType(function.Name, params, args)
+	return t, at(function, err)
+}
