@@ -108,12 +108,14 @@ func (p *parser) param() Expr {
 func (p *parser) keywordOperand(next token) Expr {
 	at, key := p.pos(), p.tok.key
 	switch key {
-	case "current_date", "current_timestamp", "localtimestamp", "current_time", "localtime",
+	case "current_date", "current_timestamp", "localtimestamp",
 		"current_user", "current_role", "session_user", "current_schema", "current_catalog":
 		if next.key != "(" {
 			p.advance()
 			return call(at, key)
 		}
+	case "current_time", "localtime":
+		refuse(at, "a time of day")
 	case "interval":
 		if p.startsInterval(next) {
 			return p.interval()

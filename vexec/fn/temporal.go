@@ -10,10 +10,6 @@ import (
 // daysPerMonth is what a month counts as when intervals are compared or scaled.
 const daysPerMonth = 30
 
-// typeWholeDays is the type of ClickHouse's intervals of days, weeks, months
-// and years. Added to a date, they give a date in either dialect.
-var typeWholeDays = &column.Type{Kind: column.Interval, Narrow: true}
-
 func isTimeOrInterval(t *column.Type) bool { return isTemporal(t) || t.Kind == column.Interval }
 
 // bindTemporal binds an operator with a date, time or interval on either side, or returns nil.

@@ -1,0 +1,251 @@
+package fn
+
+import (
+	"math"
+	"time"
+
+	"github.com/pgch/pgch/column"
+)
+
+func init() {
+	Register(Function{Name: "toDate", Signature: "toDate(value [, zone])",
+		Description: "Converts to Date. A time is read in the given zone, else its own, else the server's. A number counts days or, from 65536, seconds.",
+		Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: bindToDate(column.TypeDate16, 1<<16)})
+	Register(Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
+		Description: "Like toDate, for dates before 1970 or after 2149 too. A number counts seconds from 120530.",
+		Example:     "toDate32('1900-01-01')", Answer: "1900-01-01", Bind: bindToDate(column.TypeDate, column.DaysFromCivil(2300, 1, 1))})
+	Register(Function{Name: "date", Signature: "date(value)",
+		Description: "Casts to date. A time is read in the session's zone.",
+		Example:     "date('2024-02-29')", Answer: "2024-02-29", Bind: bindDate})
+	Register(Function{Name: "toDateTime", Signature: "toDateTime(value [, scale] [, zone])",
+		Description: "Converts text, a date, a time or Unix seconds to DateTime, dropping any fraction of a second.",
+		Example:     "toDateTime(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindToDateTime(false)})
+	Register(Function{Name: "toDateTime64", Signature: "toDateTime64(value, scale [, zone])",
+		Description: "Like toDateTime, keeping scale digits of the fraction.",
+		Example:     "toDateTime64('2024-02-29 12:00:00.1239', 3)", Answer: "2024-02-29 12:00:00.123+00", Bind: bindToDateTime(true)})
+	Register(Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
+		Description: "The whole seconds since 1970, as UInt32.",
+		Example:     "toUnixTimestamp('1970-01-02 00:00:00')", Answer: "86400", Bind: bindToUnixTimestamp})
+	Register(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds)",
+		Description: "The timestamptz so many seconds after 1970.",
+		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: fixed(map1(column.TypeFloat64, column.TypeTimestampTZ, microsOfSeconds))})
+	Register(Function{Name: "toTimeZone", Signature: "toTimeZone(time, zone)",
+		Description: "The same instant, which ClickHouse's functions then read in the zone.",
+		Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone})
+	Register(Function{Name: "timezone", Signature: "timezone(zone, time), or time AT TIME ZONE zone",
+		Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp.",
+		Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: bindAtTimeZone})
+	Register(Function{Name: "dateDiff", Aliases: []string{"date_diff", "timestampDiff"}, Signature: "dateDiff(unit, start, end [, zone])",
+		Description: "How many starts of a unit lie after start and up to end. Weeks start on Monday.",
+		Example:     "dateDiff('month', toDate('2024-01-31'), toDate('2024-02-01'))", Answer: "1", Bind: bindDateDiff})
+}
+
+// zoning is the zone in which a function reads times. Its name is empty for the server's and the session's.
+type zoning struct {
+	name string
+	zone *time.Location
+}
+
+// zoningOf returns ClickHouse's choice for type t: the zone that rest names,
+// else t's own, else the server's. The zone is nil if rest is no name.
+func zoningOf(env *Env, t *column.Type, rest []Arg) (zoning, error) {
+	switch {
+	case len(rest) == 0:
+		return zoning{t.Zone, env.zoneOf(t)}, nil
+	case !accepts(rest, column.TypeString):
+		return zoning{}, nil
+	}
+	name, err := constantText(rest[0], "time zone")
+	if err != nil {
+		return zoning{}, err
+	}
+	zone, err := column.LoadZone(name)
+	return zoning{name, zone}, err
+}
+
+func (z zoning) dateTime() *column.Type {
+	return &column.Type{Kind: column.Instant, Narrow: true, Zone: z.name}
+}
+
+// timeType returns the type as which to read a date or time, or nil if arg is neither.
+func timeType(arg Arg) *column.Type {
+	switch {
+	case arg.Type.Kind == column.Unknown:
+		return column.TypeTimestampTZ
+	case isTemporal(arg.Type):
+		return arg.Type.WithNullable(false)
+	}
+	return nil
+}
+
+// onCalendar binds f(date or time [, zone]). build returns nil for a type that it does not take.
+func onCalendar(build func(t *column.Type, z zoning) *Call) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 || timeType(args[0]) == nil {
+			return nil, nil
+		}
+		z, err := zoningOf(env, args[0].Type, args[1:])
+		if z.zone == nil {
+			return nil, err
+		}
+		if call := build(timeType(args[0]), z); call != nil {
+			return call.ignoring(args[1:]...), nil
+		}
+		return nil, nil
+	}
+}
+
+// bindToDate takes a number for days if it is below firstSecond.
+func bindToDate(to *column.Type, firstSecond int64) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		from := args[0].Type.WithNullable(false)
+		z, err := zoningOf(env, from, args[1:])
+		switch {
+		case z.zone == nil:
+			return nil, err
+		case hasClock(from):
+			return dateOf(from, to, z.zone).ignoring(args[1:]...), nil
+		case !from.IsNumber():
+			return convertWith(env, args, to)
+		}
+		whole, err := convertWith(env, args, column.TypeInt64)
+		if err != nil {
+			return nil, err
+		}
+		return whole.then(tabulate(column.TypeInt64, to, z.zone, func(clock *column.ZoneClock, x int64) int64 {
+			if x >= firstSecond {
+				x, _ = column.FloorDiv(x+clock.Offset(x), column.SecondsPerDay)
+			}
+			return x
+		})), nil
+	}
+}
+
+func bindDate(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 1 || args[0].Type.IsNumber() {
+		return Resolve(env, "toDate", args)
+	}
+	return Cast(env, args[0].Type.WithNullable(false), column.TypeDate, Explicit)
+}
+
+// maxTimeScale is nanoseconds.
+const maxTimeScale = 9
+
+// instantType reads [scale] [, zone] as the DateTime or DateTime64 that they
+// describe, whose zone is otherwise that of like. It returns nil for other arguments.
+func instantType(env *Env, like *column.Type, args []Arg) (*column.Type, error) {
+	t := &column.Type{Kind: column.Instant, Narrow: len(args) == 0 || !args[0].Type.IsInteger()}
+	if !t.Narrow {
+		var err error
+		if t.Scale, err = constantSize(args[0], "scale", 0, maxTimeScale); err != nil {
+			return nil, err
+		}
+		args = args[1:]
+	}
+	z, err := zoningOf(env, like, args)
+	if z.zone == nil {
+		return nil, err
+	}
+	t.Zone = z.name
+	return t, nil
+}
+
+func bindToDateTime(needsScale bool) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		to, err := instantType(env, args[0].Type, args[1:])
+		if to == nil || needsScale && to.Narrow {
+			return nil, err
+		}
+		return convertWith(env, args, to)
+	}
+}
+
+func bindToUnixTimestamp(env *Env, args []Arg) (*Call, error) {
+	call, err := bindToDateTime(false)(env, args)
+	if call == nil || !call.Result.Narrow {
+		return nil, err
+	}
+	return call.then(relabel(call.Result, column.TypeUInt32)), nil
+}
+
+func microsOfSeconds(seconds float64) (int64, error) {
+	if micros := math.RoundToEven(seconds * column.MicrosPerSecond); math.Abs(micros) < math.MaxInt64 {
+		return int64(micros), nil
+	}
+	return 0, outOfRange(column.TypeTimestampTZ)
+}
+
+func bindToTimeZone(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 2 {
+		return nil, nil
+	}
+	return onCalendar(func(t *column.Type, z zoning) *Call {
+		if t.Kind != column.Instant {
+			return nil
+		}
+		moved := *t
+		moved.Zone = z.name
+		return relabel(t, &moved)
+	})(env, args)
+}
+
+func bindAtTimeZone(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 2 || timeType(args[1]) == nil {
+		return nil, nil
+	}
+	t := timeType(args[1])
+	z, err := zoningOf(env, t, args[:1])
+	switch {
+	case z.zone == nil:
+		return nil, err
+	case t.Kind == column.Timestamp:
+		return fromWallClock(t, column.TypeTimestampTZ, z.zone).skipping(args[0]), nil
+	case t.Kind == column.Date:
+		t = column.TypeTimestampTZ
+	}
+	return wallClock(t, z.zone).skipping(args[0]), nil
+}
+
+func bindDateDiff(env *Env, args []Arg) (*Call, error) {
+	if len(args) < 3 || !accepts(args[:1], column.TypeString) {
+		return nil, nil
+	}
+	u, err := unitOf(args[0])
+	if err != nil {
+		return nil, err
+	}
+	var ends [2]*Call
+	for i := range ends {
+		t := timeType(args[1+i])
+		if t == nil {
+			return nil, nil
+		}
+		z, err := zoningOf(env, t, args[3:])
+		if z.zone == nil {
+			return nil, err
+		}
+		ends[i] = u.numberOf(t, z)
+	}
+	elapsed := exactCall(opSubtract, column.TypeInt64, column.TypeInt64, column.TypeInt64).swapped()
+	return elapsed.after(ends[:]...).skipping(args[0]).ignoring(args[3:]...), nil
+}
+
+// numberOf numbers the unit that holds a date or time, counting up by one at each start of a unit.
+func (u timeUnit) numberOf(t *column.Type, z zoning) *Call {
+	if u.micros == 0 {
+		return daysOf(t, z.zone).then(byDay(column.TypeInt64, u.number))
+	}
+	instant := &column.Type{Kind: column.Instant, Scale: t.Scale}
+	at := relabel(t, instant)
+	if t.Kind != column.Instant {
+		at = fromWallClock(t, instant, z.zone)
+	}
+	micros := &column.Type{Kind: column.Instant, Scale: 6}
+	return at.then(u.floor(instant, micros, z.zone)).then(floorDivide(micros, column.TypeInt64, u.micros))
+}

@@ -1,0 +1,228 @@
+package fn
+
+import (
+	"time"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// dateField is a number read from a date or time.
+type dateField struct {
+	// ofDay is set for a field of the date, and rises if it never falls as days pass.
+	ofDay func(day int64) int64
+	rises bool
+	// A field of the clock counts units of so many microseconds, and starts again at period.
+	micros, period int64
+	// scale is how many of the count's digits lie after the point.
+	scale int
+}
+
+func civilField(rises bool, f func(year, month, day int) int) dateField {
+	return dateField{rises: rises, ofDay: func(day int64) int64 { return int64(f(column.CivilFromDays(day))) }}
+}
+
+// weekdayField numbers the days of a week that starts on the given day of January 1970.
+func weekdayField(start, firstNumber int64) dateField {
+	return dateField{ofDay: func(day int64) int64 {
+		_, into := column.FloorDiv(day-start, 7)
+		return firstNumber + into
+	}}
+}
+
+func dayOfYear(day int64) int64 { return day - unitYear.firstDay(day) + 1 }
+
+// thursdayOf returns the day that decides which year an ISO week belongs to.
+func thursdayOf(day int64) int64 { return unitWeek.firstDay(day) + 3 }
+
+// eraNumber counts periods of so many years from year 1. As with years, there is no period 0.
+func eraNumber(year, years int64) int64 {
+	n, _ := column.FloorDiv(year-1, years)
+	return n + int64(flag(year > 0))
+}
+
+func eraField(years int64) dateField {
+	return dateField{rises: true, ofDay: func(day int64) int64 { return eraNumber(unitYear.number(day), years) }}
+}
+
+// dateFields is keyed by PostgreSQL's names.
+var dateFields = map[string]dateField{
+	"millennium":  eraField(1000),
+	"century":     eraField(100),
+	"decade":      {rises: true, ofDay: timeUnit{months: 120, origin: yearZero}.number},
+	"year":        eraField(1),
+	"isoyear":     {rises: true, ofDay: func(day int64) int64 { return eraNumber(unitYear.number(thursdayOf(day)), 1) }},
+	"quarter":     civilField(false, func(_, month, _ int) int { return (month + 2) / 3 }),
+	"month":       civilField(false, func(_, month, _ int) int { return month }),
+	"week":        {ofDay: func(day int64) int64 { return (dayOfYear(thursdayOf(day)) + 6) / 7 }},
+	"day":         civilField(false, func(_, _, day int) int { return day }),
+	"doy":         {ofDay: dayOfYear},
+	"dow":         weekdayField(firstSunday, 0),
+	"isodow":      weekdayField(firstMonday, 1),
+	"hour":        {micros: unitHour.micros, period: 24},
+	"minute":      {micros: unitMinute.micros, period: 60},
+	"second":      {micros: 1, period: unitMinute.micros, scale: 6},
+	"millisecond": {micros: 1, period: unitMinute.micros, scale: 3},
+	"microsecond": {micros: 1, period: unitMinute.micros},
+}
+
+func init() {
+	for _, f := range []struct {
+		name    string
+		aliases []string
+		what    string
+		field   dateField
+		result  *column.Type
+		answer  string
+	}{
+		{"toYear", []string{"year"}, "year", dateFields["year"], column.TypeUInt16, "2024"},
+		{"toISOYear", nil, "year of the ISO week", dateFields["isoyear"], column.TypeUInt16, "2024"},
+		{"toQuarter", []string{"quarter"}, "quarter, from 1", dateFields["quarter"], column.TypeUInt8, "1"},
+		{"toMonth", []string{"month"}, "month, from 1", dateFields["month"], column.TypeUInt8, "2"},
+		{"toISOWeek", nil, "ISO week, from 1", dateFields["week"], column.TypeUInt8, "9"},
+		{"toDayOfYear", []string{"dayOfYear"}, "day of the year, from 1", dateFields["doy"], column.TypeUInt16, "60"},
+		{"toDayOfMonth", []string{"day", "dayOfMonth"}, "day of the month, from 1", dateFields["day"], column.TypeUInt8, "29"},
+		{"toHour", []string{"hour"}, "hour", dateFields["hour"], column.TypeUInt8, "13"},
+		{"toMinute", []string{"minute"}, "minute", dateFields["minute"], column.TypeUInt8, "47"},
+		{"toSecond", []string{"second"}, "whole second", dateField{micros: unitSecond.micros, period: 60}, column.TypeUInt8, "20"},
+		{"toYYYYMM", nil, "year and month as one number",
+			civilField(true, func(year, month, _ int) int { return year*100 + month }), column.TypeUInt32, "202402"},
+		{"toYYYYMMDD", nil, "date as one number",
+			civilField(true, func(year, month, day int) int { return year*10000 + month*100 + day }), column.TypeUInt32, "20240229"},
+	} {
+		Register(Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
+			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: f.field.bind(f.result)})
+	}
+	Register(Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
+		Description: "The day of the week. Modes 0 to 3 count from Monday as 1, Monday as 0, Sunday as 0 and Sunday as 1.",
+		Example:     "toDayOfWeek(" + exampleTime + ")", Answer: "4", Bind: bindToDayOfWeek})
+	Register(Function{Name: "extract", Signature: "extract(field FROM time), or extract(string, pattern)",
+		Description: "A field of a date, time or interval as a numeric, in the session's zone. Of a string, the first group or else the whole of a match, or ''.",
+		Example:     "extract('dow', " + exampleTime + ")", Answer: "4", Bind: bindExtract})
+	Register(Function{Name: "date_part", Signature: "date_part(field, time)",
+		Description: "Like extract, as a double precision.",
+		Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: bindDatePart})
+}
+
+func (f dateField) bind(result *column.Type) bindFunc {
+	return onCalendar(func(t *column.Type, z zoning) *Call { return f.call(t, result, z.zone) })
+}
+
+// call returns nil for a field of the clock and a date.
+func (f dateField) call(from, to *column.Type, zone *time.Location) *Call {
+	switch {
+	case f.ofDay != nil:
+		return daysOf(from, zone).then(byDay(to, f.ofDay).monotonic(f.rises))
+	case from.Kind == column.Date:
+		return nil
+	}
+	local, t := localTicks(from, zone), column.TypeInt64
+	units := rescale(local.Result, t, 6-from.Scale, downward)
+	if seconds := f.micros / column.MicrosPerSecond; seconds > 0 {
+		units = floorDivide(local.Result, t, seconds*column.Pow10[from.Scale])
+	}
+	return local.then(units).then(floorModulo(t, to, f.period))
+}
+
+func bindToDayOfWeek(env *Env, args []Arg) (*Call, error) {
+	return withMode(env, args, 3, func(mode int) bindFunc {
+		return weekdayField(firstMonday-int64(mode/2), int64(flag(mode%3 == 0))).bind(column.TypeUInt8)
+	})
+}
+
+// fieldType stands in for PostgreSQL's numeric. Each field has a fixed scale,
+// so a Decimal prints alike and stays in machine integers.
+func fieldType(scale int) *column.Type { return column.DecimalType(column.MaxNarrowDigits, scale) }
+
+func bindExtract(env *Env, args []Arg) (*Call, error) {
+	if accepts(args, column.TypeString, column.TypeString) {
+		return bindFirstMatch(args, false)
+	}
+	if len(args) != 2 || !accepts(args[:1], column.TypeString) || !isTimeOrInterval(args[1].Type) {
+		return nil, nil
+	}
+	name, err := unitName(args[0])
+	if err != nil {
+		return nil, err
+	}
+	t := args[1].Type.WithNullable(false)
+	if call := fieldOf(name, t, env.session()); call != nil {
+		return call.skipping(args[0]), nil
+	}
+	switch _, known := dateFields[name]; {
+	case known, name == "julian", name == "timezone", name == "timezone_hour", name == "timezone_minute":
+		return nil, sqlerr.Unsupported("unit %q of type %s", name, t.PGName())
+	}
+	return nil, unknownUnit(args[0].Const.Str(0))
+}
+
+// fieldOf returns nil if the type has no such field.
+func fieldOf(name string, t *column.Type, zone *time.Location) *Call {
+	switch f, known := dateFields[name]; {
+	case t.Kind == column.Interval:
+		return intervalField(name, t)
+	case known:
+		return f.call(t, fieldType(f.scale), zone)
+	case name == "epoch" && t.Kind == column.Date:
+		return affine(t, fieldType(0), column.SecondsPerDay, 0)
+	case name == "epoch":
+		return rescale(t, fieldType(6), 6-t.Scale, downward)
+	case t.Kind != column.Instant:
+		return nil
+	}
+	part := map[string]func(offset int64) int64{
+		"timezone":        func(offset int64) int64 { return offset },
+		"timezone_hour":   func(offset int64) int64 { return offset / secondsPerHour },
+		"timezone_minute": func(offset int64) int64 { return offset / secondsPerMinute % 60 },
+	}[name]
+	if part == nil {
+		return nil
+	}
+	return rescale(t, column.TypeInt64, -t.Scale, downward).then(tabulate(column.TypeInt64, fieldType(0), zone,
+		func(clock *column.ZoneClock, unix int64) int64 { return part(clock.Offset(unix)) }))
+}
+
+func intervalField(name string, t *column.Type) *Call {
+	if name == "epoch" {
+		return toExact(t, column.DecimalType(column.MaxDigits, 6), func(x column.Wide) (column.Wide, bool) {
+			const microsPerQuarterDay = column.MicrosPerDay / 4 // A year counts as 365.25 days.
+			months, days, micros := column.SplitInterval(x)
+			rest := totalMicros(int64(months/12)*365+int64(months%12)*daysPerMonth+int64(days), micros)
+			return rest.Add(column.WideOf(int64(months/12) * microsPerQuarterDay))
+		})
+	}
+	ofMicros := func(_, _, micros int64) int64 { return micros % unitMinute.micros }
+	part := map[string]func(months, days, micros int64) int64{
+		"millennium": func(months, _, _ int64) int64 { return months / 12000 },
+		"century":    func(months, _, _ int64) int64 { return months / 1200 },
+		"decade":     func(months, _, _ int64) int64 { return months / 120 },
+		"year":       func(months, _, _ int64) int64 { return months / 12 },
+		"quarter":    func(months, _, _ int64) int64 { return months%12/3 + 1 },
+		"month":      func(months, _, _ int64) int64 { return months % 12 },
+		"day":        func(_, days, _ int64) int64 { return days },
+		"hour":       func(_, _, micros int64) int64 { return micros / unitHour.micros },
+		"minute":     func(_, _, micros int64) int64 { return micros / unitMinute.micros % 60 },
+		"second":     ofMicros, "millisecond": ofMicros, "microsecond": ofMicros,
+	}[name]
+	if part == nil {
+		return nil
+	}
+	return map1(t, fieldType(dateFields[name].scale), func(x column.Wide) (int64, error) {
+		months, days, micros := column.SplitInterval(x)
+		return part(int64(months), int64(days), micros), nil
+	})
+}
+
+func bindDatePart(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 2 || !isTimeOrInterval(args[1].Type) {
+		return nil, nil
+	}
+	if args[1].Type.Kind == column.Date {
+		args = []Arg{args[0], {Type: &column.Type{Kind: column.Timestamp}}}
+	}
+	call, err := bindExtract(env, args)
+	if call == nil {
+		return nil, err
+	}
+	return call.then(exactToFloat(call.Result)), nil
+}

@@ -1,0 +1,200 @@
+package fn
+
+import (
+	"time"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+const exampleTime = "toDateTime('2024-02-29 13:47:20')"
+
+func init() {
+	for _, f := range []struct {
+		name, what string
+		unit       timeUnit
+		answer     string
+	}{
+		{"toStartOfMinute", "minute", unitMinute, "2024-02-29 13:47:00+00"},
+		{"toStartOfFiveMinutes", "five minutes", unitMinute.times(5), "2024-02-29 13:45:00+00"},
+		{"toStartOfTenMinutes", "ten minutes", unitMinute.times(10), "2024-02-29 13:40:00+00"},
+		{"toStartOfFifteenMinutes", "quarter of an hour", unitMinute.times(15), "2024-02-29 13:45:00+00"},
+		{"toStartOfHour", "hour", unitHour, "2024-02-29 13:00:00+00"},
+		{"toStartOfDay", "day", unitDay, "2024-02-29 00:00:00+00"},
+		{"toMonday", "week, on Monday", unitWeek, "2024-02-26"},
+		{"toStartOfMonth", "month", unitMonth, "2024-02-01"},
+		{"toStartOfQuarter", "quarter", unitQuarter, "2024-01-01"},
+		{"toStartOfYear", "year", unitYear, "2024-01-01"},
+	} {
+		Register(Function{Name: f.name, Signature: f.name + "(time [, zone])",
+			Description: "Rounds down to the start of the " + f.what + ".",
+			Example:     f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: onCalendar(f.unit.start)})
+	}
+	Register(Function{Name: "toStartOfWeek", Signature: "toStartOfWeek(time [, mode [, zone]])",
+		Description: "Rounds down to Sunday or, if the mode is odd, to Monday.",
+		Example:     "toStartOfWeek(" + exampleTime + ")", Answer: "2024-02-25", Bind: bindToStartOfWeek})
+	Register(Function{Name: "toStartOfInterval", Signature: "toStartOfInterval(time, interval [, zone])",
+		Description: "Rounds down to a multiple of a constant interval. Hours count from midnight.",
+		Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval})
+	Register(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone])",
+		Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
+		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00", Bind: bindDateTrunc(false)})
+	Register(Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
+		Description: "Like date_trunc, in the time's own zone. A unit of a week or more gives a date.",
+		Example:     "dateTrunc('month', " + exampleTime + ")", Answer: "2024-02-01", Bind: bindDateTrunc(true)})
+}
+
+// floor rounds a time down to a unit shorter than a day.
+func (u timeUnit) floor(from, to *column.Type, zone *time.Location) *Call {
+	if u.micros%column.MicrosPerSecond == 0 {
+		return floorOnClock(from, to, zone, u.micros/column.MicrosPerSecond)
+	}
+	micros := column.TypeInt64
+	return rescale(from, micros, 6-from.Scale, downward).then(floorToMultiple(micros, micros, u.micros)).then(rescale(micros, to, to.Scale-6, downward))
+}
+
+// firstDate gives the date on which the unit of a day or more that holds a time starts.
+func (u timeUnit) firstDate(from, to *column.Type, zone *time.Location) *Call {
+	days := daysOf(from, zone)
+	switch {
+	case u.months != 0:
+		return days.then(byDay(to, u.firstDay).monotonic(true))
+	case u.days == 1:
+		return days.then(rescale(column.TypeDate, to, 0, downward))
+	}
+	t := column.TypeInt64
+	return days.then(affine(column.TypeDate, t, 1, -u.origin)).then(floorDivide(t, t, u.days)).then(affine(t, to, u.days, u.origin))
+}
+
+// startType is what ClickHouse gives for the start of a day or less. A timestamp has no zone, and stays one.
+func startType(t *column.Type, z zoning) *column.Type {
+	if t.Kind == column.Timestamp {
+		return t
+	}
+	return z.dateTime()
+}
+
+// start rounds down as ClickHouse does: to a Date from a week up, and otherwise to a DateTime.
+func (u timeUnit) start(t *column.Type, z zoning) *Call {
+	switch {
+	case u.name == unitDay.name:
+		return u.firstDate(t, column.TypeDate, z.zone).then(startOfDay(startType(t, z), z.zone))
+	case u.micros == 0:
+		return u.firstDate(t, column.TypeDate16, z.zone)
+	case t.Kind == column.Date:
+		return nil
+	case u.micros%column.MicrosPerSecond != 0:
+		return u.floor(t, &column.Type{Kind: t.Kind, Scale: 6 - 3*int(flag(u.micros%1000 == 0)), Zone: z.name}, z.zone)
+	}
+	return u.floor(t, startType(t, z), z.zone)
+}
+
+// withMode binds f(time [, mode [, zone]]), where the mode is a constant up to greatest.
+func withMode(env *Env, args []Arg, greatest int, build func(mode int) bindFunc) (*Call, error) {
+	if len(args) < 2 {
+		return build(0)(env, args)
+	}
+	mode, err := constantSize(args[1], "mode", 0, greatest)
+	if err != nil {
+		return nil, err
+	}
+	return bindWithoutSecond(env, args, build(mode))
+}
+
+// bindWithoutSecond hides from bind the second argument, a constant that the caller has read.
+func bindWithoutSecond(env *Env, args []Arg, bind bindFunc) (*Call, error) {
+	call, err := bind(env, append([]Arg{args[0]}, args[2:]...))
+	if call == nil {
+		return nil, err
+	}
+	call.Args = call.Args[:1:1]
+	return call.ignoring(args[1:]...), nil
+}
+
+func bindToStartOfWeek(env *Env, args []Arg) (*Call, error) {
+	return withMode(env, args, 9, func(mode int) bindFunc {
+		week := unitWeek
+		week.origin = firstSunday + int64(mode%2)
+		return onCalendar(week.start)
+	})
+}
+
+func bindToStartOfInterval(env *Env, args []Arg) (*Call, error) {
+	if len(args) < 2 || args[1].Type.Kind != column.Interval {
+		return nil, nil
+	}
+	u, count, err := unitOfInterval(args[1])
+	if err != nil {
+		return nil, err
+	}
+	whole := u.times(count)
+	return bindWithoutSecond(env, args, onCalendar(func(t *column.Type, z zoning) *Call {
+		switch {
+		case u.micros == 0 || count == 1 || t.Kind == column.Date:
+		case u != unitHour:
+			z.zone = time.UTC // Minutes and seconds count from 1970.
+		case z.zone != time.UTC || 24%count != 0:
+			return floorSinceMidnight(t, startType(t, z), z.zone, count*secondsPerHour)
+		}
+		return whole.start(t, z)
+	}))
+}
+
+// floorSinceMidnight rounds the time of day down to a multiple of step seconds.
+func floorSinceMidnight(from, to *column.Type, zone *time.Location, step int64) *Call {
+	if from.Kind != column.Instant {
+		zone = nil
+	}
+	t := column.TypeInt64
+	floor := tabulate(t, t, zone, func(clock *column.ZoneClock, unix int64) int64 {
+		day, second := column.FloorDiv(unix+clock.Offset(unix), column.SecondsPerDay)
+		return firstShowing(clock, day*column.SecondsPerDay+second-second%step)
+	})
+	return rescale(from, t, -from.Scale, downward).then(floor).then(rescale(t, to, to.Scale, downward))
+}
+
+func bindDateTrunc(clickHouseOnly bool) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) < 2 || !accepts(args[:1], column.TypeString) {
+			return nil, nil
+		}
+		if args[1].Type.Kind == column.Interval {
+			return nil, sqlerr.Unsupported("date_trunc of an interval")
+		}
+		u, err := unitOf(args[0])
+		if err != nil {
+			return nil, err
+		}
+		call, err := onCalendar(func(t *column.Type, z zoning) *Call {
+			if !clickHouseOnly && len(args) == 2 {
+				z.zone = env.session()
+			}
+			if clickHouseOnly || env.ClickHouse {
+				return u.start(t, z)
+			}
+			return u.truncate(t, z.zone)
+		})(env, args[1:])
+		if call == nil {
+			return nil, err
+		}
+		return call.skipping(args[0]), nil
+	}
+}
+
+// truncate rounds down as PostgreSQL does, to a time.
+func (u timeUnit) truncate(from *column.Type, zone *time.Location) *Call {
+	if from.Kind == column.Date {
+		if u.micros != 0 {
+			u = unitDay
+		}
+		return u.firstDate(from, column.TypeDate, zone).then(fromWallClock(column.TypeDate, column.TypeTimestampTZ, zone))
+	}
+	to := &column.Type{Kind: from.Kind, Scale: from.Scale, Zone: from.Zone}
+	switch {
+	case u.micros != 0:
+		return u.floor(from, to, zone)
+	case from.Kind == column.Timestamp || zone == time.UTC:
+		return u.firstDate(from, column.TypeDate, zone).then(startOfDay(to, zone))
+	}
+	return u.firstDate(from, column.TypeDate, zone).then(fromWallClock(column.TypeDate, to, zone))
+}

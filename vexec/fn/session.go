@@ -1,0 +1,59 @@
+package fn
+
+import (
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func init() {
+	register := func(name string, aliases []string, description string, read func(*Env) string) {
+		Register(Function{Name: name, Aliases: aliases, Signature: name + "()", Description: description,
+			Example: "isNull(" + name + "())", Answer: "f",
+			Bind: func(env *Env, args []Arg) (*Call, error) {
+				return fixed(stable(column.ConstString(column.TypeString, read(env))))(env, args)
+			}})
+	}
+	register("current_user", []string{"session_user", "current_role", "currentUser", "user"}, "The session's role.",
+		func(env *Env) string { return env.User })
+	register("current_database", []string{"current_catalog"}, "The database that the session connected to.",
+		func(env *Env) string { return env.Database })
+	register("current_schema", nil, "The schema in which new tables are made.",
+		func(*Env) string { return "public" })
+	register("currentDatabase", nil, "The current schema, as the system tables name it.",
+		func(*Env) string { return "default" })
+	register("version", nil, "The version of PostgreSQL that pgch speaks, in the form that drivers expect.",
+		func(env *Env) string {
+			version, _ := env.setting("server_version")
+			return "PostgreSQL " + version
+		})
+	Register(Function{Name: "current_setting", Signature: "current_setting(name [, missing_ok])",
+		Description: "A setting's value. An unknown name is an error, or NULL if missing_ok.",
+		Example:     "isNull(current_setting('no_such_setting', true))", Answer: "t", Bind: bindCurrentSetting})
+}
+
+func (env *Env) setting(name string) (string, bool) {
+	if env.Setting == nil {
+		return "", false
+	}
+	return env.Setting(strings.ToLower(name))
+}
+
+// bindCurrentSetting reads the setting at once, because workers may not touch the session.
+func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
+	if !accepts(args, column.TypeString) && !(accepts(args, column.TypeString, column.TypeBool) && args[1].Type.Kind == column.Bool && args[1].known()) {
+		return nil, nil
+	}
+	name, err := constantText(args[0], "setting's name")
+	if err != nil {
+		return nil, err
+	}
+	if value, ok := env.setting(name); ok {
+		return stable(column.ConstString(column.TypeString, value), args...), nil
+	}
+	if len(args) == 2 && args[1].Const.Int(0) != 0 {
+		return stable(column.ConstNull(column.TypeString), args...), nil
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+}

@@ -1,0 +1,183 @@
+package fn
+
+import (
+	"math"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// This file holds the string functions that measure, search or cut, and so copy nothing.
+
+func init() {
+	text, integer := column.TypeString, column.TypeInt64
+	Register(Function{Name: "length", Signature: "length(string)",
+		Description: "The length in characters or, in the clickhouse dialect, in bytes.",
+		Example:     "length('né')", Answer: "2",
+		Bind: byDialect(inCharacters.bindLength(column.TypeInt32), inBytes.bindLength(column.TypeUInt64))})
+	Register(Function{Name: "char_length", Aliases: []string{"character_length"}, Signature: "char_length(string)",
+		Description: "The length in characters.", Example: "char_length('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeInt32)})
+	Register(Function{Name: "lengthUTF8", Signature: "lengthUTF8(string)",
+		Description: "The length in characters, as UInt64.", Example: "lengthUTF8('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeUInt64)})
+	Register(Function{Name: "octet_length", Signature: "octet_length(string)",
+		Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: inBytes.bindLength(column.TypeInt32)})
+	Register(Function{Name: "empty", Signature: "empty(string)", Description: "1 if the string is empty, else 0.",
+		Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8())})
+	Register(Function{Name: "notEmpty", Signature: "notEmpty(string)", Description: "0 if the string is empty, else 1.",
+		Example: "notEmpty('')", Answer: "0", Bind: fixed(test1(text, func(s string) bool { return s != "" }).asUInt8())})
+	Register(Function{Name: "starts_with", Signature: "starts_with(string, prefix)", Description: "Whether the string starts with the prefix.",
+		Example: "starts_with('abc', 'ab')", Answer: "t", Bind: bindStartsWith(test2(strings.HasPrefix))})
+	Register(Function{Name: "startsWith", Signature: "startsWith(string, prefix)", Description: "1 if the string starts with the prefix, else 0.",
+		Example: "startsWith('abc', 'ab')", Answer: "1", Bind: bindStartsWith(test2(strings.HasPrefix).asUInt8())})
+	Register(Function{Name: "endsWith", Signature: "endsWith(string, suffix)", Description: "1 if the string ends with the suffix, else 0.",
+		Example: "endsWith('abc', 'ab')", Answer: "0", Bind: fixed(test2(strings.HasSuffix).asUInt8())})
+	Register(Function{Name: "position", Aliases: []string{"strpos"}, Signature: "position(needle IN string), or position(string, needle [, start])",
+		Description: "Where the needle first stands, from 1, or 0. The clickhouse dialect counts bytes.",
+		Example:     "strpos('abc', 'c')", Answer: "3",
+		Bind: byDialect(inCharacters.bindPosition(column.TypeInt32), inBytes.bindPosition(column.TypeUInt64))})
+	Register(Function{Name: "substring", Aliases: []string{"substr"}, Signature: "substring(string, start [, length]), or substring(string, pattern)",
+		Description: "Part of a string, from 1. The clickhouse dialect counts bytes, and negative numbers from the end. With a pattern, the first group or else the whole of a match, or NULL.",
+		Example:     "substring('abcd', 2, 2)", Answer: "bc", Bind: bindSubstring})
+	Register(Function{Name: "left", Signature: "left(string, n)",
+		Description: "The first n characters, or all but the last -n. The clickhouse dialect counts bytes.",
+		Example:     "left('abc', -1)", Answer: "ab",
+		Bind: byDialect(overloads(map2(text, integer, text, inCharacters.left)), overloads(map2(text, integer, text, inBytes.left)))})
+	Register(Function{Name: "right", Signature: "right(string, n)",
+		Description: "The last n characters, or all but the first -n. The clickhouse dialect counts bytes.",
+		Example:     "right('abc', 1)", Answer: "c",
+		Bind: byDialect(overloads(map2(text, integer, text, inCharacters.right)), overloads(map2(text, integer, text, inBytes.right)))})
+	Register(Function{Name: "split_part", Signature: "split_part(string, delimiter, n)",
+		Description: "The nth field, from the end if n is negative, or ''.",
+		Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: overloads(map3(text, text, integer, text, splitPart))})
+	registerTrim("btrim", "trimBoth", "both ends", "a", strings.Trim)
+	registerTrim("ltrim", "trimLeft", "the start", "a-", strings.TrimLeft)
+	registerTrim("rtrim", "trimRight", "the end", "-a", strings.TrimRight)
+}
+
+func registerTrim(name, alias, where, answer string, trim func(s, characters string) string) {
+	text := column.TypeString
+	Register(Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
+		Description: "Removes spaces, or any of the characters, from " + where + ".",
+		Example:     name + "('-a-', '-')", Answer: answer,
+		Bind: fixed(
+			map1(text, text, func(s string) (string, error) { return trim(s, " "), nil }),
+			map2(text, text, text, func(s, characters string) (string, error) { return trim(s, characters), nil }))})
+}
+
+// holdsBytes reports whether a type's strings are not text, or would lose bytes as text.
+func holdsBytes(t *column.Type) bool { return t.Kind == column.Bytea || t.Kind == column.FixedString }
+
+func (m measure) bindLength(result *column.Type) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		t, m := column.TypeString, m
+		if len(args) == 1 && holdsBytes(args[0].Type) {
+			t, m = args[0].Type, inBytes
+		}
+		return fixed(mapSlice(t, result, func(dst []int64, src []string) error {
+			for i, s := range src {
+				dst[i] = m.length(s)
+			}
+			return nil
+		}))(env, args)
+	}
+}
+
+func bindStartsWith(test *Call) bindFunc {
+	return func(_ *Env, args []Arg) (*Call, error) {
+		if !accepts(args, test.Args...) {
+			return nil, nil
+		}
+		call := *test
+		call.Prefix, _ = knownText(args[1])
+		return &call, nil
+	}
+}
+
+func (m measure) bindPosition(result *column.Type) bindFunc {
+	text := column.TypeString
+	return overloads(
+		map2(text, text, result, func(s, needle string) (int64, error) { return m.position(s, needle, 1) }),
+		map3(text, text, column.TypeInt64, result, m.position))
+}
+
+func (m measure) position(s, needle string, start int64) (int64, error) {
+	if start > 1 && start-1 > m.length(s) {
+		return 0, nil
+	}
+	from := m.offset(s, max(start, 1)-1)
+	at := strings.Index(s[from:], needle)
+	if at < 0 {
+		return 0, nil
+	}
+	return m.length(s[:from+at]) + 1, nil
+}
+
+func (m measure) left(s string, n int64) (string, error) { return s[:m.split(s, n)], nil }
+
+func (m measure) right(s string, n int64) (string, error) {
+	if n == 0 {
+		return "", nil
+	}
+	return s[m.split(s, -max(n, -math.MaxInt64)):], nil
+}
+
+func bindSubstring(env *Env, args []Arg) (*Call, error) {
+	if accepts(args, column.TypeString, column.TypeString) {
+		return bindFirstMatch(args, true)
+	}
+	t, cut := column.TypeString, inCharacters.substring
+	if len(args) > 0 && args[0].Type.Kind == column.Bytea {
+		t, cut = column.TypeBytea, inBytes.substring
+	}
+	if env.ClickHouse {
+		cut = clickHouseSubstring
+	}
+	toEnd := func(s string, start int64) (string, error) { return cut(s, start, math.MaxInt64) }
+	return overloads(map2(t, column.TypeInt64, t, toEnd), map3(t, column.TypeInt64, column.TypeInt64, t, cut))(env, args)
+}
+
+// substring lets the positions before 1 use up some of the length.
+func (m measure) substring(s string, start, length int64) (string, error) {
+	if length < 0 {
+		return "", sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+	}
+	if start < 1 {
+		start, length = 1, max(length+start, 1)-1
+	}
+	s = s[m.offset(s, start-1):]
+	return s[:m.offset(s, length)], nil
+}
+
+func clickHouseSubstring(s string, start, length int64) (string, error) {
+	switch {
+	case start == 0:
+		return "", nil
+	case start < 0:
+		start += int64(len(s)) + 1
+	}
+	if length < 0 {
+		s, length = s[:inBytes.split(s, length)], math.MaxInt64
+	}
+	return inBytes.substring(s, start, length)
+}
+
+func splitPart(s, delimiter string, n int64) (string, error) {
+	switch {
+	case n == 0:
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "field position must not be zero")
+	case delimiter == "" && (n == 1 || n == -1):
+		return s, nil
+	case delimiter == "":
+		return "", nil
+	case n < 0:
+		n += int64(strings.Count(s, delimiter)) + 2
+	}
+	for more := true; more && n > 0; n-- {
+		var field string
+		if field, s, more = strings.Cut(s, delimiter); n == 1 {
+			return field, nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,185 @@
+package fn
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// overloads is like fixed, but where a call takes an Int64 any integer will do,
+// since counts and positions are as often unsigned as not.
+func overloads(calls ...*Call) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		args = slices.Clone(args)
+		for i, arg := range args {
+			if arg.Type.IsInteger() {
+				args[i].Type = column.TypeInt64
+			}
+		}
+		return fixed(calls...)(env, args)
+	}
+}
+
+// byDialect binds with one of two meanings.
+func byDialect(postgres, clickHouse bindFunc) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if env.ClickHouse {
+			return clickHouse(env, args)
+		}
+		return postgres(env, args)
+	}
+}
+
+// knownText returns the text of a string argument that is the same for every row.
+func knownText(arg Arg) (string, bool) {
+	if !arg.known() || arg.Type.Kind == column.Enum || arg.Type.Kind == column.FixedString {
+		return "", false
+	}
+	return arg.Const.Str(0), true
+}
+
+// constantText returns an argument that decides what a call does, and so must be a constant.
+func constantText(arg Arg, what string) (string, error) {
+	text, ok := knownText(arg)
+	if !ok {
+		return "", sqlerr.Unsupported("a %s that is NULL or not a constant", what)
+	}
+	return text, nil
+}
+
+// asUInt8 gives a test the type that ClickHouse's own tests have.
+func (c *Call) asUInt8() *Call {
+	number := c.then(relabel(column.TypeBool, column.TypeUInt8))
+	number.Prefix = c.Prefix
+	return number
+}
+
+// flatArgs is scratch memory for reading every argument as Flat.
+type flatArgs struct {
+	flat    []*column.Vector
+	scratch []column.Vector
+}
+
+func (f *flatArgs) of(args []*column.Vector) []*column.Vector {
+	if f.flat == nil {
+		f.flat, f.scratch = make([]*column.Vector, len(args)), make([]column.Vector, len(args))
+	}
+	for i, arg := range args {
+		f.flat[i] = arg.Flatten(&f.scratch[i])
+	}
+	return f.flat
+}
+
+const (
+	// maxTextBytes limits what one call builds for one batch, and so for one value, as PostgreSQL does.
+	maxTextBytes = 1 << 30
+	// maxKeptBuffer is the most scratch memory that a kernel holds between batches.
+	maxKeptBuffer = 4 << 20
+)
+
+// checkRoom fails if text has no room for count more pieces of the given size.
+func checkRoom(text []byte, count, size int64) error {
+	if size > 0 && count > int64(maxTextBytes-len(text))/size {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "the result is longer than 1 GB")
+	}
+	return nil
+}
+
+// rowWriter appends to text the result for one row of args, which are Flat.
+type rowWriter func(text []byte, args []*column.Vector, row int) ([]byte, error)
+
+// buildText returns a call whose results for a batch share one allocation.
+// Each worker calls newWriter once.
+func buildText(result *column.Type, newWriter func() rowWriter, args ...*column.Type) *Call {
+	return newCall(result, func() Kernel {
+		var in flatArgs
+		var text []byte
+		var ends []uint32
+		write := newWriter()
+		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+			args, text, ends = in.of(args), text[:0], column.Resize(ends, rows)
+			for row := range ends {
+				if text, err = write(text, args, row); err != nil {
+					return err
+				}
+				if len(text) > maxTextBytes {
+					return checkRoom(text, 1, 1)
+				}
+				ends[row] = uint32(len(text))
+			}
+			all, start, out := string(text), uint32(0), dst.MakeStrings(result, rows)
+			for row, end := range ends {
+				out[row], start = all[start:end], end
+			}
+			if cap(text) > maxKeptBuffer {
+				text = nil
+			}
+			return nil
+		}
+	}, args...)
+}
+
+// writeText is buildText for a writer that all workers can share.
+func writeText(write rowWriter, args ...*column.Type) *Call {
+	return buildText(column.TypeString, func() rowWriter { return write }, args...)
+}
+
+// rewriteText is writeText for one string.
+func rewriteText(arg *column.Type, write func(text []byte, s string) []byte) *Call {
+	return writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+		return write(text, args[0].Strings[row]), nil
+	}, arg)
+}
+
+// test2 is test1 for two strings.
+func test2(f func(a, b string) bool) *Call {
+	return newCall(column.TypeBool, func() Kernel {
+		var in flatArgs
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			args = in.of(args)
+			flags, a, b := dst.MakeBools(rows), args[0].Strings, args[1].Strings
+			for i := range flags {
+				flags[i] = flag(f(a[i], b[i]))
+			}
+			return nil
+		}
+	}, column.TypeString, column.TypeString)
+}
+
+// measure is what the positions and lengths in a string count.
+type measure bool
+
+const (
+	inCharacters measure = false
+	inBytes      measure = true
+)
+
+func (m measure) length(s string) int64 {
+	if m == inBytes {
+		return int64(len(s))
+	}
+	return int64(utf8.RuneCountInString(s))
+}
+
+// offset returns how many bytes the first n units of s take, or all of s if it has fewer.
+func (m measure) offset(s string, n int64) int {
+	if m == inBytes || n >= int64(len(s)) {
+		return int(min(max(n, 0), int64(len(s))))
+	}
+	for at := range s {
+		if n--; n < 0 {
+			return at
+		}
+	}
+	return len(s)
+}
+
+// split is like offset, but counts a negative n from the end.
+func (m measure) split(s string, n int64) int {
+	if n < 0 {
+		n += m.length(s)
+	}
+	return m.offset(s, n)
+}

@@ -1,0 +1,260 @@
+package fn
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func init() {
+	Register(Function{Name: "like", Signature: "string LIKE pattern [ESCAPE character]",
+		Description: "Whether the whole string matches: % is any run of characters, _ is one, and a backslash escapes.",
+		Example:     "like('abc', 'a_%')", Answer: "t", Bind: bindLike(false)})
+	Register(Function{Name: "ilike", Signature: "string ILIKE pattern [ESCAPE character]",
+		Description: "Like LIKE, without regard to case.", Example: "ilike('École', 'é%')", Answer: "t", Bind: bindLike(true)})
+}
+
+func bindLike(ignoreCase bool) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		text := column.TypeString
+		types := []*column.Type{text, text, text}[:min(max(len(args), 2), 3)]
+		if !accepts(args, types...) {
+			return nil, nil
+		}
+		escape := `\`
+		if len(args) == 3 {
+			var err error
+			if escape, err = constantText(args[2], "LIKE escape"); err != nil {
+				return nil, err
+			}
+			if utf8.RuneCountInString(escape) > 1 {
+				return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("It must be empty or one character.")
+			}
+		}
+		// ClickHouse keeps a backslash that escapes nothing.
+		syntax := likeSyntax{escape: escape, ignoreCase: ignoreCase, keepsEscape: env.ClickHouse}
+		call := testPatterns(syntax.compile, types...)
+		if t := args[0].Type; t.Kind == column.Char { // Its padding counts here.
+			return call.after(caster{env: env}.toText(t), relabel(text, text)).ignoring(args[2:]...), nil
+		}
+		if pattern, ok := knownText(args[1]); ok && !ignoreCase {
+			if segments, err := syntax.parse(pattern); err == nil && segments[0].pieces[0].skip == 0 {
+				call.Prefix = segments[0].pieces[0].literal
+			}
+		}
+		return call, nil
+	}
+}
+
+type likeSyntax struct {
+	escape                  string
+	ignoreCase, keepsEscape bool
+}
+
+// likeSegment is what lies between two % signs. It matches a fixed number of characters.
+type likeSegment struct {
+	pieces     []likePiece
+	characters int
+	// finder looks for the longest literal, which comes after lead characters.
+	finder finder
+	lead   int
+}
+
+// likePiece is some _ signs and then a literal, either of which may be missing.
+type likePiece struct {
+	skip    int
+	literal string
+}
+
+// parse returns at least one segment, each with at least one piece.
+func (l likeSyntax) parse(pattern string) ([]likeSegment, error) {
+	var segments []likeSegment
+	var segment likeSegment
+	var skip int
+	var literal []byte
+	endPiece := func() {
+		segment.add(likePiece{skip, string(literal)})
+		skip, literal = 0, literal[:0]
+	}
+	for pattern != "" {
+		rest, escaped := strings.CutPrefix(pattern, l.escape)
+		switch escaped = escaped && l.escape != ""; {
+		case escaped && rest == "":
+			return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+		case escaped && l.keepsEscape && !strings.HasPrefix(rest, l.escape) && rest[0] != '%' && rest[0] != '_':
+			literal, pattern = append(literal, l.escape...), rest
+		case escaped:
+			literal, pattern = append(literal, rest[0]), rest[1:]
+		case pattern[0] == '%':
+			endPiece()
+			segments, segment, pattern = append(segments, segment), likeSegment{}, pattern[1:]
+		case pattern[0] == '_':
+			if len(literal) > 0 {
+				endPiece()
+			}
+			skip, pattern = skip+1, pattern[1:]
+		default:
+			literal, pattern = append(literal, pattern[0]), pattern[1:]
+		}
+	}
+	endPiece()
+	return append(segments, segment), nil
+}
+
+func (g *likeSegment) add(piece likePiece) {
+	if len(g.pieces) == 0 || len(piece.literal) > len(g.finder.needle) {
+		g.lead, g.finder = g.characters+piece.skip, newFinder(piece.literal)
+	}
+	g.pieces = append(g.pieces, piece)
+	g.characters += piece.skip + utf8.RuneCountInString(piece.literal)
+}
+
+// compile returns a test for one goroutine.
+func (l likeSyntax) compile(pattern string) (func(string) bool, error) {
+	if l.ignoreCase {
+		l.ignoreCase, l.escape = false, strings.ToLower(l.escape)
+		test, err := l.compile(strings.ToLower(pattern))
+		var lowered []byte
+		return func(s string) bool {
+			lowered = appendMapped(lowered[:0], s, unicode.ToLower)
+			// The test keeps no reference to its string.
+			return test(unsafe.String(unsafe.SliceData(lowered), len(lowered)))
+		}, err
+	}
+	segments, err := l.parse(pattern)
+	if err != nil {
+		return nil, err
+	}
+	head, tail := &segments[0], &segments[len(segments)-1]
+	if len(segments) == 1 {
+		return func(s string) bool {
+			rest, ok := head.cutPrefix(s)
+			return ok && rest == ""
+		}, nil
+	}
+	middle := segments[1 : len(segments)-1]
+	return func(s string) (ok bool) {
+		if head.characters > 0 {
+			if s, ok = head.cutPrefix(s); !ok {
+				return false
+			}
+		}
+		// The earliest match of each segment leaves the most for the others.
+		for i := range middle {
+			if s, ok = middle[i].cutFirst(s); !ok {
+				return false
+			}
+		}
+		return tail.characters == 0 || tail.ends(s)
+	}, nil
+}
+
+// cutPrefix returns what follows the segment at the start of s.
+func (g *likeSegment) cutPrefix(s string) (rest string, ok bool) {
+	for _, piece := range g.pieces {
+		for range piece.skip {
+			if s == "" {
+				return "", false
+			}
+			_, size := utf8.DecodeRuneInString(s)
+			s = s[size:]
+		}
+		if s, ok = strings.CutPrefix(s, piece.literal); !ok {
+			return "", false
+		}
+	}
+	return s, true
+}
+
+// cutFirst returns what follows the segment's first match in s.
+func (g *likeSegment) cutFirst(s string) (rest string, ok bool) {
+	if g.finder.needle == "" {
+		return g.cutPrefix(s)
+	}
+	for from := 0; ; from++ {
+		at := g.finder.index(s[from:])
+		if at < 0 {
+			return "", false
+		}
+		from += at
+		if start := backUp(s[:from], g.lead); start >= 0 {
+			if rest, ok = g.cutPrefix(s[start:]); ok {
+				return rest, true
+			}
+		}
+	}
+}
+
+func (g *likeSegment) ends(s string) bool {
+	start := backUp(s, g.characters)
+	if start < 0 {
+		return false
+	}
+	rest, ok := g.cutPrefix(s[start:])
+	return ok && rest == ""
+}
+
+// backUp returns the offset of the last n characters of s, or -1 if it has fewer.
+func backUp(s string, n int) int {
+	for ; n > 0; n-- {
+		if s == "" {
+			return -1
+		}
+		_, size := utf8.DecodeLastRuneInString(s)
+		s = s[:len(s)-size]
+	}
+	return len(s)
+}
+
+// finder searches for a needle by its rarest byte. On short strings that beats
+// strings.Index, which compares at every offset.
+type finder struct {
+	needle string
+	rare   int
+}
+
+// commonBytes lists the frequent bytes of prose, names and URLs, most frequent last.
+const commonBytes = "jqzxv9876543kyb210wfg-_.:/ umcpdhlrsniotae"
+
+func newFinder(needle string) finder {
+	rank := func(c byte) int {
+		if c >= 0xc0 { // All of a script's letters start with the same few bytes.
+			return len(commonBytes)
+		}
+		return strings.IndexByte(commonBytes, c)
+	}
+	f := finder{needle: needle}
+	for i := range len(needle) {
+		if rank(needle[i]) < rank(needle[f.rare]) {
+			f.rare = i
+		}
+	}
+	return f
+}
+
+// index is strings.Index for a needle that is not empty.
+func (f *finder) index(s string) int {
+	const patience = 4 // false starts before the byte is taken to be common after all
+	from, last := 0, len(s)-len(f.needle)
+	for range patience {
+		if from > last {
+			return -1
+		}
+		at := strings.IndexByte(s[from+f.rare:last+f.rare+1], f.needle[f.rare])
+		if at < 0 {
+			return -1
+		}
+		if from += at; strings.HasPrefix(s[from:], f.needle) {
+			return from
+		}
+		from++
+	}
+	if at := strings.Index(s[from:], f.needle); at >= 0 {
+		return from + at
+	}
+	return -1
+}

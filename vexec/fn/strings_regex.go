@@ -1,0 +1,290 @@
+package fn
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/regex"
+)
+
+func init() {
+	for _, op := range []struct{ name, description, answer string }{
+		{"~", "Whether the regular expression matches anywhere in the string.", "f"},
+		{"~*", "Like ~, without regard to case.", "t"},
+		{"!~", "The opposite of ~.", "t"},
+		{"!~*", "The opposite of ~*.", "f"},
+	} {
+		options := regex.Options{Postgres: true, IgnoreCase: strings.HasSuffix(op.name, "*")}
+		Register(Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
+			Example: "'ABC' " + op.name + " 'b'", Answer: op.answer,
+			Bind: func(_ *Env, args []Arg) (*Call, error) { return bindMatch(args, options, op.name[0] != '!') }})
+	}
+	Register(Function{Name: "match", Signature: "match(string, pattern)",
+		Description: "1 if the regular expression, in RE2's syntax, matches anywhere in the string, else 0.",
+		Example:     "match('abc', '^a.c$')", Answer: "1",
+		Bind: func(_ *Env, args []Arg) (*Call, error) {
+			call, err := bindMatch(args, regex.Options{}, true)
+			if call == nil {
+				return nil, err
+			}
+			return call.asUInt8(), nil
+		}})
+	Register(Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, flags])",
+		Description: `Replaces the first match or, with flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
+		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace})
+	Register(Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
+		Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
+		Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{}.bind})
+	Register(Function{Name: "replaceRegexpAll", Signature: "replaceRegexpAll(string, pattern, replacement)",
+		Description: "Like replaceRegexpOne, for every match.",
+		Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{all: true}.bind})
+}
+
+// patternCache keeps what one worker has compiled. Most calls have one pattern.
+type patternCache[T any] struct {
+	compile func(pattern string) (T, error)
+	known   map[string]T
+	latest  string
+	result  T
+}
+
+// maxCachedPatterns bounds the memory of a column of patterns.
+const maxCachedPatterns = 64
+
+func (c *patternCache[T]) get(pattern string) (T, error) {
+	if c.known != nil && pattern == c.latest {
+		return c.result, nil
+	}
+	result, ok := c.known[pattern]
+	if !ok {
+		var err error
+		if result, err = c.compile(pattern); err != nil {
+			return result, err
+		}
+		if c.known == nil || len(c.known) == maxCachedPatterns {
+			c.known = map[string]T{}
+		}
+		c.known[pattern] = result
+	}
+	c.latest, c.result = pattern, result
+	return result, nil
+}
+
+// testPatterns returns a call that tests its first argument against the pattern in its second.
+func testPatterns(compile func(pattern string) (func(string) bool, error), args ...*column.Type) *Call {
+	return newCall(column.TypeBool, func() Kernel {
+		var scratch column.Vector
+		cache := patternCache[func(string) bool]{compile: compile}
+		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+			var test func(string) bool
+			flags, varies := dst.MakeBools(rows), args[1].Shape != column.Const
+			for i, s := range values[string](args[0], &scratch) {
+				if varies || i == 0 {
+					if test, err = cache.get(args[1].Str(i)); err != nil {
+						return err
+					}
+				}
+				flags[i] = flag(test(s))
+			}
+			return nil
+		}
+	}, args...)
+}
+
+// matchers makes a Matcher for each worker and pattern, compiling a constant pattern only once.
+type matchers struct {
+	options  regex.Options
+	constant *regex.Pattern
+}
+
+func newMatchers(arg Arg, options regex.Options) (m matchers, err error) {
+	m.options = options
+	if pattern, ok := knownText(arg); ok {
+		m.constant, err = regex.Compile(pattern, options)
+	}
+	return m, err
+}
+
+func (m matchers) matcher(pattern string) (_ *regex.Matcher, err error) {
+	compiled := m.constant
+	if compiled == nil {
+		if compiled, err = regex.Compile(pattern, m.options); err != nil {
+			return nil, err
+		}
+	}
+	return compiled.NewMatcher(), nil
+}
+
+func bindMatch(args []Arg, options regex.Options, wanted bool) (*Call, error) {
+	if !accepts(args, column.TypeString, column.TypeString) {
+		return nil, nil
+	}
+	source, err := newMatchers(args[1], options)
+	if err != nil {
+		return nil, err
+	}
+	call := testPatterns(func(pattern string) (func(string) bool, error) {
+		m, err := source.matcher(pattern)
+		return func(s string) bool { return m.Match(s) == wanted }, err
+	}, column.TypeString, column.TypeString)
+	if source.constant != nil && wanted {
+		call.Prefix = source.constant.TextPrefix()
+	}
+	return call, nil
+}
+
+// bindFirstMatch gives the first group of a match, or all of it if the pattern
+// has none. No match is NULL for PostgreSQL and empty for ClickHouse.
+func bindFirstMatch(args []Arg, postgres bool) (*Call, error) {
+	source, err := newMatchers(args[1], regex.Options{Postgres: postgres})
+	if err != nil {
+		return nil, err
+	}
+	text := column.TypeString
+	call := newCall(text, func() Kernel {
+		var scratch column.Vector
+		cache := patternCache[*regex.Matcher]{compile: source.matcher}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			dst.MakeZeros(text, rows)
+			if postgres {
+				dst.MakeNulls()
+			}
+			for i, s := range values[string](args[0], &scratch) {
+				m, err := cache.get(args[1].Str(i))
+				if err != nil {
+					return err
+				}
+				at, err := m.Find(s, 0)
+				if err != nil {
+					return err
+				}
+				if group := 2 * min(m.Groups(), 1); at != nil && at[group] >= 0 {
+					dst.Strings[i] = s[at[group]:at[group+1]]
+				} else if postgres {
+					dst.Nulls[i] = true
+				}
+			}
+			return nil
+		}
+	}, text, text)
+	call.Result = text.WithNullable(postgres)
+	return call, nil
+}
+
+// replacer is a way to replace matches.
+type replacer struct {
+	regex.Options
+	all bool
+}
+
+func bindRegexpReplace(env *Env, args []Arg) (*Call, error) {
+	r := replacer{Options: regex.Options{Postgres: true}}
+	if len(args) != 4 {
+		if env.ClickHouse {
+			r = replacer{all: true}
+		}
+		return r.bind(env, args)
+	}
+	if !accepts(args[3:], column.TypeString) {
+		return nil, nil
+	}
+	flags, err := constantText(args[3], "list of flags")
+	if err != nil {
+		return nil, err
+	}
+	for _, letter := range flags {
+		switch letter {
+		case 'g':
+			r.all = true
+		case 'i', 'c':
+			r.IgnoreCase = letter == 'i'
+		case 'n', 'm', 's':
+			r.Lines = letter != 's'
+		case 'b', 'e', 'p', 'q', 't', 'w', 'x':
+			return nil, sqlerr.Unsupported("regular expression option %q", string(letter))
+		default:
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid regular expression option: %q", string(letter))
+		}
+	}
+	call, err := r.bind(env, args[:3])
+	if call == nil {
+		return nil, err
+	}
+	return call.ignoring(args[3]), nil
+}
+
+func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
+	text := column.TypeString
+	if !accepts(args, text, text, text) {
+		return nil, nil
+	}
+	source, err := newMatchers(args[1], r.Options)
+	if err != nil {
+		return nil, err
+	}
+	return buildText(text, func() rowWriter {
+		cache := patternCache[*regex.Matcher]{compile: source.matcher}
+		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+			s, pattern := args[0].Strings[row], args[1].Strings[row]
+			if pattern == "" && !r.Postgres {
+				return append(text, s...), nil
+			}
+			m, err := cache.get(pattern)
+			if err != nil {
+				return text, err
+			}
+			return r.replace(text, m, s, args[2].Strings[row])
+		}
+	}, text, text, text), nil
+}
+
+func (r replacer) replace(text []byte, m *regex.Matcher, s, template string) ([]byte, error) {
+	copied := 0
+	for from := 0; from <= len(s) && len(text) <= maxTextBytes; {
+		at, err := m.Find(s, from)
+		if at == nil {
+			return append(text, s[copied:]...), err
+		}
+		if text, err = r.expand(append(text, s[copied:at[0]]...), template, s, at); err != nil {
+			return text, err
+		}
+		if copied, from = at[1], at[1]; !r.all {
+			break
+		}
+		if at[0] == at[1] {
+			_, size := utf8.DecodeRuneInString(s[from:])
+			from += max(size, 1)
+		}
+	}
+	return append(text, s[copied:]...), nil
+}
+
+// expand appends a template, with its references to the groups at the given bounds of s filled in.
+func (r replacer) expand(text []byte, template, s string, at []int) ([]byte, error) {
+	for i := 0; i < len(template) && len(text) <= maxTextBytes; i++ {
+		if template[i] != '\\' || i+1 == len(template) {
+			text = append(text, template[i])
+			continue
+		}
+		i++
+		c, group := template[i], -1
+		if c == '&' && r.Postgres || c == '0' && !r.Postgres {
+			group = 0
+		} else if c >= '1' && c <= '9' {
+			group = 2 * int(c-'0')
+		}
+		switch {
+		case c == '\\':
+			text = append(text, c)
+		case group < 0:
+			text = append(text, '\\', c)
+		case group < len(at) && at[group] >= 0:
+			text = append(text, s[at[group]:at[group+1]]...)
+		case group >= len(at) && !r.Postgres:
+			return text, sqlerr.New(sqlerr.InvalidParameterValue, `the replacement uses \%c, but the pattern has no such group`, c)
+		}
+	}
+	return text, nil
+}
