@@ -149,13 +149,13 @@ func (k *block) groupKey(e sql.Expr) (key expr.Expr, err error) {
 // groupBy returns an aggregate with no calls of the query's own, and the columns
 // that show the keys above it.
 func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr, error) {
-	n := &aggregate{input: input}
+	n := new(aggregate)
+	var written []definition
 	shown := make([]expr.Expr, len(keys))
 	for i, key := range keys {
 		c := b.newColumn(b.nameOf(key), key.Type())
 		shown[i] = c
-		canonicalKey := canonical(key)
-		if canonicalKey == key {
+		if canonical(key) == key {
 			n.keys = append(n.keys, definition{c.Index, key})
 			continue
 		}
@@ -164,9 +164,11 @@ func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr,
 		if err != nil {
 			return nil, nil, err
 		}
-		n.keys = append(n.keys, definition{b.newColumn("", key.Type()).Index, canonicalKey})
+		key = b.store(&written, "", key)
+		n.keys = append(n.keys, definition{b.newColumn("", key.Type()).Index, canonical(key)})
 		n.calls = append(n.calls, aggregateCall{id: c.Index, function: some, args: []expr.Expr{key}, showsKey: true})
 	}
+	n.input = computed(input, written)
 	return n, shown, nil
 }
 

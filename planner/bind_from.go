@@ -76,7 +76,7 @@ func (b *binder) table(env environment, ref *sql.TableRef) (node, scope, error) 
 		b.reads = appendNew(b.reads, relation.ID)
 	}
 	names := b.scopeOf(ref.Schema, ref.Name, relation.Fields)
-	return b.scan(name, from, float64(relation.Rows), names), names, nil
+	return b.scan(name, from, float64(relation.Rows), names), names.starring(relation.Star), nil
 }
 
 func (b *binder) scan(name string, from vexec.Relation, rows float64, names scope) *scan {

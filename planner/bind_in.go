@@ -7,7 +7,6 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
-	"github.com/pgch/pgch/vexec/fn"
 )
 
 func (k *block) in(e *sql.In) (result expr.Expr, err error) {
@@ -84,31 +83,19 @@ func (k *block) inConstants(value expr.Expr, rows [][]expr.Expr) expr.Expr {
 		}
 		all = append(all, row[0])
 	}
-	common, err := k.commonType(all)
+	all, err := k.unify(all)
 	if err != nil {
 		return nil
 	}
-	if slices.ContainsFunc(all[1:], func(e expr.Expr) bool { return e.Type().Kind == column.Unknown }) {
-		// A quoted literal must not be cut or rounded to match a value that it does not equal.
-		if common.Kind != column.Date {
-			common = unrestricted(common)
-		}
-	}
-	for i, e := range all {
-		if all[i], err = k.cast(e, common, fn.Explicit); err != nil {
-			return nil
-		}
-		all[i] = canonical(all[i])
-	}
 	set := &column.Vector{Type: typeOfAny(all[1:])}
 	for _, e := range all[1:] {
-		member, ok := expr.Fold(e).(*expr.Const)
+		member, ok := expr.Fold(canonical(e)).(*expr.Const)
 		if !ok {
 			return nil
 		}
 		set.Append(member.Value)
 	}
-	return &expr.In{Value: all[0], Set: set}
+	return &expr.In{Value: canonical(all[0]), Set: set}
 }
 
 // members is the subquery of an IN.

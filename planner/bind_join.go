@@ -51,7 +51,7 @@ func (b *binder) join(env environment, s *sql.Select, j *sql.Join) (node, scope,
 		if err != nil {
 			return nil, scope{}, err
 		}
-		merged[i] = scopeColumn{c.name, *b.store(&definitions, c.name, value)}
+		merged[i] = scopeColumn{name: c.name, Column: *b.store(&definitions, c.name, value)}
 	}
 	if n.kind.keepsRight() {
 		left, err = b.unmatched(j, left, &definitions)

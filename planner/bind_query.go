@@ -147,7 +147,7 @@ func (b *binder) asTable(r result, name string) (node, scope, error) {
 	t := b.treeOf(r)
 	columns := make([]scopeColumn, len(r.columns))
 	for i, c := range r.columns {
-		columns[i] = scopeColumn{c.name, expr.Column{Index: t.outputs[i], Of: c.value.Type()}}
+		columns[i] = scopeColumn{name: c.name, Column: expr.Column{Index: t.outputs[i], Of: c.value.Type()}}
 	}
 	return t.root, tableScope("", name, columns), nil
 }

@@ -133,7 +133,9 @@ func (k *block) expandStar(star *sql.Star, hasFrom bool) error {
 		return errorAt(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}
 	for _, c := range columns {
-		k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.mention(star, c)})
+		if !c.notInStar {
+			k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.mention(star, c)})
+		}
 	}
 	return nil
 }

@@ -157,7 +157,14 @@ func (b *binder) assign(n sql.Node, e expr.Expr, target column.Field) (expr.Expr
 
 // unify casts the expressions to their common type.
 func (b *binder) unify(exprs []expr.Expr) ([]expr.Expr, error) {
-	common, err := b.commonType(exprs)
+	args := make([]fn.Arg, len(exprs))
+	for i, e := range exprs {
+		args[i].Type = b.refreshed(e).Type()
+		if c, ok := e.(*expr.Const); ok {
+			args[i].Const, args[i].Literal = c.Value, c.Literal
+		}
+	}
+	common, err := fn.CommonType(b.ctx.Env, args)
 	if err != nil {
 		return nil, err
 	}
@@ -168,21 +175,6 @@ func (b *binder) unify(exprs []expr.Expr) ([]expr.Expr, error) {
 		}
 	}
 	return unified, nil
-}
-
-func (b *binder) commonType(exprs []expr.Expr) (*column.Type, error) {
-	args := make([]fn.Arg, len(exprs))
-	for i, e := range exprs {
-		args[i].Type = b.refreshed(e).Type()
-		if c, ok := e.(*expr.Const); ok {
-			args[i].Const, args[i].Literal = c.Value, c.Literal
-		}
-	}
-	common, err := fn.CommonType(b.ctx.Env, args)
-	if err == nil && common.Kind == column.Unknown {
-		common = column.TypeString
-	}
-	return common, err
 }
 
 // typeOfAny returns the type of a value that is one of exprs, which are unified.

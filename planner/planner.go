@@ -29,6 +29,8 @@ type Relation struct {
 	// ID is the table or view that was named, or 0 for a virtual table.
 	ID     uint64
 	Fields []column.Field
+	// Star holds the positions in Fields that "*" stands for, or is nil for all.
+	Star []int
 	// From is a vexec.Stored for a table, and for a view that of its target.
 	From vexec.Relation
 	// Rows is an estimate.

@@ -24,8 +24,9 @@ type scopeTable struct {
 
 type scopeColumn struct {
 	name string
-	// expr.Column's type is nullable above an outer join, even if it is not below.
+	// Column's type is nullable above an outer join, even if it is not below.
 	expr.Column
+	notInStar bool
 }
 
 // scopeOf gives each field a new column.
@@ -33,7 +34,7 @@ func (b *binder) scopeOf(schema, table string, fields []column.Field) scope {
 	columns := make([]scopeColumn, len(fields))
 	b.columns = slices.Grow(b.columns, len(fields)+8)
 	for i, field := range fields {
-		columns[i] = scopeColumn{field.Name, *b.newColumn(field.Name, field.Type)}
+		columns[i] = scopeColumn{name: field.Name, Column: *b.newColumn(field.Name, field.Type)}
 	}
 	return tableScope(schema, table, columns)
 }
@@ -48,6 +49,21 @@ func (s scope) ids() []int {
 		ids[i] = c.Index
 	}
 	return ids
+}
+
+// starring returns a scope of one table in which "*" stands for the columns at
+// positions, unless that is nil. The others can still be named.
+func (s scope) starring(positions []int) scope {
+	if positions == nil {
+		return s
+	}
+	columns := pick(s.columns, positions)
+	for i, c := range s.columns {
+		if c.notInStar = !slices.Contains(positions, i); c.notInStar {
+			columns = append(columns, c)
+		}
+	}
+	return tableScope(s.tables[0].schema, s.tables[0].name, columns)
 }
 
 // aliased returns a scope of one table under its alias.
