@@ -21,6 +21,7 @@ const (
 	firstSunday = 3 // 1970-01-04
 	firstMonday = 4
 	yearZero    = -1970 * 12
+	year1900    = -70 * 12 // ClickHouse counts runs of months from here
 )
 
 var (
@@ -29,8 +30,8 @@ var (
 	unitHour    = timeUnit{name: "hour", micros: secondsPerHour * column.MicrosPerSecond}
 	unitDay     = timeUnit{name: "day", days: 1}
 	unitWeek    = timeUnit{name: "week", days: 7, origin: firstMonday}
-	unitMonth   = timeUnit{name: "month", months: 1, origin: yearZero + 1900*12}
-	unitQuarter = timeUnit{name: "quarter", months: 3}
+	unitMonth   = timeUnit{name: "month", months: 1, origin: year1900}
+	unitQuarter = timeUnit{name: "quarter", months: 3, origin: year1900}
 	unitYear    = timeUnit{name: "year", months: 12, origin: yearZero}
 
 	// intervalUnits are the units that ClickHouse's intervals come in, shortest first.

@@ -141,7 +141,7 @@ func checkDomain(x, result float64) error {
 
 // log10 is exact at powers of ten, where math.Log10(1000) falls short of 3.
 func log10(x float64) float64 {
-	result := math.Log(x) / math.Ln10
+	result := math.Log(x) * math.Log10E
 	if whole := math.Round(result); isFinite(whole) && math.Pow10(int(whole)) == x {
 		return whole
 	}

@@ -26,14 +26,16 @@ func answerOf(env fn.Env, text string, spill bool) string {
 	return exprtest.Text(v, 0, column.TextOptions{Zone: env.SessionZone})
 }
 
-// Each line runs on constants and on columns, which take different paths.
-func TestOperators(t *testing.T) {
+func TestOperators(t *testing.T) { checkAnswers(t, "operators", "postgres", "mixed", "clickhouse") }
+
+// checkAnswers runs each line on constants and on columns, which take different paths.
+func checkAnswers(t *testing.T, topic string, dialects ...string) {
 	zone, err := column.LoadZone("America/New_York")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"postgres", "mixed", "clickhouse"} {
-		data, err := os.ReadFile("testdata/operators_" + name + ".txt")
+	for _, name := range dialects {
+		data, err := os.ReadFile("testdata/" + topic + "_" + name + ".txt")
 		if err != nil {
 			t.Fatal(err)
 		}

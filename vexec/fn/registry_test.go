@@ -3,6 +3,7 @@ package fn_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -32,6 +33,15 @@ func TestWrongCallsGetHints(t *testing.T) {
 		_, err := fn.Resolve(new(fn.Env), name, []fn.Arg{{Type: column.TypeUUID}})
 		if e := sqlerr.From(err); e.Code != sqlerr.UndefinedFunction || !strings.Contains(e.Hint, want) {
 			t.Errorf("%s: got %s with hint %q, want a hint with %s", name, e.Code, e.Hint, want)
+		}
+	}
+}
+
+func TestExamples(t *testing.T) {
+	for _, name := range fn.Names() {
+		f, _ := fn.Lookup(name)
+		if got := answerOf(fn.Env{Now: time.Unix(1e9, 0)}, f.Example, false); got != f.Answer {
+			t.Errorf("%s is %s, want %s", f.Example, got, f.Answer)
 		}
 	}
 }

@@ -1,0 +1,5 @@
+package fn_test
+
+import "testing"
+
+func TestHashes(t *testing.T) { checkAnswers(t, "hash", "clickhouse") }
