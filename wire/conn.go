@@ -1,0 +1,286 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// conn is one client. Other goroutines touch only socket, cancelKey and work.
+type conn struct {
+	server    *server
+	socket    net.Conn
+	id        uint32
+	cancelKey []byte
+	work      work
+
+	in      input
+	out     output
+	session *engine.Session
+	result  result
+
+	statements map[string]*statement
+	portals    map[string]*portal
+	// text is the SQL that an error would point into.
+	text string
+	// skipping is set from an error in the extended protocol to the next Sync.
+	skipping bool
+}
+
+func (s *server) newConn(socket net.Conn) *conn {
+	c := &conn{
+		server: s, socket: socket, out: output{w: socket},
+		in:         input{r: bufio.NewReaderSize(socket, bufferBytes), limit: maxLoginMessage},
+		statements: map[string]*statement{}, portals: map[string]*portal{},
+	}
+	c.result.conn = c
+	return c
+}
+
+// serve runs a connection to its end.
+func (s *server) serve(socket net.Conn) {
+	defer socket.Close()
+	c := s.newConn(socket)
+	socket.SetDeadline(time.Now().Add(loginTimeout))
+	defer context.AfterFunc(s.ctx, c.interrupt)()
+
+	err := c.run()
+	if s.ctx.Err() != nil {
+		err = errShutdown
+	}
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
+		c.log(e)
+		c.out.send(report("FATAL", e, ""))
+		socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+		c.out.flush()
+	}
+}
+
+// interrupt ends the reads and writes that a shutdown must not wait for.
+func (c *conn) interrupt() {
+	c.socket.SetReadDeadline(time.Now())
+	c.socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
+}
+
+// clearDeadlines leaves only those of a shutdown.
+func (c *conn) clearDeadlines() {
+	c.socket.SetDeadline(time.Time{})
+	if c.server.ctx.Err() != nil {
+		c.interrupt()
+	}
+}
+
+// run returns why the connection ends, which the client is told if it has a SQLSTATE.
+func (c *conn) run() (err error) {
+	defer sqlerr.Recover(&err)
+	defer c.close()
+	if err := c.login(); err != nil {
+		return err
+	}
+	c.clearDeadlines()
+	return c.loop()
+}
+
+func (c *conn) loop() (err error) {
+	c.in.limit = maxMessage
+	for err == nil && c.server.ctx.Err() == nil {
+		var kind byte
+		if kind, err = c.in.next(); err == nil {
+			err = c.answer(kind)
+		}
+	}
+	return err
+}
+
+func (c *conn) close() {
+	if c.session == nil {
+		return
+	}
+	c.server.unregister(c)
+	c.closePortals()
+	c.session.Close()
+	c.work.release()
+}
+
+// answer deals with one message, and fails only if the connection must end.
+func (c *conn) answer(kind byte) error {
+	switch {
+	case kind == msgTerminate:
+		return io.EOF
+	case kind == msgSync:
+		c.skipping = false
+	case c.skipping:
+		return nil
+	}
+	c.text = ""
+	err := c.handle(kind)
+	endsCycle := kind == msgQuery || kind == msgSync || kind == msgFunctionCall
+	if err != nil {
+		if _, fatal := errors.AsType[fatalError](err); fatal || c.server.ctx.Err() != nil {
+			return err
+		}
+		c.fail(sqlerr.From(err))
+		c.skipping = !endsCycle
+	}
+	switch {
+	case endsCycle:
+		return c.ready()
+	case err != nil || kind == msgFlush:
+		return c.out.flush()
+	}
+	return c.out.flushIfFull()
+}
+
+func (c *conn) handle(kind byte) (err error) {
+	defer sqlerr.Recover(&err)
+	switch kind {
+	case msgQuery:
+		return c.query()
+	case msgParse:
+		return c.parse()
+	case msgBind:
+		return c.bind()
+	case msgDescribe:
+		return c.describe()
+	case msgExecute:
+		return c.execute()
+	case msgClose:
+		return c.closeObject()
+	case msgSync:
+		return c.sync()
+	case msgFlush, msgCopyData, msgCopyDone, msgCopyFail: // what follows a failed COPY is dropped
+		return nil
+	case msgFunctionCall:
+		return sqlerr.Unsupported("the fast-path function call")
+	}
+	return fatalError{violation("invalid frontend message type %d", kind)}
+}
+
+// query runs a simple Query, whose statements share an implicit transaction.
+func (c *conn) query() error {
+	var msg pgproto3.Query
+	if err := c.in.decode(&msg); err != nil {
+		return err
+	}
+	delete(c.statements, "")
+	if err := c.closePortal(""); err != nil {
+		return err
+	}
+	ctx := c.work.begin(c.server.ctx)
+	defer c.work.end()
+	statements, err := c.parseText(msg.String)
+	if err != nil {
+		return err
+	}
+	if len(statements) == 0 {
+		c.out.send(&pgproto3.EmptyQueryResponse{})
+		return c.endImplicit(ctx)
+	}
+	for i, st := range statements {
+		c.result.begin(ctx, nil, true)
+		if err := c.runStatement(ctx, st, nil, i == len(statements)-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) parseText(text string) ([]*engine.Statement, error) {
+	if err := column.CheckText(text); err != nil {
+		return nil, err
+	}
+	c.text = text
+	return c.session.Parse(text)
+}
+
+// runStatement streams a statement's whole result through c.result.
+func (c *conn) runStatement(ctx context.Context, st *engine.Statement, params []*column.Vector, last bool) error {
+	defer c.result.end()
+	inBlock := c.session.TxStatus() != statusIdle
+	tag, err := c.session.Execute(ctx, st, params, &c.result, last)
+	if err != nil {
+		return cmp.Or(c.result.broken(), err)
+	}
+	if c.result.copyingOut {
+		c.out.send(&pgproto3.CopyDone{})
+	}
+	c.complete(tag)
+	if inBlock && c.session.TxStatus() == statusIdle {
+		c.closePortals()
+	}
+	return nil
+}
+
+func (c *conn) complete(tag string) {
+	start := len(c.out.buf)
+	c.out.buf = append(append(beginMessage(c.out.buf, 'C'), tag...), 0)
+	endMessage(c.out.buf[start:])
+}
+
+// statusIdle is a session's status outside a transaction block.
+const statusIdle = 'I'
+
+// endImplicit commits the implicit transaction, if there is one.
+func (c *conn) endImplicit(ctx context.Context) error {
+	if c.session.TxStatus() != statusIdle {
+		return nil
+	}
+	if err := c.closePortals(); err != nil {
+		return err
+	}
+	return c.session.Sync(ctx)
+}
+
+// fail aborts the transaction and tells the client why.
+func (c *conn) fail(e *sqlerr.Error) {
+	for _, p := range c.portals {
+		p.abandon()
+		p.started, p.err = true, errAborted
+	}
+	c.session.Fail()
+	c.log(e)
+	c.out.send(report("ERROR", e, c.text))
+}
+
+// log records the errors that are not the client's own business.
+func (c *conn) log(e *sqlerr.Error) {
+	switch {
+	case e.Stack != nil:
+		c.server.logger.Error(e.Message, "session", c.id, "stack", string(e.Stack))
+	case e.Code == sqlerr.InternalError || e.Code == sqlerr.DataCorrupted || e.Code == sqlerr.IOError || e.Code == sqlerr.DiskFull:
+		c.server.logger.Error(e.Message, "session", c.id, "code", e.Code)
+	case e.Code == sqlerr.InvalidPassword:
+		c.server.logger.Warn(e.Message, "client", c.socket.RemoteAddr())
+	}
+}
+
+func (c *conn) notice(severity string, n *sqlerr.Error) {
+	c.out.send((*pgproto3.NoticeResponse)(report(severity, n, c.text)))
+}
+
+func (c *conn) reportSettings() {
+	for name, value := range c.session.ChangedSettings() {
+		c.out.send(&pgproto3.ParameterStatus{Name: name, Value: printable(value)})
+	}
+}
+
+func (c *conn) ready() error {
+	status := c.session.TxStatus()
+	if status == statusIdle {
+		c.closePortals()
+	}
+	c.reportSettings()
+	c.out.buf = append(c.out.buf, 'Z', 0, 0, 0, 5, status)
+	c.text = ""
+	return c.out.flush()
+}

@@ -1,0 +1,204 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/xdg-go/scram"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// These stand in a startup packet where the protocol's version would.
+const (
+	cancelRequestCode = 1234<<16 | 5678
+	sslRequestCode    = 1234<<16 | 5679
+	gssRequestCode    = 1234<<16 | 5680
+)
+
+const (
+	scramMechanism = "SCRAM-SHA-256"
+	// The size of a cancel key is fixed in protocol 3.0, and is PostgreSQL's in 3.2.
+	shortCancelKey, longCancelKey = 4, 32
+)
+
+// login takes a connection from its first byte to its first ReadyForQuery.
+func (c *conn) login() error {
+	startup, err := c.startup()
+	if err != nil {
+		return err
+	}
+	params := startup.Parameters
+	for name, value := range params {
+		if err := column.CheckText(name + " " + value); err != nil {
+			return err
+		}
+	}
+	user := params["user"]
+	if user == "" {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "no user name specified in startup packet")
+	}
+	if err := c.authenticate(user); err != nil {
+		return err
+	}
+	c.out.send(&pgproto3.AuthenticationOk{})
+	if c.session, err = c.server.engine.NewSession(user, cmp.Or(params["database"], user), params, c.notice); err != nil {
+		return err
+	}
+
+	if c.cancelKey = make([]byte, longCancelKey); startup.ProtocolVersion == pgproto3.ProtocolVersion30 {
+		c.cancelKey = c.cancelKey[:shortCancelKey]
+	}
+	rand.Read(c.cancelKey)
+	c.server.register(c)
+	c.reportSettings()
+	c.out.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.cancelKey})
+	return c.ready()
+}
+
+// startup reads up to the startup message. If the client came only to cancel, it
+// does that and returns io.EOF.
+func (c *conn) startup() (*pgproto3.StartupMessage, error) {
+	var declined []uint32
+	for {
+		body, err := c.in.nextUntyped()
+		if err != nil {
+			return nil, err
+		}
+		switch code := binary.BigEndian.Uint32(body); {
+		case (code == sslRequestCode || code == gssRequestCode) && !slices.Contains(declined, code):
+			declined = append(declined, code)
+			c.out.buf = append(c.out.buf, 'N')
+			if err := c.out.flush(); err != nil {
+				return nil, err
+			}
+		case code == cancelRequestCode:
+			var request pgproto3.CancelRequest
+			if request.Decode(body) == nil {
+				c.server.cancel(request.ProcessID, request.SecretKey)
+			}
+			return nil, io.EOF
+		case code>>16 == 3:
+			return c.negotiate(code, body)
+		default:
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported,
+				"unsupported frontend protocol %d.%d: server supports 3.0 to 3.2", code>>16, code&0xFFFF)
+		}
+	}
+}
+
+// negotiate decodes a startup message, and tells the client if it asked for more than there is.
+func (c *conn) negotiate(wanted uint32, body []byte) (*pgproto3.StartupMessage, error) {
+	version := uint32(pgproto3.ProtocolVersion30)
+	if wanted >= pgproto3.ProtocolVersion32 {
+		version = pgproto3.ProtocolVersion32
+	}
+	startup := new(pgproto3.StartupMessage)
+	if startup.Decode(append(binary.BigEndian.AppendUint32(nil, version), body[4:]...)) != nil {
+		return nil, violation("invalid startup packet layout")
+	}
+	var extensions []string
+	for name := range startup.Parameters {
+		if strings.HasPrefix(name, "_pq_.") {
+			extensions = append(extensions, name)
+			delete(startup.Parameters, name)
+		}
+	}
+	if version != wanted || len(extensions) > 0 {
+		slices.Sort(extensions)
+		// Despite the field's name, PostgreSQL sends and libpq expects the whole version.
+		c.out.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: version, UnrecognizedOptions: extensions})
+	}
+	return startup, nil
+}
+
+func (c *conn) authenticate(user string) error {
+	// Clients may leave the user out of the SCRAM messages, so that of the startup message counts.
+	scramServer, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return c.server.credentials(user), nil })
+	if err != nil {
+		return err
+	}
+	conversation := scramServer.NewConversation()
+
+	var first pgproto3.SASLInitialResponse
+	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: []string{scramMechanism}}, &first); err != nil {
+		return err
+	}
+	if first.AuthMechanism != scramMechanism {
+		return violation("client selected an invalid SASL authentication mechanism")
+	}
+	reply, err := conversation.Step(string(first.Data))
+	if err != nil {
+		return violation("malformed SCRAM message").WithDetail("%v.", err)
+	}
+	var final pgproto3.SASLResponse
+	if err := c.challenge(&pgproto3.AuthenticationSASLContinue{Data: []byte(reply)}, &final); err != nil {
+		return err
+	}
+	if reply, err = conversation.Step(string(final.Data)); err != nil || !conversation.Valid() {
+		return sqlerr.New(sqlerr.InvalidPassword, "password authentication failed for user %q", user)
+	}
+	c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(reply)})
+	return nil
+}
+
+func (c *conn) challenge(question pgproto3.BackendMessage, answer pgproto3.FrontendMessage) error {
+	c.out.send(question)
+	if err := c.out.flush(); err != nil {
+		return err
+	}
+	kind, err := c.in.next()
+	if err != nil {
+		return err
+	}
+	if kind != msgPassword {
+		return violation("expected SASL response, got message type %d", kind)
+	}
+	return c.in.decode(answer)
+}
+
+// credentials returns what is stored of a user's password. A user that does not
+// exist gets some that look alike and that no password matches.
+func (s *server) credentials(user string) scram.StoredCredentials {
+	const saltBytes, iterations = 16, 4096
+	mac := hmac.New(sha256.New, []byte(s.secret))
+	mac.Write([]byte(user))
+	decoy := scram.StoredCredentials{
+		KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations},
+		StoredKey:  make([]byte, sha256.Size),
+	}
+	verifier, _ := s.engine.Verifier(user)
+	if stored, ok := parseVerifier(verifier); ok {
+		return stored
+	}
+	return decoy
+}
+
+// verifierPattern is the form that RFC 5803 defines and PostgreSQL stores.
+var verifierPattern = regexp.MustCompile(`^` + scramMechanism + `\$(\d+):([^$]+)\$([^:]+):(.+)$`)
+
+func parseVerifier(verifier string) (stored scram.StoredCredentials, ok bool) {
+	parts := verifierPattern.FindStringSubmatch(verifier)
+	if parts == nil {
+		return stored, false
+	}
+	iterations, err1 := strconv.Atoi(parts[1])
+	salt, err2 := base64.StdEncoding.DecodeString(parts[2])
+	storedKey, err3 := base64.StdEncoding.DecodeString(parts[3])
+	serverKey, err4 := base64.StdEncoding.DecodeString(parts[4])
+	stored = scram.StoredCredentials{
+		KeyFactors: scram.KeyFactors{Salt: string(salt), Iters: iterations}, StoredKey: storedKey, ServerKey: serverKey,
+	}
+	return stored, cmp.Or(err1, err2, err3, err4) == nil
+}

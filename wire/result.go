@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"context"
+	"encoding/binary"
+	"maps"
+	"unsafe"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// maxRowBytes is the largest message that PostgreSQL sends, and so that clients expect.
+const maxRowBytes = 1 << 30
+
+var errRowTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is larger than %d GiB", maxRowBytes>>30)
+
+// result is the engine.Client of one statement at a time. It streams rows to the connection.
+type result struct {
+	conn    *conn
+	ctx     context.Context
+	formats formats
+	// describe asks for a RowDescription, which the extended protocol sends apart.
+	describe bool
+	// syncFollows means that the next message is a Sync.
+	syncFollows bool
+
+	encoder    rowEncoder
+	copyingIn  *copyReader
+	copyingOut bool
+}
+
+func (r *result) begin(ctx context.Context, f formats, describe bool) {
+	r.ctx, r.formats, r.describe, r.syncFollows = ctx, f, describe, false
+}
+
+func (r *result) end() {
+	if r.copyingIn != nil {
+		r.copyingIn.close()
+	}
+	r.copyingIn, r.copyingOut, r.encoder = nil, false, rowEncoder{}
+}
+
+// broken returns what, if anything, has made the connection unusable during the statement.
+func (r *result) broken() error {
+	if r.copyingIn != nil {
+		if err := r.copyingIn.close(); err != nil {
+			return err
+		}
+	}
+	return r.conn.out.err
+}
+
+func (r *result) Fields(fields []column.Field) error {
+	if r.describe {
+		r.conn.out.send(rowDescription(fields, nil))
+	}
+	r.encoder = newRowEncoder(fields, r.formats, r.conn.session.TextOptions())
+	return nil
+}
+
+func (r *result) Rows(b *column.Batch) (err error) {
+	out := &r.conn.out
+	r.encoder.load(b)
+	for row := 0; row < b.Len && err == nil; row++ {
+		if out.buf, err = r.encoder.appendRow(out.buf, row); err == nil {
+			err = out.flushIfFull()
+		}
+	}
+	return err
+}
+
+func (r *result) Deallocate(name string) error {
+	if name == "" {
+		maps.DeleteFunc(r.conn.statements, func(name string, _ *statement) bool { return name != "" })
+		return nil
+	}
+	_, err := r.conn.statement(name)
+	delete(r.conn.statements, name)
+	return err
+}
+
+func (c *conn) describeRows(fields []column.Field, f formats) {
+	if fields == nil {
+		c.out.send(&pgproto3.NoData{})
+	} else {
+		c.out.send(rowDescription(fields, f))
+	}
+}
+
+func rowDescription(fields []column.Field, f formats) *pgproto3.RowDescription {
+	described := make([]pgproto3.FieldDescription, len(fields))
+	for i, field := range fields {
+		d := &described[i]
+		d.Name = []byte(printable(field.Name))
+		d.DataTypeOID, d.DataTypeSize, d.TypeModifier = field.Type.OID()
+		if f.binary(i) {
+			d.Format = pgproto3.BinaryFormat
+		}
+	}
+	return &pgproto3.RowDescription{Fields: described}
+}
+
+// rowEncoder turns batches into DataRow messages.
+type rowEncoder []columnEncoder
+
+type columnEncoder struct {
+	name   string
+	encode column.Encoder
+	// isText marks a column that clients take to be UTF-8, though ClickHouse's
+	// functions can put any bytes in it.
+	isText bool
+	values *column.Vector
+	flat   *column.Vector
+}
+
+func newRowEncoder(fields []column.Field, f formats, opts column.TextOptions) rowEncoder {
+	e := make(rowEncoder, len(fields))
+	for i, field := range fields {
+		e[i] = columnEncoder{name: field.Name, isText: field.Type.IsText() || field.Type.Kind == column.Unknown}
+		if f.binary(i) {
+			e[i].encode = column.BinaryEncoder(field.Type)
+		} else {
+			e[i].encode = column.TextEncoder(field.Type, opts)
+		}
+	}
+	return e
+}
+
+func (e rowEncoder) load(b *column.Batch) {
+	for i := range e {
+		col := &e[i]
+		// Only a dictionary is cheaper to read a column at a time.
+		if col.values = b.Cols[i]; col.values.Shape == column.Dict {
+			if col.flat == nil {
+				col.flat = new(column.Vector)
+			}
+			col.values = col.values.Flatten(col.flat)
+		}
+	}
+}
+
+// appendRow appends a row of the loaded batch, or nothing if it fails.
+func (e rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
+	start := len(dst)
+	dst = binary.BigEndian.AppendUint16(beginMessage(dst, 'D'), uint16(len(e)))
+	for i := range e {
+		col := &e[i]
+		if dst = append(dst, 0xFF, 0xFF, 0xFF, 0xFF); col.values.IsNull(row) {
+			continue
+		}
+		at := len(dst)
+		dst = col.encode(dst, col.values, row)
+		binary.BigEndian.PutUint32(dst[at-4:], uint32(len(dst)-at))
+		if col.isText {
+			if err := checkText(dst[at:]); err != nil {
+				return dst[:start], err.WithWhere("result column %q", col.name)
+			}
+		}
+	}
+	if len(dst)-start > maxRowBytes {
+		return dst[:start], errRowTooLarge
+	}
+	endMessage(dst[start:])
+	return dst, nil
+}
+
+func checkText(b []byte) *sqlerr.Error {
+	if err := column.CheckText(unsafe.String(unsafe.SliceData(b), len(b))); err != nil {
+		return sqlerr.From(err).WithHint("To see bytes that are not text, pass them to hex() or cast them to bytea.")
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package wire
+
+import (
+	"testing"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func TestRowEncoder(t *testing.T) {
+	words := new(column.Vector)
+	copy(words.MakeDict(column.TypeString, 3, &column.StringList{Entries: []string{"ok", "\xff"}}), []uint32{0, 1, 1})
+	words.MakeNulls()[1] = true
+	numbers := new(column.Vector)
+	copy(numbers.MakePacked(column.TypeInt16, 3, 10, 2, 2), []uint32{0, 1, 2})
+	batch := &column.Batch{Cols: []*column.Vector{words, numbers}, Len: 3}
+	e := newRowEncoder([]column.Field{{Name: "word", Type: words.Type}, {Name: "n", Type: numbers.Type}}, formats{0, 1}, column.TextOptions{})
+
+	var buf []byte
+	if allocs := testing.AllocsPerRun(5, func() {
+		e.load(batch)
+		buf, _ = e.appendRow(buf[:0], 0)
+		buf, _ = e.appendRow(buf, 1)
+	}); allocs > 0 {
+		t.Errorf("two rows allocate %v times", allocs)
+	}
+	buf, err := e.appendRow(buf, 2)
+	if err == nil || sqlerr.From(err).Code != sqlerr.CharacterNotInRepertoire {
+		t.Errorf("bytes that are not UTF-8: %v", err)
+	}
+	const want = "D\x00\x00\x00\x12\x00\x02" + "\x00\x00\x00\x02ok" + "\x00\x00\x00\x02\x00\x0a" +
+		"D\x00\x00\x00\x10\x00\x02" + "\xff\xff\xff\xff" + "\x00\x00\x00\x02\x00\x0c"
+	if string(buf) != want {
+		t.Errorf("got %q, want %q", buf, want)
+	}
+}
