@@ -23,7 +23,7 @@ func init() {
 	registerDecimal("toDecimal128", column.MaxDigits)
 	Register(Function{Name: "toString", Signature: "toString(value) or toString(time, zone)",
 		Description: "The value as ClickHouse prints it. A time is shown in the given zone, else its own, else the server's.",
-		Example:     "toString(42)", Answer: "42", Bind: bindToString})
+		Example:     "toString(42)", Answer: "42", Bind: rebinding(1, "UTC", bindToString)})
 	Register(Function{Name: "toFixedString", Signature: "toFixedString(string, length)",
 		Description: "Pads with zero bytes to a constant length. A longer string is an error.",
 		Example:     "toFixedString('ab', 2)", Answer: "ab", Bind: bindToFixedString})
@@ -103,14 +103,15 @@ func bindToString(env *Env, args []Arg) (*Call, error) {
 	if len(args) == 1 {
 		return convert(env, args[0].Type, column.TypeString)
 	}
-	if len(args) != 2 || args[0].Type.Kind != column.Instant || !accepts(args[1:], column.TypeString) || !args[1].known() {
+	if len(args) != 2 || args[0].Type.Kind != column.Instant {
 		return nil, nil
 	}
-	zoned := *args[0].Type
-	zoned.Zone = args[1].Const.Str(0)
-	if _, err := column.LoadZone(zoned.Zone); err != nil {
+	z, err := zoningOf(env, args[0].Type, args[1:])
+	if z.zone == nil {
 		return nil, err
 	}
+	zoned := *args[0].Type
+	zoned.Zone = z.name
 	return convertWith(env, []Arg{{Type: &zoned}, args[1]}, column.TypeString)
 }
 

@@ -10,7 +10,7 @@ import (
 func init() {
 	Register(Function{Name: "toDate", Signature: "toDate(value [, zone])",
 		Description: "Converts to Date. A time is read in the given zone, else its own, else the server's. A number counts days or, from 65536, seconds.",
-		Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: bindToDate(column.TypeDate16, 1<<16)})
+		Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: rebinding(1, "UTC", bindToDate(column.TypeDate16, 1<<16))})
 	Register(Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
 		Description: "Like toDate, for dates before 1970 or after 2149 too. A number counts seconds from 120530.",
 		Example:     "toDate32('1900-01-01')", Answer: "1900-01-01", Bind: bindToDate(column.TypeDate, column.DaysFromCivil(2300, 1, 1))})
@@ -34,10 +34,10 @@ func init() {
 		Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone})
 	Register(Function{Name: "timezone", Signature: "timezone(zone, time), or time AT TIME ZONE zone",
 		Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp.",
-		Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: bindAtTimeZone})
+		Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: rebinding(0, "UTC", bindAtTimeZone)})
 	Register(Function{Name: "dateDiff", Aliases: []string{"date_diff", "timestampDiff"}, Signature: "dateDiff(unit, start, end [, zone])",
 		Description: "How many starts of a unit lie after start and up to end. Weeks start on Monday.",
-		Example:     "dateDiff('month', toDate('2024-01-31'), toDate('2024-02-01'))", Answer: "1", Bind: bindDateDiff})
+		Example:     "dateDiff('month', toDate('2024-01-31'), toDate('2024-02-01'))", Answer: "1", Bind: rebinding(0, "day", rebinding(3, "UTC", bindDateDiff))})
 }
 
 // zoning is the zone in which a function reads times. Its name is empty for the server's and the session's.

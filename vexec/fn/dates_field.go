@@ -91,7 +91,7 @@ func init() {
 			civilField(true, func(year, month, day int) int { return year*10000 + month*100 + day }), column.TypeUInt32, "20240229"},
 	} {
 		Register(Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
-			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: f.field.bind(f.result)})
+			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: rebinding(1, "UTC", f.field.bind(f.result))})
 	}
 	Register(Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
 		Description: "The day of the week. Modes 0 to 3 count from Monday as 1, Monday as 0, Sunday as 0 and Sunday as 1.",
@@ -101,7 +101,7 @@ func init() {
 		Example:     "extract('dow', " + exampleTime + ")", Answer: "4", Bind: bindExtract})
 	Register(Function{Name: "date_part", Signature: "date_part(field, time)",
 		Description: "Like extract, as a double precision.",
-		Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: bindDatePart})
+		Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: rebinding(0, "day", bindDatePart)})
 }
 
 func (f dateField) bind(result *column.Type) bindFunc {

@@ -38,7 +38,8 @@ func init() {
 		Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval})
 	Register(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone])",
 		Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
-		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00", Bind: bindDateTrunc(false)})
+		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00",
+		Bind: rebinding(0, "day", rebinding(2, "UTC", bindDateTrunc(false)))})
 	Register(Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
 		Description: "Like date_trunc, in the time's own zone. A unit of a week or more gives a date.",
 		Example:     "dateTrunc('month', " + exampleTime + ")", Answer: "2024-02-01", Bind: bindDateTrunc(true)})

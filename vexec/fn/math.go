@@ -139,7 +139,7 @@ func checkDomain(x, result float64) error {
 	return nil
 }
 
-// log10 is exact at powers of ten, where math.Log10(1000) falls short of 3.
+// log10 is exact at powers of ten, where rounding would leave log10(1000) short of 3.
 func log10(x float64) float64 {
 	result := math.Log(x) * math.Log10E
 	if whole := math.Round(result); isFinite(whole) && math.Pow10(int(whole)) == x {

@@ -45,9 +45,10 @@ func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
 	if !accepts(args, column.TypeString) && !(accepts(args, column.TypeString, column.TypeBool) && args[1].Type.Kind == column.Bool && args[1].known()) {
 		return nil, nil
 	}
-	name, err := constantText(args[0], "setting's name")
-	if err != nil {
-		return nil, err
+	name, known := knownText(args[0])
+	if !known { // A parameter is not known while its statement is described, but is by the time it runs.
+		refuse := func(string) (string, error) { return "", notConstant("setting's name") }
+		return map1(column.TypeString, column.TypeString, refuse).ignoring(args[1:]...), nil
 	}
 	if value, ok := env.setting(name); ok {
 		return stable(column.ConstString(column.TypeString, value), args...), nil

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerCase("lower", "lcase", "lowerUTF8", "é", unicode.ToLower)
-	registerCase("upper", "ucase", "upperUTF8", "É", unicode.ToUpper)
+	registerCase("lower", "lcase", "lowerUTF8", "é", lowerCase)
+	registerCase("upper", "ucase", "upperUTF8", "É", upperCase)
 	Register(Function{Name: "||", Signature: "a || b, for values of any type",
 		Description: "Joins the values as text. A NULL gives NULL.", Example: "'a' || 1", Answer: "a1", Bind: bindConcatOperator})
 	Register(Function{Name: "concat", Signature: "concat(value, ...)",
@@ -46,25 +47,9 @@ func init() {
 		Example:     "hex(256)", Answer: "0100", Bind: bindHex})
 }
 
-func registerCase(name, alias, nameUTF8, answer string, change func(rune) rune) {
-	var ascii [256]byte
-	for c := range ascii {
-		if ascii[c] = byte(c); c < utf8.RuneSelf {
-			ascii[c] = byte(change(rune(c)))
-		}
-	}
+func registerCase(name, alias, nameUTF8, answer string, c letterCase) {
 	changing := func(m measure) bindFunc {
-		return fixed(rewriteText(column.TypeString, func(text []byte, s string) []byte {
-			start, all := len(text), byte(0)
-			text = append(text, s...)
-			for i, c := range text[start:] {
-				text[start+i], all = ascii[c], all|c
-			}
-			if all < utf8.RuneSelf || m == inBytes {
-				return text
-			}
-			return appendMapped(text[:start], s, change)
-		}))
+		return fixed(rewriteText(column.TypeString, func(text []byte, s string) []byte { return c.append(text, s, m) }))
 	}
 	Register(Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
 		Description: "The string in " + name + " case. The clickhouse dialect changes only ASCII letters.",
@@ -73,9 +58,37 @@ func registerCase(name, alias, nameUTF8, answer string, change func(rune) rune) 
 		Example: nameUTF8 + "('é')", Answer: answer, Bind: changing(inCharacters)})
 }
 
-func appendMapped(text []byte, s string, change func(rune) rune) []byte {
+// letterCase is upper or lower case.
+type letterCase struct {
+	// from is the first ASCII letter of the other case.
+	from   byte
+	change func(rune) rune
+}
+
+var (
+	lowerCase = letterCase{'A', unicode.ToLower}
+	upperCase = letterCase{'a', unicode.ToUpper}
+)
+
+// append changes ASCII eight bytes at a time, and starts again by characters if there is more to s.
+func (c letterCase) append(text []byte, s string, m measure) []byte {
+	const each, tops = 0x0101010101010101, 0x8080808080808080
+	start, end, seen := len(text), len(text)+len(s), uint64(0)
+	text = binary.LittleEndian.AppendUint64(append(text, s...), 0)
+	for at := start; at < end; at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		// Adding 128-n to a seven-bit byte sets its top bit if it is at least n.
+		low := word &^ tops
+		letters := (low + each*uint64(128-c.from)) &^ (low + each*uint64(128-c.from-26)) &^ word & tops
+		binary.LittleEndian.PutUint64(text[at:], word^letters>>2)
+		seen |= word
+	}
+	if seen&tops == 0 || m == inBytes {
+		return text[:end]
+	}
+	text = text[:start]
 	for _, r := range s {
-		text = utf8.AppendRune(text, change(r))
+		text = utf8.AppendRune(text, c.change(r))
 	}
 	return text
 }

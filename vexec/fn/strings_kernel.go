@@ -32,23 +32,6 @@ func byDialect(postgres, clickHouse bindFunc) bindFunc {
 	}
 }
 
-// knownText returns the text of a string argument that is the same for every row.
-func knownText(arg Arg) (string, bool) {
-	if !arg.known() || arg.Type.Kind == column.Enum || arg.Type.Kind == column.FixedString {
-		return "", false
-	}
-	return arg.Const.Str(0), true
-}
-
-// constantText returns an argument that decides what a call does, and so must be a constant.
-func constantText(arg Arg, what string) (string, error) {
-	text, ok := knownText(arg)
-	if !ok {
-		return "", sqlerr.Unsupported("a %s that is NULL or not a constant", what)
-	}
-	return text, nil
-}
-
 // asUInt8 gives a test the type that ClickHouse's own tests have.
 func (c *Call) asUInt8() *Call {
 	number := c.then(relabel(column.TypeBool, column.TypeUInt8))

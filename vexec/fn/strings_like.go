@@ -2,7 +2,6 @@ package fn
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 	"unsafe"
 
@@ -13,9 +12,9 @@ import (
 func init() {
 	Register(Function{Name: "like", Signature: "string LIKE pattern [ESCAPE character]",
 		Description: "Whether the whole string matches: % is any run of characters, _ is one, and a backslash escapes.",
-		Example:     "like('abc', 'a_%')", Answer: "t", Bind: bindLike(false)})
+		Example:     "like('abc', 'a_%')", Answer: "t", Bind: rebinding(2, "", bindLike(false))})
 	Register(Function{Name: "ilike", Signature: "string ILIKE pattern [ESCAPE character]",
-		Description: "Like LIKE, without regard to case.", Example: "ilike('École', 'é%')", Answer: "t", Bind: bindLike(true)})
+		Description: "Like LIKE, without regard to case.", Example: "ilike('École', 'é%')", Answer: "t", Bind: rebinding(2, "", bindLike(true))})
 }
 
 func bindLike(ignoreCase bool) bindFunc {
@@ -120,7 +119,7 @@ func (l likeSyntax) compile(pattern string) (func(string) bool, error) {
 		test, err := l.compile(strings.ToLower(pattern))
 		var lowered []byte
 		return func(s string) bool {
-			lowered = appendMapped(lowered[:0], s, unicode.ToLower)
+			lowered = lowerCase.append(lowered[:0], s, inCharacters)
 			// The test keeps no reference to its string.
 			return test(unsafe.String(unsafe.SliceData(lowered), len(lowered)))
 		}, err

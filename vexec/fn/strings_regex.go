@@ -33,7 +33,7 @@ func init() {
 		}})
 	Register(Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, flags])",
 		Description: `Replaces the first match or, with flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
-		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace})
+		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: rebinding(3, "", bindRegexpReplace)})
 	Register(Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
 		Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
 		Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{}.bind})
@@ -42,41 +42,11 @@ func init() {
 		Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{all: true}.bind})
 }
 
-// patternCache keeps what one worker has compiled. Most calls have one pattern.
-type patternCache[T any] struct {
-	compile func(pattern string) (T, error)
-	known   map[string]T
-	latest  string
-	result  T
-}
-
-// maxCachedPatterns bounds the memory of a column of patterns.
-const maxCachedPatterns = 64
-
-func (c *patternCache[T]) get(pattern string) (T, error) {
-	if c.known != nil && pattern == c.latest {
-		return c.result, nil
-	}
-	result, ok := c.known[pattern]
-	if !ok {
-		var err error
-		if result, err = c.compile(pattern); err != nil {
-			return result, err
-		}
-		if c.known == nil || len(c.known) == maxCachedPatterns {
-			c.known = map[string]T{}
-		}
-		c.known[pattern] = result
-	}
-	c.latest, c.result = pattern, result
-	return result, nil
-}
-
 // testPatterns returns a call that tests its first argument against the pattern in its second.
 func testPatterns(compile func(pattern string) (func(string) bool, error), args ...*column.Type) *Call {
 	return newCall(column.TypeBool, func() Kernel {
 		var scratch column.Vector
-		cache := patternCache[func(string) bool]{compile: compile}
+		cache := textCache[func(string) bool]{compile: compile}
 		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
 			var test func(string) bool
 			flags, varies := dst.MakeBools(rows), args[1].Shape != column.Const
@@ -145,7 +115,7 @@ func bindFirstMatch(args []Arg, postgres bool) (*Call, error) {
 	text := column.TypeString
 	call := newCall(text, func() Kernel {
 		var scratch column.Vector
-		cache := patternCache[*regex.Matcher]{compile: source.matcher}
+		cache := textCache[*regex.Matcher]{compile: source.matcher}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			dst.MakeZeros(text, rows)
 			if postgres {
@@ -225,7 +195,7 @@ func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	return buildText(text, func() rowWriter {
-		cache := patternCache[*regex.Matcher]{compile: source.matcher}
+		cache := textCache[*regex.Matcher]{compile: source.matcher}
 		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 			s, pattern := args[0].Strings[row], args[1].Strings[row]
 			if pattern == "" && !r.Postgres {

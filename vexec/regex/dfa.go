@@ -102,6 +102,9 @@ func (d *dfa) match(s string) bool {
 	state, table := d.width, d.table
 	for i := 0; i < len(s); i++ {
 		next := table[state+int32(d.columnOf[s[i]])]
+		if next == state {
+			continue // A predicted branch lets the next load start before this one ends.
+		}
 		if next == unbuilt {
 			r, size := utf8.DecodeRuneInString(s[i:])
 			i += size - 1
