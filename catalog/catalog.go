@@ -36,7 +36,28 @@ const (
 	RuleSum Rule = "sum"
 	RuleMin Rule = "min"
 	RuleMax Rule = "max"
+	// RuleState is never stored: it is what RuleFor says of a State column.
+	RuleState Rule = "state"
 )
+
+// MergesRows reports whether rows that share a sorting key may combine.
+func (e Engine) MergesRows() bool { return e == SummingMergeTree || e == AggregatingMergeTree }
+
+// RuleFor returns the rule in force for a column that is in no key, under an
+// engine that merges rows. NoRule then means that the column keeps all rows apart.
+func (e Engine) RuleFor(c Column) Rule {
+	switch {
+	case c.Type.Kind == column.State:
+		return RuleState
+	case c.Rule != NoRule:
+		return c.Rule
+	case !c.Type.IsNumber():
+		return RuleKey
+	case e == SummingMergeTree:
+		return RuleSum
+	}
+	return NoRule
+}
 
 // Settings is what a definition's SQL text meant when it was created.
 type Settings struct {
