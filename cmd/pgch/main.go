@@ -1,0 +1,65 @@
+// Command pgch is an analytical database that speaks the PostgreSQL protocol.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pgch/pgch/engine"
+)
+
+type commandLine struct {
+	Serve   serveCommand   `cmd:"" help:"Run the server. The first start creates the user postgres, with the password in PGCH_PASSWORD or else a random one."`
+	Demo    demoCommand    `cmd:"" help:"Serve a temporary database of generated events and views over them."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// console is where a command writes: results to out, the log and progress to err.
+type console struct{ out, err io.Writer }
+
+func (c console) logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: level}))
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	ballast := tuneMemory()
+
+	parser := newParser(ctx, console{os.Stdout, os.Stderr})
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(command.Run())
+	runtime.KeepAlive(ballast)
+}
+
+func newParser(ctx context.Context, c console) *kong.Kong {
+	return kong.Must(new(commandLine),
+		kong.Name("pgch"),
+		kong.Description("An analytical database that speaks the PostgreSQL protocol."),
+		kong.DefaultEnvars("PGCH"),
+		kong.ShortUsageOnError(),
+		kong.Writers(c.out, c.err),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(c))
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(c console) error {
+	_, err := fmt.Fprintf(c.out, "pgch %s %s %s/%s\n", engine.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
+}

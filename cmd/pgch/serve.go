@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine"
+	"github.com/pgch/pgch/wire"
+)
+
+// passwordVariable has no flag, because other users can read a command line.
+const passwordVariable = "PGCH_PASSWORD"
+
+type listenFlag struct {
+	Listen string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to accept connections on (default ${default})."`
+}
+
+func (f listenFlag) listen() (net.Listener, error) {
+	listener, err := net.Listen("tcp", f.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w (--listen chooses another address)", err)
+	}
+	return listener, nil
+}
+
+type serveCommand struct {
+	Data string `default:"./pgch-data" placeholder:"DIR" help:"Folder that holds the database (default ${default})."`
+	listenFlag
+	Timezone string `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
+}
+
+func (cmd *serveCommand) Run(ctx context.Context, c console) error {
+	logger := c.logger(slog.LevelInfo)
+	zone, err := column.LoadZone(cmd.Timezone)
+	if err != nil {
+		return fmt.Errorf("--timezone: %w", err)
+	}
+	// The port comes first: failing after the first Open would lose the random password.
+	listener, err := cmd.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := makePrivateFolder(cmd.Data, logger); err != nil {
+		return err
+	}
+	db, err := engine.Open(engine.Options{Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger})
+	if err != nil {
+		return fmt.Errorf("opening %s: %w", cmd.Data, err)
+	}
+
+	password := db.GeneratedPassword()
+	if password != "" {
+		fmt.Fprintf(c.out, "Created the user %s. Its password is in this URL, and will not be shown again.\n", engine.Administrator)
+	}
+	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", connectionURL(listener.Addr(), password))
+	return errors.Join(wire.Serve(ctx, listener, db, logger), db.Close())
+}
+
+// makePrivateFolder creates dir, or takes it over if it is empty, for this user
+// alone. It leaves the permissions of a folder in use as its owner set them.
+func makePrivateFolder(dir string, logger *slog.Logger) error {
+	const private = 0o700
+	if err := os.MkdirAll(dir, private); err != nil {
+		return err
+	}
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode().Perm()&^private == 0 {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 && os.Chmod(dir, private) == nil {
+		return nil
+	}
+	logger.Warn("other users can open the data folder", "folder", dir, "mode", info.Mode().Perm())
+	return nil
+}
+
+func connectionURL(addr net.Addr, password string) string {
+	u := url.URL{Scheme: "postgres", User: url.User(engine.Administrator), Host: addr.String(), Path: "postgres"}
+	if password != "" {
+		u.User = url.UserPassword(engine.Administrator, password)
+	}
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		u.Host = fmt.Sprint("localhost:", tcp.Port)
+	}
+	return u.String()
+}

@@ -1,0 +1,71 @@
+// Package engine runs SQL statements: it owns sessions, their settings and their
+// transactions, and hands each kind of statement to the packages below.
+//
+// An Engine is safe for concurrent use. A Session belongs to one connection.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/table"
+)
+
+// Options configure an Engine. Only Dir is required.
+type Options struct {
+	Dir string
+	// FS holds Dir. It is the operating system's if nil.
+	FS vfs.FS
+	// Password is given to the Administrator when the database is created. If it
+	// is empty a random one is: see GeneratedPassword.
+	Password string
+	// Zone is the server's time zone, from column.LoadZone. It is UTC if nil.
+	Zone   *time.Location
+	Logger *slog.Logger
+}
+
+// Engine is an open database.
+type Engine struct {
+	store    *table.Store
+	writer   *mv.Writer
+	zone     *time.Location
+	defaults *settings
+
+	generatedPassword string
+}
+
+// Open opens the database in a folder, or creates one there.
+func Open(options Options) (*Engine, error) {
+	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	e := &Engine{zone: cmp.Or(options.Zone, time.UTC)}
+	var err error
+	if e.defaults, err = defaultSettings(e.zone); err != nil {
+		return nil, err
+	}
+	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Logger: logger}); err != nil {
+		return nil, err
+	}
+	e.writer = mv.NewWriter(e.store)
+	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {
+		return nil, errors.Join(err, e.store.Close())
+	}
+	return e, nil
+}
+
+// Close stops background work and closes the files. All sessions must be closed first.
+func (e *Engine) Close() error { return e.store.Close() }
+
+// Version returns the version of pgch, as the Go toolchain recorded it in this program.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/xdg-go/scram"
+
+	"github.com/pgch/pgch/catalog"
+)
+
+// Administrator is the role that a new database has.
+const Administrator = "postgres"
+
+// These are PostgreSQL's choices.
+const (
+	scramIterations = 4096
+	scramSaltBytes  = 16
+)
+
+// Verifier returns a role's SCRAM secret, in the text form of PostgreSQL's pg_authid.
+func (e *Engine) Verifier(user string) (string, bool) {
+	role := e.store.Catalog().Role(user)
+	if role == nil {
+		return "", false
+	}
+	return role.Verifier, true
+}
+
+// GeneratedPassword returns the Administrator's password if Open has just made
+// it up, and otherwise nothing. Only its verifier is stored.
+func (e *Engine) GeneratedPassword() string { return e.generatedPassword }
+
+func (e *Engine) ensureAdministrator(ctx context.Context, password string, logger *slog.Logger) error {
+	if verifier, ok := e.Verifier(Administrator); ok {
+		if password != "" && !verifies(verifier, password) {
+			logger.Warn("the password given is not in effect: the database keeps the one that it was created with", "user", Administrator)
+		}
+		return nil
+	}
+	if password == "" {
+		password = strings.ToLower(rand.Text())
+		e.generatedPassword = password
+	}
+	salt := make([]byte, scramSaltBytes)
+	rand.Read(salt)
+	verifier, err := makeVerifier(password, salt)
+	if err != nil {
+		return err
+	}
+	txn := e.store.Begin()
+	defer txn.Rollback()
+	if err := txn.Alter(catalog.Change{Roles: []*catalog.Role{{Name: Administrator, Verifier: verifier}}}); err != nil {
+		return err
+	}
+	return txn.Commit(ctx)
+}
+
+func makeVerifier(password string, salt []byte) (string, error) {
+	client, err := scram.SHA256.NewClient("", password, "")
+	if err != nil {
+		// PostgreSQL and its drivers use a password that SASLprep refuses as it is.
+		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
+			return "", err
+		}
+	}
+	keys, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: string(salt), Iters: scramIterations})
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", scramIterations, encode(salt), encode(keys.StoredKey), encode(keys.ServerKey)), err
+}
+
+// verifies reports whether makeVerifier made verifier from password.
+func verifies(verifier, password string) bool {
+	_, rest, _ := strings.Cut(verifier, ":")
+	encodedSalt, _, _ := strings.Cut(rest, "$")
+	salt, err := base64.StdEncoding.DecodeString(encodedSalt)
+	if err != nil {
+		return false
+	}
+	again, err := makeVerifier(password, salt)
+	return err == nil && again == verifier
+}

@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// settings is the value of every parameter. It is immutable once shared, so that
+// a transaction can go back to an earlier one.
+type settings struct {
+	// values are what SHOW prints, by lower-case name.
+	values map[string]string
+
+	clickHouse       bool
+	zone             *time.Location
+	timeout          time.Duration
+	threads          int
+	readOnly         bool
+	disabledRewrites []string
+}
+
+// maxSettings bounds the custom settings that a client can make a session keep.
+const maxSettings = 1000
+
+func defaultSettings(zone *time.Location) (*settings, error) {
+	s := &settings{values: make(map[string]string)}
+	for _, p := range parameters {
+		s.values[strings.ToLower(p.name)] = p.initial
+	}
+	s.values["server_version"] = serverVersion + " (pgch " + Version() + ")"
+	return s.with("timezone", zone.String())
+}
+
+func findParameter(name string) (*parameter, error) {
+	if i := slices.IndexFunc(parameters, func(p parameter) bool { return strings.EqualFold(p.name, name) }); i >= 0 {
+		return &parameters[i], nil
+	}
+	if strings.Contains(name, ".") { // as in PostgreSQL, applications may keep settings of their own
+		return &parameter{name: name, accept: anyText}, nil
+	}
+	names := make([]string, len(parameters))
+	for i, p := range parameters {
+		names[i] = p.name
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name).Suggest(name, names)
+}
+
+// with returns the settings with one changed.
+func (s *settings) with(name, value string) (*settings, error) {
+	p, err := findParameter(name)
+	if err != nil {
+		return nil, err
+	}
+	if p.accept == nil {
+		return nil, sqlerr.New(sqlerr.CantChangeRuntimeParam, "parameter %q cannot be changed", p.name)
+	}
+	changed := *s
+	shown, err := p.accept(&changed, value)
+	if err != nil {
+		refusal := *sqlerr.From(err)
+		if refusal.Code == sqlerr.InvalidParameterValue {
+			refusal.Message = sqlerr.New(refusal.Code, "invalid value for parameter %q: %q", p.name, column.Excerpt(value)).Message
+		}
+		return nil, &refusal
+	}
+	changed.values = maps.Clone(s.values)
+	if changed.values[strings.ToLower(name)] = shown; len(changed.values) > maxSettings {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d settings", maxSettings)
+	}
+	return &changed, nil
+}
+
+func (s *settings) changedSince(before *settings) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, p := range parameters {
+			key := strings.ToLower(p.name)
+			if p.reported && (before == nil || before.values[key] != s.values[key]) && !yield(p.name, s.values[key]) {
+				return
+			}
+		}
+	}
+}
+
+// wants reports whether client_min_messages lets a message of some level through.
+func (s *settings) wants(level string) bool {
+	return slices.Index(messageLevels, level) >= slices.Index(messageLevels, s.values["client_min_messages"])
+}
+
+// startupSettings applies the parameters of a startup message, those inside "options" first.
+func startupSettings(defaults *settings, user string, params map[string]string) (*settings, error) {
+	s := *defaults
+	s.values = maps.Clone(s.values)
+	s.values["session_authorization"] = user
+	assignments, err := splitOptions(params["options"])
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if name != "user" && name != "database" && name != "options" {
+			assignments = append(assignments, [2]string{name, params[name]})
+		}
+	}
+	current := &s
+	for _, assignment := range assignments {
+		if current, err = current.with(assignment[0], assignment[1]); err != nil {
+			return nil, err
+		}
+	}
+	return current, nil
+}
+
+// splitOptions reads "-c name=value --name=value", where a backslash protects the next character.
+func splitOptions(options string) (assignments [][2]string, err error) {
+	const protectedSpace = "\x00" // cannot occur in a startup message
+	words := strings.Fields(strings.NewReplacer(`\\`, `\`, `\ `, protectedSpace).Replace(options))
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		if word == "-c" && i+1 < len(words) {
+			i++
+			word += words[i]
+		}
+		name, value, ok := strings.Cut(strings.ReplaceAll(word, protectedSpace, " "), "=")
+		if !ok || !strings.HasPrefix(name, "-c") && !strings.HasPrefix(name, "--") {
+			return nil, sqlerr.New(sqlerr.SyntaxError, "invalid command-line argument for server process: %s", words[i])
+		}
+		assignments = append(assignments, [2]string{strings.ReplaceAll(name[2:], "-", "_"), value})
+	}
+	return assignments, nil
+}
+
+// setting looks up a parameter as the statement sees it.
+func (x *execution) setting(name string) (string, bool) {
+	if name = strings.ToLower(name); name == transactionReadOnly {
+		return onOff(x.readOnly || x.status == idle && x.options.readOnly), true
+	}
+	value, ok := x.options.values[name]
+	return value, ok
+}
+
+// applySettings applies a SETTINGS clause to this statement alone.
+func (x *execution) applySettings(clause []sql.Option) error {
+	for _, option := range clause {
+		p, err := findParameter(option.Name)
+		if err == nil && !p.perStatement {
+			err = sqlerr.Unsupported("%s in a SETTINGS clause", p.name).WithHint("Use SET.")
+		}
+		if err != nil {
+			return at(option, err)
+		}
+		options, err := x.options.with(option.Name, option.Value)
+		if err != nil {
+			return at(option, err)
+		}
+		x.use(options)
+	}
+	return nil
+}
+
+func (x *execution) set(st *sql.Set) error {
+	if st.Local && x.alone {
+		x.warn(sqlerr.New(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks"))
+	}
+	p, err := findParameter(st.Name)
+	if err != nil {
+		return err
+	}
+	if len(st.Values) > 1 && !p.list {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", st.Name)
+	}
+	value := strings.Join(st.Values, ", ")
+	if st.Values == nil {
+		value = x.initial.values[st.Name]
+	}
+	changed, err := x.settings.with(st.Name, value)
+	if err != nil {
+		return err
+	}
+	if st.Name == transactionReadOnly {
+		x.readOnly = changed.values[st.Name] == onOff(true)
+		return nil
+	}
+	if !st.Local {
+		if x.onCommit, err = x.onCommit.with(st.Name, value); err != nil {
+			return err
+		}
+	}
+	x.settings = changed
+	return nil
+}
+
+func (x *execution) reset(st *sql.Reset) error {
+	if st.Name != "all" {
+		return x.set(&sql.Set{Name: st.Name})
+	}
+	x.settings, x.onCommit = x.initial, x.initial
+	return nil
+}
+
+// shown returns the result of SHOW, column by column.
+func (x *execution) shown(st *sql.Show) ([]column.Field, [][]string, error) {
+	text := func(name string) column.Field { return column.Field{Name: name, Type: column.TypeString} }
+	if st.Name == "all" {
+		columns := make([][]string, 3)
+		for _, p := range parameters {
+			value, _ := x.setting(p.name)
+			columns[0], columns[1], columns[2] = append(columns[0], p.name), append(columns[1], value), append(columns[2], p.description)
+		}
+		return []column.Field{text("name"), text("setting"), text("description")}, columns, nil
+	}
+	p, err := findParameter(st.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	value, ok := x.setting(st.Name)
+	if !ok {
+		return nil, nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", st.Name)
+	}
+	return []column.Field{text(p.name)}, [][]string{{value}}, nil
+}
+
+func (x *execution) show(st *sql.Show) error {
+	fields, columns, err := x.shown(st)
+	if err != nil {
+		return err
+	}
+	return x.sendText(fields, columns...)
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// Statement is a parsed statement of one session. It may be executed many times.
+type Statement struct {
+	tree sql.Statement
+	// clickHouse is the dialect that the text was read in.
+	clickHouse bool
+	// described are the result's columns as the client first learnt them.
+	described []column.Field
+}
+
+// Parse reads any number of statements in the session's dialect.
+func (s *Session) Parse(text string) (statements []*Statement, err error) {
+	defer s.failOn(&err)
+	defer sqlerr.Recover(&err)
+	dialect := sql.Postgres
+	if s.settings.clickHouse {
+		dialect = sql.ClickHouse
+	}
+	trees, err := sql.Parse(text, dialect)
+	if err != nil {
+		return nil, err
+	}
+	statements = make([]*Statement, len(trees))
+	for i, tree := range trees {
+		statements[i] = &Statement{tree: tree, clickHouse: s.settings.clickHouse}
+	}
+	return statements, nil
+}
+
+// Describe returns the types of a statement's parameters, inferring those that
+// are not declared, and its result's columns, which are nil if it has no result.
+func (s *Session) Describe(ctx context.Context, st *Statement, declared []*column.Type) (params []*column.Type, fields []column.Field, err error) {
+	defer s.failOn(&err)
+	defer sqlerr.Recover(&err)
+	if err := s.admit(st.tree); err != nil {
+		return nil, nil, err
+	}
+	x := s.newExecution(ctx, st)
+	defer x.close()
+	x.planning.Describe, x.planning.ParamTypes = true, slices.Clone(declared)
+	if fields, err = x.describe(); err != nil {
+		return nil, nil, err
+	}
+	if st.described == nil {
+		st.described = fields
+	}
+	return x.planning.InferredParams(), fields, st.checkResult(fields)
+}
+
+func (x *execution) describe() ([]column.Field, error) {
+	switch tree := x.statement.tree.(type) {
+	case *sql.Query:
+		return fieldsOf(x.plan(tree))
+	case *sql.ShowTables:
+		return fieldsOf(x.planShowTables(tree))
+	case *sql.Explain:
+		_, err := x.plan(tree.Query)
+		return explainFields, err
+	case *sql.Show:
+		fields, _, err := x.shown(tree)
+		return fields, err
+	case *sql.Insert:
+		return nil, x.describeInsert(tree)
+	case *sql.CreateTable:
+		if tree.Query != nil {
+			_, err := x.plan(tree.Query)
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func fieldsOf(plan *planner.Plan, err error) ([]column.Field, error) {
+	if err != nil {
+		return nil, err
+	}
+	if plan.Fields == nil {
+		return []column.Field{}, nil // rows of no columns are still a result
+	}
+	return plan.Fields, nil
+}
+
+// checkResult refuses a result that the client would decode as other types.
+func (st *Statement) checkResult(fields []column.Field) error {
+	if st.described == nil || slices.EqualFunc(st.described, fields, func(before, now column.Field) bool {
+		oidBefore, _, _ := before.Type.OID()
+		oidNow, _, _ := now.Type.OID()
+		return oidBefore == oidNow && before.Name == now.Name
+	}) {
+		return nil
+	}
+	// Drivers know these words, and prepare the statement again.
+	return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+}

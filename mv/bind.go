@@ -1,0 +1,114 @@
+package mv
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// storedEnv returns the caller's time and identity with the dialect and zones
+// that a definition was created under.
+func storedEnv(caller *fn.Env, settings catalog.Settings) (*fn.Env, error) {
+	env := *caller
+	env.ClickHouse = settings.Dialect == catalog.DialectClickHouse
+	var err error
+	if env.SessionZone, err = column.LoadZone(cmp.Or(settings.TimeZone, "UTC")); err != nil {
+		return nil, err
+	}
+	env.ServerZone, err = column.LoadZone(cmp.Or(settings.ServerZone, "UTC"))
+	return &env, err
+}
+
+func dialectOf(env *fn.Env) sql.Dialect {
+	if env.ClickHouse {
+		return sql.ClickHouse
+	}
+	return sql.Postgres
+}
+
+// unpositioned drops a position that points into stored SQL, and not into the client's statement.
+func unpositioned(err error) *sqlerr.Error {
+	e := *sqlerr.From(err)
+	e.Position = 0
+	return &e
+}
+
+// bindStored binds an expression of a table's definition over its columns.
+func bindStored(env *fn.Env, def *catalog.Table, text string, target *column.Field) (planner.Scalar, error) {
+	tree, err := sql.ParseExpr(text, dialectOf(env))
+	if err != nil {
+		return planner.Scalar{}, unpositioned(err)
+	}
+	scalar, err := planner.Expr(&planner.Context{Env: env}, tree, def.Fields(), target)
+	if err != nil {
+		return planner.Scalar{}, unpositioned(err)
+	}
+	return scalar, nil
+}
+
+// Keys binds a table's sorting and partition keys, as table.Options asks.
+func Keys(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error) {
+	env, err := storedEnv(new(fn.Env), def.Settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	var keys []expr.Expr
+	for _, text := range slices.Concat(def.OrderBy, def.PartitionBy) {
+		key, err := bindStored(env, def, text, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		keys = append(keys, key.Expr)
+	}
+	n := len(def.OrderBy)
+	return keys[:n:n], keys[n:], nil
+}
+
+// Relation describes a table or view of a snapshot to the planner.
+func Relation(snapshot *table.Snapshot, id catalog.ID) *planner.Relation {
+	return relation(snapshot.Catalog(), id, snapshot)
+}
+
+func relation(cat *catalog.Snapshot, id catalog.ID, sizes *table.Snapshot) *planner.Relation {
+	def := cat.Storage(id)
+	r := &planner.Relation{
+		ID:       uint64(id),
+		Fields:   def.Fields(),
+		From:     vexec.Stored{Table: uint64(def.ID)},
+		Rows:     sizes.Rows(def.ID),
+		CanFinal: def.Engine.MergesRows(),
+	}
+	if def.ID != id {
+		r.Star = cat.Positions(id)
+	}
+	return r
+}
+
+// viewRelations resolves a stored query's names among the relations that it was
+// created over, so that no later table with a closer spelling can capture one.
+type viewRelations struct {
+	catalog *catalog.Snapshot
+	reads   []catalog.ID
+	sizes   *table.Snapshot
+}
+
+func (r viewRelations) Relation(_, name string) (*planner.Relation, error) {
+	names := make([]string, len(r.reads))
+	for i, id := range r.reads {
+		names[i] = r.catalog.Name(id)
+	}
+	i := catalog.Match(names, name)
+	if i < 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
+	}
+	return relation(r.catalog, r.reads[i], r.sizes), nil
+}

@@ -1,0 +1,72 @@
+package mv
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Define completes and checks a new view, which has its ID, name, query and
+// settings. plan is the query as planned for no source in particular, and target
+// may be a table that is not in cat yet. It returns the target with the merge
+// rules that the view implies, which is target itself if that changes nothing.
+func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planner.TriggerPlan, target *catalog.Table) (*catalog.Table, error) {
+	view.Sources, view.Reads, view.Target = ids(plan.Sources), ids(plan.Reads), target.ID
+	if path := pathTo(cat, target.ID, view.Sources, make(map[catalog.ID]bool)); path != nil {
+		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "materialized view %q would feed its own source", view.Name).
+			WithDetail("Its rows would go round through %q.", path)
+	}
+
+	var positions []int
+	for _, output := range plan.Fields {
+		position, err := target.Position(output.Name)
+		if err != nil {
+			missing := sqlerr.From(err)
+			if missing.Hint == "" {
+				missing = missing.WithHint("A view fills its target by name: use AS to name each output after a column.")
+			}
+			return nil, missing
+		}
+		if slices.Contains(positions, position) {
+			return nil, sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", output.Name)
+		}
+		positions, view.Columns = append(positions, position), append(view.Columns, target.Columns[position].ID)
+	}
+	for position, c := range target.Columns {
+		if c.Required && c.Default == "" && !slices.Contains(positions, position) {
+			return nil, sqlerr.New(sqlerr.NotNullViolation, "the view leaves out column %q of %q, which is NOT NULL and has no default", c.Name, target.Name)
+		}
+	}
+	if _, err := NewFiller(env, target, viewInputs(plan, positions)); err != nil {
+		return nil, err
+	}
+	return withRules(target, plan, positions)
+}
+
+func ids(numbers []uint64) []catalog.ID {
+	converted := make([]catalog.ID, len(numbers))
+	for i, n := range numbers {
+		converted[i] = catalog.ID(n)
+	}
+	return converted
+}
+
+// pathTo names the tables through which rows flow from one table to any of goals, or is nil.
+func pathTo(cat *catalog.Snapshot, from catalog.ID, goals []catalog.ID, seen map[catalog.ID]bool) []string {
+	if slices.Contains(goals, from) {
+		return []string{cat.Name(from)}
+	}
+	if seen[from] {
+		return nil
+	}
+	seen[from] = true
+	for _, view := range cat.Triggers(from) {
+		if rest := pathTo(cat, view.Target, goals, seen); rest != nil {
+			return slices.Insert(rest, 0, cat.Name(from))
+		}
+	}
+	return nil
+}

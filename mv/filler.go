@@ -1,0 +1,242 @@
+package mv
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Input is one of the columns that a statement or a view supplies to a table.
+type Input struct {
+	// Position is the table's column that it goes to.
+	Position int
+	Type     *column.Type
+
+	parses  bool // text may become any type, as it does in ClickHouse's views
+	trusted bool // its aggregate states are known to be well formed
+}
+
+// RowError is the failure of one value of a block.
+type RowError struct {
+	Row    int64 // from 0
+	Column string
+	Err    error
+}
+
+func (e *RowError) Error() string { return e.Err.Error() }
+func (e *RowError) Unwrap() error { return e.Err }
+
+// Filler makes whole rows of a table from some of its columns. It casts what is
+// given, computes defaults for the rest, and checks NULLs and aggregate states.
+// It belongs to one goroutine.
+type Filler struct {
+	def      *catalog.Table
+	steps    []fillStep // each after those whose columns it reads
+	block    column.Batch
+	reusable bool
+}
+
+// fillStep produces one column.
+type fillStep struct {
+	position int
+	input    int // -1 for a default
+	// value is nil for an input of the column's own type. A cast reads the inputs,
+	// and a default the table's columns.
+	value     expr.Expr
+	evaluator *expr.Evaluator
+	states    agg.Accumulator // reads states to check them
+	retyped   column.Vector
+}
+
+// NewFiller prepares to fill def from inputs, which name no column twice. The
+// casts have env's meaning, and the defaults that of the table's definition.
+func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error) {
+	f := &Filler{def: def, reusable: true, block: column.Batch{Cols: make([]*column.Vector, len(def.Columns))}}
+	plan := fillPlan{Filler: f, caller: env, progress: make([]progress, len(def.Columns))}
+	for i, input := range inputs {
+		if err := plan.addInput(i, input); err != nil {
+			return nil, err
+		}
+	}
+	for position := range def.Columns {
+		if err := plan.addDefault(position); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+type progress uint8
+
+const (
+	unvisited progress = iota
+	visiting
+	visited
+)
+
+type fillPlan struct {
+	*Filler
+	caller   *fn.Env
+	progress []progress
+}
+
+func (p *fillPlan) addInput(i int, input Input) error {
+	c := &p.def.Columns[input.Position]
+	step := fillStep{position: input.Position, input: i}
+	if !input.Type.Same(c.Type) {
+		mode := fn.Assignment
+		if input.parses && input.Type.IsText() && !c.Type.IsText() {
+			mode = fn.Explicit
+		}
+		cast, err := expr.Cast(p.caller, &expr.Column{Index: i, Of: input.Type}, c.Type.WithNullable(input.Type.Nullable), mode)
+		if err != nil {
+			return sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s",
+				c.Name, c.Type.WithNullable(false), input.Type.WithNullable(false)).WithHint("You will need to rewrite or cast the expression.")
+		}
+		step.value = cast
+	}
+	return p.add(step, input.trusted)
+}
+
+func (p *fillPlan) addDefault(position int) error {
+	c := &p.def.Columns[position]
+	switch p.progress[position] {
+	case visited:
+		return nil
+	case visiting:
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "the default of column %q depends on itself", c.Name)
+	}
+	p.progress[position] = visiting
+	step := fillStep{position: position, input: -1}
+	if c.Default == "" {
+		step.value = &expr.Const{Value: column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Required))}
+		return p.add(step, true)
+	}
+	env, err := storedEnv(p.caller, p.def.Settings)
+	if err != nil {
+		return err
+	}
+	scalar, err := bindStored(env, p.def, c.Default, &column.Field{Name: c.Name, Type: c.Type})
+	if err != nil {
+		return err
+	}
+	for _, read := range expr.Columns(scalar.Expr) {
+		if err := p.addDefault(read); err != nil {
+			return err
+		}
+	}
+	step.value, p.reusable = scalar.Expr, p.reusable && scalar.Stability == fn.Immutable
+	return p.add(step, false)
+}
+
+func (p *fillPlan) add(step fillStep, trusted bool) error {
+	if step.value != nil {
+		step.evaluator = expr.NewEvaluator(step.value)
+	}
+	if t := p.def.Columns[step.position].Type; t.Kind == column.State && !trusted {
+		call, err := agg.OfState(t)
+		if err != nil {
+			return err
+		}
+		step.states = call.New()
+	}
+	p.steps, p.progress[step.position] = append(p.steps, step), visited
+	return nil
+}
+
+// Reusable reports whether the filler may serve later statements too. It may
+// not if a default holds a value of this one, such as now().
+func (f *Filler) Reusable() bool { return f.reusable }
+
+// Fill returns whole rows for a non-empty batch of the inputs. They are valid
+// until the next call, and while given is. A bad value is a *RowError, after
+// which the filler must not be used again.
+func (f *Filler) Fill(given *column.Batch) (*column.Batch, error) {
+	f.block.Len = given.Len
+	for i := range f.steps {
+		step := &f.steps[i]
+		v, row, err := f.compute(step, given)
+		if err == nil {
+			row, err = f.check(step, v)
+		}
+		c := &f.def.Columns[step.position]
+		if err != nil {
+			return nil, &RowError{Row: int64(row), Column: c.Name, Err: err}
+		}
+		if v.Type != c.Type || len(v.Nulls) > 0 && !c.Type.Nullable {
+			step.retyped.Borrow(v, 0, v.Len)
+			v = &step.retyped
+			if v.Type = c.Type; !c.Type.Nullable {
+				v.Nulls = nil
+			}
+		}
+		f.block.Cols[step.position] = v
+	}
+	return &f.block, nil
+}
+
+func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector, badRow int, err error) {
+	if step.value == nil {
+		return given.Cols[step.input], 0, nil
+	}
+	from := given
+	if step.input < 0 {
+		from = &f.block
+	}
+	if v, err = step.evaluator.Eval(from); err != nil {
+		badRow, err = firstFailure(step.value, from, err)
+	}
+	return v, badRow, err
+}
+
+// firstFailure finds by bisection the first row of b for which e fails, given that it failed with err.
+func firstFailure(e expr.Expr, b *column.Batch, err error) (int, error) {
+	reads := expr.Columns(e)
+	try := func(lo, hi int) error {
+		rows := &column.Batch{Cols: make([]*column.Vector, len(b.Cols)), Len: hi - lo}
+		for _, i := range reads {
+			rows.Cols[i] = b.Cols[i].Slice(lo, hi)
+		}
+		_, err := expr.NewEvaluator(e).Eval(rows)
+		return err
+	}
+	lo, hi := 0, b.Len
+	for hi-lo > 1 {
+		if mid := lo + (hi-lo)/2; try(lo, mid) != nil {
+			hi = mid
+		} else {
+			lo = mid
+		}
+	}
+	if own := try(lo, hi); own != nil {
+		err = own
+	}
+	return lo, err
+}
+
+func (f *Filler) check(step *fillStep, v *column.Vector) (badRow int, err error) {
+	if c := &f.def.Columns[step.position]; !c.Type.Nullable {
+		if row := slices.Index(v.Nulls, true); row >= 0 {
+			return row, sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", c.Name, f.def.Name)
+		}
+	}
+	if step.states == nil {
+		return 0, nil
+	}
+	for row := range v.Len {
+		if v.IsNull(row) {
+			continue
+		}
+		step.states.Resize(0)
+		step.states.Resize(1)
+		if err := step.states.MergeState(0, v.Str(row)); err != nil {
+			return row, err
+		}
+	}
+	return 0, nil
+}

@@ -1,0 +1,167 @@
+package mv
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// LoadOptions says where the rows of a Load go.
+type LoadOptions struct {
+	Env *fn.Env
+	Txn *table.Txn
+	// Snapshot is the one that Txn gave last. The caller holds it until Finish returns.
+	Snapshot *table.Snapshot
+	Table    *catalog.Table
+	Inputs   []Input
+	// Workers is how many blocks are in flight at most. 0 means one per core.
+	Workers int
+}
+
+// Load inserts a stream of rows, working on several blocks at once. They keep
+// their order. Its methods are called one at a time, and Finish last.
+type Load struct {
+	LoadOptions
+	ctx    context.Context
+	writer *Writer
+
+	idle    chan *loadWorker
+	running sync.WaitGroup
+	pending pile
+
+	mu       sync.Mutex
+	rows     []int // of each block
+	err      error // of the earliest block that has failed
+	errBlock int
+}
+
+// loadWorker is the state that one block at a time works with. It is made on first use.
+type loadWorker struct {
+	filler   *Filler
+	pipeline *pipeline
+}
+
+// Load starts a bulk insert. It fails at once if the inputs cannot fill the table.
+func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
+	filler, err := NewFiller(options.Env, options.Table, options.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	if options.Workers == 0 {
+		options.Workers = runtime.GOMAXPROCS(0)
+	}
+	l := &Load{LoadOptions: options, ctx: ctx, writer: w, idle: make(chan *loadWorker, options.Workers)}
+	l.idle <- &loadWorker{filler: filler}
+	for range options.Workers - 1 {
+		l.idle <- new(loadWorker)
+	}
+	return l, nil
+}
+
+// Add takes a copy of a batch of the inputs. Its error is for Finish to explain.
+func (l *Load) Add(b *column.Batch) error {
+	if l.pending.add(b); !l.pending.full(loadRows) {
+		return nil
+	}
+	return l.flush()
+}
+
+func (l *Load) flush() error {
+	rows := l.pending
+	if rows.rows == 0 {
+		return nil
+	}
+	l.pending = pile{}
+	return l.Go(func() (*column.Batch, error) { return rows.join(), nil })
+}
+
+// Go waits for a free worker, which then calls produce for the next block of the
+// inputs and inserts it. Its error is for Finish to explain.
+func (l *Load) Go(produce func() (*column.Batch, error)) error {
+	if err := l.ctx.Err(); err != nil {
+		return err
+	}
+	worker := <-l.idle
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err != nil {
+		l.idle <- worker
+		return l.err
+	}
+	block, order := len(l.rows), l.Txn.NextOrder()
+	l.rows = append(l.rows, 0)
+	l.running.Go(func() {
+		rows, err := l.insert(worker, produce, order)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.rows[block] = rows
+		if err != nil && (l.err == nil || block < l.errBlock) {
+			l.err, l.errBlock = err, block
+		}
+		l.idle <- worker
+	})
+	return nil
+}
+
+func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), order uint64) (rows int, err error) {
+	defer sqlerr.Recover(&err)
+	given, err := produce()
+	if err != nil || given.Len == 0 {
+		return 0, err
+	}
+	if worker.filler == nil {
+		if worker.filler, err = NewFiller(l.Env, l.Table, l.Inputs); err != nil {
+			return 0, err
+		}
+	}
+	block, err := worker.filler.Fill(given)
+	if err != nil {
+		return 0, err
+	}
+	if worker.pipeline == nil {
+		if worker.pipeline, err = l.writer.acquire(l.Snapshot.Catalog(), l.Table, l.Env); err != nil {
+			return 0, err
+		}
+		worker.pipeline.begin(statement{ctx: l.ctx, caller: l.Env, txn: l.Txn, snapshot: l.Snapshot})
+	}
+	return block.Len, worker.pipeline.insert(block, order)
+}
+
+// Finish waits for all blocks and counts their rows. cause is what stopped the
+// stream early, if anything did. The error returned is the one that comes first
+// in the stream, and a *RowError counts rows from the stream's start.
+func (l *Load) Finish(cause error) (rows int64, err error) {
+	if cause == nil {
+		cause = l.flush()
+	}
+	l.running.Wait()
+	if l.err != nil {
+		if bad, ok := errors.AsType[*RowError](l.err); ok {
+			bad.Row += sum(l.rows[:l.errBlock])
+		}
+		return 0, l.err
+	}
+	if cause != nil {
+		return 0, cause
+	}
+	for range l.Workers {
+		if worker := <-l.idle; worker.pipeline != nil {
+			l.writer.release(worker.pipeline)
+		}
+	}
+	return sum(l.rows), nil
+}
+
+func sum(counts []int) (total int64) {
+	for _, n := range counts {
+		total += int64(n)
+	}
+	return total
+}

@@ -1,0 +1,153 @@
+// Package mv is the way rows get into tables: it fills in their defaults, stores
+// them, and runs each materialized view over them as an insert trigger.
+//
+// A block goes to its table and then through the table's views, in order of
+// name and depth first, into their targets. All of it happens in one
+// transaction, so a source and its views commit together or not at all. A view
+// reads every other table from the statement's snapshot.
+//
+// There are three ways in. Insert adds one block to a transaction, on the
+// caller's goroutine. Load spreads many blocks over the cores. Commit stores one
+// block on its own, and lets concurrent callers share a run of the views and a sync.
+package mv
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// maxIdlePipelines bounds what a burst of connections leaves compiled for a table.
+const maxIdlePipelines = 16
+
+// Writer inserts into the tables of a store. It is safe for concurrent use.
+type Writer struct {
+	store *table.Store
+
+	mu sync.Mutex
+	// compiled holds pipelines for the catalog that was last used.
+	catalog  *catalog.Snapshot
+	compiled map[catalog.ID]*pipelines
+	// queues has an entry, perhaps empty, for each table whose group has a leader.
+	queues map[catalog.ID][]*request
+}
+
+// pipelines are the idle pipelines of one table under one catalog.
+type pipelines struct {
+	catalog *catalog.Snapshot
+	table   catalog.ID
+	idle    []*pipeline // guarded by Writer.mu
+	// solitary is set, once a pipeline has been compiled, if inserts must not share a run of the views.
+	solitary atomic.Bool
+}
+
+// NewWriter returns a writer for store.
+func NewWriter(store *table.Store) *Writer {
+	return &Writer{store: store, queues: make(map[catalog.ID][]*request)}
+}
+
+// Insert adds a non-empty block of whole rows, as a Filler makes them, to a
+// transaction. env gives the statement's time and user. After a failure the
+// transaction must be rolled back.
+func (w *Writer) Insert(ctx context.Context, env *fn.Env, txn *table.Txn, def *catalog.Table, block *column.Batch) error {
+	p, err := w.open(ctx, env, txn, def)
+	if err != nil {
+		return err
+	}
+	return w.finish(p, block)
+}
+
+// open readies a pipeline for one block. Most views read no table, and are spared the snapshot.
+func (w *Writer) open(ctx context.Context, env *fn.Env, txn *table.Txn, def *catalog.Table) (*pipeline, error) {
+	st := statement{ctx: ctx, caller: env, txn: txn}
+	p, err := w.acquire(txn.Catalog(), def, env)
+	if err != nil {
+		return nil, err
+	}
+	if p.readsTables {
+		if st.snapshot = txn.Snapshot(); st.snapshot.Catalog() != p.home.catalog {
+			if p, err = w.acquire(st.snapshot.Catalog(), def, env); err != nil {
+				st.snapshot.Release()
+				return nil, err
+			}
+		}
+	}
+	p.begin(st)
+	return p, nil
+}
+
+// finish runs a block through a pipeline that came from open, and gives the pipeline up.
+func (w *Writer) finish(p *pipeline, block *column.Batch) (err error) {
+	defer sqlerr.Recover(&err)
+	if p.snapshot != nil {
+		defer p.snapshot.Release()
+	}
+	if err = p.insert(block, p.txn.NextOrder()); err == nil {
+		w.release(p)
+	}
+	return err
+}
+
+// acquire returns an idle or a new pipeline for rows that were made to fit def.
+func (w *Writer) acquire(cat *catalog.Snapshot, def *catalog.Table, env *fn.Env) (*pipeline, error) {
+	if !sameColumns(cat.Table(def.ID), def) {
+		return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed or dropped during the insert", def.Name)
+	}
+	w.mu.Lock()
+	home := w.pipelinesOf(cat, def.ID)
+	if n := len(home.idle); n > 0 {
+		p := home.idle[n-1]
+		home.idle[n-1], home.idle = nil, home.idle[:n-1]
+		w.mu.Unlock()
+		return p, nil
+	}
+	w.mu.Unlock()
+
+	sizes := w.store.Snapshot()
+	defer sizes.Release()
+	p, err := compile(home, env, sizes)
+	if err != nil {
+		return nil, err
+	}
+	home.solitary.Store(!p.root.canGroup(nil))
+	return p, nil
+}
+
+// pipelinesOf needs w.mu.
+func (w *Writer) pipelinesOf(cat *catalog.Snapshot, id catalog.ID) *pipelines {
+	if w.catalog != cat {
+		w.catalog, w.compiled = cat, make(map[catalog.ID]*pipelines)
+	}
+	home := w.compiled[id]
+	if home == nil {
+		home = &pipelines{catalog: cat, table: id}
+		w.compiled[id] = home
+	}
+	return home
+}
+
+// release takes back a pipeline that has not failed.
+func (w *Writer) release(p *pipeline) {
+	if p.stretched {
+		return
+	}
+	p.statement = statement{}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(p.home.idle) < maxIdlePipelines {
+		p.home.idle = append(p.home.idle, p)
+	}
+}
+
+func sameColumns(current, def *catalog.Table) bool {
+	return current == def || current != nil && slices.EqualFunc(current.Columns, def.Columns, func(a, b catalog.Column) bool {
+		return a.ID == b.ID && a.Type.Same(b.Type) && a.Type.Nullable == b.Type.Nullable
+	})
+}
