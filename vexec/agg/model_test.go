@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -228,8 +229,12 @@ func TestAgainstModels(t *testing.T) {
 				continue
 			}
 			t.Run(fmt.Sprint(m.name, "/", d.typ), func(t *testing.T) {
-				for seed := range uint64(6) {
-					runModel(t, rand.New(rand.NewPCG(seed, 1)), m, d, []*fn.Env{postgresEnv, clickHouseEnv}[seed%2])
+				envs := []*fn.Env{postgresEnv, clickHouseEnv}
+				if d.typ.Kind == column.Int64 && strings.HasPrefix(m.name, "sum") {
+					envs = envs[:1] // ClickHouse's Int64 cannot hold these sums
+				}
+				for seed := range 6 {
+					runModel(t, rand.New(rand.NewPCG(uint64(seed), 1)), m, d, envs[seed%len(envs)])
 				}
 			})
 		}

@@ -34,6 +34,7 @@ func TestAnswers(t *testing.T) {
 		{postgresEnv, "sum", column.TypeUInt32, "4294967295,1", "Nullable(UInt64)", "4294967296"},
 		{postgresEnv, "sum", column.TypeUInt64, "18446744073709551615,1", "Nullable(Int128)", "18446744073709551616"},
 		{postgresEnv, "sum", column.TypeInt64, "9223372036854775807,1", "Nullable(Decimal(38, 0))", "9223372036854775808"},
+		{clickHouseEnv, "sum", column.TypeInt64, "9223372036854775807,1,-2", "Int64", "9223372036854775806"},
 		{postgresEnv, "sum", money, "1.5,2", "Nullable(Decimal(38, 2))", "3.50"},
 		{postgresEnv, "sum", real, "0.5,-0.5", "Nullable(Float32)", "0"},
 		{clickHouseEnv, "sum", real, "0.5", "Float64", "0.5"},

@@ -41,8 +41,8 @@ func bindSum(r *request) (*binding, error) {
 	case column.Bool, column.UInt8, column.UInt16, column.UInt32:
 		b.result = column.TypeUInt64
 	case column.Int64:
-		if b.result = column.DecimalType(column.MaxDigits, 0); r.env.ClickHouse {
-			b.result = column.TypeInt128
+		if !r.env.ClickHouse {
+			b.result = column.DecimalType(column.MaxDigits, 0)
 		}
 	case column.UInt64:
 		b.result = column.TypeInt128
