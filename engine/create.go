@@ -85,11 +85,17 @@ func (x *execution) defineLike(def *catalog.Table, model sql.TableName, storage 
 	}
 	other := cat.Storage(id)
 	def.Columns = slices.Clone(other.Columns)
-	// Copied SQL must mean what it meant.
-	if storage.Engine == nil || slices.ContainsFunc(def.Columns, func(c catalog.Column) bool { return c.Default != "" }) {
+	def.Engine, def.OrderBy, def.PartitionBy = other.Engine, other.OrderBy, other.PartitionBy
+	// A table has one dialect and zone, and what is copied must mean what it meant.
+	if def.Settings != other.Settings {
+		for _, key := range slices.Concat(storage.OrderBy, storage.PartitionBy, storage.PrimaryKey) {
+			if _, plain := key.(*sql.ColumnRef); !plain {
+				return at(key, sqlerr.Unsupported("a new key expression for a copy of a table of another dialect or time zone").
+					WithHint("SET dialect = '%s' and SET TIME ZONE '%s' first, or list the columns.", other.Settings.Dialect, other.Settings.TimeZone))
+			}
+		}
 		def.Settings = other.Settings
 	}
-	def.Engine, def.OrderBy, def.PartitionBy = other.Engine, other.OrderBy, other.PartitionBy
 	return x.defineStorage(def, storage)
 }
 

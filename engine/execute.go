@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
@@ -47,6 +48,9 @@ type notice struct {
 // command tag. With last, it also commits the implicit transaction.
 func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.Vector, client Client, last bool) (tag string, err error) {
 	defer s.failOn(&err)
+	if st, err = st.under(s.settings); err != nil {
+		return "", err
+	}
 	if err := s.admit(st.tree); err != nil {
 		return "", err
 	}
@@ -203,11 +207,12 @@ func (x *execution) definitionSettings() catalog.Settings {
 	return settings
 }
 
-func (x *execution) notify(n *sqlerr.Error) { x.queueNotice("notice", "NOTICE", n) }
-func (x *execution) warn(n *sqlerr.Error)   { x.queueNotice("warning", "WARNING", n) }
+func (x *execution) notify(n *sqlerr.Error) { x.queueNotice("NOTICE", n) }
+func (x *execution) warn(n *sqlerr.Error)   { x.queueNotice("WARNING", n) }
 
-func (x *execution) queueNotice(level, severity string, n *sqlerr.Error) {
-	if x.options.wants(level) {
+// queueNotice holds a notice until the run ends, since one that is retried must say nothing.
+func (x *execution) queueNotice(severity string, n *sqlerr.Error) {
+	if x.options.wants(strings.ToLower(severity)) {
 		x.notices = append(x.notices, notice{severity, n})
 	}
 }

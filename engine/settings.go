@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -66,7 +67,7 @@ func (s *settings) with(name, value string) (*settings, error) {
 	if err != nil {
 		refusal := *sqlerr.From(err)
 		if refusal.Code == sqlerr.InvalidParameterValue {
-			refusal.Message = sqlerr.New(refusal.Code, "invalid value for parameter %q: %q", p.name, column.Excerpt(value)).Message
+			refusal.Message = fmt.Sprintf("invalid value for parameter %q: %q", p.name, column.Excerpt(value))
 		}
 		return nil, &refusal
 	}
@@ -86,6 +87,13 @@ func (s *settings) changedSince(before *settings) iter.Seq2[string, string] {
 			}
 		}
 	}
+}
+
+func (s *settings) dialect() sql.Dialect {
+	if s.clickHouse {
+		return sql.ClickHouse
+	}
+	return sql.Postgres
 }
 
 // wants reports whether client_min_messages lets a message of some level through.

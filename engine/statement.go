@@ -13,29 +13,58 @@ import (
 // Statement is a parsed statement of one session. It may be executed many times.
 type Statement struct {
 	tree sql.Statement
-	// clickHouse is the dialect that the text was read in.
+	// clickHouse is the dialect that the tree was read in.
 	clickHouse bool
+	// script is set if the statement is one of several, and index says which.
+	script *script
+	index  int
 	// described are the result's columns as the client first learnt them.
 	described []column.Field
+}
+
+// script is a text of several statements, one of which may change the dialect for the rest.
+type script struct {
+	text  string
+	count int
+	// reread is the text in the other dialect, once that is needed.
+	reread []sql.Statement
 }
 
 // Parse reads any number of statements in the session's dialect.
 func (s *Session) Parse(text string) (statements []*Statement, err error) {
 	defer s.failOn(&err)
 	defer sqlerr.Recover(&err)
-	dialect := sql.Postgres
-	if s.settings.clickHouse {
-		dialect = sql.ClickHouse
-	}
-	trees, err := sql.Parse(text, dialect)
+	trees, err := sql.Parse(text, s.settings.dialect())
 	if err != nil {
 		return nil, err
 	}
+	var whole *script
+	if len(trees) > 1 {
+		whole = &script{text: text, count: len(trees)}
+	}
 	statements = make([]*Statement, len(trees))
 	for i, tree := range trees {
-		statements[i] = &Statement{tree: tree, clickHouse: s.settings.clickHouse}
+		statements[i] = &Statement{tree: tree, clickHouse: s.settings.clickHouse, script: whole, index: i}
 	}
 	return statements, nil
+}
+
+// under returns a script's statement as it reads in the dialect that is now set.
+// A statement on its own may be a prepared one, and keeps its dialect.
+func (st *Statement) under(now *settings) (_ *Statement, err error) {
+	if st.script == nil || st.clickHouse == now.clickHouse {
+		return st, nil
+	}
+	if st.script.reread == nil {
+		if st.script.reread, err = sql.Parse(st.script.text, now.dialect()); err != nil {
+			return nil, err
+		}
+	}
+	if len(st.script.reread) != st.script.count {
+		return nil, sqlerr.New(sqlerr.SyntaxError, "the two dialects divide this text into different statements").
+			WithHint("Send SET dialect on its own.")
+	}
+	return &Statement{tree: st.script.reread[st.index], clickHouse: now.clickHouse}, nil
 }
 
 // Describe returns the types of a statement's parameters, inferring those that

@@ -35,3 +35,13 @@ func TestPreparedStatementNoticesNewTypes(t *testing.T) {
 		t.Errorf("another type: %v", err)
 	}
 }
+
+func TestDialectChangesWithinAText(t *testing.T) {
+	c := newTester(t, "")
+	prepared, _ := c.prepare("SELECT 7 / 2")
+	c.want(`SET dialect = 'clickhouse'; SELECT 7 / 2, length('a\n')`, "3.5,2")
+	if _, err := c.Execute(t.Context(), prepared, nil, c, true); err != nil || c.rows[0] != "3" {
+		t.Errorf("the prepared statement gave %v, %v", c.rows, err)
+	}
+	c.fails(`SET dialect = 'postgres'; SELECT 'a\'; SELECT 1 --'`, sqlerr.SyntaxError)
+}

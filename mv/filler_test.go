@@ -10,7 +10,7 @@ import (
 )
 
 func TestFillerFindsTheFirstBadRow(t *testing.T) {
-	f := newFixture(t, "CREATE TABLE t (ratio Int64 DEFAULT 100 / n, n UInt8) ENGINE = Null")
+	f := newFixture(t, "CREATE TABLE t (ratio Int64 DEFAULT intDiv(100, n), n UInt8) ENGINE = Null")
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		values := make([]int64, 1+r.IntN(60))

@@ -30,7 +30,12 @@ func (c console) logger(level slog.Level) *slog.Logger {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	signal.Ignore(syscall.SIGPIPE) // a reader of the log that goes away must not end the server
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	ballast := tuneMemory()
