@@ -19,7 +19,7 @@ func init() {
 			}
 			return &binding{
 				args: args, result: column.TypeUInt64, neverNull: true, ignoresRepeats: true,
-				newFolder: func() folder { return newDistinct(args, nil) },
+				newFolder: func() folder { return newDistinctCount(args) },
 			}, nil
 		},
 	})
@@ -31,7 +31,7 @@ func bindDistinct(inner *binding) *binding {
 	b.ignoresValues, b.chainable = false, false
 	b.newFolder = func() folder {
 		if inner.ignoresValues {
-			return newDistinct(inner.args, nil)
+			return newDistinctCount(inner.args)
 		}
 		return newDistinct(inner.args, inner.newFolder)
 	}
@@ -187,11 +187,11 @@ func (d *distinct) merge(groups []uint32, from folder, fromGroups []uint32) erro
 
 // adopt adds the records that have the given keys in other.
 func (d *distinct) adopt(group uint32, other *distinct, keys []int64) error {
-	d.texts, d.numbers = column.Resize(d.texts, len(keys)), column.Resize(d.numbers, len(keys))
+	d.texts = column.Resize(d.texts, len(keys))
 	for i, key := range keys {
 		d.texts[i] = other.records.text(uint32(key))
 	}
-	if err := d.records.number(d.numbers, d.texts); err != nil {
+	if err := d.addRecords(group, d.texts); err != nil {
 		return err
 	}
 	for i, number := range d.numbers {
@@ -199,7 +199,15 @@ func (d *distinct) adopt(group uint32, other *distinct, keys []int64) error {
 			d.originals = append(d.originals, other.originals[keys[i]])
 		}
 	}
-	d.run = repeat(d.run, group, len(keys))
+	return nil
+}
+
+// addRecords leaves their numbers in d.numbers.
+func (d *distinct) addRecords(group uint32, records []string) error {
+	d.numbers, d.run = column.Resize(d.numbers, len(records)), repeat(d.run, group, len(records))
+	if err := d.records.number(d.numbers, records); err != nil {
+		return err
+	}
 	insertKeys(d, d.run, d.numbers)
 	return nil
 }
