@@ -17,7 +17,12 @@ func (k *block) expr(e sql.Expr) (expr.Expr, error) {
 	if err := k.spend(1); err != nil {
 		return nil, err
 	}
+	if k.exprDepth == maxExprDepth {
+		return nil, tooComplex()
+	}
+	k.exprDepth++
 	bound, err := k.exprByKind(e)
+	k.exprDepth--
 	return bound, at(e, err)
 }
 
@@ -124,6 +129,14 @@ func (k *block) operator(e *sql.Operator) (expr.Expr, error) {
 		return nil, blameLiteral(e.Args, args, err)
 	}
 	return bound, nil
+}
+
+func isComparison(name string) bool {
+	switch name {
+	case "=", "<>", "<", "<=", ">", ">=":
+		return true
+	}
+	return false
 }
 
 // blameLiteral points an error about a value at the one quoted literal among a

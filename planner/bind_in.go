@@ -181,7 +181,8 @@ func (k *block) markJoin(e *sql.In) (expr.Expr, error) {
 		return nil, err
 	}
 	if len(keys) > 1 {
-		return nil, sqlerr.Unsupported("IN with a subquery of several columns, except as a term of WHERE,")
+		return nil, sqlerr.Unsupported("this use of IN with a subquery of several columns").
+			WithHint("It must be a whole term of WHERE, without NOT.")
 	}
 	t := column.TypeBool.WithNullable(keys[0].Type().Nullable || m.keys[0].Type().Nullable)
 	return k.deferColumn("", t, &deferred{values: keys, members: m}), nil

@@ -104,7 +104,7 @@ func (k *block) selectItems(s *sql.Select) error {
 			return err
 		}
 		// A column is labelled as it was declared, whatever case found it.
-		if _, isName := it.syntax.(*sql.ColumnRef); isName && !it.aliased && len(k.mentions) > 0 {
+		if it.syntax != nil && it.isName() && !it.aliased && len(k.mentions) > 0 {
 			if last := k.mentions[len(k.mentions)-1]; it.value == &last.Column {
 				it.name = last.name
 			}
@@ -165,8 +165,10 @@ func (k *block) outputItem(e sql.Expr) (*item, error) {
 
 func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
 	for _, match := range matchers {
+		_, inputs := find(k.from.columns, columnName, ref.Name, match)
 		for _, it := range k.items {
-			if !match(it.name, ref.Name) {
+			// ClickHouse would not label a cast of a column with that column's name.
+			if !match(it.name, ref.Name) || k.clickHouse() && inputs > 0 && !it.aliased && !it.isName() {
 				continue
 			}
 			if found != nil && !sameExpr(found.value, it.value) {
@@ -174,7 +176,7 @@ func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
 			}
 			found = it
 		}
-		if _, inputs := find(k.from.columns, columnName, ref.Name, match); found != nil || inputs > 0 {
+		if found != nil || inputs > 0 {
 			break
 		}
 	}

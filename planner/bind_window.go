@@ -103,6 +103,9 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 		if _, isScalar := fn.Lookup(name); isScalar && !agg.Exists(name) {
 			return sqlerr.New(sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name)
 		}
+		if name == "laginframe" || name == "leadinframe" {
+			return sqlerr.Unsupported("function %s", e.Name).WithHint("lag and lead do the same over the whole partition.")
+		}
 		if e.Distinct {
 			return sqlerr.Unsupported("DISTINCT in a window function")
 		}

@@ -17,11 +17,13 @@ const (
 	budget     = 1 << 22
 	copyCost   = 8    // each part of an expression that is used once more
 	columnCost = 16   // each column of a table or select list
-	queryCost  = 256  // each SELECT, and each row of VALUES that is not constant
+	queryCost  = 256  // each SELECT, deferred column, and row of VALUES that is not constant
 	joinCost   = 4096 // planning a join looks at all the columns below it
 
-	// maxQueryDepth also counts the CTEs that a CTE reads.
+	// The parser bounds the depth of the text. These also count the CTEs that a
+	// CTE reads, and the aliases that an alias reads.
 	maxQueryDepth = 500
+	maxExprDepth  = 10_000
 	// maxColumns is PostgreSQL's limit on a select list. It also bounds the keys,
 	// aggregates and window calls of one SELECT, which are compared pair by pair.
 	maxColumns = 1664
@@ -43,7 +45,7 @@ type binder struct {
 	// checking is set while binding a query that will not be run.
 	checking bool
 
-	spent, depth int
+	spent, depth, exprDepth int
 }
 
 func (b *binder) clickHouse() bool { return b.ctx.Env.ClickHouse }
@@ -57,7 +59,7 @@ func (b *binder) spend(cost int) error {
 
 func tooComplex() error {
 	return sqlerr.New(sqlerr.StatementTooComplex, "query is too complex").
-		WithHint("Each use of a WITH query counts as a copy of it. Store intermediate results in a table.")
+		WithHint("Each use of a WITH query counts as a copy of it. Simplify the query, or store intermediate results in a table.")
 }
 
 func tooMany(n sql.Node, what string) error {

@@ -52,6 +52,12 @@ type item struct {
 	hasAggregate, hasWindow bool
 }
 
+// isName reports whether the item is a bare name, or comes from a star.
+func (it *item) isName() bool {
+	_, isRef := it.syntax.(*sql.ColumnRef)
+	return isRef || it.syntax == nil
+}
+
 // deferred is a column that is computed just below the first step that reads it.
 type deferred struct {
 	// values holds the column's expression or, with members, the keys to look up.
@@ -176,6 +182,7 @@ func (k *block) deferColumn(name string, t *column.Type, d *deferred) *expr.Colu
 	if k.deferred == nil {
 		k.deferred = map[int]*deferred{}
 	}
+	k.spent += queryCost
 	c := k.newColumn(name, t)
 	k.deferred[c.Index] = d
 	return c

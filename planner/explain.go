@@ -83,7 +83,7 @@ func (x *explainer) join(n *join) string {
 }
 
 func (x *explainer) name(id int) string {
-	if name := x.columns[id].Name; name != "" {
+	if name := x.columns[id].Name; name != "" && name != noLabel {
 		return name
 	}
 	return fmt.Sprintf("#%d", id)

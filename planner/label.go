@@ -6,6 +6,8 @@ import (
 	"github.com/pgch/pgch/sql"
 )
 
+const noLabel = "?column?"
+
 // label returns the name that PostgreSQL gives to a column with no alias.
 func (b *binder) label(e sql.Expr) string {
 	name, _ := b.guessLabel(e)
@@ -37,7 +39,7 @@ func (b *binder) guessLabel(e sql.Expr) (name string, firm bool) {
 		}
 		return "case", false
 	}
-	return "?column?", false
+	return noLabel, false
 }
 
 func (b *binder) firstLabel(body sql.QueryBody) string {
@@ -47,9 +49,6 @@ func (b *binder) firstLabel(body sql.QueryBody) string {
 	case *sql.Union:
 		return b.firstLabel(body.Branches[0])
 	case *sql.Select:
-		if len(body.Items) == 0 {
-			return b.label(nil)
-		}
 		if item := body.Items[0]; item.Alias != "" {
 			return item.Alias
 		}

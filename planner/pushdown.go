@@ -10,7 +10,8 @@ import (
 
 const (
 	// maxInlined bounds a condition into which definitions have been substituted,
-	// which could otherwise double in size at each level of subquery.
+	// which could otherwise double in size at each level of subquery, and the
+	// conditions that are copied into each branch of a union.
 	maxInlined = 256
 	// maxCopied is the most conditions on one side of a join that are copied to the other.
 	maxCopied = 32
@@ -29,10 +30,17 @@ func pushFilters(n node, conditions []expr.Expr) node {
 	case *join:
 		return pushIntoJoin(n, conditions)
 	case *union:
+		size := 0
+		below, above = divide(conditions, func(e expr.Expr) expr.Expr {
+			if size += sizeOf(e); size > maxInlined {
+				return nil
+			}
+			return e
+		})
 		for i, branch := range n.branches {
-			n.branches[i].input = pushFilters(branch.input, renamed(conditions, n.columns, branch.columns))
+			n.branches[i].input = pushFilters(branch.input, renamed(below, n.columns, branch.columns))
 		}
-		return n
+		return filtered(n, above)
 	case *sort:
 		if below = conditions; n.span != allRows {
 			below, above = nil, conditions
@@ -267,7 +275,7 @@ func costOf(condition expr.Expr) int {
 	isString := func(e expr.Expr) bool { return e.Type().Class() == column.Strings && !isConst(e) }
 	readsStrings := func(e expr.Expr) bool {
 		call, ok := e.(*expr.Call)
-		return ok && !isComparison(call.Func.Name) && slices.ContainsFunc(call.Args, isString)
+		return ok && call.Func.Relation == 0 && slices.ContainsFunc(call.Args, isString)
 	}
 	switch {
 	case contains(condition, readsStrings):
@@ -276,12 +284,4 @@ func costOf(condition expr.Expr) int {
 		return 1
 	}
 	return 0
-}
-
-func isComparison(name string) bool {
-	switch name {
-	case "=", "<>", "<", "<=", ">", ">=":
-		return true
-	}
-	return false
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -210,8 +211,21 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 			return e, err
 		}
 	}
-	if strings.EqualFold(ref.Name, "user") {
+	return k.unmatchedName(ref)
+}
+
+// unmatchedName resolves a word that is no column or alias.
+func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
+	switch strings.ToLower(ref.Name) {
+	case "user":
 		return k.apply(ref, "current_user")
+	case "inf":
+		return &expr.Const{Value: column.ConstFloat(column.TypeFloat64, math.Inf(1))}, nil
+	case "nan":
+		return &expr.Const{Value: column.ConstFloat(column.TypeFloat64, math.NaN())}, nil
+	}
+	if table, _ := k.from.table(ref, "", ref.Name); table != nil {
+		return nil, sqlerr.Unsupported("a table's whole row as a value").WithHint("Write %s.* for its columns.", sql.QuoteName(ref.Name))
 	}
 	names := columnNames(k.from.columns)
 	for _, item := range k.items {

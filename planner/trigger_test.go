@@ -1,0 +1,87 @@
+package planner
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec"
+)
+
+func (d database) trigger(text string, source uint64) (*TriggerPlan, error) {
+	ctx := d.context(false)
+	return Trigger(ctx, must(parse(ctx, text)), source)
+}
+
+func TestTriggerReadsTheInsertedBlock(t *testing.T) {
+	d := newDatabase()
+	block := new(column.Batch)
+	block.Borrow(d[0].rows, 2, 3)
+	for text, want := range map[string][]string{
+		"SELECT plan, url FROM events JOIN users USING (user_id)":                    {"pro,/a"},
+		"WITH e AS (SELECT * FROM events) SELECT count(*) FROM e, events":            {"4"},
+		"SELECT plan FROM users UNION ALL SELECT url FROM events":                    {"/a"},
+		"SELECT url FROM events UNION ALL SELECT kind FROM (SELECT * FROM events) t": {"/a", "view"},
+		"SELECT count(*) FROM events WHERE status = 200":                             nil,
+	} {
+		got, err := rowsOf(&must(d.trigger(text, eventsID)).Plan, &vexec.Env{Storage: d, Inserted: block})
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v (%v), want %v", text, got, err, want)
+		}
+	}
+}
+
+func TestTriggerNeedsATable(t *testing.T) {
+	for _, text := range []string{"SELECT 1", "SELECT * FROM numbers(1), l", "SELECT k FROM l UNION ALL SELECT 1", "SELECT * FROM users FINAL"} {
+		if _, err := newDatabase().trigger(text, 0); err == nil || sqlerr.From(err).Code != sqlerr.FeatureNotSupported {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestTriggerFacts(t *testing.T) {
+	p := must(newDatabase().trigger(`SELECT toDate(ts) AS day, plan, count(), sumIf(amount, status > 1), max(amount + 1),
+		uniqState(url), avg(amount), 0 FROM events JOIN users USING (user_id) GROUP BY day, plan`, 0))
+	want := []TriggerColumn{
+		{Role: Key, Reads: []int{0}, Copies: -1},
+		{Role: Key, Copies: -1},
+		{Role: Count, Copies: -1},
+		{Role: Sum, Reads: []int{4, 5}, Copies: 5},
+		{Role: Max, Reads: []int{5}, Copies: -1},
+		{Role: State, Reads: []int{3}, Copies: 3},
+		{Role: Other, Reads: []int{5}, Copies: 5},
+		{Role: Other, Copies: -1, Constant: true},
+	}
+	if !reflect.DeepEqual(p.Columns, want) {
+		t.Errorf("columns:\n got %+v\nwant %+v", p.Columns, want)
+	}
+	if !slices.Equal(p.Steers, []int{0, 1, 4}) || !slices.Equal(p.Sources, []uint64{eventsID}) ||
+		!slices.Equal(p.Lookups, []uint64{usersID}) || !slices.Equal(p.Reads, []uint64{eventsID, usersID}) {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestTriggerShape(t *testing.T) {
+	for text, want := range map[string]Shape{
+		"SELECT k + 1 FROM l LEFT JOIN r USING (k) WHERE v > 1":            PerRow,
+		"SELECT k FROM l UNION ALL SELECT w FROM r":                        PerRow,
+		"SELECT k, sum(v) FROM l GROUP BY k":                               PerGroup,
+		"SELECT count(*) FROM l":                                           PerGroup,
+		"SELECT k % 2, sum(v) FROM l GROUP BY k":                           PerBlock,
+		"SELECT k, sum(v) FROM l GROUP BY k HAVING sum(v) > 1":             PerBlock,
+		"SELECT count(*) FROM (SELECT k FROM l GROUP BY k) t":              PerBlock,
+		"SELECT k FROM l UNION ALL SELECT max(w) FROM r":                   PerBlock,
+		"SELECT DISTINCT k FROM l":                                         PerBlock,
+		"SELECT k FROM l LIMIT 1":                                          PerBlock,
+		"SELECT rank() OVER (ORDER BY k) FROM l":                           PerBlock,
+		"SELECT now() FROM l":                                              PerBlock,
+		"SELECT w FROM l RIGHT JOIN r USING (k)":                           PerBlock,
+		"SELECT k FROM (SELECT k FROM l ORDER BY v LIMIT 1) t WHERE k > 1": PerBlock,
+	} {
+		if got := must(newDatabase().trigger(text, 0)).Shape; got != want {
+			t.Errorf("%s: shape %d, want %d", text, got, want)
+		}
+	}
+}
