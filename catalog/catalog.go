@@ -89,9 +89,10 @@ type Column struct {
 	Name    string
 	Type    *column.Type
 	Default string `json:",omitempty"` // SQL
-	// Required marks a column of a PostgreSQL type that is NOT NULL. Without a
-	// Default it cannot be left out, where ClickHouse's would take a zero.
-	Required bool  `json:",omitempty"`
+	// Postgres marks a column declared with one of PostgreSQL's types. If it is left
+	// out it is NULL, even where that is an error, and text is not assigned to it
+	// without a cast. ClickHouse's columns take a zero, and parse text.
+	Postgres bool  `json:",omitempty"`
 	Codec    Codec `json:",omitzero"`
 	Rule     Rule  `json:",omitempty"`
 }

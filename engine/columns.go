@@ -15,10 +15,12 @@ import (
 // maxColumns is PostgreSQL's limit.
 const maxColumns = 1600
 
-func resultColumns(result []column.Field) ([]catalog.Column, error) {
+// resultColumns makes columns for a query's result. PostgreSQL's are all nullable.
+func resultColumns(result []column.Field, postgres bool) ([]catalog.Column, error) {
 	columns := make([]catalog.Column, len(result))
 	for i, field := range result {
-		columns[i] = catalog.Column{Name: field.Name, Type: storable(field.Type)}
+		t := storable(field.Type)
+		columns[i] = catalog.Column{Name: field.Name, Type: t.WithNullable(t.Nullable || postgres), Postgres: postgres}
 	}
 	return columns, numberColumns(columns)
 }
@@ -118,14 +120,17 @@ func declareType(c *catalog.Column, d sql.ColumnDef) error {
 	if err != nil {
 		return err
 	}
+	// PostgreSQL's types are those that are nullable without being told to be.
+	wrapped := slices.ContainsFunc(d.Type.Args, func(arg sql.TypeArg) bool { return arg.Type != nil })
+	c.Postgres = t.Nullable && !wrapped
 	switch d.Null {
 	case sql.Nullable:
 		t = t.WithNullable(true)
 	case sql.NotNull:
-		if strings.EqualFold(d.Type.Name, "Nullable") {
+		if t.Nullable && wrapped {
 			return sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", d.Name)
 		}
-		t, c.Required = t.WithNullable(false), t.Nullable
+		t = t.WithNullable(false)
 	}
 	c.Type = t
 	if strings.EqualFold(d.Type.Name, "SimpleAggregateFunction") {

@@ -64,7 +64,7 @@ func (x *execution) define(def *catalog.Table, declared []sql.ColumnDef, result 
 	if len(declared) > 0 {
 		def.Columns, err = x.declaredColumns(declared)
 	} else {
-		def.Columns, err = resultColumns(result)
+		def.Columns, err = resultColumns(result, storage.Engine == nil && storage.OrderBy == nil && !x.env.ClickHouse)
 	}
 	if err != nil {
 		return err
@@ -110,13 +110,7 @@ func (x *execution) createTableAs(def *catalog.Table, st *sql.CreateTable) (int6
 			plan, err = planner.Insert(&x.planning, query, def.Fields())
 		}
 	} else if plan, err = planner.Query(&x.planning, query); err == nil {
-		result := slices.Clone(plan.Fields)
-		if st.Storage.Engine == nil && !x.env.ClickHouse { // PostgreSQL's statement makes every column nullable
-			for i := range result {
-				result[i].Type = result[i].Type.WithNullable(true)
-			}
-		}
-		err = x.define(def, nil, result, st.Storage)
+		err = x.define(def, nil, plan.Fields, st.Storage)
 	}
 	if err != nil {
 		return 0, err

@@ -110,13 +110,12 @@ func (x *execution) describeInsert(st *sql.Insert) error {
 	if err := to.narrow(st, len(st.Values.Rows[0])); err != nil {
 		return err
 	}
-	fields := to.fields()
 	for _, row := range st.Values.Rows {
 		for i, item := range row {
 			switch item.(type) {
 			case *sql.Literal, *sql.Default:
 			default:
-				if _, err := planner.Value(&x.planning, item, &fields[i]); err != nil {
+				if _, err := valueFor(&x.planning, item, &to.def.Columns[to.positions[i]]); err != nil {
 					return err
 				}
 			}

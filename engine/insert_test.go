@@ -20,6 +20,15 @@ func TestInsertChecksItsColumns(t *testing.T) {
 	c.want("INSERT INTO t VALUES (1); INSERT INTO t SELECT 2; SELECT * FROM t ORDER BY a", "1,0|2,0")
 }
 
+func TestOnlyClickHouseColumnsParseText(t *testing.T) {
+	c := newTester(t, "CREATE TABLE t (a Nullable(Int32), b integer)")
+	c.run("INSERT INTO t (a) VALUES (concat('1', '2')), (NULL::text); INSERT INTO t (a) SELECT toString(number) FROM numbers(1)")
+	c.want("SELECT a FROM t ORDER BY a", "0|12|NULL")
+	c.fails("INSERT INTO t (a) VALUES (concat('1', 'x'))", sqlerr.InvalidTextRepresentation)
+	c.fails("INSERT INTO t (b) VALUES (concat('1', '2'))", sqlerr.DatatypeMismatch)
+	c.fails("INSERT INTO t (b) SELECT toString(number) FROM numbers(1)", sqlerr.DatatypeMismatch, "of type integer")
+}
+
 func TestBadRowIsNamedAndNothingStored(t *testing.T) {
 	c := newTester(t, "CREATE TABLE t (a UInt32, b UInt8)")
 	c.fails("INSERT INTO t VALUES (1, 1), (2, 256), ('x', 3)", sqlerr.NumericValueOutOfRange, "row 2, column b")

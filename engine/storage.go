@@ -61,9 +61,8 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) (err 
 func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
 	if storage.Engine == nil && storage.PrimaryKey != nil {
 		for _, key := range storage.PrimaryKey {
-			if position, err := columnOf(def, key); err == nil && def.Columns[position].Type.Nullable {
-				c := &def.Columns[position]
-				c.Type, c.Required = c.Type.WithNullable(false), true
+			if position, err := columnOf(def, key); err == nil {
+				def.Columns[position].Type = def.Columns[position].Type.WithNullable(false)
 			}
 		}
 		x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "the PRIMARY KEY of %q sorts the table and does not enforce uniqueness", def.Name))

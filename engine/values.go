@@ -11,6 +11,7 @@ import (
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -86,7 +87,7 @@ func newValuesReader(env *fn.Env, to destination) *valuesReader {
 	types := make([]*column.Type, len(r.fields))
 	for i, field := range r.fields {
 		types[i] = field.Type
-		r.decoders = append(r.decoders, column.TextDecoder(field.Type, column.TextOptions{Zone: env.SessionZone, ClickHouse: env.ClickHouse}))
+		r.decoders = append(r.decoders, column.TextDecoder(field.Type, textOptions(env)))
 	}
 	r.given = column.NewBatch(types)
 	return r
@@ -152,7 +153,29 @@ func (r *valuesReader) evaluate(planning *planner.Context, item sql.Expr, col in
 			return value, nil
 		}
 	}
-	return planner.Value(planning, item, &r.fields[col])
+	return valueFor(planning, item, &r.def.Columns[r.positions[col]])
+}
+
+// valueFor computes an item of VALUES as a value of a column.
+func valueFor(planning *planner.Context, item sql.Expr, c *catalog.Column) (*column.Vector, error) {
+	value, err := planner.Value(planning, item, &column.Field{Name: c.Name, Type: c.Type})
+	if err == nil || c.Postgres || sqlerr.From(err).Code != sqlerr.DatatypeMismatch {
+		return value, err
+	}
+	// ClickHouse's columns also parse text.
+	switch text, textErr := planner.Value(planning, item, nil); {
+	case textErr != nil || !text.Type.IsText():
+		return nil, err
+	case text.IsNull(0):
+		return column.ConstNull(c.Type), nil
+	default:
+		return column.ParseConst(c.Type, text.Str(0), textOptions(planning.Env))
+	}
+}
+
+// textOptions are those of a cast from text.
+func textOptions(env *fn.Env) column.TextOptions {
+	return column.TextOptions{Zone: env.SessionZone, ClickHouse: env.ClickHouse}
 }
 
 // decodesAsItCasts reports whether reading a literal's text as a type gives what

@@ -17,7 +17,7 @@ type Input struct {
 	Position int
 	Type     *column.Type
 
-	parses  bool // text may become any type, as it does in ClickHouse's views
+	parses  bool // text is parsed even for a column of a PostgreSQL type
 	trusted bool // its aggregate states are known to be well formed
 }
 
@@ -90,13 +90,17 @@ func (p *fillPlan) addInput(i int, input Input) error {
 	step := fillStep{position: input.Position, input: i}
 	if !input.Type.Same(c.Type) {
 		mode := fn.Assignment
-		if input.parses && input.Type.IsText() && !c.Type.IsText() {
+		if (input.parses || !c.Postgres) && input.Type.IsText() && !c.Type.IsText() {
 			mode = fn.Explicit
 		}
 		cast, err := expr.Cast(p.caller, &expr.Column{Index: i, Of: input.Type}, c.Type.WithNullable(input.Type.Nullable), mode)
 		if err != nil {
-			return sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s",
-				c.Name, c.Type.WithNullable(false), input.Type.WithNullable(false)).WithHint("You will need to rewrite or cast the expression.")
+			to, from := c.Type.String(), input.Type.String()
+			if c.Postgres {
+				to, from = c.Type.PGName(), input.Type.PGName()
+			}
+			return sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s but expression is of type %s", c.Name, to, from).
+				WithHint("You will need to rewrite or cast the expression.")
 		}
 		step.value = cast
 	}
@@ -114,7 +118,7 @@ func (p *fillPlan) addDefault(position int) error {
 	p.progress[position] = visiting
 	step := fillStep{position: position, input: -1}
 	if c.Default == "" {
-		step.value = &expr.Const{Value: column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Required))}
+		step.value = &expr.Const{Value: column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Postgres))}
 		return p.add(step, true)
 	}
 	env, err := storedEnv(p.caller, p.def.Settings)

@@ -95,6 +95,10 @@ func (cmd *demoCommand) present(ctx context.Context, db *engine.Engine, c consol
 	if err := cmd.fill(ctx, session, c); err != nil {
 		return err
 	}
+	// Background merges would soon do this by themselves.
+	if _, err := run(ctx, session, "OPTIMIZE TABLE countries FINAL"); err != nil {
+		return err
+	}
 	for _, question := range []struct{ title, sql string }{
 		{"The best countries, from the raw table", demoOnTable},
 		{"The same, from a materialized view", demoOnView},
