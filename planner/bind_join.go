@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/pgch/pgch/sql"
@@ -19,7 +20,12 @@ func (b *binder) join(env environment, s *sql.Select, j *sql.Join) (node, scope,
 	if n.left, left, err = b.from(env, s, j.Left); err != nil {
 		return nil, scope{}, err
 	}
-	if n.right, right, err = b.from(env, s, j.Right); err != nil {
+	rightEnv := env
+	if _, ok := j.Right.(*sql.TableFunction); ok {
+		// A function's arguments see the tables before it, as if under LATERAL.
+		rightEnv.outer = &block{env: env, from: left}
+	}
+	if n.right, right, err = b.from(rightEnv, s, j.Right); err != nil {
 		return nil, scope{}, err
 	}
 	for _, table := range right.tables {
@@ -81,13 +87,12 @@ func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr,
 		}
 	}
 	if n.kind != innerJoin {
-		k.selfContained, k.clause.name = true, "the condition of an outer join"
 		bound, err := k.condition(condition, "JOIN/ON")
 		if err != nil {
 			return nil, err
 		}
 		n.conditions = appendConjuncts(nil, bound)
-		return n, nil
+		return n, at(condition, k.supplySides(n))
 	}
 	// The terms up to the first IN subquery belong to the join. The rest filter it.
 	root, err := k.where(n, condition)
@@ -101,6 +106,26 @@ func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr,
 		}
 	}
 	return root, nil
+}
+
+// supplySides adds each deferred column of an outer join's condition to the side that it reads.
+func (k *block) supplySides(n *join) (err error) {
+	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
+		reads := func(side *node) bool {
+			columns := outputsOf(*side)
+			return !slices.ContainsFunc(k.deferred[id].values, func(e expr.Expr) bool { return !columns.covers(e) || isVolatile(e) })
+		}
+		sides := n.inputs()
+		i := slices.IndexFunc(sides, reads)
+		if i < 0 {
+			return sqlerr.Unsupported("this condition of an outer join").
+				WithHint("The value that IN looks up in a subquery must come from one side, and a volatile value can be used only once.")
+		}
+		if *sides[i], err = k.supply(*sides[i], &expr.Column{Index: id, Of: k.columns[id].Type}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sharedColumn is a column of USING, with its places among the columns of each side.

@@ -14,7 +14,10 @@ import (
 // Under Describe, $n is a placeholder: a column with the id -n, of Unknown type
 // until its first use settles one. Placeholders never leave the binder.
 
-func isPlaceholder(c *expr.Column) bool { return c.Index < 0 }
+func isPlaceholder(e expr.Expr) bool {
+	c, ok := e.(*expr.Column)
+	return ok && c.Index < 0
+}
 
 func (b *binder) param(p *sql.Param) (expr.Expr, error) {
 	b.singleUse = true
@@ -50,10 +53,7 @@ func (b *binder) refreshed(e expr.Expr) expr.Expr {
 	return e
 }
 
-func isUnsettled(e expr.Expr) bool {
-	c, ok := e.(*expr.Column)
-	return ok && isPlaceholder(c) && c.Of.Kind == column.Unknown
-}
+func isUnsettled(e expr.Expr) bool { return isPlaceholder(e) && e.Type().Kind == column.Unknown }
 
 // infer gives e the type t if it is a parameter that has none yet.
 func (b *binder) infer(e expr.Expr, t *column.Type) expr.Expr {
@@ -72,11 +72,23 @@ func (b *binder) inferFromCall(name string, args []expr.Expr) []expr.Expr {
 		args[i] = b.refreshed(arg)
 		described[i] = expr.ArgOf(args[i])
 	}
-	if slices.ContainsFunc(args, isUnsettled) {
-		if call, err := fn.Resolve(b.ctx.Env, name, described); err == nil {
-			for i, arg := range args {
-				args[i] = b.infer(arg, unrestricted(call.Args[i]))
-			}
+	// A test for NULL says nothing about a type, as in "$1 IS NULL OR k = $1".
+	if !slices.ContainsFunc(args, isPlaceholder) || name == "isNull" || name == "isNotNull" {
+		return args
+	}
+	call, err := fn.Resolve(b.ctx.Env, name, described)
+	if last := len(args) - 1; err != nil && isPlaceholder(args[last]) && args[last].Type().Class() == column.Strings {
+		// A time zone comes last and must be constant. Any zone gives the same types on the wire.
+		zone := &expr.Const{Value: column.ConstString(column.TypeString, "UTC")}
+		described[last] = expr.ArgOf(zone)
+		if call, err = fn.Resolve(b.ctx.Env, name, described); err == nil {
+			b.infer(args[last], column.TypeString)
+			args[last] = zone
+		}
+	}
+	if err == nil {
+		for i, arg := range args {
+			args[i] = b.infer(arg, unrestricted(call.Args[i]))
 		}
 	}
 	return args

@@ -24,7 +24,8 @@ func TestDescribeInfersParams(t *testing.T) {
 	d := newDatabase()
 	for text, want := range map[string]string{
 		"SELECT $1, $3::date": "text, text, date",
-		"SELECT $1 + 1, $1":   "integer",
+		"SELECT toStartOfDay(ts, $2), toTimeZone(ts, $2) FROM events WHERE $1 IS NULL OR status = $1": "integer, text",
+		"SELECT $1 + 1, $1": "integer",
 		"SELECT * FROM l WHERE k = $1 AND s LIKE $2 AND $3":                                                             "integer, text, boolean",
 		"SELECT * FROM events WHERE ts BETWEEN $1 AND $2 AND amount > $3":                                               "timestamp with time zone, timestamp with time zone, numeric",
 		"SELECT * FROM l WHERE k IN ($1, 2, $2) LIMIT $3 OFFSET $4":                                                     "integer, integer, bigint, bigint",

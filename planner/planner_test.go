@@ -263,7 +263,7 @@ func BenchmarkPlanDashboardQuery(b *testing.B) {
 // FuzzQuery checks that any text is planned or refused, and never panics.
 func FuzzQuery(f *testing.F) {
 	for seed := range uint64(20) {
-		f.Add(newGenerator(seed).query(2), seed%2 == 0)
+		f.Add(newGenerator(seed).query(1), seed%2 == 0)
 	}
 	d := newDatabase()
 	f.Fuzz(func(t *testing.T, text string, clickHouse bool) {

@@ -13,7 +13,7 @@ const (
 	// which could otherwise double in size at each level of subquery, and the
 	// conditions that are copied into each branch of a union.
 	maxInlined = 256
-	// maxCopied is the most conditions on one side of a join that are copied to the other.
+	// maxCopied bounds the keys and conditions considered for copying across a join.
 	maxCopied = 32
 )
 
@@ -206,7 +206,7 @@ func equalColumns(n *join, left, right idSet) (pairs [][2]*expr.Column) {
 	add := func(l, r expr.Expr) {
 		a, aIsColumn := l.(*expr.Column)
 		b, bIsColumn := r.(*expr.Column)
-		if aIsColumn && bIsColumn && a.Of.Same(b.Of) && !a.Of.IsFloat() && canonical(a) == l {
+		if len(pairs) < maxCopied && aIsColumn && bIsColumn && a.Of.Same(b.Of) && !a.Of.IsFloat() && canonical(a) == l {
 			pairs = append(pairs, [2]*expr.Column{a, b})
 		}
 	}
@@ -223,10 +223,13 @@ func equalColumns(n *join, left, right idSet) (pairs [][2]*expr.Column) {
 
 // copyAcross appends to dst each condition of src that reads only from, as a condition on to.
 func copyAcross(dst, src []expr.Expr, to, from *expr.Column) []expr.Expr {
+	if len(dst) > maxCopied || len(src) > maxCopied {
+		return dst
+	}
 	var only idSet
 	only.add(from.Index)
 	for _, condition := range src {
-		if len(dst) < maxCopied && readsColumns(condition) && only.covers(condition) && movable(condition) {
+		if readsColumns(condition) && only.covers(condition) && movable(condition) {
 			copied := replaceColumns(condition, func(*expr.Column) expr.Expr { return to })
 			if indexOfExpr(dst, copied) < 0 {
 				dst = append(dst, copied)
