@@ -27,6 +27,14 @@ func TestReuseDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestWorstValueIsNotTakenForNoValue(t *testing.T) {
+	acc := sized(mustResolve(t, postgresEnv, "min", nil, column.TypeFloat64), 3)
+	check(t, acc.Add([]uint32{0, 1}, []*column.Vector{parse(t, column.TypeFloat64, "NaN", "1")}, 2))
+	if got := fmt.Sprint(results(t, acc, 3)); got != "[NaN 1 NULL]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestChainsGiveRunningTotals(t *testing.T) {
 	for _, name := range []string{"count", "sum", "avg", "min", "max", "var_pop"} {
 		for _, d := range domains {

@@ -2,7 +2,6 @@ package agg
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -103,34 +102,59 @@ func (e *extreme) addRank(group uint32, rank uint64) {
 }
 
 func (e *extreme) add(groups []uint32, args []*column.Vector) error {
-	v, ranks, mask := args[0], e.ranks, e.mask
-	lowest := uint64(math.MaxUint64)
-	// A new best soon becomes rare, so a branch beats a store for every row.
-	if v.Shape == column.Packed {
-		base, step := v.Base, v.Step
-		for i, code := range v.Codes[:len(groups)] {
-			if rank, best := uint64(base+step*int64(code))^mask, &ranks[groups[i]]; rank > *best {
-				*best = rank
-			}
-		}
+	var hasWorst bool
+	switch v := args[0]; {
+	case v.Shape == column.Packed:
+		raisePacked(e.ranks, groups, v, e.mask)
 		lo, hi := v.IntBounds()
-		lowest = min(uint64(lo)^mask, uint64(hi)^mask)
-	} else {
-		for i, word := range words(v, &e.scratch)[:len(groups)] {
-			rank, best := uint64(word)^mask, &ranks[groups[i]]
-			if lowest = min(lowest, rank); rank > *best {
-				*best = rank
-			}
-		}
+		hasWorst = uint64(lo) == e.mask || uint64(hi) == e.mask
+	case v.Type.IsFloat():
+		hasWorst = raiseFloats(e.ranks, groups, v.Flatten(&e.scratch).Floats, e.mask)
+	default:
+		hasWorst = raiseWords(e.ranks, groups, words(v, &e.scratch), e.mask)
 	}
-	if lowest == 0 {
-		e.worst = grow(e.worst, len(ranks))
+	if hasWorst {
+		e.worst = grow(e.worst, len(e.ranks))
 		worst := e.worst
 		for _, g := range groups {
 			worst[g] = true
 		}
 	}
 	return nil
+}
+
+// These loops raise each group's rank to the highest of its rows. A new best soon
+// becomes rare, so a branch beats a store for every row.
+
+func raisePacked(ranks []uint64, groups []uint32, v *column.Vector, mask uint64) {
+	base, step := v.Base, v.Step
+	for i, code := range v.Codes[:len(groups)] {
+		if rank, best := uint64(base+step*int64(code))^mask, &ranks[groups[i]]; rank > *best {
+			*best = rank
+		}
+	}
+}
+
+func raiseWords(ranks []uint64, groups []uint32, words []int64, mask uint64) (hasWorst bool) {
+	for i, word := range words[:len(groups)] {
+		if rank, best := uint64(word)^mask, &ranks[groups[i]]; rank > *best {
+			*best = rank
+		} else if rank|*best == 0 {
+			hasWorst = true
+		}
+	}
+	return hasWorst
+}
+
+func raiseFloats(ranks []uint64, groups []uint32, values []float64, mask uint64) (hasWorst bool) {
+	for i, x := range values[:len(groups)] {
+		if rank, best := uint64(column.FloatKey(x))^mask, &ranks[groups[i]]; rank > *best {
+			*best = rank
+		} else if x != x {
+			hasWorst = true
+		}
+	}
+	return hasWorst
 }
 
 func (e *extreme) addRun(group uint32, args []*column.Vector, rows int) error {
