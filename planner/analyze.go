@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/expr"
@@ -113,6 +114,13 @@ func widens(from, to *column.Type) bool {
 		return from.IsInteger()
 	case to.Kind == column.Decimal && from.Kind == column.Decimal:
 		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
+	case to.Kind == column.Decimal && from.IsInteger() && from.Class() == column.Ints:
+		_, largest := from.IntRange()
+		digits := len(strconv.FormatInt(largest, 10))
+		if from.Kind == column.UInt64 {
+			digits++ // IntRange gives only the lower half
+		}
+		return to.Precision-to.Scale >= digits
 	case to.IsInteger() && (from.Kind == column.Bool || from.IsInteger() && from.Kind < column.UInt64):
 		fromLo, fromHi := from.IntRange()
 		toLo, toHi := to.IntRange()
