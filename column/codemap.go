@@ -1,18 +1,36 @@
 package column
 
-import "math"
+import (
+	"math"
+
+	"github.com/pgch/pgch/column/kernel"
+)
+
+// sweepShare says when a CodeMap stops resolving entries as rows bring them: at
+// one in sweepShare of them. An entry met at random costs a few cache misses,
+// several times the cost of taking them in order.
+const sweepShare = 16
 
 // CodeMap remembers a number for each dictionary entry that it has met, so that
 // a predicate, a function or a hash lookup runs once per entry and not per row.
 // It belongs to one worker.
 type CodeMap struct {
-	dict    Dictionary
-	first   uint32   // the code of slots[0]
-	slots   []uint32 // the number plus one, or 0 for an entry not met
+	dict  Dictionary
+	first uint32   // the code of slots[0]
+	slots []uint32 // the number plus one, or 0 for an entry not met
+	// met counts the entries that rows have brought. The first swept slots are all filled.
+	met, swept int
+	// unsweepable means that some entry failed, which matters only if a row has it.
+	unsweepable bool
+
 	missing []uint32
 	entries []string
 	numbers []uint32
 }
+
+// Resolver gives the numbers, all below MaxUint32-1, of some entries. It may be
+// asked about entries that no row has.
+type Resolver func(numbers []uint32, entries []string) error
 
 // Focus readies the map for the Dict vector v, and reports whether that made it
 // forget all that it knew.
@@ -29,7 +47,7 @@ func (m *CodeMap) Focus(v *Vector) (forgot bool) {
 	// A sort key's codes move through a large dictionary and do not come back,
 	// so a window over this batch is as good as a slot for every entry.
 	size, span := v.Dict.Len(), int(v.MaxCode-v.MinCode)+1
-	m.dict, m.first = v.Dict, 0
+	m.dict, m.first, m.met, m.swept, m.unsweepable = v.Dict, 0, 0, 0, false
 	if size > 8*BlockRows && span <= BlockRows {
 		m.first, size = v.MinCode, span
 	}
@@ -42,36 +60,76 @@ func (m *CodeMap) Focus(v *Vector) (forgot bool) {
 func (m *CodeMap) Forget() { m.dict = nil }
 
 // Map sets dst[i] to the number of row i of v, on which the map is focused.
-// resolve gives the numbers, all below MaxUint32-1, of the entries that are new.
-func (m *CodeMap) Map(dst []uint32, v *Vector, resolve func(numbers []uint32, entries []string) error) error {
-	const pending = math.MaxUint32
-	codes, slots, first := v.Codes[:v.Len], m.slots, m.first
+func (m *CodeMap) Map(dst []uint32, v *Vector, resolve Resolver) error {
+	codes := v.Codes[:v.Len]
 	dst = dst[:len(codes)]
-	missing := m.missing[:0]
-	for i, code := range codes {
-		slot := slots[code-first]
-		if slot == 0 {
-			slots[code-first] = pending
-			missing = append(missing, code)
-		}
-		dst[i] = slot - 1
+	if left := len(m.slots) - m.swept; left > 0 && !m.unsweepable && (left <= v.Len || left <= m.met*sweepShare) {
+		m.unsweepable = m.sweep(resolve) != nil
 	}
-	if m.missing = missing; len(missing) == 0 {
+	if m.first > 0 {
+		kernel.Affine(dst, codes, 1, -m.first)
+		codes = dst
+	}
+	if m.swept < len(m.slots) {
+		if err := m.meet(codes, resolve); err != nil {
+			return err
+		}
+	}
+	kernel.Gather(dst, m.slots, codes)
+	kernel.Affine(dst, dst, 1, math.MaxUint32)
+	return nil
+}
+
+// meet fills the given slots.
+func (m *CodeMap) meet(positions []uint32, resolve Resolver) error {
+	const pending = math.MaxUint32
+	dict, slots, missing := m.dict, m.slots, m.missing[:0]
+	for _, at := range positions {
+		if slots[at] == 0 {
+			slots[at] = pending
+			missing = append(missing, m.first+at)
+		}
+	}
+	m.missing, m.met = missing, m.met+len(missing)
+	m.dict = nil // pending slots must not outlive a failure
+	if err := m.fill(dict, resolve); err != nil {
+		return err
+	}
+	m.dict = dict
+	return nil
+}
+
+// sweep fills every slot, in order.
+func (m *CodeMap) sweep(resolve Resolver) error {
+	const step = 2048 // entries whose bytes stay in the cache while resolve makes its passes
+	for m.swept < len(m.slots) {
+		end := min(len(m.slots), m.swept+step)
+		m.missing = m.missing[:0]
+		for at := m.swept; at < end; at++ {
+			if m.slots[at] == 0 {
+				m.missing = append(m.missing, m.first+uint32(at))
+			}
+		}
+		if err := m.fill(m.dict, resolve); err != nil {
+			return err
+		}
+		m.swept = end
+	}
+	return nil
+}
+
+// fill resolves the missing codes.
+func (m *CodeMap) fill(dict Dictionary, resolve Resolver) error {
+	if len(m.missing) == 0 {
 		return nil
 	}
-
-	m.dict = nil // pending slots must not outlive a failure
-	m.entries, m.numbers = Resize(m.entries, len(missing)), Resize(m.numbers, len(missing))
-	v.Dict.Gather(m.entries, missing)
+	m.entries, m.numbers = Resize(m.entries, len(m.missing)), Resize(m.numbers, len(m.missing))
+	dict.Gather(m.entries, m.missing)
 	if err := resolve(m.numbers, m.entries); err != nil {
 		return err
 	}
-	m.dict = v.Dict
-	for i, code := range missing {
-		slots[code-first] = m.numbers[i] + 1
-	}
-	for i, code := range codes {
-		dst[i] = slots[code-first] - 1
+	for i, code := range m.missing {
+		m.slots[code-m.first] = m.numbers[i] + 1
 	}
 	return nil
 }

@@ -217,6 +217,9 @@ func (op *aggregateOp) mergeTables(r *run) (*groupTable, error) {
 		_, err := t.groupsOf(nil, &column.Batch{})
 		return t, err
 	}
+	if len(tables) == 1 {
+		return tables[0], nil
+	}
 	slices.SortStableFunc(tables, func(a, b *groupTable) int { return b.len() - a.len() })
 	for len(tables) > 1 {
 		kept := (len(tables) + 1) / 2

@@ -1,6 +1,8 @@
 package vexec
 
 import (
+	"slices"
+
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
 )
@@ -68,7 +70,8 @@ func (a axis) union(b axis) axis {
 // cover grows the grid to hold words besides keys, or reports that it would
 // pass limit slots, after which the index is of no use.
 func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
-	changed, slots := len(a.slots) == 0, int64(1)
+	// Slots keep their numbers for as long as only the last axis grows, at its end.
+	renumber, slots := len(a.slots) == 0, int64(1)
 	for i, word := range words.Cols {
 		need, ok := axisOf(word)
 		if !ok {
@@ -77,7 +80,8 @@ func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
 		if i == len(a.axes) {
 			a.axes = append(a.axes, need)
 		} else if grown := a.axes[i].union(need); grown != a.axes[i] {
-			a.axes[i], changed = grown, true
+			renumber = renumber || i < len(a.axes)-1 || grown.first != a.axes[i].first || grown.unit != a.axes[i].unit
+			a.axes[i] = grown
 		}
 		size := a.axes[i].size()
 		if size > int64(limit) || size*slots > int64(limit) || a.axes[i].last-a.axes[i].first > 1<<60 {
@@ -85,8 +89,11 @@ func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
 		}
 		slots *= size
 	}
-	if changed {
+	if renumber {
 		a.rebuild(keys, int(slots))
+	} else if kept := len(a.slots); int(slots) > kept {
+		a.slots = slices.Grow(a.slots, int(slots)-kept)[:slots]
+		kernel.Affine(a.slots[kept:], a.slots[kept:], 0, noGroup)
 	}
 	return true
 }

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -13,6 +14,9 @@ import (
 // the cache misses of both passes overlap.
 type hashTable struct {
 	slots []uint64 // the hash's high half, then the group plus one
+	// filter has two bits set for each key, in a word that its hash picks. It is
+	// empty unless seal has built it.
+	filter []uint64
 }
 
 const (
@@ -32,10 +36,9 @@ func hashWords(buf []uint64, words *column.Batch, lo, hi int) []uint64 {
 	hashes := column.Resize(buf, hi-lo)
 	clear(hashes)
 	for _, word := range words.Cols {
-		for i, x := range word.Ints[lo:hi] {
+		for i, x := range word.Ints[lo:hi][:len(hashes)] {
 			high, low := bits.Mul64(hashes[i]^uint64(x)^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
-			hashes[i] = (high ^ low) * 0xd6e8feb86659fd93
-			hashes[i] ^= hashes[i] >> 32
+			hashes[i] = high ^ low
 		}
 	}
 	return hashes
@@ -106,26 +109,66 @@ func (t *hashTable) insert(s *keyScratch, groups []uint32, words, keys *column.B
 	}
 }
 
-// find fills groups for Flat words, with noGroup for those not among keys.
+// seal builds the filter, after the last insert.
+func (t *hashTable) seal(s *keyScratch, keys *column.Batch) {
+	t.filter = column.Resize(t.filter, max(1, slotsFor(keys.Len)/8)) // at least 16 bits a key
+	clear(t.filter)
+	for first := 0; first < keys.Len; first += column.BlockRows {
+		s.hashes = hashWords(s.hashes, keys, first, min(keys.Len, first+column.BlockRows))
+		for _, hash := range s.hashes {
+			t.filter[hash&uint64(len(t.filter)-1)] |= filterBits(hash)
+		}
+	}
+}
+
+func filterBits(hash uint64) uint64 { return 1<<(hash>>58) | 1<<(hash>>52&63) }
+
+// find fills groups for Flat words, with noGroup for those not among keys. The
+// table must be sealed.
 func (t *hashTable) find(s *keyScratch, groups []uint32, words, keys *column.Batch) {
 	s.hashes = hashWords(s.hashes, words, 0, words.Len)
+	candidates := t.candidates(s)
+	kernel.Affine(groups, groups, 0, noGroup)
+
 	slots, mask := t.slots, uint32(len(t.slots)-1)
-	for first := 0; first < words.Len; first += probeStep {
-		hashes := s.hashes[first:min(words.Len, first+probeStep)]
-		t.prefetch(s, hashes)
-		for i, hash := range hashes {
+	var hashes [probeStep]uint64
+	for rows := range slices.Chunk(candidates, probeStep) {
+		kernel.Gather(hashes[:len(rows)], s.hashes, rows)
+		t.prefetch(s, hashes[:len(rows)])
+		for i, hash := range hashes[:len(rows)] {
 			at := uint32(hash) & mask
 			slot := slots[at]
 			for slot != 0 && (slot^hash)&tagMask != 0 {
 				at = (at + 1) & mask
 				slot = slots[at]
 			}
-			groups[first+i] = uint32(slot) - 1
+			groups[rows[i]] = uint32(slot) - 1
 		}
 	}
-	if !allMatch(groups, words, keys) {
+	if len(candidates) > 0 && !allMatch(groups, words, keys) {
 		t.repair(s, groups, words, keys, false)
 	}
+}
+
+// candidates lists the rows of s.hashes that may be in the table. A probe that
+// misses ends at a branch that cannot be predicted; the filter turns nearly all
+// such rows away without one, and rests while it finds few.
+func (t *hashTable) candidates(s *keyScratch) []uint32 {
+	if s.filterIdle > 0 {
+		s.filterIdle--
+		s.fresh = countUp(s.fresh, 0, len(s.hashes))
+		return s.fresh
+	}
+	s.fresh = column.Resize(s.fresh, len(s.hashes))
+	rows, passed := s.fresh, 0
+	for row, hash := range s.hashes {
+		rows[passed] = uint32(row)
+		passed += int(flag(filterBits(hash)&^t.filter[hash&uint64(len(t.filter)-1)] == 0))
+	}
+	if 4*passed > 3*len(rows) {
+		s.filterIdle = idleBatches
+	}
+	return rows[:passed]
 }
 
 // allMatch reports whether each row that has a group has that group's key.

@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -13,17 +14,17 @@ func wordBatch(values ...int64) *column.Batch {
 
 // collidingKeys searches for two keys with one tag and one slot in the smallest table.
 func collidingKeys(t *testing.T) (a, b int64) {
-	values := make([]int64, 1<<20)
+	values, r := make([]int64, 1<<20), rand.New(rand.NewPCG(1, 1))
 	for i := range values {
-		values[i] = int64(i)
+		values[i] = r.Int64()
 	}
 	seen := make(map[uint64]int64, len(values))
 	for key, hash := range hashWords(nil, wordBatch(values...), 0, len(values)) {
 		hash &= tagMask | uint64(slotsFor(1)-1)
 		if other, ok := seen[hash]; ok {
-			return other, int64(key)
+			return other, values[key]
 		}
-		seen[hash] = int64(key)
+		seen[hash] = values[key]
 	}
 	t.Fatal("found no collision")
 	return 0, 0
@@ -35,6 +36,7 @@ func TestKeysThatShareATagStayApart(t *testing.T) {
 	var scratch keyScratch
 	index.reset(1, 0)
 	must(index.insert(&scratch, wordBatch(a)))
+	index.seal(&scratch)
 	if got := index.find(&scratch, wordBatch(b, a)); !slices.Equal(got, []uint32{noGroup, 0}) {
 		t.Errorf("found groups %v", got)
 	}

@@ -57,6 +57,8 @@ type internScratch struct {
 	shardOf   []uint32
 	positions []uint32
 	byShard   buckets
+	likely    []internEntry
+	touched   byte // keeps the reads in warm from being optimized away
 }
 
 func (in *interner) reset(workers int) {
@@ -166,14 +168,42 @@ func (shard *internShard) visit(s *internScratch, rows []uint32, visit func(*int
 	shard.mu.Lock()
 	defer shard.mu.Unlock()
 	shard.reserve(len(shard.entries) + len(rows))
-	if len(shard.slots) >= prefetchSlots/internShards {
-		s.positions = column.Resize(s.positions, len(rows))
-		for i, row := range rows {
-			s.positions[i] = uint32(s.hashes[row]) & uint32(len(shard.slots)-1)
-		}
-		kernel.Prefetch(shard.slots, s.positions)
+	if len(shard.entries) >= warmEntries {
+		shard.warm(s, rows)
 	}
 	visit(shard, rows)
+}
+
+// warmEntries is where a shard, with its strings, outgrows its share of the cache.
+const warmEntries = 1024
+
+// warm pulls into the cache the slot, entry and bytes that each row is likely to
+// be compared with. Each depends on the one before, so a lookup alone would wait
+// for three misses in turn; a pass for each lets the misses of all rows overlap.
+func (shard *internShard) warm(s *internScratch, rows []uint32) {
+	mask := uint32(len(shard.slots) - 1)
+	s.positions = column.Resize(s.positions, len(rows))
+	for i, row := range rows {
+		s.positions[i] = uint32(s.hashes[row]) & mask
+	}
+	kernel.Prefetch(shard.slots, s.positions)
+	likely := uint32(0)
+	for _, row := range rows {
+		hash := uint32(s.hashes[row])
+		first, second := shard.slots[hash&mask], shard.slots[(hash+1)&mask]
+		if uint32(first>>32) != hash {
+			first = second
+		}
+		s.positions[likely] = uint32(first) - 1
+		likely += flag(uint32(first>>32) == hash) & flag(first != 0)
+	}
+	s.likely = column.Resize(s.likely, int(likely))
+	kernel.Gather(s.likely, shard.entries, s.positions)
+	for _, entry := range s.likely {
+		if text := entry.text; len(text) > 0 {
+			s.touched += text[0] + text[len(text)-1]
+		}
+	}
 }
 
 func (shard *internShard) reserve(entries int) {

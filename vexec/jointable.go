@@ -86,6 +86,7 @@ func (t *joinTable) build(r *run) (err error) {
 		}
 		return err
 	})
+	t.index.seal(&t.scratch)
 	if t.unique = t.index.len() == keys.Len && slices.IsSorted(groupOf); err == nil && !t.unique && !t.keysOnly {
 		for row, group := range groupOf { // rows with a NULL key go in a bucket that no probe finds
 			groupOf[row] = min(group, uint32(t.index.len()))

@@ -37,9 +37,12 @@ type keyScratch struct {
 	heads      column.Batch
 	runOf      []uint32
 	headGroups []uint32
-	// runsIdle counts down the batches for which runs are not looked for.
-	runsIdle int
+	// These count down the batches for which a shortcut is not tried.
+	runsIdle, filterIdle int
 }
+
+// idleBatches is how long a shortcut rests after a batch on which it did not pay.
+const idleBatches = 15
 
 func wordTypes(words int) []*column.Type {
 	types := make([]*column.Type, words)
@@ -84,6 +87,13 @@ func (x *keyIndex) insert(s *keyScratch, words *column.Batch) ([]uint32, error) 
 		s.perRun(words, func(groups []uint32, words *column.Batch) { x.table.insert(s, groups, words, x.keys) })
 	}
 	return s.groups, nil
+}
+
+// seal readies the index for find, after the last insert.
+func (x *keyIndex) seal(s *keyScratch) {
+	if x.arrayLimit == 0 && x.len() > 0 {
+		x.table.seal(s, x.keys)
+	}
 }
 
 // find is insert, but for giving noGroup to keys that are not there.
@@ -141,7 +151,7 @@ func (s *keyScratch) perRun(words *column.Batch, lookup func(groups []uint32, wo
 // runHeads returns Flat words without the rows that repeat the one before, or
 // with all rows if that would save little. It flags the rows kept in s.runOf.
 func (s *keyScratch) runHeads(words *column.Batch) *column.Batch {
-	const minRows, idleBatches = 64, 15
+	const minRows = 64
 	words = s.flatten(words)
 	if words.Len < minRows {
 		return words

@@ -28,8 +28,8 @@ func TestDictionaryWorkIsDoneOnce(t *testing.T) {
 	for text, want := range map[string]struct{ read, searches, entries int }{
 		"a = '17' or a is null":          {searches: 1},
 		"a in ('17', '18') and a <> '2'": {searches: 3},
-		"a::int4 + 1 > 3":                {read: 50},
-		"a::varchar(1)":                  {read: 50, entries: 11},
+		"a::int4 + 1 > 3":                {read: 100},
+		"a::varchar(1)":                  {read: 100, entries: 11},
 	} {
 		dict := &countingDictionary{StringList: column.StringList{Ascending: true}}
 		for i := range 100 {
