@@ -65,7 +65,10 @@ type Type struct {
 	// look at Vector.Nulls instead.
 	Nullable bool `json:",omitempty"`
 	// Narrow marks ClickHouse's Date (16 bits), DateTime (32 bits) and Enum8.
-	Narrow    bool        `json:",omitempty"`
+	Narrow bool `json:",omitempty"`
+	// Rounds tells timestamptz from DateTime64, which cuts off the digits that it
+	// cannot hold. The two have the same values, so Same ignores it.
+	Rounds    bool        `json:",omitempty"`
 	Precision int         `json:",omitempty"` // Decimal
 	Scale     int         `json:",omitempty"` // Decimal, Instant, Timestamp
 	Length    int         `json:",omitempty"` // VarChar, Char, FixedString
@@ -103,7 +106,7 @@ var (
 	TypeDate        = &Type{Kind: Date}
 	TypeDate16      = &Type{Kind: Date, Narrow: true}
 	TypeDateTime    = &Type{Kind: Instant, Narrow: true}
-	TypeTimestampTZ = &Type{Kind: Instant, Scale: 6}
+	TypeTimestampTZ = &Type{Kind: Instant, Scale: 6, Rounds: true}
 	TypeTimestamp   = &Type{Kind: Timestamp, Scale: 6}
 	TypeInterval    = &Type{Kind: Interval}
 	TypeUUID        = &Type{Kind: UUID}
@@ -194,7 +197,7 @@ func (t *Type) WithNullable(nullable bool) *Type {
 	return &changed
 }
 
-// Same reports whether two types are equal but for Nullable.
+// Same reports whether two types are equal but for Nullable and Rounds.
 func (t *Type) Same(u *Type) bool {
 	return t == u || t.Kind == u.Kind && t.Narrow == u.Narrow && t.Precision == u.Precision && t.Scale == u.Scale &&
 		t.Length == u.Length && t.Zone == u.Zone && t.Function == u.Function && slices.Equal(t.Labels, u.Labels) &&
