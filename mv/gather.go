@@ -24,34 +24,10 @@ type pile struct {
 
 func (p *pile) add(b *column.Batch) {
 	p.batches = append(p.batches, b.Clone())
-	p.rows += b.Len
-	for _, v := range b.Cols {
-		p.bytes += 8 * b.Len
-		if v.Shape == column.Flat && v.Type.Class() == column.Strings {
-			for _, s := range v.Strings[:v.Len] {
-				p.bytes += len(s)
-			}
-		}
-	}
+	p.rows, p.bytes = p.rows+b.Len, p.bytes+order.Size(b)
 }
 
 func (p *pile) full(rows int) bool { return p.rows >= rows || p.bytes >= maxBlockBytes }
-
-// join returns the rows of a pile that is not empty.
-func (p pile) join() *column.Batch {
-	if len(p.batches) == 1 {
-		return p.batches[0]
-	}
-	block := &column.Batch{Cols: make([]*column.Vector, len(p.batches[0].Cols)), Len: p.rows}
-	pieces := make([]*column.Vector, len(p.batches))
-	for col := range block.Cols {
-		for i, b := range p.batches {
-			pieces[i] = b.Cols[col]
-		}
-		block.Cols[col] = order.Concat(pieces[0].Type, pieces)
-	}
-	return block
-}
 
 // fewRows is the most rows for which reusing flat buffers beats keeping shapes.
 const fewRows = 1024
@@ -80,7 +56,7 @@ func (c *collector) block() *column.Batch {
 	if c.many.rows == 0 {
 		return c.few
 	}
-	block := c.many.join()
+	block := order.Join(c.many.batches)
 	c.many = pile{}
 	return block
 }

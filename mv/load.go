@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec/fn"
@@ -79,7 +80,7 @@ func (l *Load) flush() error {
 		return nil
 	}
 	l.pending = pile{}
-	return l.Go(func() (*column.Batch, error) { return rows.join(), nil })
+	return l.Go(func() (*column.Batch, error) { return order.Join(rows.batches), nil })
 }
 
 // Go waits for a free worker, which then calls produce for the next block of the
@@ -95,10 +96,11 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 		l.idle <- worker
 		return l.err
 	}
-	block, order := len(l.rows), l.Txn.NextOrder()
+	block, place := len(l.rows), l.Txn.NextOrder()
 	l.rows = append(l.rows, 0)
 	l.running.Go(func() {
-		rows, err := l.insert(worker, produce, order)
+		rows, err := l.insert(worker, produce, place)
+		l.Txn.EndOrder(place)
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.rows[block] = rows
@@ -110,7 +112,7 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 	return nil
 }
 
-func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), order uint64) (rows int, err error) {
+func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), place uint64) (rows int, err error) {
 	defer sqlerr.Recover(&err)
 	given, err := produce()
 	if err != nil || given.Len == 0 {
@@ -131,7 +133,7 @@ func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error),
 		}
 		worker.pipeline.begin(statement{ctx: l.ctx, caller: l.Env, txn: l.Txn, snapshot: l.Snapshot})
 	}
-	return block.Len, worker.pipeline.insert(block, order)
+	return block.Len, worker.pipeline.insert(block, place)
 }
 
 // Finish waits for all blocks and counts their rows. cause is what stopped the

@@ -89,7 +89,9 @@ func (w *Writer) finish(p *pipeline, block *column.Batch) (err error) {
 	if p.snapshot != nil {
 		defer p.snapshot.Release()
 	}
-	if err = p.insert(block, p.txn.NextOrder()); err == nil {
+	order := p.txn.NextOrder()
+	defer p.txn.EndOrder(order)
+	if err = p.insert(block, order); err == nil {
 		w.release(p)
 	}
 	return err

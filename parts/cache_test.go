@@ -96,7 +96,7 @@ func TestOnlyWhatIsAskedForIsRead(t *testing.T) {
 	must(writePart(fs, testPath, cols, -1, &column.Batch{Cols: []*column.Vector{numbers, textRows(numbered("", rows)...)}, Len: rows}))
 	reader := Open(fs, testPath, NewCache(1<<20))
 	defer reader.Close()
-	s := must(must(reader.Segments(cols))[0].Open())
+	s := must(must(reader.allSegments(cols))[0].Open())
 	readBlock(s, 0, 7)
 	dict := readBlock(s, 1, 7).Dict
 	dict.Entry(50000)
@@ -104,7 +104,7 @@ func TestOnlyWhatIsAskedForIsRead(t *testing.T) {
 		t.Errorf("two blocks and a page took %d bytes", n)
 	}
 	dict.Entry(50001)
-	if again := must(must(reader.Segments(cols))[0].Open()); must(again.Bounds(1)) != must(s.Bounds(1)) || fs.read.Load() > 0 {
+	if again := must(must(reader.allSegments(cols))[0].Open()); must(again.Bounds(1)) != must(s.Bounds(1)) || fs.read.Load() > 0 {
 		t.Error("a page, an index or bounds were not kept")
 	}
 }

@@ -72,13 +72,16 @@ func TestColumnsAreFoundByID(t *testing.T) {
 	if err := verifyPart(r, reader, cols, groups); err != nil {
 		t.Error(err)
 	}
-	if s := must(must(reader.Segments(nil))[0].Open()); s.Blocks() != 1 || s.Rows(0) != groups[0].Len {
+	if s := must(must(reader.allSegments(nil))[0].Open()); s.Blocks() != 1 || s.Rows(0) != groups[0].Len {
 		t.Error("with no columns, the rows are miscounted")
 	}
-	if _, err := reader.Segments([]Column{{ID: 5, Type: column.TypeInt64}}); !hasCode(err, sqlerr.UndefinedColumn) {
+	if _, err := reader.Segments(nil, 1, len(groups)); !hasCode(err, sqlerr.DataCorrupted) {
+		t.Errorf("a row group past the last gave %v", err)
+	}
+	if _, err := reader.allSegments([]Column{{ID: 5, Type: column.TypeInt64}}); !hasCode(err, sqlerr.UndefinedColumn) {
 		t.Errorf("a missing column: %v", err)
 	}
-	if _, err := reader.Segments([]Column{{ID: cols[0].ID, Type: column.TypeInt64}}); !hasCode(err, sqlerr.DatatypeMismatch) {
+	if _, err := reader.allSegments([]Column{{ID: cols[0].ID, Type: column.TypeInt64}}); !hasCode(err, sqlerr.DatatypeMismatch) {
 		t.Errorf("strings as integers: %v", err)
 	}
 }

@@ -71,17 +71,24 @@ func (r *Reader) Close() {
 	}
 }
 
-// Segments returns an opener for each row group, in order, over the given columns.
-func (r *Reader) Segments(cols []Column) ([]column.SegmentOpener, error) {
-	c, err := r.contents.get(func() (*contents, error) {
+func (r *Reader) load() (*contents, error) {
+	return r.contents.get(func() (*contents, error) {
 		dir, err := readDirectory(&r.file)
 		if err != nil {
 			return nil, err
 		}
 		return &contents{dir, make([]loadedChunk, len(dir.chunks))}, nil
 	})
+}
+
+// Segments returns an opener for each of count row groups, from first on, over the given columns.
+func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpener, error) {
+	c, err := r.load()
 	if err != nil {
 		return nil, err
+	}
+	if first+count > len(c.rows) {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "part file %q has only %d of %d row groups", r.file.path, len(c.rows), first+count)
 	}
 	chosen := make([]chosenColumn, len(cols))
 	for i, col := range cols {
@@ -94,10 +101,10 @@ func (r *Reader) Segments(cols []Column) ([]column.SegmentOpener, error) {
 		}
 		chosen[i] = chosenColumn{position, col.Type}
 	}
-	openers := make([]column.SegmentOpener, len(c.rows))
-	for group, rows := range c.rows {
-		s := &segment{reader: r, contents: c, group: group, cols: chosen}
-		openers[group] = column.SegmentOpener{Rows: rows, Open: func() (column.Segment, error) { return s, nil }}
+	openers := make([]column.SegmentOpener, count)
+	for i := range openers {
+		s := &segment{reader: r, contents: c, group: first + i, cols: chosen}
+		openers[i] = column.SegmentOpener{Rows: c.rows[s.group], Open: func() (column.Segment, error) { return s, nil }}
 	}
 	return openers, nil
 }

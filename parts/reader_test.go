@@ -46,7 +46,7 @@ func storeColumn(t testing.TB, cache *Cache, groups ...*column.Vector) (Info, []
 	r := Open(fs, testPath, cache)
 	t.Cleanup(r.Close)
 	var segments []column.Segment
-	for _, opener := range must(r.Segments(cols)) {
+	for _, opener := range must(r.allSegments(cols)) {
 		segments = append(segments, must(opener.Open()))
 	}
 	return info, segments
@@ -75,7 +75,7 @@ func randomPart(r *rand.Rand, groups, maxRows int) (cols []Column, batches []*co
 // verifyPart reads every block and bound of a part, in random order, and compares them with groups.
 func verifyPart(r *rand.Rand, reader *Reader, cols []Column, groups []*column.Batch) (err error) {
 	defer sqlerr.Recover(&err)
-	openers, err := reader.Segments(cols)
+	openers, err := reader.allSegments(cols)
 	if err != nil {
 		return err
 	}
@@ -155,4 +155,12 @@ func TestPartsReadBackAsWritten(t *testing.T) {
 		}
 		reader.Close()
 	}
+}
+
+func (r *Reader) allSegments(cols []Column) ([]column.SegmentOpener, error) {
+	c, err := r.load()
+	if err != nil {
+		return nil, err
+	}
+	return r.Segments(cols, 0, len(c.rows))
 }

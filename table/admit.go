@@ -22,7 +22,7 @@ func (s *Store) admit(ctx context.Context, r *record) error {
 	if len(r.rows) == 0 && len(r.add) == 0 {
 		return nil
 	}
-	if err := s.checkDisk(); err != nil {
+	if err := s.checkDisk(0); err != nil {
 		return err
 	}
 	for len(r.rows) > 0 && s.sequencer.buffered.Load() > s.limits.bufferBytes {
@@ -34,27 +34,33 @@ func (s *Store) admit(ctx context.Context, r *record) error {
 			return err
 		}
 	}
-	crowding := 0
-	for i, p := range r.add {
-		if state := s.current.Load().tables[p.Table]; state != nil && (i == 0 || p.Table != r.add[i-1].Table) {
-			crowding = max(crowding, state.crowding())
-		}
-	}
-	if crowding > slowParts {
-		return sleep(ctx, min(time.Duration(crowding-slowParts)*slowStep, maxDelay))
+	if delay := s.mergeLag(r.add); delay > 0 {
+		return sleep(ctx, delay)
 	}
 	return nil
 }
 
-// checkDisk refuses new rows while there is still room to drop old ones.
-func (s *Store) checkDisk() error {
-	if s.dir.freeBytes.Load() >= s.limits.reserveBytes {
+// mergeLag returns how long a commit waits before it adds parts, which come grouped by table.
+func (s *Store) mergeLag(added []*part) time.Duration {
+	crowding := slowParts
+	for i, p := range added {
+		if state := s.current.Load().tables[p.Table]; state != nil && (i == 0 || p.Table != added[i-1].Table) {
+			crowding = max(crowding, state.crowding())
+		}
+	}
+	return min(time.Duration(crowding-slowParts)*slowStep, maxDelay)
+}
+
+// checkDisk refuses to write some more bytes while there is still room to drop old rows.
+func (s *Store) checkDisk(bytes int64) error {
+	needed := s.limits.reserveBytes + bytes
+	if s.dir.freeBytes.Load() >= needed {
 		return nil
 	}
-	if s.dir.measure(); s.dir.freeBytes.Load() >= s.limits.reserveBytes {
+	if s.dir.measure(); s.dir.freeBytes.Load() >= needed {
 		return nil
 	}
-	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", s.limits.reserveBytes>>20).
+	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", needed>>20).
 		WithHint("Free some space, or drop or truncate a table.")
 }
 

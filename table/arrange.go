@@ -30,6 +30,17 @@ func (r *rowSet) gather(col int, rows []uint32) (*column.Vector, error) {
 	return gather(v, rows), nil
 }
 
+// project returns all the rows of some columns.
+func (r *rowSet) project(columns []int) (_ *column.Batch, err error) {
+	result := &column.Batch{Cols: make([]*column.Vector, len(columns)), Len: r.Len}
+	for i, col := range columns {
+		if result.Cols[i], err = r.column(col); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
 // key computes a key, and holds on to the columns that it reads.
 func (r *rowSet) key(k key) (_ []*column.Vector, err error) {
 	for _, col := range k.columns {

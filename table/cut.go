@@ -31,7 +31,7 @@ func (m *merge) planCuts(inputs []*part) error {
 			if err := m.sortRun(i); err != nil {
 				return err
 			}
-		} else if !m.settled(p) {
+		} else if !m.runs[i].settled {
 			cutKey = m.orderKey // under other rules it was sorted by other columns after these
 		}
 	}

@@ -2,10 +2,12 @@ package table
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -31,6 +33,7 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.order, q.order), cmp.Compare(p.call, q.call))
 }
 
+// writtenBlock with no parts only keeps the held chunks around it apart.
 type writtenBlock struct {
 	place
 	parts []*part
@@ -50,14 +53,30 @@ func inOrder[T interface{ at() place }](items []T) []T {
 	return slices.SortedStableFunc(slices.Values(items), byPlace)
 }
 
-// NextOrder returns a place after all the rows that have one.
-func (t *Txn) NextOrder() uint64 { return t.orders.Add(1) }
+// NextOrder returns a position after all the rows that have one. It takes blocks until EndOrder.
+func (t *Txn) NextOrder() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.orders++
+	t.open = append(t.open, t.orders)
+	return t.orders
+}
+
+// EndOrder promises that no more blocks will come for a position. Until then,
+// the small blocks on either side of it cannot become one part.
+func (t *Txn) EndOrder(position uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if i, ok := slices.BinarySearch(t.open, position); ok {
+		t.open = slices.Delete(t.open, i, i+1)
+	}
+}
 
 // Insert adds a block with all of a table's columns, of their types. The block is
-// only borrowed. Blocks are ordered by order, then by the order of the calls,
-// except that a block that comes late cannot fall between small ones that have
-// already become one part. After an error the transaction cannot commit.
-func (t *Txn) Insert(table *catalog.Table, block *column.Batch, order uint64) (err error) {
+// only borrowed. Blocks are ordered by position, which comes from NextOrder, then
+// by their calls, which for one position must not overlap. After an error the
+// transaction cannot commit.
+func (t *Txn) Insert(table *catalog.Table, block *column.Batch, position uint64) (err error) {
 	defer func() {
 		if err != nil {
 			t.mu.Lock()
@@ -70,8 +89,8 @@ func (t *Txn) Insert(table *catalog.Table, block *column.Batch, order uint64) (e
 	if err != nil || block.Len == 0 || table.Engine == catalog.Null {
 		return err
 	}
-	at := place{order, t.calls.Add(1)}
-	if block.Len >= t.store.limits.directRows {
+	at := place{position, t.calls.Add(1)}
+	if limits := &t.store.limits; block.Len >= limits.directRows || order.Size(block) >= limits.directBytes {
 		return t.writeBlock(w, block, at)
 	}
 	return t.hold(w, block, at)
@@ -118,7 +137,7 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 	if err != nil {
 		return err
 	}
-	if err := t.store.checkDisk(); err != nil {
+	if err := t.store.checkDisk(0); err != nil {
 		return err
 	}
 	limits := &t.store.limits
@@ -187,27 +206,40 @@ const heldChunkBytes = 64
 
 // spill makes parts of all that is held for a table.
 func (t *Txn) spill(w *write) error {
-	t.mu.Lock()
-	taken := *w
-	t.heldBytes -= w.heldBytes
-	w.held, w.heldRows, w.heldBytes = nil, 0, 0
-	t.mu.Unlock()
-
+	def, runs := t.takeHeld(w)
 	var decoder chunkDecoder
-	for _, stretch := range taken.stretches() {
-		block := column.NewBatch(taken.def.types)
-		for _, held := range stretch.held {
+	for _, run := range runs {
+		block := column.NewBatch(def.types)
+		for _, held := range run {
 			if err := decoder.appendRows(block, held.chunk); err != nil {
 				return err
 			}
 		}
-		if block.Len > 0 {
-			if err := t.writeBlock(w, block, stretch.held[0].place); err != nil {
-				return err
-			}
+		if err := t.writeBlock(w, block, run[0].place); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// takeHeld empties w.held into runs that no other rows have come, or can come, between.
+func (t *Txn) takeHeld(w *write) (def *definition, runs [][]heldChunk) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	fenced := write{held: w.held, written: slices.Clone(w.written)}
+	for _, position := range t.open {
+		fenced.written = append(fenced.written, writtenBlock{place: place{position, math.MaxUint64}})
+	}
+	for _, stretch := range fenced.stretches() {
+		if len(stretch.held) > 0 {
+			runs = append(runs, stretch.held)
+			// Another spill may start before this run's parts are written.
+			w.written = append(w.written, writtenBlock{place: stretch.held[0].place})
+		}
+	}
+	t.heldBytes -= w.heldBytes
+	w.held, w.heldRows, w.heldBytes = nil, 0, 0
+	return w.def, runs
 }
 
 // stretch is held chunks with no written block between them, then the parts of the next such block.

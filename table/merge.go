@@ -17,8 +17,9 @@ type merge struct {
 	*schema
 	runs []run // oldest first, which the stable sort keeps among equal keys
 	rows int
-	// rangeRows is the most that a range should have.
-	rangeRows int
+	// rangeRows is the most that a range should have, so as to stay within rangeBytes too.
+	rangeRows  int
+	rangeBytes int64
 	// cuts holds, for each bound of a range, the row of each run where it falls.
 	cuts []func() ([]int, error)
 }
@@ -27,11 +28,12 @@ type merge struct {
 type run struct {
 	segments []column.SegmentOpener
 	rows     int
+	settled  bool
 }
 
 // newMerge plans to merge parts as they were at a sequence number.
 func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes int64) (*merge, error) {
-	m := &merge{schema: s, runs: make([]run, len(inputs))}
+	m := &merge{schema: s, runs: make([]run, len(inputs)), rangeBytes: maxBytes}
 	reader := newPartReader(s.definition, s.all, sequence)
 	var rawBytes int64
 	for i, p := range inputs {
@@ -40,7 +42,7 @@ func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes 
 			return nil, err
 		}
 		meta := p.at(sequence)
-		m.runs[i] = run{segments, int(meta.Rows)}
+		m.runs[i] = run{segments, int(meta.Rows), s.settled(p)}
 		m.rows, rawBytes = m.rows+int(meta.Rows), rawBytes+meta.RawBytes
 	}
 	m.rangeRows = int(max(1, min(int64(maxRows), maxBytes/max(1, rawBytes/int64(max(1, m.rows))))))
@@ -61,7 +63,8 @@ func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes 
 
 func (m *merge) ranges() int { return len(m.cuts) - 1 }
 
-// read returns the merged rows of a range. It looks at ctx before each column.
+// read returns the merged rows of a range. Those of one settled run need no
+// sorting, nor any column but the wanted ones. It looks at ctx before each column.
 func (m *merge) read(ctx context.Context, index int, want projection) (*column.Batch, error) {
 	from, err := m.cuts[index]()
 	if err != nil {
@@ -72,7 +75,11 @@ func (m *merge) read(ctx context.Context, index int, want projection) (*column.B
 		return nil, err
 	}
 	var spans []span
+	settled := true
 	for i, r := range m.runs {
+		if from[i] < to[i] {
+			settled = r.settled && len(spans) == 0
+		}
 		if spans, err = r.appendSpans(spans, from[i], to[i]); err != nil {
 			return nil, err
 		}
@@ -84,6 +91,9 @@ func (m *merge) read(ctx context.Context, index int, want projection) (*column.B
 			return nil, err
 		}
 		return load(col)
+	}
+	if settled {
+		return rows.project(want.columns)
 	}
 	return m.arrange(rows, want)
 }
@@ -110,7 +120,7 @@ func (m *merge) appendOpeners(dst []column.SegmentOpener, columns []int) []colum
 func (m *merge) rowGroups(ctx context.Context) iter.Seq2[*column.Batch, error] {
 	return func(yield func(*column.Batch, error) bool) {
 		var held []*column.Batch
-		rows := 0
+		rows, bytes := 0, 0
 		for index := range m.ranges() {
 			merged, err := m.read(ctx, index, projection{columns: m.all})
 			if err != nil {
@@ -118,34 +128,16 @@ func (m *merge) rowGroups(ctx context.Context) iter.Seq2[*column.Batch, error] {
 				return
 			}
 			if merged.Len > 0 {
-				held, rows = append(held, merged), rows+merged.Len
+				held, rows, bytes = append(held, merged), rows+merged.Len, bytes+order.Size(merged)
 			}
-			if rows > 0 && (3*rows >= m.rangeRows || index == m.ranges()-1) {
-				if !yield(concatBatches(m.types, held), nil) {
+			if rows > 0 && (3*rows >= m.rangeRows || 3*int64(bytes) >= m.rangeBytes || index == m.ranges()-1) {
+				if !yield(order.Join(held), nil) {
 					return
 				}
-				held, rows = nil, 0
+				held, rows, bytes = nil, 0, 0
 			}
 		}
 	}
-}
-
-func concatBatches(types []*column.Type, batches []*column.Batch) *column.Batch {
-	if len(batches) == 1 {
-		return batches[0]
-	}
-	joined := new(column.Batch)
-	for _, b := range batches {
-		joined.Len += b.Len
-	}
-	vectors := make([]*column.Vector, len(batches))
-	for col, t := range types {
-		for i, b := range batches {
-			vectors[i] = b.Cols[col]
-		}
-		joined.Cols = append(joined.Cols, order.Concat(t, vectors))
-	}
-	return joined
 }
 
 // span is rows lo to hi of a segment.
@@ -183,7 +175,11 @@ func (s span) appendBlocks(dst []*column.Vector, col int) ([]*column.Vector, err
 			if err := reader.Read(v, block); err != nil {
 				return nil, err
 			}
-			dst = append(dst, v.Slice(max(s.lo, start)-start, min(s.hi, end)-start))
+			rows := v.Slice(max(s.lo, start)-start, min(s.hi, end)-start)
+			if rows.Len < v.Len && v.Shape == column.Flat {
+				rows = rows.Clone() // or a few large values would pin those of the whole block
+			}
+			dst = append(dst, rows)
 		}
 		start = end
 	}

@@ -86,6 +86,13 @@ func (s *Store) claimTable(ctx context.Context, id catalog.ID, eligible func(*pa
 	if len(j.merges) == 0 {
 		return nil, nil
 	}
+	var bytes int64
+	for _, p := range j.inputs() {
+		bytes += p.Bytes
+	}
+	if err := s.checkDisk(bytes); err != nil { // the inputs stay until all of the pass is written
+		return nil, err
+	}
 	m.claim(j)
 	return j, nil
 }

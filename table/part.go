@@ -4,6 +4,7 @@ import (
 	"sort"
 	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -86,6 +87,9 @@ func (m *memoryRows) add(c chunk, sequence uint64, decoder *chunkDecoder) (int64
 		return 0, err
 	}
 	bytes := int64(len(c.data) + 8*c.rows*len(m.batch.Cols))
+	if len(m.sizes) == 0 { // or rows over many partitions would take many times the buffer's limit
+		bytes += int64(unsafe.Sizeof(part{})) + int64(len(m.batch.Cols))*int64(unsafe.Sizeof(column.Vector{}))
+	}
 	size := memorySize{sequence, m.batch.Len, bytes}
 	if last := len(m.sizes) - 1; last >= 0 {
 		size.bytes += m.sizes[last].bytes
@@ -114,25 +118,18 @@ type partReader struct {
 	columns  []int
 	stored   []parts.Column
 	sequence uint64
-	files    map[*file][]column.SegmentOpener // so that a shared file is listed once
 }
 
 func newPartReader(def *definition, columns []int, sequence uint64) *partReader {
-	return &partReader{columns, pick(def.stored, columns), sequence, map[*file][]column.SegmentOpener{}}
+	return &partReader{columns, pick(def.stored, columns), sequence}
 }
 
-func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part) (_ []column.SegmentOpener, err error) {
+func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part) ([]column.SegmentOpener, error) {
 	if p.memory != nil {
 		return append(dst, p.memory.view(r.columns, r.sequence).Opener()), nil
 	}
-	groups, ok := r.files[p.file]
-	if !ok {
-		if groups, err = p.file.reader.Segments(r.stored); err != nil {
-			return nil, err
-		}
-		r.files[p.file] = groups
-	}
-	return append(dst, groups[p.Group:p.Group+p.Groups]...), nil
+	groups, err := p.file.reader.Segments(r.stored, p.Group, p.Groups)
+	return append(dst, groups...), err
 }
 
 // retainFiles keeps the parts' files until releaseFiles.

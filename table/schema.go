@@ -95,7 +95,7 @@ func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, erro
 	for _, col := range slices.Concat(s.orderKey.columns, s.partitionKey.columns) {
 		roles[col] = roleKey
 	}
-	if def.Engine != catalog.SummingMergeTree && def.Engine != catalog.AggregatingMergeTree || slices.Contains(roles, roleApart) {
+	if !def.Engine.MergesRows() || slices.Contains(roles, roleApart) {
 		return s, nil
 	}
 
@@ -127,17 +127,17 @@ func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, erro
 
 // roleOf returns the role of a column that is in no key.
 func roleOf(engine catalog.Engine, c catalog.Column) role {
-	switch number := c.Type.IsNumber(); {
-	case c.Type.Kind == column.State:
-		return roleState
-	case c.Rule == catalog.RuleMin:
-		return roleMin
-	case c.Rule == catalog.RuleMax:
-		return roleMax
-	case c.Rule == catalog.RuleKey, c.Rule == catalog.NoRule && !number:
+	switch engine.RuleFor(c) {
+	case catalog.RuleKey:
 		return roleKey
-	case number && (c.Rule == catalog.RuleSum || engine == catalog.SummingMergeTree):
+	case catalog.RuleSum:
 		return roleSum
+	case catalog.RuleMin:
+		return roleMin
+	case catalog.RuleMax:
+		return roleMax
+	case catalog.RuleState:
+		return roleState
 	}
 	return roleApart
 }

@@ -20,6 +20,8 @@ type Snapshot struct {
 	catalog  *catalog.Snapshot
 	// own is what the snapshot's transaction had written.
 	own []write
+	// err fails every read, if catalog does not describe layout.
+	err error
 }
 
 // Snapshot returns the latest commit.
@@ -69,6 +71,9 @@ func (s *Snapshot) rowsOf(id catalog.ID) (committed []*part, own *write) {
 
 // table returns a table's definition and its parts, oldest first.
 func (s *Snapshot) table(id catalog.ID) (*definition, []*part, error) {
+	if s.err != nil {
+		return nil, nil, s.err
+	}
 	entry := s.catalog.Table(id)
 	if entry == nil {
 		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "the table no longer exists")

@@ -18,7 +18,7 @@
 // is deleted once no snapshot, transaction or merge refers to it.
 //
 // A Store and a Snapshot are safe for concurrent use. A Txn belongs to one
-// goroutine, except for Insert and NextOrder.
+// goroutine, except for Insert, NextOrder and EndOrder.
 package table
 
 import (
@@ -59,6 +59,7 @@ const defaultCacheBytes = 512 << 20
 // them to reach every path with few rows.
 type limits struct {
 	directRows   int           // a block this long becomes a part at once
+	directBytes  int           // and so does one this large
 	partRows     int           // the most rows that an insert sorts together
 	spillRows    int           // a transaction's small blocks for a table become a part at this size
 	spillBytes   int           // the most that a transaction holds in small blocks
@@ -74,7 +75,8 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	directRows: 32 << 10,
+	directRows:  32 << 10,
+	directBytes: 16 << 20,
 	// Sorting costs a third more per row at 3M rows than at 1M, and parts under
 	// 256K rows cost more to merge than they save.
 	partRows:   1 << 20,

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // tinyLimits reach every path with a few hundred rows.
 var tinyLimits = limits{
-	directRows: 40, partRows: 150, spillRows: 60, spillBytes: 2000, logBytes: 900, sharedRows: 25,
+	directRows: 40, directBytes: 4000, partRows: 150, spillRows: 60, spillBytes: 2000, logBytes: 900, sharedRows: 25,
 	groupRows: 70, finalRows: 30, rangeBytes: 1 << 20, flushBytes: 3000, flushAge: time.Hour, bufferBytes: 12000,
 }
 
@@ -157,7 +157,9 @@ func count(lo, hi int) (rows []string) {
 
 func (h *harness) write(txn *Txn, def *catalog.Table, rows ...string) {
 	h.t.Helper()
-	h.must(txn.Insert(def, block(def, rows...), txn.NextOrder()))
+	position := txn.NextOrder()
+	defer txn.EndOrder(position)
+	h.must(txn.Insert(def, block(def, rows...), position))
 }
 
 func (h *harness) insert(def *catalog.Table, rows ...string) {

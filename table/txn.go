@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -20,12 +21,15 @@ type Txn struct {
 	// base is the committed catalog under catalog, which has the transaction's changes too.
 	base, catalog *catalog.Snapshot
 	changes       []alteration
-	orders, calls atomic.Uint64
+	calls         atomic.Uint64
 
-	mu        sync.Mutex // for concurrent Inserts
+	mu     sync.Mutex // for concurrent Inserts
+	orders uint64
+	// open is the positions that may still get blocks, ascending.
+	open      []uint64
 	writes    []*write
 	heldBytes int
-	// err fails Commit: the transaction has ended, or has lost rows.
+	// err fails Commit: the transaction has ended, has lost rows, or has met a conflict.
 	err error
 }
 
@@ -37,9 +41,18 @@ func (s *Store) Begin() *Txn {
 	return &Txn{store: s, base: base, catalog: base}
 }
 
+// rebase moves the transaction's changes onto a later catalog. If they no longer
+// fit it, as when a new view's target is gone, the transaction has failed: it
+// keeps its old catalog, which is at least whole, and can neither read nor write.
 func (t *Txn) rebase(base *catalog.Snapshot) {
 	if base == t.base {
 		return
+	}
+	for _, a := range t.changes {
+		if err := a.check(base); err != nil {
+			t.err = cmp.Or(t.err, err)
+			return
+		}
 	}
 	t.base, t.catalog = base, base
 	for _, a := range t.changes {
@@ -58,6 +71,9 @@ func (t *Txn) Catalog() *catalog.Snapshot {
 func (t *Txn) Snapshot() *Snapshot {
 	s := t.store.Snapshot()
 	t.rebase(s.catalog)
+	if s.catalog != t.base {
+		s.err = t.err
+	}
 	s.catalog = t.catalog
 	t.mu.Lock()
 	defer t.mu.Unlock()

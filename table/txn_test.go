@@ -1,10 +1,15 @@
 package table
 
 import (
+	"errors"
+	"math/rand/v2"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -48,6 +53,55 @@ func TestBlocksTakeTheirOrder(t *testing.T) {
 	h.must(txn.Commit(t.Context()))
 	h.optimize(def)
 	h.same(h.rows(def), count(0, 115)...)
+}
+
+func TestLateBlockFallsBetweenSpilledOnes(t *testing.T) {
+	h := start(t, vfs.NewMem(), tinyLimits)
+	def := h.create(catalog.MergeTree, "", "", col("n", column.TypeInt64))
+	txn := h.Begin()
+	h.write(txn, def, count(0, 30)...)
+	late := txn.NextOrder()
+	h.write(txn, def, count(35, 70)...) // spills
+	h.must(txn.Insert(def, block(def, count(30, 35)...), late))
+	h.must(txn.Commit(t.Context()))
+	h.same(h.rows(def), count(0, 70)...)
+}
+
+func TestConcurrentBlocksKeepTheirOrder(t *testing.T) {
+	h := start(t, vfs.NewMem(), tinyLimits)
+	defs := []*catalog.Table{h.create(catalog.MergeTree, "", "", col("n", column.TypeInt64)), h.create(catalog.MergeTree, "", "", col("n", column.TypeInt64))}
+	r, txn, rows := rand.New(rand.NewPCG(1, 1)), h.Begin(), 0
+	var workers errgroup.Group
+	workers.SetLimit(6)
+	for range 400 {
+		position, lo := txn.NextOrder(), rows
+		rows += 2 + r.IntN(r.IntN(100)+1)
+		halves := [][]string{count(lo, (lo+rows)/2), count((lo+rows)/2, rows)}
+		workers.Go(func() (err error) {
+			defer txn.EndOrder(position)
+			for _, half := range halves {
+				for _, def := range defs {
+					runtime.Gosched()
+					err = errors.Join(err, txn.Insert(def, block(def, half...), position))
+				}
+			}
+			return err
+		})
+	}
+	h.must(workers.Wait())
+	h.must(txn.Commit(t.Context()))
+	for _, def := range defs {
+		h.same(h.rows(def), count(0, rows)...)
+	}
+}
+
+func TestFewWideRowsBecomeAPartAtOnce(t *testing.T) {
+	h := start(t, vfs.NewMem(), defaultLimits)
+	def := h.create(catalog.MergeTree, "", "", col("s", column.TypeString))
+	txn := h.Begin()
+	defer txn.Rollback()
+	h.write(txn, def, strings.Repeat("x", defaultLimits.directBytes))
+	h.expectFiles(1)
 }
 
 func TestTxnHoldsBoundedMemory(t *testing.T) {
