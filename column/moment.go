@@ -25,6 +25,8 @@ type momentScanner struct {
 	t    *Type
 	text string
 	rest cursor
+	// needsYearFirst refuses 03/04/2024, which is in March for PostgreSQL and in April for ClickHouse.
+	needsYearFirst bool
 
 	date                 [3]string // the date's numbers, in the order written
 	numbers              int
@@ -42,8 +44,8 @@ var (
 		"thu thur thurs thursday fri friday sat saturday")
 )
 
-func scanMoment(t *Type, text string) (moment, error) {
-	s := momentScanner{t: t, text: text, rest: cursor(trimSpaces(text))}
+func (p *timeParser) scanMoment(text string) (moment, error) {
+	s := momentScanner{t: p.t, text: text, rest: cursor(trimSpaces(text)), needsYearFirst: p.clickHouse}
 	switch word := string(s.rest); {
 	case isDigit(s.rest.peek()):
 	case strings.EqualFold(word, "epoch"):
@@ -230,6 +232,9 @@ func (s *momentScanner) settleDate() error {
 	}
 	a, b, c := s.date[0], s.date[1], s.date[2]
 	yearFirst := len(a) > 2
+	if s.needsYearFirst && !yearFirst && s.namedMonth == 0 {
+		return syntaxError(s.t, s.text).WithHint("Write the date as YYYY-MM-DD, so that its day and month cannot be confused.")
+	}
 	yearText, month, day := c, smallNumber(a), smallNumber(b)
 	switch {
 	case s.isDayOfYear():

@@ -103,8 +103,9 @@ func timeEncoder(t *Type, opts TextOptions) Encoder {
 // ISO forms that programs write, and hands any other to a momentScanner.
 type timeParser struct {
 	t *Type
-	// clickHouse tells DateTime and DateTime64 from PostgreSQL's types. They cut
-	// off extra digits, and take the earlier instant where the clocks change.
+	// clickHouse tells Date, DateTime and DateTime64 from PostgreSQL's types. They
+	// want the year first, cut off extra digits, read Unix times, and take the
+	// earlier instant where the clocks change.
 	clickHouse bool
 	lo, hi     int64
 	clock      ZoneClock // for text that names no zone
@@ -121,8 +122,8 @@ func newTimeParser(t *Type, opts TextOptions) *timeParser {
 	p.lo, p.hi = t.timeRange()
 	if t.Kind == Instant {
 		p.clock.Zone = t.ownZone(opts.Zone)
-		p.clickHouse = opts.ClickHouse || t.isClickHouseInstant()
 	}
+	p.clickHouse = t.Kind != Timestamp && opts.ClickHouse || t.Narrow || t.isClickHouseInstant()
 	p.utc = p.clock.Zone == nil || p.clock.Zone == time.UTC
 	return p
 }
@@ -179,7 +180,7 @@ func isoClock(s string) (seconds int64, ok bool) {
 func (p *timeParser) parseDate(s string) (int64, error) {
 	days, ok := p.isoDate(s)
 	if !ok || len(s) > 10 {
-		m, err := scanMoment(p.t, s)
+		m, err := p.scanMoment(s)
 		if err != nil {
 			return 0, err
 		}
@@ -230,7 +231,7 @@ func (p *timeParser) parseAnyTime(s string) (int64, error) {
 	if unix, nanos, ok := p.unixTime(s); ok {
 		return p.checked(s, unix, nanos)
 	}
-	m, err := scanMoment(p.t, s)
+	m, err := p.scanMoment(s)
 	if err != nil {
 		return 0, err
 	}
@@ -248,7 +249,7 @@ func (p *timeParser) parseAnyTime(s string) (int64, error) {
 
 // unixTime reads a bare count of seconds, or of milli-, micro- or nanoseconds
 // if it has the length that those have in our day. It leaves alone the lengths
-// that could be a year or a date without hyphens.
+// that could be a year, a date without hyphens or a spreadsheet's count of days.
 func (p *timeParser) unixTime(s string) (unix, nanos int64, ok bool) {
 	c := cursor(trimSpaces(s))
 	negative := c.accept('-')
@@ -258,7 +259,7 @@ func (p *timeParser) unixTime(s string) (unix, nanos int64, ok bool) {
 		return 0, 0, false
 	case (n == 13 || n == 16 || n == 19) && fraction == "":
 		whole, fraction = whole[:10], whole[10:]
-	case n == 9 || n == 10 || p.clickHouse && (whole == "0" || n >= 5 && n <= 7):
+	case n == 9 || n == 10 || p.clickHouse && whole == "0":
 	default:
 		return 0, 0, false
 	}
