@@ -78,7 +78,7 @@ func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
 	} else if err != nil {
 		return err
 	}
-	fmt.Fprintf(c.out, "\nConnect, and start with SHOW TABLES:\n\n  psql '%s'\n\nCtrl-C stops the server and deletes its data.\n",
+	fmt.Fprintf(c.out, "\nConnect, and try either query, or SHOW TABLES:\n\n  psql '%s'\n\nCtrl-C stops the server and deletes its data.\n",
 		connectionURL(listener.Addr(), cmp.Or(password, db.GeneratedPassword())))
 	return wire.Serve(ctx, listener, db, logger)
 }

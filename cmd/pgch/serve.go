@@ -22,6 +22,10 @@ type listenFlag struct {
 }
 
 func (f listenFlag) listen() (net.Listener, error) {
+	// To net.Listen, an empty PGCH_LISTEN would mean any port of every interface.
+	if _, port, err := net.SplitHostPort(f.Listen); err != nil || port == "" {
+		return nil, fmt.Errorf("--listen: %q is not HOST:PORT, such as 127.0.0.1:5433", f.Listen)
+	}
 	listener, err := net.Listen("tcp", f.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w (--listen chooses another address)", err)
@@ -48,7 +52,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	}
 	defer listener.Close()
 	if err := makePrivateFolder(cmd.Data, logger); err != nil {
-		return err
+		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
 	}
 	db, err := engine.Open(engine.Options{Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger})
 	if err != nil {
