@@ -188,6 +188,9 @@ func setCopyOption(options *formats.Options, option sql.Option, from bool, field
 	case "encoding":
 		_, err = clientEncoding(nil, option.Value)
 	case "freeze": // there are no row versions to freeze
+		if _, ok := parseBool(option.Value); option.HasValue && !ok {
+			err = sqlerr.New(sqlerr.SyntaxError, "freeze requires a Boolean value")
+		}
 	default:
 		err = sqlerr.New(sqlerr.SyntaxError, "option %q not recognized", name)
 	}

@@ -58,7 +58,11 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.V
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(ctx)
 		defer cancel(nil)
-		defer time.AfterFunc(timeout, func() { cancel(errTimeout) }).Stop()
+		timer := time.AfterFunc(timeout, func() { cancel(errTimeout) })
+		defer timer.Stop()
+		if cursor, ok := client.(Cursor); ok {
+			cursor.KeepTime(timer, timeout)
+		}
 	}
 	first := s.status == idle
 	for attempt := 1; ; attempt++ {

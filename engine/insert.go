@@ -48,10 +48,12 @@ func errDuplicateColumn(name string) error {
 	return sqlerr.New(sqlerr.DuplicateColumn, "column %q specified more than once", name)
 }
 
+func (to destination) column(i int) *catalog.Column { return &to.def.Columns[to.positions[i]] }
+
 func (to destination) fields() []column.Field {
 	fields := make([]column.Field, len(to.positions))
-	for i, position := range to.positions {
-		c := &to.def.Columns[position]
+	for i := range fields {
+		c := to.column(i)
 		fields[i] = column.Field{Name: c.Name, Type: c.Type}
 	}
 	return fields
@@ -86,6 +88,10 @@ func (to destination) explain(command string, err error) error {
 	return err
 }
 
+func (to destination) explainValue(row, col int, err error) error {
+	return to.explain("INSERT INTO", &mv.RowError{Row: int64(row), Column: to.column(col).Name, Err: err})
+}
+
 func (x *execution) insert(st *sql.Insert) (string, error) {
 	if err := x.applySettings(st.Settings); err != nil {
 		return "", err
@@ -110,18 +116,36 @@ func (x *execution) describeInsert(st *sql.Insert) error {
 	if err := to.narrow(st, len(st.Values.Rows[0])); err != nil {
 		return err
 	}
-	for _, row := range st.Values.Rows {
-		for i, item := range row {
+	x.statement.into = to
+	for row, items := range st.Values.Rows {
+		for col, item := range items {
 			switch item.(type) {
 			case *sql.Literal, *sql.Default:
 			default:
-				if _, err := valueFor(&x.planning, item, &to.def.Columns[to.positions[i]]); err != nil {
-					return err
+				if _, err := valueFor(&x.planning, item, to.column(col)); err != nil {
+					return to.explainValue(row, col, err)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// ExplainParam says where a parameter that cannot be read was going: into a row
+// and column, if the statement has been described as an INSERT of it.
+func (st *Statement) ExplainParam(number int, err error) error {
+	if insert, ok := st.tree.(*sql.Insert); ok && st.into.def != nil {
+		for row, items := range insert.Values.Rows {
+			if col := slices.IndexFunc(items, func(item sql.Expr) bool {
+				param, ok := item.(*sql.Param)
+				return ok && param.Number == number
+			}); col >= 0 {
+				err = st.into.explainValue(row, col, err)
+				break
+			}
+		}
+	}
+	return sqlerr.From(err).WithWhere("parameter $%d", number)
 }
 
 func (x *execution) insertValues(st *sql.Insert) (int64, error) {

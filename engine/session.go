@@ -28,6 +28,14 @@ type Client interface {
 	Deallocate(name string) error
 }
 
+// Cursor is a Client that takes its rows in several fetches. Each fetch has the
+// whole of statement_timeout, and the time between them does not count.
+type Cursor interface {
+	Client
+	// KeepTime hands over the running timer that cancels the statement.
+	KeepTime(timer *time.Timer, timeout time.Duration)
+}
+
 // ErrAbandoned is for a Client to return when it wants no more rows. Execute
 // then returns it too, and leaves the transaction as it is.
 var ErrAbandoned = errors.New("the client abandoned the result")

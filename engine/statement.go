@@ -20,6 +20,8 @@ type Statement struct {
 	index  int
 	// described are the result's columns as the client first learnt them.
 	described []column.Field
+	// into is where an INSERT ... VALUES went when it was described.
+	into destination
 }
 
 // script is a text of several statements, one of which may change the dialect for the rest.
@@ -129,6 +131,8 @@ func (st *Statement) checkResult(fields []column.Field) error {
 	}) {
 		return nil
 	}
-	// Drivers know these words, and prepare the statement again.
-	return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+	return ErrResultChanged
 }
+
+// ErrResultChanged has the words by which drivers know to prepare a statement again.
+var ErrResultChanged = sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")

@@ -48,6 +48,7 @@ type parser struct {
 	columns  []column.Field
 	decoders []column.Decoder
 	binary   bool
+	nullHint string
 	batch    *column.Batch
 
 	// Field col of a row is at index col*capacity + row of fields and nulls.
@@ -68,6 +69,9 @@ func newParser(c *Chunk) *parser {
 		columns: c.fields, binary: c.opts.Format == Binary, batch: new(column.Batch), capacity: capacity,
 		fields: make([]string, columns*capacity), nulls: make([]bool, columns*capacity),
 		hasNulls: make([]bool, columns), starts: make([]int, capacity),
+	}
+	if c.opts.Format == CSV && c.opts.Null == "" {
+		p.nullHint = "An empty CSV field is NULL. Make the column nullable or, to read empty text, name it in FORCE_NOT_NULL."
 	}
 	for _, field := range c.fields {
 		p.batch.Cols = append(p.batch.Cols, column.NewVector(field.Type, rows))
@@ -111,7 +115,8 @@ func (p *parser) decode(end fault, lineOf func(row int) int) error {
 		_, nulls := p.column(col, first.row)
 		if !field.Type.Nullable && len(nulls) > 0 {
 			if row := slices.Index(nulls, true); row >= 0 {
-				err := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q violates not-null constraint", field.Name)
+				err := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q violates not-null constraint", field.Name).
+					WithHint("%s", p.nullHint)
 				first = fault{err: err, row: row, col: col}
 			}
 		}

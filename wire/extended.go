@@ -139,7 +139,7 @@ func (c *conn) bind() error {
 	} else if c.portals[msg.DestinationPortal] != nil {
 		return sqlerr.New(sqlerr.DuplicateCursor, "portal %q already exists", msg.DestinationPortal)
 	}
-	params, err := decodeParams(st.params, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
+	params, err := st.decodeParams(msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,8 @@ func (c *conn) bind() error {
 }
 
 // decodeParams returns a one-row constant for each value.
-func decodeParams(types []*column.Type, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
+func (st *statement) decodeParams(values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
+	types := st.params
 	params := column.NewBatch(types).Cols
 	fields := make([]string, len(values))
 	for i, value := range values {
@@ -165,7 +166,7 @@ func decodeParams(types []*column.Type, values [][]byte, f formats, opts column.
 			_, err = column.TextDecoder(types[i], opts)(params[i], fields[i:i+1])
 		}
 		if err != nil {
-			return nil, sqlerr.From(err).WithWhere("parameter $%d", i+1)
+			return nil, st.parsed.ExplainParam(i+1, err)
 		}
 		params[i].Shape = column.Const
 	}

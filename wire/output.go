@@ -2,12 +2,14 @@ package wire
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -57,12 +59,26 @@ func (o *output) flushIfFull() error {
 func report(severity string, e *sqlerr.Error, text string) *pgproto3.ErrorResponse {
 	response := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
-		Message: printable(e.Message), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
+		Message: printable(placedMessage(e)), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
 	}
 	if text != "" && e.Position > 0 && e.Position <= len(text)+1 {
 		response.Position = int32(utf8.RuneCountInString(text[:e.Position-1]) + 1)
 	}
+	if errors.Is(e, engine.ErrResultChanged) {
+		response.Routine = "RevalidateCachedQuery" // JDBC and asyncpg look for it, and then retry unseen
+	}
 	return response
+}
+
+// placedMessage ends a message with the first line of its context, less any
+// quoted value, because many programs show nothing but the message.
+func placedMessage(e *sqlerr.Error) string {
+	if e.Where == "" {
+		return e.Message
+	}
+	place, _, _ := strings.Cut(e.Where, "\n")
+	place, _, _ = strings.Cut(place, `: "`)
+	return e.Message + " (" + place + ")"
 }
 
 // printable makes any bytes fit for a string field, which a NUL would end.

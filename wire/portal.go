@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -33,6 +34,10 @@ type portal struct {
 	tag  string
 	err  error
 
+	// timer, if statement_timeout is set, cancels a fetch that takes longer than timeout.
+	timer   *time.Timer
+	timeout time.Duration
+
 	resume chan bool // false asks the statement to stop
 	paused chan bool // false says that it has ended
 }
@@ -49,6 +54,10 @@ func (c *conn) fetch(ctx context.Context, p *portal, limit int) error {
 	if !p.started {
 		c.start(ctx, p)
 	}
+	if p.timer != nil {
+		p.timer.Reset(p.timeout)
+	}
+	defer p.stopTimer()
 	sent := 0
 	for limit <= 0 || sent < limit {
 		switch {
@@ -72,6 +81,12 @@ func (c *conn) fetch(ctx context.Context, p *portal, limit int) error {
 	}
 	c.out.send(&pgproto3.PortalSuspended{})
 	return nil
+}
+
+func (p *portal) stopTimer() {
+	if p.timer != nil {
+		p.timer.Stop()
+	}
 }
 
 // start parks a portal just before its statement.
@@ -130,6 +145,11 @@ func (c *conn) closePortals() (err error) {
 type portalResult struct {
 	result
 	portal *portal
+}
+
+// KeepTime implements engine.Cursor.
+func (r *portalResult) KeepTime(timer *time.Timer, timeout time.Duration) {
+	r.portal.timer, r.portal.timeout = timer, timeout
 }
 
 func (r *portalResult) Rows(b *column.Batch) (err error) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 )
@@ -32,4 +33,16 @@ func TestRowLimits(t *testing.T) {
 
 	c.exchange("ParseComplete; BindComplete; ERROR 22012; Ready I",
 		&pgproto3.Parse{Query: "SELECT 1 / number::int FROM numbers(3)"}, &pgproto3.Bind{}, fetch("", 1), syncMessage)
+}
+
+func TestStatementTimeoutCountsEachFetchAlone(t *testing.T) {
+	const timeout = 500 * time.Millisecond
+	c := startServer(t).raw()
+	c.exchange("SET; Ready I", query("SET statement_timeout = '"+timeout.String()+"'"))
+	c.exchange(`ParseComplete; BindComplete; ["0"]; PortalSuspended`,
+		&pgproto3.Parse{Query: "SELECT number FROM numbers(1000000000000000) WHERE number % 100000 = 0 AND number::float8 < 2e5 SETTINGS max_threads = 1"},
+		&pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1}, &pgproto3.Flush{})
+	time.Sleep(timeout + timeout/5)
+	c.exchange(`["100000"]; PortalSuspended`, &pgproto3.Execute{MaxRows: 1}, &pgproto3.Flush{})
+	c.exchange("ERROR 57014; Ready I", &pgproto3.Execute{MaxRows: 1}, syncMessage)
 }
