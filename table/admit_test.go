@@ -6,9 +6,12 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -60,4 +63,14 @@ func TestOptimizeLeavesTheDisksReserve(t *testing.T) {
 	h.insert(def, count(50, 100)...)
 	h.refused(h.Optimize(t.Context(), def.ID, true), sqlerr.DiskFull)
 	h.same(h.rows(def), count(0, 100)...)
+}
+
+func TestTinyMemoryPartsCountTowardsTheBuffer(t *testing.T) {
+	h := start(t, vfs.NewMem(), defaultLimits)
+	def := h.create(catalog.MergeTree, "", "n", col("n", column.TypeInt64))
+	const partitions = 1000
+	h.insert(def, count(0, partitions)...)
+	if got := h.sequencer.buffered.Load(); got < partitions*int64(unsafe.Sizeof(part{})) {
+		t.Fatalf("%d parts count as %d bytes", partitions, got)
+	}
 }
