@@ -101,7 +101,7 @@ func (k *block) guardByLast(args []expr.Expr) (err error) {
 
 // groupKeys binds GROUP BY, leaving out repeats.
 func (k *block) groupKeys(syntax []sql.Expr) ([]expr.Expr, error) {
-	if len(syntax) > maxColumns {
+	if syntax = withoutRows(syntax); len(syntax) > maxColumns {
 		return nil, tooMany(syntax[maxColumns], "GROUP BY keys")
 	}
 	k.clause = clauseRules{name: "GROUP BY"}
@@ -116,6 +116,19 @@ func (k *block) groupKeys(syntax []sql.Expr) ([]expr.Expr, error) {
 		}
 	}
 	return keys, nil
+}
+
+// withoutRows replaces each row value among keys with its items, as in GROUP BY (a, b).
+func withoutRows(keys []sql.Expr) []sql.Expr {
+	flat := make([]sql.Expr, 0, len(keys))
+	for _, key := range keys {
+		if row, ok := key.(*sql.Row); ok && len(row.Items) > 0 {
+			flat = append(flat, row.Items...)
+		} else {
+			flat = append(flat, key)
+		}
+	}
+	return flat
 }
 
 func (k *block) groupKey(e sql.Expr) (key expr.Expr, err error) {
@@ -233,6 +246,8 @@ func (g *grouping) restate(e expr.Expr) expr.Expr {
 		return &expr.Logic{Or: e.Or, Terms: g.restateAll(e.Terms)}
 	case *expr.Case:
 		return &expr.Case{When: g.restateAll(e.When), Then: g.restateAll(e.Then), Else: g.restate(e.Else), Of: e.Of}
+	case *expr.Coalesce:
+		return &expr.Coalesce{Args: g.restateAll(e.Args), Of: e.Of}
 	case *expr.In:
 		return &expr.In{Value: g.restate(e.Value), Set: e.Set}
 	}

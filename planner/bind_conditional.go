@@ -108,16 +108,11 @@ func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, arg := range args[:len(args)-1] {
-		if args[i], err = k.reusable(arg, 1); err != nil {
-			return nil, err
-		}
-	}
-	return k.coalesce(e, args...)
+	return k.coalesce(args...)
 }
 
-// coalesce gives the first of args that is not NULL. It copies all but the last.
-func (b *binder) coalesce(n sql.Node, args ...expr.Expr) (expr.Expr, error) {
+// coalesce gives the first of args that is not NULL.
+func (b *binder) coalesce(args ...expr.Expr) (expr.Expr, error) {
 	args, err := b.unify(args)
 	if err != nil {
 		return nil, err
@@ -132,13 +127,7 @@ func (b *binder) coalesce(n sql.Node, args ...expr.Expr) (expr.Expr, error) {
 		}
 		return args[0], nil
 	}
-	result := &expr.Case{When: make([]expr.Expr, last), Then: args[:last:last], Else: args[last], Of: args[last].Type()}
-	for i, arg := range result.Then {
-		if result.When[i], err = b.apply(n, "isNotNull", arg); err != nil {
-			return nil, err
-		}
-	}
-	return result, nil
+	return &expr.Coalesce{Args: args[:last+1], Of: args[last].Type()}, nil
 }
 
 func (k *block) nullIfCall(e *sql.Call) (expr.Expr, error) {

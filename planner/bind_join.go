@@ -173,11 +173,11 @@ func (b *binder) mergedValue(j *sql.Join, kind joinKind, c sharedColumn) (expr.E
 	if kind == fullJoin {
 		nullable := c.left.Of.Nullable || c.right.Of.Nullable
 		c.left.Of, c.right.Of = c.left.Of.WithNullable(true), c.right.Of.WithNullable(true)
-		either, err := b.coalesce(j, &c.left, &c.right)
-		if choice, ok := either.(*expr.Case); ok {
+		either, err := b.coalesce(&c.left, &c.right)
+		if choice, ok := either.(*expr.Coalesce); ok {
 			choice.Of = choice.Of.WithNullable(nullable)
 		}
-		return either, err
+		return either, at(j, err)
 	}
 	sides, err := b.unify([]expr.Expr{&c.left, &c.right})
 	switch {
@@ -210,12 +210,12 @@ func (b *binder) unmatched(j *sql.Join, side scope, definitions *[]definition) (
 		}
 		if _, ok := filled[c.Index]; !ok {
 			var value expr.Expr
-			if value, err = b.coalesce(j, &nullable, defaultConst(c.Of)); err != nil {
+			if value, err = b.coalesce(&nullable, defaultConst(c.Of)); err != nil {
 				return nullable
 			}
 			filled[c.Index] = *b.store(definitions, b.nameOf(&c), value)
 		}
 		return filled[c.Index]
 	})
-	return names, err
+	return names, at(j, err)
 }

@@ -52,6 +52,10 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 	if err != nil {
 		return result{}, err
 	}
+	k.keyColumns = new(idSet)
+	for _, key := range keys {
+		k.keyColumns.addReads(key)
+	}
 	var having expr.Expr
 	if s.Having != nil {
 		k.clause = clauseRules{name: "HAVING", aggregates: true}
@@ -189,6 +193,20 @@ func (k *block) orderBy(syntax []sql.OrderItem) (order []ordering, err error) {
 	}
 	k.clause = clauseRules{"ORDER BY", true, true}
 	for _, key := range syntax {
+		if row, ok := key.Expr.(*sql.Row); ok {
+			if len(order)+len(row.Items) > maxColumns {
+				return nil, tooMany(row, "ORDER BY keys")
+			}
+			// A row is never NULL, so NULLS FIRST or LAST says nothing about its items.
+			for _, item := range row.Items {
+				value, err := k.assigned(item, nil)
+				if err != nil {
+					return nil, err
+				}
+				order = append(order, k.matchItem(k.ordering(sql.OrderItem{Expr: item, Descending: key.Descending}, value)))
+			}
+			continue
+		}
 		o := k.ordering(key, nil)
 		if o.item, err = k.outputItem(key.Expr); err != nil {
 			return nil, err
@@ -197,13 +215,19 @@ func (k *block) orderBy(syntax []sql.OrderItem) (order []ordering, err error) {
 			if o.value, err = k.assigned(key.Expr, nil); err != nil {
 				return nil, err
 			}
-			if i := slices.IndexFunc(k.items, func(it *item) bool { return sameExpr(it.value, o.value) }); i >= 0 {
-				o.item = k.items[i]
-			}
+			o = k.matchItem(o)
 		}
 		order = append(order, o)
 	}
 	return order, nil
+}
+
+// matchItem points a key at the item of the select list that computes it, if any does.
+func (k *block) matchItem(o ordering) ordering {
+	if i := slices.IndexFunc(k.items, func(it *item) bool { return sameExpr(it.value, o.value) }); i >= 0 {
+		o.item = k.items[i]
+	}
+	return o
 }
 
 // resultExpressions returns where the block holds what it computes after HAVING.

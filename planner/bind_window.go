@@ -27,11 +27,14 @@ var windowFunctions = map[string]struct {
 	"row_number":   {vexec.RowNumber, 0, 0, column.TypeInt64, "()"},
 	"rank":         {vexec.Rank, 0, 0, column.TypeInt64, "()"},
 	"dense_rank":   {vexec.DenseRank, 0, 0, column.TypeInt64, "()"},
+	"denserank":    {vexec.DenseRank, 0, 0, column.TypeUInt64, "()"},
 	"percent_rank": {vexec.PercentRank, 0, 0, column.TypeFloat64, "()"},
 	"cume_dist":    {vexec.CumeDist, 0, 0, column.TypeFloat64, "()"},
 	"ntile":        {vexec.Ntile, 1, 1, column.TypeInt32, "(buckets)"},
 	"lag":          {vexec.Lag, 1, 3, nil, "(value [, offset [, default]])"},
 	"lead":         {vexec.Lead, 1, 3, nil, "(value [, offset [, default]])"},
+	"laginframe":   {vexec.LagInFrame, 1, 3, nil, "(value [, offset [, default]])"},
+	"leadinframe":  {vexec.LeadInFrame, 1, 3, nil, "(value [, offset [, default]])"},
 	"first_value":  {vexec.FirstValue, 1, 1, nil, "(value)"},
 	"last_value":   {vexec.LastValue, 1, 1, nil, "(value)"},
 	"nth_value":    {vexec.NthValue, 2, 2, nil, "(value, n)"},
@@ -85,7 +88,7 @@ func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 	value := &expr.Column{Index: call.id, Of: call.Result}
 	if k.clickHouse() && call.Func >= vexec.FirstValue && !call.args[0].Type().Nullable {
 		// Where there is no such row, ClickHouse gives the type's default.
-		return k.coalesce(e, value, defaultConst(call.args[0].Type()))
+		return k.coalesce(value, defaultConst(call.args[0].Type()))
 	}
 	return value, nil
 }
@@ -102,9 +105,6 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	if !ok {
 		if _, isScalar := fn.Lookup(name); isScalar && !agg.Exists(name) {
 			return sqlerr.New(sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name)
-		}
-		if name == "laginframe" || name == "leadinframe" {
-			return sqlerr.Unsupported("function %s", e.Name).WithHint("lag and lead do the same over the whole partition.")
 		}
 		if e.Distinct {
 			return sqlerr.Unsupported("DISTINCT in a window function")
@@ -129,7 +129,9 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	case vexec.Ntile:
 		args[0], err = k.cast(args[0], column.TypeInt64, fn.Implicit)
 	case vexec.Lag, vexec.Lead:
-		args, err = k.shiftArguments(args)
+		args, err = k.shiftArguments(args, k.clickHouse())
+	case vexec.LagInFrame, vexec.LeadInFrame:
+		args, err = k.shiftArguments(args, true)
 	case vexec.FirstValue, vexec.LastValue, vexec.NthValue:
 		if k.clickHouse() && args[0].Type().Nullable && f.function != vexec.NthValue {
 			return sqlerr.Unsupported("%s of a nullable value in the clickhouse dialect", name)
@@ -150,12 +152,13 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	return nil
 }
 
-// shiftArguments completes the arguments of lag or lead.
-func (k *block) shiftArguments(args []expr.Expr) ([]expr.Expr, error) {
+// shiftArguments completes the arguments of lag or lead. Unless given, the value
+// for a missing row is NULL or, with typeDefault, the type's default.
+func (k *block) shiftArguments(args []expr.Expr, typeDefault bool) ([]expr.Expr, error) {
 	if len(args) < 2 {
 		args = append(args, int64Const(1))
 	}
-	if t := args[0].Type(); len(args) < 3 && k.clickHouse() {
+	if t := args[0].Type(); len(args) < 3 && typeDefault {
 		args = append(args, defaultConst(t))
 	} else if len(args) < 3 {
 		args = append(args, nullConst(t))

@@ -18,7 +18,9 @@ type block struct {
 	items  []*item
 	clause clauseRules
 
-	grouped      bool // has GROUP BY
+	grouped bool // has GROUP BY
+	// keyColumns are those that GROUP BY reads. It is nil until that is bound.
+	keyColumns   *idSet
 	aggregates   []aggregateCall
 	windows      []*pendingWindow
 	namedWindows []sql.NamedWindow

@@ -198,6 +198,9 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 			}
 		}
 		if i, count := find(k.from.columns, columnName, ref.Name, match); count == 1 {
+			if k.yieldsToAlias(k.from.columns[i], ref.Name, match) {
+				return k.alias(ref, match)
+			}
 			return k.mention(ref, k.from.columns[i]), nil
 		} else if count > 1 {
 			return nil, ambiguous(ref)
@@ -212,6 +215,16 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 		}
 	}
 	return k.unmatchedName(ref)
+}
+
+// yieldsToAlias reports whether a column's name stands for an aggregate with that
+// alias, as in sum(n) AS n ... HAVING n > 0. It does only where the column itself
+// would be an error, so no query that PostgreSQL accepts changes its meaning.
+func (k *block) yieldsToAlias(c scopeColumn, name string, match matcher) bool {
+	if k.keyColumns == nil || !k.clause.aggregates || k.keyColumns.has(c.Index) {
+		return false
+	}
+	return slices.ContainsFunc(k.items, func(it *item) bool { return it.aliased && it.hasAggregate && match(it.name, name) })
 }
 
 // unmatchedName resolves a word that is no column or alias.

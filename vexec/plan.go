@@ -152,9 +152,11 @@ const (
 	DenseRank
 	PercentRank
 	CumeDist
-	Ntile // (buckets Int64)
-	Lag   // (value, offset Int64, default of value's type)
-	Lead  // as Lag
+	Ntile      // (buckets Int64)
+	Lag        // (value, offset Int64, default of value's type)
+	Lead       // as Lag
+	LagInFrame // as Lag, but sees no row outside the frame
+	LeadInFrame
 	FirstValue
 	LastValue
 	NthValue // (value, n Int64)

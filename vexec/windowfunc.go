@@ -21,6 +21,9 @@ func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall) er
 		return w.ntile(dst, call.Result, args[0])
 	case Lag, Lead:
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
+	case LagInFrame, LeadInFrame:
+		w.findFrames(call.Frame)
+		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case FirstValue, LastValue, NthValue:
 		w.findFrames(call.Frame)
 		return w.frameValues(dst, call.Func, args)
@@ -100,10 +103,14 @@ func (w *windowWorker) neighbours(dst *column.Vector, kind WindowFunc, values, o
 		first := int64(w.partitions[i])
 		for row := first; row < int64(end); row++ {
 			offset := min(max(offsets.Int(int(row)), -noGroup), noGroup)
-			if kind == Lag {
+			if kind == Lag || kind == LagInFrame {
 				offset = -offset
 			}
-			if at := row + offset; at >= first && at < int64(end) {
+			lo, hi := first, int64(end)
+			if kind == LagInFrame || kind == LeadInFrame {
+				lo, hi = int64(w.starts[row]), int64(w.ends[row])
+			}
+			if at := row + offset; at >= lo && at < hi {
 				picks[row] = uint32(at)
 			} else {
 				picks[row], missing = uint32(w.rows.Len)+uint32(row), true

@@ -103,6 +103,8 @@ func foldNode(e Expr) Expr {
 		return foldLogic(e)
 	case *Case:
 		return foldCase(e)
+	case *Coalesce:
+		return foldCoalesce(e)
 	case *Call, *In:
 		if varies(e) || slices.ContainsFunc(children(e), notFolded) {
 			break
@@ -163,4 +165,18 @@ func foldCase(e *Case) Expr {
 		return folded.Else
 	}
 	return folded
+}
+
+func foldCoalesce(e *Coalesce) Expr {
+	args := slices.DeleteFunc(slices.Clone(e.Args), isNullConst)
+	if decided := slices.IndexFunc(args, isConst); decided >= 0 {
+		args = args[:decided+1]
+	}
+	switch {
+	case len(args) == 0:
+		return e.Args[0]
+	case len(args) == 1 && (e.Of.Nullable || !args[0].Type().Nullable):
+		return args[0]
+	}
+	return &Coalesce{Args: args, Of: e.Of}
 }

@@ -77,6 +77,8 @@ func (c compiler) compile(e Expr) node {
 		return &logicNode{or: e.Or, terms: c.guards(e.Terms...)}
 	case *Case:
 		return c.newCaseNode(e)
+	case *Coalesce:
+		return &coalesceNode{caseNode{of: e.Of, then: c.guards(e.Args...)}}
 	case *In:
 		return newInNode(c.compile(e.Value), e.Set)
 	}

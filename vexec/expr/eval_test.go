@@ -31,9 +31,10 @@ func newGenerator(seed uint64) generator {
 func (g generator) expand(form string, depth int) string {
 	forms := map[rune][]string{
 		'I': {"a", "b", "0", "1", "7", "null::int4", "(I + I)", "(I / I)", "(I % 3)", "S::int4", "greatest(I, I)", "assumeNotNull(I)",
-			"case when B then I else I end", "case when B then I end", "case when B then null when B then I end", "case when B then 5 when B then -2 end"},
+			"case when B then I else I end", "case when B then I end", "case when B then null when B then I end", "case when B then 5 when B then -2 end",
+			"coalesce(I, I, I)"},
 		'S': {"c", "c", "d", "'1'::text", "'y'::text", "null::text", "I::text", "least(S, S)", "S::varchar(1)::text",
-			"case when B then S else S end", "case when B then 'z' when B then '2' end"},
+			"case when B then S else S end", "case when B then 'z' when B then '2' end", "coalesce(S, S)"},
 		'B': {"(a > 1)", "(b = 0)", "(c >= '12')", "(d <> '7')", "(c < '3')", "null::bool", "(I < I)", "(S = S)", "(S <= S)", "(not B)", "isnull(S)", "isnotnull(I)",
 			"(B and B)", "(B or B or B)", "(I in (1, 2, 7))", "(I in (0, null))", "(S in ('1', 'x', 'w'))", "(S is distinct from S)", "(3 >= I + 1)"},
 	}
@@ -120,6 +121,13 @@ func interpret(e expr.Expr, b *column.Batch, row int) (*column.Vector, error) {
 			}
 		}
 		return interpret(e.Else, b, row)
+	case *expr.Coalesce:
+		for _, arg := range e.Args {
+			if v, err := interpret(arg, b, row); err != nil || !v.IsNull(0) {
+				return v, err
+			}
+		}
+		return column.ConstNull(e.Of), nil
 	case *expr.In:
 		v, err := interpret(e.Value, b, row)
 		if err != nil || v.IsNull(0) {

@@ -48,6 +48,13 @@ type Case struct {
 	Of         *column.Type
 }
 
+// Coalesce gives the first of Args that is not NULL. An argument raises no error
+// for a row that an earlier one has decided.
+type Coalesce struct {
+	Args []Expr
+	Of   *column.Type
+}
+
 // In tests whether Value is among Set, constants of the same type, with SQL's
 // rules for NULL.
 type In struct {
@@ -62,11 +69,12 @@ type Fail struct {
 	Of  *column.Type
 }
 
-func (e *Column) Type() *column.Type { return e.Of }
-func (e *Const) Type() *column.Type  { return e.Value.Type }
-func (e *Call) Type() *column.Type   { return e.Func.Result }
-func (e *Case) Type() *column.Type   { return e.Of }
-func (e *Fail) Type() *column.Type   { return e.Of }
+func (e *Column) Type() *column.Type   { return e.Of }
+func (e *Const) Type() *column.Type    { return e.Value.Type }
+func (e *Call) Type() *column.Type     { return e.Func.Result }
+func (e *Case) Type() *column.Type     { return e.Of }
+func (e *Coalesce) Type() *column.Type { return e.Of }
+func (e *Fail) Type() *column.Type     { return e.Of }
 
 func (e *In) Type() *column.Type {
 	return column.TypeBool.WithNullable(e.Value.Type().Nullable || e.Set.HasNulls())

@@ -47,6 +47,10 @@ func (p *printer) expr(e Expr) {
 		p.WriteString(" ELSE ")
 		p.expr(e.Else)
 		p.WriteString(" END")
+	case *Coalesce:
+		p.WriteString("coalesce(")
+		p.list(e.Args, ", ", p.expr)
+		p.WriteString(")")
 	case *In:
 		p.in(e)
 	case *Fail:

@@ -16,6 +16,8 @@ func children(e Expr) []Expr {
 		return e.Terms
 	case *Case:
 		return slices.Concat(e.When, e.Then, []Expr{e.Else})
+	case *Coalesce:
+		return e.Args
 	case *In:
 		return []Expr{e.Value}
 	}
@@ -32,6 +34,8 @@ func withChildren(e Expr, operands []Expr) Expr {
 	case *Case:
 		n := len(e.When)
 		return &Case{When: operands[:n:n], Then: operands[n : 2*n : 2*n], Else: operands[2*n], Of: e.Of}
+	case *Coalesce:
+		return &Coalesce{Args: operands, Of: e.Of}
 	case *In:
 		return &In{Value: operands[0], Set: e.Set}
 	}
@@ -106,6 +110,9 @@ func sameNode(a, b Expr) bool {
 	case *Case:
 		b, ok := b.(*Case)
 		return ok && a.Of.Same(b.Of)
+	case *Coalesce:
+		b, ok := b.(*Coalesce)
+		return ok && a.Of.Same(b.Of)
 	case *In:
 		b, ok := b.(*In)
 		return ok && sameRows(a.Set, b.Set)
@@ -131,7 +138,7 @@ func sameRows(a, b *column.Vector) bool {
 // varies reports whether the node itself can differ from row to row.
 func varies(e Expr) bool {
 	switch e := e.(type) {
-	case *Const, *Logic, *Case, *In, *Fail:
+	case *Const, *Logic, *Case, *Coalesce, *In, *Fail:
 		return false
 	case *Call:
 		return e.Func.Stability == fn.Volatile

@@ -49,6 +49,10 @@ func (b *Binder) bind(node sql.Expr) expr.Expr {
 	case *sql.Operator:
 		return must(expr.Apply(&b.Env, n.Name, b.each(n.Args)...))
 	case *sql.Call:
+		if n.Name == "coalesce" {
+			args := b.unify(b.each(n.Args))
+			return &expr.Coalesce{Args: args, Of: args[0].Type().WithNullable(true)}
+		}
 		return must(expr.Apply(&b.Env, n.Name, b.each(n.Args)...))
 	case *sql.Logic:
 		return &expr.Logic{Or: n.Or, Terms: b.unify(b.each(n.Args))}
