@@ -11,7 +11,7 @@ import (
 
 func init() {
 	register(Function{
-		Name: "uniq", Aliases: []string{"approx_count_distinct"},
+		Name: "uniq", Aliases: []string{"approx_count_distinct", "uniqCombined", "uniqCombined64", "uniqHLL12"},
 		Signature: "uniq(x, ...)",
 		Description: "The number of distinct values, or of distinct rows of several: exact up to 1,280, " +
 			"and beyond that an estimate with a standard error of 0.6%, in 16 KiB.",

@@ -36,6 +36,9 @@ func CommonType(env *Env, args []Arg) (*column.Type, error) {
 
 // roomFor returns t if it holds each quoted literal among args exactly, and otherwise t without its limits.
 func roomFor(env *Env, t *column.Type, args []Arg) *column.Type {
+	if t.Kind == column.Enum && slices.ContainsFunc(args, func(a Arg) bool { return isStrangeLabel(a, t) }) {
+		return column.TypeString
+	}
 	roomy := unlimited(t)
 	if t.IsText() || roomy.Same(t) {
 		return roomy
@@ -61,6 +64,12 @@ func roomFor(env *Env, t *column.Type, args []Arg) *column.Type {
 		}
 	}
 	return t
+}
+
+// isStrangeLabel reports whether arg is a quoted literal that is none of an enum's labels.
+func isStrangeLabel(arg Arg, enum *column.Type) bool {
+	return arg.Type.Kind == column.Unknown && arg.known() &&
+		!slices.ContainsFunc(enum.Labels, func(l column.EnumLabel) bool { return l.Name == arg.Const.Str(0) })
 }
 
 // unlimited returns the type as which to read a quoted literal beside a value of type t.

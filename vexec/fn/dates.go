@@ -26,6 +26,12 @@ func init() {
 	Register(Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
 		Description: "The whole seconds since 1970, as UInt32.",
 		Example:     "toUnixTimestamp('1970-01-02 00:00:00')", Answer: "86400", Bind: bindToUnixTimestamp})
+	Register(Function{Name: "fromUnixTimestamp", Aliases: []string{"from_unixtime"}, Signature: "fromUnixTimestamp(seconds)",
+		Description: "The DateTime so many seconds after 1970.",
+		Example:     "fromUnixTimestamp(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindFromUnixTimestamp})
+	Register(Function{Name: "toUnixTimestamp64Milli", Signature: "toUnixTimestamp64Milli(time)",
+		Description: "The whole milliseconds since 1970, as Int64.",
+		Example:     "toUnixTimestamp64Milli(toDateTime64('1970-01-01 00:00:01.5', 3))", Answer: "1500", Bind: bindToUnixMillis})
 	Register(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds)",
 		Description: "The timestamptz so many seconds after 1970.",
 		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: fixed(map1(column.TypeFloat64, column.TypeTimestampTZ, microsOfSeconds))})
@@ -172,6 +178,20 @@ func bindToUnixTimestamp(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	return call.then(relabel(call.Result, column.TypeUInt32)), nil
+}
+
+func bindFromUnixTimestamp(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 1 || !args[0].Type.IsInteger() {
+		return nil, nil
+	}
+	return convert(env, args[0].Type, column.TypeDateTime)
+}
+
+func bindToUnixMillis(_ *Env, args []Arg) (*Call, error) {
+	if len(args) != 1 || args[0].Type.Kind != column.Instant {
+		return nil, nil
+	}
+	return rescale(args[0].Type, column.TypeInt64, 3-args[0].Type.Scale, towardZero), nil
 }
 
 func microsOfSeconds(seconds float64) (int64, error) {

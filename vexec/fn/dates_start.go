@@ -30,6 +30,9 @@ func init() {
 			Description: "Rounds down to the start of the " + f.what + ".",
 			Example:     f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: onCalendar(f.unit.start)})
 	}
+	Register(Function{Name: "toLastDayOfMonth", Aliases: []string{"last_day"}, Signature: "toLastDayOfMonth(time [, zone])",
+		Description: "The date on which the month ends.",
+		Example:     "toLastDayOfMonth(toDate('2024-02-03'))", Answer: "2024-02-29", Bind: onCalendar(lastDayOfMonth)})
 	Register(Function{Name: "toStartOfWeek", Signature: "toStartOfWeek(time [, mode [, zone]])",
 		Description: "Rounds down to Sunday or, if the mode is odd, to Monday.",
 		Example:     "toStartOfWeek(" + exampleTime + ")", Answer: "2024-02-25", Bind: bindToStartOfWeek})
@@ -88,6 +91,11 @@ func (u timeUnit) start(t *column.Type, z zoning) *Call {
 		return u.floor(t, &column.Type{Kind: t.Kind, Scale: 6 - 3*int(flag(u.micros%1000 == 0)), Zone: z.name}, z.zone)
 	}
 	return u.floor(t, startType(t, z), z.zone)
+}
+
+func lastDayOfMonth(t *column.Type, z zoning) *Call {
+	last := func(day int64) int64 { return addMonthsToDay(unitMonth.firstDay(day), 1) - 1 }
+	return daysOf(t, z.zone).then(byDay(column.TypeDate16, last).monotonic(true))
 }
 
 // withMode binds f(time [, mode [, zone]]), where the mode is a constant up to greatest.

@@ -21,7 +21,7 @@ func init() {
 	Register(Function{Name: "lengthUTF8", Signature: "lengthUTF8(string)",
 		Description: "The length in characters, as UInt64.", Example: "lengthUTF8('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeUInt64)})
 	Register(Function{Name: "octet_length", Signature: "octet_length(string)",
-		Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: inBytes.bindLength(column.TypeInt32)})
+		Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: bindOctetLength})
 	Register(Function{Name: "empty", Signature: "empty(string)", Description: "1 if the string is empty, else 0.",
 		Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8())})
 	Register(Function{Name: "notEmpty", Signature: "notEmpty(string)", Description: "0 if the string is empty, else 1.",
@@ -81,6 +81,15 @@ func (m measure) bindLength(result *column.Type) bindFunc {
 			return nil
 		}))(env, args)
 	}
+}
+
+// bindOctetLength counts the padding of a char(n), which no other length does.
+func bindOctetLength(env *Env, args []Arg) (*Call, error) {
+	call, err := inBytes.bindLength(column.TypeInt32)(env, args)
+	if call == nil || args[0].Type.Kind != column.Char {
+		return call, err
+	}
+	return caster{env: env}.toText(args[0].Type).then(call), nil
 }
 
 func bindStartsWith(test *Call) bindFunc {

@@ -37,10 +37,10 @@ func init() {
 		Description: "The characters or, in the clickhouse dialect, the bytes in reverse order.",
 		Example:     "reverse('né')", Answer: "én",
 		Bind: byDialect(fixed(rewriteText(text, inCharacters.appendReversed)), fixed(rewriteText(text, inBytes.appendReversed)))})
-	Register(Function{Name: "lpad", Signature: "lpad(string, length [, fill])",
+	Register(Function{Name: "lpad", Aliases: []string{"leftPad"}, Signature: "lpad(string, length [, fill])",
 		Description: "Fills on the left to a length, or cuts to it. The clickhouse dialect counts bytes.",
 		Example:     "lpad('7', 3, '0')", Answer: "007", Bind: byDialect(inCharacters.bindPad(true), inBytes.bindPad(true))})
-	Register(Function{Name: "rpad", Signature: "rpad(string, length [, fill])", Description: "Like lpad, filling on the right.",
+	Register(Function{Name: "rpad", Aliases: []string{"rightPad"}, Signature: "rpad(string, length [, fill])", Description: "Like lpad, filling on the right.",
 		Example: "rpad('7', 4, 'ab')", Answer: "7aba", Bind: byDialect(inCharacters.bindPad(false), inBytes.bindPad(false))})
 	Register(Function{Name: "hex", Signature: "hex(value)",
 		Description: "Two hexadecimal digits for each byte of a string, or of an integer without its leading zero bytes.",

@@ -91,14 +91,16 @@ func bindShift(env *Env, op operator, t *column.Type, interval Arg) *Call {
 		months, days, micros = column.SplitInterval(interval.Const.Wide(0))
 	}
 	tick := column.Pow10[max(6-t.Scale, 0)]
-	wholeTicks := interval.Type.Narrow || constant && micros%tick == 0
+	// An interval's Length names the unit that ClickHouse's toInterval functions counted.
+	counted := interval.Type.Length > 0
+	wholeTicks := counted && intervalUnits[interval.Type.Length-1].micros%tick == 0 || constant && micros%tick == 0
 	switch {
 	case t.Kind != column.Date:
 		if !wholeTicks && t.Scale < 6 {
 			t = unlimited(t)
 		}
 	case interval.Type.Narrow, env.ClickHouse && constant && micros == 0:
-	case env.ClickHouse && wholeTicks:
+	case wholeTicks && (env.ClickHouse || counted && t.Narrow):
 		t = column.TypeDateTime
 	default:
 		t = column.TypeTimestamp
