@@ -16,8 +16,8 @@ const (
 	sparseRatio = 1024
 )
 
-// soleStringColumn returns the column that alone decides e, if it holds strings.
-func soleStringColumn(e Expr) *Column {
+// soleColumn returns the column that alone decides e, if it is of the class.
+func soleColumn(e Expr, class column.Class) *Column {
 	var source *Column
 	if contains(e, func(e Expr) bool {
 		c, ok := e.(*Column)
@@ -27,7 +27,7 @@ func soleStringColumn(e Expr) *Column {
 		if source == nil {
 			source = c
 		}
-		return c.Index != source.Index || c.Of.Class() != column.Strings
+		return c.Index != source.Index || c.Of.Class() != class
 	}) {
 		return nil
 	}

@@ -62,8 +62,11 @@ func (c compiler) compile(e Expr) node {
 		return failNode{e.Err}
 	}
 	if c.dictionaries {
-		if source := soleStringColumn(e); source != nil {
+		if source := soleColumn(e, column.Strings); source != nil {
 			return newDictNode(e, source)
+		}
+		if source := soleColumnOfNumerics(e); source != nil {
+			return &memoNode{dictNode: newDictNode(e, source)}
 		}
 	}
 	switch e := e.(type) {
