@@ -123,14 +123,9 @@ func newTimeParser(t *Type, opts TextOptions) *timeParser {
 	if t.Kind == Instant {
 		p.clock.Zone = t.ownZone(opts.Zone)
 	}
-	p.clickHouse = t.Kind != Timestamp && opts.ClickHouse || t.Narrow || t.isClickHouseInstant()
+	p.clickHouse = t.Kind != Timestamp && opts.ClickHouse || t.Narrow || t.Kind == Instant && !t.Rounds
 	p.utc = p.clock.Zone == nil || p.clock.Zone == time.UTC
 	return p
-}
-
-// isClickHouseInstant is false for timestamptz, and so for DateTime64(6), which is the same type.
-func (t *Type) isClickHouseInstant() bool {
-	return t.Kind == Instant && (t.Scale != microScale || t.Zone != "")
 }
 
 // timeRange returns the least and greatest value of a date or time type: those
@@ -255,11 +250,11 @@ func (p *timeParser) unixTime(s string) (unix, nanos int64, ok bool) {
 	negative := c.accept('-')
 	whole, fraction := c.digits(), c.fraction()
 	switch n := len(whole); {
-	case p.t.Kind != Instant || c != "":
+	case p.t.Kind != Instant || !p.clickHouse || c != "":
 		return 0, 0, false
 	case (n == 13 || n == 16 || n == 19) && fraction == "":
 		whole, fraction = whole[:10], whole[10:]
-	case n == 9 || n == 10 || p.clickHouse && whole == "0":
+	case n == 9 || n == 10 || whole == "0":
 	default:
 		return 0, 0, false
 	}

@@ -105,7 +105,7 @@ func unrestricted(t *column.Type) *column.Type {
 	case column.Date:
 		return column.TypeDate
 	case column.Instant, column.Timestamp:
-		return &column.Type{Kind: t.Kind, Scale: max(t.Scale, 6), Zone: t.Zone}
+		return &column.Type{Kind: t.Kind, Scale: max(t.Scale, 6), Zone: t.Zone, Rounds: t.Rounds}
 	}
 	return t
 }

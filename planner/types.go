@@ -197,7 +197,7 @@ func timestampOf(kind column.Kind) typeMaker {
 		if scale = append(scale, 6); !ok || scale[0] < 0 {
 			return nil, badType(name, "a precision from 0 to 6")
 		}
-		return &column.Type{Kind: kind, Scale: min(scale[0], 6)}, nil
+		return &column.Type{Kind: kind, Scale: min(scale[0], 6), Rounds: kind == column.Instant}, nil
 	}
 }
 

@@ -48,7 +48,7 @@ type groupTable struct {
 }
 
 func (n *Aggregate) compile() operator {
-	op := &aggregateOp{Aggregate: n, input: n.Input.compile(), schema: newKeySchema(typesOf(n.Keys), true)}
+	op := &aggregateOp{Aggregate: n, input: n.Input.compile(), schema: newKeySchema(typesOf(n.Keys))}
 	op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues
 	outputs := typesOf(n.Keys)
 	for _, call := range n.Calls {

@@ -6,8 +6,12 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
 )
+
+// ErrSeveralRows is the failure of a subquery that stands for one value.
+var ErrSeveralRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
 
 type joinOp struct {
 	*Join
@@ -51,7 +55,7 @@ func (n *Join) compile() operator {
 
 func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	defer op.table.release()
-	if err := op.table.build(r); err != nil {
+	if err := op.table.ready(r); err != nil {
 		return err
 	}
 	if op.table.rows == nil && (op.Kind == Inner || op.Kind == Semi || op.Kind == BuildOuter) {
@@ -96,10 +100,7 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 	}
 	w.hasMatch = column.Resize(w.hasMatch, b.Len)
 	kernel.InRange(w.hasMatch, groups, 0, noGroup-1)
-	if op.Kind == Mark {
-		return emit(op.markRows(w, b, keys.Cols[0]))
-	}
-	if w.residual != nil || op.Kind != Semi && op.Kind != Anti {
+	if !op.table.keysOnly {
 		if err := op.pairUp(r, w, b, groups, emit); err != nil {
 			return err
 		}
@@ -108,7 +109,9 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 	switch op.Kind {
 	case Inner, BuildOuter:
 		return nil
-	case Anti, ProbeOuter, FullOuter:
+	case Mark, Exists:
+		return emit(op.markRows(w, b, keys.Cols))
+	case Anti, ProbeOuter, FullOuter, Single:
 		kernel.InRange(w.hasMatch, w.hasMatch, 0, 0)
 	}
 	w.positions = column.Resize(w.positions, b.Len)
@@ -122,7 +125,7 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 func (op *joinOp) pairUp(r *run, w *joinWorker, b *column.Batch, groups []uint32, emit func(*column.Batch) error) error {
 	w.positions = column.Resize(w.positions, b.Len)
 	found := kernel.Select(w.positions, w.hasMatch)
-	if w.residual != nil {
+	if w.residual != nil || op.Kind == Single {
 		clear(w.hasMatch)
 	}
 	if op.table.unique {
@@ -163,11 +166,18 @@ func (op *joinOp) flushPairs(w *joinWorker, b *column.Batch, emit func(*column.B
 		}
 		for i, pair := range passed {
 			probeRows[i], buildRows[i] = probeRows[pair], buildRows[pair]
-			w.hasMatch[probeRows[i]] = 1
 		}
 		probeRows, buildRows = probeRows[:len(passed)], buildRows[:len(passed)]
 	}
-	if len(probeRows) == 0 || op.Kind == Semi || op.Kind == Anti {
+	if w.residual != nil || op.Kind == Single {
+		for _, row := range probeRows {
+			if op.Kind == Single && w.hasMatch[row] != 0 {
+				return ErrSeveralRows
+			}
+			w.hasMatch[row] = 1
+		}
+	}
+	if len(probeRows) == 0 || op.Kind >= Semi {
 		return nil
 	}
 	if op.matched != nil {
@@ -206,17 +216,18 @@ func (op *joinOp) column(w *joinWorker, col int, b *column.Batch, probeRows, bui
 	return dst
 }
 
-// markRows returns the probe rows with the value of IN beside them.
-func (op *joinOp) markRows(w *joinWorker, b *column.Batch, key *column.Vector) *column.Batch {
+// markRows returns the probe rows with the value of IN or EXISTS beside them.
+func (op *joinOp) markRows(w *joinWorker, b *column.Batch, keys []*column.Vector) *column.Batch {
 	copy(w.mark.MakeBools(b.Len), w.hasMatch)
 	switch {
+	case op.Kind == Exists:
 	case op.table.hasNullKey:
 		nulls := w.mark.MakeNulls()
 		for row, found := range w.hasMatch {
 			nulls[row] = found == 0
 		}
 	case op.table.rows != nil:
-		w.mark.AddNulls(key.Nulls)
+		w.mark.AddNulls(keys[0].Nulls)
 	}
 	w.out.Cols, w.out.Len = w.out.Cols[:0], b.Len
 	for _, col := range op.Outputs {

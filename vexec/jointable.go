@@ -27,10 +27,16 @@ type joinTable struct {
 	hasNullKey bool
 	// keysOnly means that nothing asks which rows have a key, only whether any does.
 	keysOnly bool
+	// keptFor is the recursion for all of whose rounds the table stays the same.
+	keptFor *buffer
 }
 
 func newJoinTable(n *Join) *joinTable {
-	schema := newKeySchema(typesOf(n.BuildKeys), false)
+	types := typesOf(n.BuildKeys)
+	for i, t := range types {
+		types[i] = t.WithNullable(len(n.NullsMatch) > 0 && n.NullsMatch[i])
+	}
+	schema := newKeySchema(types)
 	return &joinTable{
 		input:   (&Project{Input: n.Build, Exprs: n.buildColumns()}).compile(),
 		columns: len(n.BuildTypes), schema: schema, coder: newKeyCoder(schema),
@@ -38,7 +44,24 @@ func newJoinTable(n *Join) *joinTable {
 	}
 }
 
-func (t *joinTable) release() { t.rows = nil }
+func (t *joinTable) release() {
+	if t.keptFor == nil {
+		t.rows = nil
+	}
+}
+
+// ready builds the table, unless an earlier round of the same recursion has.
+func (t *joinTable) ready(r *run) error {
+	if t.keptFor != nil && t.keptFor == r.recursion {
+		return nil
+	}
+	reads := r.bufferReads
+	err := t.build(r)
+	if t.keptFor = nil; err == nil && r.bufferReads == reads {
+		t.keptFor = r.recursion
+	}
+	return err
+}
 
 func (t *joinTable) build(r *run) (err error) {
 	t.schema.reset(r.workers)
@@ -62,7 +85,7 @@ func (t *joinTable) build(r *run) (err error) {
 	var rows []uint32
 	err = r.forBlocks(1, keys.Len, func(_, lo, hi int) error {
 		block.Borrow(keys, lo, hi)
-		rows = rowsWithoutNulls(rows, &block)
+		rows = t.rowsThatCanMatch(rows, &block)
 		if len(rows) < block.Len {
 			t.hasNullKey = true
 			for row := lo; row < hi; row++ {
@@ -96,10 +119,10 @@ func (t *joinTable) build(r *run) (err error) {
 	return err
 }
 
-func rowsWithoutNulls(buf []uint32, b *column.Batch) []uint32 {
+func (t *joinTable) rowsThatCanMatch(buf []uint32, b *column.Batch) []uint32 {
 	rows := countUp(buf, 0, b.Len)
-	for _, v := range b.Cols {
-		if len(v.Nulls) == 0 {
+	for i, v := range b.Cols {
+		if len(v.Nulls) == 0 || t.schema.keys[i].typ.Nullable {
 			continue
 		}
 		kept := uint32(0)
@@ -119,7 +142,10 @@ func (t *joinTable) find(coder *keyCoder, s *keyScratch, keys *column.Batch) ([]
 		return nil, err
 	}
 	groups := t.index.find(s, words)
-	for _, key := range keys.Cols {
+	for i, key := range keys.Cols {
+		if t.schema.keys[i].typ.Nullable {
+			continue
+		}
 		for row, null := range key.Nulls {
 			groups[row] |= -flag(null)
 		}

@@ -7,8 +7,8 @@ import (
 
 // keySchema maps keys of any types to words: vectors of class Ints without
 // NULLs that are equal exactly when the keys are. An integer is its own word, a
-// float and a string take one, a 128-bit value two. Where NULL is a key like any
-// other, further words hold a bit for each nullable key.
+// float and a string take one, a 128-bit value two. Further words hold a bit
+// for each key whose type is nullable, which makes NULL a key like any other.
 type keySchema struct {
 	keys  []keyColumn
 	words int
@@ -26,7 +26,7 @@ type keyColumn struct {
 
 const nullBitsPerWord = 16
 
-func newKeySchema(types []*column.Type, nullIsKey bool) *keySchema {
+func newKeySchema(types []*column.Type) *keySchema {
 	s := &keySchema{keys: make([]keyColumn, len(types))}
 	nullBits := 0
 	for i, t := range types {
@@ -38,7 +38,7 @@ func newKeySchema(types []*column.Type, nullIsKey bool) *keySchema {
 		case column.Strings:
 			s.keys[i].interner = new(interner)
 		}
-		if nullIsKey && t.Nullable {
+		if t.Nullable {
 			s.keys[i].nullBit = nullBits
 			nullBits++
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // Node is a step of a plan: one of the types in this file. Expressions and
@@ -49,6 +50,26 @@ type Numbers struct{ Start, Count uint64 }
 // Values is rows in memory. One row of no columns serves a SELECT without FROM.
 type Values struct{ Rows *column.Batch }
 
+// Buffered is the rows of the enclosing Let or Recursive with the same ID.
+type Buffered struct{ ID int }
+
+// Let outputs Body, in which any number of scans may read Buffered{ID}. Value
+// runs once to fill it, when the first of them starts.
+type Let struct {
+	ID          int
+	Value, Body Node
+}
+
+// Recursive outputs Anchor, and then Step again and again, with Buffered{ID}
+// holding the rows of the round before, until a round has none. A join in Step
+// whose build side reads no buffer builds its table once.
+type Recursive struct {
+	ID           int
+	Anchor, Step Node
+	// Distinct, unless empty, are keys of a row. A row whose keys have been seen is dropped.
+	Distinct []expr.Expr
+}
+
 // Filter passes the rows for which all Conditions, run in order, are true.
 type Filter struct {
 	Input      Node
@@ -84,25 +105,30 @@ const (
 	ProbeOuter          // also probe rows with no match
 	BuildOuter          // also build rows with no match
 	FullOuter
-	Semi // probe rows with a match, once each
-	Anti // probe rows with no match
+	Single // as ProbeOuter, but a second match for a probe row is an error
+	Semi   // probe rows with a match, once each
+	Anti   // probe rows with no match
 	// Mark outputs every probe row once, and one more column: the value of
 	// "probe key IN (build keys)", NULL where SQL says so. It takes one key.
 	Mark
+	// Exists is as Mark, with any keys. Its column tells whether the row has a match.
+	Exists
 )
 
 // Join reads all of Build into a hash table and streams Probe past it. A NULL
-// key matches nothing; with no keys every pair matches.
+// key matches nothing, unless NullsMatch says so; with no keys every pair matches.
 type Join struct {
 	Kind         JoinKind
 	Probe, Build Node
 	// ProbeKeys and BuildKeys have the same types, pair by pair.
 	ProbeKeys, BuildKeys []expr.Expr
+	// NullsMatch is empty, or tells for each key whether NULL equals NULL.
+	NullsMatch []bool
 	// ProbeTypes and BuildTypes are the types of the two inputs' columns.
 	ProbeTypes, BuildTypes []*column.Type
 	// Residual, if not nil, must also be true of a pair. It and Outputs number
-	// Probe's columns first, then Build's. Mark has no Residual, and its extra
-	// column follows Outputs.
+	// Probe's columns first, then Build's. Mark has no Residual. Its extra
+	// column, and that of Exists, follows Outputs.
 	Residual expr.Expr
 	Outputs  []int
 }
@@ -129,6 +155,25 @@ type Sort struct {
 type Limit struct {
 	Input         Node
 	Offset, Limit int64
+}
+
+// Expand outputs, for each input row, the rows of some set-returning calls side
+// by side: the input's columns named by Outputs, then each call's fields. A call
+// with fewer rows than another is padded with NULLs.
+type Expand struct {
+	Input   Node
+	Outputs []int
+	Calls   []SetCall
+	// Ordinality adds a last Int64 column, which numbers each input row's results from 1.
+	Ordinality bool
+	// KeepEmpty gives an input row with no results one row of NULLs.
+	KeepEmpty bool
+}
+
+// SetCall is a set-returning function with its arguments.
+type SetCall struct {
+	Func *fn.SetCall
+	Args []expr.Expr
 }
 
 // Union outputs the rows of each input in turn. Their types are the same.
@@ -177,6 +222,7 @@ type FrameUnit uint8
 const (
 	FrameRows   FrameUnit = iota
 	FrameGroups           // of peers; also RANGE without offsets
+	FrameRange            // of the one sort key's values
 )
 
 // Frame is the rows from Start to End, both included. Each is an offset from the
@@ -185,4 +231,19 @@ const (
 type Frame struct {
 	Unit       FrameUnit
 	Start, End int64
+	// In a FrameRange, an offset is -1 or 1 and stands for the row's value in
+	// column StartValue or EndValue: its sort key moved by the offset. Column Key
+	// holds the sort key in the same type as those.
+	Key, StartValue, EndValue int
+	Exclude                   Exclusion
 }
+
+// Exclusion takes rows around the current one out of a frame.
+type Exclusion uint8
+
+const (
+	ExcludeNone Exclusion = iota
+	ExcludeCurrentRow
+	ExcludeGroup
+	ExcludeTies
+)

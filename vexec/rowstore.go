@@ -42,11 +42,7 @@ func (s *rowStore) drain(r *run, workers int) (*column.Batch, error) {
 	}
 	all := &column.Batch{Cols: make([]*column.Vector, len(batches[0].Cols)), Len: rows}
 	return all, r.forEach(min(workers, r.workersFor(rows)), len(all.Cols), func(_, col int) error {
-		pieces := make([]*column.Vector, len(batches))
-		for i, b := range batches {
-			pieces[i], b.Cols[col] = b.Cols[col], nil
-		}
-		all.Cols[col] = order.Concat(pieces[0].Type, pieces)
+		all.Cols[col] = order.JoinColumn(batches, col)
 		return nil
 	})
 }

@@ -47,6 +47,11 @@ type run struct {
 	// sourceRows is about how many rows the source that is now pushing holds.
 	// Consumers size their tables by it.
 	sourceRows int
+
+	buffers     map[int]*buffer
+	bufferReads int
+	// recursion is the buffer of the innermost Recursive that is running.
+	recursion *buffer
 }
 
 func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) error) error {

@@ -56,7 +56,7 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 	if _, ok := op.From.(Inserted); ok && r.env.Inserted.Len <= column.BlockRows {
 		return op.runInserted(r, emit)
 	}
-	openers, err := op.From.Segments(r.env, op.Columns)
+	openers, err := r.segments(op.From, op.Columns)
 	if err != nil {
 		return err
 	}

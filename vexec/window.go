@@ -1,7 +1,6 @@
 package vexec
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -24,9 +23,8 @@ type windowWorker struct {
 	rows  column.Batch // sorted
 	// partitions and peers hold the first row of each, and then the number of rows.
 	partitions, peers []uint32
-	// starts and ends hold each row's frame, the end excluded. Neither ever falls.
-	starts, ends []uint32
-	results      []column.Vector
+	frames            [3]spans
+	results           []column.Vector
 	frameAggregator
 	out column.Batch
 }
@@ -74,7 +72,7 @@ func (op *windowOp) split(r *run, all *column.Batch) (*buckets, error) {
 		keys.Cols = append(keys.Cols, all.Cols[col])
 		types = append(types, all.Cols[col].Type.WithNullable(len(all.Cols[col].Nulls) > 0))
 	}
-	schema := newKeySchema(types, true)
+	schema := newKeySchema(types)
 	schema.reset(1)
 	var (
 		coder    = newKeyCoder(schema)
@@ -110,7 +108,7 @@ func (op *windowOp) compute(r *run, worker int, unsorted *column.Batch, emit sin
 
 	whole := column.Batch{Cols: slices.Clone(w.rows.Cols), Len: w.rows.Len}
 	for i := range op.Calls {
-		if err := w.evaluate(r, &w.results[i], &op.Calls[i]); err != nil {
+		if err := w.evaluate(r, &w.results[i], &op.Calls[i], op.OrderBy); err != nil {
 			return err
 		}
 		whole.Cols = append(whole.Cols, &w.results[i])
@@ -145,30 +143,5 @@ func (w *windowWorker) eachPartition(yield func(peers []uint32) bool) {
 			return
 		}
 		first = last
-	}
-}
-
-// findFrames fills starts and ends.
-func (w *windowWorker) findFrames(frame Frame) {
-	w.starts, w.ends = column.Resize(w.starts, w.rows.Len), column.Resize(w.ends, w.rows.Len)
-	const far = math.MaxUint32 // beyond any row, yet safe to add
-	from, to := min(max(frame.Start, -far), far), min(max(frame.End, -far), far)+1
-	for peers := range w.eachPartition {
-		groups := int64(len(peers) - 1)
-		first, end := int64(peers[0]), int64(peers[groups])
-		if frame.Unit == FrameRows {
-			for row := first; row < end; row++ {
-				w.starts[row] = uint32(min(max(row+from, first), end))
-				w.ends[row] = max(uint32(min(max(row+to, first), end)), w.starts[row])
-			}
-			continue
-		}
-		for group := range groups {
-			start := peers[min(max(group+from, 0), groups)]
-			stop := max(peers[min(max(group+to, 0), groups)], start)
-			for row := peers[group]; row < peers[group+1]; row++ {
-				w.starts[row], w.ends[row] = start, stop
-			}
-		}
 	}
 }

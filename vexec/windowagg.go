@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/pgch/pgch/column"
@@ -31,19 +32,27 @@ func (l *mergeList) apply(into, from agg.Accumulator) error {
 	return into.Merge(l.into, from, l.from)
 }
 
-func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall, args []*column.Vector, starts, ends []uint32) error {
-	wholePartition := call.Frame.Start == math.MinInt64 && call.Frame.End == math.MaxInt64
-	if call.Aggregate.Chainable && !wholePartition {
-		return f.byChains(dst, call.Aggregate, args, starts, ends)
+func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall, args []*column.Vector, frames []spans) error {
+	wholePartition := call.Frame.Start == math.MinInt64 && call.Frame.End == math.MaxInt64 && len(frames) == 1
+	if !call.Aggregate.Chainable || wholePartition {
+		return f.frameByFrame(r, dst, call.Aggregate, args, frames)
 	}
-	return f.frameByFrame(r, dst, call.Aggregate, args, starts, ends)
+	rows := len(frames[0].starts)
+	totals := call.Aggregate.New()
+	totals.Resize(rows)
+	for _, piece := range frames {
+		if err := f.byChains(totals, call.Aggregate, args, piece.starts, piece.ends); err != nil {
+			return err
+		}
+	}
+	return totals.Result(dst, 0, rows)
 }
 
-// byChains takes time linear in the rows, however wide the frames. It cuts each
+// byChains adds each row's span to its group of totals, in linear time. It cuts each
 // frame at a pivot that many frames share. The state from a row up to the pivot,
 // and that from the pivot through a row, are each one merge away from their
 // neighbour's, and a frame is one of the first merged with one of the second.
-func (f *frameAggregator) byChains(dst *column.Vector, call *agg.Call, args []*column.Vector, starts, ends []uint32) error {
+func (f *frameAggregator) byChains(totals agg.Accumulator, call *agg.Call, args []*column.Vector, starts, ends []uint32) error {
 	var pivot, chained uint32
 	for row, start := range starts {
 		end := ends[row]
@@ -73,8 +82,6 @@ func (f *frameAggregator) byChains(dst *column.Vector, call *agg.Call, args []*c
 
 	rows := len(starts)
 	f.own = countUp(f.own, 0, rows)
-	frames := call.New()
-	frames.Resize(rows)
 	for _, side := range [][2]*mergeList{{&f.back, &f.heads}, {&f.forward, &f.tails}} {
 		chain, uses := side[0], side[1]
 		if len(uses.into) == 0 {
@@ -88,44 +95,47 @@ func (f *frameAggregator) byChains(dst *column.Vector, call *agg.Call, args []*c
 		if err := chain.apply(states, states); err != nil {
 			return err
 		}
-		if err := uses.apply(frames, states); err != nil {
+		if err := uses.apply(totals, states); err != nil {
 			return err
 		}
 	}
-	return frames.Result(dst, 0, rows)
+	return nil
 }
 
-// frameByFrame keeps one state. It adds to it while frames only grow, and
-// starts again when their start moves.
-func (f *frameAggregator) frameByFrame(r *run, dst *column.Vector, call *agg.Call, args []*column.Vector, starts, ends []uint32) error {
+// frameByFrame keeps one state. It adds to it while frames only grow at their
+// end, and otherwise starts again.
+func (f *frameAggregator) frameByFrame(r *run, dst *column.Vector, call *agg.Call, args []*column.Vector, frames []spans) error {
+	starts, ends := frames[0].starts, frames[0].ends
 	state, all := call.New(), &column.Batch{Cols: args, Len: len(starts)}
+	add := func(lo, hi uint32) error {
+		if lo == hi {
+			return nil
+		}
+		f.stretch.Borrow(all, int(lo), int(hi))
+		return state.Add(nil, f.stretch.Cols, f.stretch.Len)
+	}
 	f.results.MakeZeros(call.Result, 0)
 	f.own = column.Resize(f.own, len(starts))
-	var added uint32
-	for row, start := range starts {
-		moved := row == 0 || start != starts[row-1]
-		if moved {
+	for row := range starts {
+		err := r.ctx.Err()
+		switch grows := row > 0 && len(frames) == 1 && starts[row] == starts[row-1]; {
+		case grows && ends[row] == ends[row-1]:
+			f.own[row] = f.own[row-1]
+			continue
+		case grows:
+			err = cmp.Or(err, add(ends[row-1], ends[row]))
+		default:
 			state.Resize(0)
 			state.Resize(1)
-			added = start
+			for _, piece := range frames {
+				err = cmp.Or(err, add(piece.starts[row], piece.ends[row]))
+			}
 		}
-		if moved || added < ends[row] {
-			if err := r.ctx.Err(); err != nil {
-				return err
-			}
-			if added < ends[row] {
-				f.stretch.Borrow(all, int(added), int(ends[row]))
-				if err := state.Add(nil, f.stretch.Cols, f.stretch.Len); err != nil {
-					return err
-				}
-				added = ends[row]
-			}
-			if err := state.Result(&f.value, 0, 1); err != nil {
-				return err
-			}
-			f.results.Append(&f.value)
+		if err = cmp.Or(err, state.Result(&f.value, 0, 1)); err != nil {
+			return err
 		}
-		f.own[row] = uint32(f.results.Len - 1)
+		f.own[row] = uint32(f.results.Len)
+		f.results.Append(&f.value)
 	}
 	dst.Gather(&f.results, f.own)
 	return nil

@@ -7,7 +7,7 @@ import (
 )
 
 // evaluate makes dst a call's value for each of the sorted rows.
-func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall) error {
+func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall, orderBy []SortKey) error {
 	args := make([]*column.Vector, len(call.Args))
 	for i, col := range call.Args {
 		args[i] = w.rows.Cols[col]
@@ -25,11 +25,9 @@ func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall) er
 		w.findFrames(call.Frame)
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case FirstValue, LastValue, NthValue:
-		w.findFrames(call.Frame)
-		return w.frameValues(dst, call.Func, args)
+		return frameValues(dst, call.Func, args, w.findFrames(call.Frame, orderBy))
 	case OverAggregate:
-		w.findFrames(call.Frame)
-		return w.aggregate(r, dst, call, args, w.starts, w.ends)
+		return w.aggregate(r, dst, call, args, w.findFrames(call.Frame, orderBy))
 	}
 	return nil
 }
@@ -124,10 +122,13 @@ func (w *windowWorker) neighbours(dst *column.Vector, kind WindowFunc, values, o
 	dst.AddNulls(offsets.Nulls)
 }
 
-func (w *windowWorker) frameValues(dst *column.Vector, kind WindowFunc, args []*column.Vector) error {
-	picks, missing := make([]uint32, w.rows.Len), make([]bool, w.rows.Len)
-	for row, start := range w.starts {
-		size, nth := int64(w.ends[row]-start), int64(1)
+func frameValues(dst *column.Vector, kind WindowFunc, args []*column.Vector, frames []spans) error {
+	picks, missing := make([]uint32, args[0].Len), make([]bool, args[0].Len)
+	for row := range picks {
+		size, nth := int64(0), int64(1)
+		for _, piece := range frames {
+			size += int64(piece.ends[row] - piece.starts[row])
+		}
 		switch {
 		case kind == LastValue:
 			nth = max(size, 1)
@@ -138,8 +139,14 @@ func (w *windowWorker) frameValues(dst *column.Vector, kind WindowFunc, args []*
 				return sqlerr.New(sqlerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
 			}
 		}
-		if missing[row] = nth > size; !missing[row] {
-			picks[row] = start + uint32(nth-1)
+		missing[row] = nth > size
+		for _, piece := range frames {
+			if length := int64(piece.ends[row] - piece.starts[row]); nth > length {
+				nth -= length
+			} else {
+				picks[row] = piece.starts[row] + uint32(nth-1)
+				break
+			}
 		}
 	}
 	dst.Gather(args[0], picks)

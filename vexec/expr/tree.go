@@ -103,7 +103,7 @@ func sameNode(a, b Expr) bool {
 		return ok && sameRows(a.Value, b.Value)
 	case *Call:
 		b, ok := b.(*Call)
-		return ok && a.Func.Name == b.Func.Name && a.Func.Result.Same(b.Func.Result)
+		return ok && a.Func.Name == b.Func.Name && a.Func.Result.Same(b.Func.Result) && a.Func.Result.Rounds == b.Func.Result.Rounds
 	case *Logic:
 		b, ok := b.(*Logic)
 		return ok && a.Or == b.Or

@@ -66,7 +66,7 @@ func leastMode(from, to *column.Type) (CastMode, bool) {
 		return implicitIf(from.Kind == column.Date && to.Kind != column.Date || to.Kind == column.Instant && !to.Narrow && to.Scale >= from.Scale ||
 			from.Kind == to.Kind && !to.Narrow && to.Scale >= from.Scale)
 	case from.IsNumber() && (hasClock(to) || from.IsInteger() && to.Kind == column.Date):
-		return assignmentIf(to.Narrow || to.Kind == column.Instant && to.Scale != 6)
+		return assignmentIf(to.Narrow || to.Kind == column.Instant && !to.Rounds)
 	case to.IsNumber() && (isTemporal(from) || from.Kind == column.Enum):
 		return assignmentIf(from.Narrow || from.Kind == column.Enum)
 	case to.Kind == column.Enum && (from.IsInteger() || from.Kind == column.Enum):

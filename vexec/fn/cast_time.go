@@ -40,10 +40,8 @@ func (c caster) betweenTimes(from, to *column.Type) *Call {
 		zone = c.env.zoneOf(to)
 	}
 	switch {
-	case from.Kind == to.Kind && to.Kind == column.Timestamp:
-		return rescale(from, to, to.Scale-from.Scale, halfAway)
 	case from.Kind == to.Kind:
-		return rescale(from, to, to.Scale-from.Scale, downward)
+		return rescaleTime(from, to)
 	case to.Kind == column.Date:
 		return dateOf(from, to, zone)
 	case from.Kind == column.Instant:
@@ -53,6 +51,14 @@ func (c caster) betweenTimes(from, to *column.Type) *Call {
 		return affine(from, to, column.SecondsPerDay*column.Pow10[to.Scale], 0)
 	}
 	return fromWallClock(from, to, zone)
+}
+
+// rescaleTime rounds the digits that PostgreSQL's types cannot hold, and cuts off those that ClickHouse's cannot.
+func rescaleTime(from, to *column.Type) *Call {
+	if to.Kind == column.Timestamp || to.Rounds {
+		return rescale(from, to, to.Scale-from.Scale, halfAway)
+	}
+	return rescale(from, to, to.Scale-from.Scale, downward)
 }
 
 // isFixed reports whether a zone's offset never changes.
@@ -86,7 +92,7 @@ func fromWallClock(from, to *column.Type, zone *time.Location) *Call {
 		// Within a day of a change, the reading may be skipped or repeated.
 		return unix - lo, start < unix-column.SecondsPerDay && hi+2*column.SecondsPerDay < end
 	})
-	return shift.then(rescale(instant, to, to.Scale-from.Scale, downward))
+	return shift.then(rescaleTime(instant, to))
 }
 
 // shiftClock adds to each row the seconds that offset gives for it. offset also

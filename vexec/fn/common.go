@@ -107,7 +107,7 @@ func commonOf(a, b *column.Type) *column.Type {
 	if b.Kind == column.Instant && a.Kind != column.Instant || a.Kind == column.Date {
 		a, b = b, a
 	}
-	return &column.Type{Kind: a.Kind, Scale: max(a.Scale, b.Scale), Zone: a.Zone, Narrow: a.Narrow && b.Narrow && b.Kind == column.Instant}
+	return &column.Type{Kind: a.Kind, Scale: max(a.Scale, b.Scale), Zone: a.Zone, Rounds: a.Rounds || b.Rounds, Narrow: a.Narrow && b.Narrow && b.Kind == column.Instant}
 }
 
 func commonNumber(env *Env, args []Arg) *column.Type {

@@ -91,7 +91,7 @@ func bindCurrentTime(kind column.Kind) bindFunc {
 			return nil, nil
 		}
 		at = at.Truncate(time.Microsecond).Round(time.Second / time.Duration(column.Pow10[scale]))
-		return stable(timeConst(&column.Type{Kind: kind, Scale: 6}, at), args...), nil
+		return stable(timeConst(&column.Type{Kind: kind, Scale: 6, Rounds: kind == column.Instant}, at), args...), nil
 	}
 }
 
