@@ -22,7 +22,9 @@ func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall, or
 	case Lag, Lead:
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case LagInFrame, LeadInFrame:
-		w.findFrames(call.Frame)
+		if len(w.findFrames(call.Frame, orderBy)) > 1 {
+			return sqlerr.Unsupported("EXCLUDE with lagInFrame or leadInFrame")
+		}
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case FirstValue, LastValue, NthValue:
 		return frameValues(dst, call.Func, args, w.findFrames(call.Frame, orderBy))
@@ -106,7 +108,7 @@ func (w *windowWorker) neighbours(dst *column.Vector, kind WindowFunc, values, o
 			}
 			lo, hi := first, int64(end)
 			if kind == LagInFrame || kind == LeadInFrame {
-				lo, hi = int64(w.starts[row]), int64(w.ends[row])
+				lo, hi = int64(w.frames[0].starts[row]), int64(w.frames[0].ends[row])
 			}
 			if at := row + offset; at >= lo && at < hi {
 				picks[row] = uint32(at)
