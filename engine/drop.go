@@ -9,7 +9,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-var dropNouns = map[sql.DropKind]string{sql.DropTable: "table", sql.DropView: "view", sql.DropMaterializedView: "materialized view"}
+var dropNouns = map[sql.ObjectKind]string{sql.TableObject: "table", sql.ViewObject: "view", sql.MaterializedViewObject: "materialized view"}
 
 func (x *execution) drop(st *sql.Drop) (string, error) {
 	noun := dropNouns[st.Kind]
@@ -33,7 +33,7 @@ func (x *execution) drop(st *sql.Drop) (string, error) {
 		case err != nil:
 			return "", err
 		case !found:
-		case st.Kind != sql.DropTable && cat.View(id) == nil:
+		case st.Kind != sql.TableObject && cat.View(id) == nil:
 			return "", sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", name.Name, noun).WithHint("Use DROP TABLE to remove a table.")
 		default:
 			add(id)

@@ -201,7 +201,7 @@ func (x *execution) beginBlock(st *sql.Begin) (string, error) {
 	if x.status == inBlock {
 		x.warn(sqlerr.New(sqlerr.ActiveTransaction, "there is already a transaction in progress"))
 	}
-	x.status, x.readOnly = inBlock, x.readOnly || st.ReadOnly
+	x.status, x.readOnly = inBlock, x.readOnly || st.ReadOnly == "on"
 	if st.Start {
 		return "START TRANSACTION", nil
 	}

@@ -47,12 +47,21 @@ type TableName struct {
 
 // TypeName is a type as written: Int8 is ClickHouse's type and int8
 // PostgreSQL's. Names of several words become PostgreSQL's one-word names:
-// float8, varchar, timestamp and timestamptz.
+// float8, varchar, varbit, timetz, timestamp and timestamptz.
 type TypeName struct {
 	Pos
-	Name string
-	Args []TypeArg
+	// Schema is empty unless one other than pg_catalog was written.
+	Schema string
+	Name   string
+	Args   []TypeArg
+	// Fields restricts an interval, in lower case: "day" or "year to month".
+	Fields string
+	// Array marks an array of the type. PostgreSQL ignores how many dimensions are written.
+	Array bool
 }
+
+// QuotedChar is the Name of PostgreSQL's one-byte type, which only its quotes tell from char.
+const QuotedChar = `"char"`
 
 // TypeArg is one argument of a type. An enum member sets Value to its label
 // and Number to what follows "="; any other argument sets Type or Value alone.

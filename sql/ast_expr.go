@@ -36,23 +36,26 @@ type ColumnRef struct {
 	Schema, Table, Name string
 }
 
-// Star is "*" or "t.*". It is only ever a whole item of a select list.
+// Star is "*" or "t.*". Only the second can be anything but a whole item of a
+// select list: it is then t's row as one value, or its columns inside a Row.
 type Star struct {
 	Pos
 	Schema, Table string
 }
 
-// Default is the word DEFAULT. It is only ever a whole item of an INSERT's VALUES row.
+// Default is the word DEFAULT. It is only ever a whole item of an INSERT's
+// VALUES row, or the value of an Assignment.
 type Default struct{ Pos }
 
 // Operator applies a function that is written as a symbol or keyword, and is
 // positioned there. Name is the function's name in the registry:
 //
 //	two arguments    + - * / % ^ = <> < <= > >= || ~ ~* !~ !~* & | # << >> isDistinctFrom
+//	                 and any other symbol, such as -> @> ? &&
 //	two, or ESCAPE   like ilike
 //	one argument     negate unaryPlus bitNot not isNull isNotNull
 //
-// NOT LIKE, IS TRUE and their kin are built from these.
+// NOT LIKE, IS TRUE and their kin are built from these, and OPERATOR(pg_catalog.~) is ~.
 type Operator struct {
 	Pos
 	Name string
@@ -73,20 +76,86 @@ type Logic struct {
 //	SUBSTRING(s FROM i FOR n)     substring(s, i, n)
 //	POSITION(needle IN s)         position(s, needle)
 //	TRIM(BOTH c FROM s)           btrim(s, c), or ltrim or rtrim
+//	x SIMILAR TO p ESCAPE e       x ~ similar_to_escape(p, e)
+//	(a, b) OVERLAPS (c, d)        overlaps(a, b, c, d)
 //	x AT TIME ZONE z              timezone(z, x)
 //	CURRENT_DATE and its kin      current_date()
 //	INTERVAL n DAY                toIntervalDay(n)
 //	c ? a : b                     if(c, a, b)
 type Call struct {
 	Pos
-	Name string
+	// Schema is empty unless one other than pg_catalog was written.
+	Schema string
+	Name   string
 	// Params is the first list of a parametric aggregate: quantile(0.9)(x).
 	Params   []Expr
 	Args     []Expr
 	Star     bool // f(*)
 	Distinct bool
-	Filter   Expr // FILTER (WHERE ...), or nil
-	Over     *Window
+	Variadic bool // the last argument is an array that holds the remaining arguments
+	// OrderBy follows the arguments or, with WithinGroup, stands in WITHIN GROUP (...).
+	OrderBy     []OrderItem
+	WithinGroup bool
+	Filter      Expr // FILTER (WHERE ...), or nil
+	Over        *Window
+}
+
+// NamedArg is Name => Expr. It is only ever an argument, after all those with no name.
+type NamedArg struct {
+	Pos
+	Name string
+	Expr Expr
+}
+
+// Grouping is GROUPING(Args).
+type Grouping struct {
+	Pos
+	Args []Expr
+}
+
+// Array is ARRAY[Items] or, if Query is set, ARRAY(Query). An inner [...] is an Array too.
+type Array struct {
+	Pos
+	Items []Expr
+	Query *Query
+}
+
+// Subscript is Expr[...][...], with one Index for each pair of brackets.
+type Subscript struct {
+	Pos
+	Expr    Expr
+	Indexes []Index
+}
+
+// Index is [High] or, with Slice, [Low:High], where either bound may be nil.
+type Index struct {
+	Slice     bool
+	Low, High Expr
+}
+
+// Field is (Expr).Name or, if Name is empty, (Expr).*.
+type Field struct {
+	Pos
+	Expr Expr
+	Name string
+}
+
+// Collate is Expr COLLATE Name. The parser admits only collations that order text by its bytes.
+type Collate struct {
+	Pos
+	Expr Expr
+	Name string
+}
+
+// Quantified is Expr Op ANY (...) or Expr Op ALL (...), over Array or, if that
+// is nil, over Query. Op is named as in Operator. The two forms that mean IN
+// over a query are an In, and NOT LIKE ANY is the negation of LIKE ALL.
+type Quantified struct {
+	Pos
+	Op          string
+	All         bool
+	Expr, Array Expr
+	Query       *Query
 }
 
 // Cast is CAST(x AS t), CAST(x, 't'), x::t, or a typed literal such as DATE '2024-01-31'.
@@ -117,10 +186,10 @@ type In struct {
 	Query *Query
 }
 
-// Between is Expr [NOT] BETWEEN Low AND High.
+// Between is Expr [NOT] BETWEEN [SYMMETRIC] Low AND High.
 type Between struct {
 	Pos
-	Not             bool
+	Not, Symmetric  bool
 	Expr, Low, High Expr
 }
 
@@ -159,7 +228,18 @@ type Frame struct {
 	Pos
 	Mode       FrameMode
 	Start, End FrameBound
+	Exclude    Exclusion
 }
+
+// Exclusion says which rows around the current one a Frame leaves out.
+type Exclusion uint8
+
+const (
+	ExcludeNoOthers Exclusion = iota
+	ExcludeCurrentRow
+	ExcludeGroup
+	ExcludeTies
+)
 
 // FrameMode is the unit of a frame's offsets.
 type FrameMode uint8
@@ -187,18 +267,26 @@ const (
 	UnboundedFollowing
 )
 
-func (*Literal) isExpr()   {}
-func (*Param) isExpr()     {}
-func (*ColumnRef) isExpr() {}
-func (*Star) isExpr()      {}
-func (*Default) isExpr()   {}
-func (*Operator) isExpr()  {}
-func (*Logic) isExpr()     {}
-func (*Call) isExpr()      {}
-func (*Cast) isExpr()      {}
-func (*Case) isExpr()      {}
-func (*In) isExpr()        {}
-func (*Between) isExpr()   {}
-func (*Row) isExpr()       {}
-func (*Subquery) isExpr()  {}
-func (*Exists) isExpr()    {}
+func (*Literal) isExpr()     {}
+func (*Param) isExpr()       {}
+func (*ColumnRef) isExpr()   {}
+func (*Star) isExpr()        {}
+func (*Default) isExpr()     {}
+func (*Operator) isExpr()    {}
+func (*Logic) isExpr()       {}
+func (*Call) isExpr()        {}
+func (*Cast) isExpr()        {}
+func (*Case) isExpr()        {}
+func (*In) isExpr()          {}
+func (*Between) isExpr()     {}
+func (*Row) isExpr()         {}
+func (*Subquery) isExpr()    {}
+func (*Exists) isExpr()      {}
+func (*NamedArg) isExpr()    {}
+func (*Grouping) isExpr()    {}
+func (*GroupingSet) isExpr() {}
+func (*Array) isExpr()       {}
+func (*Subscript) isExpr()   {}
+func (*Field) isExpr()       {}
+func (*Collate) isExpr()     {}
+func (*Quantified) isExpr()  {}

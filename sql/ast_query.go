@@ -3,11 +3,15 @@ package sql
 // Query is a body that yields rows, with the clauses that apply to all of them.
 type Query struct {
 	Pos
-	With    []CTE
-	Body    QueryBody
-	OrderBy []OrderItem
+	With []CTE
+	// Recursive lets each query of With see all of them, itself included.
+	Recursive bool
+	Body      QueryBody
+	OrderBy   []OrderItem
 	// Limit and Offset are nil if absent. LIMIT ALL is absent.
 	Limit, Offset Expr
+	// WithTies extends Limit to the last row's peers under OrderBy, which is then set.
+	WithTies bool
 	// Settings is ClickHouse's trailing SETTINGS clause.
 	Settings []Option
 }
@@ -19,12 +23,14 @@ type QueryBody interface {
 	isQueryBody()
 }
 
-// CTE is one query of a WITH clause. It sees those before it, and not itself.
+// CTE is one query of a WITH clause. Unless that is recursive, it sees only those before it.
 type CTE struct {
 	Pos
 	Name    string
 	Columns []Name
 	Query   *Query
+	// Materialized and NotMaterialized are what was asked for, if anything.
+	Materialized, NotMaterialized bool
 }
 
 // Select is one SELECT, up to its WINDOW clause. From, Where and Having may be
@@ -32,16 +38,38 @@ type CTE struct {
 type Select struct {
 	Pos
 	Distinct bool
-	Items    []SelectItem
-	From     TableExpr
-	Where    Expr
-	// GroupBy is flat: GROUP BY (a, b) is two keys.
+	// DistinctOn is the list of DISTINCT ON. Distinct is then false.
+	DistinctOn []Expr
+	Items      []SelectItem // may be empty
+	From       TableExpr
+	Where      Expr
+	// GroupBy is flat: GROUP BY (a, b) is two keys. An item may be a
+	// *GroupingSet, and GroupingSets multiplies them out.
 	GroupBy []Expr
-	Having  Expr
-	Windows []NamedWindow
+	// GroupDistinct is GROUP BY DISTINCT, which drops repeated grouping sets.
+	GroupDistinct bool
+	Having        Expr
+	Windows       []NamedWindow
 }
 
-// SelectItem is an output column or a *Star. Alias is empty unless it was written.
+// GroupingSet is ROLLUP, CUBE or GROUPING SETS. An item is a key, a *Row of
+// none or more keys or, in Sets, another *GroupingSet. GROUP BY () is Sets of one empty Row.
+type GroupingSet struct {
+	Pos
+	Kind  GroupingKind
+	Items []Expr
+}
+
+// GroupingKind says how a GroupingSet makes sets of its items.
+type GroupingKind uint8
+
+const (
+	Sets GroupingKind = iota
+	Rollup
+	Cube
+)
+
+// SelectItem is an output column, a *Star or a *Field with no name. Alias is empty unless it was written.
 type SelectItem struct {
 	Expr  Expr
 	Alias string
@@ -60,13 +88,23 @@ type Values struct {
 	Rows [][]Expr
 }
 
-// Union joins two or more queries. Where UNION and UNION ALL alternate, the
-// earlier branches nest in the first.
+// Union combines two or more queries from left to right, by UNION, INTERSECT
+// or EXCEPT. Where operators alternate, the branches nest.
 type Union struct {
 	Pos
+	Op       SetOp
 	All      bool
 	Branches []*Query
 }
+
+// SetOp is the operator of a Union.
+type SetOp uint8
+
+const (
+	UnionOp SetOp = iota
+	IntersectOp
+	ExceptOp
+)
 
 // OrderItem is one sort key.
 type OrderItem struct {
@@ -84,7 +122,7 @@ const (
 	NullsLast
 )
 
-// TableExpr is a *TableRef, *TableFunction, *DerivedTable or *Join.
+// TableExpr is a *TableRef, *TableFunction, *RowsFrom, *DerivedTable or *Join.
 type TableExpr interface {
 	Node
 	isTableExpr()
@@ -99,33 +137,61 @@ type Alias struct {
 // TableRef reads a table, a view or a CTE.
 type TableRef struct {
 	TableName
-	Alias Alias
-	Final bool
+	Alias  Alias
+	Final  bool
+	Sample *Sample // nil if absent
 }
 
-// TableFunction reads a function such as numbers(10).
+// Sample is TABLESAMPLE Method (Percent) [REPEATABLE (Seed)].
+type Sample struct {
+	Pos
+	Method        string // "system" or "bernoulli"
+	Percent, Seed Expr
+}
+
+// TableFunction reads a function such as numbers(10). Its arguments may name
+// the tables to its left, whether or not LATERAL was written.
 type TableFunction struct {
 	Pos
-	Name  string
-	Args  []Expr
-	Alias Alias
+	// Schema is empty unless one other than pg_catalog was written.
+	Schema     string
+	Name       string
+	Args       []Expr
+	Ordinality bool
+	Alias      Alias
+	// Columns is the list in f(x) AS t (a int, b text), with only names and types.
+	Columns []ColumnDef
+}
+
+// RowsFrom reads functions side by side. They have no alias or ordinality of their own.
+type RowsFrom struct {
+	Pos
+	Functions  []*TableFunction
+	Ordinality bool
+	Alias      Alias
 }
 
 // DerivedTable reads a query in parentheses.
 type DerivedTable struct {
 	Pos
-	Query *Query
-	Alias Alias
+	Lateral bool
+	Query   *Query
+	Alias   Alias
 }
 
-// Join has exactly one of On and Using, unless it is a CrossJoin, which has
-// neither. A comma in FROM is a CrossJoin.
+// Join has exactly one of On and Using, unless it is Natural or a CrossJoin,
+// which have neither. A comma in FROM is a CrossJoin.
 type Join struct {
 	Pos
 	Kind        JoinKind
 	Left, Right TableExpr
 	On          Expr
 	Using       []Name
+	Natural     bool
+	// UsingAlias is j in USING (a) AS j, which qualifies only the joined columns.
+	UsingAlias string
+	// Alias is that of (a JOIN b ...) AS j, which hides the tables inside.
+	Alias Alias
 }
 
 // JoinKind says which unmatched rows a Join keeps.
@@ -148,3 +214,4 @@ func (*TableRef) isTableExpr()      {}
 func (*TableFunction) isTableExpr() {}
 func (*DerivedTable) isTableExpr()  {}
 func (*Join) isTableExpr()          {}
+func (*RowsFrom) isTableExpr()      {}

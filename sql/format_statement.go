@@ -25,7 +25,7 @@ func (w *printer) statement(statement Statement) {
 		}
 		w.definition(s.Columns, &s.Storage, s.Query)
 	case *Drop:
-		w.write("DROP ", [...]string{DropTable: "TABLE", DropView: "VIEW", DropMaterializedView: "MATERIALIZED VIEW"}[s.Kind])
+		w.write("DROP ", s.Kind.String())
 		w.writeIf(s.IfExists, " IF EXISTS")
 		writeList(w, " ", s.Names, (*printer).tableName, "")
 		w.writeIf(s.Cascade, " CASCADE")
@@ -64,7 +64,7 @@ func (w *printer) sessionStatement(statement Statement) {
 		w.writeIf(s.Start, "START TRANSACTION")
 		w.writeIf(!s.Start, "BEGIN")
 		w.writeIf(s.Isolation != "", " ISOLATION LEVEL "+strings.ToUpper(s.Isolation))
-		w.writeIf(s.ReadOnly, " READ ONLY")
+		w.writeIf(s.ReadOnly == "on", " READ ONLY")
 	case *Commit:
 		w.write("COMMIT")
 	case *Rollback:

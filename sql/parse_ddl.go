@@ -285,9 +285,9 @@ func (p *parser) drop(at Pos) Statement {
 	switch {
 	case p.accept("table"):
 	case p.accept("view"):
-		s.Kind = DropView
+		s.Kind = ViewObject
 	case p.acceptPhrase("materialized", "view"):
-		s.Kind = DropMaterializedView
+		s.Kind = MaterializedViewObject
 	default:
 		p.refuseAny("DROP ", "temporary")
 		p.unknownObject("DROP ")

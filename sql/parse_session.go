@@ -119,9 +119,9 @@ func (p *parser) transactionModes(s *Begin) Statement {
 	for more := !p.atStatementEnd(); more; more = p.accept(",") || !p.atStatementEnd() {
 		switch {
 		case p.acceptPhrase("read", "only"):
-			s.ReadOnly = true
+			s.ReadOnly = "on"
 		case p.acceptPhrase("read", "write"):
-			s.ReadOnly = false
+			s.ReadOnly = "off"
 		case p.accept("deferrable"), p.acceptPhrase("not", "deferrable"): // They matter only to SERIALIZABLE.
 		default:
 			s.Isolation = p.isolationLevel()
