@@ -1,17 +1,28 @@
-// Package catalog holds the definitions of tables, views and roles.
+// Package catalog holds the definitions of schemas, tables, views and roles, and
+// resolves names among them.
 //
 // Definitions and snapshots are immutable and safe to share: a change makes a
 // new one. Definitions are stored as JSON, so renaming a field changes the
 // storage format.
 package catalog
 
-import "github.com/pgch/pgch/column"
+import (
+	"cmp"
+	"slices"
 
-// ID identifies a table or view for its whole life, and is never reused.
+	"github.com/pgch/pgch/column"
+)
+
+// ID identifies a schema, table, view, index, constraint or sequence for its
+// whole life. All kinds share one counter, and an ID is never reused.
 type ID uint64
 
-// DefaultSchema is the schema that both "public" and "default" name.
-const DefaultSchema = "public"
+// Schema is a namespace of relations. They name it, so renaming it changes them all.
+type Schema struct {
+	ID      ID
+	Name    string
+	Comment string `json:",omitempty"`
+}
 
 // Engine says what a merge does with rows that share a sorting key.
 type Engine string
@@ -82,49 +93,162 @@ type Codec struct {
 	Level  int    `json:",omitempty"`
 }
 
-// Column is a column of a table.
+// Column is a column of a table, or of a plain or exact view.
 type Column struct {
-	// ID names the column inside parts. It is never reused within a table.
+	// ID names the column inside parts, and is its number in pg_attribute. It is
+	// never reused within a table.
 	ID      uint32
 	Name    string
 	Type    *column.Type
 	Default string `json:",omitempty"` // SQL
+	// Settings are those of Default, where they are not the table's.
+	Settings Settings `json:",omitzero"`
 	// Postgres marks a column declared with one of PostgreSQL's types. If it is left
 	// out it is NULL, even where that is an error, and text is not assigned to it
 	// without a cast. ClickHouse's columns take a zero, and parse text.
-	Postgres bool  `json:",omitempty"`
-	Codec    Codec `json:",omitzero"`
-	Rule     Rule  `json:",omitempty"`
+	Postgres bool      `json:",omitempty"`
+	Codec    Codec     `json:",omitzero"`
+	Rule     Rule      `json:",omitempty"`
+	Identity *Identity `json:",omitempty"`
+	// Added is what rows that are older than the column show. See AddedValue.
+	Added   *Value `json:",omitempty"`
+	Comment string `json:",omitempty"`
 }
 
-// Table is a relation that stores rows.
+// Identity is the sequence that fills an identity or serial column, which has no Default.
+type Identity struct {
+	Sequence ID
+	// Name is the sequence's, as pg_get_serial_sequence reports it.
+	Name string
+	// Always refuses a value that a statement gives. Serial marks the spelling serial.
+	Always, Serial             bool `json:",omitempty"`
+	Start, Increment, Min, Max int64
+	Cycle                      bool `json:",omitempty"`
+}
+
+// Check is a condition that no row of a table may make false.
+type Check struct {
+	ID       ID
+	Name     string
+	Expr     string // SQL
+	Settings Settings
+	// Columns are the IDs of the columns that Expr reads.
+	Columns []uint32 `json:",omitempty"`
+	Comment string   `json:",omitempty"`
+}
+
+// Index records a CREATE INDEX or a PRIMARY KEY. It stores nothing, since every
+// block of every column has its bounds already. Its name is one of its schema's relations.
+type Index struct {
+	ID     ID
+	Name   string
+	Method string // such as btree
+	Keys   []IndexKey
+	// Include and Where are as in CREATE INDEX.
+	Include  []uint32 `json:",omitempty"`
+	Where    string   `json:",omitempty"` // SQL
+	Settings Settings
+	// Constraint is set for the primary key, and identifies the constraint of the same name.
+	Constraint                 ID     `json:",omitempty"`
+	Comment, ConstraintComment string `json:",omitempty"`
+}
+
+// IndexKey is a column or an expression of an index.
+type IndexKey struct {
+	Expr string // SQL
+	// Column is the ID of the column that Expr is, or 0.
+	Column                 uint32 `json:",omitempty"`
+	Descending, NullsFirst bool   `json:",omitempty"`
+}
+
+// OnCommit is what the end of a transaction does to a temporary table.
+type OnCommit string
+
+const (
+	PreserveRows OnCommit = ""
+	DeleteRows   OnCommit = "delete rows"
+	DropTable    OnCommit = "drop"
+)
+
+// Table is a relation that stores rows. The SQL in it is rewritten when a column is renamed.
 type Table struct {
 	ID           ID
 	Schema, Name string
 	Columns      []Column
+	// LastColumnID is the highest ID that a dropped column has had.
+	LastColumnID uint32 `json:",omitempty"`
 	Engine       Engine
 	OrderBy      []string `json:",omitempty"` // SQL, one expression each
 	PartitionBy  []string `json:",omitempty"` // likewise
 	Settings     Settings
 	// Owner is the view whose implicit target this is. Such a table has no name
 	// of its own that a statement could use, and goes when its view does.
-	Owner ID `json:",omitempty"`
+	Owner   ID      `json:",omitempty"`
+	Checks  []Check `json:",omitempty"` // by name
+	Indexes []Index `json:",omitempty"`
+	// Unlogged is only reported: such a table is as durable as any.
+	Unlogged bool     `json:",omitempty"`
+	OnCommit OnCommit `json:",omitempty"`
+	Comment  string   `json:",omitempty"`
 }
 
-// View is a materialized view that runs as an insert trigger. Reading it, or
-// writing to it, reaches its target.
+// ViewKind says how a view gets its rows.
+type ViewKind string
+
+const (
+	// Trigger is a materialized view that runs on each insert into its sources.
+	// Reading it, or writing to it, reaches its target.
+	Trigger ViewKind = ""
+	// Plain is a view whose query runs where it is read.
+	Plain ViewKind = "plain"
+	// Exact is a materialized view that always holds what its query would return.
+	Exact ViewKind = "exact"
+)
+
+// View is a stored query.
 type View struct {
 	ID           ID
 	Schema, Name string
-	Query        string // SQL
-	Settings     Settings
-	// Sources are the tables whose inserts fire the view.
-	Sources []ID
+	Kind         ViewKind `json:",omitempty"`
+	// Query is SQL as it was written. Bindings say what its names meant then.
+	Query    string
+	Bindings []Binding `json:",omitempty"`
+	Settings Settings
 	// Reads are all the tables and views that the query names.
-	Reads  []ID
-	Target ID
+	Reads   []ID
+	Comment string `json:",omitempty"`
+
+	// Outputs are the columns of a plain or exact view.
+	Outputs []Column `json:",omitempty"`
+	// Indexes and Unpopulated, which is WITH NO DATA, are for an exact view.
+	Indexes     []Index `json:",omitempty"`
+	Unpopulated bool    `json:",omitempty"`
+
+	// Sources are the tables whose inserts fire a trigger view.
+	Sources []ID `json:",omitempty"`
+	Target  ID   `json:",omitempty"`
 	// Columns are the IDs of the target's columns that the query's outputs fill.
-	Columns []uint32
+	Columns []uint32 `json:",omitempty"`
+}
+
+// Binding is a name in a view's query, and the relation that it found when the
+// view was created. So a view follows renames, and its "*" gains no columns.
+type Binding struct {
+	// Schema and Name are as written. Schema may be empty.
+	Schema, Name string
+	// In is the schema that the relation was in. ID is 0 for a virtual table.
+	In string
+	ID ID `json:",omitempty"`
+	// Columns are all that the relation had.
+	Columns []BoundColumn `json:",omitempty"`
+}
+
+// BoundColumn is a column under the name by which a view knows it.
+type BoundColumn struct {
+	ID   uint32
+	Name string
+	// Used says that the query reads the column, so that it cannot be dropped.
+	Used bool `json:",omitempty"`
 }
 
 // Role is a user who can log in.
@@ -137,19 +261,67 @@ type Role struct {
 // Change is what one commit does to the catalog. A definition with a known ID,
 // or a role with a known name, replaces the old one.
 type Change struct {
-	Tables []*Table `json:",omitempty"`
-	Views  []*View  `json:",omitempty"`
-	Roles  []*Role  `json:",omitempty"`
-	Drop   []ID     `json:",omitempty"`
+	Schemas []*Schema `json:",omitempty"`
+	Tables  []*Table  `json:",omitempty"`
+	Views   []*View   `json:",omitempty"`
+	Roles   []*Role   `json:",omitempty"`
+	Drop    []ID      `json:",omitempty"`
 }
 
 // Fields returns the names and types of the table's columns.
-func (t *Table) Fields() []column.Field {
-	fields := make([]column.Field, len(t.Columns))
-	for i, c := range t.Columns {
-		fields[i] = column.Field{Name: c.Name, Type: c.Type}
+func (t *Table) Fields() []column.Field { return Fields(t.Columns) }
+
+// Fields returns the names and types of columns.
+func Fields(columns []Column) []column.Field {
+	fields := make([]column.Field, len(columns))
+	for i := range columns {
+		fields[i] = column.Field{Name: columns[i].Name, Type: columns[i].Type}
 	}
 	return fields
+}
+
+// PositionOf returns the place of the column with an ID, or -1.
+func PositionOf(columns []Column, id uint32) int {
+	if i := int(id) - 1; i >= 0 && i < len(columns) && columns[i].ID == id { // so it is until one is dropped
+		return i
+	}
+	return slices.IndexFunc(columns, func(c Column) bool { return c.ID == id })
+}
+
+// DefaultSettings returns what the default of one of the table's columns was written under.
+func (t *Table) DefaultSettings(c *Column) Settings { return cmp.Or(c.Settings, t.Settings) }
+
+// PrimaryKey returns the index that records the table's primary key, or nil.
+func (t *Table) PrimaryKey() *Index {
+	for i := range t.Indexes {
+		if t.Indexes[i].Constraint != 0 {
+			return &t.Indexes[i]
+		}
+	}
+	return nil
+}
+
+// Clone returns a copy whose lists may be changed.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.Columns, c.Checks, c.Indexes = slices.Clone(t.Columns), slices.Clone(t.Checks), cloneIndexes(t.Indexes)
+	c.OrderBy, c.PartitionBy = slices.Clone(t.OrderBy), slices.Clone(t.PartitionBy)
+	return &c
+}
+
+// Clone returns a copy whose Outputs and Indexes may be changed.
+func (v *View) Clone() *View {
+	c := *v
+	c.Outputs, c.Indexes = slices.Clone(v.Outputs), cloneIndexes(v.Indexes)
+	return &c
+}
+
+func cloneIndexes(indexes []Index) []Index {
+	indexes = slices.Clone(indexes)
+	for i := range indexes {
+		indexes[i].Keys = slices.Clone(indexes[i].Keys)
+	}
+	return indexes
 }
 
 // Types returns the types of the table's columns.

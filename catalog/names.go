@@ -7,10 +7,29 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
+const (
+	// DefaultSchema is the schema that both "public" and "default" name.
+	DefaultSchema = "public"
+	// These schemas have no definition, and hold only virtual tables.
+	PostgresSchema    = "pg_catalog"
+	InformationSchema = "information_schema"
+	SystemSchema      = "system"
+	// TemporarySchema stands for the session's own schema, whose name adds "_" and a number.
+	TemporarySchema = "pg_temp"
+)
+
 // IsDefaultSchema reports whether a schema, as written, is the default one.
 func IsDefaultSchema(schema string) bool {
 	return schema == "" || schema == DefaultSchema || schema == "default"
 }
+
+// IsVirtual reports whether a schema is one of those built in.
+func IsVirtual(schema string) bool {
+	return schema == PostgresSchema || schema == InformationSchema || schema == SystemSchema
+}
+
+// IsTemporary reports whether a schema holds some session's temporary relations.
+func IsTemporary(schema string) bool { return strings.HasPrefix(schema, TemporarySchema+"_") }
 
 // Match returns the index of name among names, or else of its one match without
 // regard to case, or else -1.
@@ -30,23 +49,10 @@ func Match(names []string, name string) int {
 	return found
 }
 
-// Resolve finds the table or view that a statement names, as Match does.
+// Resolve finds a table or view as a session with the default search path would.
 func (s *Snapshot) Resolve(schema, name string) (ID, error) {
-	if !IsDefaultSchema(schema) {
-		return 0, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", schema+"."+name)
-	}
-	if id, ok := s.Lookup(DefaultSchema, name); ok {
-		return id, nil
-	}
-	names := make([]string, 0, len(s.names))
-	for key := range s.names {
-		names = append(names, key.name)
-	}
-	if i := Match(names, name); i >= 0 {
-		return s.names[qualifiedName{DefaultSchema, names[i]}], nil
-	}
-	slices.Sort(names)
-	return 0, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name).Suggest(name, names)
+	found, err := Resolver{Catalog: s, Path: []string{DefaultSchema}}.Resolve(schema, name)
+	return found.ID, err
 }
 
 // Name returns what users call a table or view. A view's own target goes by the view's name.
@@ -63,7 +69,41 @@ func (s *Snapshot) Name(id ID) string {
 	return ""
 }
 
-// Positions returns the columns that a table or view shows, as positions in its Storage.
+// SchemaOf returns the schema of a table or view.
+func (s *Snapshot) SchemaOf(id ID) string {
+	if t := s.tables[id]; t != nil {
+		return t.Schema
+	}
+	if v := s.views[id]; v != nil {
+		return v.Schema
+	}
+	return ""
+}
+
+// Columns returns the columns that a query can name in a table or view. For a
+// trigger view those are all its target's, of which "*" shows the Positions.
+func (s *Snapshot) Columns(id ID) []Column {
+	if t := s.Storage(id); t != nil {
+		return t.Columns
+	}
+	if v := s.views[id]; v != nil {
+		return v.Outputs
+	}
+	return nil
+}
+
+// Indexes returns those of a table or view. A trigger view has those of its own target.
+func (s *Snapshot) Indexes(id ID) []Index {
+	if t := s.Storage(id); t != nil && (t.ID == id || t.Owner == id) {
+		return t.Indexes
+	}
+	if v := s.views[id]; v != nil {
+		return v.Indexes
+	}
+	return nil
+}
+
+// Positions returns the columns that a table or trigger view shows, as positions in its Storage.
 func (s *Snapshot) Positions(id ID) []int {
 	t, v := s.Storage(id), s.views[id]
 	if v == nil {
@@ -75,7 +115,7 @@ func (s *Snapshot) Positions(id ID) []int {
 	}
 	positions := make([]int, len(v.Columns))
 	for i, columnID := range v.Columns {
-		positions[i] = slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == columnID })
+		positions[i] = PositionOf(t.Columns, columnID)
 	}
 	return positions
 }

@@ -8,6 +8,7 @@ type Space byte
 const (
 	version  Space = 'V'
 	Counters Space = 'c'
+	Schemas  Space = 'n'
 	Tables   Space = 't'
 	Views    Space = 'v'
 	Roles    Space = 'r'

@@ -5,6 +5,7 @@
 //
 //	V                     the format version of the whole data directory
 //	c                     the last sequence number and the last id given out
+//	n schema              a schema's definition
 //	t table               a table's definition
 //	v view                a view's definition
 //	r name                a role

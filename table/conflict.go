@@ -58,16 +58,19 @@ func (a alteration) check(latest *catalog.Snapshot) error {
 	if a.base == latest {
 		return nil
 	}
+	if err := a.checkSchemas(latest); err != nil {
+		return err
+	}
 	replaced := slices.Clone(a.Drop)
 	for _, table := range a.Tables {
-		if table.Owner == 0 && a.nameTaken(latest, table.Schema, table.Name) {
-			return conflict("Another relation %q was created.", table.Name)
+		if err := a.checkNames(latest, table.Schema, table.Names()); err != nil {
+			return err
 		}
 		replaced = append(replaced, table.ID)
 	}
 	for _, view := range a.Views {
-		if a.nameTaken(latest, view.Schema, view.Name) {
-			return conflict("Another relation %q was created.", view.Name)
+		if err := a.checkNames(latest, view.Schema, view.Names()); err != nil {
+			return err
 		}
 		for _, id := range slices.Concat(view.Sources, view.Reads, []catalog.ID{view.Target}) {
 			if a.redefined(latest, id) {
@@ -98,10 +101,43 @@ func (a alteration) check(latest *catalog.Snapshot) error {
 	return nil
 }
 
-func (a alteration) nameTaken(latest *catalog.Snapshot, schema, name string) bool {
-	before, _ := a.base.Lookup(schema, name)
-	now, exists := latest.Lookup(schema, name)
-	return exists && now != before
+// checkSchemas makes sure that a schema which is renamed or dropped leaves nothing behind.
+func (a alteration) checkSchemas(latest *catalog.Snapshot) error {
+	changed := slices.Clone(a.Drop)
+	for _, schema := range a.Schemas {
+		if now := latest.Schema(schema.Name); now != nil && now != a.base.Schema(schema.Name) {
+			return conflict("Another schema %q was created.", schema.Name)
+		}
+		changed = append(changed, schema.ID)
+	}
+	for _, id := range changed {
+		schema := a.base.SchemaByID(id)
+		if schema == nil {
+			continue
+		}
+		if latest.SchemaByID(id) != schema {
+			return conflict("Schema %q was changed or dropped.", schema.Name)
+		}
+		for _, member := range latest.Members(schema.Name) {
+			if a.base.SchemaOf(member) != schema.Name {
+				return conflict("Relation %q was created in schema %q.", latest.Name(member), schema.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// checkNames makes sure that a relation's schema is still there, and its names free in it.
+func (a alteration) checkNames(latest *catalog.Snapshot, schema string, names []string) error {
+	if before, now := a.base.Schema(schema), latest.Schema(schema); before != nil && (now == nil || now.ID != before.ID) {
+		return conflict("Schema %q was renamed or dropped.", schema)
+	}
+	for _, name := range names {
+		if now := latest.Holder(schema, name); now != 0 && now != a.base.Holder(schema, name) {
+			return conflict("Another relation %q was created.", name)
+		}
+	}
+	return nil
 }
 
 func (a alteration) redefined(latest *catalog.Snapshot, id catalog.ID) bool {

@@ -86,6 +86,9 @@ func (d *draft) alter(change catalog.Change) {
 		d.table(table.ID).definition = d.store.define(table)
 		d.put(kv.Tables.Key(uint64(table.ID)), table)
 	}
+	for _, schema := range change.Schemas {
+		d.put(kv.Schemas.Key(uint64(schema.ID)), schema)
+	}
 	for _, view := range change.Views {
 		d.put(kv.Views.Key(uint64(view.ID)), view)
 	}
@@ -98,7 +101,7 @@ func (d *draft) alter(change catalog.Change) {
 			delete(d.layout.tables, id)
 			delete(d.changed, id)
 		}
-		for _, space := range []kv.Space{kv.Tables, kv.Views, kv.Flushed} {
+		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Flushed} {
 			d.batch.Delete(space.Key(uint64(id)))
 		}
 	}

@@ -66,6 +66,7 @@ func (s *Store) load() (*stored, error) {
 	defs := &st.definitions
 	err := errors.Join(
 		scanJSON(s.db, kv.Counters, func(_ kv.Key, c *counters) { st.counters = *c }),
+		scanJSON(s.db, kv.Schemas, func(_ kv.Key, n *catalog.Schema) { defs.Schemas = append(defs.Schemas, n) }),
 		scanJSON(s.db, kv.Tables, func(_ kv.Key, t *catalog.Table) { defs.Tables = append(defs.Tables, t) }),
 		scanJSON(s.db, kv.Views, func(_ kv.Key, v *catalog.View) { defs.Views = append(defs.Views, v) }),
 		scanJSON(s.db, kv.Roles, func(_ kv.Key, r *catalog.Role) { defs.Roles = append(defs.Roles, r) }),
