@@ -38,7 +38,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	ballast := tuneMemory()
+	tuneMemory()
 
 	parser := newParser(ctx, console{os.Stdout, os.Stderr})
 	args := os.Args[1:]
@@ -48,7 +48,6 @@ func main() {
 	command, err := parser.Parse(args)
 	parser.FatalIfErrorf(err)
 	parser.FatalIfErrorf(command.Run())
-	runtime.KeepAlive(ballast)
 }
 
 func newParser(ctx context.Context, c console) *kong.Kong {
