@@ -36,6 +36,7 @@ type binder struct {
 	columns []column.Field
 	scans   []*scan
 	reads   []uint64
+	buffers int
 
 	stability fn.Stability
 	// singleUse is set once the plan holds a value of this statement alone.

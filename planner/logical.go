@@ -7,6 +7,7 @@ import (
 	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // node is a step of a logical plan. A plan is a tree, which rewrites change in
@@ -148,6 +149,40 @@ type windowCall struct {
 	vexec.WindowCall
 }
 
+// expand adds the rows of set-returning calls, side by side, to each input row.
+type expand struct {
+	input node
+	calls []setCall
+	// ordinality, if not nil, numbers each input row's results from 1.
+	ordinality *expr.Column
+	keepEmpty  bool
+	// keep applies to the input's columns.
+	keep idSet
+}
+
+// setCall has a column for each field of its function.
+type setCall struct {
+	function *fn.SetCall
+	args     []expr.Expr
+	columns  []int
+}
+
+// buffer is rows that scans read after one plan has computed them.
+type buffer struct {
+	id   int
+	name string
+	branch
+}
+
+// share outputs body, whose scans may read the buffer. That is filled once.
+type share struct {
+	buffer
+	body node
+}
+
+func (n *expand) inputs() []*node { return []*node{&n.input} }
+func (n *share) inputs() []*node  { return []*node{&n.input, &n.body} }
+
 func (*scan) inputs() []*node        { return nil }
 func (*values) inputs() []*node      { return nil }
 func (n *filter) inputs() []*node    { return []*node{&n.input} }
@@ -164,6 +199,17 @@ func (n *union) inputs() []*node {
 		inputs[i] = &n.branches[i].input
 	}
 	return inputs
+}
+
+// added returns the columns that n adds to its input's, in order.
+func (n *expand) added() (ids []int) {
+	for _, call := range n.calls {
+		ids = append(ids, call.columns...)
+	}
+	if n.ordinality != nil {
+		ids = append(ids, n.ordinality.Index)
+	}
+	return ids
 }
 
 // oneRow is the input of a SELECT without FROM.
@@ -225,6 +271,11 @@ func addOutputs(set *idSet, n node) {
 		for _, d := range n.definitions {
 			set.add(d.id)
 		}
+	case *share:
+		addOutputs(set, n.body)
+	case *expand:
+		addOutputs(set, n.input)
+		set.add(n.added()...)
 	case *window:
 		addOutputs(set, n.input)
 		for _, call := range n.calls {

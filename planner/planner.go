@@ -24,19 +24,48 @@ type Catalog interface {
 	Relation(schema, name string) (*Relation, error)
 }
 
-// Relation is a table, a materialized view or a virtual table.
+// Relation is a table, a view or a virtual table.
 type Relation struct {
 	// ID is the table or view that was named, or 0 for a virtual table.
-	ID     uint64
-	Fields []column.Field
+	ID uint64
+	// Schema is where it was found, and Name what it is called there.
+	Schema, Name string
+	// OID and Numbers, one for each field, identify a column to clients. With no
+	// Numbers, columns count from 1.
+	OID     uint32
+	Numbers []int16
+	Fields  []column.Field
+	// View, if set, is expanded in place. Fields then only names its first columns.
+	View *View
 	// Star holds the positions in Fields that "*" stands for, or is nil for all.
 	Star []int
 	// From is a vexec.Stored for a table, and for a view that of its target.
 	From vexec.Relation
 	// Rows is an estimate.
 	Rows int64
+	// Distinct estimates how many values a column has, or returns 0. It may be nil.
+	Distinct func(position int) int64
 	// CanFinal says that the table's engine merges rows, so FINAL applies.
 	CanFinal bool
+}
+
+// View is the query behind a plain view, with what its text was written under.
+type View struct {
+	Query      *sql.Query
+	Catalog    Catalog
+	ClickHouse bool
+}
+
+// Origin is the column of a relation that a result shows unchanged, or else zero.
+type Origin struct {
+	OID    uint32
+	Number int16
+}
+
+// Use is a column that a query's text refers to, by name or through a star.
+type Use struct {
+	Relation uint64
+	Position int
 }
 
 // Context is what planning a statement depends on.
@@ -78,7 +107,11 @@ type Plan struct {
 	Root   vexec.Node
 	Fields []column.Field
 	// Reads are the IDs of the tables and views that the query names, each once.
+	// It leaves out what is read through a plain view, and so does Uses.
 	Reads []uint64
+	Uses  []Use
+	// Origins describes each of Fields.
+	Origins []Origin
 	// Reusable says that the plan holds no value of this statement alone, such
 	// as now(), a parameter or a subquery's result.
 	Reusable bool
