@@ -13,9 +13,9 @@ const postgresEpochMicros = postgresEpoch * MicrosPerDay
 // BinaryEncoder returns the encoder of PostgreSQL's binary form of the type's
 // OID. An instant finer than a microsecond loses its last digits.
 func BinaryEncoder(t *Type) Encoder {
-	switch info := kinds[t.Kind]; info.oid {
+	switch size := int(t.PG().Size); kinds[t.Kind].oid {
 	case oidBool, oidInt2, oidInt4, oidInt8:
-		return func(dst []byte, v *Vector, row int) []byte { return appendBigEndian(dst, v.Int(row), int(info.size)) }
+		return func(dst []byte, v *Vector, row int) []byte { return appendBigEndian(dst, v.Int(row), size) }
 	case oidFloat4:
 		return func(dst []byte, v *Vector, row int) []byte {
 			return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(v.Float(row))))
@@ -106,7 +106,7 @@ func binaryError(t *Type) *sqlerr.Error {
 
 // sized hands parse only fields of the type's size on the wire.
 func sized[T any](t *Type, parse func(string) (T, error)) func(string) (T, error) {
-	size := int(kinds[t.Kind].size)
+	size := int(t.PG().Size)
 	return func(s string) (value T, err error) {
 		if len(s) != size {
 			return value, binaryError(t).WithDetail("The value has %d bytes, not %d.", len(s), size)

@@ -20,6 +20,16 @@ type TextOptions struct {
 	// nan and inf, decimals without trailing zeros. Reading then cuts off the
 	// digits that do not fit, instead of rounding.
 	ClickHouse bool
+	// Objects gives the text of the reg* types. If it is nil, only the built-in types have names.
+	Objects Objects
+}
+
+// Objects turns the OIDs of a reg* type t into names and back. It is safe for concurrent use.
+type Objects interface {
+	// ObjectName returns the name as SQL would spell it, or false if there is no such object.
+	ObjectName(t *Type, oid uint32) (string, bool)
+	// ObjectOID is given a name as SQL spells it, never a number.
+	ObjectOID(t *Type, name string) (uint32, error)
 }
 
 // Encoder appends the form of a row that is not NULL. v may have any shape,

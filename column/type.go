@@ -39,6 +39,15 @@ const (
 	Interval  // months<<32 | uint32(days) in Hi, microseconds in Lo
 	UUID      // big-endian with the top bit flipped, so that signed order is byte order
 	State     // AggregateFunction: a serialized aggregate state
+	Array     // cells and then a shape: see array.go
+	Record    // a cell for each field
+	JSON      // valid JSON, as it was written
+	JSONB     // see jsonb.go
+	Time      // microseconds since midnight, up to 24:00, rounded to Scale digits
+	OID       // an unsigned 32-bit number; its Flavor may say what it names
+	Name      // text of at most MaxNameLength bytes
+	QChar     // "char": text of at most one character
+	Void      // the empty string
 )
 
 // Class is how a value is held: which slice of a Vector it lives in.
@@ -70,13 +79,18 @@ type Type struct {
 	// cannot hold. The two have the same values, so Same ignores it.
 	Rounds    bool        `json:",omitempty"`
 	Precision int         `json:",omitempty"` // Decimal
-	Scale     int         `json:",omitempty"` // Decimal, Instant, Timestamp
+	Scale     int         `json:",omitempty"` // Decimal, Instant, Timestamp, Time
 	Length    int         `json:",omitempty"` // VarChar, Char, FixedString
 	Zone      string      `json:",omitempty"` // Instant; empty for the server's
 	Labels    []EnumLabel `json:",omitempty"` // Enum, ascending by Value
 	Function  string      `json:",omitempty"` // State: the aggregate's name
 	Params    []float64   `json:",omitempty"` // State: as in quantile(0.95)
 	Args      []*Type     `json:",omitempty"` // State: the aggregate's argument types
+	Elem      *Type       `json:",omitempty"` // Array
+	Fields    []Field     `json:",omitempty"` // Record
+	// Flavor is the OID of a PostgreSQL type that has the kind's values under
+	// another name: regclass for an OID, int2vector for an Array. It is mostly 0.
+	Flavor uint32 `json:",omitempty"`
 }
 
 // EnumLabel is one value of an Enum.
@@ -110,7 +124,47 @@ var (
 	TypeTimestamp   = &Type{Kind: Timestamp, Scale: 6}
 	TypeInterval    = &Type{Kind: Interval}
 	TypeUUID        = &Type{Kind: UUID}
+	TypeJSON        = &Type{Kind: JSON}
+	TypeJSONB       = &Type{Kind: JSONB}
+	TypeTime        = &Type{Kind: Time, Scale: 6}
+	TypeVoid        = &Type{Kind: Void}
 )
+
+// The types of PostgreSQL's catalogs.
+var (
+	TypeName         = &Type{Kind: Name}
+	TypeQChar        = &Type{Kind: QChar}
+	TypeOID          = &Type{Kind: OID}
+	TypeXID          = &Type{Kind: OID, Flavor: oidXID}
+	TypeRegClass     = &Type{Kind: OID, Flavor: oidRegClass}
+	TypeRegType      = &Type{Kind: OID, Flavor: oidRegType}
+	TypeRegNamespace = &Type{Kind: OID, Flavor: oidRegNamespace}
+	TypeRegProc      = &Type{Kind: OID, Flavor: oidRegProc}
+	TypeRegProcedure = &Type{Kind: OID, Flavor: oidRegProcedure}
+	TypeRegRole      = &Type{Kind: OID, Flavor: oidRegRole}
+	TypeNodeTree     = &Type{Kind: String, Flavor: oidNodeTree}
+	TypeACLItem      = &Type{Kind: String, Flavor: oidACLItem}
+	TypeInt2Vector   = &Type{Kind: Array, Elem: TypeInt16, Flavor: oidInt2Vector}
+	TypeOIDVector    = &Type{Kind: Array, Elem: TypeOID, Flavor: oidOIDVector}
+)
+
+// MaxNameLength is the most bytes in a Name.
+const MaxNameLength = 63
+
+// ArrayOf returns the type of arrays of t. The number of dimensions belongs to
+// a value, so an array of arrays has the type of its members.
+func ArrayOf(t *Type) *Type {
+	switch t.Kind {
+	case Array:
+		t = t.Elem
+	case Unknown:
+		t = TypeString.WithNullable(t.Nullable)
+	}
+	return &Type{Kind: Array, Elem: t}
+}
+
+// RecordOf returns the type of records with the given fields.
+func RecordOf(fields []Field) *Type { return &Type{Kind: Record, Fields: fields} }
 
 // DecimalType returns Decimal(precision, scale).
 func DecimalType(precision, scale int) *Type {
@@ -124,7 +178,7 @@ func (t *Type) Class() Class {
 		return Floats
 	case Int128, Interval, UUID:
 		return Wides
-	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State:
+	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void:
 		return Strings
 	case Decimal:
 		if t.Precision > MaxNarrowDigits {
@@ -147,7 +201,12 @@ func (t *Type) IsFloat() bool { return t.Kind == Float32 || t.Kind == Float64 }
 func (t *Type) IsNumber() bool { return t.Kind >= Int8 && t.Kind <= Numeric }
 
 // IsText reports whether the type holds character strings.
-func (t *Type) IsText() bool { return t.Kind >= String && t.Kind <= FixedString }
+func (t *Type) IsText() bool {
+	return t.Kind >= String && t.Kind <= FixedString || t.Kind == Name || t.Kind == QChar
+}
+
+// NamesObjects reports whether the type is one of the reg* types, whose text is an object's name.
+func (t *Type) NamesObjects() bool { return t.Kind == OID && t.Flavor != 0 && t.Flavor != oidXID }
 
 // IntRange returns the least and greatest value of a type of class Ints. For
 // UInt64, whose upper half reads as negative, it returns the lower half.
@@ -165,8 +224,10 @@ func (t *Type) IntRange() (lo, hi int64) {
 		return 0, math.MaxUint8
 	case UInt16:
 		return 0, math.MaxUint16
-	case UInt32:
+	case UInt32, OID:
 		return 0, math.MaxUint32
+	case Time:
+		return 0, MicrosPerDay
 	case UInt64:
 		return 0, math.MaxInt64
 	case Decimal:
@@ -201,11 +262,22 @@ func (t *Type) WithNullable(nullable bool) *Type {
 func (t *Type) Same(u *Type) bool {
 	return t == u || t.Kind == u.Kind && t.Narrow == u.Narrow && t.Precision == u.Precision && t.Scale == u.Scale &&
 		t.Length == u.Length && t.Zone == u.Zone && t.Function == u.Function && slices.Equal(t.Labels, u.Labels) &&
-		slices.Equal(t.Params, u.Params) && slices.EqualFunc(t.Args, u.Args, (*Type).Same)
+		slices.Equal(t.Params, u.Params) && slices.EqualFunc(t.Args, u.Args, (*Type).Same) &&
+		t.Flavor == u.Flavor && (t.Elem == nil || t.Elem.Same(u.Elem)) &&
+		slices.EqualFunc(t.Fields, u.Fields, func(f, g Field) bool { return f.Name == g.Name && f.Type.Same(g.Type) })
 }
 
-// Field is a named column of a table or a result.
+// Field is a named column of a table or a result, or a field of a record.
 type Field struct {
 	Name string
 	Type *Type
+}
+
+// FieldTypes returns the type of each field.
+func FieldTypes(fields []Field) []*Type {
+	types := make([]*Type, len(fields))
+	for i, field := range fields {
+		types[i] = field.Type
+	}
+	return types
 }

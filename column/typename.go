@@ -1,68 +1,55 @@
 package column
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 )
 
-// PostgreSQL's OIDs for the types that pgch sends or accepts.
-const (
-	oidBool        = 16
-	oidBytea       = 17
-	oidName        = 19
-	oidInt8        = 20
-	oidInt2        = 21
-	oidInt4        = 23
-	oidText        = 25
-	oidFloat4      = 700
-	oidFloat8      = 701
-	oidUnknown     = 705
-	oidBpchar      = 1042
-	oidVarchar     = 1043
-	oidDate        = 1082
-	oidTimestamp   = 1114
-	oidTimestampTZ = 1184
-	oidInterval    = 1186
-	oidNumeric     = 1700
-	oidUUID        = 2950
-)
-
 // kindInfo is a Kind's name in ClickHouse and its type on the wire.
 type kindInfo struct {
-	name, pgName string
-	oid          uint32
-	size         int16 // -1 if it varies
+	name string
+	oid  uint32
 }
 
 var kinds = [...]kindInfo{
-	Unknown:     {"Nothing", "unknown", oidText, -1},
-	Bool:        {"Bool", "boolean", oidBool, 1},
-	Int8:        {"Int8", "smallint", oidInt2, 2},
-	Int16:       {"Int16", "smallint", oidInt2, 2},
-	Int32:       {"Int32", "integer", oidInt4, 4},
-	Int64:       {"Int64", "bigint", oidInt8, 8},
-	UInt8:       {"UInt8", "smallint", oidInt2, 2},
-	UInt16:      {"UInt16", "integer", oidInt4, 4},
-	UInt32:      {"UInt32", "bigint", oidInt8, 8},
-	UInt64:      {"UInt64", "numeric", oidNumeric, -1},
-	Int128:      {"Int128", "numeric", oidNumeric, -1},
-	Float32:     {"Float32", "real", oidFloat4, 4},
-	Float64:     {"Float64", "double precision", oidFloat8, 8},
-	Decimal:     {"Decimal", "numeric", oidNumeric, -1},
-	Numeric:     {"numeric", "numeric", oidNumeric, -1},
-	String:      {"String", "text", oidText, -1},
-	VarChar:     {"varchar", "character varying", oidVarchar, -1},
-	Char:        {"char", "character", oidBpchar, -1},
-	FixedString: {"FixedString", "text", oidText, -1},
-	Bytea:       {"bytea", "bytea", oidBytea, -1},
-	Enum:        {"Enum16", "text", oidText, -1},
-	Date:        {"Date32", "date", oidDate, 4},
-	Instant:     {"DateTime64", "timestamp with time zone", oidTimestampTZ, 8},
-	Timestamp:   {"timestamp", "timestamp without time zone", oidTimestamp, 8},
-	Interval:    {"interval", "interval", oidInterval, 16},
-	UUID:        {"UUID", "uuid", oidUUID, 16},
-	State:       {"AggregateFunction", "bytea", oidBytea, -1},
+	Unknown:     {"Nothing", oidText},
+	Bool:        {"Bool", oidBool},
+	Int8:        {"Int8", oidInt2},
+	Int16:       {"Int16", oidInt2},
+	Int32:       {"Int32", oidInt4},
+	Int64:       {"Int64", oidInt8},
+	UInt8:       {"UInt8", oidInt2},
+	UInt16:      {"UInt16", oidInt4},
+	UInt32:      {"UInt32", oidInt8},
+	UInt64:      {"UInt64", oidNumeric},
+	Int128:      {"Int128", oidNumeric},
+	Float32:     {"Float32", oidFloat4},
+	Float64:     {"Float64", oidFloat8},
+	Decimal:     {"Decimal", oidNumeric},
+	Numeric:     {"numeric", oidNumeric},
+	String:      {"String", oidText},
+	VarChar:     {"varchar", oidVarchar},
+	Char:        {"char", oidBpchar},
+	FixedString: {"FixedString", oidText},
+	Bytea:       {"bytea", oidBytea},
+	Enum:        {"Enum16", oidText},
+	Date:        {"Date32", oidDate},
+	Instant:     {"DateTime64", oidTimestampTZ},
+	Timestamp:   {"timestamp", oidTimestamp},
+	Interval:    {"interval", oidInterval},
+	UUID:        {"UUID", oidUUID},
+	State:       {"AggregateFunction", oidBytea},
+	Record:      {"Tuple", oidRecord},
+	JSON:        {"json", oidJSON},
+	JSONB:       {"jsonb", oidJSONB},
+	Time:        {"time", oidTime},
+	OID:         {"oid", oidOID},
+	Name:        {"name", oidName},
+	Void:        {"void", oidVoid},
+	QChar:       {`"char"`, oidChar},
+	Array:       {name: "Array"},
 }
 
 // String returns the type in ClickHouse's spelling, or in PostgreSQL's where
@@ -75,6 +62,9 @@ func (t *Type) String() string {
 }
 
 func (t *Type) baseName() string {
+	if t.Flavor != 0 {
+		return t.PGName()
+	}
 	name := kinds[t.Kind].name
 	var args []string
 	switch t.Kind {
@@ -106,7 +96,13 @@ func (t *Type) baseName() string {
 		if t.Zone != "" {
 			args = append(args, quoteLiteral(t.Zone))
 		}
-	case Timestamp:
+	case Array:
+		args = []string{t.Elem.String()}
+	case Record:
+		for _, field := range t.Fields {
+			args = append(args, field.Type.String())
+		}
+	case Timestamp, Time:
 		if t.Scale != TypeTimestamp.Scale {
 			args = []string{strconv.Itoa(t.Scale)}
 		}
@@ -133,33 +129,38 @@ func withArgs(name string, args []string) string {
 func quoteLiteral(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 
 // PGName returns the name of the type on the wire, as pg_typeof spells it.
-func (t *Type) PGName() string { return kinds[t.Kind].pgName }
+func (t *Type) PGName() string {
+	if t.Kind == Unknown {
+		return "unknown"
+	}
+	return t.PG().SQLName
+}
+
+// PG returns the type on the wire.
+func (t *Type) PG() *PGType {
+	switch {
+	case t.Flavor != 0:
+		return pgTypesByOID[t.Flavor]
+	case t.Kind == Array:
+		return pgTypesByOID[cmp.Or(t.Elem.PG().Array, oidTextArray)]
+	}
+	return pgTypesByOID[kinds[t.Kind].oid]
+}
 
 // OID describes the type as a RowDescription does. A size or modifier of -1 means none.
 func (t *Type) OID() (oid uint32, size int16, modifier int32) {
 	const header = 4 // PostgreSQL adds the size of a length word to these modifiers
 	modifier = -1
 	switch {
+	case t.Kind == Array:
+		_, _, modifier = t.Elem.OID()
 	case t.Kind == Decimal:
 		modifier = int32(t.Precision<<16|t.Scale) + header
 	case (t.Kind == VarChar || t.Kind == Char) && t.Length > 0:
 		modifier = int32(t.Length) + header
-	case (t.Kind == Instant || t.Kind == Timestamp) && t.Scale < TypeTimestamp.Scale:
+	case (t.Kind == Instant || t.Kind == Timestamp || t.Kind == Time) && t.Scale < TypeTimestamp.Scale:
 		modifier = int32(t.Scale)
 	}
-	return kinds[t.Kind].oid, kinds[t.Kind].size, modifier
-}
-
-var typesByOID = map[uint32]*Type{
-	oidBool: TypeBool, oidInt2: TypeInt16, oidInt4: TypeInt32, oidInt8: TypeInt64,
-	oidFloat4: TypeFloat32, oidFloat8: TypeFloat64, oidNumeric: TypeNumeric,
-	oidText: TypeString, oidName: TypeString, oidVarchar: {Kind: VarChar}, oidBpchar: {Kind: Char},
-	oidUnknown: TypeUnknown, oidBytea: TypeBytea, oidUUID: TypeUUID,
-	oidDate: TypeDate, oidTimestamp: TypeTimestamp, oidTimestampTZ: TypeTimestampTZ, oidInterval: TypeInterval,
-}
-
-// TypeOfOID returns the type that holds every value of a PostgreSQL type.
-func TypeOfOID(oid uint32) (*Type, bool) {
-	t, ok := typesByOID[oid]
-	return t, ok
+	pg := t.PG()
+	return pg.OID, pg.Size, modifier
 }

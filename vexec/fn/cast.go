@@ -138,7 +138,7 @@ func ticksOf(t *column.Type) *column.Type {
 }
 
 func (c caster) textOptions() column.TextOptions {
-	return column.TextOptions{Zone: c.env.session(), ClickHouse: c.env.ClickHouse}
+	return column.TextOptions{Zone: c.env.session(), ClickHouse: c.env.ClickHouse, Objects: c.env.Objects}
 }
 
 func (c caster) fromText(from, to *column.Type) *Call {

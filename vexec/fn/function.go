@@ -23,6 +23,8 @@ type Env struct {
 	User, Database          string
 	// Setting looks up a session setting. It may be nil.
 	Setting func(name string) (value string, ok bool)
+	// Objects names the values of the reg* types. It may be nil.
+	Objects column.Objects
 }
 
 // Arg is what the binder knows about an argument.

@@ -1,0 +1,249 @@
+package column
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strings"
+)
+
+// A cell is one value, or NULL, inside an array or a record. Cells of one type
+// order as their values do, with NULL last, and no cell is a prefix of another.
+// The first byte tells the length, so they can be passed over without a type:
+//
+//	0x01       a string, with 0x00 as 01 01 and 0x01 as 01 02, then 0x00
+//	0x02       a float, in 8 bytes
+//	0x03       a 128-bit integer, in 16 bytes
+//	0x04-0x0B  a negative integer, in 8 to 1 bytes
+//	0x0C-0xF6  an integer from 0 to 234
+//	0xF7-0xFE  a greater integer, in 1 to 8 bytes
+//	0xFF       NULL
+const (
+	cellString = 0x01
+	cellFloat  = 0x02
+	cellWide   = 0x03
+	cellZero   = 0x0C
+	cellSmall  = 0xF6
+	cellNull   = 0xFF
+	cellEscape = 0x01
+
+	// NullCell is the cell of a NULL of any type.
+	NullCell = "\xff"
+)
+
+// AppendCell appends the cell of a row of any shape, which may be NULL.
+func AppendCell(dst []byte, v *Vector, row int) []byte {
+	if v.IsNull(row) {
+		return append(dst, cellNull)
+	}
+	switch v.Type.Class() {
+	case Ints:
+		if v.Type.Kind == UInt64 {
+			return appendUintCell(dst, uint64(v.Int(row)))
+		}
+		return AppendIntCell(dst, v.Int(row))
+	case Floats:
+		x := v.Float(row)
+		key := FloatKey(x)
+		if x == 0 && math.Signbit(x) {
+			key = -1 // which FloatKey leaves free, and FloatOfKey reads as -0
+		}
+		return binary.BigEndian.AppendUint64(append(dst, cellFloat), uint64(key^math.MinInt64))
+	case Wides:
+		return appendUUIDBytes(append(dst, cellWide), v, row)
+	}
+	return AppendStringCell(dst, v.Str(row))
+}
+
+// AppendIntCell appends the cell of a value of class Ints other than a UInt64.
+func AppendIntCell(dst []byte, x int64) []byte {
+	if x >= 0 {
+		return appendUintCell(dst, uint64(x))
+	}
+	size := max(1, (bits.Len64(^uint64(x))+7)/8)
+	return appendBigEndian(append(dst, byte(cellZero-size)), x, size)
+}
+
+func appendUintCell(dst []byte, x uint64) []byte {
+	if x <= cellSmall-cellZero {
+		return append(dst, byte(cellZero+x))
+	}
+	size := (bits.Len64(x) + 7) / 8
+	return appendBigEndian(append(dst, byte(cellSmall+size)), int64(x), size)
+}
+
+// AppendStringCell appends the cell of a value of class Strings.
+func AppendStringCell(dst []byte, s string) []byte {
+	dst = append(dst, cellString)
+	start := 0
+	for i := range len(s) {
+		if s[i] <= cellEscape {
+			dst, start = append(append(dst, s[start:i]...), cellEscape, s[i]+1), i+1
+		}
+	}
+	return append(append(dst, s[start:]...), 0)
+}
+
+// cellSize returns the length of the cell that s starts with.
+func cellSize(s string) int {
+	switch tag := int(s[0]); {
+	case tag >= cellZero && tag <= cellSmall, tag == cellNull:
+		return 1
+	case tag > cellSmall:
+		return 1 + tag - cellSmall
+	case tag == cellString:
+		return 1 + strings.IndexByte(s, 0)
+	case tag == cellFloat:
+		return 1 + 8
+	case tag == cellWide:
+		return 1 + 16
+	default:
+		return 1 + cellZero - tag
+	}
+}
+
+// Cells is a run of cells: the elements of an array, or a whole record.
+type Cells string
+
+// Next takes the first cell off c. Past the end it gives NULLs.
+func (c *Cells) Next() string {
+	if *c == "" {
+		return NullCell
+	}
+	size := cellSize(string(*c))
+	cell := (*c)[:size]
+	*c = (*c)[size:]
+	return string(cell)
+}
+
+// Take takes the first n cells off c, or as many as there are.
+func (c *Cells) Take(n int) Cells {
+	all := *c
+	for ; n > 0 && *c != ""; n-- {
+		c.Next()
+	}
+	return all[:len(all)-len(*c)]
+}
+
+// At returns cell i, counting from 0, or a NULL if there is none.
+func (c Cells) At(i int) string {
+	c.Take(i)
+	return c.Next()
+}
+
+func intOfCell(cell string) (x int64) {
+	if len(cell) == 1 {
+		return int64(cell[0]) - cellZero
+	}
+	if cell[0] < cellZero {
+		x = -1
+	}
+	for i := 1; i < len(cell); i++ {
+		x = x<<8 | int64(cell[i])
+	}
+	return x
+}
+
+// StringOfCell returns the value in a cell of class Strings that is not NULL.
+func StringOfCell(cell string) string {
+	s := cell[1 : len(cell)-1]
+	if strings.IndexByte(s, cellEscape) < 0 {
+		return s
+	}
+	var plain strings.Builder
+	plain.Grow(len(s))
+	for i := 0; i < len(s); i++ {
+		b := s[i]
+		if b == cellEscape && i+1 < len(s) {
+			i++
+			b = s[i] - 1
+		}
+		plain.WriteByte(b)
+	}
+	return plain.String()
+}
+
+// The Push methods add one row to a vector that is Flat and owns its rows.
+
+// PushCell adds the value in a cell of v's type.
+func (v *Vector) PushCell(cell string) {
+	switch cell[0] {
+	case cellNull:
+		v.PushNull()
+	case cellString:
+		v.PushString(StringOfCell(cell))
+	case cellFloat:
+		v.Floats = append(v.Floats[:v.Len], FloatOfKey(bigEndian(cell[1:])^math.MinInt64))
+		v.pushed()
+	case cellWide:
+		v.Wides = append(v.Wides[:v.Len], UUIDOfBytes([16]byte([]byte(cell[1:]))))
+		v.pushed()
+	default:
+		v.PushInt(intOfCell(cell))
+	}
+}
+
+// PushInt adds a row of class Ints.
+func (v *Vector) PushInt(x int64) {
+	v.Ints = append(v.Ints[:v.Len], x)
+	v.pushed()
+}
+
+// PushString adds a row of class Strings.
+func (v *Vector) PushString(s string) {
+	v.Strings = append(v.Strings[:v.Len], s)
+	v.pushed()
+}
+
+// PushNull adds a NULL.
+func (v *Vector) PushNull() {
+	if len(v.Nulls) == 0 {
+		v.MakeNulls()
+	}
+	v.ownNulls = append(v.ownNulls[:v.Len], true)
+	v.Nulls = v.ownNulls
+	v.appendZeroRows(1)
+}
+
+func (v *Vector) pushed() {
+	if len(v.Nulls) > 0 {
+		v.ownNulls = append(v.ownNulls[:v.Len], false)
+		v.Nulls = v.ownNulls
+	}
+	v.Len++
+}
+
+// Builder makes the strings of a vector in one allocation. Append a row's bytes
+// to Bytes and call End, for each row, and then call Finish. It can be reused.
+type Builder struct {
+	Bytes []byte
+	ends  []int
+	nulls []bool
+}
+
+// Reset drops what has been built since the last Finish.
+func (b *Builder) Reset() { b.Bytes, b.ends, b.nulls = b.Bytes[:0], b.ends[:0], b.nulls[:0] }
+
+// End ends a row.
+func (b *Builder) End() { b.ends = append(b.ends, len(b.Bytes)) }
+
+// EndNull ends a row, to which nothing has been appended, as NULL.
+func (b *Builder) EndNull() {
+	for len(b.nulls) < len(b.ends) {
+		b.nulls = append(b.nulls, false)
+	}
+	b.nulls = append(b.nulls, true)
+	b.End()
+}
+
+// Finish makes dst a Flat vector of the rows, and resets b.
+func (b *Builder) Finish(dst *Vector, t *Type) {
+	all, start, out := string(b.Bytes), 0, dst.MakeStrings(t, len(b.ends))
+	for i, end := range b.ends {
+		out[i], start = all[start:end], end
+	}
+	if len(b.nulls) > 0 {
+		copy(dst.MakeNulls(), b.nulls)
+	}
+	b.Reset()
+}
