@@ -26,7 +26,7 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 	if err := x.beginWriting("COPY FROM"); err != nil {
 		return 0, err
 	}
-	to, err := findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
+	to, err := x.findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
 	if err != nil {
 		return 0, err
 	}

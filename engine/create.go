@@ -15,7 +15,7 @@ import (
 // claim reports whether a statement should go on to create a relation of this name.
 func (x *execution) claim(name sql.TableName, ifNotExists bool) (bool, error) {
 	if name.Schema == system.Schema {
-		return false, at(name, errSystemSchema)
+		return false, at(name, errReadOnlySchema(name.Schema))
 	}
 	if !catalog.IsDefaultSchema(name.Schema) {
 		return false, at(name, errNoSchema(name.Schema))
@@ -79,7 +79,7 @@ func (x *execution) define(def *catalog.Table, declared []sql.ColumnDef, result 
 
 func (x *execution) defineLike(def *catalog.Table, model sql.TableName, storage sql.Storage) error {
 	cat := x.snapshot().Catalog()
-	id, err := resolve(cat, model)
+	id, err := x.resolveStored(cat, model)
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (x *execution) createView(st *sql.CreateMaterializedView) error {
 // of columns, which is accepted if it only repeats what is so already.
 func (x *execution) namedTarget(st *sql.CreateMaterializedView, result []column.Field) (*catalog.Table, error) {
 	cat := x.snapshot().Catalog()
-	id, err := resolve(cat, *st.To)
+	id, err := x.resolveStored(cat, *st.To)
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (x *execution) drop(st *sql.Drop) (string, error) {
 
 // findToRemove resolves a name that, under IF EXISTS, may be missing.
 func (x *execution) findToRemove(cat *catalog.Snapshot, name sql.TableName, noun string, ifExists bool) (id catalog.ID, found bool, err error) {
-	id, err = resolve(cat, name)
+	id, err = x.resolveStored(cat, name)
 	if err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
 		return id, err == nil, err
 	}
@@ -99,7 +99,7 @@ func (x *execution) optimize(st *sql.Optimize) error {
 			WithHint("It merges committed rows only. Put COMMIT before it, or send it on its own.")
 	}
 	cat := x.catalog()
-	id, err := resolve(cat, st.Table)
+	id, err := x.resolveStored(cat, st.Table)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,12 @@ import (
 	"errors"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/table"
 )
@@ -37,6 +39,9 @@ type Engine struct {
 	writer   *mv.Writer
 	zone     *time.Location
 	defaults *settings
+	logger   *slog.Logger
+	// temporaries numbers the sessions' temporary schemas.
+	temporaries atomic.Uint64
 
 	generatedPassword string
 }
@@ -44,7 +49,7 @@ type Engine struct {
 // Open opens the database in a folder, or creates one there.
 func Open(options Options) (*Engine, error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	e := &Engine{zone: cmp.Or(options.Zone, time.UTC)}
+	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
 	var err error
 	if e.defaults, err = defaultSettings(e.zone); err != nil {
 		return nil, err
@@ -54,6 +59,9 @@ func Open(options Options) (*Engine, error) {
 	}
 	e.writer = mv.NewWriter(e.store)
 	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {
+		return nil, errors.Join(err, e.store.Close())
+	}
+	if err := dropSchemas(e.store, catalog.IsTemporary); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}
 	return e, nil

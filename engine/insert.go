@@ -20,8 +20,8 @@ type destination struct {
 	positions []int
 }
 
-func findDestination(cat *catalog.Snapshot, table sql.TableName, columns []sql.Name) (destination, error) {
-	id, err := resolve(cat, table)
+func (x *execution) findDestination(cat *catalog.Snapshot, table sql.TableName, columns []sql.Name) (destination, error) {
+	id, err := x.resolveStored(cat, table)
 	if err != nil {
 		return destination{}, err
 	}
@@ -105,7 +105,7 @@ func (x *execution) insert(st *sql.Insert) (string, error) {
 }
 
 func (x *execution) describeInsert(st *sql.Insert) error {
-	to, err := findDestination(x.catalog(), st.Table, st.Columns)
+	to, err := x.findDestination(x.catalog(), st.Table, st.Columns)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (x *execution) insertValues(st *sql.Insert) (int64, error) {
 	if err := x.checkWritable("INSERT"); err != nil {
 		return 0, err
 	}
-	to, err := findDestination(x.catalog(), st.Table, st.Columns)
+	to, err := x.findDestination(x.catalog(), st.Table, st.Columns)
 	if err != nil {
 		return 0, err
 	}
@@ -164,7 +164,7 @@ func (x *execution) insertValues(st *sql.Insert) (int64, error) {
 	if err != nil {
 		return 0, to.explain("INSERT INTO", err)
 	}
-	if x.alone {
+	if x.alone && to.def.OnCommit == catalog.PreserveRows {
 		x.close()
 		return int64(len(rows)), x.engine.writer.Commit(x.ctx, &x.env, to.def, block)
 	}
@@ -190,7 +190,7 @@ func (x *execution) insertQuery(st *sql.Insert) (int64, error) {
 	if err := x.beginWriting("INSERT"); err != nil {
 		return 0, err
 	}
-	to, err := findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
+	to, err := x.findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
 	if err != nil {
 		return 0, err
 	}

@@ -224,16 +224,6 @@ func maxThreads(s *settings, value string) (string, error) {
 	return shown, err
 }
 
-// searchPath accepts any path that reaches the default schema first. As in
-// PostgreSQL, schemas that do not exist are passed over.
-func searchPath(_ *settings, value string) (string, error) {
-	schemas := listItems(value)
-	if !slices.ContainsFunc(schemas, catalog.IsDefaultSchema) || slices.Contains(schemas, "system") {
-		return "", sqlerr.Unsupported("a search path with system, or without public,")
-	}
-	return strings.ReplaceAll(strings.Join(schemas, ", "), "$user", `"$user"`), nil
-}
-
 func timeZone(s *settings, value string) (string, error) {
 	// A bare number counts hours east, where the POSIX names that LoadZone reads count west.
 	if hours, err := strconv.ParseFloat(value, 64); err == nil && math.Abs(hours) < 100 {

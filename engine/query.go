@@ -3,47 +3,13 @@ package engine
 import (
 	"strconv"
 
-	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/engine/system"
-	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
-	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
 var explainFields = []column.Field{{Name: "QUERY PLAN", Type: column.TypeString}}
-
-// Relation implements planner.Catalog over the statement's snapshot.
-func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
-	snapshot := x.snapshot()
-	if schema == system.Schema {
-		return system.Relation(snapshot, name)
-	}
-	id, err := snapshot.Catalog().Resolve(schema, name)
-	if err != nil {
-		if schema == "pg_catalog" || schema == "information_schema" {
-			return nil, sqlerr.Unsupported("schema %s", schema).WithHint("SHOW TABLES and system.tables list the tables.")
-		}
-		return nil, err
-	}
-	return mv.Relation(snapshot, id), nil
-}
-
-// resolve finds the table or view that a statement changes.
-func resolve(cat *catalog.Snapshot, name sql.TableName) (catalog.ID, error) {
-	if name.Schema == system.Schema {
-		return 0, errSystemSchema.At(name.Position())
-	}
-	id, err := cat.Resolve(name.Schema, name.Name)
-	if err != nil {
-		return 0, sqlerr.From(err).At(name.Position())
-	}
-	return id, nil
-}
-
-var errSystemSchema = sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: the schema system is read-only")
 
 // adopt applies a query's SETTINGS to the statement, and returns the query without them.
 func (x *execution) adopt(q *sql.Query) (*sql.Query, error) {
@@ -121,43 +87,4 @@ func (x *execution) explain(st *sql.Explain) error {
 		return err
 	}
 	return x.sendText(explainFields, plan.Explain())
-}
-
-func (x *execution) showTables(st *sql.ShowTables) error {
-	_, err := x.send(x.planShowTables(st))
-	return err
-}
-
-// planShowTables plans SHOW TABLES as the query of system.tables that it abbreviates.
-func (x *execution) planShowTables(st *sql.ShowTables) (*planner.Plan, error) {
-	database := system.DefaultDatabase
-	if st.Schema == system.Schema {
-		database = system.Schema
-	} else if !catalog.IsDefaultSchema(st.Schema) {
-		return nil, errNoSchema(st.Schema)
-	}
-	name := &sql.ColumnRef{Name: "name"}
-	var where sql.Expr = &sql.Operator{Name: "=", Args: []sql.Expr{&sql.ColumnRef{Name: "database"}, &sql.Literal{Kind: sql.String, Text: database}}}
-	if st.Like != nil {
-		match := &sql.Operator{Name: "like", Args: []sql.Expr{name, st.Like}}
-		if st.IgnoreCase {
-			match.Name = "ilike"
-		}
-		if st.Not {
-			match = &sql.Operator{Name: "not", Args: []sql.Expr{match}}
-		}
-		where = &sql.Logic{Args: []sql.Expr{where, match}}
-	}
-	return x.plan(&sql.Query{
-		Body: &sql.Select{
-			Items: []sql.SelectItem{{Expr: name}},
-			From:  &sql.TableRef{TableName: sql.TableName{Schema: system.Schema, Name: "tables"}},
-			Where: where,
-		},
-		OrderBy: []sql.OrderItem{{Expr: name}},
-	})
-}
-
-func errNoSchema(name string) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
 }

@@ -54,7 +54,11 @@ func (e *Engine) ensureAdministrator(ctx context.Context, password string, logge
 	}
 	txn := e.store.Begin()
 	defer txn.Rollback()
-	if err := txn.Alter(catalog.Change{Roles: []*catalog.Role{{Name: Administrator, Verifier: verifier}}}); err != nil {
+	first := catalog.Change{
+		Schemas: []*catalog.Schema{{ID: e.store.NewID(), Name: catalog.DefaultSchema, Comment: "standard public schema"}},
+		Roles:   []*catalog.Role{{Name: Administrator, Verifier: verifier}},
+	}
+	if err := txn.Alter(first); err != nil {
 		return err
 	}
 	return txn.Commit(ctx)

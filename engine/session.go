@@ -54,6 +54,7 @@ type Session struct {
 	initial, reported *settings
 
 	transaction
+	temporary temporary
 	// values is kept from the last INSERT ... VALUES, since the next is usually like it.
 	values *valuesReader
 }
@@ -84,18 +85,27 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 	if database == "" {
 		database = user
 	}
-	if database != "postgres" && database != "default" {
-		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", database).WithHint("Connect to the database postgres.")
-	}
 	initial, err := startupSettings(e.defaults, user, params)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{engine: e, user: user, database: database, notice: notice, settings: initial, initial: initial}, nil
+	if database != "postgres" && database != "default" {
+		path, err := initial.pathUsing(e.store.Catalog(), database)
+		if err != nil {
+			return nil, err
+		}
+		if initial, err = initial.with("search_path", path); err != nil {
+			return nil, err
+		}
+	}
+	return &Session{engine: e, user: user, database: database, notice: notice, settings: initial, initial: initial, temporary: e.newTemporary()}, nil
 }
 
-// Close rolls back what is not committed.
-func (s *Session) Close() { s.rollback() }
+// Close rolls back what is not committed, and drops what is temporary.
+func (s *Session) Close() {
+	s.rollback()
+	s.endTemporary()
+}
 
 // TxStatus returns the status byte of ReadyForQuery.
 func (s *Session) TxStatus() byte {
@@ -157,7 +167,11 @@ func (s *Session) begin() {
 
 func (s *Session) commit(ctx context.Context) error {
 	if s.txn != nil {
-		if err := s.txn.Commit(ctx); err != nil {
+		err := s.beforeCommit()
+		if err == nil {
+			err = s.txn.Commit(ctx)
+		}
+		if err != nil {
 			s.rollback()
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -25,6 +26,7 @@ type settings struct {
 	threads          int
 	readOnly         bool
 	disabledRewrites []string
+	searchPath       []string
 }
 
 // maxSettings bounds the custom settings that a client can make a session keep.
@@ -36,6 +38,7 @@ func defaultSettings(zone *time.Location) (*settings, error) {
 		s.values[strings.ToLower(p.name)] = p.initial
 	}
 	s.values["server_version"] = serverVersion + " (pgch " + Version() + ")"
+	s.searchPath = []string{"$user", catalog.DefaultSchema}
 	return s.with("timezone", zone.String())
 }
 
@@ -183,6 +186,9 @@ func (x *execution) set(st *sql.Set) error {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", st.Name)
 	}
 	value := strings.Join(st.Values, ", ")
+	if st.Name == "search_path" {
+		value = quotePath(st.Values)
+	}
 	if st.Values == nil {
 		value = x.initial.values[st.Name]
 	}

@@ -44,7 +44,6 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 		"IntervalStyle = iso_8601":          sqlerr.FeatureNotSupported,
 		"extra_float_digits = 0":            sqlerr.FeatureNotSupported,
 		"standard_conforming_strings = off": sqlerr.FeatureNotSupported,
-		"search_path = sales":               sqlerr.FeatureNotSupported,
 		"server_version = '9'":              sqlerr.CantChangeRuntimeParam,
 		"join_use_nulls = 1":                sqlerr.UndefinedObject,
 	} {

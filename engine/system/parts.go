@@ -1,6 +1,7 @@
 package system
 
 import (
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/table"
@@ -8,21 +9,24 @@ import (
 
 type partRow struct {
 	table.PartInfo
-	owner, engine string
+	database, owner, engine string
 }
 
 // parts has a row for each part that a query would read, so all are active.
-func parts(snapshot *table.Snapshot) *planner.Relation {
+func parts(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relation {
 	cat := snapshot.Catalog()
 	var rows []partRow
 	for _, t := range cat.Tables() {
+		if session.IsPrivate(t.Schema) {
+			continue
+		}
 		for _, part := range snapshot.Parts(t.ID) {
-			rows = append(rows, partRow{part, cat.Name(t.ID), string(t.Engine)})
+			rows = append(rows, partRow{part, Database(t.Schema), cat.Name(t.ID), string(t.Engine)})
 		}
 	}
 	bytes := func(r partRow) int64 { return r.Bytes }
 	return relation(rows,
-		text("database", func(partRow) string { return DefaultDatabase }),
+		text("database", func(r partRow) string { return r.database }),
 		text("table", func(r partRow) string { return r.owner }),
 		text("engine", func(r partRow) string { return r.engine }),
 		text("partition", func(r partRow) string { return r.Partition }),

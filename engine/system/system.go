@@ -3,6 +3,8 @@
 package system
 
 import (
+	"slices"
+
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
@@ -13,25 +15,34 @@ import (
 
 const (
 	// Schema is the name of the schema, and its value in a column "database".
-	Schema = "system"
+	Schema = catalog.SystemSchema
 	// DefaultDatabase is what these tables call catalog.DefaultSchema.
 	DefaultDatabase = "default"
 )
 
 var names = []string{"one", "parts", "tables"}
 
-// Relation returns a system table as it is in a snapshot.
-func Relation(snapshot *table.Snapshot, name string) (*planner.Relation, error) {
-	if i := catalog.Match(names, name); i >= 0 {
-		name = names[i]
+// Has reports whether there is a system table of exactly that name.
+func Has(name string) bool { return slices.Contains(names, name) }
+
+// Database returns what these tables call a schema.
+func Database(schema string) string {
+	if catalog.IsDefaultSchema(schema) {
+		return DefaultDatabase
 	}
+	return schema
+}
+
+// Relation returns a system table as a session sees it in a snapshot. temporary is the session's own schema.
+func Relation(snapshot *table.Snapshot, temporary, name string) (*planner.Relation, error) {
+	session := catalog.Resolver{Temporary: temporary}
 	switch name {
 	case "one":
 		return relation([]bool{false}, flag("dummy", func(b bool) bool { return b })), nil
 	case "parts":
-		return parts(snapshot), nil
+		return parts(snapshot, session), nil
 	case "tables":
-		return tables(snapshot), nil
+		return tables(snapshot, session), nil
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", Schema+"."+name).Suggest(name, names)
 }

@@ -46,11 +46,11 @@ func TestSystemTables(t *testing.T) {
 	snapshot := sample(t)
 	for _, test := range []struct{ table, columns, want string }{
 		{"one", "dummy", "0"},
-		{"Parts", "database table partition active rows", "default view 0 1 1|default view 1 1 2"},
+		{"parts", "database table partition active rows", "default view 0 1 1|default view 1 1 2"},
 		{"tables", "database name engine sorting_key total_rows", "default source Null  NULL|default view MaterializedView n 3|" +
 			"system one SystemOne  NULL|system parts SystemParts  NULL|system tables SystemTables  NULL"},
 	} {
-		r, err := Relation(snapshot, test.table)
+		r, err := Relation(snapshot, "", test.table)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +71,7 @@ func TestSystemTables(t *testing.T) {
 			t.Errorf("system.%s is %q, want %q", test.table, rows, test.want)
 		}
 	}
-	if _, err := Relation(snapshot, "part"); !strings.Contains(sqlerr.From(err).Hint, "parts") {
+	if _, err := Relation(snapshot, "", "part"); !strings.Contains(sqlerr.From(err).Hint, "parts") {
 		t.Errorf("got %+v", err)
 	}
 }

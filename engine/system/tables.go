@@ -10,17 +10,20 @@ import (
 )
 
 type tableRow struct {
-	database, name, engine, query string
-	orderBy, partitionBy          []string
+	database, name, engine, query, comment string
+	orderBy, partitionBy                   []string
 	// These are -1 for a relation that stores nothing itself.
 	rows, bytes, parts int64
 }
 
 // tables has a row for each name. A view with a target of its own reports that target's keys and size.
-func tables(snapshot *table.Snapshot) *planner.Relation {
+func tables(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relation {
 	cat := snapshot.Catalog()
 	var rows []tableRow
 	add := func(row tableRow, storage *catalog.Table) {
+		if session.IsPrivate(row.database) {
+			return
+		}
 		row.rows, row.bytes, row.parts = -1, -1, -1
 		if storage != nil && storage.Engine != catalog.Null {
 			parts := snapshot.Parts(storage.ID)
@@ -34,15 +37,19 @@ func tables(snapshot *table.Snapshot) *planner.Relation {
 	}
 	for _, t := range cat.Tables() {
 		if t.Owner == 0 {
-			add(tableRow{database: DefaultDatabase, name: t.Name, engine: string(t.Engine)}, t)
+			add(tableRow{database: Database(t.Schema), name: t.Name, engine: string(t.Engine), comment: t.Comment}, t)
 		}
 	}
 	for _, v := range cat.Views() {
 		storage := cat.Table(v.Target)
-		if storage.Owner != v.ID {
+		if storage != nil && storage.Owner != v.ID {
 			storage = nil
 		}
-		add(tableRow{database: DefaultDatabase, name: v.Name, engine: "MaterializedView", query: v.Query}, storage)
+		engine := "MaterializedView"
+		if v.Kind == catalog.Plain {
+			engine = "View"
+		}
+		add(tableRow{database: Database(v.Schema), name: v.Name, engine: engine, query: v.Query, comment: v.Comment}, storage)
 	}
 	for _, name := range names {
 		add(tableRow{database: Schema, name: name, engine: "System" + strings.ToUpper(name[:1]) + name[1:]}, nil)
@@ -54,7 +61,7 @@ func tables(snapshot *table.Snapshot) *planner.Relation {
 		text("database", func(r tableRow) string { return r.database }),
 		text("name", func(r tableRow) string { return r.name }),
 		text("engine", func(r tableRow) string { return r.engine }),
-		flag("is_temporary", func(tableRow) bool { return false }),
+		flag("is_temporary", func(r tableRow) bool { return catalog.IsTemporary(r.database) }),
 		text("as_select", func(r tableRow) string { return r.query }),
 		text("partition_key", func(r tableRow) string { return strings.Join(r.partitionBy, ", ") }),
 		text("sorting_key", sortingKey),
@@ -63,5 +70,6 @@ func tables(snapshot *table.Snapshot) *planner.Relation {
 		number("total_bytes", count, func(r tableRow) int64 { return r.bytes }),
 		number("parts", count, func(r tableRow) int64 { return r.parts }),
 		number("active_parts", count, func(r tableRow) int64 { return r.parts }),
+		text("comment", func(r tableRow) string { return r.comment }),
 	)
 }

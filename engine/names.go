@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/system"
+	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// resolver finds names as the statement sees them.
+func (x *execution) resolver() catalog.Resolver { return x.resolverOf(x.catalog()) }
+
+func (s *Session) resolverOf(cat *catalog.Snapshot) catalog.Resolver {
+	return catalog.Resolver{Catalog: cat, Path: s.settings.searchPath, User: s.user, Temporary: s.temporary.schema, Virtual: isVirtualTable}
+}
+
+func isVirtualTable(schema, name string) bool {
+	return schema == catalog.SystemSchema && system.Has(name)
+}
+
+func (x *execution) virtualRelation(schema, name string) (*planner.Relation, error) {
+	return system.Relation(x.snapshot(), x.temporary.schema, name)
+}
+
+// Relation implements planner.Catalog over the statement's snapshot.
+func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
+	found, err := x.resolverOf(x.snapshot().Catalog()).Resolve(schema, name)
+	if err != nil {
+		return nil, err
+	}
+	return x.relation(found)
+}
+
+func (x *execution) relation(found catalog.Found) (*planner.Relation, error) {
+	switch {
+	case found.Index != nil:
+		return nil, errIsIndex(found.Name)
+	case found.ID == 0:
+		return x.virtualRelation(found.Schema, found.Name)
+	}
+	return mv.Relation(x.snapshot(), found.ID), nil
+}
+
+// resolve finds a relation or index that a statement changes.
+func (s *Session) resolve(cat *catalog.Snapshot, name sql.TableName) (catalog.Found, error) {
+	found, err := s.resolverOf(cat).Resolve(name.Schema, name.Name)
+	if err == nil && found.ID == 0 {
+		err = errReadOnlySchema(found.Schema)
+	}
+	return found, at(name, err)
+}
+
+// resolveStored finds a table or trigger view, whose rows a statement changes.
+func (s *Session) resolveStored(cat *catalog.Snapshot, name sql.TableName) (catalog.ID, error) {
+	found, err := s.resolve(cat, name)
+	switch {
+	case err != nil:
+		return 0, err
+	case found.Index != nil:
+		return 0, at(name, errIsIndex(found.Name))
+	case cat.Storage(found.ID) != nil:
+		return found.ID, nil
+	case cat.View(found.ID).Kind == catalog.Exact:
+		return 0, at(name, sqlerr.New(sqlerr.WrongObjectType, "cannot change materialized view %q", found.Name))
+	}
+	return 0, at(name, sqlerr.Unsupported("changing rows through view %q", found.Name).WithHint("Change the table that it reads."))
+}
+
+func errIsIndex(name string) error { return sqlerr.New(sqlerr.WrongObjectType, "%q is an index", name) }
+
+func errNoSchema(name string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
+}
+
+func errReadOnlySchema(name string) error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: the schema %s is read-only", name)
+}
+
+// searchPath reads a list of names, some perhaps in quotes. As in PostgreSQL, they need not be schemas.
+func searchPath(s *settings, value string) (string, error) {
+	s.searchPath = nil
+	for rest := strings.TrimSpace(value); rest != ""; {
+		var name string
+		var ok bool
+		if name, rest, ok = cutName(rest); ok && rest != "" {
+			rest, ok = strings.CutPrefix(rest, ",")
+			rest = strings.TrimSpace(rest)
+			ok = ok && rest != ""
+		}
+		if !ok {
+			return "", invalid("List syntax is invalid.")
+		}
+		s.searchPath = append(s.searchPath, name)
+	}
+	return value, nil
+}
+
+// cutName removes a name, and the spaces after it, from the start of a list.
+func cutName(list string) (name, rest string, ok bool) {
+	if list[0] != '"' {
+		end := strings.IndexAny(list+",", ", \t\r\n")
+		return strings.ToLower(list[:end]), strings.TrimSpace(list[end:]), end > 0
+	}
+	for rest = list; strings.HasPrefix(rest, `"`); {
+		var piece string
+		if piece, rest, ok = strings.Cut(rest[1:], `"`); !ok {
+			return "", "", false
+		}
+		name += `"` + piece
+	}
+	return name[1:], strings.TrimSpace(rest), true
+}
+
+// quotePath prints schemas as the value of search_path.
+func quotePath(schemas []string) string {
+	quoted := make([]string, len(schemas))
+	for i, name := range schemas {
+		if quoted[i] = name; name == "" || sql.QuoteName(name) != name {
+			quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// pathUsing returns the value of search_path with the schema that a ClickHouse database is in front.
+func (s *settings) pathUsing(cat *catalog.Snapshot, database string) (string, error) {
+	schema, ok := catalog.Resolver{Catalog: cat}.Schema(database)
+	if !ok || catalog.IsTemporary(schema) {
+		return "", sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", database).
+			WithHint("The databases are postgres and the names of the schemas.")
+	}
+	others := slices.DeleteFunc(slices.Clone(s.searchPath), func(name string) bool { return name == schema })
+	return quotePath(slices.Insert(others, 0, schema)), nil
+}
