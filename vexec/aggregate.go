@@ -15,8 +15,9 @@ const maxLocalGroups = 1 << 17
 
 type aggregateOp struct {
 	*Aggregate
-	input  operator
-	schema *keySchema
+	input      operator
+	inputOrder ordering
+	schema     *keySchema
 	// args are the arguments of all calls, end to end.
 	args       []expr.Expr
 	workers    perWorker[aggregateWorker]
@@ -52,6 +53,9 @@ func (n *Aggregate) compile() operator {
 	op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues
 	outputs := typesOf(n.Keys)
 	for _, call := range n.Calls {
+		if call.Func.KeepsOrder {
+			op.inputOrder = naturalOrder
+		}
 		op.args = append(op.args, call.Args...)
 		outputs = append(outputs, call.Func.Result)
 	}
@@ -135,7 +139,7 @@ func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
 	for w := range op.workers.each {
 		w.started, w.spread = false, nil
 	}
-	err := op.input.run(r, anyOrder, func(worker int, b *column.Batch) error {
+	err := op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
 		return op.consume(r, op.workers.of(worker), b)
 	})
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 func TestJoinMatchesModel(t *testing.T) {
 	forSeeds(t, 400, 20000, func(t *testing.T, r *rand.Rand, maxRows int) {
-		kind, keys := JoinKind(r.IntN(int(Mark)+1)), r.IntN(3)
+		kind, keys := []JoinKind{Inner, ProbeOuter, BuildOuter, FullOuter, Semi, Anti, Mark, Exists}[r.IntN(8)], r.IntN(3)
 		if kind == Mark {
 			keys = 1
 		}
@@ -29,6 +29,9 @@ func TestJoinMatchesModel(t *testing.T) {
 			Kind: kind, Probe: probe.scan(), Build: build.scan(), ProbeTypes: probe.types, BuildTypes: build.types,
 			ProbeKeys: probe.columns(0, keys), BuildKeys: build.columns(0, keys), Outputs: firstN(keys + 1),
 		}
+		for range keys {
+			node.NullsMatch = append(node.NullsMatch, kind != Mark && r.IntN(3) == 0)
+		}
 		if kind < Semi {
 			node.Outputs = firstN(2 * (keys + 1))
 		}
@@ -43,10 +46,18 @@ func TestJoinMatchesModel(t *testing.T) {
 func joinModel(n *Join, probe, build []row) (out []row) {
 	keys := len(n.ProbeKeys)
 	nulls, used := make(row, keys+1), make([]bool, len(build))
+	unmatchable := func(r row) bool {
+		for key, nullsMatch := range n.NullsMatch {
+			if r[key] == nil && !nullsMatch {
+				return true
+			}
+		}
+		return false
+	}
 	for _, p := range probe {
 		matched, unknown := false, false
 		for i, b := range build {
-			if slices.Contains(p, nil) || slices.Contains(b, nil) {
+			if unmatchable(p) || unmatchable(b) {
 				unknown = true
 			} else if slices.Equal(p[:keys], b[:keys]) && (n.Residual == nil || p[keys].(int64) < b[keys].(int64)) {
 				if matched, used[i] = true, true; n.Kind < Semi {
@@ -57,7 +68,7 @@ func joinModel(n *Join, probe, build []row) (out []row) {
 		switch {
 		case n.Kind == Mark && !matched && unknown:
 			out = append(out, slices.Concat(p, row{nil}))
-		case n.Kind == Mark:
+		case n.Kind == Mark || n.Kind == Exists:
 			out = append(out, slices.Concat(p, row{int64(flag(matched))}))
 		case n.Kind == Semi && matched, n.Kind == Anti && !matched:
 			out = append(out, p)

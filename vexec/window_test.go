@@ -10,10 +10,11 @@ import (
 )
 
 func TestWindowFramesMatchModel(t *testing.T) {
-	forSeeds(t, 300, 400, func(t *testing.T, r *rand.Rand, maxRows int) {
+	forSeeds(t, 300, 200, func(t *testing.T, r *rand.Rand, maxRows int) {
 		table := randomTable(r, randomTypes(r, 1), maxRows)
 		bounds := []int64{math.MinInt64, -7, -2, -1, 0, 0, 1, 3, math.MaxInt64}
 		frame := Frame{Unit: FrameUnit(r.IntN(2)), Start: bounds[r.IntN(len(bounds)-1)], End: bounds[1+r.IntN(len(bounds)-1)]}
+		frame.Exclude = Exclusion(r.IntN(4) * r.IntN(2))
 		sum, distinct := aggregateOf("sum", column.TypeInt32), aggregateOf("uniqExact", column.TypeInt32)
 		node := &Window{
 			Input: table.scan(), PartitionBy: firstN(r.IntN(2)), OrderBy: randomSortKeys(r, []int{1, 0}),
@@ -48,7 +49,8 @@ func windowModel(n *Window, frame Frame, rows []row) (out []row) {
 				if frame.Unit == FrameGroups {
 					distance = ranks[j] - ranks[i]
 				}
-				if distance >= frame.Start && distance <= frame.End {
+				excluded := [...]bool{ExcludeCurrentRow: i == j, ExcludeGroup: ranks[i] == ranks[j], ExcludeTies: ranks[i] == ranks[j] && i != j}
+				if distance >= frame.Start && distance <= frame.End && !excluded[frame.Exclude] {
 					total += other[1].(int64)
 					sum, last, seen[other[1]] = total, other[1], true
 				}

@@ -37,6 +37,7 @@ type accumulator struct {
 	folder        folder
 	ifEmpty       *column.Vector // replaces a NULL result, unless nil
 	ignoresValues bool
+	keepsNulls    int
 
 	flags, kept, run []uint32
 	subset           subset
@@ -105,8 +106,8 @@ func soleGroup(groups []uint32) (uint32, bool) {
 	return lo, lo == hi
 }
 
-// passing flags the rows in which no argument is NULL and all those from split
-// on are true. It returns nil if there is nothing to test.
+// passing flags the rows in which no argument that counts is NULL and all those
+// from split on are true. It returns nil if there is nothing to test.
 func (a *accumulator) passing(args []*column.Vector, split, rows int) (flags []uint32) {
 	own := func() []uint32 {
 		if flags == nil {
@@ -127,8 +128,8 @@ func (a *accumulator) passing(args []*column.Vector, split, rows int) (flags []u
 			flags[i] *= flag(v.Int(i) != 0)
 		}
 	}
-	for _, v := range args {
-		if len(v.Nulls) > 0 {
+	for i, v := range args {
+		if len(v.Nulls) > 0 && (i < split-a.keepsNulls || i >= split) {
 			flags = own()
 			for i, null := range v.Nulls[:len(flags)] {
 				flags[i] &= flag(null) - 1

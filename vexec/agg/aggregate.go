@@ -35,13 +35,23 @@ type Call struct {
 	// Chainable calls have small states that merge in any order, and an accumulator
 	// may Merge from itself, pair after pair, as window frames need for running totals.
 	Chainable bool
-	New       func() Accumulator
+	// OrderBy has a key for each of the last Args before the conditions.
+	OrderBy []SortKey
+	// KeepsOrder means that the result shows the order in which rows arrive.
+	KeepsOrder bool
+	direct     []*column.Vector
+	New        func() Accumulator
 }
 
 // Same reports whether two calls give the same result on the same arguments.
 func (c *Call) Same(d *Call) bool {
 	return c.Name == d.Name && c.Conditions == d.Conditions && slices.Equal(c.Params, d.Params) &&
-		c.Result.Same(d.Result) && c.Result.Nullable == d.Result.Nullable
+		c.Result.Same(d.Result) && c.Result.Nullable == d.Result.Nullable &&
+		slices.Equal(c.OrderBy, d.OrderBy) && slices.EqualFunc(c.direct, d.direct, sameConstant)
+}
+
+func sameConstant(a, b *column.Vector) bool {
+	return a.Type.Same(b.Type) && a.IsNull(0) == b.IsNull(0) && column.CompareRows(a, 0, b, 0) == 0
 }
 
 // Accumulator holds one aggregate's state for groups numbered from zero. It

@@ -23,6 +23,8 @@ type Function struct {
 	// postgres lists the spellings that PostgreSQL has too. Any other spelling
 	// has ClickHouse's meaning in both dialects.
 	postgres []string
+	// withinGroup functions are called with WITHIN GROUP, and no others are.
+	withinGroup bool
 	// params holds the default of each parameter that the function takes.
 	params []float64
 	// bind returns nil and no error if the function does not take such arguments.
@@ -34,6 +36,8 @@ type request struct {
 	env    *fn.Env
 	params []float64
 	args   []*column.Type
+	// direct holds the constants before WITHIN GROUP.
+	direct []*column.Vector
 	// clickHouse picks ClickHouse's result type. It must not change the state.
 	clickHouse bool
 }
@@ -44,6 +48,10 @@ type binding struct {
 	args      []*column.Type
 	result    *column.Type
 	newFolder func() folder
+	// finish stands in for newFolder where the function needs all its rows, in order.
+	finish finisher
+	// keepsNulls is how many of the last arguments may be NULL without the row being skipped.
+	keepsNulls int
 	// ifEmpty is ClickHouse's result for no rows, if not the type's default.
 	ifEmpty *column.Vector
 	// neverNull results have a value even for no rows, and sometimesNull results

@@ -20,6 +20,12 @@ type Options struct {
 	// Grouped promises that every group whose result is used gets a row, which
 	// keeps the result of arguments that are never NULL from being nullable.
 	Grouped bool
+	// OrderBy has a key for each argument that follows the values, before any condition.
+	OrderBy []SortKey
+	// WithinGroup means that the call has no values but those of OrderBy. Direct
+	// then holds the constants written as its arguments, one row each.
+	WithinGroup bool
+	Direct      []*column.Vector
 }
 
 // Resolve binds an aggregate, named with any combinators, to argument types.
@@ -39,13 +45,15 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 	if len(args) < conditions {
 		return nil, wrongArguments(name, args, s)
 	}
-	values := args[:len(args)-conditions]
+	values, keyTypes, err := splitKeys(name, s, args[:len(args)-conditions], opts)
+	if err != nil {
+		return nil, err
+	}
 	if opts.Star && s.function.Name != "count" || s.distinct && len(values) == 0 {
 		return nil, wrongArguments(name, args, s)
 	}
 
-	r := &request{env: env, args: values, clickHouse: env.ClickHouse || !s.postgres || len(values) == 0 && !opts.Star}
-	var err error
+	r := &request{env: env, args: values, direct: opts.Direct, clickHouse: env.ClickHouse || !s.postgres || len(values) == 0 && !opts.Star}
 	if r.params, err = settleParams(s.function, params); err != nil {
 		return nil, err
 	}
@@ -63,7 +71,10 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 	if b == nil {
 		return nil, wrongArguments(name, args, s)
 	}
-	if s.distinct && !b.ignoresRepeats {
+	collects := b.finish != nil || len(opts.OrderBy) > 0
+	if collects {
+		b = bindCollector(b, keyTypes, opts.OrderBy, s.distinct)
+	} else if s.distinct && !b.ignoresRepeats {
 		b = bindDistinct(b)
 	}
 
@@ -71,10 +82,13 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 		Name: s.String(), Base: s.function.Name, Params: r.params, Args: slices.Clone(b.args), Conditions: conditions,
 		State: s.state, Merges: s.merge, Distinct: s.distinct, Chainable: b.chainable,
 	}
+	call.OrderBy, call.direct = opts.OrderBy, opts.Direct
+	call.KeepsOrder = collects && len(opts.OrderBy) == 0 && !s.distinct
 	if s.merge {
+		b.keepsNulls = 0
 		call.Args = slices.Clone(values)
 	}
-	for _, t := range args[len(values):] {
+	for _, t := range args[len(args)-conditions:] {
 		if t.Kind == column.Unknown {
 			t = column.TypeBool.WithNullable(t.Nullable)
 		} else if !isCondition(t) {
@@ -99,9 +113,25 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 		call.Result = b.result.WithNullable(nullable || !opts.Grouped || conditions > 0 || b.sometimesNull)
 	}
 	call.New = func() Accumulator {
-		return &accumulator{call: call, folder: b.newFolder(), ifEmpty: ifEmpty, ignoresValues: b.ignoresValues && !s.merge}
+		return &accumulator{call: call, folder: b.newFolder(), ifEmpty: ifEmpty, keepsNulls: b.keepsNulls, ignoresValues: b.ignoresValues && !s.merge}
 	}
 	return call, nil
+}
+
+// splitKeys parts a call's values from the sort keys that follow them.
+func splitKeys(name string, s spelling, args []*column.Type, opts Options) (values, keys []*column.Type, err error) {
+	switch {
+	case s.function.withinGroup && !opts.WithinGroup:
+		return nil, nil, sqlerr.New(sqlerr.WrongObjectType, "WITHIN GROUP is required for ordered-set aggregate %s", name)
+	case opts.WithinGroup && !s.function.withinGroup:
+		return nil, nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", name)
+	case len(opts.OrderBy) > 0 && (s.state || s.merge):
+		return nil, nil, sqlerr.Unsupported("ORDER BY with aggregate states")
+	case opts.WithinGroup:
+		return args, nil, nil
+	}
+	split := len(args) - len(opts.OrderBy)
+	return args[:split], (&request{args: args[split:]}).values(), nil
 }
 
 // StateType returns AggregateFunction(name(params), args) in its canonical

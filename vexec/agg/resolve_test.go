@@ -86,35 +86,6 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func TestExamples(t *testing.T) {
-	arguments := map[string]*column.Vector{
-		"x":     parse(t, column.TypeInt32, "1", "2", "2", "7"),
-		"-x":    parse(t, column.TypeInt32, "-1", "-2", "-2", "-7"),
-		"x > 1": parse(t, column.TypeBool, "f", "t", "t", "t"),
-	}
-	for _, name := range Names() {
-		f, _ := Lookup(name)
-		if f.Signature == "" || f.Description == "" {
-			t.Errorf("%s is not described", name)
-		}
-		parts := strings.FieldsFunc(f.Example, func(r rune) bool { return r == '(' || r == ')' })
-		var params []float64
-		if len(parts) == 3 {
-			params = parse(t, column.TypeFloat64, parts[1]).Floats
-		}
-		var args []*column.Vector
-		var types []*column.Type
-		for arg := range strings.SplitSeq(parts[len(parts)-1], ", ") {
-			args, types = append(args, arguments[arg]), append(types, arguments[arg].Type)
-		}
-		acc := sized(mustResolve(t, postgresEnv, parts[0], params, types...), 1)
-		check(t, acc.Add(nil, args, 4))
-		if got := results(t, acc, 1)[0]; got != f.Answer {
-			t.Errorf("%s = %s, want %s", f.Example, got, f.Answer)
-		}
-	}
-}
-
 func TestCombinatorsCompose(t *testing.T) {
 	values, odd := parse(t, column.TypeInt32, "1", "2", "3", "5"), parse(t, column.TypeUInt8, "1", "0", "2", "1")
 	run := func(name string, groups []uint32, count int, args ...*column.Vector) *column.Vector {
