@@ -1,5 +1,9 @@
 package column
 
+// RowID is the position of a stored table's hidden column: a bigint that tells
+// the rows of one snapshot apart, and ascends in their stored order.
+const RowID = -1
+
 // Segment is a run of blocks that can be read in any order, one column at a
 // time: a row group of a part, rows in memory, or generated rows. Columns are
 // numbered as in the list that the segment was opened with. It is safe for

@@ -13,6 +13,8 @@ const (
 	Views    Space = 'v'
 	Roles    Space = 'r'
 	Parts    Space = 'p'
+	Masks    Space = 'm'
+	Drawn    Space = 'd'
 	Flushed  Space = 'f'
 	Log      Space = 'l'
 )
@@ -33,4 +35,7 @@ func (s Space) Key(numbers ...uint64) Key {
 func (s Space) NamedKey(name string) Key { return append(s.Key(), name...) }
 
 // Number returns the first number of a key.
-func (k Key) Number() uint64 { return binary.BigEndian.Uint64(k[1:]) }
+func (k Key) Number() uint64 { return k.NumberAt(0) }
+
+// NumberAt returns one of a key's numbers.
+func (k Key) NumberAt(i int) uint64 { return binary.BigEndian.Uint64(k[1+8*i:]) }

@@ -10,8 +10,10 @@
 //	v view                a view's definition
 //	r name                a role
 //	p table file group    a part: where its rows are, its partition and size
+//	m table file group n  page n of the mask of a part's deleted rows
+//	d sequence            how many values of an identity column's sequence may have been drawn
 //	f table               the sequence number up to which the log's rows for the table are in parts
-//	l sequence            the rows, of any tables, that one commit logged
+//	l sequence            the rows, of any tables, that one commit logged, and the logged rows that it deleted
 //
 // Every write is an atomic, synced Batch. Pebble shows a batch to readers before
 // its sync ends, so a server reads this store only at startup and serves queries
@@ -34,7 +36,7 @@ import (
 )
 
 // FormatVersion rises whenever an older build would misread what a newer one stores.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	// pebbleFormat is named because Pebble upgrades a store for good to whatever it

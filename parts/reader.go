@@ -93,13 +93,17 @@ func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpen
 	chosen := make([]chosenColumn, len(cols))
 	for i, col := range cols {
 		position, ok := c.byID[col.ID]
+		if !ok && col.Absent != nil {
+			chosen[i] = chosenColumn{absent: col.Absent}
+			continue
+		}
 		if !ok {
 			return nil, sqlerr.New(sqlerr.UndefinedColumn, "part file %q has no column %d", r.file.path, col.ID)
 		}
 		if c.columns[position].class != col.Type.Class() {
 			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "column %d of part file %q cannot be read as %v", col.ID, r.file.path, col.Type)
 		}
-		chosen[i] = chosenColumn{position, col.Type}
+		chosen[i] = chosenColumn{position: position, typ: col.Type}
 	}
 	openers := make([]column.SegmentOpener, count)
 	for i := range openers {

@@ -25,6 +25,8 @@ type segment struct {
 type chosenColumn struct {
 	position int // in the directory
 	typ      *column.Type
+	// absent is every row's value, if the directory does not have the column.
+	absent *column.Vector
 }
 
 func (s *segment) Blocks() int { return blockCount(s.contents.rows[s.group]) }
@@ -38,6 +40,9 @@ func (s *segment) chunk(col int) chunk {
 }
 
 func (s *segment) Bounds(col int) (*column.Bounds, error) {
+	if s.cols[col].absent != nil {
+		return nil, nil
+	}
 	c, t := s.chunk(col), s.cols[col].typ
 	if b := c.loaded().bounds.Load(); b != nil && b.Min.Type == t {
 		return b, nil
@@ -55,12 +60,27 @@ func (s *segment) Bounds(col int) (*column.Bounds, error) {
 }
 
 func (s *segment) Column(col int) (column.BlockReader, error) {
+	if value := s.cols[col].absent; value != nil {
+		return absentReader{s, value}, nil
+	}
 	c := s.chunk(col)
 	ix, dict, err := c.open()
 	if err != nil {
 		return nil, err
 	}
 	return &blockReader{segment: s, typ: s.cols[col].typ, place: c.place(), index: ix, dict: dict}, nil
+}
+
+type absentReader struct {
+	segment *segment
+	value   *column.Vector
+}
+
+func (r absentReader) Close() {}
+
+func (r absentReader) Read(dst *column.Vector, block int) error {
+	dst.MakeConst(r.value, 0, r.segment.Rows(block))
+	return nil
 }
 
 type blockReader struct {

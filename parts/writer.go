@@ -20,6 +20,8 @@ type Column struct {
 	Method string
 	// Level is ZSTD's, from 1 to 22, or 0 for 1.
 	Level int
+	// Absent, if not nil, is a row that a reader repeats where a part lacks the column.
+	Absent *column.Vector
 }
 
 func (c Column) codec() (codec, error) {

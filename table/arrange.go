@@ -73,6 +73,8 @@ type projection struct {
 	// They must all get the same rows, so a state that will not merge is an
 	// error, where otherwise it would keep its row apart.
 	partial bool
+	// note, if not nil, is told the order that the rows were put in.
+	note func(sorted []uint32)
 }
 
 // arrange sorts and collapses rows of one partition.
@@ -84,7 +86,11 @@ func (s *schema) arrange(rows *rowSet, want projection) (*column.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.assemble(rows, keys, sortRows(keys, rows.Len), want)
+	sorted := sortRows(keys, rows.Len)
+	if want.note != nil {
+		want.note(sorted)
+	}
+	return s.assemble(rows, keys, sorted, want)
 }
 
 // assemble returns the rows that sorted lists, collapsed if the engine does that.

@@ -13,15 +13,17 @@ import (
 // blocks in this form, the log stores it, and a memory part's strings point into
 // it. A log record is a series of chunks:
 //
-//	chunk:  table, len(partition), partition, rows, len(data), data
+//	chunk:  table, len(signature), signature, len(partition), partition, rows, len(data), data
 //	data:   each column in turn
 //	column: 0, then each value; or 1, then for each row 1 if NULL, else 0 and its value
 //	value:  an integer as a signed varint, a float in 8 bytes, a wide as two
 //	        integers, a string as its length and bytes
 //
-// Counts and lengths are unsigned varints.
+// Counts and lengths are unsigned varints. A chunk with no signature deletes rows
+// that were logged earlier: see deletionChunk.
 type chunk struct {
 	table     catalog.ID
+	signature string // see signatureOf
 	partition string
 	rows      int
 	data      string
@@ -35,7 +37,8 @@ func appendString(dst []byte, s string) []byte {
 
 func appendLogRecord(dst []byte, chunks []chunk) []byte {
 	for _, c := range chunks {
-		dst = appendString(binary.AppendUvarint(dst, uint64(c.table)), c.partition)
+		dst = appendString(binary.AppendUvarint(dst, uint64(c.table)), c.signature)
+		dst = appendString(dst, c.partition)
 		dst = appendString(binary.AppendUvarint(dst, uint64(c.rows)), c.data)
 	}
 	return dst
@@ -44,11 +47,11 @@ func appendLogRecord(dst []byte, chunks []chunk) []byte {
 func parseLogRecord(record []byte) ([]chunk, error) {
 	var chunks []chunk
 	for in := (cursor{rest: string(record)}); in.rest != ""; {
-		table, partition, rows, data := in.uvarint(), in.string(), in.uvarint(), in.string()
+		table, signature, partition, rows, data := in.uvarint(), in.string(), in.string(), in.uvarint(), in.string()
 		if in.bad || rows == 0 || rows > math.MaxInt32 {
 			return nil, errBadChunk
 		}
-		chunks = append(chunks, chunk{catalog.ID(table), partition, int(rows), data})
+		chunks = append(chunks, chunk{catalog.ID(table), signature, partition, int(rows), data})
 	}
 	return chunks, nil
 }

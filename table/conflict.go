@@ -2,15 +2,15 @@ package table
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// ErrCatalogChanged is in every serialization failure that this package reports:
-// another commit changed a definition that the transaction relied on. Nothing
-// was stored, so the transaction may be run again.
+// ErrCatalogChanged is in the serialization failure of a transaction that relied
+// on a definition that another commit changed. Nothing was stored.
 var ErrCatalogChanged = errors.New("concurrent change of the catalog")
 
 func conflict(format string, args ...any) error {
@@ -24,12 +24,22 @@ type alteration struct {
 	base *catalog.Snapshot
 }
 
-// check tells whether the transaction can commit right after l.
-func (t *Txn) check(l *layout) error {
+// check tells whether the transaction can commit right after l, and gives r its masks over l's parts.
+func (t *Txn) check(l *layout, r *record) error {
 	for _, w := range t.writes {
 		if err := checkWrite(w.def.Table, w.base, l.catalog); err != nil {
 			return err
 		}
+		if w.deleted == nil && w.relied == nil {
+			continue
+		}
+		state := l.tables[w.def.ID]
+		moved, ok := w.deleted.movedTo(state)
+		if !ok || w.relied != nil && state != nil && state.changedSince(*w.relied) {
+			return rowsChanged(w.def.Name)
+		}
+		r.delete = r.delete.clone()
+		maps.Copy(r.delete, moved)
 	}
 	for _, a := range t.changes {
 		if err := a.check(l.catalog); err != nil {
@@ -39,14 +49,17 @@ func (t *Txn) check(l *layout) error {
 	return nil
 }
 
-// checkWrite makes sure that rows written under base still have their table, and
-// went through exactly the views that it has now.
+// checkWrite makes sure that rows written under base still have their table, suit
+// it, and went through exactly the views that it has now.
 func checkWrite(table *catalog.Table, base, latest *catalog.Snapshot) error {
 	if base == latest {
 		return nil
 	}
 	if base.Table(table.ID) != nil && latest.Table(table.ID) == nil {
 		return conflict("Table %q was dropped.", table.Name)
+	}
+	if tightens(base.Table(table.ID), latest.Table(table.ID)) {
+		return conflict("Table %q was altered.", table.Name)
 	}
 	if !slices.Equal(base.Triggers(table.ID), latest.Triggers(table.ID)) {
 		return conflict("A materialized view on %q was created or dropped.", table.Name)
@@ -163,10 +176,4 @@ func (a alteration) nameOf(id catalog.ID) string {
 		return table.Name
 	}
 	return ""
-}
-
-// sameStorage reports whether rows stored under one definition are valid under the other.
-func sameStorage(a, b *catalog.Table) bool {
-	return a.Engine == b.Engine && slices.Equal(a.OrderBy, b.OrderBy) && slices.Equal(a.PartitionBy, b.PartitionBy) &&
-		slices.EqualFunc(a.Columns, b.Columns, func(x, y catalog.Column) bool { return x.ID == y.ID && x.Type.Same(y.Type) })
 }

@@ -24,14 +24,14 @@ type samples struct {
 // planCuts adds the cuts between ranges. It picks them among sampled keys, so
 // that ranges are even however keys are distributed. Finding a cut's exact rows
 // is left to the first range that needs them.
-func (m *merge) planCuts(inputs []*part) error {
+func (m *merge) planCuts() error {
 	cutKey := m.sortKey
-	for i, p := range inputs {
-		if p.memory != nil {
+	for i, r := range m.runs {
+		if r.inMemory && r.rows > 0 {
 			if err := m.sortRun(i); err != nil {
 				return err
 			}
-		} else if !m.runs[i].settled {
+		} else if !r.settled && r.rows > 0 {
 			cutKey = m.orderKey // under other rules it was sorted by other columns after these
 		}
 	}
@@ -78,7 +78,7 @@ func (m *merge) sortRun(i int) error {
 			return err
 		}
 	}
-	m.runs[i].segments = []column.SegmentOpener{rows.Opener()}
+	m.runs[i].segments, m.runs[i].presorted = []column.SegmentOpener{rows.Opener()}, sorted
 	return nil
 }
 

@@ -88,10 +88,7 @@ func (e *chunkEncoder) add(block *column.Batch, lo, hi int) {
 	if lo == hi {
 		return
 	}
-	split := len(e.buf)
-	for _, v := range block.Cols {
-		e.buf = appendColumn(e.buf, v, lo, hi)
-	}
-	both := string(e.buf)
-	e.chunks = append(e.chunks, chunk{table: e.ID, partition: both[:split], rows: hi - lo, data: both[split:]})
+	var c chunk
+	c, e.buf = e.chunkOf(e.buf, block, lo, hi)
+	e.chunks = append(e.chunks, c)
 }

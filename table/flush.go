@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -82,7 +83,9 @@ func (s *Store) flush(ctx context.Context, id catalog.ID) (uint64, error) {
 
 	j := &job{def: state.definition, flushed: position, workers: 1}
 	for _, partition := range state.partitions() {
-		j.merges = appendNeighbours(j.merges, partition, func(p *part) bool { return p.memory != nil })
+		for _, neighbours := range appendNeighbours(nil, partition, func(p *part) bool { return p.memory != nil }) {
+			j.merges = slices.AppendSeq(j.merges, slices.Chunk(neighbours, maxTrailRuns))
+		}
 	}
 	return position, s.rewrite(ctx, j)
 }

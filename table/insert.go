@@ -18,7 +18,11 @@ type write struct {
 	// base is the committed catalog that the rows were last known to be valid in.
 	base      *catalog.Snapshot
 	truncated bool
-	written   []writtenBlock
+	// deleted is rows of written parts and committed ones, which may have been merged since.
+	deleted masks
+	// relied, if not nil, is a sequence number after which nobody else may change the rows.
+	relied  *uint64
+	written []writtenBlock
 	// held is small blocks, which are logged at commit unless they add up to a part.
 	held                []heldChunk
 	heldRows, heldBytes int
@@ -119,6 +123,14 @@ func (t *Txn) writeTo(table *catalog.Table) (*write, error) {
 	return w, nil
 }
 
+func (t *Txn) writeByID(id catalog.ID) (*write, error) {
+	table := t.catalog.Table(id)
+	if table == nil {
+		return nil, errNoTable
+	}
+	return t.writeTo(table)
+}
+
 // schemaFor returns the schema to write with. The transaction's own catalog has
 // the last word, since a view that it created may have changed the rules.
 func (t *Txn) schemaFor(w *write) (*schema, error) {
@@ -206,12 +218,15 @@ const heldChunkBytes = 64
 
 // spill makes parts of all that is held for a table.
 func (t *Txn) spill(w *write) error {
-	def, runs := t.takeHeld(w)
+	schema, err := t.schemaFor(w)
+	if err != nil {
+		return err
+	}
 	var decoder chunkDecoder
-	for _, run := range runs {
-		block := column.NewBatch(def.types)
+	for _, run := range t.takeHeld(w) {
+		block := column.NewBatch(schema.types)
 		for _, held := range run {
-			if err := decoder.appendRows(block, held.chunk); err != nil {
+			if err := schema.appendChunk(block, held.chunk, &decoder); err != nil {
 				return err
 			}
 		}
@@ -223,7 +238,7 @@ func (t *Txn) spill(w *write) error {
 }
 
 // takeHeld empties w.held into runs that no other rows have come, or can come, between.
-func (t *Txn) takeHeld(w *write) (def *definition, runs [][]heldChunk) {
+func (t *Txn) takeHeld(w *write) (runs [][]heldChunk) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	fenced := write{held: w.held, written: slices.Clone(w.written)}
@@ -237,9 +252,17 @@ func (t *Txn) takeHeld(w *write) (def *definition, runs [][]heldChunk) {
 			w.written = append(w.written, writtenBlock{place: stretch.held[0].place})
 		}
 	}
+	t.setHeld(w, nil)
+	return runs
+}
+
+func (t *Txn) setHeld(w *write, held []heldChunk) {
 	t.heldBytes -= w.heldBytes
-	w.held, w.heldRows, w.heldBytes = nil, 0, 0
-	return w.def, runs
+	w.held, w.heldRows, w.heldBytes = held, 0, 0
+	for _, c := range held {
+		w.heldRows, w.heldBytes = w.heldRows+c.rows, w.heldBytes+len(c.data)+heldChunkBytes
+	}
+	t.heldBytes += w.heldBytes
 }
 
 // stretch is held chunks with no written block between them, then the parts of the next such block.
@@ -260,14 +283,15 @@ func (w *write) stretches() []stretch {
 }
 
 // asParts returns the write's rows for its own transaction to read.
-func (w *write) asParts() ([]*part, error) {
+func (w *write) asParts(def *definition) ([]*part, error) {
 	var list []*part
 	var decoder chunkDecoder
 	for _, stretch := range w.stretches() {
 		open := map[string]*part{}
 		for _, held := range stretch.held {
 			if open[held.partition] == nil {
-				open[held.partition] = newMemoryPart(w.def, held.partition, 0)
+				open[held.partition] = newMemoryPart(def, held.partition, 0)
+				open[held.partition].memory.first = held.place
 				list = append(list, open[held.partition])
 			}
 			if _, err := open[held.partition].memory.add(held.chunk, 0, &decoder); err != nil {

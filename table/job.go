@@ -20,6 +20,8 @@ type job struct {
 	// flushed is the table's new position in the log, if the job is a flush.
 	flushed uint64
 	workers int
+	// apart means that the job only sorts, whatever the engine, because rows are being deleted.
+	apart bool
 
 	// cancel is nil unless the job is a background merge. done is closed when a merge ends.
 	cancel context.CancelFunc
@@ -35,24 +37,50 @@ func (j *job) staleIn(l *layout) bool {
 	return state == nil || !slices.Contains(state.parts, j.merges[0][0])
 }
 
-// errStale means that a job's table was dropped or truncated while it ran.
-var errStale = errors.New("the parts to replace are gone")
+var (
+	// errStale means that a job's table was dropped or truncated while it ran.
+	errStale = errors.New("the parts to replace are gone")
+	// errCollapsed means that a job collapsed rows that have since had to stay apart.
+	errCollapsed = errors.New("the rows changed while they were collapsed")
+)
 
 // rewrite runs a job. One that has become pointless succeeds and changes nothing.
-func (s *Store) rewrite(ctx context.Context, j *job) (err error) {
+func (s *Store) rewrite(ctx context.Context, j *job) error {
+	j.apart = j.apart || s.editors.any(j.def.ID)
+	err := s.attempt(ctx, j)
+	if err == errCollapsed {
+		j.apart = true
+		err = s.attempt(ctx, j)
+	}
+	if err == errStale {
+		return nil
+	}
+	return err
+}
+
+func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 	defer sqlerr.Recover(&err)
-	schema, err := j.def.schema()
+	before := s.current.Load().tables[j.def.ID]
+	if before == nil {
+		return errStale
+	}
+	schema, err := before.schema()
 	if err != nil {
 		return err
 	}
+	if j.apart {
+		schema = schema.apart()
+	}
 	out := output{store: s, schema: schema}
 	defer out.abort()
+	trails := make([]*trail, len(j.merges))
 	workers, workCtx := errgroup.WithContext(ctx)
 	workers.SetLimit(j.workers)
-	for _, inputs := range j.merges {
+	for i, inputs := range j.merges {
 		workers.Go(func() (err error) {
 			defer sqlerr.Recover(&err)
-			return s.mergeInto(workCtx, &out, inputs, j)
+			trails[i], err = s.mergeInto(workCtx, &out, inputs, before.deleted, j)
+			return err
 		})
 	}
 	if err := workers.Wait(); err != nil {
@@ -67,26 +95,55 @@ func (s *Store) rewrite(ctx context.Context, j *job) (err error) {
 		return err
 	}
 	r := &request{record: record{remove: j.inputs(), flushed: j.flushed, add: merged}}
-	r.check = func(l *layout) error {
+	if !schema.collapses() {
+		r.successors = j.successors(trails, before.deleted, merged)
+	}
+	r.check = func(l *layout, r *record) error {
 		if j.staleIn(l) {
 			return errStale
 		}
+		now := l.tables[j.def.ID]
+		if schema.collapses() && (s.editors.any(j.def.ID) || now.signature != before.signature ||
+			slices.ContainsFunc(r.remove, func(p *part) bool { return now.deleted[p] != before.deleted[p] })) {
+			return errCollapsed
+		}
 		return nil
 	}
-	if err := s.commit(r); err != errStale {
-		return err
-	}
-	return nil
+	return s.commit(r)
 }
 
-func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, j *job) error {
+// successors pairs each input with the merged part that has its rows.
+func (j *job) successors(trails []*trail, dropped masks, merged []*part) map[*part]*successor {
+	type start struct {
+		partition string
+		sequence  uint64
+	}
+	outputs := make(map[start]*part, len(merged))
+	for _, p := range merged {
+		outputs[start{string(p.Partition), p.MinSequence}] = p
+	}
+	successors := map[*part]*successor{}
+	for i, inputs := range j.merges {
+		output := outputs[start{string(inputs[0].Partition), inputs[0].MinSequence}]
+		for run, p := range inputs {
+			successors[p] = &successor{trails[i], run, dropped[p], output}
+		}
+	}
+	return successors
+}
+
+// mergeInto returns the merge's trail, unless it collapses rows.
+func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, deleted masks, j *job) (*trail, error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 	const sealed = math.MaxUint64 // the inputs take no more rows
-	m, err := newMerge(out.schema, inputs, sealed, s.limits.groupRows, s.limits.rangeBytes)
+	m, err := newMerge(out.schema, inputs, sealed, deleted, s.limits.groupRows, s.limits.rangeBytes)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if !m.collapses() {
+		m.trail = &trail{sources: make([]uint8, 0, m.rows), arrivals: make([][]uint32, len(inputs))}
 	}
 	meta := partMeta{
 		Partition: inputs[0].Partition, MinSequence: inputs[0].MinSequence,
@@ -101,7 +158,7 @@ func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, j *j
 	if j.workers > len(j.merges) && m.ranges() > 1 {
 		groups = readAhead(groups)
 	}
-	return out.write(meta, len(j.merges) > 1 && m.rows < s.limits.sharedRows, groups)
+	return m.trail, out.write(meta, len(j.merges) > 1 && m.rows < s.limits.sharedRows, groups)
 }
 
 // signal wakes a background loop. Raises that come while it is busy count as one.

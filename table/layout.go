@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -31,7 +33,10 @@ func (l *layout) release() {
 // tableState is one table within a layout.
 type tableState struct {
 	*definition
-	parts []*part // by MinSequence
+	parts   []*part // by MinSequence
+	deleted masks
+	// editedAt is the sequence number of the last commit to delete rows since startup.
+	editedAt uint64
 	// partitions divides the parts. Only a published state may be asked.
 	partitions func() [][]*part
 	refs       atomic.Int64
@@ -49,4 +54,10 @@ func (t *tableState) crowding() (most int) {
 		most = max(most, len(partition))
 	}
 	return most
+}
+
+// changedSince reports whether a commit after a sequence number added or deleted rows.
+func (t *tableState) changedSince(sequence uint64) bool {
+	return t.editedAt > sequence ||
+		slices.ContainsFunc(t.parts, func(p *part) bool { return p.at(math.MaxUint64).MaxSequence > sequence })
 }

@@ -22,34 +22,38 @@ type merge struct {
 	rangeBytes int64
 	// cuts holds, for each bound of a range, the row of each run where it falls.
 	cuts []func() ([]int, error)
+	// trail, if not nil, notes each range, and they must be read in order.
+	trail *trail
 }
 
-// run is the rows of one part, with all columns. Their openers' sizes are exact.
+// run is the rows of one part that are not deleted, with all columns. Their openers' sizes are exact.
 type run struct {
 	segments []column.SegmentOpener
 	rows     int
 	settled  bool
+	inMemory bool
+	// presorted, if not nil, tells which of the part's rows each of these is.
+	presorted []uint32
 }
 
 // newMerge plans to merge parts as they were at a sequence number.
-func newMerge(s *schema, inputs []*part, sequence uint64, maxRows int, maxBytes int64) (*merge, error) {
+func newMerge(s *schema, inputs []*part, sequence uint64, deleted masks, maxRows int, maxBytes int64) (*merge, error) {
 	m := &merge{schema: s, runs: make([]run, len(inputs)), rangeBytes: maxBytes}
-	reader := newPartReader(s.definition, s.all, sequence)
+	reader := newPartReader(s.definition, s.all, sequence, deleted)
 	var rawBytes int64
 	for i, p := range inputs {
-		segments, err := reader.appendSegments(nil, p)
+		segments, err := reader.appendSegments(nil, p, 0)
 		if err != nil {
 			return nil, err
 		}
-		meta := p.at(sequence)
-		m.runs[i] = run{segments, int(meta.Rows), s.settled(p)}
-		m.rows, rawBytes = m.rows+int(meta.Rows), rawBytes+meta.RawBytes
+		m.runs[i] = run{segments: segments, rows: reader.rows(p), settled: s.settled(p), inMemory: p.memory != nil}
+		m.rows, rawBytes = m.rows+m.runs[i].rows, rawBytes+p.at(sequence).RawBytes
 	}
 	m.rangeRows = int(max(1, min(int64(maxRows), maxBytes/max(1, rawBytes/int64(max(1, m.rows))))))
 
 	m.cuts = append(m.cuts, func() ([]int, error) { return make([]int, len(m.runs)), nil })
 	if m.rows > m.rangeRows {
-		if err := m.planCuts(inputs); err != nil {
+		if err := m.planCuts(); err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +96,13 @@ func (m *merge) read(ctx context.Context, index int, want projection) (*column.B
 		}
 		return load(col)
 	}
+	if m.trail != nil {
+		want.note = func(sorted []uint32) { m.trail.note(m.runs, from, to, sorted) }
+	}
 	if settled {
+		if want.note != nil {
+			want.note(nil)
+		}
 		return rows.project(want.columns)
 	}
 	return m.arrange(rows, want)

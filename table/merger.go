@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,9 @@ const (
 	// quickMergeBytes bounds the one extra merge that may run for a crowded
 	// partition, so that new parts do not pile up behind a long one.
 	quickMergeBytes = 256 << 20
+	// A part is rewritten by itself once one row in purgeShare is deleted, so at
+	// most three rows are written for each that goes.
+	purgeShare = 4
 )
 
 // merger decides which parts are being merged. Its mutex also guards the parts'
@@ -61,7 +65,7 @@ func (s *Store) startMerge(ctx context.Context) bool {
 	var best *job
 	bestCost := math.Inf(1)
 	for id, state := range snapshot.layout.tables {
-		if len(state.parts) >= minCrowd && m.wanted[id] == 0 {
+		if (len(state.parts) >= minCrowd || len(state.deleted) > 0) && m.wanted[id] == 0 {
 			if j, cost := s.selectJob(state, minCrowd, maxBytes); cost < bestCost {
 				best, bestCost = j, cost
 			}
@@ -92,12 +96,25 @@ func (s *Store) selectJob(state *tableState, minCrowd int, maxBytes int64) (*job
 	var small [][]*part
 	var candidates []candidate
 	bestCost := math.Inf(1)
+	free := func(p *part) bool { return p.memory == nil && !p.merging && p.retry.over(now) }
+	for p, deleted := range state.deleted {
+		if !free(p) || int64(deleted.len())*purgeShare < p.Rows {
+			continue
+		}
+		left := int64(float64(p.Bytes) * (1 - float64(deleted.len())/float64(p.Rows)))
+		if cost := float64(left + partOverhead); left <= maxBytes && cost < bestCost {
+			best, bestCost = []*part{p}, cost
+		}
+		if p.Rows < int64(s.limits.sharedRows) && len(small) < maxSharedParts {
+			small = append(small, []*part{p})
+		}
+	}
+	purged := setOf(slices.Concat(small...))
 	for _, partition := range state.partitions() {
 		if len(partition) < minCrowd {
 			continue
 		}
-		free := func(p *part) bool { return p.memory == nil && !p.merging && p.retry.over(now) }
-		for _, neighbours := range appendNeighbours(nil, partition, free) {
+		for _, neighbours := range appendNeighbours(nil, partition, func(p *part) bool { return free(p) && !purged[p] }) {
 			candidates = candidates[:0]
 			for _, p := range neighbours {
 				candidates = append(candidates, candidate{p.Bytes, now.Sub(p.Modified)})

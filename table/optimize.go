@@ -11,14 +11,15 @@ import (
 const (
 	// maxOptimizeParts is the most that OPTIMIZE merges in one pass. It is above
 	// maxMergeParts because a second pass costs more than a wide first one.
-	maxOptimizeParts = 256
+	maxOptimizeParts = maxTrailRuns
 	// maxOptimizeWorkers bounds memory, of which each worker needs a range's worth.
 	maxOptimizeWorkers = 8
 )
 
 // Optimize merges all the rows committed so far into one part for each partition.
-// Without final, it leaves out parts too large for a background merge. An
-// unknown table has nothing to merge.
+// Without final, it leaves out parts too large for a background merge. It
+// collapses no rows while a transaction is deleting from the table. An unknown
+// table has nothing to merge.
 func (s *Store) Optimize(ctx context.Context, id catalog.ID, final bool) error {
 	position, err := s.flush(ctx, id)
 	if err != nil {
@@ -27,8 +28,8 @@ func (s *Store) Optimize(ctx context.Context, id catalog.ID, final bool) error {
 	eligible := func(p *part) bool {
 		return p.memory == nil && p.MinSequence <= position && (final || p.Bytes < maxMergeBytes/2)
 	}
-	for {
-		j, err := s.claimTable(ctx, id, eligible)
+	for passes, apart := 0, false; ; passes++ {
+		j, err := s.claimTable(ctx, id, eligible, passes == 0, apart)
 		if j == nil {
 			return err
 		}
@@ -37,12 +38,15 @@ func (s *Store) Optimize(ctx context.Context, id catalog.ID, final bool) error {
 		if err != nil {
 			return err
 		}
+		apart = j.apart
 	}
 }
 
 // claimTable cancels a table's background merges, waits for any other OPTIMIZE
 // of it, and claims the next pass. It returns no job if there is nothing to do.
-func (s *Store) claimTable(ctx context.Context, id catalog.ID, eligible func(*part) bool) (*job, error) {
+// Only the first pass rewrites a part for its mask alone, or a stream of deletes
+// would never let OPTIMIZE end.
+func (s *Store) claimTable(ctx context.Context, id catalog.ID, eligible func(*part) bool, first, apart bool) (*job, error) {
 	m := &s.merger
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -74,10 +78,13 @@ func (s *Store) claimTable(ctx context.Context, id catalog.ID, eligible func(*pa
 		return nil, err
 	}
 	j := &job{def: state.definition, workers: min(runtime.GOMAXPROCS(0), maxOptimizeWorkers)}
+	if j.apart = apart || s.editors.any(id); j.apart {
+		schema = schema.apart()
+	}
 	for _, partition := range state.partitions() {
 		for _, neighbours := range appendNeighbours(nil, partition, eligible) {
 			for inputs := range slices.Chunk(neighbours, maxOptimizeParts) {
-				if len(inputs) > 1 || !schema.settled(inputs[0]) {
+				if len(inputs) > 1 || !schema.settled(inputs[0]) || first && state.deleted[inputs[0]] != nil {
 					j.merges = append(j.merges, inputs)
 				}
 			}

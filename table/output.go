@@ -60,7 +60,7 @@ func (o *output) write(meta partMeta, share bool, groups iter.Seq2[*column.Batch
 }
 
 func (o *output) add(f *fileWriter, leading int, meta partMeta, groups iter.Seq2[*column.Batch, error]) error {
-	meta.Table, meta.Rules, meta.Group = o.schema.ID, o.schema.rules, f.groups
+	meta.Table, meta.Rules, meta.Group = o.schema.ID, o.schema.rulesByID, f.groups
 	for group, err := range groups {
 		if err != nil {
 			return err

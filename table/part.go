@@ -3,6 +3,7 @@ package table
 import (
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -26,18 +27,26 @@ type partMeta struct {
 	// Level counts the merges that the rows have been through.
 	Level                 int
 	Rows, Bytes, RawBytes int64
-	// Rules is the schema's rules when the rows were sorted and collapsed.
+	// Rules is the schema's rulesByID when the rows were sorted and collapsed.
 	Rules    string `json:",omitempty"`
 	Modified time.Time
 }
 
 func (m *partMeta) key() kv.Key { return kv.Parts.Key(uint64(m.Table), m.File, uint64(m.Group)) }
 
+func (m *partMeta) maskKey(page int) kv.Key {
+	return kv.Masks.Key(uint64(m.Table), m.File, uint64(m.Group), uint64(page))
+}
+
+func (m *partMeta) committed() bool { return m.MinSequence != 0 }
+
 // part is some rows of one partition, at least one, either in a file or in memory.
 type part struct {
 	partMeta
 	file   *file
 	memory *memoryRows
+	// successor is set by the commit of a merge that replaces the part and leaves a trail.
+	successor atomic.Pointer[successor]
 
 	// Guarded by the merger's mutex.
 	merging bool
@@ -59,7 +68,7 @@ func (p *part) at(sequence uint64) partMeta {
 func newMemoryPart(def *definition, partition string, sequence uint64) *part {
 	return &part{
 		partMeta: partMeta{Table: def.ID, Partition: []byte(partition), MinSequence: sequence, Modified: time.Now()},
-		memory:   &memoryRows{batch: column.NewBatch(def.types)},
+		memory:   &memoryRows{def: def, batch: column.NewBatch(def.types)},
 	}
 }
 
@@ -67,6 +76,10 @@ func newMemoryPart(def *definition, partition string, sequence uint64) *part {
 // snapshot sees the prefix that its sequence number covers. So a small commit
 // derives no new layout.
 type memoryRows struct {
+	def *definition // gives batch its columns
+	// first is the place of the first row, in a part made of a transaction's own small blocks.
+	first place
+
 	mu    sync.Mutex
 	batch *column.Batch
 	sizes []memorySize
@@ -83,7 +96,7 @@ type memorySize struct {
 func (m *memoryRows) add(c chunk, sequence uint64, decoder *chunkDecoder) (int64, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := decoder.appendRows(m.batch, c); err != nil {
+	if err := m.def.appendChunk(m.batch, c, decoder); err != nil {
 		return 0, err
 	}
 	bytes := int64(len(c.data) + 8*c.rows*len(m.batch.Cols))
@@ -102,34 +115,23 @@ func (m *memoryRows) sizeAt(sequence uint64) memorySize {
 	return m.sizes[sort.Search(len(m.sizes), func(i int) bool { return m.sizes[i].sequence > sequence })-1]
 }
 
-// view returns some columns of the rows committed up to a sequence number.
-func (m *memoryRows) view(columns []int, sequence uint64) *column.Batch {
+// span returns how many rows came before those logged under a sequence number,
+// and how many there are in all. It reports false if it has none of that number.
+func (m *memoryRows) span(sequence uint64) (before, all int, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	view := &column.Batch{Cols: make([]*column.Vector, len(columns)), Len: m.sizeAt(sequence).rows}
-	for i, col := range columns {
-		view.Cols[i] = m.batch.Cols[col].Slice(0, view.Len)
+	i := sort.Search(len(m.sizes), func(i int) bool { return m.sizes[i].sequence >= sequence })
+	if i > 0 {
+		before = m.sizes[i-1].rows
 	}
-	return view
+	return before, m.batch.Len, i < len(m.sizes) && m.sizes[i].sequence == sequence
 }
 
-// partReader opens some columns of a table's parts as they were at a sequence number.
-type partReader struct {
-	columns  []int
-	stored   []parts.Column
-	sequence uint64
-}
-
-func newPartReader(def *definition, columns []int, sequence uint64) *partReader {
-	return &partReader{columns, pick(def.stored, columns), sequence}
-}
-
-func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part) ([]column.SegmentOpener, error) {
-	if p.memory != nil {
-		return append(dst, p.memory.view(r.columns, r.sequence).Opener()), nil
-	}
-	groups, err := p.file.reader.Segments(r.stored, p.Group, p.Groups)
-	return append(dst, groups...), err
+// view returns some columns of the rows committed up to a sequence number.
+func (m *memoryRows) view(columns []parts.Column, sequence uint64) *column.Batch {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return conform(m.batch, m.def.ids, columns, m.sizeAt(sequence).rows)
 }
 
 // retainFiles keeps the parts' files until releaseFiles.

@@ -15,8 +15,11 @@ import (
 type record struct {
 	changes  []catalog.Change
 	truncate []catalog.ID
-	// remove is parts of one table.
-	remove []*part
+	// delete is rows of parts that the tables have, or that are in add.
+	delete masks
+	// remove is parts of one table, and successors what became of them, if that is known.
+	remove     []*part
+	successors map[*part]*successor
 	// flushed, if not 0, says that the table of remove needs the log only after this sequence number.
 	flushed uint64
 	// add is synced parts. Each that has no sequence numbers takes the next one.
@@ -51,8 +54,11 @@ func (d *draft) apply(r *record) {
 	for _, id := range r.truncate {
 		d.sequence++
 		d.removeParts(id, func(*part) bool { return true })
+		d.table(id).editedAt = d.sequence
 		d.put(kv.Flushed.Key(uint64(id)), d.sequence)
 	}
+	d.deleteRows(r.delete)
+	carried := d.follow(r.successors)
 	if len(r.remove) > 0 {
 		id, removed := r.remove[0].Table, setOf(r.remove)
 		d.removeParts(id, func(p *part) bool { return removed[p] })
@@ -61,10 +67,14 @@ func (d *draft) apply(r *record) {
 		}
 	}
 	for _, p := range r.add {
-		d.addPart(p)
+		if p.committed() {
+			d.addMask(d.addPart(p), carried[p])
+		} else if r.delete[p].len() < int(p.Rows) {
+			d.addMask(d.addPart(p), r.delete[p])
+		}
 	}
 	if len(r.rows) > 0 {
-		d.sequence++
+		d.log(r.rows)
 		d.addRows(r.rows)
 	}
 }
@@ -84,6 +94,9 @@ func (d *draft) alter(change catalog.Change) {
 			d.layout.tables[table.ID] = newTableState(nil, nil)
 		}
 		d.table(table.ID).definition = d.store.define(table)
+		if b := d.store.sequencer.buffers[table.ID]; b != nil {
+			clear(b.open) // a memory part keeps the columns that it began with
+		}
 		d.put(kv.Tables.Key(uint64(table.ID)), table)
 	}
 	for _, schema := range change.Schemas {
@@ -111,16 +124,21 @@ func (d *draft) alter(change catalog.Change) {
 func (d *draft) removeParts(id catalog.ID, doomed func(*part) bool) {
 	state := d.table(id)
 	state.parts = slices.DeleteFunc(state.parts, func(p *part) bool {
-		if doomed(p) && p.file != nil {
+		if !doomed(p) {
+			return false
+		}
+		if p.file != nil {
 			d.batch.Delete(p.key())
 		}
-		return doomed(p)
+		d.removeMask(p)
+		return true
 	})
 	d.store.sequencer.forget(id, doomed)
 }
 
-func (d *draft) addPart(p *part) {
-	if p.MinSequence == 0 {
+// addPart returns the part as the table has it.
+func (d *draft) addPart(p *part) *part {
+	if !p.committed() {
 		d.sequence++
 		p = &part{partMeta: p.partMeta, file: p.file} // the transaction's snapshots may still read the original
 		p.MinSequence, p.MaxSequence = d.sequence, d.sequence
@@ -134,14 +152,20 @@ func (d *draft) addPart(p *part) {
 			delete(b.open, string(p.Partition))
 		}
 	}
+	return p
+}
+
+// log takes the next sequence number, for a record of the chunks.
+func (d *draft) log(chunks []chunk) {
+	d.sequence++
+	if q := &d.store.sequencer; d.batch != nil && len(chunks) > 0 {
+		q.encoded = appendLogRecord(q.encoded[:0], chunks)
+		d.batch.AppendLog(d.sequence, q.encoded)
+	}
 }
 
 func (d *draft) addRows(chunks []chunk) {
 	q := &d.store.sequencer
-	if d.batch != nil {
-		q.encoded = appendLogRecord(q.encoded[:0], chunks)
-		d.batch.AppendLog(d.sequence, q.encoded)
-	}
 	var added int64
 	for _, c := range chunks {
 		b := q.buffers[c.table]
@@ -179,6 +203,7 @@ func (d *draft) table(id catalog.ID) *tableState {
 	if d.changed[id] == nil {
 		before := d.layout.tables[id]
 		d.changed[id] = newTableState(before.definition, slices.Clone(before.parts))
+		d.changed[id].deleted, d.changed[id].editedAt = maps.Clone(before.deleted), before.editedAt
 		d.layout.tables[id] = d.changed[id]
 	}
 	return d.changed[id]

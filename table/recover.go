@@ -106,13 +106,25 @@ func (d *draft) replay(st *stored) error {
 		sequence := key.Number()
 		earlier, _ := slices.BinarySearchFunc(rest, sequence, func(p *part, sequence uint64) int { return cmp.Compare(p.MinSequence, sequence) })
 		d.sequence = sequence - 1
+		for _, c := range chunks {
+			if c.deletes() {
+				d.err = cmp.Or(d.err, d.replayDeletion(c))
+			}
+		}
 		d.apply(&record{add: rest[:earlier], rows: slices.DeleteFunc(chunks, func(c chunk) bool {
-			return d.layout.tables[c.table] == nil || sequence <= st.flushed[c.table]
+			return c.deletes() || d.layout.tables[c.table] == nil || sequence <= st.flushed[c.table]
 		})})
 		rest, d.sequence = rest[earlier:], sequence
 		return d.err
 	})
 	d.apply(&record{add: rest})
 	d.sequence = max(d.sequence, st.counters.Sequence)
+	if err != nil {
+		return err
+	}
+	deleted, err := loadMasks(d.store.db, st.parts)
+	for p, rows := range deleted {
+		d.addMask(p, rows)
+	}
 	return err
 }

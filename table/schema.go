@@ -1,8 +1,10 @@
 package table
 
 import (
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -18,6 +20,10 @@ type definition struct {
 	*catalog.Table
 	types  []*column.Type
 	stored []parts.Column
+	ids    []uint32
+	// signature names the columns in a chunk.
+	signature string
+	distinct  []atomic.Pointer[distinctEstimate] // by position
 	// schema is bound on first use, so that startup and plain reads need no keys.
 	schema func() (*schema, error)
 }
@@ -29,9 +35,11 @@ func (s *Store) define(table *catalog.Table) *definition {
 			return state.definition
 		}
 	}
-	def := &definition{Table: table, types: table.Types()}
+	def := &definition{Table: table, types: table.Types(), signature: signatureOf(table.Columns)}
+	def.distinct = make([]atomic.Pointer[distinctEstimate], len(table.Columns))
 	for _, c := range table.Columns {
-		def.stored = append(def.stored, parts.Column{ID: c.ID, Type: c.Type, Method: c.Codec.Method, Level: c.Codec.Level})
+		def.stored = append(def.stored, parts.Column{ID: c.ID, Type: c.Type, Method: c.Codec.Method, Level: c.Codec.Level, Absent: c.AddedValue()})
+		def.ids = append(def.ids, c.ID)
 	}
 	def.schema = sync.OnceValues(func() (*schema, error) {
 		orderBy, partitionBy, err := s.keys(table)
@@ -70,9 +78,11 @@ type schema struct {
 	all []int
 
 	// rules holds each column's role, or is empty if rows never collapse.
-	rules  string
-	summed []int
-	states map[int]*agg.Call
+	rules string
+	// rulesByID is rules with the columns' ids, for parts to store.
+	rulesByID string
+	summed    []int
+	states    map[int]*agg.Call
 	// dropsZeros means that a row vanishes when all its summed columns are zero.
 	dropsZeros bool
 
@@ -100,6 +110,7 @@ func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, erro
 	}
 
 	s.rules, s.states = string(roles), map[int]*agg.Call{}
+	s.rulesByID = fmt.Sprint(s.rules, def.ids)
 	s.dropsZeros = def.Engine == catalog.SummingMergeTree
 	sortBy := slices.Clone(orderBy)
 	for col, role := range roles {
@@ -144,9 +155,14 @@ func roleOf(engine catalog.Engine, c catalog.Column) role {
 
 func (s *schema) collapses() bool { return s.rules != "" }
 
-// settled reports whether merging the part alone would change nothing.
+// apart returns the schema that sorts the same rows and collapses none.
+func (s *schema) apart() *schema {
+	return &schema{definition: s.definition, partitionKey: s.partitionKey, orderKey: s.orderKey, sortKey: s.orderKey, leading: s.leading, all: s.all}
+}
+
+// settled reports whether a part's rows are as a merge of it alone would leave them.
 func (s *schema) settled(p *part) bool {
-	return p.memory == nil && (!s.collapses() || p.Rules == s.rules)
+	return p.memory == nil && (!s.collapses() || p.Rules == s.rulesByID)
 }
 
 // key is expressions to sort or partition by, in canonical form.

@@ -45,7 +45,8 @@ type buffer struct {
 type request struct {
 	record
 	// check, if it fails on the state just before the record, refuses the commit.
-	check func(*layout) error
+	// It may complete the record.
+	check func(*layout, *record) error
 	err   error
 	// lead says whether the request must lead the next group, or is done.
 	lead chan bool
@@ -108,7 +109,7 @@ func (s *Store) commitGroup(group []*request) (retired *layout) {
 func (d *draft) applyAndSync(group []*request) (err error) {
 	defer sqlerr.Recover(&err)
 	for _, r := range group {
-		if r.err = r.check(d.layout); r.err == nil {
+		if r.err = r.check(d.layout, &r.record); r.err == nil {
 			d.apply(&r.record)
 		}
 	}

@@ -18,6 +18,8 @@ type Snapshot struct {
 	layout   *layout
 	sequence uint64
 	catalog  *catalog.Snapshot
+	// committed is catalog without its transaction's changes. Under RepeatReads it may be later than layout.
+	committed *catalog.Snapshot
 	// own is what the snapshot's transaction had written.
 	own []write
 	// err fails every read, if catalog does not describe layout.
@@ -31,8 +33,14 @@ func (s *Store) Snapshot() *Snapshot {
 	snapshot.layout, snapshot.sequence = s.current.Load(), s.sequence
 	snapshot.layout.refs.Add(1)
 	s.publishing.Unlock()
-	snapshot.catalog = snapshot.layout.catalog
+	snapshot.catalog, snapshot.committed = snapshot.layout.catalog, snapshot.layout.catalog
 	return snapshot
+}
+
+// share returns another snapshot of the same commit.
+func (s *Snapshot) share() *Snapshot {
+	s.layout.refs.Add(1)
+	return &Snapshot{store: s.store, layout: s.layout, sequence: s.sequence}
 }
 
 // Release ends the snapshot, and every segment and dictionary that came from it.
@@ -41,11 +49,7 @@ func (s *Snapshot) Release() {
 	if s.layout == nil {
 		return
 	}
-	for i := range s.own {
-		for _, written := range s.own[i].written {
-			releaseFiles(written.parts)
-		}
-	}
+	releaseWrites(s.own)
 	s.layout.release()
 	s.layout = nil
 }
@@ -53,62 +57,80 @@ func (s *Snapshot) Release() {
 // Catalog returns the definitions.
 func (s *Snapshot) Catalog() *catalog.Snapshot { return s.catalog }
 
-// rowsOf returns a table's committed parts that are visible, and its transaction's changes or nil.
-func (s *Snapshot) rowsOf(id catalog.ID) (committed []*part, own *write) {
-	if state := s.layout.tables[id]; state != nil {
-		committed = state.parts
-	}
+// rowsOf returns a table's committed state if it is visible, and its transaction's changes. Either may be nil.
+func (s *Snapshot) rowsOf(id catalog.ID) (committed *tableState, own *write) {
 	for i := range s.own {
-		if own = &s.own[i]; own.def.ID == id {
-			if own.truncated {
+		if s.own[i].def.ID == id {
+			if own = &s.own[i]; own.truncated {
 				return nil, own
 			}
-			return committed, own
 		}
 	}
-	return committed, nil
+	return s.layout.tables[id], own
 }
 
-// table returns a table's definition and its parts, oldest first.
-func (s *Snapshot) table(id catalog.ID) (*definition, []*part, error) {
+// tableView is a table as a snapshot has it.
+type tableView struct {
+	*definition
+	parts   []*part // oldest first
+	deleted masks
+}
+
+func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
 	if s.err != nil {
-		return nil, nil, s.err
+		return nil, s.err
 	}
 	entry := s.catalog.Table(id)
 	if entry == nil {
-		return nil, nil, sqlerr.New(sqlerr.UndefinedTable, "the table no longer exists")
+		return nil, errNoTable
 	}
-	list, own := s.rowsOf(id)
-	if own != nil {
-		uncommitted, err := own.asParts()
-		if err != nil {
-			return nil, nil, err
+	view := &tableView{definition: s.store.define(entry)}
+	committed, own := s.rowsOf(id)
+	if committed != nil {
+		if s.committed != s.layout.catalog && tightens(committed.Table, s.committed.Table(id)) {
+			return nil, conflict("Table %q was altered.", entry.Name)
 		}
-		list = slices.Concat(list, uncommitted)
+		view.parts, view.deleted = committed.parts, committed.deleted
 	}
-	return s.store.define(entry), list, nil
+	if own == nil {
+		return view, nil
+	}
+	moved, ok := own.deleted.movedTo(committed)
+	if !ok {
+		return nil, rowsChanged(entry.Name)
+	}
+	if len(moved) > 0 {
+		view.deleted = view.deleted.clone()
+		for p, rows := range moved {
+			view.deleted[p] = view.deleted[p].union(rows)
+		}
+	}
+	uncommitted, err := own.asParts(view.definition)
+	view.parts = slices.Concat(view.parts, uncommitted)
+	return view, err
 }
 
 // Segments implements vexec.Storage. With final, each partition's rows are
-// collapsed as a merge of all its parts would leave them.
+// collapsed as a merge of all its parts would leave them. Without it, one of the
+// columns may be column.RowID.
 func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.SegmentOpener, error) {
-	def, list, err := s.table(catalog.ID(table))
+	view, err := s.table(catalog.ID(table))
 	if err != nil {
 		return nil, err
 	}
-	reader := newPartReader(def, columns, s.sequence)
+	reader := newPartReader(view.definition, columns, s.sequence, view.deleted)
 	if final {
-		schema, err := def.schema()
+		schema, err := view.schema()
 		if err != nil {
 			return nil, err
 		}
 		if schema.collapses() {
-			return s.finalSegments(schema, list, reader)
+			return s.finalSegments(schema, view.parts, reader)
 		}
 	}
 	var segments []column.SegmentOpener
-	for _, p := range list {
-		if segments, err = reader.appendSegments(segments, p); err != nil {
+	for i, p := range view.parts {
+		if segments, err = reader.appendSegments(segments, p, i); err != nil {
 			return nil, err
 		}
 	}
@@ -116,14 +138,17 @@ func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.S
 }
 
 func (s *Snapshot) finalSegments(schema *schema, list []*part, reader *partReader) (segments []column.SegmentOpener, err error) {
+	if reader.rowID >= 0 {
+		return nil, sqlerr.Unsupported("changing rows that are read with FINAL")
+	}
 	for _, partition := range byPartition(list) {
 		if len(partition) == 1 && schema.settled(partition[0]) {
-			if segments, err = reader.appendSegments(segments, partition[0]); err != nil {
+			if segments, err = reader.appendSegments(segments, partition[0], 0); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		m, err := newMerge(schema, partition, s.sequence, s.store.limits.finalRows, s.store.limits.rangeBytes)
+		m, err := newMerge(schema, partition, s.sequence, reader.deleted, s.store.limits.finalRows, s.store.limits.rangeBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -132,21 +157,22 @@ func (s *Snapshot) finalSegments(schema *schema, list []*part, reader *partReade
 	return segments, nil
 }
 
-// Rows returns how many rows a table stores, without reading any.
+// Rows returns how many rows a table has, without reading any.
 func (s *Snapshot) Rows(id catalog.ID) (rows int64) {
 	committed, own := s.rowsOf(id)
-	for _, p := range committed {
-		rows += p.at(s.sequence).Rows
+	if committed != nil {
+		for _, p := range committed.parts {
+			rows += p.at(s.sequence).Rows
+		}
+		rows -= committed.deleted.rows()
 	}
 	if own != nil {
-		rows += int64(own.heldRows)
+		rows += int64(own.heldRows) - own.deleted.rows()
 		for _, written := range own.written {
-			for _, p := range written.parts {
-				rows += p.Rows
-			}
+			rows += countRows(written.parts)
 		}
 	}
-	return rows
+	return max(rows, 0) // in a transaction that will fail, both may have masked one row
 }
 
 // PartInfo describes a part.
@@ -154,6 +180,7 @@ type PartInfo struct {
 	Name string
 	// Partition is the partition key's value as text, or "tuple()" if there is no key.
 	Partition string
+	// Rows leaves out those that are deleted.
 	// Bytes is the size on disk, or in memory. Parts that share a file divide its
 	// size by their rows. RawBytes is the size before encoding.
 	Rows, Bytes, RawBytes int64
@@ -167,20 +194,20 @@ type PartInfo struct {
 
 // Parts describes a table's parts, oldest first. An unknown table has none.
 func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
-	def, list, err := s.table(id)
+	view, err := s.table(id)
 	if err != nil {
 		return nil
 	}
-	infos := make([]PartInfo, len(list))
-	for i, p := range list {
+	infos := make([]PartInfo, len(view.parts))
+	for i, p := range view.parts {
 		meta := p.at(s.sequence)
-		label, prefix := def.partitionLabel(meta.Partition), "all"
+		label, prefix := view.partitionLabel(meta.Partition), "all"
 		if len(meta.Partition) > 0 {
 			prefix = label
 		}
 		infos[i] = PartInfo{
 			Name: fmt.Sprintf("%s_%d_%d_%d", prefix, meta.MinSequence, meta.MaxSequence, meta.Level), Partition: label,
-			Rows: meta.Rows, Bytes: meta.Bytes, RawBytes: meta.RawBytes, Level: meta.Level,
+			Rows: meta.Rows - int64(view.deleted[p].len()), Bytes: meta.Bytes, RawBytes: meta.RawBytes, Level: meta.Level,
 			MinSequence: meta.MinSequence, MaxSequence: meta.MaxSequence, InMemory: p.memory != nil, Modified: meta.Modified,
 		}
 	}

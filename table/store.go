@@ -1,17 +1,21 @@
 // Package table keeps each table as a versioned set of parts, and changes any
 // number of tables, and the catalog, in one atomic commit.
 //
-// A commit is a record: catalog changes, parts added and removed, and rows to
-// log. Its files are synced first. The sequencer then applies it, syncs one
-// batch in package kv, and only then publishes a new Snapshot. So readers never
-// wait, and see all of a commit or none of it. Startup applies the stored
-// records again, and deletes the files that none of them names.
+// A commit is a record: catalog changes, parts added and removed, rows to mask
+// and rows to log. Its files are synced first. The sequencer then applies it,
+// syncs one batch in package kv, and only then publishes a new Snapshot. So
+// readers never wait, and see all of a commit or none of it. Startup applies the
+// stored records again, and deletes the files that none of them names.
 //
 // A large block is sorted into a part by the goroutine that inserts it. Small
 // ones are logged, and live in memory parts until a flush writes them out. Each
 // part covers a range of sequence numbers, and only neighbours in a partition
 // merge, so rows with equal keys keep the order of their commits. One operator
 // does the merging for flushes, background merges, OPTIMIZE and FINAL.
+//
+// A deleted row is masked: scans and merges pass over it. A merge leaves a trail
+// by which masks follow their rows into its output, so it never conflicts with a
+// delete. Of two transactions that delete one row, the second to commit fails.
 //
 // The data directory holds meta/, which is package kv's, and parts/, with files
 // named by number. A file holds one part, or many small parts of one table, and
@@ -111,6 +115,8 @@ type Store struct {
 	sequencer sequencer
 	flusher   flusher
 	merger    merger
+	editors   editors
+	sequences sequences
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -135,7 +141,11 @@ func open(options Options, limits limits) (*Store, error) {
 	s.sequencer.buffers = map[catalog.ID]*buffer{}
 	s.flusher = flusher{wake: newSignal(), turn: make(chan struct{}, 1)}
 	s.merger = merger{wake: newSignal(), running: map[*job]bool{}, wanted: map[catalog.ID]int{}}
-	if err := s.recover(); err != nil {
+	s.editors.counts = map[catalog.ID]int{}
+	if err = s.recover(); err == nil {
+		err = s.loadSequences()
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	s.dir.measure()
@@ -160,7 +170,7 @@ func (s *Store) Close() error {
 	s.sequencer.refusal = errClosed
 	s.dir.frozen.Store(true)
 	s.current.Load().release()
-	return s.db.Close()
+	return errors.Join(s.closeSequences(), s.db.Close())
 }
 
 // NewID returns an id that no committed table or view has ever had.

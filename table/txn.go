@@ -11,7 +11,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Txn gathers inserts and catalog changes to commit together. It locks nothing:
+// Txn gathers inserts, deletes and catalog changes to commit together. It locks nothing:
 // Commit checks that what they relied on is unchanged.
 //
 // What they rely on is the catalog that Snapshot or Catalog last returned, or the
@@ -22,6 +22,12 @@ type Txn struct {
 	base, catalog *catalog.Snapshot
 	changes       []alteration
 	calls         atomic.Uint64
+	savepoints    []*Savepoint
+	// repeatable makes the next snapshot's commit the pinned one, which all later snapshots share.
+	repeatable bool
+	pinned     *Snapshot
+	// keptApart is the tables whose rows may not collapse until the transaction ends.
+	keptApart []catalog.ID
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -33,7 +39,10 @@ type Txn struct {
 	err error
 }
 
-var errEnded = sqlerr.New(sqlerr.NoActiveTransaction, "the transaction has ended")
+var (
+	errEnded   = sqlerr.New(sqlerr.NoActiveTransaction, "the transaction has ended")
+	errNoTable = sqlerr.New(sqlerr.UndefinedTable, "the table no longer exists")
+)
 
 // Begin starts a transaction, which must end in Commit or Rollback.
 func (s *Store) Begin() *Txn {
@@ -54,10 +63,14 @@ func (t *Txn) rebase(base *catalog.Snapshot) {
 			return
 		}
 	}
-	t.base, t.catalog = base, base
+	t.base, t.catalog = base, base.Apply(t.catalogChanges()...)
+}
+
+func (t *Txn) catalogChanges() (changes []catalog.Change) {
 	for _, a := range t.changes {
-		t.catalog = t.catalog.Apply(a.Change)
+		changes = append(changes, a.Change)
 	}
+	return changes
 }
 
 // Catalog returns the latest committed catalog with the transaction's own changes.
@@ -66,38 +79,55 @@ func (t *Txn) Catalog() *catalog.Snapshot {
 	return t.catalog
 }
 
+// RepeatReads makes the next snapshot's commit the last whose rows the
+// transaction sees. It goes on seeing the latest definitions.
+func (t *Txn) RepeatReads() { t.repeatable = true }
+
+// RepeatsReads reports whether RepeatReads was called.
+func (t *Txn) RepeatsReads() bool { return t.repeatable }
+
 // Snapshot returns the latest commit with the transaction's changes so far. The
 // caller releases it, which it may do after the transaction has ended.
 func (t *Txn) Snapshot() *Snapshot {
-	s := t.store.Snapshot()
-	t.rebase(s.catalog)
-	if s.catalog != t.base {
+	var s *Snapshot
+	if t.pinned != nil {
+		s = t.pinned.share()
+		s.committed = t.store.Catalog()
+	} else if s = t.store.Snapshot(); t.repeatable && t.err != errEnded {
+		t.pinned = s.share()
+	}
+	t.rebase(s.committed)
+	if s.committed != t.base {
 		s.err = t.err
 	}
-	s.catalog = t.catalog
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	for _, w := range t.writes {
-		s.own = append(s.own, *w)
-		for _, written := range w.written {
-			retainFiles(written.parts)
+		if moved, ok := w.deleted.movedTo(s.layout.tables[w.def.ID]); ok {
+			w.deleted = moved // so that no trail is followed twice, nor kept for long
 		}
 	}
+	s.catalog, s.own = t.catalog, t.copyWrites()
 	return s
 }
 
+// Rely makes Commit fail if another commit has changed a table's rows since a snapshot.
+func (t *Txn) Rely(s *Snapshot, id catalog.ID) error {
+	w, err := t.writeByID(id)
+	if err == nil && w.relied == nil {
+		w.relied = new(s.sequence)
+	}
+	return err
+}
+
 // Alter changes the catalog. Drop must list all that goes, dependents too. A
-// table whose keys cannot be bound is refused.
+// table whose keys cannot be bound is refused. So is a change of a table's engine,
+// keys or types, unless the transaction has just truncated it.
 func (t *Txn) Alter(change catalog.Change) (err error) {
 	defer sqlerr.Recover(&err)
 	if t.err != nil || change.Empty() {
 		return t.err
 	}
 	for _, table := range change.Tables {
-		if old := t.catalog.Table(table.ID); old != nil && !sameStorage(old, table) {
-			return sqlerr.Unsupported("changing a table's columns or keys")
-		}
-		if _, err := t.store.define(table).schema(); err != nil {
+		if err := t.checkStorage(table); err != nil {
 			return err
 		}
 	}
@@ -113,14 +143,25 @@ func (t *Txn) Alter(change catalog.Change) (err error) {
 	return nil
 }
 
+func (t *Txn) checkStorage(table *catalog.Table) error {
+	next, err := t.store.define(table).schema()
+	old := t.catalog.Table(table.ID)
+	if err != nil || old == nil || slices.ContainsFunc(t.writes, func(w *write) bool {
+		return w.def.ID == table.ID && w.truncated && len(w.written)+len(w.held) == 0
+	}) {
+		return err
+	}
+	before, err := t.store.define(old).schema()
+	if err == nil && !before.readableAs(next) {
+		return sqlerr.Unsupported("changing a table's engine, keys or types")
+	}
+	return err
+}
+
 // Truncate removes what the transaction has written to a table, and every row
 // that others commit to it before this transaction does.
 func (t *Txn) Truncate(id catalog.ID) error {
-	table := t.catalog.Table(id)
-	if table == nil {
-		return sqlerr.New(sqlerr.UndefinedTable, "the table no longer exists")
-	}
-	w, err := t.writeTo(table)
+	w, err := t.writeByID(id)
 	if err != nil {
 		return err
 	}
@@ -130,11 +171,9 @@ func (t *Txn) Truncate(id catalog.ID) error {
 }
 
 func (t *Txn) discard(w *write) {
-	for _, written := range w.written {
-		releaseFiles(written.parts)
-	}
-	t.heldBytes -= w.heldBytes
-	w.written, w.held, w.heldRows, w.heldBytes = nil, nil, 0, 0
+	w.release()
+	t.setHeld(w, nil)
+	w.written, w.deleted = nil, nil
 }
 
 // Rollback ends the transaction and deletes what it wrote. After Commit it does
@@ -143,7 +182,14 @@ func (t *Txn) Rollback() {
 	for _, w := range t.writes {
 		t.discard(w)
 	}
-	t.writes, t.changes, t.err = nil, nil, errEnded
+	t.endSavepoints(0)
+	if t.pinned != nil {
+		t.pinned.Release()
+	}
+	for _, id := range t.keptApart {
+		t.store.letCollapse(id)
+	}
+	t.writes, t.changes, t.pinned, t.keptApart, t.err = nil, nil, nil, nil, errEnded
 }
 
 // Commit ends the transaction, and returns nil once all of it is on the disk and
@@ -154,10 +200,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 {
 		return t.err
 	}
-	r := &request{check: t.check}
-	for _, a := range t.changes {
-		r.changes = append(r.changes, a.Change)
-	}
+	r := &request{record: record{changes: t.catalogChanges()}, check: t.check}
 	r.rows = make([]chunk, 0, len(t.writes))
 	for _, w := range t.writes {
 		if err := t.addToRecord(&r.record, w); err != nil {

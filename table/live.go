@@ -1,0 +1,165 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/parts"
+)
+
+// rowBits is how much of a row's id numbers it within its part. The rest is the
+// part's place in the snapshot's list.
+const rowBits = 40
+
+// partReader opens some columns of a table's parts as they were at a sequence number.
+type partReader struct {
+	columns  []int
+	sequence uint64
+	deleted  masks
+	// stored is the columns but for column.RowID, which is at rowID among them, or -1.
+	stored []parts.Column
+	rowID  int
+}
+
+func newPartReader(def *definition, columns []int, sequence uint64, deleted masks) *partReader {
+	r := &partReader{columns: columns, sequence: sequence, deleted: deleted, rowID: slices.Index(columns, column.RowID)}
+	if r.rowID >= 0 {
+		columns = slices.Delete(slices.Clone(columns), r.rowID, r.rowID+1)
+	}
+	r.stored = pick(def.stored, columns)
+	return r
+}
+
+// rows returns how many rows of a part are not deleted.
+func (r *partReader) rows(p *part) int { return int(p.at(r.sequence).Rows) - r.deleted[p].len() }
+
+// appendSegments adds the rows of a part that are not deleted. number goes into their ids.
+func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part, number int) (_ []column.SegmentOpener, err error) {
+	var groups []column.SegmentOpener
+	if p.memory != nil {
+		groups = []column.SegmentOpener{p.memory.view(r.stored, r.sequence).Opener()}
+	} else if groups, err = p.file.reader.Segments(r.stored, p.Group, p.Groups); err != nil {
+		return nil, err
+	}
+	deleted := r.deleted[p]
+	if deleted == nil && r.rowID < 0 {
+		return append(dst, groups...), nil
+	}
+	end := 0
+	for _, group := range groups {
+		start := end
+		end += group.Rows
+		switch live := group.Rows - deleted.count(start, end); {
+		case live == group.Rows && r.rowID < 0:
+			dst = append(dst, group)
+		case live > 0:
+			dst = append(dst, column.SegmentOpener{Rows: live, Open: func() (column.Segment, error) {
+				whole, err := group.Open()
+				if err != nil {
+					return nil, err
+				}
+				s := &liveSegment{whole: whole, deleted: deleted, rowID: r.rowID, firstID: int64(number) << rowBits}
+				s.listBlocks(start)
+				return s, nil
+			}})
+		}
+	}
+	return dst, nil
+}
+
+// liveSegment is a segment without its deleted rows, and with their ids if asked.
+// Its bounds still count the deleted rows, so they hold but may not be tight.
+type liveSegment struct {
+	whole   column.Segment
+	deleted *mask
+	rowID   int
+	firstID int64 // of the part
+	// numbers lists the blocks of whole that have rows left, and blocks describes them.
+	numbers []uint32
+	blocks  []liveBlock
+}
+
+// liveBlock is rows lo to hi of a part, of which live are not deleted.
+type liveBlock struct{ lo, hi, live int }
+
+func (s *liveSegment) listBlocks(lo int) {
+	count := s.whole.Blocks()
+	s.numbers, s.blocks = make([]uint32, 0, count), make([]liveBlock, 0, count)
+	for number := range count {
+		hi := lo + s.whole.Rows(number)
+		if live := hi - lo - s.deleted.count(lo, hi); live > 0 {
+			s.numbers, s.blocks = append(s.numbers, uint32(number)), append(s.blocks, liveBlock{lo, hi, live})
+		}
+		lo = hi
+	}
+}
+
+func (s *liveSegment) Blocks() int        { return len(s.blocks) }
+func (s *liveSegment) Rows(block int) int { return s.blocks[block].live }
+
+// inWhole returns the position in whole of any column but the id.
+func (s *liveSegment) inWhole(col int) int {
+	if s.rowID >= 0 && col > s.rowID {
+		return col - 1
+	}
+	return col
+}
+
+func (s *liveSegment) Bounds(col int) (*column.Bounds, error) {
+	if col == s.rowID {
+		return nil, nil
+	}
+	all, err := s.whole.Bounds(s.inWhole(col))
+	if all == nil || len(s.blocks) == s.whole.Blocks() {
+		return all, err
+	}
+	bounds := &column.Bounds{Min: gather(all.Min, s.numbers), Max: gather(all.Max, s.numbers)}
+	if len(all.HasNulls) > 0 {
+		for _, number := range s.numbers {
+			bounds.HasNulls = append(bounds.HasNulls, all.HasNulls[number])
+		}
+	}
+	return bounds, nil
+}
+
+func (s *liveSegment) Column(col int) (column.BlockReader, error) {
+	if col == s.rowID {
+		return idReader{s}, nil
+	}
+	whole, err := s.whole.Column(s.inWhole(col))
+	return &liveReader{BlockReader: whole, segment: s}, err
+}
+
+type liveReader struct {
+	column.BlockReader
+	segment *liveSegment
+	whole   column.Vector
+	live    []uint32
+}
+
+func (r *liveReader) Read(dst *column.Vector, block int) error {
+	b, number := r.segment.blocks[block], int(r.segment.numbers[block])
+	if b.live == b.hi-b.lo {
+		return r.BlockReader.Read(dst, number)
+	}
+	if err := r.BlockReader.Read(&r.whole, number); err != nil {
+		return err
+	}
+	r.live = r.segment.deleted.appendClear(column.Resize(r.live, b.live)[:0], b.lo, b.hi)
+	dst.Gather(&r.whole, r.live)
+	if !dst.Type.Nullable {
+		dst.Nulls = nil // the NULLs were deleted before SET NOT NULL
+	}
+	return nil
+}
+
+type idReader struct{ *liveSegment }
+
+func (r idReader) Close() {}
+
+func (r idReader) Read(dst *column.Vector, block int) error {
+	b := r.blocks[block]
+	codes := dst.MakePacked(column.TypeInt64, b.live, r.firstID+int64(b.lo), 1, uint32(b.hi-b.lo-1))
+	r.deleted.appendClear(codes[:0], b.lo, b.hi)
+	return nil
+}
