@@ -78,6 +78,13 @@ func writeList[T any](w *printer, open string, items []T, item func(*printer, T)
 func (w *printer) name(n Name)             { w.write(QuoteName(n.Name)) }
 func (w *printer) columnList(names []Name) { writeList(w, " (", names, (*printer).name, ")") }
 
+// labelled prints a keyword and a name, unless that is empty.
+func (w *printer) labelled(keyword, name string) {
+	if name != "" {
+		w.write(keyword, QuoteName(name))
+	}
+}
+
 // qualifiers prints those that are not empty, each with its dot.
 func (w *printer) qualifiers(names ...string) {
 	for _, name := range names {
@@ -110,8 +117,15 @@ func (w *printer) text(s string) {
 }
 
 func (w *printer) typeName(t *TypeName) {
-	w.spelled(t.Name)
+	w.qualifiers(t.Schema)
+	if t.Name == QuotedChar {
+		w.write(t.Name)
+	} else {
+		w.spelled(t.Name)
+	}
+	w.writeIf(t.Fields != "", " "+t.Fields)
 	writeList(w, "(", t.Args, (*printer).typeArg, ")")
+	w.writeIf(t.Array, "[]")
 }
 
 func (w *printer) typeArg(arg TypeArg) {

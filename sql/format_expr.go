@@ -40,6 +40,8 @@ func precedenceOf(e Expr) precedence {
 		return precAnd
 	case *In, *Between:
 		return precMatch
+	case *Quantified:
+		return precIs // so that it is an operand only in parentheses
 	case *Literal:
 		if e.Kind != String && strings.HasPrefix(e.Text, "-") {
 			return precSign
@@ -115,6 +117,7 @@ func (w *printer) expr(e Expr) {
 		w.operand(e.Expr, precMatch)
 		w.writeIf(e.Not, " NOT")
 		w.write(" BETWEEN ")
+		w.writeIf(e.Symmetric, "SYMMETRIC ")
 		w.operand(e.Low, precMatch)
 		w.write(" AND ")
 		w.operand(e.High, precMatch)
@@ -125,6 +128,67 @@ func (w *printer) expr(e Expr) {
 		w.subquery("", e.Query)
 	case *Exists:
 		w.subquery("EXISTS ", e.Query)
+	case *NamedArg:
+		w.clause(QuoteName(e.Name)+" => ", e.Expr)
+	case *Grouping:
+		w.exprs("GROUPING(", e.Args, ")")
+	case *GroupingSet:
+		writeList(w, [...]string{Sets: "GROUPING SETS (", Rollup: "ROLLUP (", Cube: "CUBE ("}[e.Kind], e.Items, (*printer).groupingItem, ")")
+	case *Array:
+		w.subquery("ARRAY", e.Query)
+		w.writeIf(e.Query == nil, "ARRAY[")
+		w.exprs("", e.Items, "")
+		w.writeIf(e.Query == nil, "]")
+	case *Subscript:
+		w.subscript(e)
+	case *Field:
+		w.arguments([]Expr{e.Expr})
+		w.labelled(".", e.Name)
+		w.writeIf(e.Name == "", ".*")
+	case *Collate:
+		w.operand(e.Expr, precSign)
+		w.write(" COLLATE ", quoted(e.Name))
+	case *Quantified:
+		w.quantified(e)
+	}
+}
+
+func (w *printer) groupingItem(item Expr) {
+	if row, ok := item.(*Row); ok && row.Items == nil {
+		w.write("()")
+	} else {
+		w.expr(item)
+	}
+}
+
+func (w *printer) subscript(s *Subscript) {
+	if _, bare := s.Expr.(*ColumnRef); bare {
+		w.expr(s.Expr)
+	} else {
+		w.arguments([]Expr{s.Expr})
+	}
+	for _, index := range s.Indexes {
+		w.write("[")
+		if index.Low != nil {
+			w.operand(index.Low, precOther) // A "?" would claim the colon.
+		}
+		w.writeIf(index.Slice, ":")
+		w.clause("", index.High)
+		w.write("]")
+	}
+}
+
+func (w *printer) quantified(q *Quantified) {
+	spelling, prec := spellingOf(&Operator{Name: q.Op})
+	if prec > precOther {
+		spelling = "OPERATOR(" + spelling + ")"
+	}
+	w.operand(q.Expr, prec)
+	w.write(" ", spelling)
+	w.writeIf(q.All, " ALL ")
+	w.writeIf(!q.All, " ANY ")
+	if w.subquery("", q.Query); q.Query == nil {
+		w.arguments([]Expr{q.Array})
 	}
 }
 
@@ -170,6 +234,7 @@ func (w *printer) arguments(args []Expr) {
 }
 
 func (w *printer) call(c *Call) {
+	w.qualifiers(c.Schema)
 	if key := lower(c.Name); specialForm(key) != nil || key == "interval" {
 		w.write(quoted(c.Name)) // In quotes, the name takes an ordinary list.
 	} else {
@@ -179,7 +244,16 @@ func (w *printer) call(c *Call) {
 	w.write("(")
 	w.writeIf(c.Star, "*")
 	w.writeIf(c.Distinct, "DISTINCT ")
-	w.exprs("", c.Args, "")
+	for i, arg := range c.Args {
+		w.writeIf(i > 0, ", ")
+		w.writeIf(c.Variadic && i == len(c.Args)-1, "VARIADIC ")
+		w.expr(arg)
+	}
+	if c.WithinGroup {
+		writeList(w, ") WITHIN GROUP (ORDER BY ", c.OrderBy, (*printer).orderItem, "")
+	} else {
+		writeList(w, " ORDER BY ", c.OrderBy, (*printer).orderItem, "")
+	}
 	w.write(")")
 	w.clause(" FILTER (WHERE ", c.Filter)
 	w.writeIf(c.Filter != nil, ")")
@@ -213,6 +287,7 @@ func (w *printer) window(window *Window) {
 		w.frameBound(f.Start)
 		w.write(" AND ")
 		w.frameBound(f.End)
+		w.writeIf(f.Exclude != ExcludeNoOthers, " EXCLUDE "+strings.ToUpper(exclusions[f.Exclude]))
 	}
 	w.write(")")
 }

@@ -10,7 +10,7 @@ func (w *printer) subquery(keyword string, q *Query) {
 }
 
 func (w *printer) query(q *Query) {
-	writeList(w, "WITH ", q.With, (*printer).cte, " ")
+	w.with(q.With, q.Recursive)
 	// The dialects disagree on what a bare union's last clauses apply to.
 	_, isUnion := q.Body.(*Union)
 	_, isQuery := q.Body.(*Query)
@@ -19,15 +19,29 @@ func (w *printer) query(q *Query) {
 	w.queryBody(q.Body)
 	w.writeIf(enclosed, ")")
 	writeList(w, " ORDER BY ", q.OrderBy, (*printer).orderItem, "")
-	w.clause(" LIMIT ", q.Limit)
+	if !q.WithTies {
+		w.clause(" LIMIT ", q.Limit)
+	}
 	w.clause(" OFFSET ", q.Offset)
+	if q.WithTies {
+		w.exprs(" FETCH FIRST (", []Expr{q.Limit}, ") ROWS WITH TIES")
+	}
 	w.settings(q.Settings)
+}
+
+func (w *printer) with(queries []CTE, recursive bool) {
+	w.writeIf(queries != nil, "WITH ")
+	w.writeIf(recursive, "RECURSIVE ")
+	writeList(w, "", queries, (*printer).cte, " ")
 }
 
 func (w *printer) cte(cte CTE) {
 	w.write(QuoteName(cte.Name))
 	w.columnList(cte.Columns)
-	w.subquery(" AS ", cte.Query)
+	w.write(" AS ")
+	w.writeIf(cte.Materialized, "MATERIALIZED ")
+	w.writeIf(cte.NotMaterialized, "NOT MATERIALIZED ")
+	w.subquery("", cte.Query)
 }
 
 func (w *printer) orderItem(item OrderItem) {
@@ -47,7 +61,8 @@ func (w *printer) queryBody(body QueryBody) {
 		writeList(w, "VALUES ", body.Rows, (*printer).arguments, "")
 	case *Union:
 		for i, branch := range body.Branches {
-			w.writeIf(i > 0, " UNION ")
+			w.writeIf(i > 0, [...]string{UnionOp: " UNION ", IntersectOp: " INTERSECT ", ExceptOp: " EXCEPT "}[body.Op])
+			w.writeIf(i > 0 && !body.All && body.Op == ExceptOp, "DISTINCT ") // The dialects disagree on a bare one.
 			w.writeIf(i > 0 && body.All, "ALL ")
 			if _, isSelect := branch.Body.(*Select); isSelect && branch.With == nil && !branch.hasTail() {
 				w.query(branch)
@@ -59,23 +74,28 @@ func (w *printer) queryBody(body QueryBody) {
 }
 
 func (w *printer) selectBody(s *Select) {
-	w.write("SELECT ")
-	w.writeIf(s.Distinct, "DISTINCT ")
-	writeList(w, "", s.Items, func(w *printer, item SelectItem) {
-		w.expr(item.Expr)
-		w.alias(Alias{Name: item.Alias})
-	}, "")
+	w.write("SELECT")
+	w.writeIf(s.Distinct, " DISTINCT")
+	w.exprs(" DISTINCT ON (", s.DistinctOn, ")")
+	writeList(w, " ", s.Items, (*printer).selectItem, "")
 	if s.From != nil {
 		w.write(" FROM ")
 		w.table(s.From)
 	}
 	w.clause(" WHERE ", s.Where)
-	w.exprs(" GROUP BY ", s.GroupBy, "")
+	w.writeIf(s.GroupBy != nil, " GROUP BY ")
+	w.writeIf(s.GroupDistinct, "DISTINCT ")
+	w.exprs("", s.GroupBy, "")
 	w.clause(" HAVING ", s.Having)
 	writeList(w, " WINDOW ", s.Windows, func(w *printer, named NamedWindow) {
 		w.write(QuoteName(named.Name), " AS ")
 		w.window(named.Window)
 	}, "")
+}
+
+func (w *printer) selectItem(item SelectItem) {
+	w.expr(item.Expr)
+	w.labelled(" AS ", item.Alias)
 }
 
 func (w *printer) alias(a Alias) {
@@ -91,21 +111,50 @@ func (w *printer) table(table TableExpr) {
 		w.tableName(t.TableName)
 		w.alias(t.Alias)
 		w.writeIf(t.Final, " FINAL")
+		if s := t.Sample; s != nil {
+			w.exprs(" TABLESAMPLE "+s.Method+" (", []Expr{s.Percent}, ")")
+			w.clause(" REPEATABLE (", s.Seed)
+			w.writeIf(s.Seed != nil, ")")
+		}
 	case *TableFunction:
-		w.spelled(t.Name)
-		w.arguments(t.Args)
+		w.tableFunction(t)
+	case *RowsFrom:
+		writeList(w, "ROWS FROM (", t.Functions, (*printer).tableFunction, ")")
+		w.writeIf(t.Ordinality, " WITH ORDINALITY")
 		w.alias(t.Alias)
 	case *DerivedTable:
+		w.writeIf(t.Lateral, "LATERAL ")
 		w.subquery("", t.Query)
 		w.alias(t.Alias)
 	case *Join:
-		w.table(t.Left)
-		w.write([...]string{LeftJoin: " LEFT", RightJoin: " RIGHT", FullJoin: " FULL", CrossJoin: " CROSS"}[t.Kind], " JOIN ")
-		_, nested := t.Right.(*Join)
-		w.writeIf(nested, "(")
-		w.table(t.Right)
-		w.writeIf(nested, ")")
-		w.clause(" ON ", t.On)
-		writeList(w, " USING (", t.Using, (*printer).name, ")")
+		w.join(t, false)
 	}
+}
+
+func (w *printer) tableFunction(f *TableFunction) {
+	w.qualifiers(f.Schema)
+	w.spelled(f.Name)
+	w.arguments(f.Args)
+	w.writeIf(f.Ordinality, " WITH ORDINALITY")
+	w.alias(f.Alias)
+	w.writeIf(f.Columns != nil && f.Alias.Name == "", " AS")
+	writeList(w, " (", f.Columns, (*printer).columnDef, ")")
+}
+
+func (w *printer) join(j *Join, enclosed bool) {
+	enclosed = enclosed || j.Alias.Name != ""
+	w.writeIf(enclosed, "(")
+	w.table(j.Left)
+	w.writeIf(j.Natural, " NATURAL")
+	w.write([...]string{LeftJoin: " LEFT", RightJoin: " RIGHT", FullJoin: " FULL", CrossJoin: " CROSS"}[j.Kind], " JOIN ")
+	if nested, ok := j.Right.(*Join); ok {
+		w.join(nested, true)
+	} else {
+		w.table(j.Right)
+	}
+	w.clause(" ON ", j.On)
+	writeList(w, " USING (", j.Using, (*printer).name, ")")
+	w.labelled(" AS ", j.UsingAlias)
+	w.writeIf(enclosed, ")")
+	w.alias(j.Alias)
 }

@@ -1,7 +1,5 @@
 package sql
 
-import "strings"
-
 func (w *printer) statement(statement Statement) {
 	switch s := statement.(type) {
 	case *Query:
@@ -10,29 +8,23 @@ func (w *printer) statement(statement Statement) {
 		w.insert(s)
 	case *Copy:
 		w.copyStatement(s)
-	case *CreateTable:
-		w.create("TABLE", s.IfNotExists, s.Name)
-		if s.Like != nil {
-			w.write(" AS ")
-			w.tableName(*s.Like)
-		}
-		w.definition(s.Columns, &s.Storage, s.Query)
-	case *CreateMaterializedView:
-		w.create("MATERIALIZED VIEW", s.IfNotExists, s.Name)
-		if s.To != nil {
-			w.write(" TO ")
-			w.tableName(*s.To)
-		}
-		w.definition(s.Columns, &s.Storage, s.Query)
-	case *Drop:
-		w.write("DROP ", s.Kind.String())
-		w.writeIf(s.IfExists, " IF EXISTS")
-		writeList(w, " ", s.Names, (*printer).tableName, "")
-		w.writeIf(s.Cascade, " CASCADE")
+	case *Update:
+		w.target("UPDATE ", &s.Target)
+		writeList(w, " SET ", s.Set, (*printer).assignment, "")
+		w.chosenRows(" FROM ", &s.Target)
+	case *Delete:
+		w.target("DELETE FROM ", &s.Target)
+		w.chosenRows(" USING ", &s.Target)
+	case *Analyze:
+		w.writeIf(s.Vacuum, "VACUUM")
+		w.writeIf(!s.Vacuum, "ANALYZE")
+		w.write(" (VERBOSE false)") // After a list of options, no name is taken for one.
+		writeList(w, " ", s.Tables, (*printer).tableName, "")
 	case *Truncate:
 		w.write("TRUNCATE TABLE")
 		w.writeIf(s.IfExists, " IF EXISTS")
 		writeList(w, " ", s.Tables, (*printer).tableName, "")
+		w.writeIf(s.RestartIdentity, " RESTART IDENTITY")
 	case *Optimize:
 		w.write("OPTIMIZE TABLE ")
 		w.tableName(s.Table)
@@ -43,43 +35,42 @@ func (w *printer) statement(statement Statement) {
 		w.write("EXPLAIN ")
 		w.query(s.Query)
 	default:
-		w.sessionStatement(s)
+		w.definitionStatement(s)
 	}
 }
 
-// sessionStatement quotes every setting's name, so that none is taken for a keyword.
-func (w *printer) sessionStatement(statement Statement) {
-	switch s := statement.(type) {
-	case *Show:
-		w.write("SHOW ", quoted(s.Name))
-	case *Reset:
-		w.write("RESET ", quoted(s.Name))
-	case *Set:
-		w.write("SET ")
-		w.writeIf(s.Local, "LOCAL ")
-		w.write(quoted(s.Name), " = ")
-		writeList(w, "", s.Values, (*printer).text, "")
-		w.writeIf(s.Values == nil, "DEFAULT")
-	case *Begin:
-		w.writeIf(s.Start, "START TRANSACTION")
-		w.writeIf(!s.Start, "BEGIN")
-		w.writeIf(s.Isolation != "", " ISOLATION LEVEL "+strings.ToUpper(s.Isolation))
-		w.writeIf(s.ReadOnly == "on", " READ ONLY")
-	case *Commit:
-		w.write("COMMIT")
-	case *Rollback:
-		w.write("ROLLBACK")
-	case *Deallocate:
-		w.write("DEALLOCATE PREPARE ")
-		w.writeIf(s.Name == "", "ALL")
-		w.writeIf(s.Name != "", QuoteName(s.Name))
+func (w *printer) target(verb string, t *Target) {
+	w.with(t.With, t.Recursive)
+	w.write(verb)
+	w.tableName(t.Table)
+	w.labelled(" AS ", t.Alias)
+}
+
+func (w *printer) assignment(a Assignment) {
+	if len(a.Columns) == 1 {
+		w.name(a.Columns[0])
+	} else {
+		writeList(w, "(", a.Columns, (*printer).name, ")")
 	}
+	w.clause(" = ", a.Value)
+}
+
+func (w *printer) chosenRows(from string, t *Target) {
+	if t.From != nil {
+		w.write(from)
+		w.table(t.From)
+	}
+	w.clause(" WHERE ", t.Where)
+	writeList(w, " RETURNING ", t.Returning, (*printer).selectItem, "")
 }
 
 func (w *printer) insert(s *Insert) {
 	w.write("INSERT INTO ")
 	w.tableName(s.Table)
+	w.labelled(" AS ", s.Alias)
 	w.columnList(s.Columns)
+	w.writeIf(s.OverridingSystem, " OVERRIDING SYSTEM VALUE")
+	w.writeIf(s.OverridingUser, " OVERRIDING USER VALUE")
 	w.settings(s.Settings)
 	w.write(" ")
 	switch {
@@ -90,6 +81,7 @@ func (w *printer) insert(s *Insert) {
 	default:
 		w.queryBody(s.Values)
 	}
+	writeList(w, " RETURNING ", s.Returning, (*printer).selectItem, "")
 }
 
 func (w *printer) copyStatement(s *Copy) {
@@ -120,56 +112,5 @@ func (w *printer) showTables(s *ShowTables) {
 		w.writeIf(s.IgnoreCase, " ILIKE ")
 		w.writeIf(!s.IgnoreCase, " LIKE ")
 		w.literal(s.Like)
-	}
-}
-
-func (w *printer) create(kind string, ifNotExists bool, name TableName) {
-	w.write("CREATE ", kind, " ")
-	w.writeIf(ifNotExists, "IF NOT EXISTS ")
-	w.tableName(name)
-}
-
-func (w *printer) definition(columns []ColumnDef, s *Storage, q *Query) {
-	writeList(w, " (", columns, (*printer).columnDef, ")")
-	if s.Engine != nil {
-		w.write(" ENGINE = ")
-		w.plainCall(s.Engine)
-	}
-	w.key(" PARTITION BY ", s.PartitionBy)
-	w.key(" PRIMARY KEY ", s.PrimaryKey)
-	w.key(" ORDER BY ", s.OrderBy)
-	w.settings(s.Settings)
-	if q != nil {
-		w.write(" AS ")
-		w.query(q)
-	}
-}
-
-func (w *printer) columnDef(c ColumnDef) {
-	w.write(QuoteName(c.Name))
-	if c.Type != nil {
-		w.write(" ")
-		w.typeName(c.Type)
-	}
-	w.clause(" DEFAULT ", c.Default)
-	w.writeIf(c.Null == Nullable, " NULL")
-	w.writeIf(c.Null == NotNull, " NOT NULL")
-	writeList(w, " CODEC(", c.Codecs, (*printer).plainCall, ")")
-}
-
-func (w *printer) plainCall(c *Call) {
-	if isWord(c.Name) {
-		w.write(c.Name)
-	} else {
-		w.write(quoted(c.Name))
-	}
-	w.exprs("(", c.Args, ")")
-}
-
-func (w *printer) key(keyword string, key []Expr) {
-	if key != nil {
-		w.write(keyword)
-		w.writeIf(len(key) == 0, "tuple")
-		w.arguments(key)
 	}
 }

@@ -18,8 +18,30 @@ func (visit inspector) node(node Node) {
 	case *Call:
 		visit.exprs(n.Params...)
 		visit.exprs(n.Args...)
+		visit.order(n.OrderBy)
 		visit.exprs(n.Filter)
 		visit.window(n.Over)
+	case *NamedArg:
+		visit.exprs(n.Expr)
+	case *Grouping:
+		visit.exprs(n.Args...)
+	case *GroupingSet:
+		visit.exprs(n.Items...)
+	case *Array:
+		visit.exprs(n.Items...)
+		visit.query(n.Query)
+	case *Subscript:
+		visit.exprs(n.Expr)
+		for _, index := range n.Indexes {
+			visit.exprs(index.Low, index.High)
+		}
+	case *Field:
+		visit.exprs(n.Expr)
+	case *Collate:
+		visit.exprs(n.Expr)
+	case *Quantified:
+		visit.exprs(n.Expr, n.Array)
+		visit.query(n.Query)
 	case *Cast:
 		visit.exprs(n.Expr)
 	case *Case:
@@ -31,9 +53,7 @@ func (visit inspector) node(node Node) {
 	case *In:
 		visit.exprs(n.Expr)
 		visit.exprs(n.List...)
-		if n.Query != nil {
-			visit.node(n.Query)
-		}
+		visit.query(n.Query)
 	case *Between:
 		visit.exprs(n.Expr, n.Low, n.High)
 	case *Row:
@@ -50,6 +70,7 @@ func (visit inspector) node(node Node) {
 		visit.order(n.OrderBy)
 		visit.exprs(n.Limit, n.Offset)
 	case *Select:
+		visit.exprs(n.DistinctOn...)
 		for _, item := range n.Items {
 			visit.exprs(item.Expr)
 		}
@@ -70,12 +91,26 @@ func (visit inspector) node(node Node) {
 		}
 	case *TableFunction:
 		visit.exprs(n.Args...)
+	case *RowsFrom:
+		for _, f := range n.Functions {
+			visit.node(f)
+		}
+	case *TableRef:
+		if n.Sample != nil {
+			visit.exprs(n.Sample.Percent, n.Sample.Seed)
+		}
 	case *DerivedTable:
 		visit.node(n.Query)
 	case *Join:
 		visit.node(n.Left)
 		visit.node(n.Right)
 		visit.exprs(n.On)
+	}
+}
+
+func (visit inspector) query(q *Query) {
+	if q != nil {
+		visit.node(q)
 	}
 }
 

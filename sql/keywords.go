@@ -32,7 +32,7 @@ var keywords = func() map[string]keyword {
 			current_role current_schema current_time current_timestamp current_user database default exclude exists
 			final foreign format function global grouping groups if index interval lateral local localtime
 			localtimestamp only partition paste primary projection range recursive rollup row rows sample semi
-			session_user settings some table top unbounded unique values`,
+			session_user settings some table top unbounded unique values variadic operator`,
 		connective: `asc between collate cross desc end full ilike inner isnull left like natural notnull offset
 			outer prewhere qualify returning right similar tablesample to window`,
 		reserved: `and as case create distinct else except false fetch for from group having in intersect into is

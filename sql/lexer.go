@@ -41,15 +41,6 @@ type lexer struct {
 	dialect Dialect
 }
 
-// symbols lists every symbol that is not a token by its first byte alone, longest first.
-var symbols = []string{
-	"!~~*",
-	"!~~", "!~*", "~~*", "<=>", "<<=", ">>=", "->>", "#>>", "||/",
-	"::", "<=", ">=", "<>", "!=", "==", "||", "<<", ">>", "!~", "~*", "~~", "^@", "|/",
-	"->", "=>", "#>", "@>", "<@", "&&", "@@", "?|", "?&",
-	"=", "<", ">", "+", "-", "*", "/", "%", "^", "~", "&", "|", "#", "@", "?", ":", ".", "[", "]", "{", "}",
-}
-
 func (l *lexer) scan(t *token) {
 	l.skipSpace()
 	*t = token{start: l.offset}
@@ -230,15 +221,31 @@ func (l *lexer) scanDollar(t *token) {
 }
 
 func (l *lexer) scanSymbol(t *token) {
-	rest := l.src[l.offset:]
-	for _, symbol := range symbols {
-		if symbol[0] == rest[0] && strings.HasPrefix(rest, symbol) {
-			t.kind, t.key = symbolToken, symbol
-			l.offset += len(symbol)
-			return
-		}
+	rest, n := l.src[l.offset:], 1
+	switch {
+	case isOperatorPart(rest[0]):
+		n = operatorLength(rest)
+	case strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, ":="):
+		n = 2
+	case strings.IndexByte(":.[]{}", rest[0]) < 0:
+		l.fail(t.start, "syntax error")
 	}
-	l.fail(t.start, "syntax error")
+	t.kind, t.key = symbolToken, rest[:n]
+	l.offset += n
+}
+
+// operatorLength cuts an operator as PostgreSQL does, except that a sign ends
+// only an operator that exists: 5%-2 is valid in ClickHouse.
+func operatorLength(s string) int {
+	const longest = 63
+	n := 1
+	for n < min(len(s), longest) && isOperatorPart(s[n]) && !strings.HasPrefix(s[n:], "--") && !strings.HasPrefix(s[n:], "/*") {
+		n++
+	}
+	for n > 1 && (s[n-1] == '+' || s[n-1] == '-') && s[:n] != "#-" && s[:n] != "-|-" {
+		n--
+	}
+	return n
 }
 
 // fail reports a problem with the text that begins at start.
@@ -255,3 +262,5 @@ func isSpace(c byte) bool     { return c == ' ' || c-'\t' <= '\r'-'\t' }
 func isDigit(c byte) bool     { return c-'0' <= 9 }
 func isWordStart(c byte) bool { return (c|0x20)-'a' < 26 || c == '_' || c >= 0x80 }
 func isWordPart(c byte) bool  { return isWordStart(c) || isDigit(c) || c == '$' }
+
+func isOperatorPart(c byte) bool { return strings.IndexByte("+-*/<>=~!@#%^&|?", c) >= 0 }

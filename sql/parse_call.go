@@ -1,17 +1,32 @@
 package sql
 
-import "github.com/pgch/pgch/sqlerr"
+import (
+	"strings"
+
+	"github.com/pgch/pgch/sqlerr"
+)
 
 // call reads name(args), with the clauses of an aggregate or window function.
-func (p *parser) call() Expr {
-	c := &Call{Pos: p.pos()}
-	c.Name = p.spelling()
+func (p *parser) call(at Pos, schema string) Expr {
+	c := &Call{Pos: at, Schema: schema, Name: p.spelling()}
 	p.arguments(c)
-	if p.is("(") && len(c.Args) > 0 && !c.Distinct {
+	if p.tok.kind == stringToken || p.isAny("with", "without") && p.peek(1).key == "time" {
+		return p.sizedLiteral(c)
+	}
+	if p.is("(") && len(c.Args) > 0 && !c.Distinct && !c.Variadic && c.OrderBy == nil {
 		c.Params, c.Args = c.Args, nil
 		p.arguments(c)
 	}
-	p.refusePhrase("within", "group")
+	if at := p.pos(); p.acceptPhrase("within", "group") {
+		if c.OrderBy != nil || c.Distinct || c.Variadic {
+			malformed(at, "cannot use ORDER BY, DISTINCT or VARIADIC with WITHIN GROUP")
+		}
+		p.expect("(")
+		if c.OrderBy, c.WithinGroup = p.orderBy(), true; c.OrderBy == nil {
+			p.unexpected("ORDER BY")
+		}
+		p.expect(")")
+	}
 	p.refusePhrase("ignore", "nulls")
 	p.refusePhrase("respect", "nulls")
 	if p.acceptPhrase("filter", "(") {
@@ -30,6 +45,23 @@ func (p *parser) call() Expr {
 	return c
 }
 
+// sizedLiteral finishes a literal such as varchar(3) 'abc', whose type has been read as a call.
+func (p *parser) sizedLiteral(c *Call) Expr {
+	t := &TypeName{Pos: c.Pos, Schema: c.Schema, Name: c.Name}
+	for _, arg := range c.Args {
+		size, ok := arg.(*Literal)
+		if !ok {
+			p.unexpected("")
+		}
+		t.Args = append(t.Args, TypeArg{Value: size})
+	}
+	if t.Args == nil {
+		p.unexpected("")
+	}
+	p.typeSuffix(t, lower(c.Name))
+	return &Cast{Pos: c.Pos, Type: t, Expr: p.stringLiteral()}
+}
+
 func (p *parser) arguments(c *Call) {
 	p.expect("(")
 	switch {
@@ -38,12 +70,31 @@ func (p *parser) arguments(c *Call) {
 		c.Star = true
 	default:
 		c.Distinct = p.distinct()
-		c.Args = list(p, (*parser).listItem)
-	}
-	if p.is("order") {
-		refuse(p.pos(), "ORDER BY in an aggregate's arguments")
+		for more := true; more; more = !c.Variadic && p.accept(",") {
+			if c.Variadic = p.is("variadic") && p.operandFollows(); c.Variadic {
+				p.advance()
+			}
+			c.Args = p.appendArgument(c.Args)
+		}
+		c.OrderBy = p.orderBy()
 	}
 	p.expect(")")
+}
+
+func (p *parser) appendArgument(args []Expr) []Expr {
+	if p.tok.isName() {
+		if next := p.peek(1).key; next == "=>" || next == ":=" {
+			name := p.name()
+			p.advance()
+			return append(args, &NamedArg{Pos: name.Pos, Name: name.Name, Expr: p.expr()})
+		}
+	}
+	if len(args) > 0 {
+		if _, named := args[len(args)-1].(*NamedArg); named {
+			malformed(p.pos(), "positional argument cannot follow named argument")
+		}
+	}
+	return append(args, p.listItem())
 }
 
 // distinct reads DISTINCT, or the ALL that is its opposite unless it is a column.
@@ -60,7 +111,9 @@ func (p *parser) plainCall() *Call {
 	c := &Call{Pos: p.pos()}
 	c.Name = p.spelling()
 	if p.accept("(") {
-		c.Args = p.optionalItems()
+		for more := !p.is(")"); more; more = p.accept(",") {
+			c.Args = p.appendArgument(c.Args)
+		}
 		p.expect(")")
 	}
 	return c
@@ -83,6 +136,12 @@ func specialForm(word string) func(*parser, Pos) Expr {
 		return func(p *parser, at Pos) Expr { return &Exists{Pos: at, Query: p.query()} }
 	case "row":
 		return func(p *parser, at Pos) Expr { return &Row{Pos: at, Items: p.optionalItems()} }
+	case "array":
+		return (*parser).arrayOfQuery
+	case "grouping":
+		return func(p *parser, at Pos) Expr { return &Grouping{Pos: at, Args: list(p, (*parser).expr)} }
+	case "normalize":
+		return (*parser).normalize
 	case "extract":
 		return (*parser).extract
 	case "substring":
@@ -95,6 +154,34 @@ func specialForm(word string) func(*parser, Pos) Expr {
 		return (*parser).trim
 	}
 	return nil
+}
+
+func (p *parser) arrayOfQuery(at Pos) Expr {
+	if !p.atQuery() && !p.is("(") {
+		fail(at, sqlerr.Unsupported("array() of values").WithHint("Write ARRAY[...]."))
+	}
+	return &Array{Pos: at, Query: p.query()}
+}
+
+func (p *parser) normalize(at Pos) Expr {
+	text := p.expr()
+	if !p.accept(",") {
+		return call(at, "normalize", text)
+	}
+	form := p.normalForm()
+	if form == nil {
+		p.unexpected("NFC, NFD, NFKC or NFKD")
+	}
+	return call(at, "normalize", text, form)
+}
+
+// normalForm reads the name of a Unicode normal form as a string, or returns nil.
+func (p *parser) normalForm() *Literal {
+	at, key := p.pos(), p.tok.key
+	if !p.acceptAny("nfc", "nfd", "nfkc", "nfkd") {
+		return nil
+	}
+	return p.newLiteral(at, String, strings.ToUpper(key))
 }
 
 func (p *parser) cast(at Pos) Expr {
@@ -144,6 +231,11 @@ func (p *parser) extract(at Pos) Expr {
 
 func (p *parser) substring(at Pos) Expr {
 	text := p.expr()
+	if p.accept("similar") {
+		pattern := p.expr()
+		p.expect("escape")
+		return call(at, "substring", text, pattern, p.expr())
+	}
 	var from, length Expr
 	for range 2 {
 		if from == nil && p.accept("from") {
@@ -239,8 +331,8 @@ func (p *parser) frame() *Frame {
 		p.expect("and")
 		f.End = p.frameBound()
 	}
-	if !p.acceptPhrase("exclude", "no", "others") {
-		p.refuseAny("a window frame with ", "exclude")
+	if p.accept("exclude") {
+		f.Exclude = p.exclusion()
 	}
 	switch {
 	case f.Start.Kind == UnboundedFollowing:
@@ -251,6 +343,12 @@ func (p *parser) frame() *Frame {
 		fail(f.Pos, sqlerr.New(sqlerr.WindowingError, "frame cannot end before it starts"))
 	}
 	return f
+}
+
+var exclusions = [...]string{ExcludeNoOthers: "no others", ExcludeCurrentRow: "current row", ExcludeGroup: "group", ExcludeTies: "ties"}
+
+func (p *parser) exclusion() Exclusion {
+	return Exclusion(p.choose(exclusions[:], "CURRENT ROW, GROUP, TIES or NO OTHERS"))
 }
 
 func (p *parser) frameBound() FrameBound {

@@ -1,27 +1,49 @@
 package sql
 
-import "github.com/pgch/pgch/sqlerr"
-
 func (p *parser) create(at Pos) Statement {
+	orReplace := p.acceptPhrase("or", "replace")
+	temporary := p.persistence()
 	switch {
+	case p.isAny("view", "recursive"):
+		return p.createView(&CreateView{Pos: at, OrReplace: orReplace, Temporary: temporary})
+	case orReplace:
+		refuse(at, "CREATE OR REPLACE of anything but a plain view")
 	case p.accept("table"):
-		return p.createTable(at)
+		return p.createTable(&CreateTable{Pos: at, Temporary: temporary})
+	case temporary:
 	case p.acceptPhrase("materialized", "view"):
 		return p.createMaterializedView(at)
-	case p.isPhrase("or", "replace"):
-		refuse(p.pos(), "CREATE OR REPLACE")
+	case p.accept("schema"):
+		s := &CreateSchema{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists")}
+		p.refuseAny("CREATE SCHEMA with ", "authorization")
+		s.Name = p.name()
+		p.refuseAny("CREATE SCHEMA with ", "authorization", "create", "grant")
+		return s
+	case p.accept("index"):
+		return p.createIndex(at)
 	}
-	p.refuseAny("CREATE ", "view", "temp", "temporary", "unlogged", "global", "local", "unique", "recursive", "foreign")
+	p.refuseConstraint()
 	p.unknownObject("CREATE ")
 	return nil
 }
 
-// unknownObject stops at a word after CREATE or DROP that names nothing that pgch has.
+// persistence reads TEMPORARY and its kin, or UNLOGGED, and reports whether it was the former.
+func (p *parser) persistence() bool {
+	if p.accept("unlogged") {
+		return false
+	}
+	if next := p.peek(1).key; next == "temp" || next == "temporary" {
+		p.acceptAny("local", "global")
+	}
+	return p.acceptAny("temp", "temporary")
+}
+
+// unknownObject stops at a word after CREATE, ALTER or DROP that names nothing that pgch has.
 func (p *parser) unknownObject(verb string) {
 	p.refuseAny(verb, "aggregate", "cast", "collation", "database", "dictionary", "domain", "extension", "function",
-		"group", "index", "operator", "owned", "policy", "procedure", "publication", "quota", "role", "row", "rule",
-		"schema", "sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user")
-	p.unexpected("TABLE or MATERIALIZED VIEW")
+		"group", "large", "default", "system", "foreign", "text", "operator", "owned", "policy", "procedure", "publication", "quota", "role", "row", "rule",
+		"sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user")
+	p.unexpected("TABLE, VIEW, MATERIALIZED VIEW, INDEX or SCHEMA")
 }
 
 // createdName reads what follows the kind of object in a CREATE.
@@ -32,19 +54,26 @@ func (p *parser) createdName() (ifNotExists bool, name TableName) {
 	return ifNotExists, name
 }
 
-func (p *parser) createTable(at Pos) Statement {
-	s := &CreateTable{Pos: at}
+var commitActions = []string{"PRESERVE ROWS", "DELETE ROWS", "DROP"}
+
+func (p *parser) createTable(s *CreateTable) Statement {
 	s.IfNotExists, s.Name = p.createdName()
-	s.Columns = p.columnDefs(&s.Storage)
+	p.tableElements(s)
+	p.acceptPhrase("without", "oids")
+	if p.acceptPhrase("on", "commit") {
+		s.OnCommit = PreserveRows + OnCommit(p.choose(commitActions, "PRESERVE ROWS, DELETE ROWS or DROP"))
+	}
 	p.storage(&s.Storage)
 	p.refuseAny("CREATE TABLE with ", "empty", "clone", "inherits", "with", "tablespace", "using", "partition")
 	switch {
 	case !p.accept("as"):
-		if s.Columns == nil {
+		if s.Columns == nil && s.Copies == nil {
 			p.unexpected("a list of columns, or AS")
 		}
-	case s.Columns != nil || p.atQueryStatement():
-		s.Query = p.definingQuery()
+	case p.is("execute") && p.peek(1).isName():
+		refuse(p.pos(), "CREATE TABLE AS EXECUTE")
+	case s.Columns != nil || s.Copies != nil || s.ColumnNames != nil || p.atQueryStatement():
+		s.Query, s.NoData = p.definingQuery()
 	default:
 		like := p.tableName()
 		if p.is("(") {
@@ -64,7 +93,11 @@ func (p *parser) createMaterializedView(at Pos) Statement {
 		to := p.tableName()
 		s.To = &to
 	}
-	s.Columns = p.columnDefs(&s.Storage)
+	var elements CreateTable
+	if p.tableElements(&elements); elements.Checks != nil || elements.Copies != nil {
+		refuse(s.Pos, "a materialized view with CHECK or LIKE")
+	}
+	s.Columns, s.ColumnNames, s.Storage = elements.Columns, elements.ColumnNames, elements.Storage
 	if s.To == nil {
 		p.storage(&s.Storage)
 	} else if p.is("engine") || s.Storage.PrimaryKey != nil {
@@ -72,235 +105,130 @@ func (p *parser) createMaterializedView(at Pos) Statement {
 	}
 	p.refuseAny("a materialized view with ", "refresh", "populate", "empty", "definer", "sql", "with")
 	p.expect("as")
-	s.Query = p.definingQuery()
+	s.Query, s.NoData = p.definingQuery()
 	return s
 }
 
-func (p *parser) definingQuery() *Query {
-	q := p.query()
-	p.refusePhrase("with", "no", "data")
-	p.acceptPhrase("with", "data")
+func (p *parser) definingQuery() (q *Query, noData bool) {
+	q, noData = p.query(), p.noData()
 	p.refuseAny("", "comment")
-	return q
+	return q, noData
 }
 
-// columnDefs reads the list of columns and constraints, if it is there.
-func (p *parser) columnDefs(storage *Storage) []ColumnDef {
-	at := p.pos()
-	if !p.accept("(") {
-		return nil
-	}
-	var columns []ColumnDef
-	for !p.accept(")") {
-		if !p.tableConstraint(storage) {
-			columns = append(columns, p.columnDef(storage))
-		}
-		if !p.is(")") {
-			p.expect(",")
-		}
-	}
-	if columns == nil {
-		refuse(at, "a table with no columns")
-	}
-	return columns
+func (p *parser) noData() bool {
+	return !p.acceptPhrase("with", "data") && p.acceptPhrase("with", "no", "data")
 }
 
-// tableConstraint reads an item of the list of columns that is not a column, and reports whether it did.
-func (p *parser) tableConstraint(storage *Storage) bool {
-	named := p.is("constraint") && p.peek(2).role == contextual
-	if named {
-		p.advance()
-		p.name()
+func (p *parser) createView(s *CreateView) Statement {
+	recursive := p.accept("recursive")
+	p.expect("view")
+	s.IfNotExists, s.Name = p.createdName()
+	if s.ColumnNames = p.columnList(); recursive && s.ColumnNames == nil {
+		p.unexpected("a list of columns")
 	}
-	switch {
-	case p.isPhrase("primary", "key"):
-		p.keyClause(&storage.PrimaryKey, "primary", "key")
-		return true
-	case named, p.isPhrase("foreign", "key"), p.isAny("unique", "check", "exclude") && p.peek(1).key == "(":
-		p.refuseConstraint()
-		p.unexpected("a constraint")
-	case p.is("like"), p.is("index") && p.atIndex(), p.is("projection") && p.peek(3).key == "select":
-		p.refuseAny("CREATE TABLE with ", p.tok.key)
+	p.refuseAny("a view with options after ", "with")
+	p.expect("as")
+	s.Query = p.query()
+	if p.is("with") {
+		refuse(p.pos(), "WITH CHECK OPTION")
 	}
-	return false
-}
-
-// atIndex tells "INDEX name expression TYPE kind" from a column named index.
-func (p *parser) atIndex() bool {
-	ahead := *p
-	for open := 0; ahead.tok.kind != endToken; ahead.advance() {
-		switch {
-		case ahead.is("("):
-			open++
-		case open == 0 && ahead.isAny(",", ")", "type"):
-			return ahead.is("type")
-		case ahead.is(")"):
-			open--
+	if recursive {
+		self := TableName{Pos: s.Name.Pos, Name: s.Name.Name}
+		s.Query = &Query{
+			Pos: s.Query.Pos, Recursive: true, Body: selectAll(self),
+			With: []CTE{{Pos: self.Pos, Name: self.Name, Columns: s.ColumnNames, Query: s.Query}},
 		}
 	}
-	return false
+	return s
 }
 
-func (p *parser) refuseConstraint() {
-	switch p.tok.key {
-	case "unique":
-		fail(p.pos(), sqlerr.Unsupported("UNIQUE").WithHint(notUniqueHint))
-	case "foreign", "references":
-		refuse(p.pos(), "FOREIGN KEY")
+func (p *parser) createIndex(at Pos) Statement {
+	p.accept("concurrently")
+	s := &CreateIndex{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists")}
+	if s.IfNotExists || !p.is("on") {
+		s.Name = p.name().Name
 	}
-	p.refuseAny("", "check", "exclude")
+	p.expect("on")
+	s.Table = p.relation()
+	if p.accept("using") {
+		s.Method = lower(p.name().Name)
+	}
+	s.Keys = parenthesized(p, func(p *parser) OrderItem {
+		key := p.orderItem()
+		if p.tok.isBareAlias() {
+			refuse(p.pos(), "an operator class")
+		}
+		return key
+	})
+	if p.accept("include") {
+		s.Include = parenthesized(p, (*parser).name)
+	}
+	p.refuseAny("CREATE INDEX with ", "with", "tablespace", "nulls", "type", "granularity")
+	if p.accept("where") {
+		s.Where = p.expr()
+	}
+	return s
 }
 
-func (p *parser) columnDef(storage *Storage) ColumnDef {
+// objectKind reads the words that name a kind of object, up to last.
+func (p *parser) objectKind(verb string, last ObjectKind) ObjectKind {
+	if p.acceptPhrase("materialized", "view") {
+		return MaterializedViewObject
+	}
+	for kind := range last + 1 {
+		if p.accept(lower(kind.String())) {
+			return kind
+		}
+	}
+	p.refuseAny(verb, "temporary")
+	p.unknownObject(verb)
+	return 0
+}
+
+func (p *parser) objectName(kind ObjectKind) TableName {
+	if kind != SchemaObject {
+		return p.tableName()
+	}
 	name := p.name()
-	c := ColumnDef{Pos: name.Pos, Name: name.Name}
-	if p.isAny(",", ")") && p.onlyNamesRemain() {
-		refuse(c.Pos, "a list of column names with no types")
-	}
-	if !p.isAny("default", "materialized", "alias", "ephemeral") {
-		c.Type = p.typeName()
-	}
-	for {
-		if p.accept("constraint") {
-			p.name()
-		}
-		switch at := p.pos(); {
-		case p.accept("null"):
-			c.setNull(at, Nullable)
-		case p.acceptPhrase("not", "null"):
-			c.setNull(at, NotNull)
-		case c.Default == nil && p.accept("default"):
-			c.Default = p.expr()
-		case c.Codecs == nil && p.accept("codec"):
-			c.Codecs = parenthesized(p, (*parser).plainCall)
-		case p.acceptPhrase("primary", "key"):
-			if storage.PrimaryKey != nil {
-				fail(at, errTwoPrimaryKeys)
-			}
-			storage.PrimaryKey = []Expr{&ColumnRef{Pos: c.Pos, Name: c.Name}}
-		default:
-			p.refuseConstraint()
-			p.refuseAny("a column with ", "materialized", "alias", "ephemeral", "generated", "ttl", "comment",
-				"collate", "statistics", "settings")
-			return c
-		}
-	}
+	return TableName{Pos: name.Pos, Name: name.Name}
 }
 
-// onlyNamesRemain reports whether the list goes on with bare names up to ") AS".
-func (p *parser) onlyNamesRemain() bool {
-	ahead := *p
-	for ahead.is(",") || ahead.tok.isName() {
-		ahead.advance()
-	}
-	return ahead.isPhrase(")", "as")
-}
-
-var errTwoPrimaryKeys = sqlerr.New(sqlerr.InvalidTableDefinition, "a table cannot have more than one primary key")
-
-func (c *ColumnDef) setNull(at Pos, null Nullability) {
-	if c.Null != NullUnstated && c.Null != null {
-		malformed(at, "conflicting NULL and NOT NULL declarations for column %q", c.Name)
-	}
-	c.Null = null
-}
-
-// storage reads ENGINE and the clauses that go with it, in any order.
-func (p *parser) storage(s *Storage) {
-	for {
-		switch {
-		case s.Engine == nil && p.accept("engine"):
-			p.accept("=")
-			s.Engine = p.plainCall()
-		case s.Settings == nil && p.is("settings"):
-			s.Settings = p.settings()
-		case p.isPhrase("partition", "by"):
-			if kind := p.peek(2).key; (kind == "range" || kind == "list" || kind == "hash") && p.peek(3).key == "(" {
-				fail(p.pos(), sqlerr.Unsupported("PARTITION BY RANGE, LIST or HASH").
-					WithHint("Partition by an expression, such as toYYYYMM(day). Partitions are made as rows arrive."))
-			}
-			p.keyClause(&s.PartitionBy, "partition", "by")
-		case p.is("order"):
-			p.keyClause(&s.OrderBy, "order", "by")
-		case p.is("primary"):
-			p.keyClause(&s.PrimaryKey, "primary", "key")
-		default:
-			p.refusePhrase("sample", "by")
-			p.refuseAny("a table with ", "ttl", "comment")
-			return
+func (p *parser) comment(at Pos) Statement {
+	s := &Comment{Pos: at, Kind: p.objectKind("COMMENT ON ", ConstraintObject)}
+	switch s.Kind {
+	case ColumnObject:
+		ref, ok := p.columnRef().(*ColumnRef)
+		if !ok || ref.Table == "" {
+			malformed(at, "column name must be qualified")
 		}
+		s.Name, s.Member = TableName{Pos: ref.Pos, Schema: ref.Schema, Name: ref.Table}, Name{Pos: ref.Pos, Name: ref.Name}
+	case ConstraintObject:
+		s.Member = p.name()
+		p.expect("on")
+		s.Name = p.tableName()
+	default:
+		s.Name = p.objectName(s.Kind)
 	}
-}
-
-// keyClause reads two words and a key: one expression, a list in parentheses, or tuple(...).
-func (p *parser) keyClause(key *[]Expr, first, second string) {
-	if *key != nil {
-		if first == "primary" {
-			fail(p.pos(), errTwoPrimaryKeys)
-		}
-		p.unexpected("")
+	if p.expect("is"); !p.accept("null") {
+		s.Text = p.stringLiteral().Text
 	}
-	p.expect(first)
-	p.expect(second)
-	*key = []Expr{}
-	if p.isPhrase("tuple", "(") {
-		p.advance()
-	} else if !p.is("(") || !p.atKeyList() {
-		*key = appendFlat(*key, p.keyItem())
-		return
-	}
-	p.expect("(")
-	if !p.is(")") {
-		for _, item := range list(p, (*parser).keyItem) {
-			*key = appendFlat(*key, item)
-		}
-	}
-	p.expect(")")
-}
-
-// atKeyList tells the key (a, b) from the key (a + b) % 4.
-func (p *parser) atKeyList() bool {
-	ahead := *p
-	for open := 0; ; {
-		if ahead.is("(") {
-			open++
-		} else if ahead.is(")") {
-			open--
-		}
-		if ahead.advance(); open == 0 || ahead.tok.kind == endToken {
-			return ahead.infixPrecedence() == precNone
-		}
-	}
-}
-
-func (p *parser) keyItem() Expr {
-	e := p.expr()
-	p.refuseAny("a key with ", "desc")
-	p.accept("asc")
-	return e
+	return s
 }
 
 func (p *parser) drop(at Pos) Statement {
-	s := &Drop{Pos: at}
-	switch {
-	case p.accept("table"):
-	case p.accept("view"):
-		s.Kind = ViewObject
-	case p.acceptPhrase("materialized", "view"):
-		s.Kind = MaterializedViewObject
-	default:
-		p.refuseAny("DROP ", "temporary")
-		p.unknownObject("DROP ")
+	s := &Drop{Pos: at, Kind: p.objectKind("DROP ", SchemaObject)}
+	if s.Kind == IndexObject {
+		p.accept("concurrently")
 	}
 	s.IfExists = p.acceptPhrase("if", "exists")
-	s.Names = list(p, (*parser).tableName)
+	s.Names = list(p, func(p *parser) TableName { return p.objectName(s.Kind) })
 	p.refusePhrase("on", "cluster")
-	if s.Cascade = p.accept("cascade"); !s.Cascade {
-		p.accept("restrict")
-	}
+	s.Cascade = p.cascade()
 	p.sync()
 	return s
 }
+
+func (p *parser) cascade() bool { return !p.accept("restrict") && p.accept("cascade") }
 
 // sync reads ClickHouse's request to wait for a statement, which pgch always does.
 func (p *parser) sync() {
@@ -315,13 +243,13 @@ func (p *parser) truncate(at Pos) Statement {
 	}
 	p.accept("table")
 	s := &Truncate{Pos: at, IfExists: p.acceptPhrase("if", "exists")}
-	s.Tables = list(p, (*parser).tableName)
+	s.Tables = list(p, (*parser).relation)
 	p.refusePhrase("on", "cluster")
-	// There are no sequences or foreign keys for these to act on.
+	s.RestartIdentity = p.is("restart")
 	if p.acceptAny("restart", "continue") {
 		p.expect("identity")
 	}
-	p.acceptAny("cascade", "restrict")
+	p.cascade() // There are no foreign keys for it to follow.
 	p.sync()
 	return s
 }

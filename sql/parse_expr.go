@@ -2,6 +2,8 @@ package sql
 
 import (
 	"strings"
+
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // precedence orders operators as PostgreSQL does, loosest first.
@@ -28,13 +30,10 @@ const (
 // symbolPrecedence is the precedence of an infix symbol, or precNone.
 func symbolPrecedence(symbol string) precedence {
 	switch symbol {
-	case "?":
-		return precConditional
+	case "", ",", ")", "=>":
+		return precNone
 	case "=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>":
 		return precCompare
-	case "||", "~", "~*", "!~", "!~*", "&", "|", "#", "<<", ">>", "~~", "~~*", "!~~", "!~~*", "^@",
-		"->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&", "<<=", ">>=":
-		return precOther
 	case "+", "-":
 		return precAdd
 	case "*", "/", "%":
@@ -43,6 +42,9 @@ func symbolPrecedence(symbol string) precedence {
 		return precPower
 	case "::", "[", ".":
 		return precPostfix
+	}
+	if isOperatorPart(symbol[0]) {
+		return precOther
 	}
 	return precNone
 }
@@ -56,8 +58,12 @@ func (p *parser) infixPrecedence() precedence {
 		return precAnd
 	case "is", "isnull", "notnull":
 		return precIs
-	case "between", "in", "like", "ilike", "similar":
+	case "between", "in", "like", "ilike":
 		return precMatch
+	case "similar":
+		if p.peek(1).key == "to" {
+			return precMatch
+		}
 	case "not", "global":
 		switch p.peek(1).key {
 		case "between", "in", "like", "ilike", "similar", "not":
@@ -81,8 +87,45 @@ func (p *parser) infixPrecedence() precedence {
 		}
 	case "collate":
 		return precPostfix
+	case "operator":
+		if p.peek(1).key == "(" {
+			return precOther
+		}
+	case "?":
+		if p.question != p.pos() {
+			p.question, p.conditional = p.pos(), p.colonFollows()
+		}
+		if p.conditional {
+			return precConditional
+		}
 	}
 	return symbolPrecedence(p.tok.key)
+}
+
+// colonFollows tells ClickHouse's "c ? a : b" from jsonb's "?". It looks only
+// so far, to keep a long list of the latter linear.
+func (p *parser) colonFollows() bool {
+	const maxTokens = 1000
+	ahead := *p
+	open, waiting := 0, 0
+	for range maxTokens {
+		switch {
+		case ahead.isAny("(", "["):
+			open++
+		case ahead.atStatementEnd(), open == 0 && ahead.isAny(",", ")", "]"):
+			return false
+		case ahead.isAny(")", "]"):
+			open--
+		case open == 0 && ahead.is("?"):
+			waiting++
+		case open == 0 && ahead.is(":"):
+			if waiting--; waiting == 0 {
+				return true
+			}
+		}
+		ahead.advance()
+	}
+	return false
 }
 
 // operandFollows tells a word that is an operator from an alias of that name.
@@ -142,6 +185,11 @@ func (p *parser) prefixed() Expr {
 		return call(at, "sqrt", p.exprAbove(precOther))
 	case p.accept("||/"):
 		return call(at, "cbrt", p.exprAbove(precOther))
+	case symbolPrecedence(p.tok.key) == precOther:
+		symbol := p.tok.key
+		p.advance()
+		p.exprAbove(precOther)
+		fail(at, sqlerr.New(sqlerr.UndefinedFunction, "prefix operator does not exist: %s", symbol))
 	}
 	return p.primary()
 }
@@ -188,67 +236,99 @@ func (p *parser) infix(left Expr, prec precedence) Expr {
 		return p.isTest(left)
 	case precMatch:
 		return p.match(left)
+	case precPostfix:
+		return p.postfix(left)
+	case precConditional:
+		p.advance()
+		then := p.expr()
+		p.expect(":")
+		return call(at, "if", left, then, p.expr())
 	}
 	p.advance()
 	switch key {
-	case "::":
-		return &Cast{Pos: at, Expr: left, Type: p.typeName()}
-	case "?":
-		then := p.expr()
-		if !p.accept(":") {
-			refuse(at, "operator ?")
-		}
-		return call(at, "if", left, then, p.expr())
 	case "at":
 		p.expect("time")
 		p.expect("zone")
 		return call(at, "timezone", p.exprAbove(prec), left)
 	case "div":
 		return call(at, "intDiv", left, p.exprAbove(prec))
+	case "overlaps":
+		return call(at, "overlaps", append(period(left), period(p.exprAbove(prec))...)...)
+	case "mod":
+		key = "%"
+	case "operator":
+		key = p.qualifiedOperator()
+	}
+	return p.binary(at, key, left, prec)
+}
+
+// binary reads what stands to the right of an operator's symbol.
+func (p *parser) binary(at Pos, symbol string, left Expr, prec precedence) Expr {
+	not := false
+	switch symbol {
 	case "^@":
 		return call(at, "starts_with", left, p.exprAbove(prec))
 	case "<=>":
 		return p.notIf(true, at, operator(at, "isDistinctFrom", left, p.exprAbove(prec)))
 	case "~~", "!~~":
-		return p.notIf(key[0] == '!', at, operator(at, "like", left, p.exprAbove(prec)))
+		symbol, not = "like", symbol[0] == '!'
 	case "~~*", "!~~*":
-		return p.notIf(key[0] == '!', at, operator(at, "ilike", left, p.exprAbove(prec)))
-	case "[":
-		refuse(at, "a subscript")
-	case ".":
-		refuse(at, "access to a field of a value")
-	case "collate":
-		refuse(at, "COLLATE")
-	case "->", "->>", "#>", "#>>", "@>", "<@", "&&", "@@", "?|", "?&", "<<=", ">>=", "overlaps":
-		refuse(at, "operator "+key)
+		symbol, not = "ilike", symbol[0] == '!'
 	case "==":
-		key = "="
+		symbol = "="
 	case "!=":
-		key = "<>"
-	case "mod":
-		key = "%"
+		symbol = "<>"
 	}
-	if prec == precCompare && p.isQuantifier() {
-		return p.quantified(at, key, left)
+	// After the others, any(x) can only be ClickHouse's aggregate.
+	if prec <= precOther && p.isQuantifier() {
+		return p.quantified(at, symbol, not, left)
 	}
-	return operator(at, key, left, p.exprAbove(prec))
+	return p.notIf(not, at, operator(at, symbol, left, p.exprAbove(prec)))
+}
+
+// qualifiedOperator reads the parentheses of OPERATOR(schema.symbol).
+func (p *parser) qualifiedOperator() string {
+	p.expect("(")
+	at, schema := p.pos(), p.qualifier()
+	symbol := p.tok.key
+	if prec := symbolPrecedence(symbol); prec == precNone || prec == precPostfix {
+		p.unexpected("an operator")
+	}
+	if schema != "" {
+		fail(at, sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s.%s", schema, symbol))
+	}
+	p.advance()
+	p.expect(")")
+	return symbol
+}
+
+// period returns the two ends of an operand of OVERLAPS.
+func period(e Expr) []Expr {
+	row, ok := e.(*Row)
+	if !ok || len(row.Items) != 2 {
+		malformed(Pos(e.Position()), "each side of OVERLAPS must be a pair of values")
+	}
+	return row.Items
 }
 
 // isQuantifier reports whether ANY (...) or ALL (...) comes next.
 func (p *parser) isQuantifier() bool { return p.isAny("any", "some", "all") && p.peek(1).key == "(" }
 
-// quantified reads the two quantified comparisons that mean IN and NOT IN.
-func (p *parser) quantified(at Pos, comparison string, left Expr) Expr {
-	all, feature := p.is("all"), comparison+" "+strings.ToUpper(p.tok.key)
+// quantified reads ANY (...) or ALL (...) after the operator op or, with not, its negation.
+func (p *parser) quantified(at Pos, op string, not bool, left Expr) Expr {
+	q := &Quantified{Pos: at, Op: op, All: p.is("all") != not, Expr: left}
 	p.advance()
-	subquery, ok := p.parenthesizedExpr().(*Subquery)
-	if !ok {
-		refuse(at, feature+" over an array")
+	items, query := p.listOrQuery()
+	switch {
+	case len(items) > 1:
+		malformed(Pos(items[1].Position()), "ANY and ALL take one array or one query")
+	case query == nil:
+		q.Array = items[0]
+	case q.All && op == "<>", !q.All && op == "=":
+		return &In{Pos: at, Not: q.All, Expr: left, Query: query}
 	}
-	if all && comparison != "<>" || !all && comparison != "=" {
-		refuse(at, feature)
-	}
-	return &In{Pos: at, Not: all, Expr: left, Query: subquery.Query}
+	q.Query = query
+	return p.notIf(not, at, q)
 }
 
 // isTest reads IS ... The tests of truth go through NOT, which makes their operand a condition.
@@ -273,7 +353,14 @@ func (p *parser) isTest(left Expr) Expr {
 		p.advance()
 		return p.notIf(!not, at, operator(at, "isDistinctFrom", p.notIf(true, at, left), opposite))
 	}
-	p.refuseAny("IS ", "document", "normalized", "json")
+	if p.accept("normalized") {
+		return p.notIf(not, at, call(at, "is_normalized", left))
+	}
+	if form := p.normalForm(); form != nil {
+		p.expect("normalized")
+		return p.notIf(not, at, call(at, "is_normalized", left, form))
+	}
+	p.refuseAny("IS ", "document", "json")
 	if !p.acceptPhrase("distinct", "from") {
 		p.unexpected("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM")
 	}
@@ -289,26 +376,34 @@ func (p *parser) match(left Expr) Expr {
 	case p.accept("in"):
 		return p.in(&In{Pos: at, Not: not, Expr: left})
 	case p.accept("between"):
-		p.refuseAny("BETWEEN ", "symmetric")
-		p.accept("asymmetric")
+		symmetric := p.is("symmetric")
+		p.acceptAny("symmetric", "asymmetric")
 		low := p.exprAbove(precNot)
 		p.expect("and")
-		return &Between{Pos: at, Not: not, Expr: left, Low: low, High: p.exprAbove(precMatch)}
+		return &Between{Pos: at, Not: not, Symmetric: symmetric, Expr: left, Low: low, High: p.exprAbove(precMatch)}
 	case p.accept("regexp"):
 		return p.notIf(not, at, call(at, "match", left, p.exprAbove(precMatch)))
 	case p.acceptAny("like", "ilike"):
 		if p.isQuantifier() {
-			refuse(at, "LIKE over an array")
+			return p.quantified(at, key, not, left)
 		}
-		args := []Expr{left, p.exprAbove(precMatch)}
-		if p.accept("escape") {
-			args = append(args, p.exprAbove(precMatch))
-		}
-		return p.notIf(not, at, operator(at, key, args...))
+		return p.notIf(not, at, operator(at, key, p.appendPattern(left)...))
+	case p.acceptPhrase("similar", "to"):
+		pattern := call(at, "similar_to_escape", p.appendPattern()...)
+		p.deepen()
+		return p.notIf(not, at, operator(at, "~", left, pattern))
 	}
-	p.refusePhrase("similar", "to")
 	p.unexpected("")
 	return nil
+}
+
+// appendPattern reads a pattern and its ESCAPE, if it has one.
+func (p *parser) appendPattern(args ...Expr) []Expr {
+	args = append(args, p.exprAbove(precMatch))
+	if p.accept("escape") {
+		args = append(args, p.exprAbove(precMatch))
+	}
+	return args
 }
 
 func (p *parser) in(in *In) Expr {
@@ -343,9 +438,6 @@ func (p *parser) listItem() Expr {
 	e := p.expr()
 	if p.is("as") {
 		refuse(p.pos(), "an alias inside an expression")
-	}
-	if p.is("=>") {
-		refuse(p.pos(), "a named argument")
 	}
 	return e
 }

@@ -22,7 +22,7 @@ func (p *parser) primary() Expr {
 	case p.is("case"):
 		return p.caseExpr()
 	case p.is("["):
-		refuse(at, "an array")
+		fail(at, sqlerr.Unsupported("an array in bare brackets").WithHint("Write ARRAY[...]."))
 	case p.is("{"):
 		refuse(at, "a value in braces")
 	case !p.tok.isName():
@@ -36,7 +36,7 @@ func (p *parser) primary() Expr {
 		return p.typedLiteral()
 	}
 	if next.key == "(" {
-		return p.call()
+		return p.call(p.pos(), "")
 	}
 	return p.columnRef()
 }
@@ -108,26 +108,27 @@ func (p *parser) param() Expr {
 func (p *parser) keywordOperand(next token) Expr {
 	at, key := p.pos(), p.tok.key
 	switch key {
-	case "current_date", "current_timestamp", "localtimestamp",
+	case "current_date", "current_timestamp", "localtimestamp", "localtime",
 		"current_user", "current_role", "session_user", "current_schema", "current_catalog":
 		if next.key != "(" {
 			p.advance()
 			return call(at, key)
 		}
-	case "current_time", "localtime":
-		refuse(at, "a time of day")
+	case "current_time":
+		fail(at, sqlerr.Unsupported("a time of day with a zone").WithHint("Use LOCALTIME or CURRENT_TIMESTAMP."))
 	case "interval":
 		if p.startsInterval(next) {
 			return p.interval()
 		}
-	case "timestamp", "time", "double", "character":
+	case "timestamp", "time", "double", "character", "char":
 		if next.key == "precision" || next.key == "varying" ||
 			(next.key == "with" || next.key == "without") && p.peek(2).key == "time" {
 			return p.typedLiteral()
 		}
 	case "array":
-		if next.key == "[" || next.key == "(" {
-			refuse(at, "an array")
+		if next.key == "[" {
+			p.advance()
+			return p.array(at)
 		}
 	}
 	if rule := specialForm(key); rule != nil && next.key == "(" {
@@ -140,33 +141,47 @@ func (p *parser) keywordOperand(next token) Expr {
 	return nil
 }
 
+// array reads the brackets of ARRAY[...].
+func (p *parser) array(at Pos) Expr {
+	outer := p.enter()
+	a := &Array{Pos: at}
+	p.expect("[")
+	if p.is("[") {
+		a.Items = list(p, func(p *parser) Expr { return p.array(p.pos()) })
+	} else if !p.is("]") {
+		a.Items = list(p, (*parser).expr)
+	}
+	p.expect("]")
+	p.leave(outer)
+	return a
+}
+
 func (p *parser) typedLiteral() Expr {
 	t := p.typeName()
 	return &Cast{Pos: t.Pos, Type: t, Expr: p.stringLiteral()}
 }
 
+// columnRef reads a name with its qualifiers, which may turn out to be a function's or a type's.
 func (p *parser) columnRef() Expr {
 	first := p.name()
 	ref := &ColumnRef{Pos: first.Pos, Name: first.Name}
-	for p.accept(".") {
-		switch {
-		case ref.Schema != "":
-			refuse(ref.Pos, "a name of more than three parts")
-		case p.is("*"):
-			refuse(ref.Pos, "a whole row as a value")
-		case ref.Table == "" && p.peek(1).key == "(":
-			return p.qualifiedCall(first)
+	for parts := 1; p.accept("."); parts++ {
+		if parts == 3 {
+			p.checkDatabase(first)
+		} else if parts > 3 {
+			malformed(ref.Pos, "improper qualified name (too many dotted names)")
+		}
+		if p.accept("*") {
+			return &Star{Pos: ref.Pos, Schema: ref.Table, Table: ref.Name}
+		}
+		if next := p.peek(1); parts == 1 && next.key == "(" {
+			return p.call(ref.Pos, unlessBuiltIn(ref.Name))
+		} else if parts == 1 && next.kind == stringToken && unlessBuiltIn(ref.Name) == "" {
+			return p.typedLiteral()
 		}
 		ref.Schema, ref.Table, ref.Name = ref.Table, ref.Name, p.label().Name
 	}
 	return ref
-}
-
-func (p *parser) qualifiedCall(schema Name) Expr {
-	if schema.Name != "pg_catalog" {
-		fail(schema.Pos, sqlerr.New(sqlerr.UndefinedFunction, "function %s.%s does not exist", schema.Name, p.tok.text))
-	}
-	return p.call()
 }
 
 func (p *parser) caseExpr() Expr {
@@ -213,6 +228,10 @@ func (p *parser) startsInterval(next token) bool {
 func (p *parser) interval() Expr {
 	at := p.pos()
 	p.expect("interval")
+	t := &TypeName{Pos: at, Name: "interval"}
+	if p.is("(") && p.peek(2).key == ")" && p.peek(3).kind == stringToken {
+		t.Args = parenthesized(p, (*parser).typeArg)
+	}
 	if p.tok.kind != stringToken {
 		count := p.exprAbove(precOther)
 		unit := intervalUnit(p.tok.key)
@@ -227,8 +246,9 @@ func (p *parser) interval() Expr {
 	counted := err == nil
 	// After '3 days', a plural such as "days" can only be an alias.
 	if unit := intervalUnit(p.tok.key); unit != "" && (counted || !strings.HasSuffix(p.tok.key, "s")) {
-		if !counted || p.peek(1).key == "to" {
-			refuse(p.pos(), "restricting an interval to some of its fields")
+		if next := p.peek(1).key; !counted || next == "to" || next == "(" {
+			p.intervalFields(t)
+			return &Cast{Pos: at, Expr: text, Type: t}
 		}
 		p.advance()
 		if unit == "Quarter" { // PostgreSQL's text has no such unit.
@@ -236,5 +256,5 @@ func (p *parser) interval() Expr {
 		}
 		text.Text += " " + lower(unit)
 	}
-	return &Cast{Pos: at, Expr: text, Type: &TypeName{Pos: at, Name: "interval"}}
+	return &Cast{Pos: at, Expr: text, Type: t}
 }

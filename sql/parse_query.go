@@ -1,34 +1,51 @@
 package sql
 
 // atQuery reports whether a query with no parentheses around it comes next.
-func (p *parser) atQuery() bool { return p.isAny("select", "with") || p.isPhrase("values", "(") }
+func (p *parser) atQuery() bool {
+	return p.isAny("select", "with") || p.isPhrase("values", "(") || p.is("table") && p.peek(1).isBareAlias()
+}
 
 func (p *parser) query() *Query {
 	outer := p.enter()
-	at, with := p.pos(), p.with()
-	q := p.unions(p.branch())
-	if with != nil {
-		if q.With != nil {
-			q = &Query{Body: q}
-		}
-		q.Pos, q.With = at, with
-	}
+	q := p.queryAfter(p.with())
 	p.leave(outer)
 	return q
+}
+
+// withClause is a WITH that has been read. It has no queries if it was absent.
+type withClause struct {
+	Pos
+	queries   []CTE
+	recursive bool
+}
+
+func (with withClause) before(q *Query) *Query {
+	if with.queries == nil {
+		return q
+	}
+	if q.With != nil {
+		q = &Query{Body: q}
+	}
+	q.Pos, q.With, q.Recursive = with.Pos, with.queries, with.recursive
+	return q
+}
+
+func (p *parser) queryAfter(with withClause) *Query {
+	p.refuseAny("a query that holds ", "insert", "update", "delete", "merge")
+	return with.before(p.unions(p.branch()))
 }
 
 // queryFrom reads the rest of a query whose first branch, in parentheses, has been read.
 func (p *parser) queryFrom(first *Query) *Query { return p.unions(first, true) }
 
-func (p *parser) with() []CTE {
-	if !p.accept("with") {
-		return nil
+func (p *parser) with() withClause {
+	with := withClause{Pos: p.pos()}
+	if p.accept("with") {
+		if with.recursive = p.is("recursive") && p.peek(1).isName(); with.recursive {
+			p.advance()
+		}
+		with.queries = list(p, (*parser).cte)
 	}
-	if p.is("recursive") && p.peek(1).isName() {
-		refuse(p.pos(), "WITH RECURSIVE")
-	}
-	with := list(p, (*parser).cte)
-	p.refuseAny("WITH before ", "insert", "update", "delete", "merge")
 	return with
 }
 
@@ -42,14 +59,13 @@ func (p *parser) cte() CTE {
 	name := p.name()
 	cte := CTE{Pos: name.Pos, Name: name.Name, Columns: p.columnList()}
 	p.expect("as")
-	// A hint about evaluation, which cannot change the answer.
-	if !p.acceptPhrase("not", "materialized") {
-		p.accept("materialized")
+	if cte.NotMaterialized = p.acceptPhrase("not", "materialized"); !cte.NotMaterialized {
+		cte.Materialized = p.accept("materialized")
 	}
 	p.expect("(")
-	p.refuseAny("WITH around ", "insert", "update", "delete")
 	cte.Query = p.query()
 	p.expect(")")
+	p.refuseAny("a recursive query with ", "search", "cycle")
 	return cte
 }
 
@@ -80,10 +96,33 @@ func (p *parser) branch() (q *Query, inParentheses bool) {
 	case p.is("values"):
 		return &Query{Pos: at, Body: p.values((*parser).expr)}, false
 	case p.accept("table"):
-		all := []SelectItem{{Expr: &Star{Pos: at}}}
-		return &Query{Pos: at, Body: &Select{Pos: at, Items: all, From: &TableRef{TableName: p.tableName()}}}, false
+		return &Query{Pos: at, Body: selectAll(p.relation())}, false
 	}
 	return &Query{Pos: at, Body: p.selectBody()}, false
+}
+
+func selectAll(table TableName) *Select {
+	return &Select{Pos: table.Pos, Items: []SelectItem{{Expr: &Star{Pos: table.Pos}}}, From: &TableRef{TableName: table}}
+}
+
+// intersections reads the INTERSECTs after a branch, which bind tighter than UNION and EXCEPT.
+func (p *parser) intersections(first *Query, inParentheses bool) (*Query, bool) {
+	var union *Union
+	for at := p.pos(); p.accept("intersect"); at = p.pos() {
+		if all := p.setQuantifier(false); union == nil || union.All != all {
+			union = &Union{Pos: at, Op: IntersectOp, All: all, Branches: []*Query{first}}
+			first = &Query{Pos: first.Pos, Body: union}
+			p.deepen()
+		}
+		next, _ := p.branch()
+		union.Branches = append(union.Branches, next)
+	}
+	return first, inParentheses || union != nil
+}
+
+// setQuantifier reads ALL or DISTINCT, and reports whether duplicates are kept.
+func (p *parser) setQuantifier(unstated bool) bool {
+	return p.accept("all") || !p.accept("distinct") && unstated
 }
 
 // unions reads what follows a query's first branch. PostgreSQL gives a final
@@ -93,15 +132,18 @@ func (p *parser) unions(last *Query, inParentheses bool) *Query {
 	var union *Union
 	perBranch := false
 	for {
+		last, inParentheses = p.intersections(last, inParentheses)
 		var tail Query
 		p.tail(&tail)
-		p.refuseAny("", "intersect", "except")
-		at := p.pos()
-		if !p.accept("union") {
+		at, op := p.pos(), UnionOp
+		if p.is("except") {
+			op = ExceptOp
+		}
+		if !p.acceptAny("union", "except") {
 			if union == nil {
 				return p.withTail(last, &tail)
 			}
-			if !inParentheses && (perBranch || union.All && p.lexer.dialect == ClickHouse) {
+			if !inParentheses && (perBranch || union.All && union.Op == UnionOp && p.lexer.dialect == ClickHouse) {
 				last, tail = p.withTail(last, &tail), Query{Settings: tail.Settings}
 				last.Settings = nil
 			}
@@ -110,17 +152,14 @@ func (p *parser) unions(last *Query, inParentheses bool) *Query {
 		}
 		perBranch = perBranch || tail.hasTail()
 		last = p.withTail(last, &tail)
-		all := p.accept("all")
-		if !all {
-			p.accept("distinct")
-		}
-		if union != nil && union.All != all {
+		all := p.setQuantifier(op == ExceptOp && p.lexer.dialect == ClickHouse)
+		if union != nil && (union.All != all || union.Op != op) {
 			union.Branches = append(union.Branches, last)
 			last, union = &Query{Pos: union.Branches[0].Pos, Body: union}, nil
 			p.deepen()
 		}
 		if union == nil {
-			union = &Union{Pos: at, All: all}
+			union = &Union{Pos: at, Op: op, All: all}
 		}
 		union.Branches = append(union.Branches, last)
 		last, inParentheses = p.branch()
@@ -143,6 +182,9 @@ func (p *parser) withTail(q, tail *Query) *Query {
 		q.OrderBy = tail.OrderBy
 	}
 	q.Limit, q.Offset, q.Settings = tail.Limit, tail.Offset, tail.Settings
+	if q.WithTies = tail.WithTies; q.WithTies && q.OrderBy == nil {
+		malformed(Pos(q.Limit.Position()), "WITH TIES cannot be specified without ORDER BY clause")
+	}
 	return q
 }
 
@@ -160,7 +202,7 @@ func (p *parser) tail(q *Query) {
 	if p.is("by") {
 		refuse(p.pos(), "LIMIT BY")
 	}
-	p.refusePhrase("with", "ties")
+	q.WithTies = q.WithTies || q.Limit != nil && p.acceptPhrase("with", "ties")
 	if p.is("for") {
 		refuse(p.pos(), "locking rows with FOR UPDATE or FOR SHARE")
 	}
@@ -189,8 +231,9 @@ func (p *parser) limit(q *Query) bool {
 		if !p.accept("row") {
 			p.expect("rows")
 		}
-		p.refusePhrase("with", "ties")
-		p.expect("only")
+		if q.WithTies = p.acceptPhrase("with", "ties"); !q.WithTies {
+			p.expect("only")
+		}
 	default:
 		return false
 	}
@@ -208,8 +251,8 @@ func (p *parser) orderBy() []OrderItem {
 
 func (p *parser) orderItem() OrderItem {
 	item := OrderItem{Expr: p.expr()}
-	item.Descending = p.acceptAny("desc", "descending")
-	if !item.Descending {
+	item.Descending = p.acceptAny("desc", "descending") || p.acceptPhrase("using", ">")
+	if !item.Descending && !p.acceptPhrase("using", "<") {
 		p.acceptAny("asc", "ascending")
 	}
 	if p.acceptPhrase("nulls", "first") {

@@ -1,26 +1,40 @@
 package sql
 
+import "github.com/pgch/pgch/sqlerr"
+
 func (p *parser) selectBody() *Select {
 	s := &Select{Pos: p.pos()}
 	p.expect("select")
-	p.refusePhrase("distinct", "on")
-	s.Distinct = p.distinct()
+	if p.acceptPhrase("distinct", "on") {
+		s.DistinctOn = parenthesized(p, (*parser).expr)
+	} else {
+		s.Distinct = p.distinct()
+	}
 	if p.is("top") && p.peek(1).kind == integerToken {
 		refuse(p.pos(), "SELECT TOP")
 	}
-	if s.Distinct || !p.is("from") && !p.atStatementEnd() {
+	intoDepth := p.intoDepth
+	if p.intoDepth == p.depth {
+		p.intoDepth = 0
+	}
+	if s.Distinct || s.DistinctOn != nil || !p.atEmptyList() {
 		s.Items = list(p, (*parser).selectItem)
 	}
-	p.refuseAny("SELECT ", "into")
+	p.refusePhrase("into", "outfile")
+	if at := p.pos(); p.accept("into") {
+		if intoDepth != p.depth {
+			malformed(at, "SELECT ... INTO is not allowed here")
+		}
+		p.into = &CreateTable{Temporary: p.peek(1).isBareAlias() && p.persistence()}
+		p.accept("table")
+		p.into.Name = p.tableName()
+	}
 	if p.accept("from") {
 		s.From = p.from()
 	}
-	if s.Items == nil {
-		refuse(s.Pos, "a SELECT with no columns")
-	}
 	s.Where = p.where()
 	if p.accept("group") {
-		s.GroupBy = p.groupBy()
+		p.groupBy(s)
 	}
 	if p.accept("having") {
 		s.Having = p.expr()
@@ -32,37 +46,26 @@ func (p *parser) selectBody() *Select {
 	return s
 }
 
+func (p *parser) atEmptyList() bool {
+	return p.atStatementEnd() || p.isAny(")", "from", "into", "where", "group", "having", "order", "limit", "fetch", "union", "intersect", "except")
+}
+
 func (p *parser) selectItem() SelectItem {
-	if star := p.star(); star != nil {
-		p.refuseAny("* ", "replace", "apply")
-		return SelectItem{Expr: star}
+	var item SelectItem
+	if at := p.pos(); p.accept("*") {
+		item.Expr = &Star{Pos: at}
+	} else {
+		item.Expr = p.expr()
 	}
-	item := SelectItem{Expr: p.expr()}
-	if p.accept("as") || p.atBareAlias() {
+	if _, ok := item.Expr.(*Star); ok {
+		p.refuseAny("* ", "replace", "apply")
+		if p.isPhrase("except", "(") && p.peek(2).isName() {
+			refuse(p.pos(), "* EXCEPT")
+		}
+	} else if p.accept("as") || p.atBareAlias() {
 		item.Alias = p.label().Name
 	}
 	return item
-}
-
-// star reads *, t.* or s.t.*, or returns nil.
-func (p *parser) star() *Star {
-	at := p.pos()
-	var schema, table string
-	for n := 0; n <= 4; n += 2 {
-		t := p.peek(n)
-		if t.key == "*" {
-			for range n / 2 {
-				schema, table = table, p.label().Name
-				p.advance()
-			}
-			p.advance()
-			return &Star{Pos: at, Schema: schema, Table: table}
-		}
-		if !t.isName() || p.peek(n+1).key != "." {
-			break
-		}
-	}
-	return nil
 }
 
 // atBareAlias reports whether an alias with no AS comes next. SETTINGS and
@@ -90,20 +93,46 @@ func (p *parser) where() Expr {
 	return &Logic{Pos: at, Args: []Expr{early, p.expr()}}
 }
 
-func (p *parser) groupBy() []Expr {
+func (p *parser) groupBy(s *Select) {
 	p.expect("by")
-	p.refuseAny("GROUP BY ", "all", "distinct")
-	var keys []Expr
-	for more := true; more; more = p.accept(",") {
-		if p.isPhrase("rollup", "(") || p.isPhrase("cube", "(") || p.isPhrase("grouping", "sets") || p.isPhrase("(", ")") {
-			refuse(p.pos(), "GROUP BY with grouping sets, ROLLUP or CUBE")
+	if p.is("all") && !p.operandFollows() {
+		refuse(p.pos(), "GROUP BY ALL")
+	}
+	s.GroupDistinct = p.distinct()
+	for _, item := range list(p, (*parser).groupingItem) {
+		if row, ok := item.(*Row); ok && row.Items == nil {
+			item = &GroupingSet{Pos: row.Pos, Items: []Expr{row}}
 		}
-		keys = appendFlat(keys, p.expr())
+		s.GroupBy = appendFlat(s.GroupBy, item)
 	}
 	for _, modifier := range []string{"rollup", "cube", "totals"} {
 		p.refusePhrase("with", modifier)
 	}
-	return keys
+}
+
+func (p *parser) groupingItem() Expr {
+	const maxCube = 12
+	g := &GroupingSet{Pos: p.pos()}
+	switch {
+	case p.acceptPhrase("(", ")"):
+		return &Row{Pos: g.Pos}
+	case p.acceptPhrase("grouping", "sets"):
+		outer := p.enter()
+		g.Items = parenthesized(p, (*parser).groupingItem)
+		p.leave(outer)
+		return g
+	case p.isPhrase("rollup", "("):
+		g.Kind = Rollup
+	case p.isPhrase("cube", "("):
+		g.Kind = Cube
+	default:
+		return p.expr()
+	}
+	p.advance()
+	if g.Items = parenthesized(p, (*parser).expr); g.Kind == Cube && len(g.Items) > maxCube {
+		fail(g.Pos, sqlerr.New(sqlerr.TooManyColumns, "CUBE is limited to %d elements", maxCube))
+	}
+	return g
 }
 
 // appendFlat appends e or, if it is a row value, its items.
@@ -122,134 +151,4 @@ func (p *parser) namedWindow() NamedWindow {
 	name := p.name()
 	p.expect("as")
 	return NamedWindow{Pos: name.Pos, Name: name.Name, Window: p.window()}
-}
-
-func (p *parser) from() TableExpr {
-	outer := p.enter()
-	from := p.joins()
-	for at := p.pos(); p.accept(","); at = p.pos() {
-		from = &Join{Pos: at, Kind: CrossJoin, Left: from, Right: p.joins()}
-		p.deepen()
-	}
-	p.leave(outer)
-	return from
-}
-
-// joins reads a table and those that are joined to it by keyword.
-func (p *parser) joins() TableExpr {
-	outer := p.enter()
-	table := p.table()
-	for p.atJoin() {
-		table = p.join(table)
-		p.deepen()
-	}
-	p.leave(outer)
-	return table
-}
-
-func (p *parser) atJoin() bool {
-	return p.isAny("join", "inner", "left", "right", "full", "cross", "natural",
-		"global", "all", "any", "semi", "anti", "asof", "array") || p.isPhrase("paste", "join")
-}
-
-func (p *parser) join(left TableExpr) TableExpr {
-	j := &Join{Pos: p.pos(), Left: left}
-	p.accept("global")
-	p.strictness()
-	switch {
-	case p.accept("cross"):
-		j.Kind = CrossJoin
-	case p.accept("left"):
-		j.Kind = LeftJoin
-	case p.accept("right"):
-		j.Kind = RightJoin
-	case p.accept("full"):
-		j.Kind = FullJoin
-	default:
-		p.accept("inner")
-	}
-	p.strictness()
-	if j.Kind != InnerJoin && j.Kind != CrossJoin {
-		p.accept("outer")
-	}
-	p.expect("join")
-	if j.Kind == CrossJoin {
-		j.Right = p.table()
-		return j
-	}
-	j.Right = p.joins()
-	switch {
-	case p.accept("on"):
-		j.On = p.expr()
-	case !p.accept("using"):
-		p.unexpected("ON or USING")
-	case p.is("("):
-		j.Using = p.columnList()
-		p.refuseAny("USING with ", "as")
-	default:
-		j.Using = list(p, (*parser).name)
-	}
-	return j
-}
-
-// strictness reads the word that says how many matches a join keeps. ALL is the usual join.
-func (p *parser) strictness() {
-	p.refuseAny("a join with ", "any", "semi", "anti", "asof", "array", "paste", "natural")
-	p.accept("all")
-}
-
-func (p *parser) table() TableExpr {
-	if p.is("(") {
-		return p.parenthesizedTable()
-	}
-	if p.isAny("lateral", "only") && (p.peek(1).key == "(" || p.peek(1).isBareAlias()) {
-		p.refuseAny("", "lateral")
-		p.advance() // No table inherits from another, so ONLY is always so.
-	}
-	if p.tok.isName() && p.peek(1).key == "(" || p.isPhrase("pg_catalog", ".") && p.peek(3).key == "(" {
-		p.acceptPhrase("pg_catalog", ".")
-		c := p.plainCall()
-		p.refusePhrase("with", "ordinality")
-		return &TableFunction{Pos: c.Pos, Name: c.Name, Args: c.Args, Alias: p.tableAlias()}
-	}
-	ref := &TableRef{TableName: p.tableName()}
-	ref.Final = p.accept("final")
-	ref.Alias = p.tableAlias()
-	ref.Final = ref.Final || p.accept("final")
-	p.refuseAny("", "sample", "tablesample")
-	return ref
-}
-
-// parenthesizedTable reads a query or a join in parentheses.
-func (p *parser) parenthesizedTable() TableExpr {
-	derived := &DerivedTable{Pos: p.pos()}
-	p.expect("(")
-	if p.atQuery() {
-		derived.Query = p.query()
-	} else {
-		inner := p.joins()
-		if join, ok := inner.(*Join); ok {
-			p.expect(")")
-			if at := p.pos(); p.tableAlias().Name != "" {
-				refuse(at, "an alias for a join")
-			}
-			return join
-		}
-		first, ok := inner.(*DerivedTable)
-		if !ok || first.Alias.Name != "" {
-			p.unexpected("JOIN")
-		}
-		derived.Query = p.queryFrom(first.Query)
-	}
-	p.expect(")")
-	derived.Alias = p.tableAlias()
-	return derived
-}
-
-func (p *parser) tableAlias() Alias {
-	isKeyword := p.is("final") || p.atJoin() || p.is("sample") && p.peek(1).key == "" && p.peek(1).kind != endToken
-	if p.accept("as") || !isKeyword && p.atBareAlias() {
-		return Alias{Name: p.name().Name, Columns: p.columnList()}
-	}
-	return Alias{}
 }

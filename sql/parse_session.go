@@ -1,8 +1,6 @@
 package sql
 
-import "strings"
-
-// sessionStatement reads the statements about settings, transactions and prepared statements.
+// sessionStatement reads the statements about settings, transactions, cursors and prepared statements.
 func (p *parser) sessionStatement() Statement {
 	at := p.pos()
 	switch {
@@ -14,15 +12,45 @@ func (p *parser) sessionStatement() Statement {
 		return p.show(at)
 	case p.accept("begin"):
 		p.acceptAny("work", "transaction")
-		return p.transactionModes(&Begin{Pos: at})
+		return &Begin{Pos: at, TransactionModes: p.transactionModes()}
 	case p.acceptPhrase("start", "transaction"):
-		return p.transactionModes(&Begin{Pos: at, Start: true})
+		return &Begin{Pos: at, Start: true, TransactionModes: p.transactionModes()}
 	case p.acceptAny("commit", "end"):
-		p.transactionEnd()
-		return &Commit{Pos: at}
+		p.acceptAny("work", "transaction")
+		return &Commit{Pos: at, Chain: p.chain()}
 	case p.acceptAny("rollback", "abort"):
-		p.transactionEnd()
-		return &Rollback{Pos: at}
+		if p.acceptAny("work", "transaction"); p.accept("to") {
+			return &RollbackTo{Pos: at, Name: p.savepointName()}
+		}
+		return &Rollback{Pos: at, Chain: p.chain()}
+	case p.accept("savepoint"):
+		return &Savepoint{Pos: at, Name: p.name().Name}
+	case p.accept("release"):
+		return &Release{Pos: at, Name: p.savepointName()}
+	case p.accept("declare"):
+		return p.declare(at)
+	case p.isAny("fetch", "move"):
+		return p.fetch(at)
+	case p.acceptPhrase("close", "all"):
+		return &Close{Pos: at}
+	case p.accept("close"):
+		return &Close{Pos: at, Name: p.name().Name}
+	case p.accept("prepare"):
+		return p.prepare(at)
+	case p.accept("execute"):
+		s := &Execute{Pos: at, Name: p.name().Name}
+		if p.is("(") {
+			s.Args = parenthesized(p, (*parser).expr)
+		}
+		return s
+	case p.accept("discard"):
+		kinds := []string{"all", "plans", "sequences", "temp", "temporary"}
+		return &Discard{Pos: at, What: kinds[min(p.choose(kinds, "ALL, PLANS, SEQUENCES or TEMP"), len(kinds)-2)]}
+	case p.accept("unlisten"):
+		if !p.accept("*") {
+			p.name()
+		}
+		return &Unlisten{Pos: at}
 	case p.accept("deallocate"):
 		p.accept("prepare")
 		if p.accept("all") {
@@ -48,22 +76,36 @@ func (p *parser) settingPhrase() string {
 }
 
 func (p *parser) set(at Pos) Statement {
-	s := &Set{Pos: at}
 	if p.acceptPhrase("session", "characteristics", "as", "transaction") {
-		return p.setTransaction(s, "default_transaction_")
+		return p.setTransaction(at, true)
 	}
-	p.refusePhrase("session", "authorization")
-	if s.Local = p.accept("local"); !s.Local {
+	s := &Set{Pos: at}
+	if s.Local = p.accept("local"); !s.Local && !p.isPhrase("session", "authorization") {
 		p.accept("session")
 	}
-	p.refuseAny("SET ", "role", "constraints")
 	switch {
 	case p.accept("transaction"):
-		s.Local = true
-		return p.setTransaction(s, "transaction_")
+		return p.setTransaction(at, false)
+	case p.accept("constraints"):
+		if !p.accept("all") {
+			refuse(p.pos(), "a deferrable constraint")
+		}
+		p.choose([]string{"deferred", "immediate"}, "DEFERRED or IMMEDIATE")
+		return &SetConstraints{Pos: at}
+	case p.acceptPhrase("session", "authorization"):
+		s.Name = "session_authorization"
+	case p.accept("role"):
+		s.Name = "role"
+		p.acceptAny("to", "=")
 	case p.acceptPhrase("time", "zone"):
 		s.Name = "timezone"
-		p.refuseAny("SET TIME ZONE ", "interval")
+		if p.accept("interval") {
+			s.Values = []string{"INTERVAL '" + p.stringLiteral().Text + "'"}
+			if !p.acceptPhrase("hour", "to", "minute") {
+				p.accept("hour")
+			}
+			return s
+		}
 		if p.accept("local") {
 			return s
 		}
@@ -86,58 +128,59 @@ func (p *parser) set(at Pos) Statement {
 	return s
 }
 
-// setTransaction turns a transaction mode into the setting that holds it.
-func (p *parser) setTransaction(s *Set, prefix string) Statement {
+func (p *parser) setTransaction(at Pos, session bool) Statement {
 	p.refuseAny("SET TRANSACTION ", "snapshot")
-	switch {
-	case p.acceptPhrase("read", "only"):
-		s.Name, s.Values = prefix+"read_only", []string{"on"}
-	case p.acceptPhrase("read", "write"):
-		s.Name, s.Values = prefix+"read_only", []string{"off"}
-	default:
-		s.Name, s.Values = prefix+"isolation", []string{p.isolationLevel()}
+	if p.atStatementEnd() {
+		p.unexpected("a transaction mode")
 	}
-	if p.isAny(",", "read", "isolation", "deferrable", "not") {
-		refuse(p.pos(), "more than one mode in a SET TRANSACTION")
-	}
-	return s
+	return &SetTransaction{Pos: at, Session: session, TransactionModes: p.transactionModes()}
 }
 
-func (p *parser) isolationLevel() string {
-	p.expect("isolation")
-	p.expect("level")
-	for _, level := range []string{"read committed", "read uncommitted", "repeatable read", "serializable"} {
-		if p.acceptPhrase(strings.Fields(level)...) {
-			return level
-		}
-	}
-	p.unexpected("an isolation level")
-	return ""
-}
+var isolationLevels = []string{"read committed", "read uncommitted", "repeatable read", "serializable"}
 
-func (p *parser) transactionModes(s *Begin) Statement {
+func (p *parser) transactionModes() (modes TransactionModes) {
 	for more := !p.atStatementEnd(); more; more = p.accept(",") || !p.atStatementEnd() {
 		switch {
 		case p.acceptPhrase("read", "only"):
-			s.ReadOnly = "on"
+			modes.ReadOnly = "on"
 		case p.acceptPhrase("read", "write"):
-			s.ReadOnly = "off"
-		case p.accept("deferrable"), p.acceptPhrase("not", "deferrable"): // They matter only to SERIALIZABLE.
+			modes.ReadOnly = "off"
+		case p.accept("deferrable"):
+			modes.Deferrable = "on"
+		case p.acceptPhrase("not", "deferrable"):
+			modes.Deferrable = "off"
 		default:
-			s.Isolation = p.isolationLevel()
+			p.expect("isolation")
+			p.expect("level")
+			modes.Isolation = isolationLevels[p.choose(isolationLevels, "an isolation level")]
 		}
 	}
-	return s
+	return modes
 }
 
-func (p *parser) transactionEnd() {
-	p.acceptAny("work", "transaction")
-	if p.is("to") {
-		refuse(p.pos(), "ROLLBACK TO SAVEPOINT")
-	}
+func (p *parser) chain() bool {
 	p.refuseAny("a transaction that is ", "prepared")
-	p.refusePhrase("and", "chain")
-	p.acceptPhrase("and", "no", "chain")
+	return !p.acceptPhrase("and", "no", "chain") && p.acceptPhrase("and", "chain")
+}
+
+func (p *parser) savepointName() string {
+	if p.is("savepoint") && p.peek(1).isName() {
+		p.advance()
+	}
+	return p.name().Name
+}
+
+func (p *parser) prepare(at Pos) Statement {
+	if p.is("transaction") && p.peek(1).kind == stringToken {
+		refuse(at, "PREPARE TRANSACTION")
+	}
+	s := &Prepare{Pos: at, Name: p.name().Name}
+	if p.is("(") {
+		s.Types = parenthesized(p, (*parser).typeName)
+	}
+	p.expect("as")
+	s.Statement = p.preparable()
+	return s
 }
 
 func (p *parser) show(at Pos) Statement {

@@ -23,10 +23,23 @@ func (p *parser) statements() []Statement {
 func (p *parser) statement() Statement {
 	at := p.pos()
 	switch {
-	case p.atQueryStatement():
-		return p.query()
-	case p.accept("insert"):
-		return p.insert(at)
+	case p.atQueryStatement(), p.isAny("insert", "update", "delete"):
+		p.intoDepth, p.into = p.depth+1, nil
+		s := p.preparable()
+		if p.intoDepth = 0; p.into != nil {
+			p.into.Pos, p.into.Query = at, s.(*Query)
+			return p.into
+		}
+		return s
+	case p.accept("alter"):
+		return p.alter(at)
+	case p.acceptPhrase("comment", "on"):
+		return p.comment(at)
+	case p.acceptPhrase("refresh", "materialized", "view"):
+		p.accept("concurrently")
+		return &Refresh{Pos: at, Name: p.tableName(), NoData: p.noData()}
+	case p.isAny("analyze", "analyse", "vacuum"):
+		return p.analyze(at)
 	case p.accept("copy"):
 		return p.copyStatement(at)
 	case p.accept("create"):
@@ -47,68 +60,10 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 
 // unknownStatement stops at a first word that starts nothing that pgch runs.
 func (p *parser) unknownStatement() {
-	p.refuseAny("", "alter", "analyze", "attach", "backup", "call", "check", "checkpoint", "close", "cluster",
-		"comment", "declare", "delete", "desc", "describe", "detach", "discard", "do", "exchange", "execute",
-		"exists", "fetch", "grant", "import", "kill", "listen", "load", "lock", "merge", "move", "notify",
-		"prepare", "reassign", "refresh", "reindex", "release", "rename", "replace", "restore", "revoke",
-		"savepoint", "security", "system", "undrop", "unlisten", "update", "use", "vacuum")
+	p.refuseAny("", "attach", "backup", "call", "check", "checkpoint", "cluster", "desc", "describe", "detach", "do",
+		"exchange", "exists", "grant", "import", "kill", "listen", "load", "lock", "merge", "notify", "reassign",
+		"reindex", "rename", "replace", "restore", "revoke", "security", "system", "undrop", "use")
 	p.unexpected("a statement")
-}
-
-func (p *parser) insert(at Pos) Statement {
-	p.expect("into")
-	if p.isAny("table", "function") && p.peek(1).isName() && p.peek(1).key != "values" {
-		p.refuseAny("INSERT INTO ", "function")
-		p.advance()
-	}
-	s := &Insert{Pos: at, Table: p.tableName()}
-	p.refuseAny("INSERT with ", "as")
-	if p.is("(") && p.peek(1).isName() && !p.isPhrase("(", "values", "(") {
-		s.Columns = p.columnList()
-	}
-	s.Settings = p.settings()
-	p.refuseAny("INSERT with ", "format", "overriding", "from")
-	switch source := p.pos(); {
-	case p.acceptPhrase("default", "values"):
-		s.Values = &Values{Pos: source, Rows: [][]Expr{nil}}
-	case p.is("values"):
-		s.setSource(p.insertedValues())
-	default:
-		s.setSource(p.query())
-	}
-	if p.isPhrase("on", "conflict") {
-		fail(p.pos(), sqlerr.Unsupported("ON CONFLICT").WithHint(notUniqueHint))
-	}
-	p.refuseAny("", "returning")
-	return s
-}
-
-const notUniqueHint = "A key sorts rows and does not make them unique. ReplacingMergeTree is the engine that keeps one row for each key."
-
-func (s *Insert) setSource(q *Query) {
-	if values, ok := q.Body.(*Values); ok && q.With == nil && !q.hasTail() {
-		s.Values = values
-	} else {
-		s.Query = q
-	}
-}
-
-// insertedValues reads a query that begins with VALUES. If that is all of it, it may use DEFAULT.
-func (p *parser) insertedValues() *Query {
-	at, defaultAt := p.pos(), Pos(0)
-	values := p.values(func(p *parser) Expr {
-		if !p.is("default") {
-			return p.expr()
-		}
-		defaultAt = p.pos()
-		p.advance()
-		return &Default{Pos: defaultAt}
-	})
-	q := p.unions(&Query{Pos: at, Body: values}, false)
-	if defaultAt != 0 && (q.Body != values || q.hasTail()) {
-		malformed(defaultAt, "DEFAULT is not allowed in this context")
-	}
-	return q
 }
 
 func (p *parser) copyStatement(at Pos) Statement {
@@ -226,6 +181,21 @@ func (p *parser) optimize(at Pos) Statement {
 	p.refusePhrase("on", "cluster")
 	s.Final = p.accept("final")
 	p.refuseAny("OPTIMIZE with ", "partition", "deduplicate", "cleanup", "settings")
+	return s
+}
+
+func (p *parser) analyze(at Pos) Statement {
+	s := &Analyze{Pos: at, Vacuum: p.is("vacuum")}
+	if p.advance(); p.is("(") {
+		parenthesized(p, (*parser).copyOption)
+	}
+	for p.is("verbose") || s.Vacuum && p.isAny("full", "freeze", "analyze", "analyse") {
+		p.advance()
+	}
+	for more := !p.atStatementEnd(); more; more = p.accept(",") {
+		s.Tables = append(s.Tables, p.tableName())
+		p.columnList()
+	}
 	return s
 }
 

@@ -1,15 +1,29 @@
 package sql
 
+import (
+	"slices"
+	"strings"
+)
+
 func (p *parser) typeName() *TypeName {
 	outer := p.enter()
 	t := &TypeName{Pos: p.pos()}
-	p.acceptPhrase("pg_catalog", ".")
+	qualified := p.peek(1).key == "."
+	t.Schema = p.qualifier()
 	key := p.tok.key
+	if p.isPhrase("national", "character") || p.isPhrase("national", "char") {
+		p.advance()
+	}
 	switch {
 	case p.acceptPhrase("double", "precision"):
 		t.Name = "float8"
-	case p.acceptPhrase("character", "varying"), p.acceptPhrase("char", "varying"):
+	case p.acceptPhrase("character", "varying"), p.acceptPhrase("char", "varying"), p.acceptPhrase("nchar", "varying"):
 		t.Name = "varchar"
+	case p.acceptPhrase("bit", "varying"):
+		t.Name = "varbit"
+	case p.tok.kind == quotedNameToken && p.tok.text == "char", qualified && key == "char":
+		p.advance()
+		t.Name = QuotedChar
 	case p.tok.isName():
 		t.Name = p.spelling()
 	default:
@@ -24,6 +38,24 @@ func (p *parser) typeName() *TypeName {
 		}
 		p.expect(")")
 	}
+	p.typeSuffix(t, key)
+	if p.is("array") && p.peek(1).key != "join" {
+		p.advance()
+		t.Array = true
+	}
+	for p.accept("[") {
+		if p.tok.kind == integerToken {
+			p.advance()
+		}
+		p.expect("]")
+		t.Array = true
+	}
+	p.leave(outer)
+	return t
+}
+
+// typeSuffix reads the words that follow the precision of a type of time.
+func (p *parser) typeSuffix(t *TypeName, key string) {
 	switch key {
 	case "timestamp", "time":
 		if p.acceptPhrase("with", "time", "zone") {
@@ -32,15 +64,33 @@ func (p *parser) typeName() *TypeName {
 			p.acceptPhrase("without", "time", "zone")
 		}
 	case "interval":
-		if p.isAny("year", "month", "day", "hour", "minute", "second") {
-			refuse(p.pos(), "restricting an interval to some of its fields")
+		if t.Args == nil && slices.Contains(intervalFields, p.tok.key) {
+			p.intervalFields(t)
 		}
 	}
-	if p.isAny("[", "array") {
-		refuse(p.pos(), "an array type")
+}
+
+var intervalFields = []string{"year", "month", "day", "hour", "minute", "second"}
+
+// intervalFields reads DAY, YEAR TO MONTH, HOUR TO SECOND(3) and their kin.
+func (p *parser) intervalFields(t *TypeName) {
+	first := slices.Index(intervalFields, p.tok.key)
+	if first < 0 {
+		p.unexpected("a field such as DAY")
 	}
-	p.leave(outer)
-	return t
+	t.Fields = p.tok.key
+	if p.advance(); p.accept("to") {
+		const day = 2 // No range spans months and days.
+		last := slices.Index(intervalFields, p.tok.key)
+		if last <= first || first < day && last >= day {
+			p.unexpected("")
+		}
+		t.Fields += " to " + p.tok.key
+		p.advance()
+	}
+	if strings.HasSuffix(t.Fields, "second") && p.is("(") {
+		t.Args = parenthesized(p, (*parser).typeArg)
+	}
 }
 
 func (p *parser) typeArg() TypeArg {

@@ -13,8 +13,14 @@ const MaxDepth = 2000
 
 // Parse reads statements separated by semicolons, and leaves out empty ones.
 // The text must be valid UTF-8. An error is a *sqlerr.Error with a position.
-func Parse(text string, d Dialect) ([]Statement, error) {
-	return parseAll(text, d, (*parser).statements)
+func Parse(text string, d Dialect) ([]Statement, error) { return ParseIn(text, d, "") }
+
+// ParseIn is like Parse, and lets a name begin with that of the database, which is left out of the tree.
+func ParseIn(text string, d Dialect, database string) ([]Statement, error) {
+	return parseAll(text, d, func(p *parser) []Statement {
+		p.database = database
+		return p.statements()
+	})
 }
 
 // ParseExpr reads a text that is one expression.
@@ -36,6 +42,13 @@ type parser struct {
 	// of the subtree being read.
 	depth, reach int
 	literals     slab[Literal]
+	database     string
+	// intoDepth is the depth at which a SELECT may still have INTO, or 0, and into the table that it named.
+	intoDepth int
+	into      *CreateTable
+	// question is the last "?" that was looked past, and conditional what it turned out to be.
+	question    Pos
+	conditional bool
 }
 
 type failure struct{ err *sqlerr.Error }
@@ -139,6 +152,17 @@ func (p *parser) acceptPhrase(keys ...string) bool {
 	return true
 }
 
+// choose consumes one of several phrases, whose words are set apart by spaces, and returns its index.
+func (p *parser) choose(phrases []string, wanted string) int {
+	for i, phrase := range phrases {
+		if p.acceptPhrase(strings.Fields(lower(phrase))...) {
+			return i
+		}
+	}
+	p.unexpected(wanted)
+	return 0
+}
+
 func (p *parser) expect(key string) {
 	if p.accept(key) {
 		return
@@ -220,10 +244,49 @@ func (p *parser) tableName() TableName {
 	if p.accept(".") {
 		table.Schema, table.Name = table.Name, p.label().Name
 	}
-	if p.is(".") {
-		refuse(table.Pos, "a table name qualified by its database")
+	if p.accept(".") {
+		p.checkDatabase(first)
+		table.Schema, table.Name = table.Name, p.label().Name
 	}
 	return table
+}
+
+func (p *parser) checkDatabase(name Name) {
+	if name.Name != p.database {
+		refuse(name.Pos, "a reference to another database")
+	}
+}
+
+// qualifier reads the schema before a function's or type's name, and leaves out pg_catalog.
+func (p *parser) qualifier() string {
+	if !p.tok.isName() || p.peek(1).key != "." {
+		return ""
+	}
+	schema := p.name().Name
+	p.advance()
+	return unlessBuiltIn(schema)
+}
+
+func unlessBuiltIn(schema string) string {
+	if lower(schema) == "pg_catalog" {
+		return ""
+	}
+	return schema
+}
+
+// relation reads a table's name with ONLY or "*". No table inherits from another, so they say nothing.
+func (p *parser) relation() TableName {
+	if p.acceptPhrase("only", "(") {
+		name := p.tableName()
+		p.expect(")")
+		return name
+	}
+	if p.is("only") && p.peek(1).isBareAlias() {
+		p.advance()
+	}
+	name := p.tableName()
+	p.accept("*")
+	return name
 }
 
 // columnList reads (a, b), if it is there.

@@ -101,6 +101,13 @@ func TestStringsJoinAcrossLines(t *testing.T) {
 	}
 }
 
+func TestNamesMayBeginWithTheDatabase(t *testing.T) {
+	statements, err := ParseIn("SELECT db.s.t.c FROM db.s.t", Postgres, "db")
+	if err != nil || Format(statements[0]) != "SELECT s.t.c FROM s.t" {
+		t.Errorf("got %v, %v", statements, err)
+	}
+}
+
 func TestDepthLimit(t *testing.T) {
 	nest := func(open, middle, close string) func(int) string {
 		return func(n int) string { return strings.Repeat(open, n) + middle + strings.Repeat(close, n) }
@@ -117,6 +124,10 @@ func TestDepthLimit(t *testing.T) {
 		"SELECT 8 FROM t":         nest(" JOIN t", "", " ON a"),
 		"SELECT 9 FROM ":          nest("(SELECT 1 FROM ", "t", ")"),
 		"SELECT 10":               nest("", "", " UNION SELECT 1 UNION ALL SELECT 1"),
+		"SELECT 11, ARRAY":        nest("[", "1", "]"),
+		"SELECT 12 GROUP BY ":     nest("GROUPING SETS (", "a", ")"),
+		"SELECT 13":               nest("", "", " INTERSECT SELECT 1 INTERSECT ALL SELECT 1"),
+		"SELECT (a)":              nest("", "", ".b[1]"),
 		"INSERT INTO t VALUES (1": nest(",f(1", ")", ")"),
 		"":                        nest("(", "SELECT 1", ")"),
 	}

@@ -1,0 +1,63 @@
+package sql
+
+import (
+	"regexp"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// postfix reads a cast, subscripts, a field or a collation.
+func (p *parser) postfix(left Expr) Expr {
+	switch at := p.pos(); {
+	case p.accept("::"):
+		return &Cast{Pos: at, Expr: left, Type: p.typeName()}
+	case p.accept("collate"):
+		return &Collate{Pos: at, Expr: left, Name: p.collation()}
+	case p.acceptPhrase(".", "*"):
+		return &Field{Pos: at, Expr: left}
+	case p.accept("."):
+		return &Field{Pos: at, Expr: left, Name: p.label().Name}
+	default:
+		s := &Subscript{Pos: at, Expr: left}
+		for p.accept("[") {
+			s.Indexes = append(s.Indexes, p.index())
+			p.expect("]")
+		}
+		return s
+	}
+}
+
+func (p *parser) index() Index {
+	var first Expr
+	if !p.is(":") {
+		first = p.expr()
+	}
+	switch {
+	case !p.accept(":"):
+		return Index{High: first}
+	case p.is("]"):
+		return Index{Slice: true, Low: first}
+	}
+	return Index{Slice: true, Low: first, High: p.expr()}
+}
+
+var localeName = regexp.MustCompile(`^[a-z]{2,3}([-_.]|$)`)
+
+// collation reads the name of a collation that orders text by its bytes.
+func (p *parser) collation() string {
+	at := p.pos()
+	if p.tok.kind != stringToken {
+		schema, name := p.qualifier(), p.label().Name
+		switch name {
+		case "default", "C", "POSIX", "ucs_basic", "C.utf8", "C.UTF-8":
+			if schema == "" {
+				return name
+			}
+		}
+		if !localeName.MatchString(name) {
+			fail(at, sqlerr.New(sqlerr.UndefinedObject, `collation %q for encoding "UTF8" does not exist`, name))
+		}
+	}
+	fail(at, sqlerr.Unsupported("the collation of a language").WithHint(`Text sorts by its bytes, as with COLLATE "C".`))
+	return ""
+}
