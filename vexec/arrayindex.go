@@ -13,8 +13,10 @@ const maxArraySlots = 1 << 26
 // arrayIndex finds a key's group by arithmetic: each word is an axis of a grid,
 // which grows as batches show wider bounds.
 type arrayIndex struct {
-	axes  []axis
-	slots []uint32 // a group, or noGroup; empty before the first batch
+	axes, wanted []axis
+	slots        []uint32 // a group, or noGroup; empty before the first batch
+	// tightFits counts the times that the grid has grown with no room to spare.
+	tightFits int
 }
 
 // axis covers the values from first to last, unit apart. A unit above 1 lets
@@ -24,7 +26,10 @@ type axis struct {
 	stride            uint32
 }
 
-func (a *arrayIndex) reset() { a.axes, a.slots = a.axes[:0], a.slots[:0] }
+// maxTightFits bounds the rebuilds of a grid that is too near its limit to double.
+const maxTightFits = 8
+
+func (a *arrayIndex) reset() { a.axes, a.slots, a.tightFits = a.axes[:0], a.slots[:0], 0 }
 
 func (a axis) size() int64 { return (a.last-a.first)/max(a.unit, 1) + 1 }
 
@@ -49,20 +54,21 @@ func axisOf(word *column.Vector) (axis, bool) {
 	return a, lo > -safe && hi < safe
 }
 
-// union returns an axis that covers a and b. Where it grows it doubles, so that
-// keys which keep rising cause few rebuilds.
-func (a axis) union(b axis) axis {
+// union returns an axis that covers a and b. Where it grows, it grows by at
+// least a's span shifted right by thrift, so that keys which keep rising cause
+// few rebuilds.
+func (a axis) union(b axis, thrift int) axis {
 	u := axis{first: min(a.first, b.first), last: max(a.last, b.last), stride: a.stride}
 	u.unit = int64(kernel.GCD(kernel.GCD(uint64(a.unit), uint64(b.unit)), uint64(max(a.first, b.first)-u.first)))
-	span := a.last - a.first
+	spare := (a.size() - 1) >> thrift * a.unit
 	if u.first < a.first {
-		u.first = min(u.first, a.first-span)
+		u.first = min(u.first, a.first-spare)
 		if min(a.first, b.first) >= 0 {
 			u.first = max(u.first, a.first%u.unit)
 		}
 	}
 	if u.last > a.last {
-		u.last = max(u.last, a.last+span)
+		u.last = max(u.last, a.last+spare)
 	}
 	return u
 }
@@ -70,32 +76,47 @@ func (a axis) union(b axis) axis {
 // cover grows the grid to hold words besides keys, or reports that it would
 // pass limit slots, after which the index is of no use.
 func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
-	// Slots keep their numbers for as long as only the last axis grows, at its end.
-	renumber, slots := len(a.slots) == 0, int64(1)
-	for i, word := range words.Cols {
-		need, ok := axisOf(word)
-		if !ok {
-			return false
-		}
-		if i == len(a.axes) {
-			a.axes = append(a.axes, need)
-		} else if grown := a.axes[i].union(need); grown != a.axes[i] {
-			renumber = renumber || i < len(a.axes)-1 || grown.first != a.axes[i].first || grown.unit != a.axes[i].unit
-			a.axes[i] = grown
-		}
-		size := a.axes[i].size()
-		if size > int64(limit) || size*slots > int64(limit) || a.axes[i].last-a.axes[i].first > 1<<60 {
-			return false
-		}
-		slots *= size
+	slots, ok := a.fit(words, limit, 0)
+	if !ok && len(a.slots) > 0 && a.tightFits < maxTightFits {
+		a.tightFits++
+		slots, ok = a.fit(words, limit, 3)
 	}
-	if renumber {
-		a.rebuild(keys, int(slots))
-	} else if kept := len(a.slots); int(slots) > kept {
-		a.slots = slices.Grow(a.slots, int(slots)-kept)[:slots]
+	if !ok {
+		return false
+	}
+	// Slots keep their numbers for as long as only the last axis grows, at its end.
+	renumber := len(a.slots) == 0
+	for i, old := range a.axes {
+		grown := a.wanted[i]
+		renumber = renumber || grown.first != old.first || grown.unit != old.unit || i < len(a.axes)-1 && grown.last != old.last
+	}
+	if a.axes, a.wanted = a.wanted, a.axes; renumber {
+		a.rebuild(keys, slots)
+	} else if kept := len(a.slots); slots > kept {
+		a.slots = slices.Grow(a.slots, slots-kept)[:slots]
 		kernel.Affine(a.slots[kept:], a.slots[kept:], 0, noGroup)
 	}
 	return true
+}
+
+// fit sets a.wanted to axes that cover words too, and counts their slots.
+func (a *arrayIndex) fit(words *column.Batch, limit, thrift int) (slots int, ok bool) {
+	slots, a.wanted = 1, a.wanted[:0]
+	for i, word := range words.Cols {
+		need, ok := axisOf(word)
+		if !ok {
+			return 0, false
+		}
+		if i < len(a.axes) {
+			need = a.axes[i].union(need, thrift)
+		}
+		size := need.size()
+		if size > int64(limit) || int(size)*slots > limit || need.last-need.first > 1<<60 {
+			return 0, false
+		}
+		slots, a.wanted = slots*int(size), append(a.wanted, need)
+	}
+	return slots, true
 }
 
 func (a *arrayIndex) rebuild(keys *column.Batch, slots int) {

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -56,6 +57,7 @@ type internScratch struct {
 	hashes    []uint64
 	shardOf   []uint32
 	positions []uint32
+	walked    []string
 	byShard   buckets
 	likely    []internEntry
 	touched   byte // keeps the reads in warm from being optimized away
@@ -99,23 +101,20 @@ func (in *interner) intern(s *internScratch, ids []uint32, texts []string, inser
 	if in.next.Load()+int64(len(texts)) >= absentID {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a key has more than %d distinct strings", uint32(absentID))
 	}
+	kernel.Affine(ids, ids, 0, absentID)
 	in.mu.RLock()
-	for in.adopted != nil && !in.indexed && in.searches.Add(int64(len(texts)))*searchCost > int64(in.adopted.Len()) {
+	if in.adopted != nil && !in.indexed && !in.findAdopted(s, ids, texts) {
 		in.mu.RUnlock()
 		in.indexAdopted(s)
 		in.mu.RLock()
 	}
 	defer in.mu.RUnlock()
-
-	searching := in.adopted != nil && !in.indexed
 	in.inShards(s, texts, func(shard *internShard, rows []uint32) {
 		for _, row := range rows {
-			slot, id := shard.find(s.hashes[row], texts[row])
-			if id == absentID && searching {
-				if code, found := in.adopted.Search(texts[row]); found {
-					id = uint32(code)
-				}
+			if ids[row] != absentID {
+				continue
 			}
+			slot, id := shard.find(s.hashes[row], texts[row])
 			if id == absentID && insert {
 				id = uint32(in.next.Add(1) - 1)
 				shard.add(slot, s.hashes[row], shard.copyOf(texts[row]), id)
@@ -124,6 +123,38 @@ func (in *interner) intern(s *internScratch, ids []uint32, texts []string, inser
 		}
 	})
 	return nil
+}
+
+// findAdopted sets the ids of the texts that the adopted dictionary has, or
+// reports that hashing that dictionary has become the cheaper way.
+func (in *interner) findAdopted(s *internScratch, ids []uint32, texts []string) bool {
+	// The entries of another sorted dictionary, in order, can be walked beside its own.
+	const minWalked, maxEntriesPerText = 16, 8
+	if len(texts) >= minWalked && slices.IsSorted(texts) {
+		lo, _ := in.adopted.Search(texts[0])
+		hi, found := in.adopted.Search(texts[len(texts)-1])
+		if hi += int(flag(found)); hi-lo <= maxEntriesPerText*len(texts) {
+			s.positions, s.walked = countUp(s.positions, lo, hi-lo), column.Resize(s.walked, hi-lo)
+			in.adopted.Gather(s.walked, s.positions)
+			for i, at := 0, 0; i < len(texts) && at < len(s.walked); {
+				order := strings.Compare(s.walked[at], texts[i])
+				if order == 0 {
+					ids[i] = uint32(lo + at)
+				}
+				i, at = i+int(flag(order >= 0)), at+int(flag(order < 0))
+			}
+			return true
+		}
+	}
+	if in.searches.Add(int64(len(texts)))*searchCost > int64(in.adopted.Len()) {
+		return false
+	}
+	for i, text := range texts {
+		if code, found := in.adopted.Search(text); found {
+			ids[i] = uint32(code)
+		}
+	}
+	return true
 }
 
 // indexAdopted hashes the adopted dictionary, once searching it costs more.

@@ -19,6 +19,11 @@ func TestInternerAgreesWithTheDictionaryThatItAdopts(t *testing.T) {
 		t.Fatal("the first sorted dictionary was not adopted")
 	}
 	texts, want := []string{"000007", "new", "000042", "new"}, []uint32{7, uint32(dict.Len()), 42, uint32(dict.Len())}
+	ascending := append(slices.Clone(dict.Entries[100:150]), "new")
+	ids := make([]uint32, len(ascending))
+	if err := in.intern(&scratch, ids, ascending, true); err != nil || !slices.Equal(ids, append(countUp(nil, 100, 50), want[1])) {
+		t.Fatalf("sorted texts: ids %v, error %v", ids, err)
+	}
 	for round := range 40 { // at first by searching, later by hashing
 		ids := make([]uint32, len(texts))
 		if err := in.intern(&scratch, ids, texts, true); err != nil || !slices.Equal(ids, want) {

@@ -154,7 +154,13 @@ func (s *intSum) merge(groups []uint32, from folder, fromGroups []uint32) error 
 	other := from.(*intSum)
 	for i, g := range groups {
 		f := int(fromGroups[i])
-		if other.narrow[f] == 0 {
+		// The usual case has no call and no branch on the data, so its cache misses overlap.
+		x, y := other.narrow[f], s.narrow[g]
+		if sum := x>>1 + y>>1; len(other.wide) == 0 && magnitude(sum) < narrowLimit/2 {
+			s.narrow[g], s.bound = 2*sum|(x|y)&1, max(s.bound, magnitude(sum))
+			continue
+		}
+		if x == 0 {
 			continue
 		}
 		sum, ok := other.total(f)
