@@ -1,15 +1,15 @@
 package sql
 
 // CreateTable has Columns and Copies, Like or Query, or both Columns and Query.
-// SELECT INTO is one too. UNLOGGED only permits losing rows, so it is left out.
+// SELECT INTO is one too.
 type CreateTable struct {
 	Pos
-	Temporary   bool
-	OnCommit    OnCommit
-	IfNotExists bool
-	Name        TableName
-	Columns     []ColumnDef
-	Copies      []LikeClause
+	Temporary, Unlogged bool
+	OnCommit            OnCommit
+	IfNotExists         bool
+	Name                TableName
+	Columns             []ColumnDef
+	Copies              []LikeClause
 	// Checks holds every CHECK in order, those written on a column included.
 	Checks  []Check
 	Storage Storage
@@ -120,9 +120,10 @@ type CreateView struct {
 	Query       *Query
 }
 
-// CreateSchema makes an empty schema.
+// CreateSchema makes an empty schema. Database marks the spelling CREATE DATABASE.
 type CreateSchema struct {
 	Pos
+	Database    bool
 	IfNotExists bool
 	Name        Name
 }
@@ -156,6 +157,8 @@ type Drop struct {
 	IfExists bool
 	Names    []TableName
 	Cascade  bool
+	// Database marks DROP DATABASE, which is DROP SCHEMA with CASCADE.
+	Database bool
 }
 
 // ObjectKind is what a Drop, Alter or Comment acts on. A schema's name is a TableName with no Schema.

@@ -22,6 +22,12 @@ type Reset struct {
 	Name string
 }
 
+// Use puts a schema first on the search path.
+type Use struct {
+	Pos
+	Name string
+}
+
 // Begin starts a transaction.
 type Begin struct {
 	Pos
@@ -159,3 +165,4 @@ func (*Execute) isStatement()        {}
 func (*Deallocate) isStatement()     {}
 func (*Discard) isStatement()        {}
 func (*Unlisten) isStatement()       {}
+func (*Use) isStatement()            {}

@@ -98,19 +98,23 @@ type ShowTables struct {
 	Not, IgnoreCase bool
 }
 
+// ShowDatabases lists the schemas.
+type ShowDatabases struct{ Pos }
+
 // Explain shows the plan of a query.
 type Explain struct {
 	Pos
 	Query *Query
 }
 
-func (*Query) isStatement()      {}
-func (*Insert) isStatement()     {}
-func (*Update) isStatement()     {}
-func (*Delete) isStatement()     {}
-func (*Copy) isStatement()       {}
-func (*Truncate) isStatement()   {}
-func (*Optimize) isStatement()   {}
-func (*Analyze) isStatement()    {}
-func (*ShowTables) isStatement() {}
-func (*Explain) isStatement()    {}
+func (*Query) isStatement()         {}
+func (*Insert) isStatement()        {}
+func (*Update) isStatement()        {}
+func (*Delete) isStatement()        {}
+func (*Copy) isStatement()          {}
+func (*Truncate) isStatement()      {}
+func (*Optimize) isStatement()      {}
+func (*Analyze) isStatement()       {}
+func (*ShowTables) isStatement()    {}
+func (*Explain) isStatement()       {}
+func (*ShowDatabases) isStatement() {}

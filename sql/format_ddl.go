@@ -24,17 +24,19 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.createdName(s.IfNotExists, s.Name)
 		w.definition(&CreateTable{ColumnNames: s.ColumnNames, Query: s.Query})
 	case *CreateSchema:
-		w.write("CREATE SCHEMA ")
+		w.writeIf(s.Database, "CREATE DATABASE ")
+		w.writeIf(!s.Database, "CREATE SCHEMA ")
 		w.createdName(s.IfNotExists, TableName{Name: s.Name.Name})
 	case *CreateIndex:
 		w.createIndex(s)
 	case *Comment:
 		w.comment(s)
 	case *Drop:
-		w.write("DROP ", s.Kind.String())
+		w.writeIf(s.Database, "DROP DATABASE")
+		w.writeIf(!s.Database, "DROP "+s.Kind.String())
 		w.writeIf(s.IfExists, " IF EXISTS")
 		writeList(w, " ", s.Names, (*printer).tableName, "")
-		w.writeIf(s.Cascade, " CASCADE")
+		w.writeIf(s.Cascade && !s.Database, " CASCADE")
 	case *Alter:
 		w.write("ALTER ", s.Kind.String(), " ")
 		w.writeIf(s.IfExists, "IF EXISTS ")
@@ -48,6 +50,7 @@ func (w *printer) definitionStatement(statement Statement) {
 func (w *printer) createTable(s *CreateTable) {
 	w.write("CREATE ")
 	w.writeIf(s.Temporary, "TEMPORARY ")
+	w.writeIf(s.Unlogged, "UNLOGGED ")
 	w.write("TABLE ")
 	w.createdName(s.IfNotExists, s.Name)
 	w.definition(s)

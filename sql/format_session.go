@@ -18,6 +18,10 @@ func (w *printer) sessionStatement(statement Statement) {
 		w.write(quoted(s.Name), " = ")
 		writeList(w, "", s.Values, (*printer).text, "")
 		w.writeIf(s.Values == nil, "DEFAULT")
+	case *Use:
+		w.labelled("USE ", s.Name)
+	case *ShowDatabases:
+		w.write("SHOW DATABASES")
 	case *Begin:
 		w.writeIf(s.Start, "START TRANSACTION")
 		w.writeIf(!s.Start, "BEGIN")

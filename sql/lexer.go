@@ -129,7 +129,7 @@ func (l *lexer) scanWord(t *token) {
 	case next == '\'' && (t.key == "b" || t.key == "x"):
 		refuse(t.pos(), "a bit string literal")
 	case next == '&' && t.key == "u" && (l.at(l.offset+1) == '\'' || l.at(l.offset+1) == '"'):
-		fail(t.pos(), sqlerr.Unsupported("U& quoting").WithHint(`Write E'\uXXXX', or the character itself.`))
+		l.scanUnicodeQuoted(t)
 	}
 }
 

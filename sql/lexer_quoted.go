@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -89,6 +90,63 @@ func (l *lexer) scanQuoted(rule escapes, unterminated string) string {
 	}
 	l.fail(start, unterminated)
 	return ""
+}
+
+// scanUnicodeQuoted reads U&'...' or U&"..." from the ampersand on, with its UESCAPE.
+func (l *lexer) scanUnicodeQuoted(t *token) {
+	*t = token{kind: stringToken, start: t.start}
+	if l.offset++; l.src[l.offset] == '"' {
+		l.scanQuotedName(t, noEscapes)
+	} else {
+		t.text = l.scanString(noEscapes)
+	}
+	escape := l.scanEscapeClause()
+	var units []rune
+	for body := (lexer{src: t.text}); body.offset < len(body.src); {
+		r, size := utf8.DecodeRuneInString(body.src[body.offset:])
+		switch body.offset += size; {
+		case r != rune(escape):
+		case body.at(body.offset) == escape:
+			body.offset++
+		default:
+			want := 4
+			if body.at(body.offset) == '+' {
+				body.offset, want = body.offset+1, 6
+			}
+			code, digits := body.scanCode(16, want)
+			if r = rune(code); digits < want {
+				l.fail(t.start, "invalid Unicode escape")
+			}
+		}
+		if last := len(units) - 1; last >= 0 && utf16.DecodeRune(units[last], r) != utf8.RuneError {
+			units, r = units[:last], utf16.DecodeRune(units[last], r)
+		}
+		units = append(units, r)
+	}
+	if slices.ContainsFunc(units, func(r rune) bool { return r == 0 || !utf8.ValidRune(r) }) {
+		l.fail(t.start, "invalid Unicode escape value")
+	}
+	t.text = string(units)
+}
+
+// scanEscapeClause returns the character that UESCAPE names, or else a backslash.
+func (l *lexer) scanEscapeClause() byte {
+	const word = "uescape"
+	ahead := *l
+	ahead.skipSpace()
+	start := ahead.offset
+	if ahead.skip(isWordPart); !strings.EqualFold(l.src[start:ahead.offset], word) {
+		return '\\'
+	}
+	escape := ""
+	if ahead.skipSpace(); ahead.at(ahead.offset) == '\'' {
+		escape = ahead.scanString(noEscapes)
+	}
+	if len(escape) != 1 || isSpace(escape[0]) || strings.Contains(`0123456789abcdefABCDEF+'"`, escape) {
+		l.fail(start, "invalid Unicode escape character")
+	}
+	*l = ahead
+	return escape[0]
 }
 
 // checkedText keeps escapes from making text that no client could have sent.

@@ -2,15 +2,15 @@ package sql
 
 func (p *parser) create(at Pos) Statement {
 	orReplace := p.acceptPhrase("or", "replace")
-	temporary := p.persistence()
+	unlogged, temporary := p.is("unlogged"), p.persistence()
 	switch {
 	case p.isAny("view", "recursive"):
 		return p.createView(&CreateView{Pos: at, OrReplace: orReplace, Temporary: temporary})
 	case orReplace:
 		refuse(at, "CREATE OR REPLACE of anything but a plain view")
 	case p.accept("table"):
-		return p.createTable(&CreateTable{Pos: at, Temporary: temporary})
-	case temporary:
+		return p.createTable(&CreateTable{Pos: at, Temporary: temporary, Unlogged: unlogged})
+	case temporary || unlogged:
 	case p.acceptPhrase("materialized", "view"):
 		return p.createMaterializedView(at)
 	case p.accept("schema"):
@@ -18,6 +18,12 @@ func (p *parser) create(at Pos) Statement {
 		p.refuseAny("CREATE SCHEMA with ", "authorization")
 		s.Name = p.name()
 		p.refuseAny("CREATE SCHEMA with ", "authorization", "create", "grant")
+		return s
+	case p.accept("database"):
+		s := &CreateSchema{Pos: at, Database: true, IfNotExists: p.acceptPhrase("if", "not", "exists"), Name: p.name()}
+		if p.tok.kind == wordToken {
+			p.refuseAny("CREATE DATABASE with ", p.tok.key)
+		}
 		return s
 	case p.accept("index"):
 		return p.createIndex(at)
@@ -216,14 +222,17 @@ func (p *parser) comment(at Pos) Statement {
 }
 
 func (p *parser) drop(at Pos) Statement {
-	s := &Drop{Pos: at, Kind: p.objectKind("DROP ", SchemaObject)}
+	s := &Drop{Pos: at, Kind: SchemaObject, Database: p.accept("database")}
+	if !s.Database {
+		s.Kind = p.objectKind("DROP ", SchemaObject)
+	}
 	if s.Kind == IndexObject {
 		p.accept("concurrently")
 	}
 	s.IfExists = p.acceptPhrase("if", "exists")
 	s.Names = list(p, func(p *parser) TableName { return p.objectName(s.Kind) })
 	p.refusePhrase("on", "cluster")
-	s.Cascade = p.cascade()
+	s.Cascade = s.Database || p.cascade()
 	p.sync()
 	return s
 }

@@ -10,6 +10,8 @@ func (p *parser) sessionStatement() Statement {
 		return &Reset{Pos: at, Name: p.settingPhrase()}
 	case p.accept("show"):
 		return p.show(at)
+	case p.accept("use"):
+		return &Use{Pos: at, Name: p.name().Name}
 	case p.accept("begin"):
 		p.acceptAny("work", "transaction")
 		return &Begin{Pos: at, TransactionModes: p.transactionModes()}
@@ -184,7 +186,11 @@ func (p *parser) prepare(at Pos) Statement {
 }
 
 func (p *parser) show(at Pos) Statement {
-	p.refuseAny("SHOW ", "create", "databases", "columns", "dictionaries", "processlist", "grants", "users",
+	if p.accept("databases") {
+		p.refuseAny("SHOW DATABASES with ", "not", "like", "ilike", "limit", "format")
+		return &ShowDatabases{Pos: at}
+	}
+	p.refuseAny("SHOW ", "create", "columns", "dictionaries", "processlist", "grants", "users",
 		"roles", "settings", "functions", "engines", "clusters", "index", "indexes", "merges", "full", "temporary")
 	if !p.accept("tables") {
 		return &Show{Pos: at, Name: p.settingPhrase()}

@@ -62,7 +62,7 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 func (p *parser) unknownStatement() {
 	p.refuseAny("", "attach", "backup", "call", "check", "checkpoint", "cluster", "desc", "describe", "detach", "do",
 		"exchange", "exists", "grant", "import", "kill", "listen", "load", "lock", "merge", "notify", "reassign",
-		"reindex", "rename", "replace", "restore", "revoke", "security", "system", "undrop", "use")
+		"reindex", "rename", "replace", "restore", "revoke", "security", "system", "undrop")
 	p.unexpected("a statement")
 }
 
