@@ -8,7 +8,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
-	"github.com/pgch/pgch/vexec/fn"
 )
 
 var aggregateArguments = clauseRules{name: "the arguments of an aggregate function"}
@@ -52,9 +51,26 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 		}
 		params[i] = value.Float(0)
 	}
+	options := agg.Options{Star: e.Star, Distinct: e.Distinct, Filter: e.Filter != nil, Grouped: neverEmpty, WithinGroup: e.WithinGroup}
 	args, err := k.exprs(e.Args)
+	if err == nil && e.WithinGroup {
+		options.Direct, err = k.directArguments(e, args)
+		args = nil
+	}
 	if err != nil {
 		return nil, nil, err
+	}
+	for i, item := range e.OrderBy {
+		key, err := k.assigned(item.Expr, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		if e.Distinct && !slices.ContainsFunc(args[:len(args)-i], func(arg expr.Expr) bool { return sameExpr(arg, key) }) {
+			return nil, nil, errorAt(item.Expr, sqlerr.InvalidColumnReference,
+				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+		}
+		o := k.ordering(item, key)
+		args, options.OrderBy = append(args, key), append(options.OrderBy, agg.SortKey{Descending: o.descending, NullsFirst: o.nullsFirst})
 	}
 	if e.Filter != nil {
 		filter, err := k.condition(e.Filter, "FILTER")
@@ -67,20 +83,28 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 	for i, arg := range args {
 		types[i] = k.refreshed(arg).Type()
 	}
-	options := agg.Options{Star: e.Star, Distinct: e.Distinct, Filter: e.Filter != nil, Grouped: neverEmpty}
 	function, err := agg.Resolve(k.ctx.Env, e.Name, params, types, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	for i, arg := range args {
-		if args[i], err = k.cast(arg, function.Args[i], fn.Explicit); err != nil {
-			return nil, nil, err
-		}
-	}
-	if e.Filter != nil {
+	if args, err = k.castAll(args, function.Args); err == nil && e.Filter != nil {
 		err = k.guardByLast(args)
 	}
 	return function, args, err
+}
+
+// directArguments computes those that stand before WITHIN GROUP.
+func (k *block) directArguments(e *sql.Call, args []expr.Expr) (values []*column.Vector, err error) {
+	values = make([]*column.Vector, len(args))
+	for i, arg := range args {
+		if readsColumns(arg) {
+			return nil, sqlerr.Unsupported("a direct argument of %s that is not constant", e.Name).At(e.Args[i].Position())
+		}
+		if values[i], err = k.constant(e.Args[i], k.infer(arg, column.TypeFloat64), "a direct argument"); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }
 
 // guardByLast keeps the arguments of an aggregate from failing on the rows that
@@ -97,25 +121,6 @@ func (k *block) guardByLast(args []expr.Expr) (err error) {
 		args[i] = &expr.Case{When: []expr.Expr{args[last]}, Then: []expr.Expr{arg}, Else: defaultConst(arg.Type()), Of: arg.Type()}
 	}
 	return nil
-}
-
-// groupKeys binds GROUP BY, leaving out repeats.
-func (k *block) groupKeys(syntax []sql.Expr) ([]expr.Expr, error) {
-	if syntax = withoutRows(syntax); len(syntax) > maxColumns {
-		return nil, tooMany(syntax[maxColumns], "GROUP BY keys")
-	}
-	k.clause = clauseRules{name: "GROUP BY"}
-	var keys []expr.Expr
-	for _, e := range syntax {
-		key, err := k.groupKey(e)
-		if err != nil {
-			return nil, at(e, err)
-		}
-		if indexOfExpr(keys, key) < 0 {
-			keys = append(keys, key)
-		}
-	}
-	return keys, nil
 }
 
 // withoutRows replaces each row value among keys with its items, as in GROUP BY (a, b).
@@ -187,12 +192,27 @@ func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr,
 
 // aggregate adds the block's aggregation to input, and restates over its output
 // the expressions that are computed afterwards.
-func (k *block) aggregate(input node, keys []expr.Expr, after []*expr.Expr) (node, error) {
-	input, err := k.supply(input, keys...)
+func (k *block) aggregate(input node, sets groupingSets, after []*expr.Expr) (node, error) {
+	keys := sets.keys
+	input, err := k.expandSets(input, k.setsUnder(keys...))
 	if err != nil {
 		return nil, err
 	}
+	if input, err = k.supply(input, keys...); err != nil {
+		return nil, err
+	}
 	g := grouping{block: k, keys: keys}
+	for _, call := range k.groupings {
+		g.available.add(call.id)
+	}
+	for _, set := range k.sets {
+		if !set.expanded {
+			g.available.add(set.columns...)
+			for i := range set.args {
+				after = append(after, &set.args[i])
+			}
+		}
+	}
 	for _, call := range k.aggregates {
 		g.available.add(call.id)
 		if input, err = k.supply(input, call.args...); err != nil {
@@ -204,11 +224,10 @@ func (k *block) aggregate(input node, keys []expr.Expr, after []*expr.Expr) (nod
 			g.available.add(call.id)
 		}
 	}
-	var n *aggregate
-	if n, g.shown, err = k.groupBy(input, keys); err != nil {
+	var n node
+	if n, g.shown, err = k.groupBySets(input, sets); err != nil {
 		return nil, err
 	}
-	n.calls = append(n.calls, k.aggregates...)
 	for _, e := range after {
 		if i := indexOfExpr(keys, *e); i >= 0 {
 			*e = g.shown[i]
@@ -223,7 +242,7 @@ func (k *block) aggregate(input node, keys []expr.Expr, after []*expr.Expr) (nod
 type grouping struct {
 	*block
 	keys, shown []expr.Expr
-	// available are the columns of aggregate and window calls.
+	// available are the columns of calls that are computed by the aggregate or after it.
 	available idSet
 	// restated maps a deferred column to the one computed after grouping.
 	restated map[int]expr.Expr

@@ -39,6 +39,7 @@ func wrongArguments(e *sql.Call, signature string) error {
 
 func (k *block) caseExpr(e *sql.Case) (result expr.Expr, err error) {
 	var operand expr.Expr
+	sets := k.setUses
 	if e.Operand != nil {
 		if operand, err = k.expr(e.Operand); err != nil {
 			return nil, err
@@ -69,12 +70,15 @@ func (k *block) caseExpr(e *sql.Case) (result expr.Expr, err error) {
 	} else if results[len(e.Whens)], err = k.expr(e.Else); err != nil {
 		return nil, err
 	}
+	if k.setUses > sets {
+		return nil, misplacedSet(e, "CASE")
+	}
 	return k.choice(conditions, results)
 }
 
 // choice gives the result for the first true condition, or else the last result.
 func (b *binder) choice(conditions, results []expr.Expr) (expr.Expr, error) {
-	results, err := b.unify(results)
+	results, err := b.unifyValues(results)
 	if err != nil {
 		return nil, err
 	}
@@ -104,16 +108,20 @@ func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
 	if len(e.Args) == 0 {
 		return nil, wrongArguments(e, "(value, ...)")
 	}
+	sets := k.setUses
 	args, err := k.exprs(e.Args)
 	if err != nil {
 		return nil, err
+	}
+	if k.setUses > sets {
+		return nil, misplacedSet(e, "COALESCE")
 	}
 	return k.coalesce(args...)
 }
 
 // coalesce gives the first of args that is not NULL.
 func (b *binder) coalesce(args ...expr.Expr) (expr.Expr, error) {
-	args, err := b.unify(args)
+	args, err := b.unifyValues(args)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -23,6 +22,9 @@ func (k *block) expr(e sql.Expr) (expr.Expr, error) {
 	k.exprDepth++
 	bound, err := k.exprByKind(e)
 	k.exprDepth--
+	if err == nil && k.nullsKeys() && !isPlaceholder(bound) {
+		bound = orNull(bound)
+	}
 	return bound, at(e, err)
 }
 
@@ -53,7 +55,27 @@ func (k *block) exprByKind(e sql.Expr) (expr.Expr, error) {
 	case *sql.Exists:
 		return k.exists(e)
 	case *sql.Row:
-		return nil, sqlerr.Unsupported("a row value outside a comparison or IN")
+		return k.rowValue(e)
+	case *sql.Field:
+		return k.field(e)
+	case *sql.Array:
+		if e.Query != nil {
+			return nil, sqlerr.Unsupported("ARRAY of a subquery")
+		}
+		return k.array(e)
+	case *sql.Subscript:
+		return k.subscript(e)
+	case *sql.Quantified:
+		if e.Query != nil {
+			return nil, sqlerr.Unsupported("this comparison with a subquery")
+		}
+		return k.quantifiedArray(e)
+	case *sql.Collate:
+		return k.collate(e)
+	case *sql.Grouping:
+		return k.groupingCall(e)
+	case *sql.NamedArg:
+		return nil, sqlerr.Unsupported("a named argument in this call")
 	case *sql.Default:
 		return nil, sqlerr.New(sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
@@ -109,7 +131,7 @@ func (k *block) operator(e *sql.Operator) (expr.Expr, error) {
 		}
 		return k.apply(e, "not", operand)
 	}
-	if _, isRow := e.Args[0].(*sql.Row); isRow && isComparison(e.Name) {
+	if (isComparison(e.Name) || e.Name == "isDistinctFrom") && isRow(e.Args[0]) && isRow(e.Args[1]) {
 		left, err := k.row(e.Args[0])
 		if err != nil {
 			return nil, err
@@ -124,11 +146,19 @@ func (k *block) operator(e *sql.Operator) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if (e.Name == "isNull" || e.Name == "isNotNull") && args[0].Type().Kind == column.Record {
+		return k.testFields(e, args[0])
+	}
 	bound, err := k.apply(e, e.Name, args...)
 	if err != nil {
 		return nil, blameLiteral(e.Args, args, err)
 	}
 	return bound, nil
+}
+
+func isRow(e sql.Expr) bool {
+	_, ok := e.(*sql.Row)
+	return ok
 }
 
 func isComparison(name string) bool {
@@ -151,60 +181,30 @@ func blameLiteral(syntax []sql.Expr, args []expr.Expr, err error) error {
 	return &failure
 }
 
-// row binds the items of a row value. Any other expression is a row of one.
-func (k *block) row(e sql.Expr) ([]expr.Expr, error) {
-	if row, ok := e.(*sql.Row); ok && len(row.Items) > 0 {
-		return k.exprs(row.Items)
-	}
-	return k.exprs([]sql.Expr{e})
-}
-
-// compareRows compares rows item by item, from the left.
-func (k *block) compareRows(n sql.Node, operator string, left, right []expr.Expr) (e expr.Expr, err error) {
-	if len(left) != len(right) {
-		return nil, errorAt(n, sqlerr.SyntaxError, "unequal number of entries in row expressions")
-	}
-	if len(left) > maxColumns {
-		return nil, tooMany(n, "entries in a row")
-	}
-	if operator == "=" || operator == "<>" || len(left) == 1 {
-		terms := make([]expr.Expr, len(left))
-		for i := range terms {
-			if terms[i], err = k.apply(n, operator, left[i], right[i]); err != nil {
-				return nil, err
-			}
-		}
-		return logic(operator == "<>", terms), nil
-	}
-
-	// The first pair that is not equal decides, and gives NULL if it holds one.
-	first := [2]expr.Expr{left[0], right[0]}
-	for i := range first {
-		if first[i], err = k.reusable(first[i], 1); err != nil {
-			return nil, err
-		}
-	}
-	tied, err := k.apply(n, "=", first[:]...)
-	if err != nil {
-		return nil, err
-	}
-	decided, err := k.apply(n, operator[:1], first[:]...)
-	if err != nil {
-		return nil, err
-	}
-	rest, err := k.compareRows(n, operator, left[1:], right[1:])
-	if err != nil {
-		return nil, err
-	}
-	return k.choice([]expr.Expr{tied}, []expr.Expr{rest, decided})
-}
-
 func (k *block) between(e *sql.Between) (expr.Expr, error) {
 	args, err := k.exprs([]sql.Expr{e.Expr, e.Low, e.High})
 	if err != nil {
 		return nil, err
 	}
-	value, err := k.reusable(args[0], 1)
+	if !e.Symmetric {
+		return k.inRange(e, args[0], args[1], args[2])
+	}
+	for i, arg := range args {
+		if args[i], err = k.reusable(arg, 1); err != nil {
+			return nil, err
+		}
+	}
+	terms := make([]expr.Expr, 2)
+	for i := range terms {
+		if terms[i], err = k.inRange(e, args[0], args[1+i], args[2-i]); err != nil {
+			return nil, err
+		}
+	}
+	return logic(!e.Not, terms), nil
+}
+
+func (k *block) inRange(e *sql.Between, value expr.Expr, bounds ...expr.Expr) (expr.Expr, error) {
+	value, err := k.reusable(value, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (k *block) between(e *sql.Between) (expr.Expr, error) {
 	}
 	terms := make([]expr.Expr, 2)
 	for i, operator := range operators {
-		if terms[i], err = k.apply(e, operator, value, args[1+i]); err != nil {
+		if terms[i], err = k.apply(e, operator, value, bounds[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -225,6 +225,9 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 	to, err := ResolveType(e.Type)
 	if err != nil {
 		return nil, err
+	}
+	if array, ok := e.Expr.(*sql.Array); ok && array.Query == nil && to.Kind == column.Array {
+		return k.arrayAs(array, to)
 	}
 	value, err := k.expr(e.Expr)
 	if err != nil {
@@ -250,35 +253,18 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 	return result, nil
 }
 
-func (k *block) call(e *sql.Call) (expr.Expr, error) {
-	if e.Over != nil {
-		return k.windowCall(e)
-	}
-	name := strings.ToLower(e.Name)
-	form, isForm := specialForm(name)
-	_, isScalar := fn.Lookup(name)
-	if !isForm && !isScalar {
-		if agg.Exists(e.Name) {
-			return k.aggregateCall(e)
-		}
-		if _, ok := windowFunctions[name]; ok {
-			return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
-		}
-	}
-	if (isForm || isScalar) && (e.Star || e.Distinct || e.Filter != nil || e.Params != nil) {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name).
-			WithHint("Only aggregates take *, DISTINCT, FILTER or parameters.")
-	}
-	if isForm {
-		return form(k, e)
-	}
-	args, err := k.exprs(e.Args)
+// collate accepts a collation of text. All that the parser admits order it by its bytes.
+func (k *block) collate(e *sql.Collate) (expr.Expr, error) {
+	value, err := k.expr(e.Expr)
 	if err != nil {
 		return nil, err
 	}
-	bound, err := k.apply(e, e.Name, args...)
-	if err != nil && !isScalar {
-		return nil, sqlerr.From(err).Suggest(e.Name, slices.Concat(agg.Names(), specialFormNames, fn.Names()))
+	t := k.refreshed(value).Type()
+	if t.Kind == column.Array {
+		t = t.Elem
 	}
-	return bound, err
+	if !t.IsText() && t.Kind != column.Unknown {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "collations are not supported by type %s", value.Type().PGName())
+	}
+	return value, nil
 }

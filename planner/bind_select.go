@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
@@ -18,6 +17,14 @@ type ordering struct {
 	pos                    sql.Pos
 }
 
+// key returns the current value of o.
+func (o ordering) key() expr.Expr {
+	if o.item != nil {
+		return o.item.value
+	}
+	return o.value
+}
+
 func (o ordering) same(p ordering) bool {
 	return o.descending == p.descending && o.nullsFirst == p.nullsFirst && sameExpr(o.value, p.value)
 }
@@ -29,7 +36,11 @@ func (b *binder) ordering(syntax sql.OrderItem, value expr.Expr) ordering {
 
 // selectBody binds a SELECT with the ORDER BY of its query.
 func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderItem) (r result, err error) {
-	k := &block{binder: b, env: env, grouped: len(s.GroupBy) > 0}
+	k := &block{binder: b, env: env}
+	written, err := k.listSets(s)
+	if err != nil {
+		return result{}, err
+	}
 	input := oneRow()
 	if s.From != nil {
 		if input, k.from, err = b.from(env, s, s.From); err != nil {
@@ -48,14 +59,12 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 			return result{}, err
 		}
 	}
-	keys, err := k.groupKeys(s.GroupBy)
+	sets, err := k.bindSets(written, s.GroupDistinct)
 	if err != nil {
 		return result{}, err
 	}
 	k.keyColumns = new(idSet)
-	for _, key := range keys {
-		k.keyColumns.addReads(key)
-	}
+	k.keyColumns.addReads(sets.keys...)
 	var having expr.Expr
 	if s.Having != nil {
 		k.clause = clauseRules{name: "HAVING", aggregates: true}
@@ -67,13 +76,16 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 	if err != nil {
 		return result{}, err
 	}
+	if err := k.bindDistinctOn(s.DistinctOn, order); err != nil {
+		return result{}, err
+	}
 
-	if k.grouped || len(k.aggregates) > 0 || having != nil {
+	if len(s.GroupBy)+len(k.aggregates)+len(k.groupings) > 0 || having != nil {
 		after := k.resultExpressions(order)
 		if having != nil {
 			after = append(after, &having)
 		}
-		if input, err = k.aggregate(input, keys, after); err != nil {
+		if input, err = k.aggregate(input, sets, after); err != nil {
 			return result{}, err
 		}
 	}
@@ -94,7 +106,11 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 func (k *block) selectItems(s *sql.Select) error {
 	k.items = make([]*item, 0, len(s.Items))
 	for _, syntax := range s.Items {
-		if star, ok := syntax.Expr.(*sql.Star); !ok {
+		if field, ok := syntax.Expr.(*sql.Field); ok && field.Name == "" {
+			if err := k.expandFields(field); err != nil {
+				return err
+			}
+		} else if star, ok := syntax.Expr.(*sql.Star); !ok {
 			k.items = append(k.items, k.newItem(syntax))
 		} else if err := k.expandStar(star, s.From != nil); err != nil {
 			return err
@@ -187,15 +203,20 @@ func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
 	return found, nil
 }
 
-func (k *block) orderBy(syntax []sql.OrderItem) (order []ordering, err error) {
+func (k *block) orderBy(syntax []sql.OrderItem) ([]ordering, error) {
+	return k.resultKeys("ORDER BY", syntax)
+}
+
+// resultKeys binds keys that may name the columns of the result.
+func (k *block) resultKeys(clause string, syntax []sql.OrderItem) (order []ordering, err error) {
 	if len(syntax) > maxColumns {
-		return nil, tooMany(syntax[maxColumns].Expr, "ORDER BY keys")
+		return nil, tooMany(syntax[maxColumns].Expr, clause+" keys")
 	}
-	k.clause = clauseRules{"ORDER BY", true, true}
+	k.clause = clauseRules{clause, true, true}
 	for _, key := range syntax {
 		if row, ok := key.Expr.(*sql.Row); ok {
 			if len(order)+len(row.Items) > maxColumns {
-				return nil, tooMany(row, "ORDER BY keys")
+				return nil, tooMany(row, clause+" keys")
 			}
 			// A row is never NULL, so NULLS FIRST or LAST says nothing about its items.
 			for _, item := range row.Items {
@@ -236,9 +257,11 @@ func (k *block) resultExpressions(order []ordering) []*expr.Expr {
 	for _, it := range k.items {
 		places = append(places, &it.value)
 	}
-	for i := range order {
-		if order[i].item == nil {
-			places = append(places, &order[i].value)
+	for _, keys := range [...][]ordering{order, k.distinctOn} {
+		for i := range keys {
+			if keys[i].item == nil {
+				places = append(places, &keys[i].value)
+			}
 		}
 	}
 	for _, w := range k.windows {
@@ -249,6 +272,16 @@ func (k *block) resultExpressions(order []ordering) []*expr.Expr {
 
 // output computes the select list over input, then applies DISTINCT and ORDER BY.
 func (k *block) output(input node, distinct bool, order []ordering) (r result, err error) {
+	// Sorting first has fewer rows to sort, and keeps each set in its own order.
+	sortsFirst := !distinct && len(order) > 0 && k.setsFollowSort(order)
+	if sortsFirst {
+		if input, err = k.sorted(input, order); err != nil {
+			return result{}, err
+		}
+	}
+	if input, err = k.expandSets(input, k.sets); err != nil {
+		return result{}, err
+	}
 	var definitions []definition
 	r.columns = make([]output, len(k.items))
 	for i, it := range k.items {
@@ -274,21 +307,42 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 		for i, it := range k.items {
 			it.value = r.columns[i].value
 		}
-	}
-	for i, o := range order {
-		if o.item != nil {
-			order[i].value = o.item.value
-		} else if distinct {
-			return result{}, errorAt(o.pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
-		} else if r.root, err = k.supply(r.root, o.value); err != nil {
-			return result{}, err
+		if i := slices.IndexFunc(order, func(o ordering) bool { return o.item == nil }); i >= 0 {
+			return result{}, errorAt(order[i].pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 		}
 	}
-	var hidden []definition
-	if keys := k.sortKeys(&hidden, order); len(keys) > 0 {
-		r.root = &sort{input: computed(r.root, hidden), keys: keys, span: allRows}
+	if !sortsFirst {
+		r.root, err = k.sorted(r.root, order)
 	}
-	return r, nil
+	return r, err
+}
+
+// sorted applies DISTINCT ON and ORDER BY to input.
+func (k *block) sorted(input node, order []ordering) (n node, err error) {
+	var hidden []definition
+	var keys [2][]sortKey
+	for i, clause := range [...][]ordering{k.distinctOn, order} {
+		for j := range clause {
+			clause[j].value = clause[j].key()
+			if input, err = k.supply(input, clause[j].value); err != nil {
+				return nil, err
+			}
+		}
+		keys[i] = k.sortKeys(&hidden, clause)
+	}
+	distinctKeys, orderKeys := keys[0], keys[1]
+	if input = computed(input, hidden); len(k.distinctOn) > 0 {
+		if input, err = k.firstOfEach(input, distinctKeys, orderKeys); err != nil {
+			return nil, err
+		}
+		if len(order) == 0 {
+			orderKeys = distinctKeys
+		}
+	}
+	if len(orderKeys) == 0 {
+		return input, nil
+	}
+	return &sort{input: input, keys: orderKeys, span: allRows}, nil
 }
 
 // certainFailure returns the error of a constant that computing e cannot avoid.
@@ -318,27 +372,4 @@ func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey
 		}
 	}
 	return keys
-}
-
-// distinct keeps one of each set of equal rows.
-func (b *binder) distinct(r result) (result, error) {
-	if err := b.settleAll(r); err != nil {
-		return result{}, err
-	}
-	keys := make([]expr.Expr, len(r.columns))
-	for i, c := range r.columns {
-		keys[i] = c.value
-	}
-	if len(keys) == 0 {
-		keys = append(keys, defaultConst(column.TypeBool))
-	}
-	n, shown, err := b.groupBy(r.root, keys)
-	if err != nil {
-		return result{}, err
-	}
-	n.distinct = true
-	for i := range r.columns {
-		r.columns[i].value = shown[i]
-	}
-	return result{root: n, columns: r.columns}, nil
 }

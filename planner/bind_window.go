@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -50,6 +49,8 @@ type pendingWindow struct {
 type pendingCall struct {
 	windowCall
 	args []expr.Expr
+	// limits are the values behind the Key, StartValue and EndValue of a RANGE frame.
+	limits []expr.Expr
 }
 
 // windowCall sets a call aside, unless an equal one is there, and returns its value.
@@ -68,14 +69,14 @@ func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 		return nil, err
 	}
 	call := pendingCall{windowCall: windowCall{name: e.Name}}
-	if call.Frame, err = k.frame(over); err != nil {
+	w, err := k.window(over)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.frame(over.Frame, w.orderBy, &call); err != nil {
 		return nil, err
 	}
 	if err := k.resolveWindowFunction(e, &call); err != nil {
-		return nil, err
-	}
-	w, err := k.window(over)
-	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(w.calls, call.same); i >= 0 {
@@ -95,19 +96,21 @@ func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 
 func (c pendingCall) same(d pendingCall) bool {
 	return c.Func == d.Func && c.Frame == d.Frame && slices.EqualFunc(c.args, d.args, sameExpr) &&
+		slices.EqualFunc(c.limits, d.limits, sameExpr) &&
 		(c.Func != vexec.OverAggregate || c.Aggregate.Same(d.Aggregate))
 }
 
 func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error) {
-	holdsCurrentRow := call.Frame.Start <= 0 && call.Frame.End >= 0
+	holdsCurrentRow := call.Frame.Start <= 0 && call.Frame.End >= 0 &&
+		(call.Frame.Exclude == vexec.ExcludeNone || call.Frame.Exclude == vexec.ExcludeTies)
 	name := strings.ToLower(e.Name)
 	f, ok := windowFunctions[name]
 	if !ok {
-		if _, isScalar := fn.Lookup(name); isScalar && !agg.Exists(name) {
+		if _, isScalar := fn.Lookup(name); (isScalar || fn.IsSet(name)) && !agg.Exists(name) {
 			return sqlerr.New(sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name)
 		}
-		if e.Distinct {
-			return sqlerr.Unsupported("DISTINCT in a window function")
+		if e.Distinct || e.OrderBy != nil {
+			return sqlerr.Unsupported("DISTINCT, ORDER BY or WITHIN GROUP in a window function")
 		}
 		if call.Aggregate, call.args, err = k.resolveAggregate(e, windowArguments, holdsCurrentRow); err == nil {
 			call.Result = call.Aggregate.Result
@@ -115,8 +118,8 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 		return err
 	}
 
-	if e.Distinct || e.Filter != nil {
-		return sqlerr.Unsupported("DISTINCT or FILTER in a window function that is not an aggregate")
+	if e.Distinct || e.Filter != nil || e.OrderBy != nil {
+		return sqlerr.Unsupported("DISTINCT, FILTER or ORDER BY in a window function that is not an aggregate")
 	}
 	if len(e.Args) < f.least || len(e.Args) > f.most || e.Params != nil {
 		return wrongArguments(e, f.signature)
@@ -167,7 +170,7 @@ func (k *block) shiftArguments(args []expr.Expr, typeDefault bool) ([]expr.Expr,
 	if err != nil {
 		return nil, err
 	}
-	values, err := k.unify([]expr.Expr{args[0], args[2]})
+	values, err := k.unifyValues([]expr.Expr{args[0], args[2]})
 	if err != nil {
 		return nil, err
 	}
@@ -241,51 +244,6 @@ func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
 	return w, nil
 }
 
-func (k *block) frame(over *sql.Window) (frame vexec.Frame, err error) {
-	f := over.Frame
-	frame = vexec.Frame{Unit: vexec.FrameGroups, Start: math.MinInt64}
-	switch {
-	case f == nil:
-		return frame, nil
-	case f.Mode == sql.Rows:
-		frame.Unit = vexec.FrameRows
-	case f.Mode == sql.Groups && len(over.OrderBy) == 0:
-		return frame, errorAt(f, sqlerr.WindowingError, "GROUPS mode requires an ORDER BY clause")
-	case f.Mode == sql.Range && (f.Start.Offset != nil || f.End.Offset != nil):
-		return frame, sqlerr.Unsupported("RANGE with an offset").At(f.Position()).WithHint("ROWS and GROUPS take offsets.")
-	}
-	if frame.Start, err = k.frameOffset(f.Start); err == nil {
-		frame.End, err = k.frameOffset(f.End)
-	}
-	return frame, err
-}
-
-func (k *block) frameOffset(bound sql.FrameBound) (int64, error) {
-	switch bound.Kind {
-	case sql.UnboundedPreceding:
-		return math.MinInt64, nil
-	case sql.CurrentRow:
-		return 0, nil
-	case sql.UnboundedFollowing:
-		return math.MaxInt64, nil
-	}
-	value, err := k.constantOf(bound.Offset, column.TypeInt64, "a frame offset")
-	switch {
-	case err != nil || k.ctx.Describe && value.IsNull(0):
-		return 0, err
-	case value.IsNull(0):
-		return 0, errorAt(bound.Offset, sqlerr.NullValueNotAllowed, "frame offset must not be null")
-	case value.Int(0) < 0:
-		return 0, errorAt(bound.Offset, sqlerr.InvalidPrecedingOrFollowing, "frame offset must not be negative")
-	}
-	// No partition has this many rows, and a row's number can be added to it safely.
-	offset := min(value.Int(0), 1<<60)
-	if bound.Kind == sql.Preceding {
-		offset = -offset
-	}
-	return offset, nil
-}
-
 // expressions returns where the window holds the expressions that it reads.
 func (w *pendingWindow) expressions() []*expr.Expr {
 	var places []*expr.Expr
@@ -298,6 +256,9 @@ func (w *pendingWindow) expressions() []*expr.Expr {
 	for _, call := range w.calls {
 		for i := range call.args {
 			places = append(places, &call.args[i])
+		}
+		for i := range call.limits {
+			places = append(places, &call.limits[i])
 		}
 	}
 	return places
@@ -313,6 +274,10 @@ func (k *block) addWindow(input node, w *pendingWindow) (n node, err error) {
 	for _, call := range w.calls {
 		for _, arg := range call.args {
 			call.Args = append(call.Args, k.store(&definitions, "", arg).Index)
+		}
+		frameColumns := [...]*int{&call.Frame.Key, &call.Frame.StartValue, &call.Frame.EndValue}
+		for i, limit := range call.limits {
+			*frameColumns[i] = k.store(&definitions, "", canonical(limit)).Index
 		}
 		result.calls = append(result.calls, call.windowCall)
 	}

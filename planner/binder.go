@@ -45,6 +45,8 @@ type binder struct {
 	volatileCalls int
 	// checking is set while binding a query that will not be run.
 	checking bool
+	// triggered is set in a view's query that runs on each inserted block.
+	triggered bool
 
 	spent, depth, exprDepth int
 }

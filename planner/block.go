@@ -18,14 +18,18 @@ type block struct {
 	items  []*item
 	clause clauseRules
 
-	grouped bool // has GROUP BY
+	// grouped says that every group has a row, and rollsUp that there are several grouping sets.
+	grouped, rollsUp bool
 	// keyColumns are those that GROUP BY reads. It is nil until that is bound.
 	keyColumns   *idSet
 	aggregates   []aggregateCall
+	groupings    []groupingCall
+	sets         []*pendingSet
+	distinctOn   []ordering
 	windows      []*pendingWindow
 	namedWindows []sql.NamedWindow
-	// aggregateUses and windowUses count the calls met so far, through aliases too.
-	aggregateUses, windowUses int
+	// These count the calls met so far, through aliases too.
+	aggregateUses, windowUses, setUses int
 
 	deferred map[int]*deferred
 	mentions []*mention
@@ -50,8 +54,8 @@ type item struct {
 	syntax  sql.Expr
 	value   expr.Expr // nil until bound
 	// binding hides an alias from its own expression, as in sum(n) AS n.
-	binding                 bool
-	hasAggregate, hasWindow bool
+	binding                         bool
+	hasAggregate, hasWindow, hasSet bool
 }
 
 // isName reports whether the item is a bare name, or comes from a star.
@@ -93,11 +97,11 @@ func (k *block) bindItem(it *item) (err error) {
 	if it.value != nil {
 		return nil
 	}
-	aggregates, windows := k.aggregateUses, k.windowUses
+	aggregates, windows, sets := k.aggregateUses, k.windowUses, k.setUses
 	it.binding = true
 	it.value, err = k.within(selectList, it.syntax)
 	it.binding = false
-	it.hasAggregate, it.hasWindow = k.aggregateUses > aggregates, k.windowUses > windows
+	it.hasAggregate, it.hasWindow, it.hasSet = k.aggregateUses > aggregates, k.windowUses > windows, k.setUses > sets
 	return err
 }
 
@@ -131,6 +135,11 @@ func (k *block) useItem(n sql.Node, it *item) (e expr.Expr, err error) {
 	}
 	if it.hasWindow {
 		if err := k.noteWindow(n); err != nil {
+			return nil, err
+		}
+	}
+	if it.hasSet {
+		if err := k.noteSet(n); err != nil {
 			return nil, err
 		}
 	}

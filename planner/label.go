@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pgch/pgch/sql"
@@ -23,6 +24,20 @@ func (b *binder) guessLabel(e sql.Expr) (name string, firm bool) {
 		return b.folded(e.Name), true
 	case *sql.Exists:
 		return "exists", true
+	case *sql.Array:
+		return "array", true
+	case *sql.Row:
+		return "row", true
+	case *sql.Grouping:
+		return "grouping", true
+	case *sql.Star:
+		return cmp.Or(e.Table, noLabel), e.Table != ""
+	case *sql.Field:
+		return cmp.Or(e.Name, noLabel), e.Name != ""
+	case *sql.Subscript:
+		return b.guessLabel(e.Expr)
+	case *sql.Collate:
+		return b.guessLabel(e.Expr)
 	case *sql.Subquery:
 		return b.firstLabel(e.Query), true
 	case *sql.Cast:
@@ -32,7 +47,7 @@ func (b *binder) guessLabel(e sql.Expr) (name string, firm bool) {
 		if internal, ok := internalTypeNames[strings.ToLower(e.Type.Name)]; ok {
 			return internal, false
 		}
-		return b.folded(e.Type.Name), false
+		return b.folded(strings.Trim(e.Type.Name, `"`)), false
 	case *sql.Case:
 		if name, firm := b.guessLabel(e.Else); firm {
 			return name, true
@@ -49,6 +64,9 @@ func (b *binder) firstLabel(body sql.QueryBody) string {
 	case *sql.Union:
 		return b.firstLabel(body.Branches[0])
 	case *sql.Select:
+		if len(body.Items) == 0 {
+			return noLabel
+		}
 		if item := body.Items[0]; item.Alias != "" {
 			return item.Alias
 		}

@@ -102,6 +102,12 @@ func unrestricted(t *column.Type) *column.Type {
 		return column.TypeNumeric
 	case column.VarChar, column.Char:
 		return &column.Type{Kind: t.Kind}
+	case column.Array:
+		if t.Flavor == 0 {
+			return column.ArrayOf(unrestricted(t.Elem).WithNullable(true))
+		}
+	case column.Time:
+		return column.TypeTime
 	case column.Date:
 		return column.TypeDate
 	case column.Instant, column.Timestamp:

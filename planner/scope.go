@@ -273,6 +273,9 @@ type mention struct {
 // mention returns c as an expression that can be traced back to n.
 func (k *block) mention(n sql.Node, c scopeColumn) *expr.Column {
 	m := &mention{sql.Pos(n.Position()), c}
+	if k.nullsKeys() {
+		m.Of = m.Of.WithNullable(true)
+	}
 	k.mentions = append(k.mentions, m)
 	return &m.Column
 }

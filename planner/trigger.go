@@ -79,7 +79,7 @@ type TriggerColumn struct {
 // that table's columns, and branches on other tables are dropped. Source 0 keeps
 // every branch, to check and describe a view; that plan must not be run.
 func Trigger(ctx *Context, q *sql.Query, source uint64) (*TriggerPlan, error) {
-	b := &binder{ctx: ctx}
+	b := &binder{ctx: ctx, triggered: true}
 	r, err := b.outermost(q, nil)
 	if err != nil {
 		return nil, err

@@ -32,31 +32,36 @@ var clickHouseTypes = map[string]typeMaker{
 	"Enum":        enumType, "Enum8": enumType, "Enum16": enumType,
 }
 
+// postgresTypes are those of PostgreSQL's types that take arguments.
 var postgresTypes = map[string]typeMaker{
-	"bool": plain(column.TypeBool), "uuid": plain(column.TypeUUID), "text": plain(column.TypeString),
-	"name": plain(column.TypeString), "bytea": plain(column.TypeBytea),
-	"int2": plain(column.TypeInt16), "int4": plain(column.TypeInt32), "int8": plain(column.TypeInt64),
-	"float4": plain(column.TypeFloat32), "float8": plain(column.TypeFloat64), "float": floatType,
-	"numeric": decimalOr(column.TypeNumeric),
+	"float": floatType, "numeric": decimalOr(column.TypeNumeric),
 	"varchar": sized(column.VarChar, 0), "bpchar": sized(column.Char, 0),
 	"char": sized(column.Char, 1), "character": sized(column.Char, 1),
-	"date": plain(column.TypeDate), "interval": plain(column.TypeInterval),
-	"timestamp": timestampOf(column.Timestamp), "timestamptz": timestampOf(column.Instant),
+	"time": clockOf(column.Time), "timestamp": clockOf(column.Timestamp), "timestamptz": clockOf(column.Instant),
+	"interval": intervalType,
 }
 
-// unbuiltTypes exist in PostgreSQL or ClickHouse.
-var unbuiltTypes = strings.Fields(`array tuple map nested json jsonb ipv4 ipv6 inet cidr macaddr time timetz time64
-	uint128 int256 uint256 decimal256 bfloat16 variant dynamic nothing point money xml bit varbit oid regclass regtype
-	record serial smallserial bigserial serial2 serial4 serial8 tsvector tsquery`)
+// unbuiltTypes exist in PostgreSQL or ClickHouse, but not in column's table of types.
+var unbuiltTypes = strings.Fields(`array tuple map nested ipv4 ipv6 time64 uint128 int256 uint256 decimal256 bfloat16
+	variant dynamic nothing line lseg box path polygon circle int4range int8range numrange daterange tsrange tstzrange`)
 
 // ResolveType returns the type that a column declared with name has. It is
 // nullable if name is PostgreSQL's or is wrapped in Nullable.
 func ResolveType(name *sql.TypeName) (*column.Type, error) {
 	t, err := resolveType(name)
+	if err == nil && name.Array {
+		if t.Kind == column.State || t.Kind == column.Void {
+			return nil, errorAt(name, sqlerr.UndefinedObject, "could not find array type for data type %s", name.Name)
+		}
+		t = column.ArrayOf(t.WithNullable(true)).WithNullable(true)
+	}
 	return t, at(name, err)
 }
 
 func resolveType(name *sql.TypeName) (*column.Type, error) {
+	if name.Schema != "" {
+		return nil, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Schema+"."+name.Name)
+	}
 	if build, ok := clickHouseTypes[name.Name]; ok {
 		return build(name)
 	}
@@ -64,6 +69,10 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 	build, ok := postgresTypes[lower]
 	if !ok {
 		build, ok = postgresTypes[internalTypeNames[lower]]
+	}
+	builtIn := column.PGTypeNamed(cmp.Or(internalTypeNames[lower], lower))
+	if !ok && builtIn != nil && builtIn.Type != nil {
+		build, ok = plain(builtIn.Type), true
 	}
 	if ok {
 		t, err := build(name)
@@ -99,11 +108,16 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 		}
 		return ResolveType(name.Args[1].Type)
 	}
-	if slices.Contains(unbuiltTypes, lower) {
+	if builtIn != nil || slices.Contains(unbuiltTypes, lower) {
 		return nil, sqlerr.Unsupported("type %s", name.Name)
 	}
 	known := slices.Concat(slices.Sorted(maps.Keys(clickHouseTypes)), slices.Sorted(maps.Keys(internalTypeNames)),
 		slices.Sorted(maps.Keys(postgresTypes)), []string{"Nullable", "LowCardinality", "AggregateFunction"})
+	for _, t := range column.PGTypes() {
+		if t.Type != nil && t.Type.Kind != column.Array {
+			known = append(known, t.Name)
+		}
+	}
 	return nil, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Name).Suggest(name.Name, known)
 }
 
@@ -191,7 +205,19 @@ func decimalOf(precision int) typeMaker {
 	}
 }
 
-func timestampOf(kind column.Kind) typeMaker {
+// intervalType takes only the restrictions that leave every value as it is.
+func intervalType(name *sql.TypeName) (*column.Type, error) {
+	scale, ok := integerArgs(name.Args, 0, 1)
+	if scale = append(scale, 6); !ok || scale[0] < 0 {
+		return nil, badType(name, "a precision from 0 to 6")
+	}
+	if scale[0] < 6 || name.Fields != "" && !strings.HasSuffix(name.Fields, "second") {
+		return nil, sqlerr.Unsupported("an interval type with fewer fields or digits").WithHint("Use plain interval, and date_trunc to drop fields.")
+	}
+	return column.TypeInterval, nil
+}
+
+func clockOf(kind column.Kind) typeMaker {
 	return func(name *sql.TypeName) (*column.Type, error) {
 		scale, ok := integerArgs(name.Args, 0, 1)
 		if scale = append(scale, 6); !ok || scale[0] < 0 {

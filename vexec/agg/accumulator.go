@@ -145,7 +145,7 @@ func (a *accumulator) Merge(groups []uint32, from Accumulator, fromGroups []uint
 
 func (a *accumulator) Result(dst *column.Vector, lo, hi int) error {
 	if a.call.State {
-		a.exportStates(dst.MakeStrings(a.call.Result, hi-lo), lo)
+		exportStates(dst.MakeStrings(a.call.Result, hi-lo), a, lo)
 		return nil
 	}
 	if err := a.folder.result(dst, a.call.Result, lo, hi); err != nil || a.ifEmpty == nil {
@@ -162,7 +162,7 @@ func (a *accumulator) Result(dst *column.Vector, lo, hi int) error {
 
 // exportStates sets dst to the states of the groups from first on. They share
 // allocations of a few kilobytes.
-func (a *accumulator) exportStates(dst []string, first int) {
+func exportStates(dst []string, a Accumulator, first int) {
 	const chunkBytes = 16 << 10
 	buf := make([]byte, 0, min(32*len(dst), chunkBytes))
 	var ends [128]int

@@ -1,0 +1,142 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+func (k *block) call(e *sql.Call) (expr.Expr, error) {
+	name := strings.ToLower(e.Name)
+	if e.Schema != "" && (e.Schema != "information_schema" || !strings.HasPrefix(name, "_pg_")) {
+		return nil, sqlerr.New(sqlerr.UndefinedFunction, "function %s.%s does not exist", e.Schema, e.Name).
+			WithHint("Functions are in the schema pg_catalog.")
+	}
+	if e.Over != nil {
+		return k.windowCall(e)
+	}
+	form, isForm := specialForm(name)
+	_, isScalar := fn.Lookup(name)
+	if !isForm && !isScalar && !fn.IsSet(name) {
+		return k.otherCall(e, name)
+	}
+	if e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name).
+			WithHint("Only aggregates take *, DISTINCT, FILTER, ORDER BY or parameters.")
+	}
+	if isForm {
+		return form(k, e)
+	}
+	if !isScalar {
+		return k.setValue(e)
+	}
+	if _, takesArray := fn.Lookup(name + " variadic"); takesArray && e.Variadic {
+		args, err := k.exprs(e.Args)
+		if err != nil {
+			return nil, err
+		}
+		return k.apply(e, name+" variadic", args...)
+	}
+	args, err := k.callArguments(e)
+	if err == nil && len(args) > 0 && (name == "greatest" || name == "least") {
+		args, err = k.keepScales(args)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return k.apply(e, e.Name, args...)
+}
+
+// otherCall binds a call of what is no scalar function.
+func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
+	if agg.Exists(e.Name) {
+		return k.aggregateCall(e)
+	}
+	if _, ok := windowFunctions[name]; ok && e.WithinGroup {
+		return nil, sqlerr.Unsupported("%s with WITHIN GROUP", e.Name)
+	} else if ok {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
+	}
+	// A type's own name serves as a cast to it, as in float8(x).
+	if t := column.PGTypeNamed(name); t != nil && t.Name == name && len(e.Args) == 1 && !e.Distinct && e.Filter == nil && e.OrderBy == nil {
+		return k.explicitCast(&sql.Cast{Pos: e.Pos, Expr: e.Args[0], Type: &sql.TypeName{Pos: e.Pos, Name: name}})
+	}
+	args, err := k.exprs(e.Args)
+	if err != nil {
+		return nil, err
+	}
+	_, err = k.apply(e, e.Name, args...)
+	return nil, sqlerr.From(err).Suggest(e.Name, slices.Concat(agg.Names(), specialFormNames, fn.Names(), fn.SetNames()))
+}
+
+// callArguments binds the arguments of a scalar or set-returning function, each in its place.
+func (k *block) callArguments(e *sql.Call) ([]expr.Expr, error) {
+	syntax, err := positional(e)
+	if err != nil {
+		return nil, err
+	}
+	args, err := k.exprs(syntax)
+	if err != nil || !e.Variadic {
+		return args, err
+	}
+	last := len(args) - 1
+	array := args[last]
+	if array.Type().Kind != column.Array {
+		return nil, errorAt(syntax[last], sqlerr.DatatypeMismatch, "VARIADIC argument must be an array")
+	}
+	if call, ok := array.(*expr.Call); ok && call.Func.Name == "array" && call.Args[0].Type().Kind != column.Array {
+		return append(args[:last], call.Args...), nil
+	}
+	if !isConst(array) || isNullConst(array) {
+		return nil, sqlerr.Unsupported("VARIADIC with an array of unknown length in %s", e.Name).At(syntax[last].Position())
+	}
+	return append(args[:last], elementsOf(array.(*expr.Const))...), nil
+}
+
+// positional puts named arguments in their places. Those left out before one are 0.
+func positional(e *sql.Call) ([]sql.Expr, error) {
+	first := slices.IndexFunc(e.Args, func(arg sql.Expr) bool { _, named := arg.(*sql.NamedArg); return named })
+	if first < 0 {
+		return e.Args, nil
+	}
+	parameters, args := []string(nil), slices.Clone(e.Args[:first])
+	if parameters == nil {
+		return nil, sqlerr.Unsupported("a named argument of %s", e.Name).At(e.Args[first].Position())
+	}
+	args = append(args, make([]sql.Expr, max(0, len(parameters)-first))...)
+	for _, arg := range e.Args[first:] {
+		named := arg.(*sql.NamedArg)
+		switch place := slices.Index(parameters, named.Name); {
+		case place < first:
+			return nil, errorAt(named, sqlerr.UndefinedFunction, "function %s does not take an argument named %s here", e.Name, named.Name).
+				WithHint("Its arguments are %s.", strings.Join(parameters, ", "))
+		case args[place] != nil:
+			return nil, errorAt(named, sqlerr.SyntaxError, "argument name %q used more than once", named.Name)
+		default:
+			args[place] = named.Expr
+		}
+	}
+	for i := range args {
+		if args[i] == nil {
+			args[i] = &sql.Literal{Pos: e.Pos, Kind: sql.Integer, Text: "0"}
+		}
+	}
+	return args, nil
+}
+
+// castAll casts each argument to the type that a function asks for.
+func (b *binder) castAll(args []expr.Expr, types []*column.Type) (cast []expr.Expr, err error) {
+	cast = make([]expr.Expr, len(args))
+	for i, arg := range args {
+		if cast[i], err = b.cast(arg, types[i], fn.Explicit); err != nil {
+			return nil, err
+		}
+	}
+	return cast, nil
+}
