@@ -36,9 +36,12 @@ func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planne
 		positions, view.Columns = append(positions, position), append(view.Columns, target.Columns[position].ID)
 	}
 	for position, c := range target.Columns {
-		if c.Postgres && !c.Type.Nullable && c.Default == "" && !slices.Contains(positions, position) {
+		if c.Postgres && !c.Type.Nullable && c.Default == "" && c.Identity == nil && !slices.Contains(positions, position) {
 			return nil, sqlerr.New(sqlerr.NotNullViolation, "the view leaves out column %q of %q, which is NOT NULL and has no default", c.Name, target.Name)
 		}
+	}
+	if err := CheckGenerated(target, positions...); err != nil {
+		return nil, err
 	}
 	if _, err := NewFiller(env, target, viewInputs(plan, positions)); err != nil {
 		return nil, err

@@ -2,10 +2,12 @@ package mv
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
@@ -13,7 +15,7 @@ import (
 
 // Input is one of the columns that a statement or a view supplies to a table.
 type Input struct {
-	// Position is the table's column that it goes to.
+	// Position is the table's column that it goes to, or Ignored.
 	Position int
 	Type     *column.Type
 
@@ -21,10 +23,13 @@ type Input struct {
 	trusted bool // its aggregate states are known to be well formed
 }
 
-// RowError is the failure of one value of a block.
+// Ignored is the Position of an input that goes nowhere.
+const Ignored = -1
+
+// RowError is the failure of one row of a block.
 type RowError struct {
-	Row    int64 // from 0
-	Column string
+	Row    int64  // from 0
+	Column string // empty if no one value is at fault
 	Err    error
 }
 
@@ -32,12 +37,15 @@ func (e *RowError) Error() string { return e.Err.Error() }
 func (e *RowError) Unwrap() error { return e.Err }
 
 // Filler makes whole rows of a table from some of its columns. It casts what is
-// given, computes defaults for the rest, and checks NULLs and aggregate states.
-// It belongs to one goroutine.
+// given, computes defaults and identities for the rest, and checks NULLs,
+// aggregate states and constraints. It belongs to one goroutine.
 type Filler struct {
 	def      *catalog.Table
 	steps    []fillStep // each after those whose columns it reads
+	checks   []rowCheck
 	block    column.Batch
+	zone     *time.Location
+	store    *table.Store // of identities' sequences
 	reusable bool
 }
 
@@ -45,18 +53,27 @@ type Filler struct {
 type fillStep struct {
 	position int
 	input    int // -1 for a default
-	// value is nil for an input of the column's own type. A cast reads the inputs,
-	// and a default the table's columns.
-	value     expr.Expr
-	evaluator *expr.Evaluator
-	states    agg.Accumulator // reads states to check them
-	retyped   column.Vector
+	// value is nil for an input of the column's own type, and for an identity. A
+	// cast reads the inputs, and a default the table's columns.
+	value          expr.Expr
+	evaluator      *expr.Evaluator
+	states         agg.Accumulator // reads states to check them
+	drawn, retyped column.Vector
 }
 
 // NewFiller prepares to fill def from inputs, which name no column twice. The
 // casts have env's meaning, and the defaults that of the table's definition.
+func (w *Writer) NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error) {
+	f, err := NewFiller(env, def, inputs)
+	if err == nil {
+		f.store = w.store
+	}
+	return f, err
+}
+
+// NewFiller is Writer.NewFiller for checking a definition: its filler cannot draw identities.
 func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error) {
-	f := &Filler{def: def, reusable: true, block: column.Batch{Cols: make([]*column.Vector, len(def.Columns))}}
+	f := &Filler{def: def, zone: env.SessionZone, reusable: true, block: column.Batch{Cols: make([]*column.Vector, len(def.Columns))}}
 	plan := fillPlan{Filler: f, caller: env, progress: make([]progress, len(def.Columns))}
 	for i, input := range inputs {
 		if err := plan.addInput(i, input); err != nil {
@@ -68,7 +85,7 @@ func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error)
 			return nil, err
 		}
 	}
-	return f, nil
+	return f, plan.addChecks()
 }
 
 type progress uint8
@@ -86,6 +103,9 @@ type fillPlan struct {
 }
 
 func (p *fillPlan) addInput(i int, input Input) error {
+	if input.Position == Ignored {
+		return nil
+	}
 	c := &p.def.Columns[input.Position]
 	step := fillStep{position: input.Position, input: i}
 	if !input.Type.Same(c.Type) {
@@ -117,11 +137,14 @@ func (p *fillPlan) addDefault(position int) error {
 	}
 	p.progress[position] = visiting
 	step := fillStep{position: position, input: -1}
+	if c.Identity != nil {
+		return p.add(step, true)
+	}
 	if c.Default == "" {
 		step.value = &expr.Const{Value: column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Postgres))}
 		return p.add(step, true)
 	}
-	env, err := storedEnv(p.caller, p.def.Settings)
+	env, err := storedEnv(p.caller, p.def.DefaultSettings(c))
 	if err != nil {
 		return err
 	}
@@ -181,12 +204,16 @@ func (f *Filler) Fill(given *column.Batch) (*column.Batch, error) {
 		}
 		f.block.Cols[step.position] = v
 	}
-	return &f.block, nil
+	return &f.block, f.checkRows()
 }
 
 func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector, badRow int, err error) {
-	if step.value == nil {
+	if step.value == nil && step.input >= 0 {
 		return given.Cols[step.input], 0, nil
+	}
+	if step.value == nil {
+		badRow, err = f.drawIdentity(&step.drawn, &f.def.Columns[step.position], given.Len)
+		return &step.drawn, badRow, err
 	}
 	from := given
 	if step.input < 0 {

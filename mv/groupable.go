@@ -21,7 +21,7 @@ type partials []catalog.Rule
 // canGroup reports whether a group's rows may stand in for its statements' in
 // this table and all below it.
 func (s *stage) canGroup(rows partials) bool {
-	if rows != nil && !mergesBy(s.def, rows) {
+	if rows != nil && (len(s.def.Checks) > 0 || hasIdentity(s.def) || !mergesBy(s.def, rows)) {
 		return false
 	}
 	for _, t := range s.triggers {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
@@ -24,6 +25,10 @@ type LoadOptions struct {
 	Inputs   []Input
 	// Workers is how many blocks are in flight at most. 0 means one per core.
 	Workers int
+	// Silent stores the rows without firing the table's views.
+	Silent bool
+	// Keep holds on to the whole rows for Kept.
+	Keep bool
 }
 
 // Load inserts a stream of rows, working on several blocks at once. They keep
@@ -38,8 +43,9 @@ type Load struct {
 	pending pile
 
 	mu       sync.Mutex
-	rows     []int // of each block
-	err      error // of the earliest block that has failed
+	rows     []int           // of each block
+	kept     []*column.Batch // likewise
+	err      error           // of the earliest block that has failed
 	errBlock int
 }
 
@@ -51,7 +57,7 @@ type loadWorker struct {
 
 // Load starts a bulk insert. It fails at once if the inputs cannot fill the table.
 func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
-	filler, err := NewFiller(options.Env, options.Table, options.Inputs)
+	filler, err := w.NewFiller(options.Env, options.Table, options.Inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +103,17 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 		return l.err
 	}
 	block, place := len(l.rows), l.Txn.NextOrder()
-	l.rows = append(l.rows, 0)
+	l.rows, l.kept = append(l.rows, 0), append(l.kept, nil)
 	l.running.Go(func() {
-		rows, err := l.insert(worker, produce, place)
+		whole, err := l.insert(worker, produce, place)
 		l.Txn.EndOrder(place)
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.rows[block] = rows
+		if whole != nil {
+			if l.rows[block] = whole.Len; l.Keep {
+				l.kept[block] = whole.Clone()
+			}
+		}
 		if err != nil && (l.err == nil || block < l.errBlock) {
 			l.err, l.errBlock = err, block
 		}
@@ -112,28 +122,37 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 	return nil
 }
 
-func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), place uint64) (rows int, err error) {
+// insert returns the whole rows, if there are any, valid until the worker's next block.
+func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), place uint64) (_ *column.Batch, err error) {
 	defer sqlerr.Recover(&err)
 	given, err := produce()
 	if err != nil || given.Len == 0 {
-		return 0, err
+		return nil, err
 	}
 	if worker.filler == nil {
-		if worker.filler, err = NewFiller(l.Env, l.Table, l.Inputs); err != nil {
-			return 0, err
+		if worker.filler, err = l.writer.NewFiller(l.Env, l.Table, l.Inputs); err != nil {
+			return nil, err
 		}
 	}
 	block, err := worker.filler.Fill(given)
 	if err != nil {
-		return 0, err
+		return nil, err
+	}
+	if l.Silent {
+		return block, l.Txn.Insert(l.Table, block, place)
 	}
 	if worker.pipeline == nil {
 		if worker.pipeline, err = l.writer.acquire(l.Snapshot.Catalog(), l.Table, l.Env); err != nil {
-			return 0, err
+			return nil, err
 		}
 		worker.pipeline.begin(statement{ctx: l.ctx, caller: l.Env, txn: l.Txn, snapshot: l.Snapshot})
 	}
-	return block.Len, worker.pipeline.insert(block, place)
+	return block, worker.pipeline.insert(block, place)
+}
+
+// Kept returns, after Finish, the blocks of whole rows that Keep has held on to.
+func (l *Load) Kept() []*column.Batch {
+	return slices.DeleteFunc(l.kept, func(b *column.Batch) bool { return b == nil })
 }
 
 // Finish waits for all blocks and counts their rows. cause is what stopped the

@@ -17,6 +17,7 @@ import (
 // pipeline is a table and all the views below it, compiled for one catalog. It
 // serves one goroutine at a time, and is discarded after a failure.
 type pipeline struct {
+	writer   *Writer
 	home     *pipelines
 	root     *stage
 	triggers []*trigger
@@ -66,8 +67,8 @@ type trigger struct {
 }
 
 // compile plans every view below a table, taking row counts from sizes.
-func compile(home *pipelines, caller *fn.Env, sizes *table.Snapshot) (*pipeline, error) {
-	p := &pipeline{home: home, statement: statement{caller: caller, snapshot: sizes}}
+func (w *Writer) compile(home *pipelines, caller *fn.Env, sizes *table.Snapshot) (*pipeline, error) {
+	p := &pipeline{writer: w, home: home, statement: statement{caller: caller, snapshot: sizes}}
 	var err error
 	if p.root, err = p.addStage(home.table, make(map[catalog.ID]*stage)); err != nil {
 		return nil, err
@@ -164,7 +165,7 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 		}
 		t.output.few = column.NewBatch(types)
 	}
-	t.filler, err = NewFiller(env, t.target.def, t.inputs)
+	t.filler, err = p.writer.NewFiller(env, t.target.def, t.inputs)
 	return err
 }
 
@@ -234,6 +235,9 @@ func (t *trigger) flush() error {
 // blame names the view in an error. A row of its output has no number that would mean anything to the user.
 func (t *trigger) blame(err error) error {
 	if row, ok := errors.AsType[*RowError](err); ok {
+		if row.Column == "" {
+			return t.blame(row.Err)
+		}
 		return unpositioned(row.Err).WithWhere("materialized view %q, column %s", t.view.Name, row.Column)
 	}
 	return unpositioned(err).WithWhere("materialized view %q", t.view.Name)

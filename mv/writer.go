@@ -1,5 +1,5 @@
-// Package mv is the way rows get into tables: it fills in their defaults, stores
-// them, and runs each materialized view over them as an insert trigger.
+// Package mv is the way rows get into tables: it fills in their defaults, checks
+// and stores them, and runs each materialized view over them as an insert trigger.
 //
 // A block goes to its table and then through the table's views, in order of
 // name and depth first, into their targets. All of it happens in one
@@ -100,7 +100,8 @@ func (w *Writer) finish(p *pipeline, block *column.Batch) (err error) {
 // acquire returns an idle or a new pipeline for rows that were made to fit def.
 func (w *Writer) acquire(cat *catalog.Snapshot, def *catalog.Table, env *fn.Env) (*pipeline, error) {
 	if !sameColumns(cat.Table(def.ID), def) {
-		return nil, sqlerr.New(sqlerr.SerializationFailure, "table %q was changed or dropped during the insert", def.Name)
+		return nil, sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to %w", table.ErrCatalogChanged).
+			WithDetail("Table %q was changed or dropped during the insert.", def.Name)
 	}
 	w.mu.Lock()
 	home := w.pipelinesOf(cat, def.ID)
@@ -114,7 +115,7 @@ func (w *Writer) acquire(cat *catalog.Snapshot, def *catalog.Table, env *fn.Env)
 
 	sizes := w.store.Snapshot()
 	defer sizes.Release()
-	p, err := compile(home, env, sizes)
+	p, err := w.compile(home, env, sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +150,7 @@ func (w *Writer) release(p *pipeline) {
 }
 
 func sameColumns(current, def *catalog.Table) bool {
-	return current == def || current != nil && slices.EqualFunc(current.Columns, def.Columns, func(a, b catalog.Column) bool {
+	return current == def || current != nil && sameChecks(current, def) && slices.EqualFunc(current.Columns, def.Columns, func(a, b catalog.Column) bool {
 		return a.ID == b.ID && a.Type.Same(b.Type) && a.Type.Nullable == b.Type.Nullable
 	})
 }
