@@ -34,7 +34,7 @@ func TestRangesAreBoundedWhateverTheKeys(t *testing.T) {
 			inputs = append(inputs, written...)
 		}
 
-		m, err := newMerge(schema, inputs, 0, nil, maxRows, 1<<30)
+		m, err := newMerge(schema, inputs, newPartReader(schema.definition, schema.all, 0, nil), maxRows, 1<<30)
 		h.must(err)
 		got := column.NewBatch([]*column.Type{column.TypeInt64})
 		for index := range m.ranges() {
@@ -49,7 +49,7 @@ func TestRangesAreBoundedWhateverTheKeys(t *testing.T) {
 		if !slices.Equal(got.Cols[0].Ints, want.Cols[0].Ints) {
 			t.Errorf("ORDER BY %s: the ranges differ from one stable sort", orderBy)
 		}
-		if narrow, _ := newMerge(schema, inputs, 0, nil, maxRows, 10_000); narrow.ranges() < 4*m.ranges() {
+		if narrow, _ := newMerge(schema, inputs, newPartReader(schema.definition, schema.all, 0, nil), maxRows, 10_000); narrow.ranges() < 4*m.ranges() {
 			t.Errorf("ORDER BY %s: a bound on bytes gave only %d ranges", orderBy, narrow.ranges())
 		}
 		releaseFiles(inputs)

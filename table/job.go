@@ -138,7 +138,8 @@ func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, dele
 		return nil, err
 	}
 	const sealed = math.MaxUint64 // the inputs take no more rows
-	m, err := newMerge(out.schema, inputs, sealed, deleted, s.limits.groupRows, s.limits.rangeBytes)
+	reader := newPartReader(out.schema.definition, out.schema.all, sealed, deleted)
+	m, err := newMerge(out.schema, inputs, reader, s.limits.groupRows, s.limits.rangeBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -13,25 +13,23 @@ const rowBits = 40
 
 // partReader opens some columns of a table's parts as they were at a sequence number.
 type partReader struct {
-	columns  []int
 	sequence uint64
 	deleted  masks
 	// stored is the columns but for column.RowID, which is at rowID among them, or -1.
 	stored []parts.Column
 	rowID  int
+	// wanted, if not nil, lists the blocks that a merge needs, or is nil for all.
+	wanted func(column.Segment) ([]int, error)
 }
 
 func newPartReader(def *definition, columns []int, sequence uint64, deleted masks) *partReader {
-	r := &partReader{columns: columns, sequence: sequence, deleted: deleted, rowID: slices.Index(columns, column.RowID)}
+	r := &partReader{sequence: sequence, deleted: deleted, rowID: slices.Index(columns, column.RowID)}
 	if r.rowID >= 0 {
 		columns = slices.Delete(slices.Clone(columns), r.rowID, r.rowID+1)
 	}
 	r.stored = pick(def.stored, columns)
 	return r
 }
-
-// rows returns how many rows of a part are not deleted.
-func (r *partReader) rows(p *part) int { return int(p.at(r.sequence).Rows) - r.deleted[p].len() }
 
 // appendSegments adds the rows of a part that are not deleted. number goes into their ids.
 func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part, number int) (_ []column.SegmentOpener, err error) {

@@ -36,20 +36,26 @@ type run struct {
 	presorted []uint32
 }
 
-// newMerge plans to merge parts as they were at a sequence number.
-func newMerge(s *schema, inputs []*part, sequence uint64, deleted masks, maxRows int, maxBytes int64) (*merge, error) {
+// newMerge plans to merge parts, which reader gives with all their columns.
+func newMerge(s *schema, inputs []*part, reader *partReader, maxRows int, maxBytes int64) (*merge, error) {
 	m := &merge{schema: s, runs: make([]run, len(inputs)), rangeBytes: maxBytes}
-	reader := newPartReader(s.definition, s.all, sequence, deleted)
-	var rawBytes int64
+	var storedRows, rawBytes int64
 	for i, p := range inputs {
 		segments, err := reader.appendSegments(nil, p, 0)
+		if err == nil {
+			segments, err = reader.narrow(segments)
+		}
 		if err != nil {
 			return nil, err
 		}
-		m.runs[i] = run{segments: segments, rows: reader.rows(p), settled: s.settled(p), inMemory: p.memory != nil}
-		m.rows, rawBytes = m.rows+m.runs[i].rows, rawBytes+p.at(sequence).RawBytes
+		m.runs[i] = run{segments: segments, settled: s.settled(p), inMemory: p.memory != nil}
+		for _, segment := range segments {
+			m.runs[i].rows += segment.Rows
+		}
+		meta := p.at(reader.sequence)
+		m.rows, storedRows, rawBytes = m.rows+m.runs[i].rows, storedRows+meta.Rows, rawBytes+meta.RawBytes
 	}
-	m.rangeRows = int(max(1, min(int64(maxRows), maxBytes/max(1, rawBytes/int64(max(1, m.rows))))))
+	m.rangeRows = int(max(1, min(int64(maxRows), maxBytes/max(1, rawBytes/max(1, storedRows)))))
 
 	m.cuts = append(m.cuts, func() ([]int, error) { return make([]int, len(m.runs)), nil })
 	if m.rows > m.rangeRows {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // Snapshot is every table and definition at one moment. It keeps the files that
@@ -114,45 +113,19 @@ func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
 // collapsed as a merge of all its parts would leave them. Without it, one of the
 // columns may be column.RowID.
 func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.SegmentOpener, error) {
+	if final {
+		return s.FinalSegments(table, columns, nil)
+	}
 	view, err := s.table(catalog.ID(table))
 	if err != nil {
 		return nil, err
 	}
 	reader := newPartReader(view.definition, columns, s.sequence, view.deleted)
-	if final {
-		schema, err := view.schema()
-		if err != nil {
-			return nil, err
-		}
-		if schema.collapses() {
-			return s.finalSegments(schema, view.parts, reader)
-		}
-	}
 	var segments []column.SegmentOpener
 	for i, p := range view.parts {
 		if segments, err = reader.appendSegments(segments, p, i); err != nil {
 			return nil, err
 		}
-	}
-	return segments, nil
-}
-
-func (s *Snapshot) finalSegments(schema *schema, list []*part, reader *partReader) (segments []column.SegmentOpener, err error) {
-	if reader.rowID >= 0 {
-		return nil, sqlerr.Unsupported("changing rows that are read with FINAL")
-	}
-	for _, partition := range byPartition(list) {
-		if len(partition) == 1 && schema.settled(partition[0]) {
-			if segments, err = reader.appendSegments(segments, partition[0], 0); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		m, err := newMerge(schema, partition, s.sequence, reader.deleted, s.store.limits.finalRows, s.store.limits.rangeBytes)
-		if err != nil {
-			return nil, err
-		}
-		segments = m.appendOpeners(segments, reader.columns)
 	}
 	return segments, nil
 }

@@ -20,6 +20,14 @@ type Storage interface {
 	Segments(table uint64, final bool, columns []int) ([]column.SegmentOpener, error)
 }
 
+// FinalStorage is a Storage that can leave rows out of FINAL before it merges them.
+type FinalStorage interface {
+	// FinalSegments is Segments with final. wanted lists the blocks of a segment that
+	// the filters may pass, going by its bounds, or returns nil for all of them. Rows
+	// that fail the filters may then be missing, or have wrong totals.
+	FinalSegments(table uint64, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error)
+}
+
 // Env is what one run of a program reads.
 type Env struct {
 	Storage Storage

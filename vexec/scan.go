@@ -56,7 +56,7 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 	if _, ok := op.From.(Inserted); ok && r.env.Inserted.Len <= column.BlockRows {
 		return op.runInserted(r, emit)
 	}
-	openers, err := r.segments(op.From, op.Columns)
+	openers, err := op.segments(r)
 	if err != nil {
 		return err
 	}
@@ -93,6 +93,21 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 				return err
 			}
 		}
+	})
+}
+
+func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
+	stored, _ := op.From.(Stored)
+	storage, ok := r.env.Storage.(FinalStorage)
+	if !stored.Final || !ok || len(op.Filters) == 0 {
+		return r.segments(op.From, op.Columns)
+	}
+	return storage.FinalSegments(stored.Table, op.Columns, func(segment column.Segment) ([]int, error) {
+		p, err := op.plan(op.workers.of(0), segment)
+		if err != nil {
+			return nil, err
+		}
+		return p.blocks, nil
 	})
 }
 
