@@ -84,7 +84,7 @@ func movable(e expr.Expr) bool { return !canFail(e) && !isVolatile(e) }
 
 func neverFails(call *expr.Call) bool {
 	switch call.Func.Name {
-	case "=", "<>", "<", "<=", ">", ">=", "not", "isNull", "isNotNull", "isDistinctFrom",
+	case "=", "<>", "<", "<=", ">", ">=", "not", "isNull", "isNotNull", "isDistinctFrom", "isNotDistinctFrom",
 		"length", "lower", "upper", "startsWith", "endsWith", "empty", "notEmpty", "cityHash64":
 		return true
 	case "like", "ilike", "match", "~", "~*", "!~", "!~*":
@@ -183,6 +183,19 @@ func canonical(e expr.Expr) expr.Expr {
 		return &expr.Call{Func: call, Args: []expr.Expr{e}}
 	}
 	return e
+}
+
+// nullable returns c as it is above a join that may find no row for it.
+func nullable(c *expr.Column) *expr.Column {
+	return &expr.Column{Index: c.Index, Of: c.Of.WithNullable(true)}
+}
+
+func asExprs(columns []*expr.Column) []expr.Expr {
+	exprs := make([]expr.Expr, len(columns))
+	for i, c := range columns {
+		exprs[i] = c
+	}
+	return exprs
 }
 
 func boolConst(value bool) expr.Expr {

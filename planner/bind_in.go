@@ -110,7 +110,7 @@ func (m *members) join(kind joinKind, input node, keys []expr.Expr, mark int) (n
 		return nil, sqlerr.Unsupported("using the alias of an IN subquery both before and after grouping")
 	}
 	m.used = true
-	return &join{kind: kind, left: input, right: m.root, leftKeys: keys, rightKeys: m.keys, mark: mark}, nil
+	return &join{kind: kind, left: input, right: m.root, leftKeys: keys, rightKeys: m.keys, nullsMatch: make([]bool, len(keys)), mark: mark}, nil
 }
 
 // membership binds the two sides of an IN subquery as keys of the same types.

@@ -43,6 +43,8 @@ type binder struct {
 	singleUse bool
 	// volatileCalls counts the volatile calls bound so far.
 	volatileCalls int
+	// correlates is set once the plan may hold a dependent join.
+	correlates bool
 	// checking is set while binding a query that will not be run.
 	checking bool
 	// triggered is set in a view's query that runs on each inserted block.
@@ -118,6 +120,15 @@ func (b *binder) apply(n sql.Node, name string, args ...expr.Expr) (expr.Expr, e
 		}
 	}
 	return e, nil
+}
+
+// builtIn applies a function to arguments that it is known to take.
+func (b *binder) builtIn(name string, args ...expr.Expr) expr.Expr {
+	e, err := expr.Apply(b.ctx.Env, name, args...)
+	if err != nil {
+		panic(err)
+	}
+	return e
 }
 
 // foldAt folds e, and gives n's position to an error that it would raise.

@@ -59,6 +59,15 @@ func (x *explainer) describe(n node) string {
 		return "Take" + n.span.String()
 	case *union:
 		return "Union" + clause(":", list(n.columns, x.name))
+	case *share:
+		return "Share " + n.name + clause(":", list(n.columns, x.name))
+	case *recursion:
+		text := "Recurse " + n.name + ": " + list(n.outputs, x.name)
+		return text + clause(" distinct by", x.conditions(n.distinct))
+	case *expand:
+		return "Expand " + list(n.calls, func(call setCall) string {
+			return fmt.Sprintf("%s(%s) as %s", call.function.Name, list(call.args, x.expr), list(call.columns, x.name))
+		})
 	case *window:
 		return "Window " + list(n.calls, x.windowCall) +
 			clause(" partition by", list(n.partitionBy, x.name)) + clause(" order by", list(n.orderBy, x.sortKey))
@@ -67,17 +76,24 @@ func (x *explainer) describe(n node) string {
 }
 
 func (x *explainer) join(n *join) string {
-	kinds := [...]string{innerJoin: "inner", leftJoin: "left", rightJoin: "right", fullJoin: "full", semiJoin: "semi", markJoin: "mark"}
+	kinds := [...]string{
+		innerJoin: "inner", leftJoin: "left", rightJoin: "right", fullJoin: "full",
+		singleJoin: "single", semiJoin: "semi", antiJoin: "anti", markJoin: "mark", existsJoin: "exists",
+	}
 	if n.buildLeft {
 		kinds[leftJoin], kinds[rightJoin] = kinds[rightJoin], kinds[leftJoin]
 	}
 	text := "Join " + kinds[n.kind]
-	if n.kind == markJoin {
+	if n.kind.marks() {
 		text += " " + x.name(n.mark)
 	}
 	keys := make([]string, len(n.leftKeys))
 	for i := range keys {
-		keys[i] = x.expr(n.leftKeys[i]) + " = " + x.expr(n.rightKeys[i])
+		operator := " = "
+		if n.nullsMatch[i] {
+			operator = " is "
+		}
+		keys[i] = x.expr(n.leftKeys[i]) + operator + x.expr(n.rightKeys[i])
 	}
 	return text + clause(" on", strings.Join(keys, ", ")) + clause(" where", x.conditions(n.conditions))
 }
@@ -121,10 +137,7 @@ func (x *explainer) windowCall(call windowCall) string {
 		}
 		return fmt.Sprint(offset)
 	}
-	unit := "groups"
-	if call.Frame.Unit == vexec.FrameRows {
-		unit = "rows"
-	}
+	unit := [...]string{vexec.FrameRows: "rows", vexec.FrameGroups: "groups", vexec.FrameRange: "range"}[call.Frame.Unit]
 	return fmt.Sprintf("%s(%s) %s[%s:%s] as %s",
 		call.name, list(call.Args, x.name), unit, bound(call.Frame.Start), bound(call.Frame.End), x.name(call.id))
 }

@@ -6,37 +6,68 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
+// equated returns the two sides of an equality, and whether it holds of two NULLs.
+func equated(condition expr.Expr) (l, r expr.Expr, nullsMatch, ok bool) {
+	call, ok := condition.(*expr.Call)
+	if !ok {
+		return nil, nil, false, false
+	}
+	name := call.Func.Name
+	if name == "not" {
+		if call, ok = call.Args[0].(*expr.Call); ok && call.Func.Name == "isDistinctFrom" {
+			name = "isNotDistinctFrom"
+		}
+	}
+	if name != "=" && name != "isNotDistinctFrom" {
+		return nil, nil, false, false
+	}
+	return call.Args[0], call.Args[1], name != "=", true
+}
+
 // equality returns the two sides of a condition that equates a value of the left
 // columns with one of the right.
 func equality(condition expr.Expr, left, right idSet) (l, r expr.Expr, ok bool) {
-	call, ok := condition.(*expr.Call)
-	if !ok || call.Func.Name != "=" {
+	if l, r, _, ok = equated(condition); !ok {
 		return nil, nil, false
 	}
-	if l, r = call.Args[0], call.Args[1]; !left.covers(l) {
+	if !left.covers(l) {
 		l, r = r, l
 	}
-	return l, r, left.covers(l) && right.covers(r) && readsColumns(l) && readsColumns(r) && !isVolatile(call)
+	return l, r, left.covers(l) && right.covers(r) && readsColumns(l) && readsColumns(r) && !isVolatile(condition)
 }
 
 // findJoinKeys turns a join's equalities into keys of its hash table.
 func findJoinKeys(b *binder, n node) node {
 	j, ok := n.(*join)
-	if !ok || len(j.conditions) == 0 {
+	if !ok || len(j.conditions) == 0 || j.kind == markJoin {
 		return n
 	}
 	left, right := outputsOf(j.left), outputsOf(j.right)
+	take := func(condition expr.Expr) bool {
+		l, r, ok := equality(condition, left, right)
+		if !ok {
+			return false
+		}
+		keys, err := b.unify([]expr.Expr{l, r})
+		if err != nil || !comparesExactly(l, r, keys[0]) {
+			return false
+		}
+		_, _, nullsMatch, _ := equated(condition)
+		j.addKey(canonical(keys[0]), canonical(keys[1]), nullsMatch)
+		return true
+	}
 	var residual []expr.Expr
 	for i, condition := range j.conditions {
 		// A key is computed for every row, so one that can fail must have had no guard.
-		if l, r, ok := equality(condition, left, right); ok && (i == 0 || !canFail(condition)) {
-			if keys, err := b.unify([]expr.Expr{l, r}); err == nil && comparesExactly(condition, keys[0]) {
-				j.leftKeys = append(j.leftKeys, canonical(keys[0]))
-				j.rightKeys = append(j.rightKeys, canonical(keys[1]))
-				continue
-			}
+		if canFail(condition) && (i > 0 || len(j.leftKeys) > 0) || !take(condition) {
+			residual = append(residual, condition)
 		}
-		residual = append(residual, condition)
+	}
+	// Rather than try every pair, one may overtake conditions on pairs, as in PostgreSQL.
+	for i := 0; i < len(residual) && len(j.leftKeys) == 0 && !left.covers(residual[i]) && !right.covers(residual[i]); i++ {
+		if take(residual[i]) {
+			residual = slices.Delete(residual, i, i+1)
+		}
 	}
 	j.conditions = residual
 	return j
@@ -44,60 +75,51 @@ func findJoinKeys(b *binder, n node) node {
 
 // comparesExactly reports whether equal keys of key's type mean what the equality
 // does. They may not if its sides were rounded to a float that it did not ask for.
-func comparesExactly(condition, key expr.Expr) bool {
-	args := condition.(*expr.Call).Args
-	return !key.Type().IsFloat() || args[0].Type().IsFloat() && args[1].Type().IsFloat()
+func comparesExactly(l, r, key expr.Expr) bool {
+	return !key.Type().IsFloat() || l.Type().IsFloat() && r.Type().IsFloat()
 }
 
-// orderJoins reorders the tables of "FROM a, b, c WHERE ..." so that each is tied
-// by an equality to one before it, where the written order would pair every row
-// with every other. where is the filter directly above n.
-func orderJoins(n node, where []expr.Expr) node {
-	if isCrossJoin(n) && len(where) > 0 {
-		return joinConnected(crossJoined(nil, n), where)
-	}
-	where = nil
-	if f, ok := n.(*filter); ok {
-		where = f.conditions
-	}
-	for _, input := range n.inputs() {
-		*input = orderJoins(*input, where)
+// maxFactored bounds the size of an OR whose terms are compared pair by pair.
+const maxFactored = 1024
+
+// factorConditions turns (a AND b) OR (a AND c) into a AND (b OR c), so that a can
+// be a join's key or move towards a scan.
+func factorConditions(_ *binder, n node) node {
+	switch n := n.(type) {
+	case *filter:
+		n.conditions = factored(n.conditions)
+	case *join:
+		n.conditions = factored(n.conditions)
 	}
 	return n
 }
 
-func isCrossJoin(n node) bool {
-	j, ok := n.(*join)
-	return ok && j.kind == innerJoin && len(j.conditions) == 0
-}
-
-// crossJoined appends the inputs of a tree of cross joins.
-func crossJoined(tables []node, n node) []node {
-	if !isCrossJoin(n) {
-		return append(tables, orderJoins(n, nil))
-	}
-	return crossJoined(crossJoined(tables, n.(*join).left), n.(*join).right)
-}
-
-// maxReordered keeps the search below, which is cubic, from taking noticeable time.
-const maxReordered = 32
-
-func joinConnected(tables []node, where []expr.Expr) node {
-	joined, rest := tables[0], tables[1:]
-	for len(rest) > 0 {
-		next := 0
-		if len(rest) > 1 && len(tables) <= maxReordered {
-			left := outputsOf(joined)
-			next = max(0, slices.IndexFunc(rest, func(table node) bool {
-				right := outputsOf(table)
-				return slices.ContainsFunc(where, func(condition expr.Expr) bool {
-					_, _, ok := equality(condition, left, right)
-					return ok
-				})
-			}))
+func factored(conditions []expr.Expr) []expr.Expr {
+	for i := len(conditions) - 1; i >= 0; i-- {
+		if or, ok := conditions[i].(*expr.Logic); ok && or.Or && sizeOf(or) <= maxFactored {
+			conditions = slices.Replace(conditions, i, i+1, factorOr(or)...)
 		}
-		joined = &join{left: joined, right: rest[next]}
-		rest = slices.Delete(rest, next, next+1)
 	}
-	return joined
+	return conditions
+}
+
+func factorOr(or *expr.Logic) []expr.Expr {
+	branches := make([][]expr.Expr, len(or.Terms))
+	for i, term := range or.Terms {
+		branches[i] = appendConjuncts(nil, term)
+	}
+	common := slices.DeleteFunc(slices.Clone(branches[0]), func(e expr.Expr) bool {
+		return !movable(e) || slices.ContainsFunc(branches, func(branch []expr.Expr) bool { return indexOfExpr(branch, e) < 0 })
+	})
+	if len(common) == 0 {
+		return []expr.Expr{or}
+	}
+	rest := make([]expr.Expr, len(branches))
+	for i, branch := range branches {
+		if branch = slices.DeleteFunc(branch, func(e expr.Expr) bool { return indexOfExpr(common, e) >= 0 }); len(branch) == 0 {
+			return common
+		}
+		rest[i] = logic(false, branch)
+	}
+	return append(common, logic(true, rest))
 }

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/agg"
@@ -13,8 +11,8 @@ import (
 // node is a step of a logical plan. A plan is a tree, which rewrites change in
 // place. In its expressions, expr.Column.Index is a column's id.
 //
-// A node passes on all the columns of its inputs, unless it is an aggregate or
-// a union. Where it has a keep set, columns outside that set are dropped; nil
+// A node passes on all the columns of its inputs, unless it is an aggregate, a
+// union or a recursion. Where it has a keep set, columns outside that set are dropped; nil
 // keeps them all.
 type node interface {
 	// inputs returns where the node holds its inputs, left-most first.
@@ -31,6 +29,10 @@ type scan struct {
 	name string
 	from vexec.Relation
 	rows float64
+	// distinct is Relation.Distinct.
+	distinct func(position int) int64
+	// inView marks a table that is read through a plain view.
+	inView bool
 	// columns are ids, and positions their places in the relation.
 	columns, positions []int
 	filters            []expr.Expr
@@ -80,26 +82,49 @@ const (
 	leftJoin
 	rightJoin
 	fullJoin
-	semiJoin // left rows that have a match
-	markJoin // left rows, and in column mark whether they have one
+	singleJoin // as leftJoin, but a second match is an error
+	semiJoin   // left rows that have a match
+	antiJoin   // left rows that have none
+	markJoin   // left rows, and in column mark the value of "left key IN (right keys)"
+	existsJoin // left rows, and in column mark whether they have a match
 )
 
 // keepsLeft and keepsRight report whether rows of that side survive without a match.
-func (k joinKind) keepsLeft() bool  { return k == leftJoin || k == fullJoin || k == markJoin }
+func (k joinKind) keepsLeft() bool  { return k != innerJoin && k != rightJoin && k != semiJoin }
 func (k joinKind) keepsRight() bool { return k == rightJoin || k == fullJoin }
 
-// testsMembership reports whether the join outputs no column of its right side.
-func (k joinKind) testsMembership() bool { return k == semiJoin || k == markJoin }
+func (k joinKind) outputsRight() bool { return k <= singleJoin }
+func (k joinKind) marks() bool        { return k >= markJoin }
 
 type join struct {
 	kind                joinKind
 	left, right         node
 	leftKeys, rightKeys []expr.Expr
+	// nullsMatch tells for each key whether NULL equals NULL.
+	nullsMatch []bool
 	// conditions apply in order to the pairs whose keys are equal.
 	conditions []expr.Expr
-	mark       int
-	buildLeft  bool
-	keep       idSet
+	// bindings make the join dependent: its right side is a plan for each left row.
+	bindings []binding
+	// guard, if not nil, is the first of conditions. The right side must raise no
+	// error on account of a left row in which it is false.
+	guard     *expr.Column
+	mark      int
+	buildLeft bool
+	keep      idSet
+}
+
+func (j *join) dependent() bool { return len(j.bindings) > 0 }
+
+func (j *join) addKey(left, right expr.Expr, nullsMatch bool) {
+	j.leftKeys, j.rightKeys, j.nullsMatch = append(j.leftKeys, left), append(j.rightKeys, right), append(j.nullsMatch, nullsMatch)
+}
+
+// matchIdentical adds keys that match only the very same values, NULL included.
+func (j *join) matchIdentical(left, right []*expr.Column) {
+	for i := range left {
+		j.addKey(left[i], right[i], left[i].Of.Nullable || right[i].Of.Nullable)
+	}
 }
 
 // sortKey is a vexec.SortKey whose Column is an id.
@@ -172,6 +197,18 @@ type buffer struct {
 	id   int
 	name string
 	branch
+	// width is how many columns it had before decorrelation last added some.
+	width int
+}
+
+// recursion outputs its buffer's branch, and then step for as long as that gives
+// rows. The buffer holds those of the round before.
+type recursion struct {
+	buffer
+	step    branch
+	outputs []int
+	// distinct, unless empty, are the keys over outputs by which repeated rows are dropped.
+	distinct []expr.Expr
 }
 
 // share outputs body, whose scans may read the buffer. That is filled once.
@@ -180,8 +217,9 @@ type share struct {
 	body node
 }
 
-func (n *expand) inputs() []*node { return []*node{&n.input} }
-func (n *share) inputs() []*node  { return []*node{&n.input, &n.body} }
+func (n *recursion) inputs() []*node { return []*node{&n.input, &n.step.input} }
+func (n *expand) inputs() []*node    { return []*node{&n.input} }
+func (n *share) inputs() []*node     { return []*node{&n.input, &n.body} }
 
 func (*scan) inputs() []*node        { return nil }
 func (*values) inputs() []*node      { return nil }
@@ -215,6 +253,18 @@ func (n *expand) added() (ids []int) {
 // oneRow is the input of a SELECT without FROM.
 func oneRow() node { return &values{rows: &column.Batch{Len: 1}} }
 
+func isOneRow(n node) bool {
+	v, ok := n.(*values)
+	return ok && v.rows.Len == 1 && len(v.columns) == 0
+}
+
+func belowComputes(n node) node {
+	if c, ok := n.(*compute); ok {
+		return belowComputes(c.input)
+	}
+	return n
+}
+
 func filtered(input node, conditions []expr.Expr) node {
 	if len(conditions) == 0 {
 		return input
@@ -229,98 +279,18 @@ func computed(input node, definitions []definition) node {
 	return &compute{input: input, definitions: definitions}
 }
 
-// transform replaces each node, inputs first, by what change makes of it.
-func transform(n node, change func(node) node) node {
-	for _, input := range n.inputs() {
-		*input = transform(*input, change)
+// rangeColumns returns where the call holds the columns that bound a RANGE frame.
+func (c *windowCall) rangeColumns() (places []*int) {
+	f := &c.Frame
+	if f.Unit != vexec.FrameRange {
+		return nil
 	}
-	return change(n)
-}
-
-// outputsOf returns the columns that n offers before any are pruned.
-func outputsOf(n node) idSet {
-	var set idSet
-	addOutputs(&set, n)
-	return set
-}
-
-func addOutputs(set *idSet, n node) {
-	switch n := n.(type) {
-	case *scan:
-		set.add(n.columns...)
-	case *values:
-		set.add(n.columns...)
-	case *union:
-		set.add(n.columns...)
-	case *aggregate:
-		for _, key := range n.keys {
-			set.add(key.id)
-		}
-		for _, call := range n.calls {
-			set.add(call.id)
-		}
-	case *join:
-		addOutputs(set, n.left)
-		if n.kind == markJoin {
-			set.add(n.mark)
-		} else if n.kind != semiJoin {
-			addOutputs(set, n.right)
-		}
-	case *compute:
-		addOutputs(set, n.input)
-		for _, d := range n.definitions {
-			set.add(d.id)
-		}
-	case *share:
-		addOutputs(set, n.body)
-	case *expand:
-		addOutputs(set, n.input)
-		set.add(n.added()...)
-	case *window:
-		addOutputs(set, n.input)
-		for _, call := range n.calls {
-			set.add(call.id)
-		}
-	default:
-		addOutputs(set, *n.inputs()[0])
+	places = append(places, &f.Key)
+	if f.Start == -1 || f.Start == 1 {
+		places = append(places, &f.StartValue)
 	}
-}
-
-// idSet is a set of column ids, one bit each.
-type idSet []uint64
-
-func (s idSet) has(id int) bool { return id/64 < len(s) && s[id/64]&(1<<(id%64)) != 0 }
-
-func (s *idSet) add(ids ...int) {
-	for _, id := range ids {
-		for id/64 >= len(*s) {
-			*s = append(*s, 0)
-		}
-		(*s)[id/64] |= 1 << (id % 64)
+	if f.End == -1 || f.End == 1 {
+		places = append(places, &f.EndValue)
 	}
-}
-
-// addReads adds the columns that the expressions read.
-func (s *idSet) addReads(exprs ...expr.Expr) {
-	for _, e := range exprs {
-		eachColumn(e, func(id int) { s.add(id) })
-	}
-}
-
-// covers reports whether e reads only columns of the set.
-func (s idSet) covers(e expr.Expr) bool {
-	covered := true
-	eachColumn(e, func(id int) { covered = covered && s.has(id) })
-	return covered
-}
-
-// clone never returns nil, which as a keep set would mean every column.
-func (s idSet) clone() idSet { return append(make(idSet, 0, len(s)+1), s...) }
-
-// kept returns the ids that s, as a keep set, lets through.
-func (s idSet) kept(ids []int) []int {
-	if s == nil {
-		return ids
-	}
-	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return !s.has(id) })
+	return places
 }

@@ -45,6 +45,17 @@ func (l *lowering) node(n node) (vexec.Node, []int) {
 		return &vexec.Limit{Input: input, Offset: n.offset, Limit: n.count}, layout
 	case *window:
 		return l.window(n)
+	case *expand:
+		return l.expand(n)
+	case *share:
+		value := l.exactly(n.input, n.columns)
+		body, layout := l.node(n.body)
+		return &vexec.Let{ID: n.id, Value: value, Body: body}, layout
+	case *recursion:
+		lowered := &vexec.Recursive{ID: n.id, Anchor: l.exactly(n.input, n.columns), Step: l.exactly(n.step.input, n.step.columns)}
+		l.read(n.outputs)
+		lowered.Distinct = l.exprs(n.distinct)
+		return lowered, n.outputs
 	case *union:
 		inputs := make([]vexec.Node, len(n.branches))
 		for i, b := range n.branches {
@@ -105,6 +116,10 @@ func (l *lowering) aggregate(n *aggregate) (vexec.Node, []int) {
 	return lowered, layout
 }
 
+var subqueryJoins = [...]vexec.JoinKind{
+	singleJoin: vexec.Single, semiJoin: vexec.Semi, antiJoin: vexec.Anti, markJoin: vexec.Mark, existsJoin: vexec.Exists,
+}
+
 func (l *lowering) join(n *join) (vexec.Node, []int) {
 	probe, build, probeKeys, buildKeys := n.left, n.right, n.leftKeys, n.rightKeys
 	keepsProbe, keepsBuild := n.kind.keepsLeft(), n.kind.keepsRight()
@@ -113,11 +128,12 @@ func (l *lowering) join(n *join) (vexec.Node, []int) {
 		keepsProbe, keepsBuild = keepsBuild, keepsProbe
 	}
 	lowered := new(vexec.Join)
+	if slices.Contains(n.nullsMatch, true) {
+		lowered.NullsMatch = n.nullsMatch
+	}
 	switch {
-	case n.kind == semiJoin:
-		lowered.Kind = vexec.Semi
-	case n.kind == markJoin:
-		lowered.Kind = vexec.Mark
+	case n.kind >= singleJoin:
+		lowered.Kind = subqueryJoins[n.kind]
 	case keepsProbe && keepsBuild:
 		lowered.Kind = vexec.FullOuter
 	case keepsProbe:
@@ -139,15 +155,26 @@ func (l *lowering) join(n *join) (vexec.Node, []int) {
 	if len(n.conditions) > 0 {
 		lowered.Residual = logic(false, l.exprs(n.conditions))
 	}
-	if n.kind.testsMembership() {
+	if !n.kind.outputsRight() {
 		layout = layout[:len(probeLayout)]
 	}
 	layout = n.keep.kept(layout)
 	lowered.Outputs = l.positions(layout)
-	if n.kind == markJoin {
+	if n.kind.marks() {
 		layout = append(layout, n.mark)
 	}
 	return lowered, layout
+}
+
+func (l *lowering) expand(n *expand) (vexec.Node, []int) {
+	input, layout := l.node(n.input)
+	l.read(layout)
+	layout = n.keep.kept(layout)
+	lowered := &vexec.Expand{Input: input, Outputs: l.positions(layout), Ordinality: n.ordinality != nil, KeepEmpty: n.keepEmpty}
+	for _, call := range n.calls {
+		lowered.Calls = append(lowered.Calls, vexec.SetCall{Func: call.function, Args: l.exprs(call.args)})
+	}
+	return lowered, slices.Concat(layout, n.added())
 }
 
 func (l *lowering) window(n *window) (vexec.Node, []int) {
@@ -156,6 +183,9 @@ func (l *lowering) window(n *window) (vexec.Node, []int) {
 	layout = slices.Clone(layout)
 	for _, call := range n.calls {
 		call.Args = l.positions(call.Args)
+		for _, id := range call.rangeColumns() {
+			*id = l.position[*id]
+		}
 		lowered.Calls = append(lowered.Calls, call.WindowCall)
 		layout = append(layout, call.id)
 	}
@@ -189,7 +219,7 @@ func (l *lowering) arrange(n vexec.Node, layout, want []int) vexec.Node {
 			n.Exprs = pick(n.Exprs, l.positions(want))
 			return n
 		case *vexec.Join:
-			if n.Kind != vexec.Mark {
+			if n.Kind != vexec.Mark && n.Kind != vexec.Exists {
 				n.Outputs = pick(n.Outputs, l.positions(want))
 				return n
 			}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec"
 )
 
 // pruneColumns stops each column at the last node that needs it, and neither
@@ -11,11 +12,14 @@ import (
 func pruneColumns(_ *binder, t *tree) {
 	var needed idSet
 	needed.add(t.outputs...)
-	t.root = prune(t.root, needed)
+	t.root = pruner{}.prune(t.root, needed)
 }
 
+// pruner holds the scans of each buffer that have been pruned.
+type pruner map[int][]*scan
+
 // prune narrows n to the needed columns. It may change the set.
-func prune(n node, needed idSet) node {
+func (p pruner) prune(n node, needed idSet) node {
 	unneeded := func(id int) bool { return !needed.has(id) }
 	switch n := n.(type) {
 	case *scan:
@@ -23,6 +27,19 @@ func prune(n node, needed idSet) node {
 		needed.addReads(n.filters...)
 		n.positions = atNeeded(n.positions, n.columns, needed)
 		n.columns = atNeeded(n.columns, n.columns, needed)
+		if from, ok := n.from.(vexec.Buffered); ok {
+			p[from.ID] = append(p[from.ID], n)
+		}
+	case *share:
+		return p.pruneShare(n, needed)
+	case *recursion:
+		n.branch, n.step = p.pruneBranch(n.input, n.columns), p.pruneBranch(n.step.input, n.step.columns)
+		return n
+	case *expand:
+		n.keep = needed.clone()
+		for _, call := range n.calls {
+			needed.addReads(call.args...)
+		}
 	case *values:
 		n.rows = &column.Batch{Cols: atNeeded(n.rows.Cols, n.columns, needed), Len: n.rows.Len}
 		n.columns = atNeeded(n.columns, n.columns, needed)
@@ -31,7 +48,7 @@ func prune(n node, needed idSet) node {
 	case *compute:
 		n.definitions = slices.DeleteFunc(n.definitions, func(d definition) bool { return unneeded(d.id) })
 		if len(n.definitions) == 0 {
-			return prune(n.input, needed)
+			return p.prune(n.input, needed)
 		}
 		n.keep = needed.clone()
 		for _, d := range n.definitions {
@@ -39,6 +56,7 @@ func prune(n node, needed idSet) node {
 		}
 	case *aggregate:
 		n.calls = slices.DeleteFunc(n.calls, func(call aggregateCall) bool { return unneeded(call.id) })
+		needed = nil
 		for _, key := range n.keys {
 			needed.addReads(key.value)
 		}
@@ -46,9 +64,12 @@ func prune(n node, needed idSet) node {
 			needed.addReads(call.args...)
 		}
 	case *join:
+		if n.kind.marks() && unneeded(n.mark) || n.kind == singleJoin && !slices.ContainsFunc(outputsOf(n.right).ids(), needed.has) {
+			return p.prune(n.left, needed)
+		}
 		n.keep = needed.clone()
 		needed.addReads(slices.Concat(n.leftKeys, n.rightKeys, n.conditions)...)
-		n.left, n.right = prune(n.left, needed.clone()), prune(n.right, needed)
+		n.left, n.right = p.prune(n.left, needed.clone()), p.prune(n.right, needed)
 		return n
 	case *sort:
 		for _, key := range n.keys {
@@ -58,7 +79,7 @@ func prune(n node, needed idSet) node {
 	case *window:
 		n.calls = slices.DeleteFunc(n.calls, func(call windowCall) bool { return unneeded(call.id) })
 		if len(n.calls) == 0 {
-			return prune(n.input, needed)
+			return p.prune(n.input, needed)
 		}
 		needed.add(n.partitionBy...)
 		for _, key := range n.orderBy {
@@ -66,21 +87,46 @@ func prune(n node, needed idSet) node {
 		}
 		for _, call := range n.calls {
 			needed.add(call.Args...)
+			for _, id := range call.rangeColumns() {
+				needed.add(*id)
+			}
 		}
 		n.keep = needed.clone()
 	case *union:
 		for i, b := range n.branches {
-			columns := atNeeded(b.columns, n.columns, needed)
-			var inner idSet
-			inner.add(columns...)
-			n.branches[i] = branch{prune(b.input, inner), columns}
+			n.branches[i] = p.pruneBranch(b.input, atNeeded(b.columns, n.columns, needed))
 		}
 		n.columns = atNeeded(n.columns, n.columns, needed)
 		return n
 	}
 	for _, input := range n.inputs() {
-		*input = prune(*input, needed)
+		*input = p.prune(*input, needed)
 	}
+	return n
+}
+
+func (p pruner) pruneBranch(input node, columns []int) branch {
+	var needed idSet
+	needed.add(columns...)
+	return branch{p.prune(input, needed), columns}
+}
+
+// pruneShare keeps in the buffer only the columns that some scan reads.
+func (p pruner) pruneShare(n *share, needed idSet) node {
+	if n.body = p.prune(n.body, needed); len(p[n.id]) == 0 {
+		return n.body
+	}
+	var read idSet
+	for _, s := range p[n.id] {
+		read.add(s.positions...)
+	}
+	positions := read.ids()
+	for _, s := range p[n.id] {
+		for i, position := range s.positions {
+			s.positions[i], _ = slices.BinarySearch(positions, position)
+		}
+	}
+	n.branch = p.pruneBranch(n.input, pick(n.columns, positions))
 	return n
 }
 

@@ -15,7 +15,17 @@ const (
 	maxInlined = 256
 	// maxCopied bounds the keys and conditions considered for copying across a join.
 	maxCopied = 32
+
+	pushFiltersName = "push_filters"
 )
+
+// pushedFilters moves n's filters down, unless that rewrite is switched off.
+func (b *binder) pushedFilters(n node) node {
+	if slices.Contains(b.ctx.Disabled, pushFiltersName) {
+		return n
+	}
+	return pushFilters(n, nil)
+}
 
 // pushFilters applies conditions to the output of n, in order, and moves them
 // and n's own as near to the scans as they may go.
@@ -41,6 +51,18 @@ func pushFilters(n node, conditions []expr.Expr) node {
 			n.branches[i].input = pushFilters(branch.input, renamed(below, n.columns, branch.columns))
 		}
 		return filtered(n, above)
+	case *share:
+		n.input, n.body = pushFilters(n.input, nil), pushFilters(n.body, conditions)
+		return n
+	case *expand:
+		// A call may give no rows, which guards what can fail.
+		inputs := outputsOf(n.input)
+		below, above = divide(conditions, func(e expr.Expr) expr.Expr {
+			if !inputs.covers(e) || !movable(e) {
+				return nil
+			}
+			return e
+		})
 	case *sort:
 		if below = conditions; n.span != allRows {
 			below, above = nil, conditions
@@ -144,19 +166,19 @@ func pushIntoJoin(n *join, where []expr.Expr) node {
 	n.conditions = nil
 	for _, condition := range on {
 		// What is written before every condition on pairs has no guard in the join.
-		free := !isVolatile(condition) && (len(n.conditions) == 0 || !canFail(condition))
+		free := !isVolatile(condition) && (len(n.conditions)+len(n.leftKeys) == 0 || !canFail(condition))
 		switch {
 		case free && !n.kind.keepsLeft() && left.covers(condition):
 			toLeft = append(toLeft, condition)
-		case free && !n.kind.keepsRight() && right.covers(condition):
+		case free && !n.kind.keepsRight() && !n.dependent() && right.covers(condition):
 			toRight = append(toRight, condition)
 		default:
 			n.conditions = append(n.conditions, condition)
 		}
 	}
 	for _, condition := range where {
-		// A semi-join removes rows. An outer join removes none from the side that it keeps.
-		free := !isVolatile(condition) && (len(above) == 0 && n.kind != semiJoin || !canFail(condition))
+		// A semi-join or anti-join removes rows. An outer join removes none from the side that it keeps.
+		free := !isVolatile(condition) && (len(above) == 0 && n.kind != semiJoin && n.kind != antiJoin || !canFail(condition))
 		switch {
 		case free && !n.kind.keepsRight() && left.covers(condition):
 			toLeft = append(toLeft, condition)
@@ -167,6 +189,11 @@ func pushIntoJoin(n *join, where []expr.Expr) node {
 		}
 	}
 
+	if n.dependent() {
+		// The right side has its turn once it is decorrelated.
+		n.left = pushFilters(n.left, toLeft)
+		return filtered(n, above)
+	}
 	for _, pair := range equalColumns(n, left, right) {
 		if !n.kind.keepsRight() && n.kind != markJoin {
 			toRight = copyAcross(toRight, toLeft, pair[1], pair[0])
@@ -182,7 +209,7 @@ func pushIntoJoin(n *join, where []expr.Expr) node {
 // withoutRejectedRows returns the kind of join that leaves out the unmatched rows
 // which where would discard for their NULLs.
 func withoutRejectedRows(kind joinKind, where []expr.Expr, left, right idSet) joinKind {
-	if kind.testsMembership() {
+	if kind > fullJoin {
 		return kind
 	}
 	rejects := func(side idSet) bool {

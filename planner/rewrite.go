@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
@@ -23,11 +22,13 @@ var rewrites = []struct {
 	apply func(*binder, *tree)
 }{
 	{"fold_constants", everywhere(foldConstants)},
-	{"order_joins", func(_ *binder, t *tree) { t.root = orderJoins(t.root, nil) }},
-	{"push_filters", func(_ *binder, t *tree) { t.root = pushFilters(t.root, nil) }},
+	{"fix_scales", everywhere(fixScales)},
+	{"factor_conditions", everywhere(factorConditions)},
+	{pushFiltersName, func(_ *binder, t *tree) { t.root = pushFilters(t.root, nil) }},
+	{"order_joins", orderJoins},
 	{"order_filters", everywhere(orderFilters)},
 	{"find_join_keys", everywhere(findJoinKeys)},
-	{"choose_build_side", func(_ *binder, t *tree) { chooseBuildSides(t.root) }},
+	{"choose_build_side", chooseBuildSides},
 	{"group_for_count_distinct", everywhere(groupForCountDistinct)},
 	{"top_n", everywhere(topN)},
 	{"prune_columns", pruneColumns},
@@ -46,6 +47,10 @@ func (b *binder) rewrite(t *tree) {
 	for _, r := range rewrites {
 		if !slices.Contains(b.ctx.Disabled, r.name) {
 			r.apply(b, t)
+		}
+		// Filters first narrow the rows that subqueries are computed for.
+		if r.name == pushFiltersName && b.correlates {
+			t.root = b.pushedFilters(b.decorrelate(t.root))
 		}
 	}
 }
@@ -115,6 +120,9 @@ func groupForCountDistinct(b *binder, n node) node {
 		}
 		value = call.args[0]
 	}
+	if value.Type().IsText() && hasFewGroups(outer) {
+		return n
+	}
 	count, err := agg.Resolve(b.ctx.Env, "count", nil, []*column.Type{value.Type()}, agg.Options{})
 	if err != nil {
 		return n
@@ -145,6 +153,20 @@ func groupForCountDistinct(b *binder, n node) node {
 		results[i] = definition{call.id, result}
 	}
 	return computed(counting, results)
+}
+
+// fewGroups is up to how many groups package agg counts strings by marking their
+// dictionary codes, which is several times faster than grouping on them.
+const fewGroups = 64
+
+func hasFewGroups(n *aggregate) bool {
+	if len(n.keys) == 0 {
+		return true
+	}
+	e := newEstimator(n)
+	e.rows(n.input)
+	groups, known := e.groups(n.keys)
+	return known && groups <= fewGroups
 }
 
 func countsDistinct(call aggregateCall) bool {
@@ -195,53 +217,4 @@ func postpone(n node, needed idSet, later [][]definition) (node, [][]definition)
 	}
 	input, later := postpone(top.input, needed, append(later, leave))
 	return computed(input, stay), later
-}
-
-// chooseBuildSides hashes the smaller input of each join. It returns an estimate
-// of n's rows.
-func chooseBuildSides(n node) float64 {
-	// With no statistics on values, each condition is taken to pass a third of its rows.
-	narrowed := func(rows float64, conditions []expr.Expr) float64 {
-		for range conditions {
-			rows /= 3
-		}
-		return rows
-	}
-	limited := func(rows float64, s span) float64 {
-		if s.count == vexec.NoLimit {
-			return rows
-		}
-		return min(rows, float64(s.count))
-	}
-	switch n := n.(type) {
-	case *scan:
-		return narrowed(n.rows, n.filters)
-	case *values:
-		return float64(n.rows.Len)
-	case *filter:
-		return narrowed(chooseBuildSides(n.input), n.conditions)
-	case *limit:
-		return limited(chooseBuildSides(n.input), n.span)
-	case *aggregate:
-		if rows := chooseBuildSides(n.input); len(n.keys) > 0 {
-			return rows / 10
-		}
-		return 1
-	case *join:
-		left, right := chooseBuildSides(n.left), chooseBuildSides(n.right)
-		if n.kind.testsMembership() {
-			return left
-		}
-		// In a near tie, keep the order in which the left side's rows come.
-		n.buildLeft = 1.5*left < right
-		if len(n.leftKeys) == 0 {
-			return max(narrowed(left*right, n.conditions), left, right)
-		}
-		return max(left, right)
-	}
-	rows := 0.0
-	for _, input := range n.inputs() {
-		rows += chooseBuildSides(*input)
-	}
-	return rows
 }

@@ -9,8 +9,12 @@ import (
 
 // newShare makes the given columns of input a buffer. The caller sets the body.
 func (b *binder) newShare(name string, input node, columns []*expr.Column) *share {
+	return &share{buffer: b.newBuffer(name, branch{input, idsOf(columns)})}
+}
+
+func (b *binder) newBuffer(name string, rows branch) buffer {
 	b.buffers++
-	return &share{buffer: buffer{id: b.buffers, name: name, branch: branch{input, idsOf(columns)}}}
+	return buffer{id: b.buffers, name: name, branch: rows}
 }
 
 // readBuffer scans a buffer into new columns, named and typed like the given ones.
