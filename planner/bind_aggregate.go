@@ -118,9 +118,14 @@ func (k *block) guardByLast(args []expr.Expr) (err error) {
 		if args[last], err = k.reusable(args[last], 1); err != nil {
 			return err
 		}
-		args[i] = &expr.Case{When: []expr.Expr{args[last]}, Then: []expr.Expr{arg}, Else: defaultConst(arg.Type()), Of: arg.Type()}
+		args[i] = guarded(arg, args[last])
 	}
 	return nil
+}
+
+// guarded computes e only where condition holds, and is a default elsewhere.
+func guarded(e, condition expr.Expr) expr.Expr {
+	return &expr.Case{When: []expr.Expr{condition}, Then: []expr.Expr{e}, Else: defaultConst(e.Type()), Of: e.Type()}
 }
 
 // withoutRows replaces each row value among keys with its items, as in GROUP BY (a, b).

@@ -7,6 +7,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // Special forms look like functions, but do not compute all of their arguments.
@@ -37,21 +38,30 @@ func wrongArguments(e *sql.Call, signature string) error {
 		WithHint("Call it as %s%s.", e.Name, signature)
 }
 
-func (k *block) caseExpr(e *sql.Case) (result expr.Expr, err error) {
+func (k *block) caseExpr(e *sql.Case) (expr.Expr, error) {
+	conditions, results, err := k.caseBranches(e)
+	if err != nil {
+		return nil, err
+	}
+	return k.choice(conditions, results)
+}
+
+// caseBranches returns one more result than conditions.
+func (k *block) caseBranches(e *sql.Case) (conditions, results []expr.Expr, err error) {
 	var operand expr.Expr
 	sets := k.setUses
 	if e.Operand != nil {
 		if operand, err = k.expr(e.Operand); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if operand, err = k.settled(operand); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if operand, err = k.reusable(operand, len(e.Whens)-1); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	conditions, results := make([]expr.Expr, len(e.Whens)), make([]expr.Expr, len(e.Whens)+1)
+	conditions, results = make([]expr.Expr, len(e.Whens)), make([]expr.Expr, len(e.Whens)+1)
 	for i, when := range e.Whens {
 		if operand == nil {
 			conditions[i], err = k.condition(when.Cond, "CASE/WHEN")
@@ -59,21 +69,21 @@ func (k *block) caseExpr(e *sql.Case) (result expr.Expr, err error) {
 			conditions[i], err = k.apply(when.Cond, "=", operand, conditions[i])
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if results[i], err = k.expr(when.Result); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	if e.Else == nil {
 		results[len(e.Whens)] = nullConst(column.TypeUnknown)
 	} else if results[len(e.Whens)], err = k.expr(e.Else); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if k.setUses > sets {
-		return nil, misplacedSet(e, "CASE")
+		return nil, nil, misplacedSet(e, "CASE")
 	}
-	return k.choice(conditions, results)
+	return conditions, results, nil
 }
 
 // choice gives the result for the first true condition, or else the last result.
@@ -98,7 +108,14 @@ func (k *block) ifCall(e *sql.Call) (expr.Expr, error) {
 	for pair := range slices.Chunk(e.Args[:n-1], 2) {
 		syntax.Whens = append(syntax.Whens, sql.When{Cond: pair[0], Result: pair[1]})
 	}
-	return k.caseExpr(syntax)
+	conditions, results, err := k.caseBranches(syntax)
+	if err == nil {
+		results, err = k.unify(results) // ClickHouse's functions give decimals one scale
+	}
+	if err != nil {
+		return nil, err
+	}
+	return k.choice(conditions, results)
 }
 
 func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
@@ -115,6 +132,11 @@ func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
 	}
 	if k.setUses > sets {
 		return nil, misplacedSet(e, "COALESCE")
+	}
+	if len(e.Name) == len("ifNull") {
+		if args, err = k.unify(args); err != nil {
+			return nil, err
+		}
 	}
 	return k.coalesce(args...)
 }
@@ -155,6 +177,11 @@ func (k *block) nullIfCall(e *sql.Call) (expr.Expr, error) {
 			return nil, err
 		}
 		value = args[0]
+	} else if other := args[1].Type(); value.Type().IsInteger() && other.IsNumber() && !other.IsInteger() && !k.clickHouse() {
+		// The value takes the type in which it is compared.
+		if value, err = k.cast(value, unrestricted(other), fn.Explicit); err != nil {
+			return nil, err
+		}
 	}
 	equal, err := k.apply(e, "=", value, args[1])
 	if err != nil {

@@ -222,6 +222,9 @@ func (k *block) inRange(e *sql.Between, value expr.Expr, bounds ...expr.Expr) (e
 }
 
 func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
+	if e.Type.Fields != "" && !e.Type.Array {
+		return k.intervalCast(e)
+	}
 	to, err := ResolveType(e.Type)
 	if err != nil {
 		return nil, err
@@ -251,6 +254,38 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 		return k.apply(e, "toNullable", result)
 	}
 	return result, nil
+}
+
+// intervalCast binds a cast to an interval of some fields, as in INTERVAL '1 2:30' DAY TO MINUTE.
+func (k *block) intervalCast(e *sql.Cast) (expr.Expr, error) {
+	fields := strings.Fields(e.Type.Fields)
+	least := fields[len(fields)-1]
+	plain := &sql.Cast{Pos: e.Pos, Expr: e.Expr, Type: &sql.TypeName{Pos: e.Type.Pos, Name: e.Type.Name, Args: e.Type.Args}}
+	if text, ok := e.Expr.(*sql.Literal); ok && text.Kind == sql.String {
+		plain.Expr = &sql.Literal{Pos: text.Pos, Kind: sql.String, Text: withUnits(text.Text, e.Type.Fields, least)}
+	}
+	value, err := k.explicitCast(plain)
+	if err != nil || least == "second" {
+		return value, err
+	}
+	return k.apply(e, "date_trunc", &expr.Const{Value: column.ConstString(column.TypeString, least)}, value)
+}
+
+// withUnits spells out what an interval's fields imply for the end of its text.
+func withUnits(text, fields, least string) string {
+	isNumber := func(word string) bool { return strings.Trim(strings.TrimLeft(word, "+-"), "0123456789.") == "" }
+	words := strings.Fields(text)
+	switch last := len(words) - 1; {
+	case last < 0:
+	case isNumber(words[last]):
+		if words[last] += " " + least; last > 0 && least == "hour" && isNumber(words[last-1]) {
+			words[last-1] += " day"
+		}
+	case fields == "minute to second" && strings.Count(words[last], ":") == 1:
+		clock := strings.TrimLeft(words[last], "+-")
+		words[last] = strings.TrimSuffix(words[last], clock) + "0:" + clock
+	}
+	return strings.Join(words, " ")
 }
 
 // collate accepts a collation of text. All that the parser admits order it by its bytes.

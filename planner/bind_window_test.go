@@ -20,7 +20,9 @@ func TestWindows(t *testing.T) {
 		"SELECT rank() OVER nowhere FROM r", "42704",
 		"SELECT rank() OVER (o ORDER BY k) FROM r WINDOW o AS (ORDER BY w)", "42P20",
 		"SELECT sum(w) OVER (ROWS -1 PRECEDING) FROM r", "22013",
-		"SELECT sum(w) OVER (ORDER BY w RANGE 1 PRECEDING) FROM r", "0A000",
+		"SELECT sum(w) OVER (ORDER BY w RANGE 1 PRECEDING) FROM r ORDER BY w", "0 | 1 | 3 | 5 | 7",
+		"SELECT min(w) OVER (ORDER BY w ROWS CURRENT ROW EXCLUDE CURRENT ROW) FROM r LIMIT 1", "NULL",
+		"SELECT count(*) OVER (ORDER BY ts RANGE 3600 PRECEDING) FROM events ORDER BY ts", "1 | 2 | 1 | 1",
 	)
 	checkAnswers(t, true, missing, "0,0 | 0,1")
 }

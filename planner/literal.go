@@ -66,17 +66,22 @@ func decimal(text string) (*column.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
+	return narrowest(numeric), nil
+}
+
+// narrowest returns a Numeric constant as the narrowest Decimal that holds it, if any does.
+func narrowest(numeric *column.Vector) *column.Vector {
 	var d apd.Decimal
 	column.DecodeNumeric(&d, numeric.Str(0))
 	scale := max(0, -int(d.Exponent))
 	precision := max(int(d.NumDigits())+max(0, int(d.Exponent)), scale)
-	if precision > column.MaxDigits {
-		return numeric, nil
+	if precision > column.MaxDigits || d.Form != apd.Finite {
+		return numeric
 	}
 	t := column.DecimalType(precision, scale)
 	digits, _ := column.WideOfNumeric(numeric.Str(0), scale, false)
 	if narrow, _ := digits.Int64(); t.Class() == column.Ints {
-		return column.ConstInt(t, narrow), nil
+		return column.ConstInt(t, narrow)
 	}
-	return column.ConstWide(t, digits), nil
+	return column.ConstWide(t, digits)
 }
