@@ -17,6 +17,12 @@ import (
 // whole life. All kinds share one counter, and an ID is never reused.
 type ID uint64
 
+// FirstOID is where PostgreSQL starts to number what users create.
+const FirstOID = 16384
+
+// OID returns the number by which PostgreSQL's clients know the object.
+func (id ID) OID() uint32 { return uint32(FirstOID + id) }
+
 // Schema is a namespace of relations. They name it, so renaming it changes them all.
 type Schema struct {
 	ID      ID
@@ -236,9 +242,9 @@ type View struct {
 type Binding struct {
 	// Schema and Name are as written. Schema may be empty.
 	Schema, Name string
-	// In is the schema that the relation was in. ID is 0 for a virtual table.
-	In string
-	ID ID `json:",omitempty"`
+	// In and Found were the relation's own schema and name. ID is 0 for a virtual table.
+	In, Found string
+	ID        ID `json:",omitempty"`
 	// Columns are all that the relation had.
 	Columns []BoundColumn `json:",omitempty"`
 }

@@ -125,10 +125,7 @@ func (t *Table) Position(name string) (int, error) {
 	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
 		return i, nil
 	}
-	names := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		names[i] = c.Name
-	}
+	names := Names(t.Columns)
 	if i := Match(names, name); i >= 0 {
 		return i, nil
 	}

@@ -15,6 +15,11 @@ import (
 // maxColumns is PostgreSQL's limit.
 const maxColumns = 1600
 
+var (
+	errNoColumns      = sqlerr.Unsupported("a relation with no columns")
+	errTooManyColumns = sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+)
+
 // resultColumns makes columns for a query's result. PostgreSQL's are all nullable.
 func resultColumns(result []column.Field, postgres bool) ([]catalog.Column, error) {
 	columns := make([]catalog.Column, len(result))
@@ -36,10 +41,10 @@ func storable(t *column.Type) *column.Type {
 // numberColumns checks a new table's columns and gives them their IDs.
 func numberColumns(columns []catalog.Column) error {
 	if len(columns) == 0 {
-		return sqlerr.Unsupported("a table with no columns")
+		return errNoColumns
 	}
 	if len(columns) > maxColumns {
-		return sqlerr.New(sqlerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
+		return errTooManyColumns
 	}
 	seen := make(map[string]bool, len(columns))
 	for i := range columns {
@@ -52,50 +57,99 @@ func numberColumns(columns []catalog.Column) error {
 	return nil
 }
 
-func (x *execution) declaredColumns(declared []sql.ColumnDef) ([]catalog.Column, error) {
-	columns := make([]catalog.Column, len(declared))
-	for i, d := range declared {
-		columns[i].Name = d.Name
+// declaration is a column as written, and its place in the table.
+type declaration struct {
+	sql.ColumnDef
+	position int
+}
+
+// declareColumns gives a new table the columns that a statement lists or copies.
+func (x *execution) declareColumns(def *catalog.Table, st *sql.CreateTable) error {
+	var declared []declaration
+	copies := st.Copies
+	for i := 0; i <= len(st.Columns); i++ {
+		for ; len(copies) > 0 && copies[0].After == i; copies = copies[1:] {
+			model, err := x.findModel(copies[0].Table)
+			if err != nil {
+				return err
+			}
+			if def.Columns = append(def.Columns, x.copyColumns(def, model, copies[0])...); len(def.Columns) > maxColumns {
+				return errTooManyColumns
+			}
+		}
+		if i < len(st.Columns) {
+			declared = append(declared, declaration{st.Columns[i], len(def.Columns)})
+			def.Columns = append(def.Columns, catalog.Column{Name: st.Columns[i].Name})
+		}
 	}
-	if err := numberColumns(columns); err != nil {
-		return nil, err
+	if err := numberColumns(def.Columns); err != nil {
+		return err
 	}
-	var fields []column.Field
-	for i, d := range declared {
+	return x.declare(def, declared)
+}
+
+// declare completes columns that have only their names and IDs. Types come first,
+// since a default may read any column.
+func (x *execution) declare(def *catalog.Table, declared []declaration) (err error) {
+	for _, d := range declared {
 		if d.Type == nil {
 			continue
 		}
-		if err := declareType(&columns[i], d); err != nil {
-			return nil, at(d, err)
+		c, typeName := &def.Columns[d.position], *d.Type
+		integer, serial := serialTypes[strings.ToLower(typeName.Name)]
+		if serial {
+			typeName.Name, d.Type = integer, &typeName
 		}
-		fields = append(fields, column.Field{Name: d.Name, Type: columns[i].Type})
+		if err = declareType(c, d.ColumnDef); err == nil && (serial || d.Identity != nil) {
+			err = x.declareIdentity(def, c, d.ColumnDef, serial)
+		}
+		if err != nil {
+			return at(d, err)
+		}
 	}
-	for i, d := range declared {
+	for _, d := range declared {
 		if d.Type != nil {
 			continue
 		}
-		value, err := x.bindDefinition(d.Default, "a DEFAULT expression", fields, nil)
+		typed := slices.DeleteFunc(def.Fields(), func(f column.Field) bool { return f.Type == nil })
+		value, err := x.bindDefinition(d.Default, defaultPlace, typed, nil)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		t := storable(value.Expr.Type())
-		columns[i].Type = t.WithNullable(d.Null == sql.Nullable || t.Nullable && d.Null != sql.NotNull)
-		fields = append(fields, column.Field{Name: d.Name, Type: columns[i].Type})
+		def.Columns[d.position].Type = t.WithNullable(d.Null == sql.Nullable || t.Nullable && d.Null != sql.NotNull)
 	}
-	for i, d := range declared {
-		c := &columns[i]
-		var err error
+	for _, d := range declared {
+		c := &def.Columns[d.position]
 		if c.Codec, err = declareCodec(d.Codecs); err != nil {
-			return nil, err
+			return err
 		}
-		if d.Default != nil {
-			if _, err := x.bindDefinition(d.Default, "a DEFAULT expression", fields, &column.Field{Name: c.Name, Type: c.Type}); err != nil {
-				return nil, err
-			}
-			c.Default = sql.Format(d.Default)
+		if err := x.declareDefault(def, c, d.Default); err != nil {
+			return err
 		}
 	}
-	return columns, nil
+	return nil
+}
+
+const defaultPlace = "a DEFAULT expression"
+
+// declareDefault sets a column's default or, if e is nil, removes it.
+func (x *execution) declareDefault(def *catalog.Table, c *catalog.Column, e sql.Expr) error {
+	if c.Default, c.Settings = "", (catalog.Settings{}); e == nil {
+		return nil
+	}
+	if _, err := x.bindDefinition(e, defaultPlace, def.Fields(), &column.Field{Name: c.Name, Type: c.Type}); err != nil {
+		return err
+	}
+	if literal, ok := e.(*sql.Literal); !ok || literal.Kind != sql.Null || !c.Postgres { // there NULL is the default anyway
+		c.Default, _ = catalog.Spell(e, def.Name, def.Columns)
+		c.Settings = settingsIn(def, x.definitionSettings())
+	}
+	return nil
+}
+
+func errConflictingNulls(name string) error {
+	return sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", name)
 }
 
 // bindDefinition binds an expression that will be stored, and so may read nothing but its own row.
@@ -128,7 +182,7 @@ func declareType(c *catalog.Column, d sql.ColumnDef) error {
 		t = t.WithNullable(true)
 	case sql.NotNull:
 		if t.Nullable && wrapped {
-			return sqlerr.New(sqlerr.SyntaxError, "conflicting NULL/NOT NULL declarations for column %q", d.Name)
+			return errConflictingNulls(d.Name)
 		}
 		t = t.WithNullable(false)
 	}

@@ -96,7 +96,6 @@ func TestCreateViewIsCheckedUpFront(t *testing.T) {
 		"TO strict AS SELECT a FROM s":                     sqlerr.NotNullViolation,
 		"TO missing AS SELECT a FROM s":                    sqlerr.UndefinedTable,
 		"TO t AS SELECT dummy AS a FROM system.one":        sqlerr.FeatureNotSupported,
-		"AS SELECT a FROM s":                               sqlerr.FeatureNotSupported,
 		"ENGINE = MergeTree ORDER BY b AS SELECT a FROM s": sqlerr.UndefinedColumn,
 	} {
 		c.fails("CREATE MATERIALIZED VIEW v "+definition, code)

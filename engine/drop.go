@@ -1,107 +1,69 @@
 package engine
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-var dropNouns = map[sql.ObjectKind]string{sql.TableObject: "table", sql.ViewObject: "view", sql.MaterializedViewObject: "materialized view"}
-
-func (x *execution) drop(st *sql.Drop) (string, error) {
-	noun := dropNouns[st.Kind]
-	tag := "DROP " + strings.ToUpper(noun)
-	if err := x.beginWriting(tag); err != nil {
-		return "", err
-	}
-	cat := x.catalog()
-	var doomed []catalog.ID
-	add := func(id catalog.ID) {
-		if !slices.Contains(doomed, id) {
-			doomed = append(doomed, id)
-			if storage := cat.Storage(id); storage.Owner == id {
-				doomed = append(doomed, storage.ID)
-			}
-		}
-	}
+func (x *execution) drop(st *sql.Drop) error {
+	doomed := newRemoval(x.definitions())
+	var indexes []catalog.Found
 	for _, name := range st.Names {
-		id, found, err := x.findToRemove(cat, name, noun, st.IfExists)
-		switch {
-		case err != nil:
-			return "", err
-		case !found:
-		case st.Kind != sql.TableObject && cat.View(id) == nil:
-			return "", sqlerr.New(sqlerr.WrongObjectType, "%q is not a %s", name.Name, noun).WithHint("Use DROP TABLE to remove a table.")
-		default:
-			add(id)
-		}
-	}
-	for i := 0; i < len(doomed); i++ {
-		for _, view := range cat.Dependents(doomed[i]) {
-			if slices.Contains(doomed, view.ID) {
-				continue
+		if st.Kind == sql.SchemaObject {
+			schema, err := x.findSchema(name.Name, st.IfExists)
+			if err != nil && st.Database && sqlerr.From(err).Code == sqlerr.InvalidSchemaName {
+				return errNoDatabase(name.Name)
 			}
-			if !st.Cascade {
-				return "", sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s %s because materialized view %s depends on it",
-					noun, cat.Name(doomed[i]), view.Name).WithHint("Use DROP ... CASCADE to drop the dependent views too.")
+			if err != nil {
+				return err
 			}
-			x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "drop cascades to materialized view %s", view.Name))
-			add(view.ID)
+			if schema != nil {
+				doomed.add(schema.ID)
+			}
+			continue
 		}
-	}
-	if len(doomed) == 0 {
-		return tag, nil
-	}
-	return tag, x.txn.Alter(catalog.Change{Drop: doomed})
-}
-
-// findToRemove resolves a name that, under IF EXISTS, may be missing.
-func (x *execution) findToRemove(cat *catalog.Snapshot, name sql.TableName, noun string, ifExists bool) (id catalog.ID, found bool, err error) {
-	id, err = x.resolveStored(cat, name)
-	if err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
-		return id, err == nil, err
-	}
-	if !ifExists {
-		missing := *sqlerr.From(err)
-		missing.Message = strings.Replace(missing.Message, "relation", noun, 1)
-		return 0, false, &missing
-	}
-	x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "%s %q does not exist, skipping", noun, name.Name))
-	return 0, false, nil
-}
-
-func (x *execution) truncate(st *sql.Truncate) error {
-	if err := x.beginWriting("TRUNCATE TABLE"); err != nil {
-		return err
-	}
-	cat := x.catalog()
-	for _, name := range st.Tables {
-		id, found, err := x.findToRemove(cat, name, "relation", st.IfExists)
-		if found {
-			err = x.txn.Truncate(cat.Storage(id).ID)
-		}
+		found, ok, err := x.find(name, noun(st.Kind), st.IfExists)
 		if err != nil {
 			return err
 		}
+		if !ok {
+			continue
+		}
+		if err := x.checkKind(found, st.Kind); err != nil {
+			kind := kindOf(doomed.catalog, found)
+			return err.WithHint("Use DROP %s to remove %s.", kind, withArticle(kind))
+		}
+		if found.Index != nil {
+			indexes = append(indexes, found)
+		} else {
+			doomed.add(found.ID)
+		}
 	}
-	return nil
+	if indexes != nil {
+		return x.dropIndexes(indexes)
+	}
+	doomed.cascade()
+	if err := x.settle(doomed, st.Cascade || st.Database); err != nil {
+		return err
+	}
+	return x.apply(catalog.Change{Drop: doomed.ids})
 }
 
-func (x *execution) optimize(st *sql.Optimize) error {
-	if err := x.checkWritable("OPTIMIZE"); err != nil {
-		return err
+func (x *execution) dropIndexes(indexes []catalog.Found) error {
+	cat := x.definitions()
+	drafts := make(map[catalog.ID]draft)
+	var change catalog.Change
+	for _, found := range indexes {
+		if found.Index.Constraint != 0 {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %[1]s because constraint %[1]s on table %[2]s requires it",
+				found.Name, cat.Name(found.ID)).WithHint("Use ALTER TABLE ... DROP CONSTRAINT instead.")
+		}
+		if _, ok := drafts[found.ID]; !ok {
+			drafts[found.ID] = draftOf(cat, found.ID)
+			drafts[found.ID].addTo(&change)
+		}
+		drafts[found.ID].dropIndex(found.Name)
 	}
-	if x.txn != nil {
-		return sqlerr.New(sqlerr.ActiveTransaction, "OPTIMIZE cannot run in a transaction that has written").
-			WithHint("It merges committed rows only. Put COMMIT before it, or send it on its own.")
-	}
-	cat := x.catalog()
-	id, err := x.resolveStored(cat, st.Table)
-	if err != nil {
-		return err
-	}
-	return x.engine.store.Optimize(x.ctx, cat.Storage(id).ID, st.Final)
+	return x.apply(change)
 }

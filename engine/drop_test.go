@@ -28,7 +28,7 @@ func TestDropProtectsViews(t *testing.T) {
 func TestDropCascades(t *testing.T) {
 	c := newTester(t, chainOfViews)
 	c.run("DROP TABLE lookup CASCADE")
-	c.noticed("second")
+	c.noticed("2 other objects")
 	c.want("SHOW TABLES", "s|t")
 	c.want("INSERT INTO s VALUES (2); SELECT * FROM t", "1")
 }

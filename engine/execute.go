@@ -127,12 +127,12 @@ func (x *execution) dispatch() (string, error) {
 		return x.insert(tree)
 	case *sql.Copy:
 		return x.copy(tree)
-	case *sql.CreateTable:
-		return x.createTable(tree)
-	case *sql.CreateMaterializedView:
-		return "CREATE MATERIALIZED VIEW", x.createView(tree)
-	case *sql.Drop:
-		return x.drop(tree)
+	case *sql.Analyze:
+		return x.analyze(tree)
+	case *sql.Use:
+		return "USE", x.useDatabase(tree)
+	case *sql.ShowDatabases:
+		return "SHOW", x.showDatabases()
 	case *sql.Truncate:
 		return "TRUNCATE TABLE", x.truncate(tree)
 	case *sql.Optimize:
@@ -157,7 +157,7 @@ func (x *execution) dispatch() (string, error) {
 		}
 		return "DEALLOCATE", x.client.Deallocate(tree.Name)
 	}
-	return "", sqlerr.Unsupported("this statement")
+	return x.runDDL(x.statement.tree)
 }
 
 // snapshot returns what the statement reads, which is fixed by the first call.

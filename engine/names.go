@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
@@ -33,17 +32,12 @@ func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.relation(found)
+	return x.relations().At(found)
 }
 
-func (x *execution) relation(found catalog.Found) (*planner.Relation, error) {
-	switch {
-	case found.Index != nil:
-		return nil, errIsIndex(found.Name)
-	case found.ID == 0:
-		return x.virtualRelation(found.Schema, found.Name)
-	}
-	return mv.Relation(x.snapshot(), found.ID), nil
+func (x *execution) relations() mv.Relations {
+	snapshot := x.snapshot()
+	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, Virtual: x.virtualRelation, Unread: x.planning.Describe}
 }
 
 // resolve finds a relation or index that a statement changes.
@@ -125,15 +119,4 @@ func quotePath(schemas []string) string {
 		}
 	}
 	return strings.Join(quoted, ", ")
-}
-
-// pathUsing returns the value of search_path with the schema that a ClickHouse database is in front.
-func (s *settings) pathUsing(cat *catalog.Snapshot, database string) (string, error) {
-	schema, ok := catalog.Resolver{Catalog: cat}.Schema(database)
-	if !ok || catalog.IsTemporary(schema) {
-		return "", sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", database).
-			WithHint("The databases are postgres and the names of the schemas.")
-	}
-	others := slices.DeleteFunc(slices.Clone(s.searchPath), func(name string) bool { return name == schema })
-	return quotePath(slices.Insert(others, 0, schema)), nil
 }

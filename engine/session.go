@@ -94,7 +94,7 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 		if err != nil {
 			return nil, err
 		}
-		if initial, err = initial.with("search_path", path); err != nil {
+		if initial, err = initial.with("search_path", quotePath(path)); err != nil {
 			return nil, err
 		}
 	}

@@ -93,6 +93,8 @@ func (x *execution) describe() ([]column.Field, error) {
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:
 		return fieldsOf(x.plan(tree))
+	case *sql.ShowDatabases:
+		return databaseFields, nil
 	case *sql.ShowTables:
 		return fieldsOf(x.planShowTables(tree))
 	case *sql.Explain:

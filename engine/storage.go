@@ -59,13 +59,11 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) (err 
 }
 
 func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
-	if storage.Engine == nil && storage.PrimaryKey != nil {
-		for _, key := range storage.PrimaryKey {
-			if position, err := columnOf(def, key); err == nil {
-				def.Columns[position].Type = def.Columns[position].Type.WithNullable(false)
-			}
+	isExpression := func(e sql.Expr) bool { _, plain := e.(*sql.ColumnRef); return !plain }
+	if storage.Engine == nil && len(storage.PrimaryKey) > 0 && !slices.ContainsFunc(storage.PrimaryKey, isExpression) {
+		if err := x.definePrimaryKey(def, storage.PrimaryKeyName, storage.PrimaryKey); err != nil {
+			return err
 		}
-		x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "the PRIMARY KEY of %q sorts the table and does not enforce uniqueness", def.Name))
 	}
 	primary, err := x.keyTexts(def, storage.PrimaryKey)
 	if err != nil {
@@ -102,7 +100,8 @@ func (x *execution) keyTexts(def *catalog.Table, key []sql.Expr) ([]string, erro
 		case bound.Expr.Type().Kind == column.State:
 			return nil, at(e, sqlerr.New(sqlerr.InvalidObjectDefinition, "an aggregate state cannot be part of a key"))
 		}
-		texts = append(texts, sql.Format(e))
+		text, _ := catalog.Spell(e, def.Name, def.Columns)
+		texts = append(texts, text)
 	}
 	return texts, nil
 }

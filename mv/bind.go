@@ -9,8 +9,6 @@ import (
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/table"
-	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -71,44 +69,4 @@ func Keys(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error) {
 	}
 	n := len(def.OrderBy)
 	return keys[:n:n], keys[n:], nil
-}
-
-// Relation describes a table or view of a snapshot to the planner.
-func Relation(snapshot *table.Snapshot, id catalog.ID) *planner.Relation {
-	return relation(snapshot.Catalog(), id, snapshot)
-}
-
-func relation(cat *catalog.Snapshot, id catalog.ID, sizes *table.Snapshot) *planner.Relation {
-	def := cat.Storage(id)
-	r := &planner.Relation{
-		ID:       uint64(id),
-		Fields:   def.Fields(),
-		From:     vexec.Stored{Table: uint64(def.ID)},
-		Rows:     sizes.Rows(def.ID),
-		CanFinal: def.Engine.MergesRows(),
-	}
-	if def.ID != id {
-		r.Star = cat.Positions(id)
-	}
-	return r
-}
-
-// viewRelations resolves a stored query's names among the relations that it was
-// created over, so that no later table with a closer spelling can capture one.
-type viewRelations struct {
-	catalog *catalog.Snapshot
-	reads   []catalog.ID
-	sizes   *table.Snapshot
-}
-
-func (r viewRelations) Relation(_, name string) (*planner.Relation, error) {
-	names := make([]string, len(r.reads))
-	for i, id := range r.reads {
-		names[i] = r.catalog.Name(id)
-	}
-	i := catalog.Match(names, name)
-	if i < 0 {
-		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
-	}
-	return relation(r.catalog, r.reads[i], r.sizes), nil
 }

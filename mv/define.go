@@ -6,15 +6,16 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// Define completes and checks a new view, which has its ID, name, query and
-// settings. plan is the query as planned for no source in particular, and target
+// Define completes and checks a new view, which a Recorder has
+// finished. plan is the query as planned for no source in particular, and target
 // may be a table that is not in cat yet. It returns the target with the merge
 // rules that the view implies, which is target itself if that changes nothing.
 func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planner.TriggerPlan, target *catalog.Table) (*catalog.Table, error) {
-	view.Sources, view.Reads, view.Target = ids(plan.Sources), ids(plan.Reads), target.ID
+	view.Sources, view.Target = ids(plan.Sources), target.ID
 	if path := pathTo(cat, target.ID, view.Sources, make(map[catalog.ID]bool)); path != nil {
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "materialized view %q would feed its own source", view.Name).
 			WithDetail("Its rows would go round through %q.", path)
@@ -35,18 +36,45 @@ func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planne
 		}
 		positions, view.Columns = append(positions, position), append(view.Columns, target.Columns[position].ID)
 	}
-	for position, c := range target.Columns {
-		if c.Postgres && !c.Type.Nullable && c.Default == "" && c.Identity == nil && !slices.Contains(positions, position) {
-			return nil, sqlerr.New(sqlerr.NotNullViolation, "the view leaves out column %q of %q, which is NOT NULL and has no default", c.Name, target.Name)
-		}
-	}
-	if err := CheckGenerated(target, positions...); err != nil {
-		return nil, err
-	}
-	if _, err := NewFiller(env, target, viewInputs(plan, positions)); err != nil {
+	if err := checkFilling(env, plan, target, positions); err != nil {
 		return nil, err
 	}
 	return withRules(target, plan, positions)
+}
+
+// CheckTrigger makes sure that a view still works, and has the same sources, after a change to what it needs.
+func CheckTrigger(snapshot *table.Snapshot, caller *fn.Env, view *catalog.View) error {
+	env, err := storedEnv(caller, view.Settings)
+	if err != nil {
+		return err
+	}
+	query, err := view.Parse()
+	if err != nil {
+		return err
+	}
+	cat := snapshot.Catalog()
+	plan, err := planner.Trigger(&planner.Context{Catalog: Relations{Catalog: cat, Sizes: snapshot}.inside(view), Env: env}, query, 0)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(ids(plan.Sources), view.Sources) {
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "other tables would feed it")
+	}
+	return checkFilling(env, plan, cat.Table(view.Target), cat.Positions(view.ID))
+}
+
+// checkFilling makes sure that a plan's outputs, at some positions, make whole rows of a table.
+func checkFilling(env *fn.Env, plan *planner.TriggerPlan, target *catalog.Table, positions []int) error {
+	for position, c := range target.Columns {
+		if c.Postgres && !c.Type.Nullable && c.Default == "" && c.Identity == nil && !slices.Contains(positions, position) {
+			return sqlerr.New(sqlerr.NotNullViolation, "the view leaves out column %q of %q, which is NOT NULL and has no default", c.Name, target.Name)
+		}
+	}
+	if err := CheckGenerated(target, positions...); err != nil {
+		return err
+	}
+	_, err := NewFiller(env, target, viewInputs(plan, positions))
+	return err
 }
 
 func ids(numbers []uint64) []catalog.ID {

@@ -62,8 +62,13 @@ func (f *fixture) define(text string) {
 			}
 			change.Tables = append(change.Tables, def)
 		case *sql.CreateMaterializedView:
-			view := &catalog.View{ID: f.store.NewID(), Schema: catalog.DefaultSchema, Name: st.Name.Name, Query: sql.Format(st.Query)}
-			plan := must(planner.Trigger(&planner.Context{Catalog: f, Env: f.env}, st.Query, 0))
+			view := &catalog.View{ID: f.store.NewID(), Schema: catalog.DefaultSchema, Name: st.Name.Name}
+			snapshot := f.store.Snapshot()
+			defer snapshot.Release()
+			cat := snapshot.Catalog()
+			recorder := Recorder{Relations{Catalog: cat, Sizes: snapshot}, catalog.Resolver{Catalog: cat, Path: []string{catalog.DefaultSchema}}, view}
+			plan := must(planner.Trigger(&planner.Context{Catalog: recorder, Env: f.env}, st.Query, 0))
+			recorder.Finish(st.Query, &plan.Plan)
 			change.Tables = append(change.Tables, must(Define(f.store.Catalog(), f.env, view, plan, f.table(st.To.Name))))
 			change.Views = append(change.Views, view)
 		}
@@ -104,7 +109,7 @@ func (f *fixture) insert(values ...int64) error {
 func (f *fixture) query(text string) string {
 	snapshot := f.store.Snapshot()
 	defer snapshot.Release()
-	plan := must(planner.Query(&planner.Context{Catalog: f, Env: f.env}, must(parseQuery(text, sql.Postgres))))
+	plan := must(planner.Query(&planner.Context{Catalog: f, Env: f.env}, must((&catalog.View{Query: text}).Parse())))
 	var rows []string
 	must(0, vexec.Compile(plan.Root).Run(f.Context(), &vexec.Env{Storage: snapshot}, func(b *column.Batch) error {
 		rows = append(rows, rowTexts(b)...)

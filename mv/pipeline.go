@@ -148,12 +148,12 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 		return err
 	}
 	if t.query == nil {
-		if t.query, err = parseQuery(t.view.Query, dialectOf(env)); err != nil {
+		if t.query, err = t.view.Parse(); err != nil {
 			return err
 		}
 	}
 	if t.plan == nil || !t.plan.Reusable {
-		relations := viewRelations{catalog: p.home.catalog, reads: t.view.Reads, sizes: p.snapshot}
+		relations := Relations{Catalog: p.home.catalog, Sizes: p.snapshot}.inside(t.view)
 		if t.plan, err = planner.Trigger(&planner.Context{Catalog: relations, Env: env, Run: run}, t.query, uint64(t.source)); err != nil {
 			return err
 		}
@@ -167,19 +167,6 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 	}
 	t.filler, err = p.writer.NewFiller(env, t.target.def, t.inputs)
 	return err
-}
-
-func parseQuery(text string, dialect sql.Dialect) (*sql.Query, error) {
-	statements, err := sql.Parse(text, dialect)
-	if err != nil {
-		return nil, err
-	}
-	if len(statements) == 1 {
-		if query, ok := statements[0].(*sql.Query); ok {
-			return query, nil
-		}
-	}
-	return nil, sqlerr.New(sqlerr.DataCorrupted, "the stored definition is not a query")
 }
 
 // viewInputs sends each output of a plan to its position in the target.

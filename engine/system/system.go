@@ -35,7 +35,7 @@ func Database(schema string) string {
 
 // Relation returns a system table as a session sees it in a snapshot. temporary is the session's own schema.
 func Relation(snapshot *table.Snapshot, temporary, name string) (*planner.Relation, error) {
-	session := catalog.Resolver{Temporary: temporary}
+	session := catalog.Resolver{Catalog: snapshot.Catalog(), Temporary: temporary}
 	switch name {
 	case "one":
 		return relation([]bool{false}, flag("dummy", func(b bool) bool { return b })), nil

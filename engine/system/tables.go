@@ -49,7 +49,7 @@ func tables(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relatio
 		if v.Kind == catalog.Plain {
 			engine = "View"
 		}
-		add(tableRow{database: Database(v.Schema), name: v.Name, engine: engine, query: v.Query, comment: v.Comment}, storage)
+		add(tableRow{database: Database(v.Schema), name: v.Name, engine: engine, query: session.Definition(v), comment: v.Comment}, storage)
 	}
 	for _, name := range names {
 		add(tableRow{database: Schema, name: name, engine: "System" + strings.ToUpper(name[:1]) + name[1:]}, nil)

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func (x *execution) alter(st *sql.Alter) error {
+	if st.Kind == sql.SchemaObject {
+		return x.renameSchema(st.Name.Name, st.Actions[0].(*sql.Rename).To.Name)
+	}
+	found, ok, err := x.find(st.Name, "relation", st.IfExists)
+	if !ok {
+		return err
+	}
+	// As in PostgreSQL, ALTER TABLE and ALTER INDEX can rename anything.
+	if st.Kind != sql.TableObject && st.Kind != sql.IndexObject {
+		if err := x.checkKind(found, st.Kind); err != nil {
+			return err
+		}
+	}
+	for _, action := range dropsFirst(st.Actions) {
+		d := draftOf(x.definitions(), found.ID)
+		if d == (draft{}) {
+			return sqlerr.New(sqlerr.SerializationFailure, "relation %q was dropped while it was being altered", found.Name)
+		}
+		if err := x.act(d, found, action); err != nil {
+			return err
+		}
+	}
+	return x.checkTriggers(found.ID)
+}
+
+// dropsFirst orders actions as PostgreSQL does: what drops, what adds or retypes a column, then the rest.
+func dropsFirst(actions []sql.AlterAction) []sql.AlterAction {
+	pass := func(action sql.AlterAction) int {
+		switch action := action.(type) {
+		case *sql.DropColumn, *sql.DropConstraint:
+			return 0
+		case *sql.SetType, *sql.AddColumn:
+			return 1
+		case *sql.SetDefault:
+			if action.Default == nil {
+				return 0
+			}
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(actions), func(a, b sql.AlterAction) int { return pass(a) - pass(b) })
+}
+
+func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) error {
+	if found.Index != nil {
+		if rename, ok := action.(*sql.Rename); ok {
+			return x.renameIndex(d, found.Name, rename.To.Name)
+		}
+		return errIsIndex(found.Name)
+	}
+	switch action := action.(type) {
+	case *sql.Rename:
+		if free, err := x.claim(found.Schema, action.To.Name, false); !free {
+			return err
+		}
+		d.move(found.Schema, action.To.Name)
+		return x.apply(d.change())
+	case *sql.SetSchema:
+		return x.setSchema(d, action.Schema)
+	case *sql.RenameColumn:
+		return x.renameColumn(d, action)
+	}
+	if d.view != nil {
+		return at(action, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
+	}
+	switch action := action.(type) {
+	case *sql.AddColumn:
+		return x.addColumn(d.table, action)
+	case *sql.DropColumn:
+		return x.dropColumn(d, action)
+	case *sql.SetDefault:
+		return x.setDefault(d, action)
+	case *sql.SetNotNull:
+		return x.setNotNull(d, action)
+	case *sql.SetType:
+		return x.setType(d, action)
+	case *sql.AddCheck:
+		return x.addCheck(d, action.Check)
+	case *sql.AddPrimaryKey:
+		return x.addPrimaryKey(d.table, action)
+	case *sql.DropConstraint:
+		return x.dropConstraint(d, action)
+	case *sql.RenameConstraint:
+		return x.renameConstraint(d, action)
+	}
+	return at(action, sqlerr.Unsupported("this form of ALTER TABLE"))
+}
+
+func (x *execution) setSchema(d draft, to sql.Name) error {
+	from, name := d.name()
+	if catalog.IsTemporary(from) || catalog.IsTemporary(to.Name) || to.Name == catalog.TemporarySchema {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+	}
+	schema, err := x.findSchema(to.Name, false)
+	if err != nil || schema.Name == from {
+		return at(to, err)
+	}
+	names := []string{name}
+	for _, index := range *d.indexes() {
+		names = append(names, index.Name)
+	}
+	for _, name := range names {
+		if x.definitions().Holder(schema.Name, name) != 0 {
+			return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists in schema %q", name, schema.Name)
+		}
+	}
+	d.move(schema.Name, name)
+	return x.apply(d.change())
+}
+
+func (x *execution) renameColumn(d draft, action *sql.RenameColumn) error {
+	position, err := d.position(action.From)
+	if err != nil {
+		return err
+	}
+	if err := checkColumnFree(d, action.To.Name); err != nil {
+		return err
+	}
+	if d.table != nil {
+		d.table.RenameColumn(position, action.To.Name)
+	} else {
+		d.view.RenameColumn(position, action.To.Name)
+	}
+	return x.apply(d.change())
+}
+
+func checkColumnFree(d draft, name string) error {
+	if _, relation := d.name(); slices.Contains(catalog.Names(d.columns()), name) {
+		return sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name, relation)
+	}
+	return nil
+}
+
+func (x *execution) renameIndex(d draft, from, to string) error {
+	schema, relation := d.name()
+	if free, err := x.claim(schema, to, false); !free {
+		return err
+	}
+	index := d.index(from)
+	if index.Constraint != 0 && d.hasConstraint(to) {
+		return errDuplicateConstraint(to, relation)
+	}
+	index.Name = to
+	return x.apply(d.change())
+}
+
+func (x *execution) renameConstraint(d draft, action *sql.RenameConstraint) error {
+	check, key := d.constraint(action.From.Name)
+	switch {
+	case key != nil:
+		return x.renameIndex(d, key.Name, action.To.Name)
+	case check == nil:
+		return errNoConstraint(action.From, d.table.Name)
+	case d.hasConstraint(action.To.Name):
+		return errDuplicateConstraint(action.To.Name, d.table.Name)
+	}
+	check.Name = action.To.Name
+	sortChecks(d.table)
+	return x.apply(d.change())
+}
+
+func (x *execution) addCheck(d draft, declared sql.Check) error {
+	name, err := x.defineCheck(d.table, declared)
+	if err != nil {
+		return err
+	}
+	violation := sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", name, d.table.Name)
+	if err := x.refuseRows(d.table, &sql.Operator{Name: "not", Args: []sql.Expr{declared.Expr}}, violation); err != nil {
+		return err
+	}
+	return x.apply(d.change())
+}
+
+// addPrimaryKey sorts the table by the key, as creating it with the key would have.
+func (x *execution) addPrimaryKey(def *catalog.Table, action *sql.AddPrimaryKey) error {
+	old := x.definitions().Table(def.ID)
+	if err := x.definePrimaryKey(def, action.Name, action.Key); err != nil {
+		return err
+	}
+	for i, c := range def.Columns {
+		if old.Columns[i].Type.Nullable && !c.Type.Nullable {
+			if err := x.refuseNulls(def, c.Name); err != nil {
+				return err
+			}
+		}
+	}
+	switch key := keyExprs(def.PrimaryKey()); {
+	case len(def.OrderBy) == 0 && def.Engine == catalog.MergeTree:
+		def.OrderBy = key
+		return x.rewrite(def, nil)
+	case len(key) > len(def.OrderBy) || !slices.Equal(key, def.OrderBy[:len(key)]):
+		return at(action, sqlerr.Unsupported("adding a PRIMARY KEY that is not a prefix of the table's ORDER BY"))
+	}
+	return x.apply(draft{table: def}.change())
+}
+
+func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {
+	def, name := d.table, action.Name.Name
+	switch check, key := d.constraint(name); {
+	case check != nil:
+		def.Checks = slices.DeleteFunc(def.Checks, func(c catalog.Check) bool { return c.Name == name })
+	case key == nil:
+		return x.skipIf(action.IfExists, errNoConstraint(action.Name, def.Name))
+	case sortedByPrimaryKey(def):
+		d.dropIndex(name)
+		def.OrderBy = nil
+		return x.rewrite(def, nil)
+	default:
+		d.dropIndex(name)
+	}
+	return x.apply(d.change())
+}

@@ -1,0 +1,254 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// runDDL runs a statement that changes definitions.
+func (x *execution) runDDL(tree sql.Statement) (string, error) {
+	var tag string
+	var run func() error
+	switch st := tree.(type) {
+	case *sql.CreateTable:
+		tag, run = "CREATE TABLE", func() error { return x.createTable(st, &tag) }
+	case *sql.CreateView:
+		tag, run = "CREATE VIEW", func() error { return x.createView(st) }
+	case *sql.CreateMaterializedView:
+		tag, run = "CREATE MATERIALIZED VIEW", func() error { return x.createMaterializedView(st, &tag) }
+	case *sql.Refresh:
+		tag, run = "REFRESH MATERIALIZED VIEW", func() error { return x.refresh(st) }
+	case *sql.CreateSchema:
+		if tag, run = "CREATE SCHEMA", func() error { return x.createSchema(st) }; st.Database {
+			tag = "CREATE DATABASE"
+		}
+	case *sql.CreateIndex:
+		tag, run = "CREATE INDEX", func() error { return x.createIndex(st) }
+	case *sql.Comment:
+		tag, run = "COMMENT", func() error { return x.comment(st) }
+	case *sql.Alter:
+		tag, run = "ALTER "+st.Kind.String(), func() error { return x.alter(st) }
+	case *sql.Drop:
+		if tag, run = "DROP "+st.Kind.String(), func() error { return x.drop(st) }; st.Database {
+			tag = "DROP DATABASE"
+		}
+	default:
+		return "", sqlerr.Unsupported("this statement")
+	}
+	err := x.beginWriting(tag)
+	if err == nil {
+		err = run()
+	}
+	return tag, err
+}
+
+// definitions returns the catalog on which the statement decides its next change.
+func (x *execution) definitions() *catalog.Snapshot { return x.snapshot().Catalog() }
+
+// apply makes a change, which the statement's next snapshot then has.
+func (x *execution) apply(change catalog.Change) error {
+	err := x.txn.Alter(change)
+	x.close()
+	return err
+}
+
+// find resolves the name of an object to alter or drop. Under IF EXISTS it may
+// be missing, and only its exact name finds it.
+func (x *execution) find(name sql.TableName, kind string, ifExists bool) (found catalog.Found, ok bool, err error) {
+	names := x.resolverOf(x.definitions())
+	var missing *sqlerr.Error
+	if _, ok := names.Schema(name.Schema); !ok && name.Schema != "" && name.Schema != catalog.TemporarySchema {
+		missing = errNoSchema(name.Schema)
+	} else if _, ok := names.Find(name.Schema, name.Name); !ok && ifExists {
+		missing = sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", kind, name.Name)
+	} else if found, err = x.resolve(names.Catalog, name); err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
+		return found, err == nil, err
+	} else {
+		renamed := *sqlerr.From(err)
+		renamed.Message = strings.Replace(renamed.Message, "relation", kind, 1)
+		if missing = &renamed; kind == noun(sql.IndexObject) {
+			missing.Code = sqlerr.UndefinedObject
+		}
+	}
+	return found, false, x.skipIf(ifExists, missing)
+}
+
+// skipIf turns the error that IF EXISTS or IF NOT EXISTS excuses into a notice.
+func (x *execution) skipIf(excused bool, err error) error {
+	if !excused {
+		return err
+	}
+	e := sqlerr.From(err)
+	code := e.Code
+	if strings.HasSuffix(e.Message, "does not exist") {
+		code = sqlerr.SuccessfulCompletion
+	}
+	x.notify(sqlerr.New(code, "%s, skipping", e.Message))
+	return nil
+}
+
+// checkKind makes sure that a statement calls an object what it is. ClickHouse
+// calls each of its views a table or a view as well.
+func (x *execution) checkKind(found catalog.Found, want sql.ObjectKind) *sqlerr.Error {
+	cat := x.definitions()
+	kind, view := kindOf(cat, found), cat.View(found.ID)
+	if kind == want || found.Index == nil && want != sql.IndexObject && view != nil && (view.Kind == catalog.Trigger || x.env.ClickHouse) {
+		return nil
+	}
+	return sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", found.Name, withArticle(want))
+}
+
+func withArticle(kind sql.ObjectKind) string {
+	if kind == sql.IndexObject {
+		return "an index"
+	}
+	return "a " + noun(kind)
+}
+
+// homeFor returns the schema in which to create a relation.
+func (x *execution) homeFor(name sql.TableName, temporary bool) (string, error) {
+	names := x.resolverOf(x.definitions())
+	schema := name.Schema
+	if schema == "" && !temporary {
+		if schema = names.Current(); schema == "" {
+			return "", at(name, sqlerr.New(sqlerr.InvalidSchemaName, "no schema has been selected to create in"))
+		}
+	}
+	if schema == "" || schema == catalog.TemporarySchema || schema == names.Temporary {
+		return names.Temporary, x.createTemporarySchema()
+	}
+	schema, ok := names.Schema(schema)
+	switch {
+	case !ok:
+		return "", at(name, errNoSchema(schema))
+	case names.IsPrivate(schema):
+		return "", at(name, sqlerr.New(sqlerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions"))
+	case temporary:
+		return "", at(name, sqlerr.New(sqlerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema"))
+	case catalog.IsVirtual(schema):
+		return "", at(name, errReadOnlySchema(schema))
+	}
+	return schema, nil
+}
+
+// claim reports whether a statement should go on to give something a name.
+func (x *execution) claim(schema, name string, ifNotExists bool) (bool, error) {
+	if x.definitions().Holder(schema, name) == 0 {
+		return true, nil
+	}
+	return false, x.skipIf(ifNotExists, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name))
+}
+
+// maxNameBytes is the longest name that PostgreSQL makes up.
+const maxNameBytes = 63
+
+// freeName makes up a name such as orders_total_check, with a number if that is taken.
+func freeName(relation, columns, suffix string, taken func(string) bool) string {
+	for n, ending := 1, "_"+suffix; ; n, ending = n+1, "_"+suffix+strconv.Itoa(n) {
+		parts := []string{relation, columns}
+		if columns == "" {
+			parts = parts[:1]
+		}
+		for len(strings.Join(parts, "_"))+len(ending) > maxNameBytes {
+			longest := &parts[len(parts)-1]
+			if len(parts[0]) > len(*longest) {
+				longest = &parts[0]
+			}
+			_, size := utf8.DecodeLastRuneInString(*longest)
+			*longest = (*longest)[:len(*longest)-size]
+		}
+		if name := strings.Join(parts, "_") + ending; !taken(name) {
+			return name
+		}
+	}
+}
+
+// draft is a copy of a relation's definition, to be changed. It has a table, a
+// view or, for a trigger view with a target of its own, both.
+type draft struct {
+	table *catalog.Table
+	view  *catalog.View
+}
+
+func draftOf(cat *catalog.Snapshot, id catalog.ID) (d draft) {
+	if t := cat.Storage(id); t != nil && cmp.Or(t.Owner, t.ID) == id {
+		d.table = t.Clone()
+	}
+	if v := cat.View(id); v != nil {
+		d.view = v.Clone()
+	}
+	return d
+}
+
+func (d draft) addTo(change *catalog.Change) {
+	if d.table != nil {
+		change.Tables = append(change.Tables, d.table)
+	}
+	if d.view != nil {
+		change.Views = append(change.Views, d.view)
+	}
+}
+
+func (d draft) change() (change catalog.Change) {
+	d.addTo(&change)
+	return change
+}
+
+func (d draft) name() (schema, name string) {
+	if d.view != nil {
+		return d.view.Schema, d.view.Name
+	}
+	return d.table.Schema, d.table.Name
+}
+
+func (d draft) move(schema, name string) {
+	if d.table != nil {
+		d.table.Schema, d.table.Name = schema, name
+	}
+	if d.view != nil {
+		d.view.Schema, d.view.Name = schema, name
+	}
+}
+
+func (d draft) indexes() *[]catalog.Index {
+	if d.table != nil {
+		return &d.table.Indexes
+	}
+	return &d.view.Indexes
+}
+
+// index returns the index of that name, or nil.
+func (d draft) index(name string) *catalog.Index {
+	indexes := *d.indexes()
+	if i := slices.IndexFunc(indexes, func(index catalog.Index) bool { return index.Name == name }); i >= 0 {
+		return &indexes[i]
+	}
+	return nil
+}
+
+func (d draft) dropIndex(name string) {
+	*d.indexes() = slices.DeleteFunc(*d.indexes(), func(index catalog.Index) bool { return index.Name == name })
+}
+
+func (d draft) columns() []catalog.Column {
+	if d.table != nil {
+		return d.table.Columns
+	}
+	return d.view.Outputs
+}
+
+func (d draft) position(name sql.Name) (int, error) {
+	_, relation := d.name()
+	if d.table == nil && d.view.Kind == catalog.Trigger {
+		return 0, sqlerr.New(sqlerr.WrongObjectType, "the columns of materialized view %q belong to its target", relation)
+	}
+	position, err := (&catalog.Table{Name: relation, Columns: d.columns()}).Position(name.Name)
+	return position, at(name, err)
+}

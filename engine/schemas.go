@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/system"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// checkSchemaName refuses a name that is taken, or that is kept for the system.
+func (x *execution) checkSchemaName(name string) *sqlerr.Error {
+	if strings.HasPrefix(name, "pg_") {
+		return sqlerr.New(sqlerr.ReservedName, "unacceptable schema name %q", name).WithDetail(`The prefix "pg_" is reserved for system schemas.`)
+	}
+	if catalog.IsVirtual(name) || x.definitions().Schema(storedSchemaName(name)) != nil {
+		return sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", name)
+	}
+	return nil
+}
+
+func storedSchemaName(name string) string {
+	if catalog.IsDefaultSchema(name) {
+		return catalog.DefaultSchema
+	}
+	return name
+}
+
+func (x *execution) createSchema(st *sql.CreateSchema) error {
+	if err := x.checkSchemaName(st.Name.Name); err != nil {
+		taken := err.Code == sqlerr.DuplicateSchema
+		if taken && st.Database {
+			err = sqlerr.New(sqlerr.DuplicateDatabase, "database %q already exists", st.Name.Name)
+		}
+		return x.skipIf(st.IfNotExists && taken, err)
+	}
+	return x.apply(catalog.Change{Schemas: []*catalog.Schema{{ID: x.engine.store.NewID(), Name: storedSchemaName(st.Name.Name)}}})
+}
+
+func errNoDatabase(name string) error {
+	return sqlerr.New(sqlerr.InvalidCatalogName, "database %q does not exist", name).WithHint("Each schema is a database, and postgres is the default one.")
+}
+
+// pathUsing returns the search path with the schema that a ClickHouse database is in front.
+func (s *settings) pathUsing(cat *catalog.Snapshot, database string) ([]string, error) {
+	schema, ok := catalog.Resolver{Catalog: cat}.Schema(database)
+	if !ok && database == "postgres" {
+		schema = catalog.DefaultSchema
+	} else if !ok || catalog.IsTemporary(schema) {
+		return nil, errNoDatabase(database)
+	}
+	others := slices.DeleteFunc(slices.Clone(s.searchPath), func(name string) bool { return name == schema })
+	return slices.Insert(others, 0, schema), nil
+}
+
+func (x *execution) useDatabase(st *sql.Use) error {
+	path, err := x.settings.pathUsing(x.catalog(), st.Name)
+	if err != nil {
+		return err
+	}
+	return x.set(&sql.Set{Name: "search_path", Values: path})
+}
+
+var databaseFields = []column.Field{{Name: "name", Type: column.TypeString}}
+
+func (x *execution) showDatabases() error {
+	names := []string{catalog.InformationSchema, catalog.PostgresSchema, catalog.SystemSchema}
+	for _, schema := range x.catalog().Schemas() {
+		if !catalog.IsTemporary(schema.Name) {
+			names = append(names, system.Database(schema.Name))
+		}
+	}
+	slices.Sort(names)
+	return x.sendText(databaseFields, names)
+}
+
+func (x *execution) createTemporarySchema() error {
+	if x.definitions().Schema(x.temporary.schema) != nil {
+		return nil
+	}
+	x.temporary.used = true
+	return x.apply(catalog.Change{Schemas: []*catalog.Schema{{ID: x.engine.store.NewID(), Name: x.temporary.schema}}})
+}
+
+// findSchema is find for a schema. It returns nil for one that is missing.
+func (x *execution) findSchema(written string, ifExists bool) (*catalog.Schema, error) {
+	cat := x.definitions()
+	name, ok := x.resolverOf(cat).Schema(written)
+	switch {
+	case !ok || ifExists && name != storedSchemaName(written):
+		return nil, x.skipIf(ifExists, errNoSchema(written))
+	case catalog.IsVirtual(name) || catalog.IsTemporary(name):
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: the schema %s belongs to the system", name)
+	}
+	return cat.Schema(name), nil
+}
+
+func (x *execution) renameSchema(from, to string) error {
+	schema, err := x.findSchema(from, false)
+	if err != nil {
+		return err
+	}
+	if err := x.checkSchemaName(to); err != nil {
+		return err
+	}
+	cat, renamed := x.definitions(), *schema
+	renamed.Name = storedSchemaName(to)
+	change := catalog.Change{Schemas: []*catalog.Schema{&renamed}}
+	for _, id := range cat.Members(schema.Name) {
+		if d := draftOf(cat, id); d != (draft{}) { // a view's own target goes with the view
+			d.move(renamed.Name, cat.Name(id))
+			d.addTo(&change)
+		}
+	}
+	return x.apply(change)
+}

@@ -1,0 +1,194 @@
+package mv
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec"
+)
+
+// maxViewDepth bounds views that read views, since planning recurses through them.
+const maxViewDepth = 200
+
+// Relations describes a catalog's tables and views to the planner.
+type Relations struct {
+	Catalog *catalog.Snapshot
+	// Sizes gives estimates. Its catalog may be another.
+	Sizes *table.Snapshot
+	// Virtual finds a virtual table. It is nil under a trigger, which cannot read one.
+	Virtual func(schema, name string) (*planner.Relation, error)
+	// Unread says that the plan will not run, so that it may name a view WITH NO DATA.
+	Unread bool
+
+	// within lists the views being expanded, outermost first.
+	within []*catalog.View
+}
+
+// Relation describes a table or trigger view of a snapshot.
+func Relation(snapshot *table.Snapshot, id catalog.ID) *planner.Relation {
+	return Relations{Catalog: snapshot.Catalog(), Sizes: snapshot}.describe(id)
+}
+
+// describe leaves out the query of a plain or exact view.
+func (r Relations) describe(id catalog.ID) *planner.Relation {
+	columns := r.Catalog.Columns(id)
+	relation := &planner.Relation{ID: uint64(id), OID: id.OID(), Schema: r.Catalog.SchemaOf(id), Name: r.Catalog.Name(id), Fields: catalog.Fields(columns)}
+	if n := len(columns); n > 0 && int(columns[n-1].ID) != n {
+		for _, c := range columns {
+			relation.Numbers = append(relation.Numbers, int16(c.ID))
+		}
+	}
+	def := r.Catalog.Storage(id)
+	if def == nil {
+		return relation
+	}
+	relation.From, relation.Rows, relation.CanFinal = vexec.Stored{Table: uint64(def.ID)}, r.Sizes.Rows(def.ID), def.Engine.MergesRows()
+	if r.Sizes.Catalog() == r.Catalog {
+		relation.Distinct = func(position int) int64 { return r.Sizes.Distinct(def.ID, position) }
+	}
+	if def.ID != id {
+		relation.Star = r.Catalog.Positions(id)
+	}
+	return relation
+}
+
+// Of describes any table or view.
+func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
+	relation, view := r.describe(id), r.Catalog.View(id)
+	switch {
+	case view == nil || view.Kind == catalog.Trigger:
+		return relation, nil
+	case view.Unpopulated && !r.Unread:
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+	case slices.Contains(r.within, view):
+		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "infinite recursion detected in the definition of view %q", view.Name)
+	case len(r.within) == maxViewDepth:
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "views can be nested at most %d deep", maxViewDepth)
+	}
+	query, err := view.Parse()
+	if err != nil {
+		return nil, err
+	}
+	relation.View = &planner.View{Query: query, Catalog: r.inside(view), ClickHouse: view.Settings.Dialect == catalog.DialectClickHouse}
+	return relation, nil
+}
+
+// At describes what a name has found.
+func (r Relations) At(found catalog.Found) (*planner.Relation, error) {
+	switch {
+	case found.Index != nil:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is an index", found.Name)
+	case found.ID != 0:
+		return r.Of(found.ID)
+	case r.Virtual == nil:
+		return nil, sqlerr.Unsupported("reading a system table in a view that inserts feed")
+	}
+	return r.Virtual(found.Schema, found.Name)
+}
+
+// inside returns the relations as a view's query sees them.
+func (r Relations) inside(view *catalog.View) planner.Catalog {
+	r.within = append(slices.Clip(r.within), view)
+	return boundRelations{r, view}
+}
+
+// boundRelations gives each name in a stored query the relation that it first
+// found, and that relation's columns the names that they had then.
+type boundRelations struct {
+	Relations
+	view *catalog.View
+}
+
+func (r boundRelations) Relation(schema, name string) (*planner.Relation, error) {
+	b := r.view.Binding(schema, name)
+	if b == nil {
+		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
+	}
+	relation, err := r.At(catalog.Found{Schema: b.In, Name: b.Found, ID: b.ID})
+	if err != nil || b.ID == 0 {
+		return relation, err
+	}
+	relation.Schema, relation.Name = b.In, b.Found
+	for i := range relation.Fields {
+		relation.Fields[i].Name = ""
+	}
+	columns, star := r.Catalog.Columns(b.ID), make([]int, 0, len(b.Columns))
+	for _, c := range b.Columns {
+		if position := catalog.PositionOf(columns, c.ID); position >= 0 {
+			relation.Fields[position].Name, star = c.Name, append(star, position)
+		}
+	}
+	if relation.Star == nil && len(star) < len(columns) {
+		relation.Star = star
+	}
+	return relation, nil
+}
+
+// Recorder is the planner.Catalog for a new view's query. It notes what each name finds.
+type Recorder struct {
+	Relations
+	Names catalog.Resolver
+	View  *catalog.View
+}
+
+// Relation implements planner.Catalog.
+func (r Recorder) Relation(schema, name string) (*planner.Relation, error) {
+	found, err := r.Names.Resolve(schema, name)
+	if err != nil {
+		return nil, err
+	}
+	if r.View.Binding(schema, name) == nil {
+		b := catalog.Binding{Schema: schema, Name: name, In: found.Schema, Found: found.Name, ID: found.ID}
+		for _, c := range r.Catalog.Columns(found.ID) {
+			b.Columns = append(b.Columns, catalog.BoundColumn{ID: c.ID, Name: c.Name})
+		}
+		r.View.Bindings = append(r.View.Bindings, b)
+	}
+	return r.At(found)
+}
+
+// Finish gives the view its query, and what the plan of that query reads.
+func (r Recorder) Finish(query *sql.Query, plan *planner.Plan) {
+	view := r.View
+	view.Query, view.Reads = sql.Format(query), nil
+	for _, b := range view.Bindings {
+		if b.ID == 0 {
+			continue
+		}
+		if !slices.Contains(view.Reads, b.ID) {
+			view.Reads = append(view.Reads, b.ID)
+		}
+		for _, use := range plan.Uses {
+			if catalog.ID(use.Relation) == b.ID && use.Position < len(b.Columns) {
+				b.Columns[use.Position].Used = true
+			}
+		}
+	}
+	// An alias renames columns by their places, which dropping one would shift.
+	hold := func(table sql.TableExpr, columns int) {
+		sql.Inspect(table, func(node sql.Node) bool {
+			if ref, ok := node.(*sql.TableRef); ok {
+				if b := view.Binding(ref.Schema, ref.Name); b != nil {
+					for i := range min(columns, len(b.Columns)) {
+						b.Columns[i].Used = true
+					}
+				}
+			}
+			return columns > 0
+		})
+	}
+	sql.Inspect(query, func(node sql.Node) bool {
+		switch n := node.(type) {
+		case *sql.TableRef:
+			hold(n, len(n.Alias.Columns))
+		case *sql.Join:
+			hold(n, len(n.Alias.Columns))
+		}
+		return true
+	})
+}
