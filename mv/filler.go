@@ -21,6 +21,7 @@ type Input struct {
 
 	parses  bool // text is parsed even for a column of a PostgreSQL type
 	trusted bool // its aggregate states are known to be well formed
+	extreme bool // it feeds a min or max, so NULL means that no row counted
 }
 
 // Ignored is the Position of an input that goes nowhere.
@@ -55,10 +56,12 @@ type fillStep struct {
 	input    int // -1 for a default
 	// value is nil for an input of the column's own type, and for an identity. A
 	// cast reads the inputs, and a default the table's columns.
-	value          expr.Expr
-	evaluator      *expr.Evaluator
-	states         agg.Accumulator // reads states to check them
-	drawn, retyped column.Vector
+	value     expr.Expr
+	evaluator *expr.Evaluator
+	states    agg.Accumulator // reads states to check them
+	neutral   *column.Vector  // if not nil, stands in for NULL
+	// own holds the values of an identity, or those with neutral among them.
+	own, retyped column.Vector
 }
 
 // NewFiller prepares to fill def from inputs, which name no column twice. The
@@ -124,6 +127,9 @@ func (p *fillPlan) addInput(i int, input Input) error {
 		}
 		step.value = cast
 	}
+	if input.extreme && input.Type.Nullable && !c.Type.Nullable {
+		step.neutral = neutralValue(c)
+	}
 	return p.add(step, input.trusted)
 }
 
@@ -188,6 +194,9 @@ func (f *Filler) Fill(given *column.Batch) (*column.Batch, error) {
 	for i := range f.steps {
 		step := &f.steps[i]
 		v, row, err := f.compute(step, given)
+		if err == nil && step.neutral != nil && v.HasNulls() {
+			v = step.neutralized(v)
+		}
 		if err == nil {
 			row, err = f.check(step, v)
 		}
@@ -212,8 +221,8 @@ func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector,
 		return given.Cols[step.input], 0, nil
 	}
 	if step.value == nil {
-		badRow, err = f.drawIdentity(&step.drawn, &f.def.Columns[step.position], given.Len)
-		return &step.drawn, badRow, err
+		badRow, err = f.drawIdentity(&step.own, &f.def.Columns[step.position], given.Len)
+		return &step.own, badRow, err
 	}
 	from := given
 	if step.input < 0 {
@@ -223,6 +232,21 @@ func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector,
 		badRow, err = firstFailure(step.value, from, err)
 	}
 	return v, badRow, err
+}
+
+func (s *fillStep) neutralized(v *column.Vector) *column.Vector {
+	var both column.Vector
+	both.MakeZeros(s.neutral.Type, 0)
+	both.Append(s.neutral)
+	both.Append(v)
+	rows := make([]uint32, v.Len)
+	for row, null := range v.Nulls {
+		if !null {
+			rows[row] = uint32(row + 1)
+		}
+	}
+	s.own.Gather(&both, rows)
+	return &s.own
 }
 
 // firstFailure finds by bisection the first row of b for which e fails, given that it failed with err.

@@ -154,11 +154,16 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 	}
 	if t.plan == nil || !t.plan.Reusable {
 		relations := Relations{Catalog: p.home.catalog, Sizes: p.snapshot}.inside(t.view)
-		if t.plan, err = planner.Trigger(&planner.Context{Catalog: relations, Env: env, Run: run}, t.query, uint64(t.source)); err != nil {
+		positions := p.home.catalog.Positions(t.view.ID)
+		extremes := extremeOutputs(t.target.def, positions)
+		if t.plan, err = planner.Trigger(&planner.Context{Catalog: relations, Env: env, Run: run}, t.query, uint64(t.source), extremes...); err != nil {
 			return err
 		}
 		t.program = vexec.Compile(t.plan.Root)
-		t.inputs = viewInputs(t.plan, p.home.catalog.Positions(t.view.ID))
+		t.inputs = viewInputs(t.plan, positions)
+		for _, i := range extremes {
+			t.inputs[i].extreme = true
+		}
 		types := make([]*column.Type, len(t.inputs))
 		for i, input := range t.inputs {
 			types[i] = input.Type

@@ -41,6 +41,22 @@ func ruleOf(output planner.TriggerColumn, from, to *column.Type) catalog.Rule {
 	return catalog.NoRule
 }
 
+func isExtreme(rule catalog.Rule) bool { return rule == catalog.RuleMin || rule == catalog.RuleMax }
+
+// neutralValue returns what loses every merge of a min or max column, or nil if its type has nothing that does.
+func neutralValue(c *catalog.Column) *column.Vector { return c.Type.Extreme(c.Rule == catalog.RuleMin) }
+
+// extremeOutputs lists the outputs of a view that go to min or max columns. A
+// zero for "no row met the condition" could win their merges.
+func extremeOutputs(target *catalog.Table, positions []int) (outputs []int) {
+	for i, position := range positions {
+		if target.Engine.MergesRows() && isExtreme(target.Columns[position].Rule) {
+			outputs = append(outputs, i)
+		}
+	}
+	return outputs
+}
+
 // withRules returns the target with the rules that a view implies, or the target itself if it has them all.
 func withRules(target *catalog.Table, plan *planner.TriggerPlan, positions []int) (*catalog.Table, error) {
 	if !target.Engine.MergesRows() {
@@ -64,7 +80,11 @@ func withRules(target *catalog.Table, plan *planner.TriggerPlan, positions []int
 				WithDetail("The rule comes from the table's definition or from the first view that fed the column, and stays with the table.").
 				WithHint("Feed another column or table.")
 		}
-		c.Rule = rule
+		if c.Rule = rule; plan.Columns[i].Conditional && isExtreme(rule) && !c.Type.Nullable && neutralValue(c) == nil {
+			return nil, sqlerr.Unsupported("a conditional %s into column %q of type %v", rule, c.Name, c.Type).
+				WithDetail("No value of the type can stand for a block in which no row meets the condition.").
+				WithHint("Make the column nullable, or store the aggregate's state.")
+		}
 	}
 	if slices.Equal(changed.Columns, target.Columns) {
 		return target, nil

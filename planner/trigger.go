@@ -72,13 +72,18 @@ type TriggerColumn struct {
 	// Constant marks a value that reads no column and is not in GROUP BY. Beside
 	// aggregates, its Role is Other.
 	Constant bool
+	// Conditional marks an aggregate that some group may give no row, by -If or FILTER.
+	Conditional bool
 }
 
 // Trigger plans a view's query for inserts into the stored table source. The
 // left-most table of each UNION ALL branch reads vexec.Inserted, which has all of
 // that table's columns, and branches on other tables are dropped. Source 0 keeps
 // every branch, to check and describe a view; that plan must not be run.
-func Trigger(ctx *Context, q *sql.Query, source uint64) (*TriggerPlan, error) {
+//
+// Those of the outputs in extremes that are directly minIf or maxIf give NULL
+// where no row meets their condition.
+func Trigger(ctx *Context, q *sql.Query, source uint64, extremes ...int) (*TriggerPlan, error) {
 	b := &binder{ctx: ctx, triggered: true}
 	r, err := b.outermost(q, nil)
 	if err != nil {
@@ -105,7 +110,16 @@ func Trigger(ctx *Context, q *sql.Query, source uint64) (*TriggerPlan, error) {
 	for _, id := range t.outputs {
 		trigger.Columns = append(trigger.Columns, a.origin(id))
 	}
-	trigger.Plan = *b.plan(t, r.fields())
+	fields := r.fields()
+	for _, i := range extremes {
+		if t.outputs[i], err = b.nullIfUnmatched(t.root, t.outputs[i]); err != nil {
+			return nil, err
+		}
+		if b.columns[t.outputs[i]].Type.Nullable {
+			fields[i].Type = fields[i].Type.WithNullable(true)
+		}
+	}
+	trigger.Plan = *b.plan(t, fields)
 	return trigger, nil
 }
 
@@ -227,7 +241,7 @@ func (a *analysis) followAggregate(n *aggregate, input flow) flow {
 		f.keys = append(f.keys, key.id)
 	}
 	for _, call := range n.calls {
-		origin := TriggerColumn{Role: roleOf(call), Reads: a.reads(call.args...), Copies: -1}
+		origin := TriggerColumn{Role: roleOf(call), Reads: a.reads(call.args...), Copies: -1, Conditional: call.function.Conditions > 0}
 		if len(call.args) > call.function.Conditions {
 			origin.Copies = a.originOf(call.args[0], false).Copies
 			// A condition picks the rows that count, as a filter does.
@@ -294,6 +308,7 @@ func eitherOrigin(x, y TriggerColumn) TriggerColumn {
 	if x.Copies != y.Copies {
 		x.Copies = -1
 	}
+	x.Conditional = x.Conditional || y.Conditional
 	x.Reads, x.Constant = ascending(slices.Concat(x.Reads, y.Reads)), x.Constant && y.Constant
 	return x
 }
