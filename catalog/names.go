@@ -131,3 +131,40 @@ func (t *Table) Position(name string) (int, error) {
 	}
 	return 0, sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, t.Name).Suggest(name, names)
 }
+
+// SplitNames reads a list of names, and folds the case of those not in quotes.
+func SplitNames(list string, separator rune) (names []string, ok bool) {
+	for rest := strings.TrimSpace(list); rest != ""; {
+		var name string
+		if name, rest, ok = cutName(rest, separator); ok && rest != "" {
+			rest, ok = strings.CutPrefix(rest, string(separator))
+			rest = strings.TrimSpace(rest)
+			ok = ok && rest != ""
+		}
+		if !ok {
+			return nil, false
+		}
+		names = append(names, name)
+	}
+	return names, true
+}
+
+// cutName removes a name, and the spaces after it, from the start of a list.
+func cutName(list string, separator rune) (name, rest string, ok bool) {
+	if list[0] != '"' {
+		end := strings.IndexAny(list, " \t\r\n"+string(separator))
+		if end < 0 {
+			end = len(list)
+		}
+		return strings.ToLower(list[:end]), strings.TrimSpace(list[end:]), end > 0
+	}
+	var pieces []string
+	for rest = list; strings.HasPrefix(rest, `"`); {
+		var piece string
+		if piece, rest, ok = strings.Cut(rest[1:], `"`); !ok {
+			return "", "", false
+		}
+		pieces = append(pieces, piece)
+	}
+	return strings.Join(pieces, `"`), strings.TrimSpace(rest), true
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/table"
 )
@@ -35,11 +36,12 @@ type Options struct {
 
 // Engine is an open database.
 type Engine struct {
-	store    *table.Store
-	writer   *mv.Writer
-	zone     *time.Location
-	defaults *settings
-	logger   *slog.Logger
+	store     *table.Store
+	writer    *mv.Writer
+	zone      *time.Location
+	defaults  *settings
+	logger    *slog.Logger
+	described pgcatalog.Server
 	// temporaries numbers the sessions' temporary schemas.
 	temporaries atomic.Uint64
 
@@ -50,6 +52,7 @@ type Engine struct {
 func Open(options Options) (*Engine, error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
+	e.described.Owner, e.described.Started = Administrator, time.Now()
 	var err error
 	if e.defaults, err = defaultSettings(e.zone); err != nil {
 		return nil, err

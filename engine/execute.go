@@ -36,6 +36,7 @@ type execution struct {
 	env      fn.Env
 	planning planner.Context
 	held     *table.Snapshot
+	catalogs catalogs
 	notices  []notice
 }
 
@@ -87,7 +88,7 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Objects: x}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	}

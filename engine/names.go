@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
+	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -19,10 +20,13 @@ func (s *Session) resolverOf(cat *catalog.Snapshot) catalog.Resolver {
 }
 
 func isVirtualTable(schema, name string) bool {
-	return schema == catalog.SystemSchema && system.Has(name)
+	return schema == catalog.SystemSchema && system.Has(name) || pgcatalog.Has(schema, name)
 }
 
 func (x *execution) virtualRelation(schema, name string) (*planner.Relation, error) {
+	if schema != catalog.SystemSchema {
+		return x.Catalogs().Relation(schema, name), nil
+	}
 	return system.Relation(x.snapshot(), x.temporary.schema, name)
 }
 
@@ -77,37 +81,11 @@ func errReadOnlySchema(name string) error {
 
 // searchPath reads a list of names, some perhaps in quotes. As in PostgreSQL, they need not be schemas.
 func searchPath(s *settings, value string) (string, error) {
-	s.searchPath = nil
-	for rest := strings.TrimSpace(value); rest != ""; {
-		var name string
-		var ok bool
-		if name, rest, ok = cutName(rest); ok && rest != "" {
-			rest, ok = strings.CutPrefix(rest, ",")
-			rest = strings.TrimSpace(rest)
-			ok = ok && rest != ""
-		}
-		if !ok {
-			return "", invalid("List syntax is invalid.")
-		}
-		s.searchPath = append(s.searchPath, name)
+	var ok bool
+	if s.searchPath, ok = catalog.SplitNames(value, ','); !ok {
+		return "", invalid("List syntax is invalid.")
 	}
 	return value, nil
-}
-
-// cutName removes a name, and the spaces after it, from the start of a list.
-func cutName(list string) (name, rest string, ok bool) {
-	if list[0] != '"' {
-		end := strings.IndexAny(list+",", ", \t\r\n")
-		return strings.ToLower(list[:end]), strings.TrimSpace(list[end:]), end > 0
-	}
-	for rest = list; strings.HasPrefix(rest, `"`); {
-		var piece string
-		if piece, rest, ok = strings.Cut(rest[1:], `"`); !ok {
-			return "", "", false
-		}
-		name += `"` + piece
-	}
-	return name[1:], strings.TrimSpace(rest), true
 }
 
 // quotePath prints schemas as the value of search_path.

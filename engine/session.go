@@ -119,7 +119,9 @@ func (s *Session) TxStatus() byte {
 }
 
 // TextOptions says how the session reads and prints values.
-func (s *Session) TextOptions() column.TextOptions { return column.TextOptions{Zone: s.settings.zone} }
+func (s *Session) TextOptions() column.TextOptions {
+	return column.TextOptions{Zone: s.settings.zone, Objects: sessionObjects{s}}
+}
 
 // ChangedSettings yields the settings that clients are told about and that have
 // changed since the last call. The first call yields them all.

@@ -57,6 +57,7 @@ const (
 	SerializationFailure          Code = "40001"
 	InsufficientPrivilege         Code = "42501"
 	SyntaxError                   Code = "42601"
+	InvalidName                   Code = "42602"
 	NameTooLong                   Code = "42622"
 	DuplicateColumn               Code = "42701"
 	AmbiguousColumn               Code = "42702"

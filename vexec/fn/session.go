@@ -8,22 +8,18 @@ import (
 )
 
 func init() {
-	register := func(name string, aliases []string, description string, read func(*Env) string) {
+	register := func(name string, aliases []string, description string, t *column.Type, read func(*Env) string) {
 		Register(Function{Name: name, Aliases: aliases, Signature: name + "()", Description: description,
 			Example: "isNull(" + name + "())", Answer: "f",
 			Bind: func(env *Env, args []Arg) (*Call, error) {
-				return fixed(stable(column.ConstString(column.TypeString, read(env))))(env, args)
+				return fixed(stable(column.ConstString(t, read(env))))(env, args)
 			}})
 	}
-	register("current_user", []string{"session_user", "current_role", "currentUser", "user"}, "The session's role.",
+	register("current_user", []string{"session_user", "current_role", "currentUser", "user"}, "The session's role.", column.TypeName,
 		func(env *Env) string { return env.User })
-	register("current_database", []string{"current_catalog"}, "The database that the session connected to.",
+	register("current_database", []string{"current_catalog"}, "The database that the session connected to.", column.TypeName,
 		func(env *Env) string { return env.Database })
-	register("current_schema", nil, "The schema in which new tables are made.",
-		func(*Env) string { return "public" })
-	register("currentDatabase", nil, "The current schema, as the system tables name it.",
-		func(*Env) string { return "default" })
-	register("version", nil, "The version of PostgreSQL that pgch speaks, in the form that drivers expect.",
+	register("version", nil, "The version of PostgreSQL that pgch speaks, in the form that drivers expect.", column.TypeString,
 		func(env *Env) string {
 			version, _ := env.setting("server_version")
 			return "PostgreSQL " + version

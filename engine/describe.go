@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/system/pgcatalog"
+)
+
+// catalogs is a statement's view of pg_catalog, which few statements need.
+type catalogs struct {
+	once   sync.Once
+	reader *pgcatalog.Reader
+}
+
+// Catalogs implements pgcatalog.Source.
+func (x *execution) Catalogs() *pgcatalog.Reader {
+	x.catalogs.once.Do(func() {
+		x.catalogs.reader = &pgcatalog.Reader{
+			Server: &x.engine.described, Names: x.resolver(), Snapshot: x.snapshot,
+			Database: x.database, Session: sessionState{x},
+		}
+	})
+	return x.catalogs.reader
+}
+
+// ObjectName implements column.Objects.
+func (x *execution) ObjectName(t *column.Type, oid uint32) (string, bool) {
+	return x.Catalogs().ObjectName(t, oid)
+}
+
+// ObjectOID implements column.Objects.
+func (x *execution) ObjectOID(t *column.Type, name string) (uint32, error) {
+	return x.Catalogs().ObjectOID(t, name)
+}
+
+// sessionObjects is the column.Objects for parameters and results, which belong to no one execution.
+type sessionObjects struct{ *Session }
+
+func (s sessionObjects) reader() *pgcatalog.Reader {
+	cat := s.engine.store.Catalog()
+	if s.txn != nil {
+		cat = s.txn.Catalog()
+	}
+	return &pgcatalog.Reader{Server: &s.engine.described, Names: s.resolverOf(cat), Database: s.database}
+}
+
+func (s sessionObjects) ObjectName(t *column.Type, oid uint32) (string, bool) {
+	return s.reader().ObjectName(t, oid)
+}
+
+func (s sessionObjects) ObjectOID(t *column.Type, name string) (uint32, error) {
+	return s.reader().ObjectOID(t, name)
+}
+
+// sessionState implements pgcatalog.Session.
+type sessionState struct{ *execution }
+
+func (x sessionState) Settings() []pgcatalog.Setting {
+	all := make([]pgcatalog.Setting, len(parameters))
+	for i, p := range parameters {
+		key := strings.ToLower(p.name)
+		value, _ := x.setting(key)
+		all[i] = pgcatalog.Setting{
+			Name: p.name, Value: value, Description: p.description,
+			Boot: x.engine.defaults.values[key], Reset: x.initial.values[key], ReadOnly: p.accept == nil,
+		}
+	}
+	return all
+}
+
+func (x sessionState) PreparedStatements() []pgcatalog.PreparedStatement { return nil }
+func (x sessionState) Cursors() []pgcatalog.Cursor                       { return nil }
+func (x sessionState) Backends() []pgcatalog.Backend                     { return nil }
