@@ -37,7 +37,7 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 	}
 	rows, err := x.load(to, fields, func(load *mv.Load) error {
 		x.spoke = true
-		data, err := x.client.CopyIn(options.Format == formats.Binary, len(fields))
+		data, err := x.client.CopyIn(x.ctx, options.Format == formats.Binary, len(fields))
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func (x *execution) Catalogs() *pgcatalog.Reader {
 	x.catalogs.once.Do(func() {
 		x.catalogs.reader = &pgcatalog.Reader{
 			Server: &x.engine.described, Names: x.resolver(), Snapshot: x.snapshot,
-			Database: x.database, Session: sessionState{x},
+			Database: x.database, PID: x.ID(), Session: sessionState{x},
 		}
 	})
 	return x.catalogs.reader
@@ -69,7 +69,3 @@ func (x sessionState) Settings() []pgcatalog.Setting {
 	}
 	return all
 }
-
-func (x sessionState) PreparedStatements() []pgcatalog.PreparedStatement { return nil }
-func (x sessionState) Cursors() []pgcatalog.Cursor                       { return nil }
-func (x sessionState) Backends() []pgcatalog.Backend                     { return nil }

@@ -32,7 +32,12 @@ type Options struct {
 	// Zone is the server's time zone, from column.LoadZone. It is UTC if nil.
 	Zone   *time.Location
 	Logger *slog.Logger
+	// MaxConnections is how many sessions there may be at once, or 0 for DefaultMaxConnections.
+	MaxConnections int
 }
+
+// DefaultMaxConnections keeps a runaway pool from taking the descriptors that files need.
+const DefaultMaxConnections = 1000
 
 // Engine is an open database.
 type Engine struct {
@@ -44,6 +49,7 @@ type Engine struct {
 	described pgcatalog.Server
 	// temporaries numbers the sessions' temporary schemas.
 	temporaries atomic.Uint64
+	sessions    sessions
 
 	generatedPassword string
 }
@@ -53,8 +59,9 @@ func Open(options Options) (*Engine, error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
 	e.described.Owner, e.described.Started = Administrator, time.Now()
+	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	var err error
-	if e.defaults, err = defaultSettings(e.zone); err != nil {
+	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
 	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Logger: logger}); err != nil {

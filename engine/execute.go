@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -19,13 +21,15 @@ const maxAttempts = 32
 
 var errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
 
-// execution is one run of a statement. A session may have several, since a
-// client can leave one waiting in Rows while it runs another.
+// execution is one run of a statement. A session may have several, since the
+// query of a portal waits between fetches while other statements run.
 type execution struct {
 	*Session
 	ctx       context.Context
 	statement *Statement
 	client    Client
+	// portal, if set, takes the rows of a query to send later.
+	portal *Portal
 	// alone says that the statement is a whole transaction.
 	alone bool
 	// spoke says that the client has seen part of this run, so there can be no other.
@@ -36,8 +40,12 @@ type execution struct {
 	env      fn.Env
 	planning planner.Context
 	held     *table.Snapshot
-	catalogs catalogs
-	notices  []notice
+	// storage is held, as plans read it.
+	storage vexec.Storage
+	// streaming says that a portal has taken over held.
+	streaming bool
+	catalogs  catalogs
+	notices   []notice
 }
 
 type notice struct {
@@ -49,35 +57,48 @@ type notice struct {
 // command tag. With last, it also commits the implicit transaction.
 func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.Vector, client Client, last bool) (tag string, err error) {
 	defer s.failOn(&err)
-	if st, err = st.under(s.settings); err != nil {
+	ctx, stop := s.limitTime(ctx)
+	defer stop(&err)
+	return s.execute(ctx, st, params, client, nil, last)
+}
+
+// limitTime applies statement_timeout. The function ends it, and names it in an error that it caused.
+func (s *Session) limitTime(ctx context.Context) (context.Context, func(*error)) {
+	if s.settings.timeout == 0 {
+		return ctx, func(*error) {}
+	}
+	limited, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(s.settings.timeout, func() { cancel(errTimeout) })
+	return limited, func(err *error) {
+		if *err != nil && context.Cause(limited) == errTimeout && sqlerr.From(*err).Code == sqlerr.QueryCanceled {
+			*err = errTimeout
+		}
+		timer.Stop()
+		cancel(nil)
+	}
+}
+
+func (s *Session) execute(ctx context.Context, st *Statement, params []*column.Vector, client Client, portal *Portal, last bool) (tag string, err error) {
+	if st, err = s.reread(st); err != nil {
 		return "", err
 	}
 	if err := s.admit(st.tree); err != nil {
 		return "", err
 	}
-	if timeout := s.settings.timeout; timeout > 0 {
-		var cancel context.CancelCauseFunc
-		ctx, cancel = context.WithCancelCause(ctx)
-		defer cancel(nil)
-		timer := time.AfterFunc(timeout, func() { cancel(errTimeout) })
-		defer timer.Stop()
-		if cursor, ok := client.(Cursor); ok {
-			cursor.KeepTime(timer, timeout)
-		}
-	}
-	first := s.status == idle
+	whole := last && s.status == idle
 	for attempt := 1; ; attempt++ {
-		s.begin()
+		if s.begin(); !whole || s.isolation == serializable {
+			s.isolate(st.tree)
+		}
+		s.showActive(st.text)
 		x := s.newExecution(ctx, st)
-		x.client, x.planning.Params, x.alone = client, params, last && s.status == implicit && s.txn == nil
-		if tag, err = x.attempt(last); err != nil {
-			switch code := sqlerr.From(err).Code; {
-			case code == sqlerr.SerializationFailure && first && last && !x.spoke && attempt < maxAttempts:
-				s.rollback()
-				continue
-			case code == sqlerr.QueryCanceled && context.Cause(ctx) == errTimeout:
-				err = errTimeout
-			}
+		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, last && s.status == implicit && s.txn == nil
+		tag, err = x.attempt(last)
+		// A race for rows is lost only to a commit, so some statement always gets on.
+		if err != nil && whole && !x.spoke && ctx.Err() == nil && sqlerr.From(err).Code == sqlerr.SerializationFailure &&
+			(attempt < maxAttempts || errors.Is(err, table.ErrRowsChanged)) {
+			s.rollback()
+			continue
 		}
 		for _, n := range x.notices {
 			s.notice(n.severity, n.Error)
@@ -88,7 +109,7 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Objects: x}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	}
@@ -102,9 +123,9 @@ func (x *execution) use(options *settings) {
 }
 
 func (x *execution) close() {
-	if x.held != nil {
+	if x.held != nil && !x.streaming {
 		x.held.Release()
-		x.held = nil
+		x.held, x.storage = nil, nil
 	}
 }
 
@@ -126,6 +147,10 @@ func (x *execution) dispatch() (string, error) {
 		return "EXPLAIN", x.explain(tree)
 	case *sql.Insert:
 		return x.insert(tree)
+	case *sql.Update:
+		return x.modify("UPDATE", &tree.Target, tree.Set)
+	case *sql.Delete:
+		return x.modify("DELETE", &tree.Target, nil)
 	case *sql.Copy:
 		return x.copy(tree)
 	case *sql.Analyze:
@@ -149,14 +174,36 @@ func (x *execution) dispatch() (string, error) {
 	case *sql.Begin:
 		return x.beginBlock(tree)
 	case *sql.Commit:
-		return x.endBlock(true)
+		return x.endBlock("COMMIT", tree.Chain)
 	case *sql.Rollback:
-		return x.endBlock(false)
+		return x.endBlock("ROLLBACK", tree.Chain)
+	case *sql.SetTransaction:
+		return "SET", x.setTransaction(tree)
+	case *sql.SetConstraints:
+		x.warnOutsideBlock("SET CONSTRAINTS")
+		return "SET CONSTRAINTS", nil
+	case *sql.Savepoint:
+		return "SAVEPOINT", x.setSavepoint(tree.Name)
+	case *sql.Release:
+		return "RELEASE", x.releaseSavepoint(tree.Name)
+	case *sql.RollbackTo:
+		return "ROLLBACK", x.rollbackToSavepoint(tree.Name)
+	case *sql.Declare:
+		return "DECLARE CURSOR", x.declareCursor(tree)
+	case *sql.Fetch:
+		return x.fetch(tree)
+	case *sql.Close:
+		return x.closeCursor(tree.Name)
+	case *sql.Prepare:
+		return "PREPARE", x.prepare(tree)
+	case *sql.Execute:
+		return x.executePrepared(tree)
 	case *sql.Deallocate:
-		if tree.Name == "" {
-			return "DEALLOCATE ALL", x.client.Deallocate("")
-		}
-		return "DEALLOCATE", x.client.Deallocate(tree.Name)
+		return x.deallocate(tree.Name)
+	case *sql.Discard:
+		return "DISCARD " + strings.ToUpper(tree.What), x.discard(tree.What)
+	case *sql.Unlisten:
+		return "UNLISTEN", nil
 	}
 	return x.runDDL(x.statement.tree)
 }
@@ -165,11 +212,13 @@ func (x *execution) dispatch() (string, error) {
 func (x *execution) snapshot() *table.Snapshot {
 	switch {
 	case x.held != nil:
+		return x.held
 	case x.txn != nil:
 		x.held = x.txn.Snapshot()
 	default:
 		x.held = x.engine.store.Snapshot()
 	}
+	x.storage = x.serial.storage(x.held)
 	return x.held
 }
 
@@ -188,6 +237,9 @@ func (x *execution) checkWritable(command string) error {
 	if x.readOnly {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
 	}
+	if x.serial != nil {
+		x.serial.wrote = true
+	}
 	return nil
 }
 
@@ -197,9 +249,7 @@ func (x *execution) beginWriting(command string) error {
 	if err := x.checkWritable(command); err != nil {
 		return err
 	}
-	if x.txn == nil {
-		x.txn = x.engine.store.Begin()
-	}
+	x.openTxn()
 	return nil
 }
 
@@ -219,6 +269,16 @@ func (x *execution) warn(n *sqlerr.Error)   { x.queueNotice("WARNING", n) }
 func (x *execution) queueNotice(severity string, n *sqlerr.Error) {
 	if x.options.wants(strings.ToLower(severity)) {
 		x.notices = append(x.notices, notice{severity, n})
+	}
+}
+
+// Sleep implements fn.Session.
+func (x *execution) Sleep(d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-x.ctx.Done():
+		return x.ctx.Err()
 	}
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"strings"
 	"testing"
@@ -64,8 +65,8 @@ func newTester(t testing.TB, setup string) *tester {
 	return c
 }
 
-func (c *tester) Fields(fields []column.Field) error {
-	c.fields, c.rows = fields, nil
+func (c *tester) Columns(columns Columns) error {
+	c.fields, c.rows = columns.Fields, nil
 	return nil
 }
 
@@ -82,8 +83,7 @@ func (c *tester) Rows(b *column.Batch) error {
 	return nil
 }
 
-func (c *tester) CopyIn(bool, int) (io.Reader, error) { return c.input, nil }
-func (c *tester) Deallocate(string) error             { return nil }
+func (c *tester) CopyIn(context.Context, bool, int) (io.Reader, error) { return c.input, nil }
 
 func (c *tester) CopyOut(bool, int) (func([]byte) error, error) {
 	c.output = nil

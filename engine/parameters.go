@@ -18,9 +18,8 @@ import (
 // parameter is a setting that SET and SHOW know.
 type parameter struct {
 	name, initial, description string
-	// accept checks a value, puts its meaning into s, and returns it as SHOW prints
-	// it. It is nil if the parameter cannot be changed.
-	accept func(s *settings, value string) (string, error)
+	// accept is nil if the parameter cannot be changed.
+	accept acceptor
 	// reported parameters are sent to the client whenever they change.
 	reported bool
 	// list parameters take several values.
@@ -29,52 +28,70 @@ type parameter struct {
 	perStatement bool
 }
 
+// acceptor checks a value, puts its meaning into s, and returns it as SHOW prints it.
+type acceptor func(s *settings, value string) (string, error)
+
 const (
 	// serverVersion is the PostgreSQL whose SQL and protocol clients should expect.
 	serverVersion       = "15.0"
 	serverVersionNumber = "150000"
-	transactionReadOnly = "transaction_read_only"
-	readCommitted       = "read committed"
 	noEffect            = "Accepted for compatibility. It cannot change an answer, and has no effect."
 )
 
 var messageLevels = []string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}
 
 // parameters is in the order of SHOW ALL.
-var parameters = []parameter{
-	{name: "application_name", accept: anyText, reported: true, description: "The client's name for itself."},
+var parameters = slices.SortedFunc(slices.Values(append(inertParameters(), ownParameters...)), func(a, b parameter) int {
+	return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name))
+})
+
+var ownParameters = []parameter{
+	{name: "array_nulls", initial: "on", accept: always(true), description: "NULL in an array's text is a null."},
+	{name: "application_name", accept: applicationName, reported: true, description: "The client's name for itself."},
 	{name: "async_insert", initial: "off", accept: boolean, perStatement: true, description: noEffect},
 	{name: "bytea_output", initial: "hex", accept: only("hex", "escape"), description: "How bytea is printed."},
 	{name: "client_encoding", initial: "UTF8", accept: clientEncoding, reported: true, description: "The client's character set."},
 	{name: "client_min_messages", initial: "notice", accept: oneOf(messageLevels...), description: "The least severe message that is sent to the client."},
 	{name: "DateStyle", initial: "ISO, MDY", accept: dateStyle, reported: true, list: true, description: "How dates are printed and read."},
-	{name: "default_transaction_isolation", initial: readCommitted, accept: isolationLevel, description: "The isolation level of new transactions."},
-	{name: "default_transaction_read_only", initial: "off", accept: defaultReadOnly, reported: true, description: "Whether new transactions are read-only."},
+	{name: "default_transaction_deferrable", initial: "off", accept: defaultMode(transactionDeferrable, boolean), description: noEffect},
+	{name: "default_transaction_isolation", initial: readCommitted, accept: defaultMode(transactionIsolation, isolationLevel), description: "The isolation level of new transactions."},
+	{name: "default_transaction_read_only", initial: "off", accept: defaultMode(transactionReadOnly, boolean), reported: true, description: "Whether new transactions are read-only."},
 	{name: "dialect", initial: catalog.DialectPostgres, accept: dialect, description: "Whose meaning SQL has where PostgreSQL and ClickHouse disagree."},
 	{name: "disabled_rewrites", accept: disabledRewrites, list: true, perStatement: true, description: "The planner's rewrites to leave out, by name, or all."},
 	{name: "extra_float_digits", initial: "1", accept: extraFloatDigits, description: "Floats are printed with the fewest digits that read back exactly."},
-	{name: "idle_in_transaction_session_timeout", initial: "0", accept: noTimeout, description: "Idle transactions are never ended."},
+	{name: "idle_in_transaction_session_timeout", initial: "0", accept: idleInTransactionTimeout, description: "How long a client may be silent inside a transaction, or 0 for no limit."},
+	{name: "idle_session_timeout", initial: "0", accept: idleSessionTimeout, description: "How long a client may be silent outside a transaction, or 0 for no limit."},
 	{name: "in_hot_standby", initial: "off", reported: true, description: "The server is not a standby."},
 	{name: "integer_datetimes", initial: "on", reported: true, description: "Binary timestamps are integers."},
 	{name: "IntervalStyle", initial: "postgres", accept: only("postgres", "postgres_verbose", "sql_standard", "iso_8601"), reported: true, description: "How intervals are printed."},
 	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
 	{name: "jit", initial: "off", accept: boolean, description: noEffect},
 	{name: "lc_collate", initial: "C", description: "Text sorts by its bytes."},
+	{name: "lc_ctype", initial: "C.UTF-8", description: "Letters change case by Unicode's rules."},
+	{name: "lc_messages", initial: "C", accept: plainLocale, description: "Messages are in English."},
+	{name: "lc_monetary", initial: "C", accept: plainLocale, description: "How to_char prints a currency."},
+	{name: "lc_numeric", initial: "C", accept: plainLocale, description: "How to_char prints numbers."},
+	{name: "lc_time", initial: "C", accept: plainLocale, description: "How to_char names days and months."},
 	{name: "lock_timeout", initial: "0", accept: anyTimeout, description: "No statement waits for a lock, so this has no effect."},
+	{name: "max_connections", description: "The most sessions that there can be at once."},
 	{name: "max_identifier_length", initial: "63", description: "The longest name that every client can handle."},
 	{name: "max_insert_threads", initial: "0", accept: threadCount, perStatement: true, description: noEffect},
 	{name: "max_threads", initial: "0", accept: maxThreads, perStatement: true, description: "The most cores that a statement uses, or 0 for all."},
+	{name: "quote_all_identifiers", initial: "off", accept: always(false), description: "Definitions are printed with quotes only where needed."},
+	{name: "role", initial: "none", accept: role, description: "The role that the session acts as, if not its user's."},
 	{name: "search_path", initial: `"$user", public`, accept: searchPath, list: true, description: "The schemas in which names are looked up."},
 	{name: "server_encoding", initial: "UTF8", reported: true, description: "The character set of stored text."},
 	{name: "server_version", reported: true, description: "The version of PostgreSQL that pgch follows, and its own."},
 	{name: "server_version_num", initial: serverVersionNumber, description: "The version of PostgreSQL that pgch follows, as a number."},
-	{name: "session_authorization", reported: true, description: "The user who logged in."},
-	{name: "standard_conforming_strings", initial: "on", accept: alwaysOn, reported: true, description: "In the dialect postgres, a backslash in '...' is itself."},
+	{name: "session_authorization", accept: ownUser, reported: true, description: "The user who logged in."},
+	{name: "standard_conforming_strings", initial: "on", accept: always(true), reported: true, description: "In the dialect postgres, a backslash in '...' is itself."},
 	{name: "statement_timeout", initial: "0", accept: statementTimeout, description: "How long a statement may run, or 0 for no limit."},
 	{name: "synchronous_commit", initial: "on", accept: oneOf("on", "off", "local", "remote_write", "remote_apply"), description: "Every commit is synced, whatever this says."},
 	{name: "TimeZone", accept: timeZone, reported: true, description: "The zone in which the session prints and reads instants."},
-	{name: "transaction_isolation", initial: readCommitted, accept: isolationLevel, description: "The isolation level of this transaction."},
+	{name: transactionDeferrable, initial: "off", accept: boolean, description: noEffect},
+	{name: transactionIsolation, initial: readCommitted, accept: isolationLevel, description: "The isolation level of this transaction."},
 	{name: transactionReadOnly, initial: "off", accept: boolean, description: "Whether this transaction is read-only."},
+	{name: "transform_null_equals", initial: "off", accept: always(false), description: "x = NULL is NULL."},
 	{name: "wait_for_async_insert", initial: "on", accept: boolean, perStatement: true, description: noEffect},
 }
 
@@ -85,7 +102,12 @@ func invalid(hint string, args ...any) error {
 
 func anyText(_ *settings, value string) (string, error) { return value, nil }
 
-func oneOf(values ...string) func(*settings, string) (string, error) {
+func applicationName(s *settings, value string) (string, error) {
+	s.application = value
+	return value, nil
+}
+
+func oneOf(values ...string) acceptor {
 	return func(_ *settings, value string) (string, error) {
 		if value = strings.ToLower(value); !slices.Contains(values, value) {
 			return "", invalid("Available values: %s.", strings.Join(values, ", "))
@@ -95,7 +117,7 @@ func oneOf(values ...string) func(*settings, string) (string, error) {
 }
 
 // only accepts one of the values that PostgreSQL has.
-func only(supported string, others ...string) func(*settings, string) (string, error) {
+func only(supported string, others ...string) acceptor {
 	return func(s *settings, value string) (string, error) {
 		if slices.Contains(others, strings.ToLower(value)) {
 			return "", sqlerr.Unsupported("the value %q", value).WithHint("Only %s is.", supported)
@@ -129,17 +151,36 @@ func boolean(_ *settings, value string) (string, error) {
 	return onOff(on), nil
 }
 
-func alwaysOn(s *settings, value string) (string, error) {
-	shown, err := boolean(s, value)
-	if shown == onOff(false) {
-		return "", sqlerr.Unsupported("turning this setting off")
+// always accepts only one of a boolean's values.
+func always(on bool) acceptor {
+	return func(s *settings, value string) (string, error) {
+		shown, err := boolean(s, value)
+		if shown == onOff(!on) {
+			return "", sqlerr.Unsupported("turning this setting %s", shown)
+		}
+		return shown, err
 	}
-	return shown, err
 }
 
-func defaultReadOnly(s *settings, value string) (string, error) {
-	s.readOnly, _ = parseBool(value)
-	return boolean(s, value)
+func ownUser(s *settings, value string) (string, error) {
+	if value != s.values["session_authorization"] {
+		return "", invalid("A session can act only as the user who logged in.")
+	}
+	return value, nil
+}
+
+func role(s *settings, value string) (string, error) {
+	if value == "none" {
+		return value, nil
+	}
+	return ownUser(s, value)
+}
+
+func plainLocale(_ *settings, value string) (string, error) {
+	if language, _, _ := strings.Cut(value, "."); language != "C" && language != "POSIX" && language != "" {
+		return "", sqlerr.Unsupported("the locale %q", column.Excerpt(value)).WithHint("Only C is.")
+	}
+	return value, nil
 }
 
 func integer(value string, lo, hi int) (int, error) {
@@ -183,14 +224,6 @@ func dateStyle(_ *settings, value string) (string, error) {
 	return "ISO, MDY", nil
 }
 
-func isolationLevel(_ *settings, value string) (string, error) {
-	if level := strings.ToLower(value); level == "repeatable read" || level == "serializable" {
-		return "", sqlerr.Unsupported("the isolation level %s", strings.ToUpper(level)).
-			WithHint("Use READ COMMITTED, in which each statement sees one snapshot of all tables.")
-	}
-	return oneOf(readCommitted, "read uncommitted")(nil, value)
-}
-
 func disabledRewrites(s *settings, value string) (string, error) {
 	known := planner.Rewrites()
 	names := listItems(value)
@@ -226,7 +259,7 @@ func maxThreads(s *settings, value string) (string, error) {
 
 func timeZone(s *settings, value string) (string, error) {
 	// A bare number counts hours east, where the POSIX names that LoadZone reads count west.
-	if hours, err := strconv.ParseFloat(value, 64); err == nil && math.Abs(hours) < 100 {
+	if hours, ok := hoursEast(value); ok && math.Abs(hours) < 100 {
 		minutes := int(math.Round(math.Abs(hours) * 60))
 		offset := strings.TrimSuffix(fmt.Sprintf("%02d:%02d", minutes/60, minutes%60), ":00")
 		if value = "<+" + offset + ">-" + offset; hours < 0 {
@@ -238,6 +271,25 @@ func timeZone(s *settings, value string) (string, error) {
 		return "", err
 	}
 	return s.zone.String(), nil
+}
+
+// hoursEast reads a zone that is given as a number or as INTERVAL '...'.
+func hoursEast(value string) (float64, bool) {
+	text, isInterval := strings.CutPrefix(value, "INTERVAL ")
+	if !isInterval {
+		hours, err := strconv.ParseFloat(value, 64)
+		return hours, err == nil
+	}
+	text = strings.Trim(text, "'")
+	if hours, err := strconv.Atoi(text); err == nil {
+		return float64(hours), true
+	}
+	v, err := column.ParseConst(column.TypeInterval, text, column.TextOptions{})
+	if err != nil {
+		return 0, false
+	}
+	months, days, micros := column.SplitInterval(v.Wide(0))
+	return float64(micros) / float64(time.Hour.Microseconds()), months == 0 && days == 0
 }
 
 // timeUnits is in descending order.
@@ -279,10 +331,12 @@ func anyTimeout(_ *settings, value string) (string, error) {
 	return shown, err
 }
 
-func noTimeout(_ *settings, value string) (string, error) {
-	timeout, shown, err := parseTimeout(value)
-	if timeout > 0 {
-		return "", sqlerr.Unsupported("a timeout for idle transactions")
-	}
+func idleSessionTimeout(s *settings, value string) (shown string, err error) {
+	s.idle, shown, err = parseTimeout(value)
+	return shown, err
+}
+
+func idleInTransactionTimeout(s *settings, value string) (shown string, err error) {
+	s.idleInTransaction, shown, err = parseTimeout(value)
 	return shown, err
 }

@@ -30,11 +30,23 @@ func (x *execution) plan(q *sql.Query) (*planner.Plan, error) {
 }
 
 func (x *execution) run(plan vexec.Node, emit func(*column.Batch) error) error {
-	return vexec.Compile(plan).Run(x.ctx, &vexec.Env{Storage: x.snapshot(), Workers: x.options.threads}, emit)
+	x.snapshot()
+	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads}
+	if x.env.Configures {
+		env.Workers = 1
+	}
+	return vexec.Compile(plan).Run(x.ctx, env, emit)
 }
 
 func (x *execution) query(q *sql.Query) (string, error) {
-	rows, err := x.send(x.plan(q))
+	plan, err := x.plan(q)
+	if err == nil && x.portal != nil {
+		if err = x.statement.checkResult(plan.Fields); err == nil {
+			x.portal.rows.source = x.stream(plan.Root)
+		}
+		return "", err
+	}
+	rows, err := x.send(plan, err)
 	return countTag("SELECT ", rows), err
 }
 
@@ -49,7 +61,7 @@ func (x *execution) send(plan *planner.Plan, err error) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := x.sendFields(fields); err != nil {
+	if err := x.sendFields(fields, plan.Origins...); err != nil {
 		return 0, err
 	}
 	var rows int64
@@ -60,12 +72,12 @@ func (x *execution) send(plan *planner.Plan, err error) (int64, error) {
 	return rows, err
 }
 
-func (x *execution) sendFields(fields []column.Field) error {
+func (x *execution) sendFields(fields []column.Field, origins ...planner.Origin) error {
 	if err := x.statement.checkResult(fields); err != nil {
 		return err
 	}
 	x.spoke = true
-	return x.client.Fields(fields)
+	return x.client.Columns(Columns{Fields: fields, Origins: origins})
 }
 
 // sendText sends a result of text, given column by column.

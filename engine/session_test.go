@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"errors"
 	"testing"
 
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -65,7 +63,6 @@ func TestTransactionModes(t *testing.T) {
 	}
 	c.fails("BEGIN; SET TRANSACTION READ ONLY; INSERT INTO t VALUES (1)", sqlerr.ReadOnlyTransaction)
 	c.run("ROLLBACK; INSERT INTO t VALUES (1)")
-	c.fails("BEGIN ISOLATION LEVEL SERIALIZABLE", sqlerr.FeatureNotSupported)
 	c.fails("INSERT INTO t VALUES (1); OPTIMIZE TABLE t", sqlerr.ActiveTransaction)
 	c.run("SET default_transaction_read_only = on")
 	c.fails("INSERT INTO t VALUES (1)", sqlerr.ReadOnlyTransaction)
@@ -79,21 +76,9 @@ func TestOpenTransactionCannotMissANewView(t *testing.T) {
 	c.want("SELECT count() FROM t", "0")
 }
 
-type abandoning struct{ *tester }
-
-func (abandoning) Rows(*column.Batch) error { return ErrAbandoned }
-
-func TestAbandonedResultKeepsTheTransaction(t *testing.T) {
-	c := newTester(t, "BEGIN")
-	query, _ := c.prepare("SELECT * FROM numbers(100000)")
-	if _, err := c.Execute(t.Context(), query, nil, abandoning{c}, false); !errors.Is(err, ErrAbandoned) || c.TxStatus() != 'T' {
-		t.Errorf("got %v with status %c", err, c.TxStatus())
-	}
-}
-
 type panicking struct{ *tester }
 
-func (panicking) Fields([]column.Field) error { panic("boom") }
+func (panicking) Columns(Columns) error { panic("boom") }
 
 func TestPanicFailsOneStatement(t *testing.T) {
 	c := newTester(t, "")

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,24 +21,26 @@ type settings struct {
 	// values are what SHOW prints, by lower-case name.
 	values map[string]string
 
-	clickHouse       bool
-	zone             *time.Location
-	timeout          time.Duration
-	threads          int
-	readOnly         bool
-	disabledRewrites []string
-	searchPath       []string
+	application                      string
+	clickHouse                       bool
+	zone                             *time.Location
+	timeout, idle, idleInTransaction time.Duration
+	threads                          int
+	modes                            modes
+	disabledRewrites                 []string
+	searchPath                       []string
 }
 
 // maxSettings bounds the custom settings that a client can make a session keep.
 const maxSettings = 1000
 
-func defaultSettings(zone *time.Location) (*settings, error) {
-	s := &settings{values: make(map[string]string)}
+func defaultSettings(zone *time.Location, maxConnections int) (*settings, error) {
+	s := &settings{values: make(map[string]string), modes: modes{isolation: readCommitted}}
 	for _, p := range parameters {
 		s.values[strings.ToLower(p.name)] = p.initial
 	}
 	s.values["server_version"] = serverVersion + " (pgch " + Version() + ")"
+	s.values["max_connections"] = strconv.Itoa(maxConnections)
 	s.searchPath = []string{"$user", catalog.DefaultSchema}
 	return s.with("timezone", zone.String())
 }
@@ -73,6 +76,9 @@ func (s *settings) with(name, value string) (*settings, error) {
 			refusal.Message = fmt.Sprintf("invalid value for parameter %q: %q", p.name, column.Excerpt(value))
 		}
 		return nil, &refusal
+	}
+	if current, ok := s.values[strings.ToLower(name)]; ok && current == shown {
+		return s, nil
 	}
 	changed.values = maps.Clone(s.values)
 	if changed.values[strings.ToLower(name)] = shown; len(changed.values) > maxSettings {
@@ -148,11 +154,16 @@ func splitOptions(options string) (assignments [][2]string, err error) {
 
 // setting looks up a parameter as the statement sees it.
 func (x *execution) setting(name string) (string, bool) {
-	if name = strings.ToLower(name); name == transactionReadOnly {
-		return onOff(x.readOnly || x.status == idle && x.options.readOnly), true
+	name = strings.ToLower(name)
+	modes := x.modes
+	if x.status == idle {
+		modes = x.options.modes
+	}
+	if value, ok := modes.get(name); ok {
+		return value, true
 	}
 	value, ok := x.options.values[name]
-	return value, ok
+	return value, ok || x.custom[name]
 }
 
 // applySettings applies a SETTINGS clause to this statement alone.
@@ -175,8 +186,8 @@ func (x *execution) applySettings(clause []sql.Option) error {
 }
 
 func (x *execution) set(st *sql.Set) error {
-	if st.Local && x.alone {
-		x.warn(sqlerr.New(sqlerr.NoActiveTransaction, "SET LOCAL can only be used in transaction blocks"))
+	if st.Local {
+		x.warnOutsideBlock("SET LOCAL")
 	}
 	p, err := findParameter(st.Name)
 	if err != nil {
@@ -192,30 +203,58 @@ func (x *execution) set(st *sql.Set) error {
 	if st.Values == nil {
 		value = x.initial.values[st.Name]
 	}
-	changed, err := x.settings.with(st.Name, value)
+	return x.assign(st.Name, value, st.Local)
+}
+
+// assign changes a setting, whose name is in lower case, for the session or only for its transaction.
+func (s *Session) assign(name, value string, local bool) error {
+	changed, err := s.settings.with(name, value)
 	if err != nil {
 		return err
 	}
-	if st.Name == transactionReadOnly {
-		x.readOnly = changed.values[st.Name] == onOff(true)
-		return nil
+	if _, isMode := s.modes.get(name); isMode {
+		return s.setMode(name, changed.values[name])
 	}
-	if !st.Local {
-		if x.onCommit, err = x.onCommit.with(st.Name, value); err != nil {
-			return err
+	if !local {
+		kept := changed
+		if s.onCommit != s.settings {
+			if kept, err = s.onCommit.with(name, value); err != nil {
+				return err
+			}
 		}
+		s.onCommit = kept
 	}
-	x.settings = changed
+	if s.settings = changed; strings.Contains(name, ".") && len(s.custom) < maxSettings {
+		s.custom[name] = true
+	}
 	return nil
+}
+
+// Configure implements fn.Session.
+func (x *execution) Configure(name string, value *string, local bool) (string, error) {
+	if name = strings.ToLower(name); value == nil {
+		value = new(x.initial.values[name])
+	}
+	if x.status == idle { // a cursor WITH HOLD reads on after its transaction
+		x.begin()
+	}
+	if err := x.assign(name, *value, local); err != nil {
+		return "", err
+	}
+	x.options = x.settings
+	shown, _ := x.setting(name)
+	return shown, nil
 }
 
 func (x *execution) reset(st *sql.Reset) error {
 	if st.Name != "all" {
 		return x.set(&sql.Set{Name: st.Name})
 	}
-	x.settings, x.onCommit = x.initial, x.initial
+	x.resetAll()
 	return nil
 }
+
+func (s *Session) resetAll() { s.settings, s.onCommit = s.initial, s.initial }
 
 // shown returns the result of SHOW, column by column.
 func (x *execution) shown(st *sql.Show) ([]column.Field, [][]string, error) {

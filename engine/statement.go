@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
@@ -12,21 +13,28 @@ import (
 
 // Statement is a parsed statement of one session. It may be executed many times.
 type Statement struct {
+	// tree is nil if the statement was prepared from an empty text.
 	tree sql.Statement
+	// text is all that was parsed, which positions point into.
+	text string
 	// clickHouse is the dialect that the tree was read in.
 	clickHouse bool
 	// script is set if the statement is one of several, and index says which.
 	script *script
 	index  int
-	// described are the result's columns as the client first learnt them.
-	described []column.Field
+	// params and described are what the client first learnt of the parameters and the result.
+	params    []*column.Type
+	paramOIDs []uint32
+	described Columns
+	// fromSQL marks a statement that PREPARE made, and preparedAt is when it got a name.
+	fromSQL    bool
+	preparedAt time.Time
 	// into is where an INSERT ... VALUES went when it was described.
 	into destination
 }
 
 // script is a text of several statements, one of which may change the dialect for the rest.
 type script struct {
-	text  string
 	count int
 	// reread is the text in the other dialect, once that is needed.
 	reread []sql.Statement
@@ -36,29 +44,30 @@ type script struct {
 func (s *Session) Parse(text string) (statements []*Statement, err error) {
 	defer s.failOn(&err)
 	defer sqlerr.Recover(&err)
-	trees, err := sql.Parse(text, s.settings.dialect())
+	trees, err := sql.ParseIn(text, s.settings.dialect(), s.database)
 	if err != nil {
 		return nil, err
 	}
 	var whole *script
 	if len(trees) > 1 {
-		whole = &script{text: text, count: len(trees)}
+		whole = &script{count: len(trees)}
 	}
 	statements = make([]*Statement, len(trees))
 	for i, tree := range trees {
-		statements[i] = &Statement{tree: tree, clickHouse: s.settings.clickHouse, script: whole, index: i}
+		statements[i] = &Statement{tree: tree, text: text, clickHouse: s.settings.clickHouse, script: whole, index: i}
 	}
 	return statements, nil
 }
 
-// under returns a script's statement as it reads in the dialect that is now set.
+// reread returns a script's statement as it reads in the dialect that is now set.
 // A statement on its own may be a prepared one, and keeps its dialect.
-func (st *Statement) under(now *settings) (_ *Statement, err error) {
+func (s *Session) reread(st *Statement) (_ *Statement, err error) {
+	now := s.settings
 	if st.script == nil || st.clickHouse == now.clickHouse {
 		return st, nil
 	}
 	if st.script.reread == nil {
-		if st.script.reread, err = sql.Parse(st.script.text, now.dialect()); err != nil {
+		if st.script.reread, err = sql.ParseIn(st.text, now.dialect(), s.database); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +75,7 @@ func (st *Statement) under(now *settings) (_ *Statement, err error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "the two dialects divide this text into different statements").
 			WithHint("Send SET dialect on its own.")
 	}
-	return &Statement{tree: st.script.reread[st.index], clickHouse: now.clickHouse}, nil
+	return &Statement{tree: st.script.reread[st.index], text: st.text, clickHouse: now.clickHouse, script: st.script}, nil
 }
 
 // Describe returns the types of a statement's parameters, inferring those that
@@ -77,22 +86,37 @@ func (s *Session) Describe(ctx context.Context, st *Statement, declared []*colum
 	if err := s.admit(st.tree); err != nil {
 		return nil, nil, err
 	}
+	if s.status == inBlock {
+		s.isolate(st.tree)
+	}
 	x := s.newExecution(ctx, st)
 	defer x.close()
 	x.planning.Describe, x.planning.ParamTypes = true, slices.Clone(declared)
 	if fields, err = x.describe(); err != nil {
 		return nil, nil, err
 	}
-	if st.described == nil {
-		st.described = fields
+	if st.params = x.planning.InferredParams(); st.described.Fields == nil {
+		st.described.Fields = fields
 	}
-	return x.planning.InferredParams(), fields, st.checkResult(fields)
+	return st.params, fields, st.checkResult(fields)
 }
 
 func (x *execution) describe() ([]column.Field, error) {
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:
-		return fieldsOf(x.plan(tree))
+		plan, err := x.plan(tree)
+		if err == nil {
+			x.statement.described.Origins = plan.Origins
+		}
+		return fieldsOf(plan, err)
+	case *sql.Declare:
+		_, err := x.plan(tree.Query)
+		return nil, err
+	case *sql.Execute:
+		if prepared := x.prepared[tree.Name]; prepared != nil {
+			_, err := x.arguments(tree, prepared)
+			return nil, err
+		}
 	case *sql.ShowDatabases:
 		return databaseFields, nil
 	case *sql.ShowTables:
@@ -104,7 +128,11 @@ func (x *execution) describe() ([]column.Field, error) {
 		fields, _, err := x.shown(tree)
 		return fields, err
 	case *sql.Insert:
-		return nil, x.describeInsert(tree)
+		return x.describeInsert(tree)
+	case *sql.Update:
+		return x.describeModify(&tree.Target, tree.Set)
+	case *sql.Delete:
+		return x.describeModify(&tree.Target, nil)
 	case *sql.CreateTable:
 		if tree.Query != nil {
 			_, err := x.plan(tree.Query)
@@ -126,7 +154,7 @@ func fieldsOf(plan *planner.Plan, err error) ([]column.Field, error) {
 
 // checkResult refuses a result that the client would decode as other types.
 func (st *Statement) checkResult(fields []column.Field) error {
-	if st.described == nil || slices.EqualFunc(st.described, fields, func(before, now column.Field) bool {
+	if st.described.Fields == nil || slices.EqualFunc(st.described.Fields, fields, func(before, now column.Field) bool {
 		oidBefore, _, _ := before.Type.OID()
 		oidNow, _, _ := now.Type.OID()
 		return oidBefore == oidNow && before.Name == now.Name

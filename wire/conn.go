@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -29,19 +30,18 @@ type conn struct {
 	session *engine.Session
 	result  result
 
-	statements map[string]*statement
-	portals    map[string]*portal
 	// text is the SQL that an error would point into.
 	text string
 	// skipping is set from an error in the extended protocol to the next Sync.
 	skipping bool
+	// idle is set from a ReadyForQuery to the next message.
+	idle bool
 }
 
 func (s *server) newConn(socket net.Conn) *conn {
 	c := &conn{
 		server: s, socket: socket, out: output{w: socket},
-		in:         input{r: bufio.NewReaderSize(socket, bufferBytes), limit: maxLoginMessage},
-		statements: map[string]*statement{}, portals: map[string]*portal{},
+		in: input{r: bufio.NewReaderSize(socket, bufferBytes), limit: maxLoginMessage},
 	}
 	c.result.conn = c
 	return c
@@ -95,11 +95,30 @@ func (c *conn) loop() (err error) {
 	c.in.limit = maxMessage
 	for err == nil && c.server.ctx.Err() == nil {
 		var kind byte
-		if kind, err = c.in.next(); err == nil {
+		if kind, err = c.await(); err == nil {
 			err = c.answer(kind)
 		}
 	}
 	return err
+}
+
+// await moves to the next message, unless the client stays idle for longer than its session allows.
+func (c *conn) await() (byte, error) {
+	limit, expired := c.session.IdleLimit()
+	if !c.idle || limit == 0 {
+		c.idle = false
+		return c.in.next()
+	}
+	c.idle = false
+	if c.socket.SetReadDeadline(time.Now().Add(limit)); c.server.ctx.Err() != nil {
+		return 0, errShutdown // whose own deadline may just have been replaced
+	}
+	defer c.clearDeadlines()
+	kind, err := c.in.next()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = expired
+	}
+	return kind, err
 }
 
 func (c *conn) close() {
@@ -107,7 +126,6 @@ func (c *conn) close() {
 		return
 	}
 	c.server.unregister(c)
-	c.closePortals()
 	c.session.Close()
 	c.work.release()
 }
@@ -172,52 +190,51 @@ func (c *conn) query() error {
 	if err := c.in.decode(&msg); err != nil {
 		return err
 	}
-	delete(c.statements, "")
-	if err := c.closePortal(""); err != nil {
-		return err
-	}
+	c.session.Deallocate("")
+	c.session.ClosePortal("")
 	ctx := c.work.begin(c.server.ctx)
 	defer c.work.end()
-	statements, err := c.parseText(msg.String)
+	if err := c.setText(msg.String); err != nil {
+		return err
+	}
+	statements, err := c.session.Parse(msg.String)
 	if err != nil {
 		return err
 	}
 	if len(statements) == 0 {
 		c.out.send(&pgproto3.EmptyQueryResponse{})
-		return c.endImplicit(ctx)
+		return c.session.Sync(ctx)
 	}
 	for i, st := range statements {
-		c.result.begin(ctx, nil, true)
-		if err := c.runStatement(ctx, st, nil, i == len(statements)-1); err != nil {
+		c.result.begin(nil, true)
+		if err := c.finish(c.session.Execute(ctx, st, nil, &c.result, i == len(statements)-1)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *conn) parseText(text string) ([]*engine.Statement, error) {
-	if err := column.CheckText(text); err != nil {
-		return nil, err
+func (c *conn) setText(text string) error {
+	err := column.CheckText(text)
+	if err == nil {
+		c.text = text
 	}
-	c.text = text
-	return c.session.Parse(text)
+	return err
 }
 
-// runStatement streams a statement's whole result through c.result.
-func (c *conn) runStatement(ctx context.Context, st *engine.Statement, params []*column.Vector, last bool) error {
+// finish follows the rows that a statement has sent through c.result. An empty tag means that there are more.
+func (c *conn) finish(tag string, err error) error {
 	defer c.result.end()
-	inBlock := c.session.TxStatus() != statusIdle
-	tag, err := c.session.Execute(ctx, st, params, &c.result, last)
-	if err != nil {
+	switch {
+	case err != nil:
 		return cmp.Or(c.result.broken(), err)
-	}
-	if c.result.copyingOut {
+	case tag == "":
+		c.out.send(&pgproto3.PortalSuspended{})
+		return nil
+	case c.result.copyingOut:
 		c.out.send(&pgproto3.CopyDone{})
 	}
 	c.complete(tag)
-	if inBlock && c.session.TxStatus() == statusIdle {
-		c.closePortals()
-	}
 	return nil
 }
 
@@ -227,26 +244,8 @@ func (c *conn) complete(tag string) {
 	endMessage(c.out.buf[start:])
 }
 
-// statusIdle is a session's status outside a transaction block.
-const statusIdle = 'I'
-
-// endImplicit commits the implicit transaction, if there is one.
-func (c *conn) endImplicit(ctx context.Context) error {
-	if c.session.TxStatus() != statusIdle {
-		return nil
-	}
-	if err := c.closePortals(); err != nil {
-		return err
-	}
-	return c.session.Sync(ctx)
-}
-
 // fail aborts the transaction and tells the client why.
 func (c *conn) fail(e *sqlerr.Error) {
-	for _, p := range c.portals {
-		p.abandon()
-		p.started, p.err = true, errAborted
-	}
 	c.session.Fail()
 	c.log(e)
 	c.out.send(report("ERROR", e, c.text))
@@ -275,12 +274,8 @@ func (c *conn) reportSettings() {
 }
 
 func (c *conn) ready() error {
-	status := c.session.TxStatus()
-	if status == statusIdle {
-		c.closePortals()
-	}
 	c.reportSettings()
-	c.out.buf = append(c.out.buf, 'Z', 0, 0, 0, 5, status)
-	c.text = ""
+	c.out.buf = append(c.out.buf, 'Z', 0, 0, 0, 5, c.session.TxStatus())
+	c.text, c.idle = "", true
 	return c.out.flush()
 }

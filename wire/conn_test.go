@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"context"
 	"errors"
 	"io"
@@ -120,3 +121,6 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+// firstMessage returns the size of the message that buf starts with.
+func firstMessage(buf []byte) int { return 1 + int(binary.BigEndian.Uint32(buf[1:])) }

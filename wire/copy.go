@@ -43,7 +43,7 @@ func (r *result) CopyOut(binary bool, columns int) (func(row []byte) error, erro
 	}, out.err
 }
 
-func (r *result) CopyIn(binary bool, columns int) (io.Reader, error) {
+func (r *result) CopyIn(ctx context.Context, binary bool, columns int) (io.Reader, error) {
 	c := r.conn
 	if r.syncFollows {
 		// A client that did not know it was starting a COPY sends another Sync after
@@ -57,8 +57,8 @@ func (r *result) CopyIn(binary bool, columns int) (io.Reader, error) {
 	if err := c.out.flush(); err != nil {
 		return nil, err
 	}
-	reader := &copyReader{conn: c, ctx: r.ctx, interrupted: make(chan struct{})}
-	reader.unwatch = context.AfterFunc(r.ctx, reader.interrupt)
+	reader := &copyReader{conn: c, ctx: ctx, interrupted: make(chan struct{})}
+	reader.unwatch = context.AfterFunc(ctx, reader.interrupt)
 	r.copyingIn = reader
 	return reader, nil
 }

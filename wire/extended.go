@@ -1,9 +1,6 @@
 package wire
 
 import (
-	"cmp"
-	"math"
-
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgch/pgch/column"
@@ -11,85 +8,20 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// statement is a prepared statement.
-type statement struct {
-	text      string
-	parsed    *engine.Statement // nil if the text is empty
-	params    []*column.Type
-	paramOIDs []uint32
-	fields    []column.Field // nil if it returns no rows
-}
-
 func (c *conn) parse() error {
 	var msg pgproto3.Parse
 	if err := c.in.decode(&msg); err != nil {
 		return err
 	}
-	if msg.Name == "" {
-		delete(c.statements, "")
-	} else if c.statements[msg.Name] != nil {
-		return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", msg.Name)
-	}
-	ctx := c.work.begin(c.server.ctx)
-	defer c.work.end()
-	parsed, err := c.parseText(msg.Query)
-	if err != nil {
+	if err := c.setText(msg.Query); err != nil {
 		return err
 	}
-	if len(parsed) > 1 {
-		return sqlerr.New(sqlerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+	defer c.work.end()
+	if err := c.session.Prepare(c.work.begin(c.server.ctx), msg.Name, msg.Query, msg.ParameterOIDs); err != nil {
+		return err
 	}
-	st := &statement{text: msg.Query}
-	if len(parsed) == 1 {
-		declared, err := declaredTypes(msg.ParameterOIDs)
-		if err != nil {
-			return err
-		}
-		st.parsed = parsed[0]
-		if st.params, st.fields, err = c.session.Describe(ctx, st.parsed, declared); err != nil {
-			return err
-		}
-		if len(st.params) > math.MaxUint16 {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a prepared statement can have at most %d parameters", math.MaxUint16)
-		}
-		st.paramOIDs = make([]uint32, len(st.params))
-		for i, t := range st.params {
-			if st.paramOIDs[i], _, _ = t.OID(); i < len(declared) && declared[i] != nil {
-				st.paramOIDs[i] = msg.ParameterOIDs[i]
-			}
-		}
-	}
-	c.statements[msg.Name] = st
 	c.out.send(&pgproto3.ParseComplete{})
 	return nil
-}
-
-// declaredTypes has nil for the parameters whose types are left to the server.
-func declaredTypes(oids []uint32) ([]*column.Type, error) {
-	types := make([]*column.Type, len(oids))
-	for i, oid := range oids {
-		if oid == 0 {
-			continue
-		}
-		t, ok := column.TypeOfOID(oid)
-		if !ok {
-			return nil, sqlerr.Unsupported("the type of parameter $%d, with OID %d,", i+1, oid)
-		}
-		if t.Kind != column.Unknown {
-			types[i] = t
-		}
-	}
-	return types, nil
-}
-
-func (c *conn) statement(name string) (*statement, error) {
-	switch st := c.statements[name]; {
-	case st != nil:
-		return st, nil
-	case name == "":
-		return nil, sqlerr.New(sqlerr.InvalidStatementName, "unnamed prepared statement does not exist")
-	}
-	return nil, sqlerr.New(sqlerr.InvalidStatementName, "prepared statement %q does not exist", name)
 }
 
 // formats holds the format codes of a Bind: none, one for all, or one for each.
@@ -116,41 +48,39 @@ func (c *conn) bind() error {
 	if err := c.in.decode(&msg); err != nil {
 		return err
 	}
-	st, err := c.statement(msg.PreparedStatement)
+	st, err := c.session.Prepared(msg.PreparedStatement)
 	if err != nil {
 		return err
 	}
-	if len(msg.Parameters) != len(st.params) {
+	types, _ := st.Params()
+	if len(msg.Parameters) != len(types) {
 		return violation("bind message supplies %d parameters, but prepared statement %q requires %d",
-			len(msg.Parameters), msg.PreparedStatement, len(st.params))
+			len(msg.Parameters), msg.PreparedStatement, len(types))
 	}
-	if err := formats(msg.ParameterFormatCodes).check(len(st.params), "parameter"); err != nil {
+	if err := formats(msg.ParameterFormatCodes).check(len(types), "parameter"); err != nil {
 		return err
 	}
-	if st.fields != nil {
-		if err := formats(msg.ResultFormatCodes).check(len(st.fields), "result"); err != nil {
+	if fields := c.session.ResultOf(st).Fields; fields != nil {
+		if err := formats(msg.ResultFormatCodes).check(len(fields), "result"); err != nil {
 			return err
 		}
 	}
-	if msg.DestinationPortal == "" {
-		if err := c.closePortal(""); err != nil {
-			return err
-		}
-	} else if c.portals[msg.DestinationPortal] != nil {
-		return sqlerr.New(sqlerr.DuplicateCursor, "portal %q already exists", msg.DestinationPortal)
-	}
-	params, err := st.decodeParams(msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
+	params, err := decodeParams(st, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
 	if err != nil {
 		return err
 	}
-	c.portals[msg.DestinationPortal] = &portal{statement: st, values: params, formats: msg.ResultFormatCodes}
+	p, err := c.session.Bind(msg.DestinationPortal, st, params)
+	if err != nil {
+		return err
+	}
+	p.Formats = msg.ResultFormatCodes
 	c.out.send(&pgproto3.BindComplete{})
 	return nil
 }
 
 // decodeParams returns a one-row constant for each value.
-func (st *statement) decodeParams(values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
-	types := st.params
+func decodeParams(st *engine.Statement, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
+	types, _ := st.Params()
 	params := column.NewBatch(types).Cols
 	fields := make([]string, len(values))
 	for i, value := range values {
@@ -166,7 +96,7 @@ func (st *statement) decodeParams(values [][]byte, f formats, opts column.TextOp
 			_, err = column.TextDecoder(types[i], opts)(params[i], fields[i:i+1])
 		}
 		if err != nil {
-			return nil, st.parsed.ExplainParam(i+1, err)
+			return nil, st.ExplainParam(i+1, err)
 		}
 		params[i].Shape = column.Const
 	}
@@ -183,18 +113,19 @@ func (c *conn) describe() error {
 	}
 	switch msg.ObjectType {
 	case objectStatement:
-		st, err := c.statement(msg.Name)
+		st, err := c.session.Prepared(msg.Name)
 		if err != nil {
 			return err
 		}
-		c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: st.paramOIDs})
-		c.describeRows(st.fields, nil)
+		_, oids := st.Params()
+		c.out.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
+		c.describeRows(c.session.ResultOf(st), nil)
 	case objectPortal:
-		p, err := c.portal(msg.Name)
+		p, err := c.session.Portal(msg.Name)
 		if err != nil {
 			return err
 		}
-		c.describeRows(p.fields, p.formats)
+		c.describeRows(p.Columns(), p.Formats)
 	default:
 		return violation("invalid DESCRIBE message subtype %d", msg.ObjectType)
 	}
@@ -206,11 +137,11 @@ func (c *conn) execute() error {
 	if err := c.in.decode(&msg); err != nil {
 		return err
 	}
-	p, err := c.portal(msg.Portal)
+	p, err := c.session.Portal(msg.Portal)
 	if err != nil {
 		return err
 	}
-	if p.parsed == nil {
+	if p.Statement().Empty() {
 		c.out.send(&pgproto3.EmptyQueryResponse{})
 		return nil
 	}
@@ -222,18 +153,10 @@ func (c *conn) execute() error {
 	}
 	ctx := c.work.begin(c.server.ctx)
 	defer c.work.end()
-	c.text = p.text
-	limit := int(int32(msg.MaxRows))
-	switch {
-	case p.fields != nil && (p.started || limit > 0):
-		return c.fetch(ctx, p, limit)
-	case p.started:
-		return cmp.Or[error](p.err, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "portal %q cannot be run", msg.Portal))
-	}
-	p.started = true
-	c.result.begin(ctx, p.formats, false)
+	c.text = p.Statement().Text()
+	c.result.begin(p.Formats, false)
 	c.result.syncFollows = next == msgSync
-	return c.runStatement(ctx, p.parsed, p.values, next == msgSync)
+	return c.finish(c.session.Run(ctx, p, int64(int32(msg.MaxRows)), &c.result, next == msgSync))
 }
 
 func (c *conn) closeObject() error {
@@ -243,11 +166,9 @@ func (c *conn) closeObject() error {
 	}
 	switch msg.ObjectType {
 	case objectStatement:
-		delete(c.statements, msg.Name)
+		c.session.Deallocate(msg.Name)
 	case objectPortal:
-		if err := c.closePortal(msg.Name); err != nil {
-			return err
-		}
+		c.session.ClosePortal(msg.Name)
 	default:
 		return violation("invalid CLOSE message subtype %d", msg.ObjectType)
 	}
@@ -257,5 +178,5 @@ func (c *conn) closeObject() error {
 
 func (c *conn) sync() error {
 	defer c.work.end()
-	return c.endImplicit(c.work.begin(c.server.ctx))
+	return c.session.Sync(c.work.begin(c.server.ctx))
 }

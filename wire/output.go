@@ -33,9 +33,6 @@ func beginMessage(dst []byte, kind byte) []byte { return append(dst, kind, 0, 0,
 
 func endMessage(message []byte) { binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1)) }
 
-// firstMessage returns the size of the message that buf starts with.
-func firstMessage(buf []byte) int { return 1 + int(binary.BigEndian.Uint32(buf[1:])) }
-
 func (o *output) flush() error {
 	if o.err == nil && len(o.buf) > 0 {
 		if _, err := o.w.Write(o.buf); err != nil {

@@ -1,14 +1,13 @@
 package wire
 
 import (
-	"context"
 	"encoding/binary"
-	"maps"
 	"unsafe"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -20,7 +19,6 @@ var errRowTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "a result row is la
 // result is the engine.Client of one statement at a time. It streams rows to the connection.
 type result struct {
 	conn    *conn
-	ctx     context.Context
 	formats formats
 	// describe asks for a RowDescription, which the extended protocol sends apart.
 	describe bool
@@ -32,8 +30,8 @@ type result struct {
 	copyingOut bool
 }
 
-func (r *result) begin(ctx context.Context, f formats, describe bool) {
-	r.ctx, r.formats, r.describe, r.syncFollows = ctx, f, describe, false
+func (r *result) begin(f formats, describe bool) {
+	r.formats, r.describe, r.syncFollows = f, describe, false
 }
 
 func (r *result) end() {
@@ -53,11 +51,14 @@ func (r *result) broken() error {
 	return r.conn.out.err
 }
 
-func (r *result) Fields(fields []column.Field) error {
+func (r *result) Columns(columns engine.Columns) error {
 	if r.describe {
-		r.conn.out.send(rowDescription(fields, nil))
+		if columns.Binary { // In the extended protocol, Bind has the last word.
+			r.formats = formats{pgproto3.BinaryFormat}
+		}
+		r.conn.describeRows(columns, r.formats)
 	}
-	r.encoder = newRowEncoder(fields, r.formats, r.conn.session.TextOptions())
+	r.encoder = newRowEncoder(columns.Fields, r.formats, r.conn.session.TextOptions())
 	return nil
 }
 
@@ -72,35 +73,24 @@ func (r *result) Rows(b *column.Batch) (err error) {
 	return err
 }
 
-func (r *result) Deallocate(name string) error {
-	if name == "" {
-		maps.DeleteFunc(r.conn.statements, func(name string, _ *statement) bool { return name != "" })
-		return nil
-	}
-	_, err := r.conn.statement(name)
-	delete(r.conn.statements, name)
-	return err
-}
-
-func (c *conn) describeRows(fields []column.Field, f formats) {
-	if fields == nil {
+func (c *conn) describeRows(columns engine.Columns, f formats) {
+	if columns.Fields == nil {
 		c.out.send(&pgproto3.NoData{})
-	} else {
-		c.out.send(rowDescription(fields, f))
+		return
 	}
-}
-
-func rowDescription(fields []column.Field, f formats) *pgproto3.RowDescription {
-	described := make([]pgproto3.FieldDescription, len(fields))
-	for i, field := range fields {
+	described := make([]pgproto3.FieldDescription, len(columns.Fields))
+	for i, field := range columns.Fields {
 		d := &described[i]
 		d.Name = []byte(printable(field.Name))
 		d.DataTypeOID, d.DataTypeSize, d.TypeModifier = field.Type.OID()
+		if i < len(columns.Origins) {
+			d.TableOID, d.TableAttributeNumber = columns.Origins[i].OID, uint16(columns.Origins[i].Number)
+		}
 		if f.binary(i) {
 			d.Format = pgproto3.BinaryFormat
 		}
 	}
-	return &pgproto3.RowDescription{Fields: described}
+	c.out.send(&pgproto3.RowDescription{Fields: described})
 }
 
 // rowEncoder turns batches into DataRow messages.

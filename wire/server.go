@@ -3,8 +3,7 @@
 // no SQL, which it hands to an engine.Session.
 //
 // One goroutine serves each connection. It reads a statement, runs it and
-// answers in one write, so a small statement meets no other goroutine. Only a
-// portal that is read a few rows at a time gets a goroutine of its own.
+// answers in one write, so a small statement meets no other goroutine.
 package wire
 
 import (
@@ -42,7 +41,6 @@ type server struct {
 
 	mu       sync.Mutex
 	sessions map[uint32]*conn // those logged in, by process id
-	lastID   uint32
 }
 
 // Serve serves the connections that arrive at listener, which it closes. When
@@ -103,14 +101,11 @@ func (s *server) patrol() {
 	}
 }
 
-// register gives c a process id, by which a cancel request can find it.
+// register lets a cancel request find c by its process id.
 func (s *server) register(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c.id == 0 || s.sessions[c.id] != nil {
-		s.lastID = (s.lastID + 1) % (1 << 31) // clients read it as signed
-		c.id = s.lastID
-	}
+	c.id = c.session.ID()
 	s.sessions[c.id] = c
 }
 

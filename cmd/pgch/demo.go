@@ -166,9 +166,9 @@ type tablePrinter struct {
 	encoders []column.Encoder
 }
 
-func (p *tablePrinter) Fields(fields []column.Field) error {
+func (p *tablePrinter) Columns(columns engine.Columns) error {
 	p.encoders = p.encoders[:0]
-	for _, field := range fields {
+	for _, field := range columns.Fields {
 		p.encoders = append(p.encoders, column.TextEncoder(field.Type, p.options))
 		fmt.Fprintf(p.out, "%s\t", field.Name)
 	}

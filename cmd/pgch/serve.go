@@ -36,7 +36,8 @@ func (f listenFlag) listen() (net.Listener, error) {
 type serveCommand struct {
 	Data string `default:"./pgch-data" placeholder:"DIR" help:"Folder that holds the database (default ${default})."`
 	listenFlag
-	Timezone string `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
+	Timezone       string `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
+	MaxConnections uint16 `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c console) error {
@@ -44,6 +45,9 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	zone, err := column.LoadZone(cmd.Timezone)
 	if err != nil {
 		return fmt.Errorf("--timezone: %w", err)
+	}
+	if cmd.MaxConnections == 0 {
+		return errors.New("--max-connections: must be at least 1")
 	}
 	// The port comes first: failing after the first Open would lose the random password.
 	listener, err := cmd.listen()
@@ -54,7 +58,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if err := makePrivateFolder(cmd.Data, logger); err != nil {
 		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
 	}
-	db, err := engine.Open(engine.Options{Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger})
+	db, err := engine.Open(engine.Options{Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger, MaxConnections: int(cmd.MaxConnections)})
 	if err != nil {
 		return fmt.Errorf("opening %s: %w", cmd.Data, err)
 	}

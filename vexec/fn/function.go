@@ -23,6 +23,10 @@ type Env struct {
 	User, Database          string
 	// Setting looks up a session setting. It may be nil.
 	Setting func(name string) (value string, ok bool)
+	// Session is for the functions that act on it as they run. It may be nil.
+	Session Session
+	// Configures is set by binding a call that changes a setting. One worker must then run the plan.
+	Configures bool
 	// Objects names the values of the reg* types. It may be nil.
 	Objects column.Objects
 }
@@ -78,8 +82,8 @@ type Call struct {
 	Costly bool
 	// Prefix, on a test of its first argument, starts every string that passes.
 	Prefix string
-	// Relation is set for a comparison, and Relate then gives a kernel for any
-	// other relation between the same arguments.
+	// Relation is set for a comparison. Relate gives a kernel for any other
+	// relation between the same arguments, unless it is useless on a block's bounds.
 	Relation Relation
 	Relate   func(Relation) Kernel
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
@@ -42,6 +41,9 @@ func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
 		return nil, nil
 	}
 	name, known := knownText(args[0])
+	if env.Configures {
+		return lateSetting(env, args), nil
+	}
 	if !known { // A parameter is not known while its statement is described, but is by the time it runs.
 		refuse := func(string) (string, error) { return "", notConstant("setting's name") }
 		return map1(column.TypeString, column.TypeString, refuse).ignoring(args[1:]...), nil
@@ -52,5 +54,5 @@ func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
 	if len(args) == 2 && args[1].Const.Int(0) != 0 {
 		return stable(column.ConstNull(column.TypeString), args...), nil
 	}
-	return nil, sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name)
+	return nil, errNoSetting(name)
 }

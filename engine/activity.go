@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pgch/pgch/engine/system/pgcatalog"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// sessions numbers the open sessions, limits how many there are, and knows what each is doing.
+type sessions struct {
+	limit int
+	mu    sync.Mutex
+	byID  map[uint32]*activity
+	last  uint32
+}
+
+// activity is the part of a session that others may read.
+type activity struct {
+	mu      sync.Mutex
+	backend pgcatalog.Backend
+}
+
+func (all *sessions) open(user, database string) (*activity, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if len(all.byID) >= all.limit {
+		return nil, sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
+			WithHint("The server takes %d at once. Its flag --max-connections sets that.", all.limit)
+	}
+	if all.byID == nil {
+		all.byID = map[uint32]*activity{}
+	}
+	for taken := true; taken; taken = all.byID[all.last] != nil {
+		all.last = all.last%(1<<31-1) + 1 // clients read it as signed
+	}
+	a := &activity{backend: pgcatalog.Backend{PID: all.last, User: user, Database: database, State: idleStates[idle], Started: time.Now()}}
+	all.byID[all.last] = a
+	return a, nil
+}
+
+func (all *sessions) close(id uint32) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.byID, id)
+}
+
+func (s *Session) showActive(text string) {
+	const maxShown = 1023 // as in PostgreSQL, and so that a large INSERT is not kept
+	if len(text) > maxShown {
+		text = strings.Clone(strings.ToValidUTF8(text[:maxShown], ""))
+	}
+	a := s.activity
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.backend.State, a.backend.Query, a.backend.Application = "active", text, s.settings.application
+	if a.backend.Transaction, a.backend.QueryStart = s.started, s.started; s.status != implicit {
+		a.backend.QueryStart = time.Now()
+	}
+}
+
+var idleStates = [...]string{idle: "idle", implicit: "active", inBlock: "idle in transaction", failedBlock: "idle in transaction (aborted)"}
+
+func (s *Session) showIdle() {
+	a := s.activity
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.backend.State, a.backend.Transaction, a.backend.Application = idleStates[s.status], s.started, s.settings.application
+}
+
+func (x sessionState) Backends() (backends []pgcatalog.Backend) {
+	all := &x.engine.sessions
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(all.byID)) {
+		a := all.byID[id]
+		a.mu.Lock()
+		backends = append(backends, a.backend)
+		a.mu.Unlock()
+	}
+	return backends
+}
+
+func (x sessionState) PreparedStatements() (all []pgcatalog.PreparedStatement) {
+	for _, name := range slices.Sorted(maps.Keys(x.prepared)) {
+		if st := x.prepared[name]; name != "" {
+			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: st.text, Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
+		}
+	}
+	return all
+}
+
+func (x sessionState) Cursors() (all []pgcatalog.Cursor) {
+	for _, name := range slices.Sorted(maps.Keys(x.portals)) {
+		if p := x.portals[name]; name != "" {
+			all = append(all, pgcatalog.Cursor{
+				Name: name, Text: p.statement.text, Created: p.created,
+				Hold: p.hold, Binary: p.columns.Binary, Scroll: p.rows != nil && p.rows.keeps != keepNone,
+			})
+		}
+	}
+	return all
+}

@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+)
+
+// transaction is the state of a session between two commits.
+type transaction struct {
+	status  status
+	started time.Time
+	modes
+	// queried says that a statement has needed a snapshot, which fixes the modes.
+	queried bool
+	// txn is nil until something is written, or needs a savepoint or repeatable reads.
+	txn *table.Txn
+	// serial is set under SERIALIZABLE.
+	serial *footprint
+	// onCommit leaves out what SET LOCAL has changed.
+	onCommit, onRollback *settings
+	savepoints           []savepoint
+}
+
+type status uint8
+
+const (
+	idle     status = iota
+	implicit        // some statement has run since the last Sync
+	inBlock
+	failedBlock
+)
+
+// Sync commits the implicit transaction, if there is one.
+func (s *Session) Sync(ctx context.Context) (err error) {
+	defer s.failOn(&err)
+	defer sqlerr.Recover(&err)
+	if s.status >= inBlock {
+		return nil
+	}
+	return s.commit(ctx)
+}
+
+// Fail aborts the transaction, as a failed statement does.
+func (s *Session) Fail() {
+	defer s.showIdle()
+	switch {
+	case s.status < inBlock:
+		s.rollback()
+		return
+	case len(s.savepoints) > 0:
+		s.undoTo(&s.savepoints[len(s.savepoints)-1])
+	default:
+		s.dropWrites()
+		s.settings = s.onRollback
+	}
+	s.status = failedBlock
+}
+
+// failOn is deferred by every method that does work for the client.
+func (s *Session) failOn(err *error) {
+	if *err != nil {
+		s.Fail()
+	} else {
+		s.showIdle()
+	}
+}
+
+func (s *Session) begin() {
+	if s.status == idle {
+		s.transaction = transaction{
+			status: implicit, started: time.Now(), modes: s.settings.modes,
+			onCommit: s.settings, onRollback: s.settings,
+		}
+	}
+}
+
+func (s *Session) openTxn() {
+	if s.txn == nil {
+		s.txn = s.engine.store.Begin()
+	}
+}
+
+func (s *Session) commit(ctx context.Context) error {
+	if s.txn != nil {
+		if err := s.commitWrites(ctx); err != nil {
+			s.rollback()
+			return err
+		}
+	}
+	s.end(s.onCommit, true)
+	return nil
+}
+
+func (s *Session) commitWrites(ctx context.Context) error {
+	if err := s.beforeCommit(); err != nil {
+		return err
+	}
+	if err := s.serial.protect(s.txn); err != nil {
+		return err
+	}
+	return s.txn.Commit(ctx)
+}
+
+func (s *Session) rollback() {
+	s.dropWrites()
+	s.end(s.onRollback, false)
+}
+
+func (s *Session) dropWrites() {
+	if s.txn != nil {
+		s.txn.Rollback()
+		s.txn = nil
+	}
+}
+
+func (s *Session) end(after *settings, committed bool) {
+	if after != nil {
+		s.settings = after
+	}
+	s.endPortals(committed)
+	s.transaction = transaction{}
+}
+
+var errAborted = sqlerr.New(sqlerr.InFailedTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+
+// admit refuses a statement that a failed transaction block must not run.
+func (s *Session) admit(tree sql.Statement) error {
+	switch tree.(type) {
+	case *sql.Commit, *sql.Rollback, *sql.RollbackTo:
+	default:
+		if s.status == failedBlock {
+			return errAborted
+		}
+	}
+	return nil
+}
+
+func errNoBlock(command string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.NoActiveTransaction, "%s can only be used in transaction blocks", command)
+}
+
+// standsAlone reports whether the statement is outside any block, even the one that a text of several statements makes.
+func (x *execution) standsAlone() bool { return x.status == implicit && x.statement.script == nil }
+
+func (x *execution) warnOutsideBlock(command string) {
+	if x.standsAlone() {
+		x.warn(errNoBlock(command))
+	}
+}
+
+func (x *execution) beginBlock(st *sql.Begin) (string, error) {
+	if x.status == inBlock {
+		x.warn(sqlerr.New(sqlerr.ActiveTransaction, "there is already a transaction in progress"))
+	}
+	if err := x.setModes("", st.TransactionModes); err != nil {
+		return "", err
+	}
+	if x.status = inBlock; st.Start {
+		return "START TRANSACTION", nil
+	}
+	return "BEGIN", nil
+}
+
+// endBlock runs COMMIT or ROLLBACK. With chain, another block follows in the same modes.
+func (x *execution) endBlock(tag string, chain bool) (_ string, err error) {
+	if x.status == implicit {
+		if chain {
+			return "", errNoBlock(tag + " AND CHAIN")
+		}
+		x.warn(sqlerr.New(sqlerr.NoActiveTransaction, "there is no transaction in progress"))
+	}
+	modes := x.modes
+	if tag == "COMMIT" && x.status != failedBlock {
+		err = x.commit(x.ctx)
+	} else {
+		tag = "ROLLBACK"
+		x.rollback()
+	}
+	if chain && err == nil {
+		x.begin()
+		x.status, x.modes = inBlock, modes
+	}
+	return tag, err
+}
