@@ -13,8 +13,14 @@ const postgresEpochMicros = postgresEpoch * MicrosPerDay
 // BinaryEncoder returns the encoder of PostgreSQL's binary form of the type's
 // OID. An instant finer than a microsecond loses its last digits.
 func BinaryEncoder(t *Type) Encoder {
+	switch t.Kind {
+	case Array:
+		return binaryArrayEncoder(t)
+	case Record:
+		return binaryRecordEncoder(t)
+	}
 	switch size := int(t.PG().Size); kinds[t.Kind].oid {
-	case oidBool, oidInt2, oidInt4, oidInt8:
+	case oidBool, oidInt2, oidInt4, oidInt8, oidOID, oidTime:
 		return func(dst []byte, v *Vector, row int) []byte { return appendBigEndian(dst, v.Int(row), size) }
 	case oidFloat4:
 		return func(dst []byte, v *Vector, row int) []byte {
@@ -47,6 +53,12 @@ func BinaryEncoder(t *Type) Encoder {
 		}
 	case oidUUID:
 		return appendUUIDBytes
+	case oidJSONB:
+		return encodeBinaryJSONB
+	case oidChar:
+		return encodeBinaryQChar
+	case oidInet:
+		return binaryInetEncoder(t)
 	}
 	return TextEncoder(t, TextOptions{})
 }
@@ -54,6 +66,9 @@ func BinaryEncoder(t *Type) Encoder {
 // BinaryDecoder returns the decoder of PostgreSQL's binary form of the type's
 // OID. Unlike a TextDecoder, it calls CheckText itself.
 func BinaryDecoder(t *Type) Decoder {
+	if t.Kind == Array {
+		return binaryArrayDecoder(t)
+	}
 	switch kinds[t.Kind].oid {
 	case oidBool:
 		return intsDecoder(sized(t, func(s string) (int64, error) { return int64(min(s[0], 1)), nil }))
@@ -80,6 +95,21 @@ func BinaryDecoder(t *Type) Decoder {
 		}))
 	case oidUUID:
 		return widesDecoder(sized(t, func(s string) (Wide, error) { return UUIDOfBytes([16]byte([]byte(s))), nil }))
+	case oidOID:
+		return intsDecoder(sized(t, func(s string) (int64, error) { return int64(uint32(bigEndian(s))), nil }))
+	case oidTime:
+		return intsDecoder(sized(t, func(s string) (int64, error) {
+			micros, err := t.inRange(bigEndian(s), 0, MicrosPerDay)
+			return t.RoundClock(micros), err
+		}))
+	case oidJSONB:
+		return stringsDecoder(binaryJSONBParser())
+	case oidChar:
+		return stringsDecoder(sized(t, parseBinaryQChar))
+	case oidInet:
+		return stringsDecoder(t.parseBinaryInet)
+	case oidRecord:
+		return stringsDecoder(parseRecord)
 	}
 	return checkingText(TextDecoder(t, TextOptions{}))
 }

@@ -73,6 +73,20 @@ func TextEncoder(t *Type, opts TextOptions) Encoder {
 		return encodeInterval
 	case UUID:
 		return encodeUUID
+	case Array:
+		return arrayEncoder(t, opts)
+	case Record:
+		return recordEncoder(t, opts)
+	case JSON:
+		return encodeJSON
+	case JSONB:
+		return encodeJSONB
+	case Time:
+		return encodeClock
+	case OID:
+		return objectEncoder(t, opts)
+	case Inet:
+		return inetEncoder(t)
 	}
 	return encodeString
 }
@@ -107,6 +121,26 @@ func TextDecoder(t *Type, opts TextOptions) Decoder {
 		return widesDecoder(parseInterval)
 	case UUID:
 		return widesDecoder(parseUUID)
+	case Array:
+		return arrayDecoder(t, opts)
+	case Record:
+		return stringsDecoder(parseRecord)
+	case JSON:
+		return stringsDecoder(jsonChecker())
+	case JSONB:
+		return stringsDecoder(jsonbParser())
+	case Time:
+		return intsDecoder(clockParser(t))
+	case OID:
+		return intsDecoder(objectParser(t, opts))
+	case Name:
+		return stringsDecoder(parseName)
+	case QChar:
+		return stringsDecoder(parseQChar)
+	case Void:
+		return stringsDecoder(parseVoid)
+	case Inet:
+		return stringsDecoder(t.parseInet)
 	}
 	return decodeStrings
 }
@@ -271,6 +305,8 @@ func (t *Type) errorName() string {
 		return t.baseName()
 	case t.Kind == Timestamp:
 		return "timestamp"
+	case t.Kind == Time:
+		return "time"
 	case t.Length > 0:
 		return withArgs(t.PGName(), []string{strconv.Itoa(t.Length)})
 	}
@@ -279,7 +315,7 @@ func (t *Type) errorName() string {
 
 func syntaxError(t *Type, s string) *sqlerr.Error {
 	code := sqlerr.InvalidTextRepresentation
-	if t.Kind >= Date && t.Kind <= Interval {
+	if t.Kind >= Date && t.Kind <= Interval || t.Kind == Time {
 		code = sqlerr.InvalidDatetimeFormat
 	}
 	return sqlerr.New(code, `invalid input syntax for type %s: "%s"`, t.errorName(), Excerpt(s))
@@ -287,7 +323,7 @@ func syntaxError(t *Type, s string) *sqlerr.Error {
 
 func rangeError(t *Type, s string) *sqlerr.Error {
 	code := sqlerr.NumericValueOutOfRange
-	if t.Kind >= Date && t.Kind <= Interval && !t.Narrow {
+	if t.Kind >= Date && t.Kind <= Interval && !t.Narrow || t.Kind == Time {
 		code = sqlerr.DatetimeFieldOverflow
 	}
 	return sqlerr.New(code, `value "%s" is out of range for type %s`, Excerpt(s), t.errorName())

@@ -22,9 +22,11 @@ const (
 	oidOIDVector    = 30
 	oidJSON         = 114
 	oidNodeTree     = 194
+	oidCIDR         = 650
 	oidFloat4       = 700
 	oidFloat8       = 701
 	oidUnknown      = 705
+	oidInet         = 869
 	oidTextArray    = 1009
 	oidACLItem      = 1033
 	oidBpchar       = 1042
@@ -82,13 +84,13 @@ var pgTypes = withArrayTypes([]*PGType{
 	{142, 143, 0, "xml", "xml", -1, 'U', "xml_", nil},
 	{oidNodeTree, 0, 0, "pg_node_tree", "pg_node_tree", -1, 'Z', "pg_node_tree_", TypeNodeTree},
 	{600, 1017, oidFloat8, "point", "point", 16, 'G', "point_", nil},
-	{650, 651, 0, "cidr", "cidr", -1, 'I', "cidr_", nil},
+	{oidCIDR, 651, 0, "cidr", "cidr", -1, 'I', "cidr_", TypeCIDR},
 	{oidFloat4, 1021, 0, "float4", "real", 4, 'N', "float4", TypeFloat32},
 	{oidFloat8, 1022, 0, "float8", "double precision", 8, 'N', "float8", TypeFloat64},
 	{oidUnknown, 0, 0, "unknown", "unknown", -2, 'X', "unknown", TypeUnknown},
 	{790, 791, 0, "money", "money", 8, 'N', "cash_", nil},
 	{829, 1040, 0, "macaddr", "macaddr", 6, 'U', "macaddr_", nil},
-	{869, 1041, 0, "inet", "inet", -1, 'I', "inet_", nil},
+	{oidInet, 1041, 0, "inet", "inet", -1, 'I', "inet_", TypeInet},
 	{oidACLItem, 1034, 0, "aclitem", "aclitem", 12, 'U', "aclitem", TypeACLItem},
 	{oidBpchar, 1014, 0, "bpchar", "character", -1, 'S', "bpchar", &Type{Kind: Char}},
 	{oidVarchar, 1015, 0, "varchar", "character varying", -1, 'S', "varchar", &Type{Kind: VarChar}},
@@ -105,10 +107,12 @@ var pgTypes = withArrayTypes([]*PGType{
 	{oidRegClass, 2210, 0, "regclass", "regclass", 4, 'N', "regclass", TypeRegClass},
 	{oidRegType, 2211, 0, "regtype", "regtype", 4, 'N', "regtype", TypeRegType},
 	{oidRecord, 2287, 0, "record", "record", -1, 'P', "record_", RecordOf(nil)},
+	{2275, 1263, 0, "cstring", "cstring", -2, 'P', "cstring_", nil},
 	{2276, 0, 0, "any", `"any"`, 4, 'P', "any_", nil},
 	{2277, 0, 0, "anyarray", "anyarray", -1, 'P', "anyarray_", nil},
 	{oidVoid, 0, 0, "void", "void", 4, 'P', "void_", TypeVoid},
 	{2279, 0, 0, "trigger", "trigger", 4, 'P', "trigger_", nil},
+	{2281, 0, 0, "internal", "internal", 8, 'P', "internal_", nil},
 	{2283, 0, 0, "anyelement", "anyelement", 4, 'P', "anyelement_", nil},
 	{oidUUID, 2951, 0, "uuid", "uuid", 16, 'U', "uuid_", TypeUUID},
 	{3220, 3221, 0, "pg_lsn", "pg_lsn", 8, 'U', "pg_lsn_", nil},

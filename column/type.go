@@ -48,6 +48,7 @@ const (
 	Name      // text of at most MaxNameLength bytes
 	QChar     // "char": text of at most one character
 	Void      // the empty string
+	Inet      // see inet.go; cidr is a Flavor
 )
 
 // Class is how a value is held: which slice of a Vector it lives in.
@@ -128,6 +129,8 @@ var (
 	TypeJSONB       = &Type{Kind: JSONB}
 	TypeTime        = &Type{Kind: Time, Scale: 6}
 	TypeVoid        = &Type{Kind: Void}
+	TypeInet        = &Type{Kind: Inet}
+	TypeCIDR        = &Type{Kind: Inet, Flavor: oidCIDR}
 )
 
 // The types of PostgreSQL's catalogs.
@@ -178,7 +181,7 @@ func (t *Type) Class() Class {
 		return Floats
 	case Int128, Interval, UUID:
 		return Wides
-	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void:
+	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void, Inet:
 		return Strings
 	case Decimal:
 		if t.Precision > MaxNarrowDigits {

@@ -47,6 +47,7 @@ var kinds = [...]kindInfo{
 	Time:        {"time", oidTime},
 	OID:         {"oid", oidOID},
 	Name:        {"name", oidName},
+	Inet:        {"inet", oidInet},
 	Void:        {"void", oidVoid},
 	QChar:       {`"char"`, oidChar},
 	Array:       {name: "Array"},

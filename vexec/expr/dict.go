@@ -39,7 +39,7 @@ func soleColumn(e Expr, class column.Class) *Column {
 func needsEntries(e Expr) bool {
 	switch e := e.(type) {
 	case *In:
-		return e.Set.Len > maxSearchedMembers || e.Set.Type.Kind == column.Numeric
+		return e.Set.Len > maxSearchedMembers || fn.Canonical(e.Set.Type) != nil
 	case *Call:
 		switch f := e.Func; f.Name {
 		case "not", "isNull", "isNotNull":
@@ -47,7 +47,7 @@ func needsEntries(e Expr) bool {
 		case fn.CastName:
 			return f.Args[0].Kind != column.VarChar || f.Result.Kind != column.String
 		default:
-			return f.Relation == 0 || f.Args[0].Kind == column.Numeric || !slices.ContainsFunc(e.Args, isConst)
+			return f.Relate == nil || f.Args[0].Kind == column.Numeric || !slices.ContainsFunc(e.Args, isConst)
 		}
 	}
 	return false

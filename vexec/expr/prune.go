@@ -113,7 +113,7 @@ func newJudge(e Expr) judge {
 		return judgeIn(e)
 	case *Call:
 		switch f := e.Func; {
-		case f.Relation != 0:
+		case f.Relate != nil:
 			return judgeComparison(e)
 		case f.Prefix != "":
 			return judgePrefix(e.Args[0], f.Prefix)

@@ -40,6 +40,9 @@ func Cast(env *Env, from, to *column.Type, mode CastMode) (*Call, error) {
 	}
 	call := *caster{env, mode}.cast(from.WithNullable(false), to.WithNullable(false))
 	call.Name, call.Args, call.Result = CastName, []*column.Type{from}, to.WithNullable(from.Nullable || to.Nullable)
+	if from.IsText() && namesObjects(to) || to.IsText() && namesObjects(from) && from.Flavor != column.TypeRegType.Flavor {
+		call.Stability = Stable
+	}
 	return &call, nil
 }
 
@@ -47,9 +50,13 @@ func Cast(env *Env, from, to *column.Type, mode CastMode) (*Call, error) {
 func leastMode(from, to *column.Type) (CastMode, bool) {
 	implicitIf := func(holds bool) (CastMode, bool) { return CastMode(flag(!holds)), true }
 	assignmentIf := func(holds bool) (CastMode, bool) { return Explicit - CastMode(flag(holds)), true }
-	switch {
-	case from.Kind == column.Unknown || from.Same(to):
+	if from.Kind == column.Unknown || from.Same(to) {
 		return Implicit, true
+	}
+	if other := otherConversion(from, to); other != nil {
+		return other.least, true
+	}
+	switch {
 	case to.IsText():
 		return implicitIf((from.IsText() || from.Kind == column.Enum) && to.Length == 0)
 	case from.IsText():
@@ -103,6 +110,9 @@ type caster struct {
 }
 
 func (c caster) cast(from, to *column.Type) *Call {
+	if other := otherConversion(from, to); other != nil && !from.Same(to) {
+		return other.build(c)
+	}
 	switch {
 	case from.Same(to), from.Kind == column.Interval && to.Kind == column.Interval, from.Kind == column.State && to.Kind == column.Bytea:
 		return relabel(from, to)

@@ -40,7 +40,10 @@ func roomFor(env *Env, t *column.Type, args []Arg) *column.Type {
 		return column.TypeString
 	}
 	roomy := unlimited(t)
-	if t.IsText() || roomy.Same(t) {
+	if t.Kind == column.Name || t.Kind == column.QChar {
+		return t
+	}
+	if t.Class() == column.Strings || t.Kind == column.Time || roomy.Same(t) {
 		return roomy
 	}
 	options := caster{env: env}.textOptions()
@@ -81,6 +84,12 @@ func unlimited(t *column.Type) *column.Type {
 		return column.TypeString
 	case t.Kind == column.Date:
 		return column.TypeDate
+	case t.Kind == column.Time:
+		return column.TypeTime
+	case t.Kind == column.Inet:
+		return column.TypeInet
+	case t.Kind == column.Array && t.Flavor == 0:
+		return column.ArrayOf(unlimited(t.Elem).WithNullable(true))
 	case hasClock(t):
 		return &column.Type{Kind: t.Kind, Scale: max(t.Scale, 6), Zone: t.Zone}
 	}
@@ -100,7 +109,7 @@ func commonOf(a, b *column.Type) *column.Type {
 	case a.Kind == column.Interval && b.Kind == column.Interval:
 		return column.TypeInterval
 	case !isTemporal(a) || !isTemporal(b):
-		return nil
+		return commonOther(a, b)
 	case a.Kind == column.Date && b.Kind == column.Date:
 		return column.TypeDate
 	}
@@ -170,7 +179,12 @@ func Canonical(t *column.Type) *Call {
 		call = map1(t, t, func(s string) (string, error) { return column.NumericKey(s), nil })
 	case column.Interval:
 		call = map1(t, t, justifyInterval)
-	default:
+	case column.JSONB:
+		call = map1(t, t, func(s string) (string, error) { return string(jsonb(s).Canonical()), nil })
+	case column.Array, column.Record:
+		call = canonicalMembers(t)
+	}
+	if call == nil {
 		return nil
 	}
 	call.Name, call.Result = "canonical", t

@@ -47,7 +47,10 @@ type comparison struct {
 
 func (c *comparison) call(r Relation) *Call {
 	call := newCall(column.TypeBool, func() Kernel { return c.relate(r) }, c.left, c.right)
-	call.Relation, call.Relate = r, c.relate
+	// Members that are equal but written differently upset the order of the bytes, and so a block's bounds.
+	if call.Relation = r; c.left.Kind == column.Numeric || c.left.Class() != column.Strings || Canonical(c.left) == nil {
+		call.Relate = c.relate
+	}
 	return call
 }
 
@@ -97,8 +100,10 @@ func bindComparison(env *Env, a, b Arg) (*comparison, error) {
 			}
 		}
 		return compareNumbers(x, y), nil
-	case x.Kind == column.State:
+	case x.Kind == column.State || !Ordered(x):
 		return nil, nil
+	case x.Kind == column.OID && y.IsInteger(), x.IsInteger() && y.Kind == column.OID:
+		return comparisonOf(x, y), nil
 	case x.Kind == column.Char && y.Kind == column.Char, x.Same(y):
 		return comparisonOf(x, y), nil
 	}

@@ -29,10 +29,10 @@ func init() {
 		Example:     "toFixedString('ab', 2)", Answer: "ab", Bind: bindToFixedString})
 	Register(Function{Name: "toTypeName", Signature: "toTypeName(value)",
 		Description: "ClickHouse's name for the value's type.",
-		Example:     "toTypeName(toUInt8(1))", Answer: "UInt8", Bind: typeName(clickHouseTypeName)})
+		Example:     "toTypeName(toUInt8(1))", Answer: "UInt8", Bind: ofType(func(arg Arg) *column.Vector { return column.ConstString(column.TypeString, clickHouseTypeName(arg)) })})
 	Register(Function{Name: "pg_typeof", Signature: "pg_typeof(value)",
 		Description: "PostgreSQL's name for the value's type.",
-		Example:     "pg_typeof(1.5)", Answer: "numeric", Bind: typeName(func(arg Arg) string { return arg.Type.PGName() })})
+		Example:     "pg_typeof(1.5)", Answer: "numeric", Bind: ofType(regType)})
 }
 
 // convert is a cast as ClickHouse makes it, whatever the session's dialect and zone.
@@ -122,11 +122,15 @@ func clickHouseTypeName(arg Arg) string {
 	return arg.Type.String()
 }
 
-func typeName(name func(Arg) string) bindFunc {
+func regType(arg Arg) *column.Vector {
+	return column.ConstInt(column.TypeRegType, int64(column.PGTypeNamed(arg.Type.PGName()).OID))
+}
+
+func ofType(describe func(Arg) *column.Vector) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
 		if len(args) != 1 {
 			return nil, nil
 		}
-		return constantCall(column.ConstString(column.TypeString, name(args[0])), args[0].Type), nil
+		return constantCall(describe(args[0]), args[0].Type), nil
 	}
 }

@@ -21,7 +21,7 @@ func bindExtreme(better Relation) bindFunc {
 			return nil, nil
 		}
 		t, err := CommonType(env, args)
-		if err != nil || t.Kind == column.State {
+		if err != nil || t.Kind == column.State || !Ordered(t) {
 			return nil, err
 		}
 		t = t.WithNullable(!slices.ContainsFunc(args, func(a Arg) bool { return !a.nullable() }))

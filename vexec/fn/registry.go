@@ -22,6 +22,21 @@ func Register(f Function) {
 	}
 }
 
+// overloaded holds further meanings of registered functions, by their Name.
+var overloaded = map[string][]bindFunc{}
+
+// overload lets a family of types give a function a meaning of its own, which is tried first. Call it from init.
+func overload(name string, bind bindFunc) { overloaded[name] = append(overloaded[name], bind) }
+
+func (f *Function) bind(env *Env, args []Arg) (*Call, error) {
+	for _, bind := range overloaded[f.Name] {
+		if call, err := bind(env, args); call != nil || err != nil {
+			return call, err
+		}
+	}
+	return f.Bind(env, args)
+}
+
 // Lookup finds a function by its name or an alias, in any case.
 func Lookup(name string) (*Function, bool) {
 	f, ok := registry[strings.ToLower(name)]
@@ -49,7 +64,7 @@ func Resolve(env *Env, name string, args []Arg) (*Call, error) {
 		}
 		return nil, undefined(name, args).Suggest(name, spellings)
 	}
-	call, err := f.Bind(env, args)
+	call, err := f.bind(env, args)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +85,7 @@ func (a Arg) nullable() bool { return a.Type.Nullable }
 func (a Arg) known() bool { return a.Const != nil && !a.Const.IsNull(0) }
 
 // IsOperator reports whether a function's name is a symbol.
-func IsOperator(name string) bool { return strings.ContainsAny(name, "+-*/%^=<>|~&#@") }
+func IsOperator(name string) bool { return strings.ContainsAny(name, "+-*/%^=<>|~&#@?") }
 
 func undefined(name string, args []Arg) *sqlerr.Error {
 	types := make([]string, len(args))

@@ -54,6 +54,8 @@ func (b *Binder) bind(node sql.Expr) expr.Expr {
 			return &expr.Coalesce{Args: args, Of: args[0].Type().WithNullable(true)}
 		}
 		return must(expr.Apply(&b.Env, n.Name, b.each(n.Args)...))
+	case *sql.Array:
+		return must(expr.Apply(&b.Env, "array", b.each(n.Items)...))
 	case *sql.Logic:
 		return &expr.Logic{Or: n.Or, Terms: b.unify(b.each(n.Args))}
 	case *sql.Cast:
@@ -129,6 +131,12 @@ func (b *Binder) literal(n *sql.Literal) expr.Expr {
 func typeOf(name *sql.TypeName) *column.Type {
 	size := func(i int) int { return must(strconv.Atoi(name.Args[i].Value.Text)) }
 	switch key := strings.ToLower(name.Name); {
+	case name.Array:
+		elem := *name
+		elem.Array = false
+		return column.ArrayOf(typeOf(&elem))
+	case key == "time" && len(name.Args) == 1:
+		return &column.Type{Kind: column.Time, Scale: size(0)}
 	case key == "numeric" && len(name.Args) == 2:
 		return column.DecimalType(size(0), size(1))
 	case key == "varchar":
@@ -140,13 +148,12 @@ func typeOf(name *sql.TypeName) *column.Type {
 	case key == "level":
 		return &column.Type{Kind: column.Enum, Labels: []column.EnumLabel{{Name: "off", Value: -1}, {Name: "low", Value: 1}, {Name: "high", Value: 2}}}
 	default:
+		if builtIn := column.PGTypeNamed(key); builtIn != nil {
+			return builtIn.Type
+		}
 		return map[string]*column.Type{
-			"int2": column.TypeInt16, "int4": column.TypeInt32, "integer": column.TypeInt32, "int8": column.TypeInt64,
 			"uint8": column.TypeUInt8, "uint16": column.TypeUInt16, "uint32": column.TypeUInt32, "uint64": column.TypeUInt64,
-			"int128": column.TypeInt128, "float4": column.TypeFloat32, "float8": column.TypeFloat64, "numeric": column.TypeNumeric,
-			"bool": column.TypeBool, "text": column.TypeString, "bytea": column.TypeBytea, "uuid": column.TypeUUID,
-			"date": column.TypeDate, "date16": column.TypeDate16, "datetime": column.TypeDateTime, "interval": column.TypeInterval,
-			"timestamp": column.TypeTimestamp, "timestamptz": column.TypeTimestampTZ,
+			"int128": column.TypeInt128, "date16": column.TypeDate16, "datetime": column.TypeDateTime,
 		}[key]
 	}
 }

@@ -1,0 +1,78 @@
+package fn
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+)
+
+// Ordered reports whether values of a type can be compared, sorted and grouped.
+func Ordered(t *column.Type) bool {
+	switch t.Kind {
+	case column.JSON, column.Void:
+		return false
+	case column.Array:
+		return Ordered(t.Elem)
+	}
+	return !slices.ContainsFunc(t.Fields, func(f column.Field) bool { return !Ordered(f.Type) })
+}
+
+// commonMember returns the type for the elements or fields that hold both a and b, or nil.
+func commonMember(a, b *column.Type) *column.Type {
+	common, err := CommonType(new(Env), []Arg{{Type: a}, {Type: b}})
+	switch {
+	case err != nil:
+		return nil
+	case common.Kind == column.Decimal && a.Scale != b.Scale:
+		// Each member keeps the digits that it had.
+		return column.TypeNumeric.WithNullable(common.Nullable)
+	}
+	return common
+}
+
+// commonOther is commonOf for two different types, of which neither is text, a date or an interval.
+func commonOther(a, b *column.Type) *column.Type {
+	switch {
+	case a.Kind == column.OID && (b.Kind == column.OID || b.IsInteger()), b.Kind == column.OID && a.IsInteger():
+		return column.TypeOID
+	case a.Kind != b.Kind:
+	case a.Kind == column.Time:
+		return column.TypeTime
+	case a.Kind == column.Inet:
+		return column.TypeInet
+	case a.Kind == column.Array:
+		if elem := commonMember(a.Elem, b.Elem); elem != nil {
+			return column.ArrayOf(elem)
+		}
+	case a.Kind == column.Record && len(a.Fields) == len(b.Fields):
+		fields := slices.Clone(a.Fields)
+		for i := range fields {
+			if fields[i].Type = commonMember(a.Fields[i].Type, b.Fields[i].Type); fields[i].Type == nil {
+				return nil
+			}
+		}
+		return column.RecordOf(fields)
+	}
+	return nil
+}
+
+// canonicalMembers is Canonical for an array or a record.
+func canonicalMembers(t *column.Type) *Call {
+	members := column.FieldTypes(t.Fields)
+	if t.Kind == column.Array {
+		members = []*column.Type{t.Elem}
+	}
+	calls, changes := make([]*Call, len(members)), false
+	for i, member := range members {
+		if calls[i] = Canonical(member); member.IsFloat() {
+			calls[i] = positiveZero(member)
+		}
+		if changes = changes || calls[i] != nil; calls[i] == nil {
+			calls[i] = relabel(member, member)
+		}
+	}
+	if !changes {
+		return nil
+	}
+	return mapMembers(t, t, calls...)
+}

@@ -1,0 +1,149 @@
+package fn
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func (f jsonFamily[D]) registerSets() {
+	name := f.t.PGName()
+	key, value, text := column.Field{Name: "key", Type: column.TypeString}, column.Field{Name: "value", Type: f.t}, column.Field{Name: "value", Type: column.TypeString.WithNullable(true)}
+	for _, s := range []struct {
+		suffix, description string
+		kind                column.JSONKind
+		fields              []column.Field
+	}{
+		{"_each", "The keys and values of an object.", column.JSONObject, []column.Field{key, value}},
+		{"_each_text", "The keys of an object, and its values as text.", column.JSONObject, []column.Field{key, text}},
+		{"_object_keys", "The keys of an object.", column.JSONObject, []column.Field{{Type: column.TypeString}}},
+		{"_array_elements", "The elements of an array.", column.JSONArray, []column.Field{value}},
+		{"_array_elements_text", "The elements of an array, as text.", column.JSONArray, []column.Field{text}},
+	} {
+		call := f.members("call "+name+s.suffix+" on", s.kind, s.fields)
+		RegisterSet(SetFunction{Name: name + s.suffix, Signature: name + s.suffix + "(" + name + ")", Description: s.description,
+			Bind: func(_ *Env, args []Arg) (*SetCall, error) {
+				if !accepts(args, f.t) {
+					return nil, nil
+				}
+				return call, nil
+			}})
+	}
+	RegisterSet(SetFunction{Name: name + "_to_record", Signature: name + "_to_record(" + name + ") AS t(name type, ...)",
+		Description: "A row of an object's fields.", Shaped: f.records(false)})
+	RegisterSet(SetFunction{Name: name + "_to_recordset", Signature: name + "_to_recordset(" + name + ") AS t(name type, ...)",
+		Description: "A row for each object in an array.", Shaped: f.records(true)})
+}
+
+// members returns the call whose fields are an object's key, a value, or both.
+func (f jsonFamily[D]) members(action string, kind column.JSONKind, fields []column.Field) *SetCall {
+	return RowsCall(fields, func() func(out, args []*column.Vector, row int) error {
+		var texts textArena
+		return func(out, args []*column.Vector, row int) error {
+			d := D(args[0].Str(row))
+			if err := expectJSON(d.Kind(), kind, action); err != nil {
+				return err
+			}
+			for key, value := range d.Members() {
+				for i, col := range out {
+					member := value
+					if i == 0 && kind == column.JSONObject {
+						member = key
+					}
+					if col.Type.Kind != column.String {
+						col.PushString(string(member))
+					} else if err := f.pushText(col, member, &texts); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		}
+	}, f.t)
+}
+
+func (f jsonFamily[D]) records(many bool) func(*Env, []Arg, []column.Field) (*SetCall, error) {
+	return func(env *Env, args []Arg, fields []column.Field) (*SetCall, error) {
+		if !accepts(args, f.t) {
+			return nil, nil
+		}
+		fields, options := nullableFields(fields), caster{env: env}.textOptions()
+		return RowsCall(fields, func() func(out, args []*column.Vector, row int) error {
+			var text []byte
+			one, decoders := make([]string, 1), make([]column.Decoder, len(fields))
+			for i, field := range fields {
+				decoders[i] = column.TextDecoder(field.Type, options)
+			}
+			pushRecord := func(out []*column.Vector, d D) error {
+				err := expectJSON(d.Kind(), column.JSONObject, "make a record of")
+				for i := 0; i < len(out) && err == nil; i++ {
+					if value, ok := d.Field(fields[i].Name); !ok || value.Kind() == column.JSONNull {
+						out[i].PushNull()
+					} else if text, err = appendInput(text[:0], value, fields[i].Type); err == nil {
+						one[0] = string(text)
+						_, err = column.DecodeNullable(decoders[i], out[i], one, nil)
+					}
+				}
+				return err
+			}
+			return func(out, args []*column.Vector, row int) error {
+				d := D(args[0].Str(row))
+				if !many {
+					return pushRecord(out, d)
+				}
+				if err := expectJSON(d.Kind(), column.JSONArray, "make records of"); err != nil {
+					return err
+				}
+				for _, element := range d.Members() {
+					if err := pushRecord(out, element); err != nil {
+						return err
+					}
+				}
+				return nil
+			}
+		}, f.t), nil
+	}
+}
+
+// appendInput appends the text from which type t reads a value that is not null.
+func appendInput[D document[D]](dst []byte, d D, t *column.Type) ([]byte, error) {
+	switch {
+	case d.Kind() == column.JSONString && !isJSON(t):
+		s, err := d.Unquote()
+		return append(dst, s...), err
+	case t.Kind != column.Array:
+		return d.AppendText(dst), nil
+	case d.Kind() != column.JSONArray:
+		return nil, sqlerr.New(sqlerr.InvalidTextRepresentation, "expected JSON array")
+	}
+	return appendArrayInput(dst, d, t.Elem, column.MaxDimensions)
+}
+
+func appendArrayInput[D document[D]](dst []byte, d D, elem *column.Type, dimensionsLeft int) (_ []byte, err error) {
+	if dimensionsLeft == 0 {
+		return nil, column.ErrTooManyDimensions()
+	}
+	var text []byte
+	dst = append(dst, '{')
+	for _, element := range d.Members() {
+		if dst[len(dst)-1] != '{' {
+			dst = append(dst, ',')
+		}
+		switch element.Kind() {
+		case column.JSONNull:
+			dst = append(dst, "NULL"...)
+		case column.JSONArray:
+			dst, err = appendArrayInput(dst, element, elem, dimensionsLeft-1)
+		default:
+			text, err = appendInput(text[:0], element, elem)
+			dst = append(dst, '"')
+			for _, b := range text {
+				dst = append(dst, '\\', b)
+			}
+			dst = append(dst, '"')
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append(dst, '}'), nil
+}
