@@ -71,6 +71,10 @@ func withRules(target *catalog.Table, plan *planner.TriggerPlan, positions []int
 	for i, position := range positions {
 		c := &changed.Columns[position]
 		rule := ruleOf(plan.Columns[i], plan.Fields[i].Type, c.Type)
+		if plan.Columns[i].Role == planner.Mixed && !keyed[position] {
+			return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "the branches of the view feed column %q of %q with values that merge in different ways",
+				c.Name, target.Name).WithHint("Give each branch a column of its own.")
+		}
 		if rule == catalog.NoRule || rule == catalog.RuleState || keyed[position] || c.Type.Kind == column.State {
 			continue
 		}

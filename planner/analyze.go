@@ -40,6 +40,11 @@ func isConst(e expr.Expr) bool {
 	return ok
 }
 
+func isTrue(e expr.Expr) bool {
+	c, ok := e.(*expr.Const)
+	return ok && !c.Value.IsNull(0) && c.Value.Int(0) != 0
+}
+
 func isNullConst(e expr.Expr) bool {
 	c, ok := e.(*expr.Const)
 	return ok && c.Value.IsNull(0)

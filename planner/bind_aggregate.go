@@ -14,6 +14,9 @@ var aggregateArguments = clauseRules{name: "the arguments of an aggregate functi
 
 // aggregateCall sets a call aside, unless an equal one is there, and returns its column.
 func (k *block) aggregateCall(e *sql.Call) (expr.Expr, error) {
+	if owner := k.aggregateOwner(e); owner != nil {
+		return owner.aggregateIn(e)
+	}
 	if err := k.noteAggregate(e); err != nil {
 		return nil, err
 	}
@@ -295,7 +298,7 @@ func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
 			g.restated = map[int]expr.Expr{}
 		}
 		if g.restated[c.Index] == nil {
-			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), members: d.members})
+			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), subplan: d.subplan})
 		}
 		return g.restated[c.Index]
 	}

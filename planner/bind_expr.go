@@ -60,16 +60,20 @@ func (k *block) exprByKind(e sql.Expr) (expr.Expr, error) {
 		return k.field(e)
 	case *sql.Array:
 		if e.Query != nil {
-			return nil, sqlerr.Unsupported("ARRAY of a subquery")
+			return k.arraySubquery(e)
 		}
 		return k.array(e)
 	case *sql.Subscript:
 		return k.subscript(e)
 	case *sql.Quantified:
 		if e.Query != nil {
-			return nil, sqlerr.Unsupported("this comparison with a subquery")
+			return k.quantifiedSubquery(e)
 		}
 		return k.quantifiedArray(e)
+	case *sql.Star:
+		if e.Table != "" {
+			return k.starValue(e)
+		}
 	case *sql.Collate:
 		return k.collate(e)
 	case *sql.Grouping:
@@ -141,6 +145,9 @@ func (k *block) operator(e *sql.Operator) (expr.Expr, error) {
 			return nil, err
 		}
 		return k.compareRows(e, e.Name, left, right)
+	}
+	if query, ok := e.Args[len(e.Args)-1].(*sql.Subquery); ok && isComparison(e.Name) && isRow(e.Args[0]) {
+		return k.compareWithRowSubquery(e, query)
 	}
 	args, err := k.exprs(e.Args)
 	if err != nil {

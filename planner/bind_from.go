@@ -1,14 +1,16 @@
 package planner
 
 import (
+	"cmp"
 	"math"
-	"slices"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -17,15 +19,24 @@ func (b *binder) from(env environment, s *sql.Select, table sql.TableExpr) (n no
 	var alias sql.Alias
 	switch table := table.(type) {
 	case *sql.Join:
-		return b.join(env, s, table)
+		if n, names, err = b.from(env, s, table.Left); err == nil {
+			n, names, err = b.joinTo(env, s, table, n, names)
+		}
+		if alias = table.Alias; alias.Name == "" {
+			return n, names, err
+		}
 	case *sql.TableRef:
 		alias = table.Alias
-		n, names, err = b.table(env, table)
+		n, names, err = b.table(env, s, table)
 	case *sql.TableFunction:
-		alias = table.Alias
-		n, names, err = b.tableFunction(env, table)
+		from := &sql.RowsFrom{Pos: table.Pos, Functions: []*sql.TableFunction{table}, Ordinality: table.Ordinality, Alias: table.Alias}
+		n, names, err = b.functions(env, from)
+	case *sql.RowsFrom:
+		n, names, err = b.functions(env, table)
 	case *sql.DerivedTable:
-		alias = table.Alias
+		if alias = table.Alias; table.Lateral {
+			env.outer = env.lateral()
+		}
 		var r result
 		if r, err = b.query(env, table.Query, nil); err == nil {
 			n, names, err = b.asTable(r, "")
@@ -40,12 +51,15 @@ func (b *binder) from(env environment, s *sql.Select, table sql.TableExpr) (n no
 	return n, names, b.spend(len(names.columns) * columnCost)
 }
 
-func (b *binder) table(env environment, ref *sql.TableRef) (node, scope, error) {
+func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node, scope, error) {
 	useCTE := func(c *cte) (node, scope, error) {
 		if ref.Final {
 			return nil, scope{}, sqlerr.New(sqlerr.WrongObjectType, "FINAL does not apply to WITH query %q", c.Name)
 		}
-		return b.useCTE(c)
+		if ref.Sample != nil {
+			return nil, scope{}, errNoSample
+		}
+		return b.useCTE(c, s)
 	}
 	if c := env.cte(ref.Name, exactly); c != nil && ref.Schema == "" {
 		return useCTE(c)
@@ -61,22 +75,35 @@ func (b *binder) table(env environment, ref *sql.TableRef) (node, scope, error) 
 		return nil, scope{}, err
 	}
 
-	from, name := relation.From, ref.Name
+	from := relation.From
+	stored, isStored := from.(vexec.Stored)
 	if ref.Final {
-		stored, ok := from.(vexec.Stored)
-		if !ok || !relation.CanFinal {
+		if !isStored || !relation.CanFinal {
 			return nil, scope{}, sqlerr.New(sqlerr.WrongObjectType, "FINAL does not apply to %q, whose engine does not merge rows", ref.Name)
 		}
 		stored.Final = true
-		from, name = stored, name+" final"
+		from = stored
 	}
-	if relation.ID == 0 {
-		b.singleUse = true // a virtual table holds its rows
-	} else {
-		b.reads = appendNew(b.reads, relation.ID)
+	switch {
+	case ref.Sample != nil && (!isStored || ref.Final || relation.View != nil):
+		return nil, scope{}, errNoSample
+	case relation.View != nil:
+		return b.view(ref, relation)
 	}
-	names := b.scopeOf(ref.Schema, ref.Name, relation.Fields)
-	return b.scan(name, from, float64(relation.Rows), names), names.starring(relation.Star), nil
+	n, names := b.scanRelation(ref, relation, from)
+	if ref.Sample != nil {
+		err = b.sample(env, n, ref.Sample)
+	}
+	return n, names, err
+}
+
+func (b *binder) scanRelation(ref *sql.TableRef, relation *Relation, from vexec.Relation) (*scan, scope) {
+	names := b.scopeOf("", ref.Name, relation.Fields)
+	n := b.scan(ref.Name, from, float64(relation.Rows), names)
+	if n.distinct, n.inView = relation.Distinct, b.views > 0; ref.Final {
+		n.name += " final"
+	}
+	return n, b.named(ref, relation, names)
 }
 
 func (b *binder) scan(name string, from vexec.Relation, rows float64, names scope) *scan {
@@ -85,115 +112,81 @@ func (b *binder) scan(name string, from vexec.Relation, rows float64, names scop
 	return n
 }
 
-var unbuiltTableFunctions = strings.Fields(`unnest file url s3 values remote cluster merge view format generaterandom
-	zeros dictionary regexp_split_to_table string_to_table regexp_matches generate_subscripts json_each jsonb_each
-	json_each_text jsonb_each_text json_array_elements jsonb_array_elements json_array_elements_text jsonb_array_elements_text`)
-
-func (b *binder) tableFunction(env environment, f *sql.TableFunction) (node, scope, error) {
-	k := b.standalone(env, "a function in FROM")
-	switch name := strings.ToLower(f.Name); {
-	case name == "numbers" || name == "numbers_mt":
-		return k.numbers(f)
-	case name == "generate_series":
-		return k.generateSeries(f)
-	case slices.Contains(unbuiltTableFunctions, name):
-		return nil, scope{}, sqlerr.Unsupported("table function %s", f.Name)
+// named notes that the text reads a relation, whose columns are those of names.
+func (b *binder) named(ref *sql.TableRef, relation *Relation, names scope) scope {
+	if relation.ID == 0 {
+		b.singleUse = true // a virtual table holds its rows
+	} else if b.views == 0 {
+		b.reads = appendNew(b.reads, relation.ID)
 	}
-	if _, ok := fn.Lookup(f.Name); ok {
-		return nil, scope{}, sqlerr.Unsupported("a scalar function in FROM")
-	}
-	return nil, scope{}, sqlerr.New(sqlerr.UndefinedFunction, "table function %s does not exist", f.Name).
-		Suggest(f.Name, []string{"numbers", "generate_series"})
-}
-
-func (k *block) numbers(f *sql.TableFunction) (node, scope, error) {
-	if len(f.Args) < 1 || len(f.Args) > 2 {
-		return nil, scope{}, wrongArguments(&sql.Call{Pos: f.Pos, Name: f.Name, Args: f.Args}, "([start,] count)")
-	}
-	var args [2]uint64
-	for i, e := range f.Args {
-		value, err := k.constantOf(e, column.TypeUInt64, "argument of numbers")
-		if err != nil {
-			return nil, scope{}, err
+	for i := range names.columns {
+		if b.views == 0 && (relation.Numbers == nil || i < len(relation.Numbers)) {
+			names.columns[i].source = source{relation, i}
 		}
-		if value.IsNull(0) && k.runsSubqueries() {
-			return nil, scope{}, errorAt(e, sqlerr.NullValueNotAllowed, "argument of numbers must not be null")
-		}
-		args[2-len(f.Args)+i] = uint64(value.Int(0))
 	}
-	start, count := args[0], args[1]
-	if count > 0 && count-1 > math.MaxUint64-start {
-		return nil, scope{}, sqlerr.New(sqlerr.NumericValueOutOfRange, "the last number is out of range for type UInt64")
-	}
-	n, names := k.numbersScan(start, count)
-	return n, names, nil
+	names.tables[0].schema = cmp.Or(relation.Schema, ref.Schema)
+	return names.starring(relation.Star)
 }
 
-func (b *binder) numbersScan(start, count uint64) (node, scope) {
-	names := b.scopeOf("", "numbers", []column.Field{{Name: "number", Type: column.TypeUInt64}})
-	return b.scan("numbers", vexec.Numbers{Start: start, Count: count}, float64(count), names), names
-}
-
-// generateSeries computes start + step*i over numbers.
-func (k *block) generateSeries(f *sql.TableFunction) (node, scope, error) {
-	if len(f.Args) < 2 || len(f.Args) > 3 {
-		return nil, scope{}, wrongArguments(&sql.Call{Pos: f.Pos, Name: f.Name, Args: f.Args}, "(start, stop [, step])")
+// view binds the query of a plain view in its place.
+func (b *binder) view(ref *sql.TableRef, relation *Relation) (node, scope, error) {
+	around, inner, env := b.ctx, *b.ctx, *b.ctx.Env
+	env.ClickHouse, inner.Env, inner.Catalog = relation.View.ClickHouse, &env, relation.View.Catalog
+	b.ctx = &inner
+	b.views++
+	r, err := b.query(environment{}, relation.View.Query, nil)
+	b.ctx = around
+	b.views--
+	if err != nil {
+		failure := *sqlerr.From(err)
+		failure.Position = ref.Position() // not one in the view's text
+		return nil, scope{}, &failure
 	}
-	bound, err := k.exprs(f.Args)
+	for i, field := range relation.Fields[:min(len(relation.Fields), len(r.columns))] {
+		r.columns[i].name = field.Name
+	}
+	n, names, err := b.asTable(r, ref.Name)
 	if err != nil {
 		return nil, scope{}, err
 	}
-	t, args, isEmpty := column.TypeInt32, [3]int64{2: 1}, false
-	for i, e := range bound {
-		from := k.refreshed(e).Type()
-		if from.Kind == column.Unknown {
-			if e, err = k.cast(e, t, fn.Implicit); err != nil {
-				return nil, scope{}, at(f.Args[i], err)
-			}
-		} else if !from.IsInteger() {
-			return nil, scope{}, sqlerr.Unsupported("generate_series over type %s", from.PGName())
-		} else if !widens(from, column.TypeInt32) {
-			t = column.TypeInt64
-		}
-		if e, err = k.cast(e, column.TypeInt64, fn.Explicit); err != nil {
-			return nil, scope{}, at(f.Args[i], err)
-		}
-		value, err := k.constant(f.Args[i], e, "argument of generate_series")
-		if err != nil {
-			return nil, scope{}, err
-		}
-		args[i], isEmpty = value.Int(0), isEmpty || value.IsNull(0)
-	}
+	return n, b.named(ref, relation, names), nil
+}
 
-	start, stop, step := args[0], args[1], args[2]
-	var count uint64
+func (b *binder) addRowID(n *scan) *expr.Column {
+	id := b.newColumn("row", column.TypeInt64)
+	n.columns, n.positions = append(n.columns, id.Index), append(n.positions, column.RowID)
+	return id
+}
+
+var errNoSample = sqlerr.Unsupported("TABLESAMPLE on anything but a stored table without FINAL")
+
+// sample keeps each row with a given chance. Both methods pick row by row: by a
+// hash of the row's identity and the seed, which is random unless it is given.
+func (b *binder) sample(env environment, n *scan, s *sql.Sample) error {
+	k := b.standalone(env, "TABLESAMPLE")
+	percent, err := k.constantOf(s.Percent, column.TypeFloat64, "argument of TABLESAMPLE")
+	if err != nil {
+		return err
+	}
+	seed := column.ConstFloat(column.TypeFloat64, rand.Float64())
+	if s.Seed == nil {
+		b.singleUse, b.stability = true, fn.Volatile
+		b.volatileCalls++
+	} else if seed, err = k.constantOf(s.Seed, column.TypeFloat64, "argument of REPEATABLE"); err != nil {
+		return err
+	}
 	switch {
-	case isEmpty:
-	case step == 0:
-		return nil, scope{}, sqlerr.New(sqlerr.InvalidParameterValue, "step size cannot equal zero")
-	case step > 0 && start <= stop:
-		count = min(uint64(stop-start)/uint64(step), math.MaxInt64) + 1
-	case step < 0 && start >= stop:
-		count = min(uint64(start-stop)/uint64(-step), math.MaxInt64) + 1
+	case b.triggered:
+		return sqlerr.Unsupported("TABLESAMPLE in a materialized view")
+	case !b.runsSubqueries() && (percent.IsNull(0) || seed.IsNull(0)):
+		return nil
+	case percent.IsNull(0) || !(percent.Float(0) >= 0 && percent.Float(0) <= 100):
+		return errorAt(s.Percent, sqlerr.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
+	case seed.IsNull(0):
+		return errorAt(s.Seed, sqlerr.InvalidTablesampleRepeat, "TABLESAMPLE REPEATABLE parameter cannot be null")
 	}
-	input, numbers := k.numbersScan(0, count)
-	value, err := k.cast(&numbers.columns[0].Column, column.TypeInt64, fn.Explicit)
-	if err == nil && step != 1 {
-		value, err = k.apply(f, "*", value, int64Const(step))
-	}
-	if err == nil {
-		value, err = k.apply(f, "+", value, int64Const(start))
-	}
-	if err == nil {
-		value, err = k.cast(value, t, fn.Explicit)
-	}
-	if err != nil {
-		return nil, scope{}, err
-	}
-	// The one column of a PostgreSQL function is named after its alias.
-	name := "generate_series"
-	if f.Alias.Name != "" {
-		name = f.Alias.Name
-	}
-	return k.asTable(result{input, []output{{name, value, f.Pos}}}, name)
+	const chances = 1 << 30
+	hash := b.builtIn("cityHash64", b.addRowID(n), int64Const(int64(math.Float64bits(seed.Float(0)))))
+	n.filters = []expr.Expr{b.builtIn("<", b.builtIn("%", hash, int64Const(chances)), int64Const(int64(percent.Float(0)/100*chances)))}
+	return nil
 }

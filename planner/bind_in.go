@@ -5,13 +5,12 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
-	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
 func (k *block) in(e *sql.In) (result expr.Expr, err error) {
 	if e.Query != nil {
-		result, err = k.markJoin(e)
+		result, err = k.inSubquery(e, e.Expr, e.Query, false)
 	} else {
 		result, err = k.inList(e)
 	}
@@ -96,94 +95,4 @@ func (k *block) inConstants(value expr.Expr, rows [][]expr.Expr) expr.Expr {
 		set.Append(member.Value)
 	}
 	return &expr.In{Value: canonical(all[0]), Set: set}
-}
-
-// members is the subquery of an IN.
-type members struct {
-	root node
-	keys []expr.Expr
-	used bool
-}
-
-func (m *members) join(kind joinKind, input node, keys []expr.Expr, mark int) (node, error) {
-	if m.used {
-		return nil, sqlerr.Unsupported("using the alias of an IN subquery both before and after grouping")
-	}
-	m.used = true
-	return &join{kind: kind, left: input, right: m.root, leftKeys: keys, rightKeys: m.keys, nullsMatch: make([]bool, len(keys)), mark: mark}, nil
-}
-
-// membership binds the two sides of an IN subquery as keys of the same types.
-func (k *block) membership(e *sql.In) (keys []expr.Expr, m *members, err error) {
-	if k.selfContained {
-		return nil, nil, sqlerr.Unsupported("IN with a subquery in %s", k.clause.name).At(e.Position())
-	}
-	if keys, err = k.row(e.Expr); err != nil {
-		return nil, nil, err
-	}
-	r, err := k.subquery(e, e.Query)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(r.columns) > len(keys) {
-		return nil, nil, errorAt(e, sqlerr.SyntaxError, "subquery has too many columns")
-	} else if len(r.columns) < len(keys) {
-		return nil, nil, errorAt(e, sqlerr.SyntaxError, "subquery has too few columns")
-	}
-	m = &members{root: r.root}
-	for i, c := range r.columns {
-		if k.clickHouse() && c.value.Type().Nullable {
-			known, err := k.apply(e, "isNotNull", c.value)
-			if err != nil {
-				return nil, nil, err
-			}
-			m.root = filtered(m.root, []expr.Expr{known})
-		}
-		pair, err := k.comparable(e, keys[i], c.value)
-		if err != nil {
-			return nil, nil, err
-		}
-		keys[i], m.keys = canonical(pair[0]), append(m.keys, canonical(pair[1]))
-	}
-	return keys, m, k.spend(joinCost)
-}
-
-// comparable casts two values to one type, and fails as comparing them would.
-func (b *binder) comparable(n sql.Node, left, right expr.Expr) ([]expr.Expr, error) {
-	equal, err := b.apply(n, "=", left, right)
-	if err != nil {
-		return nil, err
-	}
-	pair := []expr.Expr{left, right}
-	if call, ok := equal.(*expr.Call); ok {
-		pair = call.Args
-	}
-	pair, err = b.unify(pair)
-	return pair, at(n, err)
-}
-
-// semiJoin binds an IN subquery that is a whole term of WHERE.
-func (k *block) semiJoin(input node, e *sql.In) (node, error) {
-	keys, m, err := k.membership(e)
-	if err != nil {
-		return nil, err
-	}
-	if input, err = k.supply(input, keys...); err != nil {
-		return nil, err
-	}
-	return m.join(semiJoin, input, keys, 0)
-}
-
-// markJoin binds any other IN subquery, as a deferred column.
-func (k *block) markJoin(e *sql.In) (expr.Expr, error) {
-	keys, m, err := k.membership(e)
-	if err != nil {
-		return nil, err
-	}
-	if len(keys) > 1 {
-		return nil, sqlerr.Unsupported("this use of IN with a subquery of several columns").
-			WithHint("It must be a whole term of WHERE, without NOT.")
-	}
-	t := column.TypeBool.WithNullable(keys[0].Type().Nullable || m.keys[0].Type().Nullable)
-	return k.deferColumn("", t, &deferred{values: keys, members: m}), nil
 }

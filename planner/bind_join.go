@@ -13,20 +13,18 @@ var joinKinds = [...]joinKind{
 	sql.InnerJoin: innerJoin, sql.CrossJoin: innerJoin, sql.LeftJoin: leftJoin, sql.RightJoin: rightJoin, sql.FullJoin: fullJoin,
 }
 
-func (b *binder) join(env environment, s *sql.Select, j *sql.Join) (node, scope, error) {
-	n := &join{kind: joinKinds[j.Kind]}
-	var left, right scope
-	var err error
-	if n.left, left, err = b.from(env, s, j.Left); err != nil {
-		return nil, scope{}, err
-	}
+// joinTo binds a join whose left side has been bound.
+func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node, left scope) (_ node, names scope, err error) {
+	n := &join{kind: joinKinds[j.Kind], left: input}
+	var right scope
 	rightEnv := env
-	if _, ok := j.Right.(*sql.TableFunction); ok {
-		// A function's arguments see the tables before it, as if under LATERAL.
-		rightEnv.outer = &block{env: env, from: left}
-	}
+	rightEnv.siblings = b.enclosingTables(env, left, env.lateral())
 	if n.right, right, err = b.from(rightEnv, s, j.Right); err != nil {
 		return nil, scope{}, err
+	}
+	if b.bind(n, rightEnv.siblings); n.dependent() && n.kind.keepsRight() {
+		return nil, scope{}, errorAt(j.Right, sqlerr.InvalidColumnReference, "invalid reference to FROM-clause entry").
+			WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference.")
 	}
 	for _, table := range right.tables {
 		clashes := func(other scopeTable) bool { return other.name == table.name && sameSchema(other.schema, table.schema) }
@@ -42,8 +40,8 @@ func (b *binder) join(env environment, s *sql.Select, j *sql.Join) (node, scope,
 	var root node = n
 	var shared []sharedColumn
 	if j.On != nil {
-		root, err = b.on(env, s, n, j.On, sideBySide(left, right))
-	} else if shared, err = b.using(n, j.Using, left, right); err != nil {
+		root, err = b.on(env, s, n, j.On, left, right)
+	} else if shared, err = b.using(n, usingNames(j, left, right), left, right); err != nil {
 		err = at(j, err)
 	}
 	if err != nil {
@@ -59,42 +57,95 @@ func (b *binder) join(env environment, s *sql.Select, j *sql.Join) (node, scope,
 		}
 		merged[i] = scopeColumn{name: c.name, Column: *b.store(&definitions, c.name, value)}
 	}
-	if n.kind.keepsRight() {
-		left, err = b.unmatched(j, left, &definitions)
+	// Binding ON may have exchanged the sides of n.
+	kind, places := joinKinds[j.Kind], n.inputs()
+	if kind != n.kind {
+		slices.Reverse(places)
 	}
-	if err == nil && n.kind.keepsLeft() {
-		right, err = b.unmatched(j, right, &definitions)
+	if kind.keepsRight() {
+		left, err = b.unmatched(j, left, places[0], &definitions)
+	}
+	if err == nil && kind.keepsLeft() {
+		right, err = b.unmatched(j, right, places[1], &definitions)
 	}
 
 	// A column of USING comes first, and hides the two that it stands for.
 	left.columns = without(left.columns, shared, func(c sharedColumn) int { return c.leftPlace })
 	right.columns = without(right.columns, shared, func(c sharedColumn) int { return c.rightPlace })
-	names := sideBySide(left, right)
-	names.columns = append(merged, names.columns...)
+	names = sideBySide(left, right)
+	names.columns = slices.Concat(merged, names.columns)
+	if j.UsingAlias != "" {
+		names.tables = append(names.tables, scopeTable{name: j.UsingAlias, columns: merged})
+	}
 	return computed(root, definitions), names, err
+}
+
+// enclosingTables returns some tables of a FROM clause as an enclosing query.
+func (b *binder) enclosingTables(env environment, tables scope, parent *enclosing) *enclosing {
+	rules := clauseRules{name: "FROM clause of their own query level"}
+	return &enclosing{block: &block{binder: b, env: env, from: tables, clause: rules}, parent: parent}
+}
+
+// bind makes n depend on the columns of its left side that were read through o.
+func (b *binder) bind(n *join, o *enclosing) {
+	for _, v := range o.values {
+		n.bindings, b.correlates = append(n.bindings, binding{v, v.value.(*expr.Column)}), true
+	}
+}
+
+// usingNames returns the columns of USING, which for a NATURAL join are all that both sides have.
+func usingNames(j *sql.Join, left, right scope) []sql.Name {
+	if !j.Natural {
+		return j.Using
+	}
+	var names []sql.Name
+	for _, c := range left.columns {
+		if !c.notInStar && slices.ContainsFunc(right.columns, func(d scopeColumn) bool { return d.name == c.name && !d.notInStar }) {
+			names = append(names, sql.Name{Pos: j.Pos, Name: c.name})
+		}
+	}
+	return names
 }
 
 func sideBySide(left, right scope) scope {
 	return scope{slices.Concat(left.columns, right.columns), slices.Concat(left.tables, right.tables)}
 }
 
-// on binds the condition of n, and returns n with anything that it needs above it.
-func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, names scope) (node, error) {
+func (b *binder) onBlock(env environment, s *sql.Select, names scope) *block {
 	k := &block{binder: b, env: env, from: names, clause: clauseRules{name: "JOIN conditions"}}
 	for _, item := range s.Items {
 		if item.Alias != "" {
 			k.items = append(k.items, b.newItem(item))
 		}
 	}
+	return k
+}
+
+// on binds the condition of n, and returns n with anything that it needs above it.
+func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, left, right scope) (node, error) {
+	k := b.onBlock(env, s, sideBySide(left, right))
 	if n.kind != innerJoin {
 		bound, err := k.condition(condition, "JOIN/ON")
 		if err != nil {
 			return nil, err
 		}
-		n.conditions = appendConjuncts(nil, bound)
-		return n, at(condition, k.supplySides(n))
+		if sides := k.sidesOfDeferred(n, bound); sides != nil {
+			n.conditions = appendConjuncts(nil, bound)
+			return n, k.supplySides(sides)
+		}
+		if n.kind == fullJoin || n.kind == rightJoin && b.triggered {
+			return nil, sqlerr.Unsupported("a subquery that reads both sides of this join").At(condition.Position())
+		}
+		if n.kind == rightJoin {
+			n.kind, n.left, n.right, left, right = leftJoin, n.right, n.left, right, left
+		}
+		// The condition filters the right side anew for each left row, as under LATERAL.
+		env.outer = b.enclosingTables(env, left, env.outer)
+		n.right, err = b.onBlock(env, s, right).where(n.right, condition)
+		b.bind(n, env.outer)
+		return n, err
 	}
-	// The terms up to the first IN subquery belong to the join. The rest filter it.
+	// The terms up to the first subquery belong to the join. The rest filter it.
 	root, err := k.where(n, condition)
 	if err != nil {
 		return nil, err
@@ -108,20 +159,33 @@ func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr,
 	return root, nil
 }
 
-// supplySides adds each deferred column of an outer join's condition to the side that it reads.
-func (k *block) supplySides(n *join) (err error) {
+// sidesOfDeferred returns the side of an outer join that can compute each deferred
+// column of its condition, or nil if there is one that neither can.
+func (k *block) sidesOfDeferred(n *join, condition expr.Expr) map[int]*node {
+	sides := map[int]*node{}
+	if len(k.deferred) == 0 {
+		return sides
+	}
+	if n.kind != fullJoin {
+		k.seal(condition)
+	}
+	places, columns := n.inputs(), []idSet{outputsOf(n.left), outputsOf(n.right)}
 	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
-		reads := func(side *node) bool {
-			columns := outputsOf(*side)
-			return !slices.ContainsFunc(k.deferred[id].values, func(e expr.Expr) bool { return !columns.covers(e) || isVolatile(e) })
+		side := slices.IndexFunc(columns, func(side idSet) bool {
+			return !slices.ContainsFunc(k.deferred[id].values, func(e expr.Expr) bool { return !side.covers(e) || isVolatile(e) })
+		})
+		if side < 0 {
+			return nil
 		}
-		sides := n.inputs()
-		i := slices.IndexFunc(sides, reads)
-		if i < 0 {
-			return sqlerr.Unsupported("this condition of an outer join").
-				WithHint("The value that IN looks up in a subquery must come from one side, and a volatile value can be used only once.")
-		}
-		if *sides[i], err = k.supply(*sides[i], &expr.Column{Index: id, Of: k.columns[id].Type}); err != nil {
+		columns[side].add(id)
+		sides[id] = places[side]
+	}
+	return sides
+}
+
+func (k *block) supplySides(sides map[int]*node) (err error) {
+	for _, id := range slices.Sorted(maps.Keys(sides)) {
+		if *sides[id], err = k.supply(*sides[id], &expr.Column{Index: id, Of: k.columns[id].Type}); err != nil {
 			return err
 		}
 	}
@@ -148,6 +212,8 @@ func (b *binder) using(n *join, names []sql.Name, left, right scope) (shared []s
 			return nil, errorAt(name, sqlerr.DuplicateColumn, "column name %q appears more than once in USING clause", name.Name)
 		}
 		c.name, c.left, c.right = left.columns[c.leftPlace].name, left.columns[c.leftPlace].Column, right.columns[c.rightPlace].Column
+		b.noteRead(left.columns[c.leftPlace])
+		b.noteRead(right.columns[c.rightPlace])
 		equal, err := b.apply(name, "=", &c.left, &c.right)
 		if err != nil {
 			return nil, err
@@ -201,7 +267,7 @@ func without(columns []scopeColumn, shared []sharedColumn, place func(sharedColu
 
 // unmatched returns a side's columns as they are above a join that may find no
 // row on that side: NULL, or in ClickHouse's dialect the type's default.
-func (b *binder) unmatched(j *sql.Join, side scope, definitions *[]definition) (names scope, err error) {
+func (b *binder) unmatched(j *sql.Join, side scope, place *node, definitions *[]definition) (names scope, err error) {
 	filled := map[int]expr.Column{}
 	names = side.mapped(func(c expr.Column) expr.Column {
 		nullable := expr.Column{Index: c.Index, Of: c.Of.WithNullable(true)}
@@ -217,5 +283,11 @@ func (b *binder) unmatched(j *sql.Join, side scope, definitions *[]definition) (
 		}
 		return filled[c.Index]
 	})
+	padded := &paddedSide{place: place}
+	for i, table := range names.tables {
+		if table.padded == nil && !b.clickHouse() {
+			names.tables[i].padded = padded
+		}
+	}
 	return names, at(j, err)
 }

@@ -1,14 +1,12 @@
 package planner
 
 import (
-	"math"
-	"slices"
+	"cmp"
 	"strconv"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -16,9 +14,14 @@ import (
 // environment is what a query sees of the text around it.
 type environment struct {
 	ctes *cte
-	// outer is the SELECT in whose expression the query stands.
-	outer *block
+	// outer is the innermost query whose columns it may read.
+	outer *enclosing
+	// siblings, within a FROM clause, are the tables that only LATERAL lets an item read.
+	siblings *enclosing
 }
+
+// lateral returns the innermost query whose columns a LATERAL item may read.
+func (env environment) lateral() *enclosing { return cmp.Or(env.siblings, env.outer) }
 
 // result is a bound query.
 type result struct {
@@ -78,7 +81,7 @@ func (b *binder) outermost(q *sql.Query, targets []column.Field) (result, error)
 }
 
 // query binds q. targets are the columns that a VALUES list is inserted into.
-func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r result, err error) {
+func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (result, error) {
 	if len(q.Settings) > 0 {
 		return result{}, sqlerr.Unsupported("SETTINGS in this position").At(q.Settings[0].Position())
 	}
@@ -90,11 +93,15 @@ func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r
 	if err := b.spend(queryCost); err != nil {
 		return result{}, err
 	}
-	around := env.ctes
-	if env, err = b.defineCTEs(env, q.With); err != nil {
-		return result{}, err
+	if env.siblings = nil; len(q.With) == 0 {
+		return b.queryBody(env, q, targets)
 	}
+	return b.with(env, q.With, q.Recursive, []sql.Node{q}, func(env environment) (result, error) {
+		return b.queryBody(env, q, targets)
+	})
+}
 
+func (b *binder) queryBody(env environment, q *sql.Query, targets []column.Field) (r result, err error) {
 	ordered := false
 	switch body := q.Body.(type) {
 	case *sql.Select:
@@ -105,7 +112,7 @@ func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r
 	case *sql.Values:
 		r, err = b.values(env, body, targets)
 	case *sql.Union:
-		r, err = b.union(env, body)
+		r, err = b.setOperation(env, body)
 	}
 	if err == nil && !ordered && len(q.OrderBy) > 0 {
 		r, err = b.ordered(env, r, q.OrderBy)
@@ -113,10 +120,7 @@ func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r
 	if err == nil && (q.Limit != nil || q.Offset != nil) {
 		r.root, err = b.limit(env, r.root, q)
 	}
-	if err != nil {
-		return result{}, err
-	}
-	return r, b.checkUnused(env.ctes, around)
+	return r, err
 }
 
 // ordered sorts a result by expressions over its columns.
@@ -152,31 +156,17 @@ func (b *binder) asTable(r result, name string) (node, scope, error) {
 	return t.root, tableScope("", name, columns), nil
 }
 
-func (b *binder) limit(env environment, input node, q *sql.Query) (node, error) {
-	rows := func(e sql.Expr, clause string, absent int64, negative sqlerr.Code) (int64, error) {
-		if e == nil {
-			return absent, nil
-		}
-		value, err := b.standalone(env, clause).constantOf(e, column.TypeInt64, "argument of "+clause)
-		switch {
-		case err != nil || value.IsNull(0):
-			return absent, err
-		case value.Int(0) < 0:
-			return 0, errorAt(e, negative, "%s must not be negative", clause)
-		}
-		// No query has this many rows, and a limit and an offset can be added safely.
-		return min(value.Int(0), math.MaxInt64/4), nil
-	}
-	count, err := rows(q.Limit, "LIMIT", vexec.NoLimit, sqlerr.InvalidRowCountInLimit)
+// constantOf binds and computes a number that must be the same for every row.
+func (k *block) constantOf(e sql.Expr, t *column.Type, what string) (*column.Vector, error) {
+	bound, err := k.number(e, t, what)
 	if err != nil {
 		return nil, err
 	}
-	offset, err := rows(q.Offset, "OFFSET", 0, sqlerr.InvalidRowCountInOffset)
-	return &limit{input: input, span: span{offset, count}}, err
+	return k.constant(e, bound, what)
 }
 
-// constantOf binds and computes a number that must be the same for every row.
-func (k *block) constantOf(e sql.Expr, t *column.Type, what string) (*column.Vector, error) {
+// number binds a number of any type, and casts it to t.
+func (k *block) number(e sql.Expr, t *column.Type, what string) (expr.Expr, error) {
 	bound, err := k.expr(e)
 	if err != nil {
 		return nil, err
@@ -184,78 +174,15 @@ func (k *block) constantOf(e sql.Expr, t *column.Type, what string) (*column.Vec
 	if from := k.refreshed(bound).Type(); !from.IsNumber() && from.Kind != column.Unknown {
 		return nil, errorAt(e, sqlerr.DatatypeMismatch, "%s must be type %s, not type %s", what, t.PGName(), from.PGName())
 	}
-	if bound, err = k.cast(bound, t, fn.Explicit); err != nil {
-		return nil, at(e, err)
-	}
-	return k.constant(e, bound, what)
-}
-
-func (b *binder) union(env environment, u *sql.Union) (result, error) {
-	results := make([]result, len(u.Branches))
-	for i, q := range u.Branches {
-		r, err := b.query(env, q, nil)
-		if err != nil {
-			return result{}, err
-		}
-		if results[i] = r; len(r.columns) != len(results[0].columns) {
-			return result{}, errorAt(q, sqlerr.SyntaxError, "each UNION query must have the same number of columns")
-		}
-	}
-	if err := b.unifyColumns(results); err != nil {
-		return result{}, err
-	}
-	if u.All {
-		return b.concatenate(results), nil
-	}
-	return b.distinct(b.concatenate(results))
-}
-
-// unifyColumns gives each column one type in all of the results.
-func (b *binder) unifyColumns(results []result) error {
-	for i := range results[0].columns {
-		unified, err := b.unify(valuesAt(results, i))
-		if err != nil {
-			return at(results[len(results)-1].columns[i].pos, err)
-		}
-		for j, value := range unified {
-			results[j].columns[i].value = value
-		}
-	}
-	return nil
-}
-
-func valuesAt(results []result, i int) []expr.Expr {
-	exprs := make([]expr.Expr, len(results))
-	for j, r := range results {
-		exprs[j] = r.columns[i].value
-	}
-	return exprs
-}
-
-// sharedColumns returns new columns that can hold the rows of all the results.
-func (b *binder) sharedColumns(results []result) (columns []output, ids []int) {
-	for i, c := range results[0].columns {
-		shared := b.newColumn(c.name, typeOfAny(valuesAt(results, i)))
-		columns, ids = append(columns, output{c.name, shared, c.pos}), append(ids, shared.Index)
-	}
-	return columns, ids
-}
-
-func (b *binder) concatenate(results []result) result {
-	columns, ids := b.sharedColumns(results)
-	n := &union{columns: ids}
-	for _, r := range results {
-		t := b.treeOf(r)
-		n.branches = append(n.branches, branch{t.root, t.outputs})
-	}
-	return result{n, columns}
+	bound, err = k.cast(bound, t, fn.Explicit)
+	return bound, at(e, err)
 }
 
 func (b *binder) values(env environment, v *sql.Values, targets []column.Field) (r result, err error) {
 	if len(v.Rows[0]) > maxColumns {
 		return result{}, tooMany(v, "columns")
 	}
-	k := b.standalone(env, "VALUES")
+	k := &block{binder: b, env: env, clause: clauseRules{name: "VALUES"}}
 	assigned := len(v.Rows[0]) <= len(targets)
 	rows := make([]result, len(v.Rows))
 	for i, row := range v.Rows {
@@ -282,8 +209,13 @@ func (b *binder) values(env environment, v *sql.Values, targets []column.Field) 
 	if batch := constantRows(rows, result{columns: columns}.fields()); batch != nil {
 		return result{&values{columns: ids, rows: batch}, columns}, nil
 	}
-	for i := range rows {
+	for i, row := range rows {
 		rows[i].root = oneRow()
+		for _, c := range row.columns {
+			if rows[i].root, err = k.supply(rows[i].root, c.value); err != nil {
+				return result{}, err
+			}
+		}
 	}
 	return b.concatenate(rows), b.spend(len(rows) * queryCost)
 }
@@ -303,69 +235,4 @@ func constantRows(rows []result, fields []column.Field) *column.Batch {
 		batch.Cols = append(batch.Cols, vector)
 	}
 	return batch
-}
-
-// cte is a query of a WITH clause, bound anew for each use. It links to those before it.
-type cte struct {
-	*sql.CTE
-	env  environment
-	uses int
-}
-
-func (b *binder) defineCTEs(env environment, with []sql.CTE) (environment, error) {
-	if len(with) > maxColumns {
-		return env, tooMany(with[maxColumns], "WITH queries")
-	}
-	for i := range with {
-		if slices.ContainsFunc(with[:i], func(other sql.CTE) bool { return other.Name == with[i].Name }) {
-			return env, errorAt(with[i], sqlerr.DuplicateAlias, "WITH query name %q specified more than once", with[i].Name)
-		}
-		env.ctes = &cte{CTE: &with[i], env: env}
-	}
-	return env, b.spend(len(with) * columnCost)
-}
-
-func (env environment) cte(name string, match matcher) *cte {
-	c := env.ctes
-	for c != nil && !match(c.Name, name) {
-		c = c.env.ctes
-	}
-	return c
-}
-
-func (b *binder) useCTE(c *cte) (node, scope, error) {
-	before := b.volatileCalls
-	r, err := b.query(c.env, c.Query, nil)
-	if err != nil {
-		return nil, scope{}, err
-	}
-	// PostgreSQL would compute it once, so that every use saw the same rows.
-	if !b.checking {
-		if c.uses++; c.uses > 1 && b.volatileCalls > before && !b.clickHouse() {
-			return nil, scope{}, sqlerr.Unsupported("a second use of a WITH query that calls a volatile function")
-		}
-	}
-	root, s, err := b.asTable(r, c.Name)
-	if err != nil {
-		return nil, scope{}, err
-	}
-	s, err = s.aliased(c, sql.Alias{Name: c.Name, Columns: c.Columns})
-	return root, s, err
-}
-
-// checkUnused reports errors in the WITH queries, from last back to end, that nothing read.
-func (b *binder) checkUnused(last, end *cte) error {
-	if last == end || b.checking {
-		return nil
-	}
-	b.checking = true
-	defer func() { b.checking = false }()
-	for c := last; c != end; c = c.env.ctes {
-		if c.uses == 0 {
-			if _, _, err := b.useCTE(c); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -142,19 +142,19 @@ func (b *binder) newItem(syntax sql.SelectItem) *item {
 }
 
 func (k *block) expandStar(star *sql.Star, hasFrom bool) error {
-	columns := k.from.columns
+	columns, owner := k.from.columns, (*enclosing)(nil)
 	if star.Table != "" {
 		table, err := k.qualifier(star, star.Schema, star.Table)
 		if err != nil {
 			return err
 		}
-		columns = table.columns
+		columns, owner = table.columns, table.owner
 	} else if !hasFrom {
 		return errorAt(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}
 	for _, c := range columns {
 		if !c.notInStar {
-			k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.mention(star, c)})
+			k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.read(owner, star, c)})
 		}
 	}
 	return nil
@@ -180,7 +180,7 @@ func (k *block) outputItem(e sql.Expr) (*item, error) {
 			return k.labelledItem(e)
 		}
 	}
-	return nil, nil
+	return k.repeatedItem(e), nil
 }
 
 func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {

@@ -1,83 +1,240 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
-// subqueryFailure is an error that counts only if a row needs the subquery's value.
-type subqueryFailure struct{ error }
-
-func (f subqueryFailure) Unwrap() error { return f.error }
-
-func (b *binder) runsSubqueries() bool { return !b.ctx.Describe && !b.checking && b.ctx.Run != nil }
-
-// subquery binds a query inside an expression.
-func (k *block) subquery(n sql.Node, q *sql.Query) (result, error) {
+// subquery binds a query inside an expression. It also returns the block as that query saw it.
+func (k *block) subquery(n sql.Node, q *sql.Query) (*enclosing, result, error) {
 	if k.refusesSubqueries {
-		return result{}, sqlerr.Unsupported("a subquery in %s", k.clause.name).At(n.Position())
+		return nil, result{}, sqlerr.Unsupported("a subquery in %s", k.clause.name).At(n.Position())
 	}
-	r, err := k.query(environment{ctes: k.env.ctes, outer: k}, q, nil)
+	if k.selfContained {
+		k.runsAlone++
+		defer func() { k.runsAlone-- }()
+	}
+	o := &enclosing{block: k, parent: k.env.outer}
+	r, err := k.query(environment{ctes: k.env.ctes, outer: o}, q, nil)
 	if err != nil {
-		return result{}, err
+		return nil, result{}, err
 	}
-	return r, k.settleAll(r)
+	return o, r, k.settleAll(r)
+}
+
+// stored returns a result's plan, and a column of it for each output.
+func (b *binder) stored(r result) (node, []*expr.Column) {
+	t := b.treeOf(r)
+	columns := make([]*expr.Column, len(r.columns))
+	for i, c := range r.columns {
+		columns[i] = &expr.Column{Index: t.outputs[i], Of: c.value.Type()}
+	}
+	return t.root, columns
+}
+
+// single returns a value computed from the one row, or none, of a subquery's plan.
+func (k *block) single(n sql.Node, o *enclosing, root node, value expr.Expr) (expr.Expr, error) {
+	return k.valueOf(n, o, &subplan{join: join{kind: singleJoin, right: root}, value: value}, value.Type())
+}
+
+func (k *block) singleColumn(n sql.Node, q *sql.Query) (*enclosing, node, *expr.Column, error) {
+	o, r, err := k.subquery(n, q)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if len(r.columns) != 1 {
+		return nil, nil, nil, errorAt(n, sqlerr.SyntaxError, "subquery must return only one column")
+	}
+	root, columns := k.stored(r)
+	return o, root, columns[0], nil
 }
 
 func (k *block) scalarSubquery(e *sql.Subquery) (expr.Expr, error) {
-	r, err := k.subquery(e, e.Query)
+	o, root, c, err := k.singleColumn(e, e.Query)
 	if err != nil {
 		return nil, err
 	}
-	if len(r.columns) != 1 {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column")
+	return k.single(e, o, root, nullable(c))
+}
+
+// rowSubquery binds a subquery that stands for a row of width items.
+func (k *block) rowSubquery(e *sql.Subquery, width int) ([]expr.Expr, error) {
+	o, r, err := k.subquery(e, e.Query)
+	if err == nil {
+		err = checkWidth(e, r, width)
 	}
-	t := r.columns[0].value.Type().WithNullable(true)
-	value := column.ConstNull(t)
-	rows, err := k.firstRows(r, 2, func(batch *column.Batch) {
-		value.MakeConst(batch.Cols[0], 0, 1)
-		value.Type = t
-	})
-	if err == nil && rows > 1 {
-		err = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+	if err != nil {
+		return nil, err
 	}
-	return subqueryValue(e, value, err)
+	root, columns := k.stored(r)
+	names := make([]string, width)
+	for i, c := range columns {
+		names[i], columns[i] = r.columns[i].name, nullable(c)
+	}
+	row, err := k.record(e, names, asExprs(columns))
+	if err == nil {
+		row, err = k.single(e, o, root, row)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return k.fieldsOf(e, row)
+}
+
+// compareWithRowSubquery binds (a, b) op (query).
+func (k *block) compareWithRowSubquery(e *sql.Operator, query *sql.Subquery) (expr.Expr, error) {
+	left, err := k.row(e.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	right, err := k.rowSubquery(query, len(left))
+	if err != nil {
+		return nil, err
+	}
+	return k.compareRows(e, e.Name, left, right)
+}
+
+func checkWidth(n sql.Node, r result, width int) error {
+	if len(r.columns) > width {
+		return errorAt(n, sqlerr.SyntaxError, "subquery has too many columns")
+	} else if len(r.columns) < width {
+		return errorAt(n, sqlerr.SyntaxError, "subquery has too few columns")
+	}
+	return nil
 }
 
 func (k *block) exists(e *sql.Exists) (expr.Expr, error) {
-	r, err := k.subquery(e, e.Query)
+	o, r, err := k.subquery(e, e.Query)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := k.firstRows(result{root: r.root}, 1, func(*column.Batch) {})
-	return subqueryValue(e, column.ConstInt(column.TypeBool, int64(rows)), err)
+	return k.valueOf(e, o, &subplan{join: join{kind: existsJoin, right: anyRowOf(r.root)}}, column.TypeBool)
 }
 
-// firstRows runs a query until it has given count rows, and returns how many it gave.
-func (b *binder) firstRows(r result, count int64, see func(*column.Batch)) (rows int, err error) {
-	b.singleUse = true
-	if !b.runsSubqueries() {
-		return 0, sqlerr.New(sqlerr.InternalError, "the subquery was not run")
+// anyRowOf returns n without the steps at its top that cannot change whether it has a row.
+func anyRowOf(n node) node {
+	switch n := n.(type) {
+	case *compute:
+		return anyRowOf(n.input)
+	case *sort:
+		return anyRowOf(n.input)
+	case *limit:
+		if n.count != 0 && n.offset == 0 {
+			return anyRowOf(n.input)
+		}
+	case *aggregate:
+		if len(n.keys) > 0 {
+			return anyRowOf(n.input)
+		}
 	}
-	r.root = &limit{input: r.root, span: span{count: count}}
-	t := b.treeOf(r)
-	b.rewrite(t)
-	err = b.ctx.Run(lower(t, b.columns), func(batch *column.Batch) error {
-		rows += batch.Len
-		see(batch)
-		return nil
-	})
-	return rows, err
+	return n
 }
 
-func subqueryValue(n sql.Node, value *column.Vector, err error) (expr.Expr, error) {
-	switch {
-	case err == nil:
-		return &expr.Const{Value: value}, nil
-	case sqlerr.From(err).Code == sqlerr.QueryCanceled:
+// arraySubquery binds ARRAY(query).
+func (k *block) arraySubquery(e *sql.Array) (expr.Expr, error) {
+	o, root, c, err := k.singleColumn(e, e.Query)
+	if err != nil {
 		return nil, err
 	}
-	return &expr.Fail{Err: subqueryFailure{at(n, err)}, Of: value.Type}, nil
+	args, options := []expr.Expr{c}, agg.Options{}
+	for _, key := range orderOf(root) {
+		args = append(args, &expr.Column{Index: key.Column, Of: k.columns[key.Column].Type.WithNullable(true)})
+		options.OrderBy = append(options.OrderBy, agg.SortKey{Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	total := &aggregate{input: unsorted(root)}
+	array, err := k.addCall(total, "array_agg", options, args...)
+	if err != nil {
+		return nil, err
+	}
+	value, err := k.coalesce(array, &expr.Const{Value: column.ConstString(column.TypeUnknown, "{}")})
+	if err != nil {
+		return nil, err
+	}
+	return k.single(e, o, total, value)
+}
+
+// addCall adds an aggregate to n, with PostgreSQL's meaning in either dialect,
+// and returns its column as a single join shows it.
+func (b *binder) addCall(n *aggregate, name string, options agg.Options, args ...expr.Expr) (*expr.Column, error) {
+	env := *b.ctx.Env
+	env.ClickHouse = false
+	types := make([]*column.Type, len(args))
+	for i, arg := range args {
+		types[i] = arg.Type()
+	}
+	function, err := agg.Resolve(&env, name, nil, types, options)
+	if err != nil {
+		return nil, err
+	}
+	if args, err = b.castAll(args, function.Args); err != nil {
+		return nil, err
+	}
+	c := b.newColumn("", function.Result)
+	n.calls = append(n.calls, aggregateCall{id: c.Index, function: function, args: args})
+	return nullable(c), nil
+}
+
+// aggregateOwner returns the enclosing query that an aggregate belongs to: the
+// innermost whose columns it reads, if it reads none of this block's.
+func (k *block) aggregateOwner(e *sql.Call) *enclosing {
+	if k.env.outer == nil {
+		return nil
+	}
+	var owners []*enclosing
+	own := false
+	sql.Inspect(e, func(n sql.Node) bool {
+		switch n := n.(type) {
+		case *sql.Query:
+			own = true
+		case *sql.ColumnRef:
+			value, _ := k.name(n)
+			if v, ok := value.(*outerValue); ok {
+				owners = append(owners, v.owner)
+			} else {
+				own = true
+			}
+		}
+		return !own
+	})
+	for o := k.env.outer; o != nil && !own; o = o.parent {
+		if slices.Contains(owners, o) {
+			return o
+		}
+	}
+	return nil
+}
+
+// aggregateIn binds an aggregate of an enclosing query.
+func (o *enclosing) aggregateIn(e *sql.Call) (expr.Expr, error) {
+	value, err := o.expr(e)
+	if err != nil {
+		return nil, err
+	}
+	return o.refer(value), nil
+}
+
+// repeatedItem returns the item that is written just like a key with a subquery.
+// Bound anew, the subquery would get another column, and the two would not match.
+func (k *block) repeatedItem(key sql.Expr) *item {
+	hasQuery := false
+	sql.Inspect(key, func(n sql.Node) bool {
+		_, isQuery := n.(*sql.Query)
+		hasQuery = hasQuery || isQuery
+		return !hasQuery
+	})
+	if !hasQuery {
+		return nil
+	}
+	text := sql.Format(key)
+	for _, it := range k.items {
+		if it.syntax != nil && k.spend(len(text)) == nil && sql.Format(it.syntax) == text {
+			return it
+		}
+	}
+	return nil
 }

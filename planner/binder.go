@@ -37,6 +37,12 @@ type binder struct {
 	scans   []*scan
 	reads   []uint64
 	buffers int
+	// sources are the columns of relations that the text refers to, and sourcesRead their ids.
+	sources     []sourceRead
+	sourcesRead idSet
+	// views counts the plain views being expanded, and runsAlone the subqueries being
+	// bound that must run ahead of the plan, so without its buffers.
+	views, runsAlone int
 
 	stability fn.Stability
 	// singleUse is set once the plan holds a value of this statement alone.
@@ -64,7 +70,7 @@ func (b *binder) spend(cost int) error {
 
 func tooComplex() error {
 	return sqlerr.New(sqlerr.StatementTooComplex, "query is too complex").
-		WithHint("Each use of a WITH query counts as a copy of it. Simplify the query, or store intermediate results in a table.")
+		WithHint("Each use of a view or an inlined WITH query counts as a copy of it. Simplify the query, or store intermediate results in a table.")
 }
 
 func tooMany(n sql.Node, what string) error {
@@ -211,6 +217,9 @@ func (b *binder) constant(n sql.Node, e expr.Expr, what string) (*column.Vector,
 	}
 	if readsColumns(e) {
 		return nil, errorAt(n, sqlerr.InvalidColumnReference, "%s must not contain variables", what)
+	}
+	if contains(e, isOuterValue) {
+		return nil, sqlerr.Unsupported("a column of an enclosing query in %s", what).At(n.Position())
 	}
 	if isVolatile(e) {
 		return nil, sqlerr.Unsupported("a volatile function in %s", what).At(n.Position())

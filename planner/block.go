@@ -100,7 +100,9 @@ func (k *block) bindItem(it *item) (err error) {
 	aggregates, windows, sets := k.aggregateUses, k.windowUses, k.setUses
 	it.binding = true
 	it.value, err = k.within(selectList, it.syntax)
-	it.binding = false
+	if it.binding = false; err == nil {
+		k.seal(it.value)
+	}
 	it.hasAggregate, it.hasWindow, it.hasSet = k.aggregateUses > aggregates, k.windowUses > windows, k.setUses > sets
 	return err
 }

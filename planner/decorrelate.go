@@ -11,12 +11,33 @@ import (
 // Nothing else can run such a join, so this step cannot be switched off.
 func (b *binder) decorrelate(n node) node {
 	if j, ok := n.(*join); ok && j.dependent() {
+		if sunk := belowProduct(j); sunk != nil {
+			return b.decorrelate(sunk)
+		}
 		return b.decorrelate(b.newDependence(j).resolve())
 	}
 	for _, input := range n.inputs() {
 		*input = b.decorrelate(*input)
 	}
 	return n
+}
+
+// belowProduct moves a LATERAL item to the one side of a cross product that it
+// reads, so that later conditions can still tie the tables. Otherwise it returns nil.
+func belowProduct(j *join) node {
+	product, ok := j.left.(*join)
+	if !ok || !isReorderable(j) || !isReorderable(product) || len(product.conditions) > 0 || product.dependent() ||
+		anyExpression(j.right, isVolatile) {
+		return nil
+	}
+	for _, side := range product.inputs() {
+		columns := outputsOf(*side)
+		if !slices.ContainsFunc(j.bindings, func(b binding) bool { return !columns.covers(b.column) }) {
+			*side = &join{left: *side, right: j.right, bindings: j.bindings}
+			return filtered(product, j.conditions)
+		}
+	}
+	return nil
 }
 
 // dependence is the removal of one dependent join.
@@ -235,7 +256,7 @@ func (d *dependence) overDomain(perRow bool) node {
 	if perRow {
 		// Rows with equal values must not share the result of a volatile function.
 		var number *expr.Column
-		j.left, number = d.numbered(j.left, vexec.RowNumber, nil, nil)
+		j.left, number = d.numbered(j.left, nil, nil)
 		d.columns = append(d.columns, number)
 	}
 	var read idSet

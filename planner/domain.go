@@ -65,7 +65,7 @@ func (d *dependence) push(n node) (_ node, columns []*expr.Column) {
 		n.partitionBy = append(idsOf(columns), n.partitionBy...)
 	case *limit:
 		if n.count != 0 {
-			return d.spanOfEach(unsorted(n.input), vexec.RowNumber, idsOf(columns), order, n.span), columns
+			return d.spanOfEach(unsorted(n.input), idsOf(columns), order, n.span), columns
 		}
 	}
 	return n, columns
@@ -198,19 +198,23 @@ func unsorted(n node) node {
 	return n
 }
 
-// numbered adds to input the row_number or rank of each row in its partition.
-func (b *binder) numbered(input node, function vexec.WindowFunc, partitionBy []int, order []sortKey) (node, *expr.Column) {
+// numbered adds to input the number of each row in its partition.
+func (b *binder) numbered(input node, partitionBy []int, order []sortKey) (node, *expr.Column) {
+	n := &window{input: input, partitionBy: partitionBy, orderBy: order}
+	return n, b.addNumber(n, "row_number")
+}
+
+// addNumber adds row_number or rank to a window.
+func (b *binder) addNumber(n *window, name string) *expr.Column {
 	number := b.newColumn("", column.TypeInt64)
-	call := windowCall{id: number.Index, name: "row_number", WindowCall: vexec.WindowCall{Func: function, Result: number.Of}}
-	if function == vexec.Rank {
-		call.name = "rank"
-	}
-	return &window{input: input, partitionBy: partitionBy, orderBy: order, calls: []windowCall{call}}, number
+	call := vexec.WindowCall{Func: windowFunctions[name].function, Result: number.Of}
+	n.calls = append(n.calls, windowCall{id: number.Index, name: name, WindowCall: call})
+	return number
 }
 
 // spanOfEach keeps the rows of each partition whose number is within a span.
-func (b *binder) spanOfEach(input node, function vexec.WindowFunc, partitionBy []int, order []sortKey, rows span) node {
-	input, number := b.numbered(input, function, partitionBy, order)
+func (b *binder) spanOfEach(input node, partitionBy []int, order []sortKey, rows span) node {
+	input, number := b.numbered(input, partitionBy, order)
 	var conditions []expr.Expr
 	if rows.offset > 0 {
 		conditions = append(conditions, b.builtIn(">", number, int64Const(rows.offset)))

@@ -5,6 +5,10 @@
 // improve that plan; switching any of them off changes no answer. Lowering
 // finally replaces column ids by positions.
 //
+// A correlated subquery or LATERAL item is bound as a dependent join, whose right
+// side holds outer values. Decorrelation, in the midst of the rewrites, turns it
+// into ordinary joins.
+//
 // A Context belongs to one statement and one goroutine. A Plan is immutable.
 package planner
 
@@ -81,7 +85,7 @@ type Context struct {
 	// ParamTypes holds, under Describe, the declared type of each parameter, or
 	// nil where it is to be inferred. Planning extends it and fills it in.
 	ParamTypes []*column.Type
-	// Run runs a scalar or EXISTS subquery, whose value becomes a constant of the
+	// Run runs a subquery that is the same for every row, and so a constant of the
 	// plan. If it is nil, such subqueries are checked but not run, and the plan
 	// fails where it needs their value.
 	Run func(plan vexec.Node, emit func(*column.Batch) error) error
@@ -187,7 +191,7 @@ func Value(ctx *Context, e sql.Expr, target *column.Field) (*column.Vector, erro
 
 // plan rewrites and lowers the statement's query.
 func (b *binder) plan(t *tree, fields []column.Field) *Plan {
-	p := &Plan{Fields: fields, Reads: b.reads, Reusable: !b.singleUse}
+	p := &Plan{Fields: fields, Reads: b.reads, Uses: b.uses(), Origins: b.origins(t), Reusable: !b.singleUse}
 	if !b.ctx.Describe {
 		b.rewrite(t)
 		p.Root, p.tree, p.columns = lower(t, b.columns), t, b.columns

@@ -99,10 +99,7 @@ func foldConditions(conditions []expr.Expr) []expr.Expr {
 	for _, condition := range conditions {
 		folded = appendConjuncts(folded, expr.Fold(condition))
 	}
-	return slices.DeleteFunc(folded, func(e expr.Expr) bool {
-		c, ok := e.(*expr.Const)
-		return ok && !c.Value.IsNull(0) && c.Value.Int(0) != 0
-	})
+	return slices.DeleteFunc(folded, isTrue)
 }
 
 // groupForCountDistinct counts distinct values by grouping on them first. One

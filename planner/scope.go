@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -21,12 +22,29 @@ type scope struct {
 type scopeTable struct {
 	schema, name string
 	columns      []scopeColumn
+	// scalar marks a function of one value, which is what the table's name stands for.
+	scalar bool
+	// padded is the innermost side of an outer join that holds the table and may have no row.
+	padded *paddedSide
+}
+
+type paddedSide struct {
+	place *node
+	// found, once something needs it, is a column that is true in the side's own rows.
+	found *expr.Column
+}
+
+// visibleTable is a table of a block's own FROM or, with an owner, of an enclosing query's.
+type visibleTable struct {
+	*scopeTable
+	owner *enclosing
 }
 
 type scopeColumn struct {
 	name string
 	// Column's type is nullable above an outer join, even if it is not below.
 	expr.Column
+	source
 	notInStar bool
 }
 
@@ -41,7 +59,7 @@ func (b *binder) scopeOf(schema, table string, fields []column.Field) scope {
 }
 
 func tableScope(schema, table string, columns []scopeColumn) scope {
-	return scope{columns: columns, tables: []scopeTable{{schema, table, columns}}}
+	return scope{columns: columns, tables: []scopeTable{{schema: schema, name: table, columns: columns}}}
 }
 
 func (s scope) ids() []int {
@@ -50,6 +68,14 @@ func (s scope) ids() []int {
 		ids[i] = c.Index
 	}
 	return ids
+}
+
+func (s scope) fields() []column.Field {
+	fields := make([]column.Field, len(s.columns))
+	for i, c := range s.columns {
+		fields[i] = column.Field{Name: c.name, Type: c.Of}
+	}
+	return fields
 }
 
 // starring returns a scope of one table in which "*" stands for the columns at
@@ -76,6 +102,7 @@ func (s scope) aliased(n sql.Node, alias sql.Alias) (scope, error) {
 		return scope{}, errorAt(n, sqlerr.InvalidColumnReference, "table %q has %d columns available but %d columns specified",
 			alias.Name, len(s.columns), len(alias.Columns))
 	}
+	s.columns = slices.Clone(s.columns)
 	for i, name := range alias.Columns {
 		s.columns[i].name = name.Name
 	}
@@ -160,26 +187,26 @@ func sameSchema(a, b string) bool {
 	return strings.EqualFold(a, b) || isDefault(a) && isDefault(b)
 }
 
-// qualifier returns the table that a qualified name or star refers to.
-func (k *block) qualifier(n sql.Node, schema, name string) (*scopeTable, error) {
-	if table, err := k.from.table(n, schema, name); table != nil || err != nil {
-		return table, err
+// visible finds a table in the innermost query that has one. It returns none if none does.
+func (k *block) visible(n sql.Node, schema, name string) (table visibleTable, err error) {
+	table.scopeTable, err = k.from.table(n, schema, name)
+	for o := k.env.outer; o != nil && table.scopeTable == nil && err == nil; o = o.parent {
+		table.scopeTable, err = o.from.table(n, schema, name)
+		table.owner = o
 	}
-	for outer := k.env.outer; outer != nil; outer = outer.env.outer {
-		if table, _ := outer.from.table(n, schema, name); table != nil {
-			return nil, correlated(n)
-		}
+	return table, err
+}
+
+// qualifier returns the table that a qualified name or star refers to.
+func (k *block) qualifier(n sql.Node, schema, name string) (visibleTable, error) {
+	if table, err := k.visible(n, schema, name); table.scopeTable != nil || err != nil {
+		return table, err
 	}
 	var names []string
 	for _, table := range k.from.tables {
 		names = append(names, table.name)
 	}
-	return nil, errorAt(n, sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name).Suggest(name, names)
-}
-
-func correlated(n sql.Node) error {
-	return sqlerr.Unsupported("a subquery that refers to a column of the query around it").At(n.Position()).
-		WithHint("Rewrite it as a join.")
+	return visibleTable{}, errorAt(n, sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name).Suggest(name, names)
 }
 
 func ambiguous(ref *sql.ColumnRef) error {
@@ -205,9 +232,11 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 		} else if count > 1 {
 			return nil, ambiguous(ref)
 		}
-		for outer := k.env.outer; outer != nil; outer = outer.env.outer {
-			if _, count := find(outer.from.columns, columnName, ref.Name, match); count > 0 {
-				return nil, correlated(ref)
+		for o := k.env.outer; o != nil; o = o.parent {
+			if i, count := find(o.from.columns, columnName, ref.Name, match); count == 1 {
+				return k.read(o, ref, o.from.columns[i]), nil
+			} else if count > 1 {
+				return nil, ambiguous(ref)
 			}
 		}
 		if e, err := k.alias(ref, match); e != nil || err != nil {
@@ -229,6 +258,11 @@ func (k *block) yieldsToAlias(c scopeColumn, name string, match matcher) bool {
 
 // unmatchedName resolves a word that is no column or alias.
 func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
+	if table, err := k.visible(ref, "", ref.Name); err != nil {
+		return nil, err
+	} else if table.scopeTable != nil {
+		return k.wholeRow(ref, table)
+	}
 	switch strings.ToLower(ref.Name) {
 	case "user":
 		return k.apply(ref, "current_user")
@@ -236,9 +270,6 @@ func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
 		return &expr.Const{Value: column.ConstFloat(column.TypeFloat64, math.Inf(1))}, nil
 	case "nan":
 		return &expr.Const{Value: column.ConstFloat(column.TypeFloat64, math.NaN())}, nil
-	}
-	if table, _ := k.from.table(ref, "", ref.Name); table != nil {
-		return nil, sqlerr.Unsupported("a table's whole row as a value").WithHint("Write %s.* for its columns.", sql.QuoteName(ref.Name))
 	}
 	names := columnNames(k.from.columns)
 	for _, item := range k.items {
@@ -259,7 +290,7 @@ func (k *block) qualifiedName(ref *sql.ColumnRef) (expr.Expr, error) {
 		return nil, errorAt(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table, ref.Name).
 			Suggest(ref.Name, columnNames(table.columns))
 	case 1:
-		return k.mention(ref, table.columns[i]), nil
+		return k.read(table.owner, ref, table.columns[i]), nil
 	}
 	return nil, ambiguous(ref)
 }
@@ -276,6 +307,52 @@ func (k *block) mention(n sql.Node, c scopeColumn) *expr.Column {
 	if k.nullsKeys() {
 		m.Of = m.Of.WithNullable(true)
 	}
+	k.noteRead(c)
 	k.mentions = append(k.mentions, m)
 	return &m.Column
+}
+
+// read returns a column of the block's own FROM or, with an owner, of an enclosing query's.
+func (k *block) read(owner *enclosing, n sql.Node, c scopeColumn) expr.Expr {
+	if owner == nil {
+		return k.mention(n, c)
+	}
+	return owner.refer(owner.mention(n, c))
+}
+
+// starValue binds t.* as one value.
+func (k *block) starValue(star *sql.Star) (expr.Expr, error) {
+	table, err := k.qualifier(star, star.Schema, star.Table)
+	if err != nil {
+		return nil, err
+	}
+	record := *table.scopeTable
+	record.scalar, table.scopeTable = false, &record
+	return k.wholeRow(star, table)
+}
+
+// wholeRow returns a table's row as a record, which is NULL where an outer join found none.
+func (k *block) wholeRow(n sql.Node, table visibleTable) (expr.Expr, error) {
+	var names []string
+	var values []expr.Expr
+	for _, c := range table.columns {
+		if !c.notInStar {
+			names, values = append(names, c.name), append(values, k.read(table.owner, n, c))
+		}
+	}
+	if table.scalar {
+		return values[0], nil
+	}
+	row, err := k.record(n, names, values)
+	if err != nil || table.padded == nil {
+		return row, cmp.Or(err, k.spend(len(values)*copyCost))
+	}
+	side := table.padded
+	if side.found == nil {
+		side.found = k.newColumn("", column.TypeBool)
+		*side.place = computed(*side.place, []definition{{side.found.Index, boolConst(true)}})
+	}
+	found := scopeColumn{name: table.name, Column: *nullable(side.found)}
+	when := []expr.Expr{k.read(table.owner, n, found)}
+	return &expr.Case{When: when, Then: []expr.Expr{row}, Else: nullConst(row.Type()), Of: row.Type().WithNullable(true)}, k.spend(len(values) * copyCost)
 }

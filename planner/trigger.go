@@ -48,17 +48,20 @@ type Role uint8
 const (
 	// Plain is computed from one row, with no aggregation.
 	Plain Role = iota
-	// Key is a GROUP BY key, or is computed from keys.
+	// Key is a key of GROUP BY or DISTINCT, or is computed from keys.
 	Key
 	// Count, Sum, Min and Max are directly that aggregate, also with -If or FILTER.
+	// A function that keeps the order of values leaves a Min or Max one.
 	Count
 	Sum
 	Min
 	Max
 	// State is directly a -State aggregate.
 	State
-	// Other is any other use of aggregates, or differs between UNION ALL branches.
+	// Other is any other use of aggregates.
 	Other
+	// Mixed is fed by UNION ALL branches whose values merge in different ways.
+	Mixed
 )
 
 // TriggerColumn describes an output column of a trigger.
@@ -132,6 +135,9 @@ func (t *TriggerPlan) redirect(n node, source uint64) (fired bool, err error) {
 		if !ok {
 			break
 		}
+		if n.inView {
+			return false, sqlerr.Unsupported("a materialized view that starts from a plain view").WithHint("Name the view's table.")
+		}
 		if stored.Final {
 			return false, sqlerr.Unsupported("FINAL on the table that fires a materialized view")
 		}
@@ -152,6 +158,8 @@ func (t *TriggerPlan) redirect(n node, source uint64) (fired bool, err error) {
 		return len(kept) > 0, nil
 	case *aggregate:
 		n.skipEmpty = true
+	case *recursion:
+		return false, sqlerr.Unsupported("a materialized view that starts from a recursive query")
 	}
 	if inputs := n.inputs(); len(inputs) > 0 {
 		return t.redirect(*inputs[0], source)
@@ -202,8 +210,18 @@ func (a *analysis) follow(n node) flow {
 		a.steer(&f, n.conditions)
 	case *join:
 		a.steer(&f, slices.Concat(n.leftKeys, n.conditions))
+		for _, b := range n.bindings {
+			a.steer(&f, []expr.Expr{b.column})
+		}
 		if n.kind.keepsRight() {
 			f.shape = PerBlock
+		}
+	case *expand:
+		for _, call := range n.calls {
+			a.steer(&f, call.args)
+			for _, id := range call.columns {
+				a.origins[id] = TriggerColumn{Reads: a.reads(call.args...), Copies: -1}
+			}
 		}
 	case *aggregate:
 		return a.followAggregate(n, f)
@@ -235,6 +253,8 @@ func (a *analysis) followAggregate(n *aggregate, input flow) flow {
 		origin := a.originOf(key.value, input.aggregated)
 		if !n.distinct {
 			origin.Role, origin.Constant = Key, false
+		} else {
+			origin = distinguished(origin)
 		}
 		a.origins[key.id] = origin
 		a.steers = append(a.steers, origin.Reads...)
@@ -248,11 +268,19 @@ func (a *analysis) followAggregate(n *aggregate, input flow) flow {
 			a.steers = append(a.steers, a.reads(call.args[len(call.args)-call.function.Conditions:]...)...)
 		}
 		if call.showsKey && n.distinct {
-			origin = a.originOf(call.args[0], input.aggregated)
+			origin = distinguished(a.originOf(call.args[0], input.aggregated))
 		}
 		a.origins[call.id] = origin
 	}
 	return f
+}
+
+// distinguished describes a column above DISTINCT, where it tells rows apart as a key does.
+func distinguished(origin TriggerColumn) TriggerColumn {
+	if origin.Role == Plain && !origin.Constant {
+		origin.Role = Key
+	}
+	return origin
 }
 
 func roleOf(call aggregateCall) Role {
@@ -288,7 +316,11 @@ func (a *analysis) followUnion(n *union) flow {
 		for j, id := range n.columns {
 			origin := a.origin(b.columns[j])
 			if i > 0 {
-				origin = eitherOrigin(a.origins[id], origin)
+				before := a.origins[id]
+				if before.merging() != origin.merging() && !before.Constant && !origin.Constant {
+					f.shape = PerBlock
+				}
+				origin = eitherOrigin(before, origin)
 			}
 			a.origins[id] = origin
 		}
@@ -301,9 +333,28 @@ func (a *analysis) followUnion(n *union) flow {
 	return f
 }
 
+// merging returns the role that says how the column's values merge, or Other if none does.
+func (c TriggerColumn) merging() Role {
+	switch {
+	case c.Role == Plain || c.Constant:
+		return Other
+	case c.Role == Count:
+		return Sum
+	}
+	return c.Role
+}
+
+// eitherOrigin lets a branch that says how values merge decide for one that does
+// not, just as one of two views into a table does.
 func eitherOrigin(x, y TriggerColumn) TriggerColumn {
-	if x.Role != y.Role {
-		x.Role = Other
+	switch a, b := x.merging(), y.merging(); {
+	case x.Role == y.Role:
+	case a == b || b == Other:
+		x.Role = a
+	case a == Other:
+		x.Role = b
+	default:
+		x.Role = Mixed
 	}
 	if x.Copies != y.Copies {
 		x.Copies = -1
@@ -326,18 +377,33 @@ func (a *analysis) originOf(e expr.Expr, aggregated bool) TriggerColumn {
 		return a.origin(c.Index)
 	}
 	origin := TriggerColumn{Reads: a.reads(e), Copies: -1, Constant: !readsColumns(e) && !isVolatile(e)}
-	if aggregated {
+	isKey := readsColumns(e)
+	eachColumn(e, func(id int) { isKey = isKey && a.origin(id).Role == Key })
+	switch extreme := a.extremeOf(e); {
+	case isKey:
 		origin.Role = Key
-		eachColumn(e, func(id int) {
-			if a.origin(id).Role != Key {
-				origin.Role = Other
-			}
-		})
-		if !readsColumns(e) {
-			origin.Role = Other
-		}
+	case extreme != Other:
+		origin.Role = extreme
+	case aggregated:
+		origin.Role = Other
 	}
 	return origin
+}
+
+// extremeOf returns Min, Max or Mixed if e is such a column under functions that keep its order, or else Other.
+func (a *analysis) extremeOf(e expr.Expr) Role {
+	switch e := e.(type) {
+	case *expr.Column:
+		if role := a.origin(e.Index).Role; role == Min || role == Max || role == Mixed {
+			return role
+		}
+	case *expr.Call:
+		varying := slices.DeleteFunc(slices.Clone(e.Args), isConst)
+		if len(varying) == 1 && (e.Func.Monotonic || e.Func.Name == "toNullable") {
+			return a.extremeOf(varying[0])
+		}
+	}
+	return Other
 }
 
 // reads returns the inserted columns that the expressions depend on.

@@ -1,0 +1,245 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// quantification is a row compared with each row of a subquery.
+type quantification struct {
+	*enclosing
+	syntax sql.Node
+	root   node
+	// left is the row as the subquery sees it, and right the subquery's columns.
+	left, right []expr.Expr
+}
+
+func (k *block) quantify(n sql.Node, row []expr.Expr, q *sql.Query) (*quantification, error) {
+	o, r, err := k.subquery(n, q)
+	if err == nil {
+		err = checkWidth(n, r, len(row))
+	}
+	if err != nil {
+		return nil, err
+	}
+	root, columns := k.stored(r)
+	c := &quantification{enclosing: o, syntax: n, root: root, right: asExprs(columns)}
+	for _, e := range row {
+		c.left = append(c.left, o.refer(e))
+	}
+	return c, nil
+}
+
+// quantifiedSubquery binds op ANY (query) and op ALL (query).
+func (k *block) quantifiedSubquery(e *sql.Quantified) (expr.Expr, error) {
+	row, err := k.row(e.Expr)
+	if err != nil {
+		return nil, err
+	}
+	c, err := k.quantify(e, row, e.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(row) == 1 && isComparison(e.Op) {
+		if value, err := c.byExtremes(e.Op, e.All); value != nil || err != nil {
+			return value, err
+		}
+	}
+	return c.byEachRow(e.Op, e.All)
+}
+
+// byEachRow compares with every row, for each distinct value of the left side.
+func (c *quantification) byEachRow(operator string, all bool) (expr.Expr, error) {
+	decides, err := c.compareRows(c.syntax, operator, c.left, c.right)
+	if err == nil {
+		decides, err = c.cast(decides, column.TypeBool, fn.Implicit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if all {
+		decides = c.builtIn("not", decides)
+	}
+	const unknown, decided = 1, 2
+	total := &aggregate{input: c.root}
+	outcome, err := c.addCall(total, "max", agg.Options{}, &expr.Case{
+		When: []expr.Expr{decides, c.builtIn("isNull", decides)},
+		Then: []expr.Expr{int64Const(decided), int64Const(unknown)}, Else: int64Const(0), Of: column.TypeInt64,
+	})
+	if err != nil {
+		return nil, err
+	}
+	value := threeValued(c.builtIn("=", outcome, int64Const(decided)), c.builtIn("=", outcome, int64Const(unknown)), all)
+	return c.single(c.syntax, c.enclosing, total, value)
+}
+
+// threeValued is the value of ANY or of ALL, given whether some row decides it and
+// whether some comparison is NULL.
+func threeValued(decided, unknown expr.Expr, all bool) expr.Expr {
+	return &expr.Case{
+		When: []expr.Expr{decided, unknown}, Then: []expr.Expr{boolConst(!all), nullConst(column.TypeBool)},
+		Else: boolConst(all), Of: column.TypeBool.WithNullable(true),
+	}
+}
+
+// byExtremes compares with only the least and the greatest value, which decide any
+// comparison but = ANY and <> ALL. It returns nil if the type has no min and max.
+func (c *quantification) byExtremes(operator string, all bool) (expr.Expr, error) {
+	pair, err := c.comparable(c.syntax, operator, c.left[0], c.right[0])
+	if err != nil {
+		return nil, err
+	}
+	total := &aggregate{input: c.root}
+	var decides []expr.Expr
+	for _, name := range []string{"min", "max"} {
+		extreme, err := c.addCall(total, name, agg.Options{}, pair[1])
+		if err != nil || !extreme.Of.Same(pair[1].Type()) {
+			return nil, nil
+		}
+		comparison, err := c.apply(c.syntax, operator, pair[0], extreme)
+		if err != nil {
+			return nil, err
+		}
+		if all {
+			comparison = c.builtIn("not", comparison)
+		}
+		decides = append(decides, comparison)
+	}
+	// This is NULL if there are no rows, so that not even a NULL on the left counts.
+	hasNull, err := c.addCall(total, "bool_or", agg.Options{}, c.builtIn("isNull", pair[1]))
+	if err != nil {
+		return nil, err
+	}
+	unknown := logic(false, []expr.Expr{c.builtIn("isNotNull", hasNull), logic(true, []expr.Expr{hasNull, c.builtIn("isNull", pair[0])})})
+	return c.single(c.syntax, c.enclosing, total, threeValued(logic(true, decides), unknown, all))
+}
+
+// comparable casts two values to one type, and fails as comparing them would.
+func (b *binder) comparable(n sql.Node, operator string, left, right expr.Expr) ([]expr.Expr, error) {
+	comparison, err := b.apply(n, operator, left, right)
+	if err != nil {
+		return nil, err
+	}
+	pair := []expr.Expr{left, right}
+	if call, ok := comparison.(*expr.Call); ok && len(call.Args) == 2 {
+		pair = call.Args
+	}
+	pair, err = b.unify(pair)
+	return pair, at(n, err)
+}
+
+// inSubquery binds IN (query). With onlyTruth it may give false in place of NULL.
+func (k *block) inSubquery(n sql.Node, left sql.Expr, q *sql.Query, onlyTruth bool) (expr.Expr, error) {
+	row, err := k.row(left)
+	if err != nil {
+		return nil, err
+	}
+	c, err := k.members(n, row, q)
+	if err != nil {
+		return nil, err
+	}
+	s := &subplan{join: join{kind: existsJoin, right: c.root}}
+	for i := range row {
+		pair, err := k.comparable(n, "=", c.left[i], c.right[i])
+		if err != nil {
+			return nil, err
+		}
+		// The left value is cast first, as part of what a guard protects.
+		key := c.refer(substitute(canonical(pair[0]), func(v *outerValue) expr.Expr {
+			if v.owner != c.enclosing {
+				return nil
+			}
+			return v.value
+		}))
+		s.addKey(key, canonical(pair[1]), false)
+	}
+
+	leftNulls, rightNulls := k.anyNull(c.left), k.anyNull(c.right)
+	if k.clickHouse() {
+		rightNulls = nil
+	}
+	switch {
+	case onlyTruth || leftNulls == nil && rightNulls == nil:
+		return k.valueOf(n, c.enclosing, s, column.TypeBool)
+	case len(row) == 1 && needsOf(c.root).none():
+		s.kind = markJoin
+		return k.valueOf(n, c.enclosing, s, column.TypeBool.WithNullable(true))
+	case slices.ContainsFunc(row, isVolatile) || anyExpression(c.root, isVolatile):
+		return c.byEachRow("=", false)
+	}
+
+	// No hash table finds the rows that might be equal but for a NULL, so they are sought apart.
+	found, err := k.valueOf(n, c.enclosing, s, column.TypeBool)
+	if err != nil {
+		return nil, err
+	}
+	var unknown []expr.Expr
+	for side, nulls := range []expr.Expr{leftNulls, rightNulls} {
+		if nulls != nil {
+			exists, err := k.unknownMatch(n, row, q, side == 0)
+			if err != nil {
+				return nil, err
+			}
+			unknown = append(unknown, exists)
+		}
+	}
+	return threeValued(found, logic(true, unknown), false), nil
+}
+
+// members binds the subquery of an IN. ClickHouse's does not see rows with a NULL.
+func (k *block) members(n sql.Node, row []expr.Expr, q *sql.Query) (*quantification, error) {
+	c, err := k.quantify(n, row, q)
+	if err != nil {
+		return nil, err
+	}
+	if nulls := k.anyNull(c.right); nulls != nil && k.clickHouse() {
+		c.root = filtered(c.root, []expr.Expr{k.builtIn("not", nulls)})
+	}
+	return c, nil
+}
+
+// unknownMatch returns whether the subquery has a row whose comparison with row is
+// NULL on account of a NULL on the given side.
+func (k *block) unknownMatch(n sql.Node, row []expr.Expr, q *sql.Query, onLeft bool) (expr.Expr, error) {
+	c, err := k.members(n, row, q)
+	if err != nil {
+		return nil, err
+	}
+	s := &subplan{join: join{kind: existsJoin, right: c.root}}
+	if !onLeft {
+		s.right = filtered(c.root, []expr.Expr{k.anyNull(c.right)})
+	}
+	if len(row) > 1 {
+		equal, err := k.compareRows(n, "=", c.left, c.right)
+		if err != nil {
+			return nil, err
+		}
+		if s.conditions = []expr.Expr{k.builtIn("isNull", equal)}; onLeft {
+			s.addKey(k.anyNull(c.left), boolConst(true), false) // so that other rows try no pair
+		}
+	}
+	exists, err := k.valueOf(n, c.enclosing, s, column.TypeBool)
+	if err != nil || !onLeft || len(row) > 1 {
+		return exists, err
+	}
+	return logic(false, []expr.Expr{k.anyNull(row), exists}), k.spend(sizeOf(row[0]) * copyCost)
+}
+
+// anyNull returns whether one of the values is NULL, or nil if none can be.
+func (b *binder) anyNull(values []expr.Expr) expr.Expr {
+	var tests []expr.Expr
+	for _, value := range values {
+		if value.Type().Nullable {
+			tests = append(tests, b.builtIn("isNull", value))
+		}
+	}
+	if len(tests) == 0 {
+		return nil
+	}
+	return logic(true, tests)
+}
