@@ -14,10 +14,14 @@ import (
 
 // destination is the table that a statement fills, and the columns that it gives.
 type destination struct {
+	id catalog.ID
 	// name is the table's or, for a view's own target, the view's.
 	name      string
 	def       *catalog.Table
 	positions []int
+	// silent keeps the rows from the table's views.
+	silent   bool
+	returned *returned
 }
 
 func (x *execution) findDestination(cat *catalog.Snapshot, table sql.TableName, columns []sql.Name) (destination, error) {
@@ -25,7 +29,7 @@ func (x *execution) findDestination(cat *catalog.Snapshot, table sql.TableName, 
 	if err != nil {
 		return destination{}, err
 	}
-	to := destination{name: cat.Name(id), def: cat.Storage(id)}
+	to := destination{id: id, name: cat.Name(id), def: cat.Storage(id)}
 	if len(columns) == 0 {
 		to.positions = cat.Positions(id)
 		return to, nil
@@ -80,9 +84,39 @@ func (to *destination) narrow(st *sql.Insert, expressions int) error {
 	return nil
 }
 
+// override applies an INSERT's OVERRIDING clause, or the lack of one, to the
+// identity columns that it gives. It returns the rows of VALUES to store.
+func (to *destination) override(st *sql.Insert) (rows [][]sql.Expr, err error) {
+	if st.Values != nil {
+		rows = st.Values.Rows
+	}
+	for col, position := range to.positions {
+		switch {
+		case to.def.Columns[position].Identity == nil || to.def.Columns[position].Identity.Serial || st.OverridingSystem:
+		case st.OverridingUser && rows == nil:
+			to.positions = slices.Clone(to.positions)
+			to.positions[col] = mv.Ignored
+		case st.OverridingUser:
+			rows = slices.Clone(rows)
+			for i := range rows {
+				rows[i] = slices.Clone(rows[i])
+				rows[i][col] = new(sql.Default)
+			}
+		case rows == nil || slices.ContainsFunc(rows, func(row []sql.Expr) bool { return !isDefault(row[col]) }):
+			if err := mv.CheckGenerated(to.def, position); err != nil {
+				return nil, err.WithHint("Use OVERRIDING SYSTEM VALUE to override.")
+			}
+		}
+	}
+	return rows, nil
+}
+
 // explain names the row and column of a bad value.
 func (to destination) explain(command string, err error) error {
 	if bad, ok := errors.AsType[*mv.RowError](err); ok {
+		if bad.Column == "" {
+			return sqlerr.From(bad.Err).WithWhere("%s %s, row %d", command, to.name, bad.Row+1)
+		}
 		return sqlerr.From(bad.Err).WithWhere("%s %s, row %d, column %s", command, to.name, bad.Row+1, bad.Column)
 	}
 	return err
@@ -100,19 +134,39 @@ func (x *execution) insert(st *sql.Insert) (string, error) {
 	if st.Values != nil {
 		insert = x.insertValues
 	}
-	rows, err := insert(st)
-	return countTag("INSERT 0 ", rows), err
+	result, rows, err := insert(st)
+	if err != nil {
+		return "", err
+	}
+	return countTag("INSERT 0 ", rows), x.sendReturned(result)
 }
 
-func (x *execution) describeInsert(st *sql.Insert) error {
+// insertDestination finds where an INSERT goes, and plans its RETURNING.
+func (x *execution) insertDestination(st *sql.Insert) (destination, error) {
+	if st.Values == nil || len(st.Returning) > 0 {
+		x.snapshot() // plans must see the same definitions
+	}
 	to, err := x.findDestination(x.catalog(), st.Table, st.Columns)
+	if err == nil && len(st.Returning) > 0 {
+		to.returned, err = x.planReturning(to, &sql.Target{Table: st.Table, Alias: st.Alias, Returning: st.Returning})
+	}
+	return to, err
+}
+
+func (x *execution) describeInsert(st *sql.Insert) ([]column.Field, error) {
+	to, err := x.insertDestination(st)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if st.Query != nil {
-		_, err := x.planInsert(st, &to)
-		return err
+		_, err = x.planInsert(st, &to)
+	} else {
+		err = x.describeValues(st, to)
 	}
+	return to.returned.described(), err
+}
+
+func (x *execution) describeValues(st *sql.Insert, to destination) error {
 	if err := to.narrow(st, len(st.Values.Rows[0])); err != nil {
 		return err
 	}
@@ -148,30 +202,44 @@ func (st *Statement) ExplainParam(number int, err error) error {
 	return sqlerr.From(err).WithWhere("parameter $%d", number)
 }
 
-func (x *execution) insertValues(st *sql.Insert) (int64, error) {
-	if err := x.checkWritable("INSERT"); err != nil {
-		return 0, err
+func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
+	begin := x.beginWriting
+	if x.alone {
+		begin = x.checkWritable
 	}
-	to, err := x.findDestination(x.catalog(), st.Table, st.Columns)
+	if err := begin("INSERT"); err != nil {
+		return nil, 0, err
+	}
+	to, err := x.insertDestination(st)
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	rows := st.Values.Rows
-	if err := to.narrow(st, len(rows[0])); err != nil {
-		return 0, err
+	if err := to.narrow(st, len(st.Values.Rows[0])); err != nil {
+		return nil, 0, err
+	}
+	rows, err := to.override(st)
+	if err != nil {
+		return nil, 0, err
 	}
 	block, err := x.readValues(to, rows)
 	if err != nil {
-		return 0, to.explain("INSERT INTO", err)
+		return nil, 0, to.explain("INSERT INTO", err)
 	}
-	if x.alone && to.def.OnCommit == catalog.PreserveRows {
+	if err = x.computeReturned(to.returned, block); err == nil {
+		err = x.storeValues(to.def, block)
+	}
+	return to.returned, int64(len(rows)), err
+}
+
+func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
+	if x.alone && def.OnCommit == catalog.PreserveRows {
 		x.close()
-		return int64(len(rows)), x.engine.writer.Commit(x.ctx, &x.env, to.def, block)
+		return x.engine.writer.Commit(x.ctx, &x.env, def, block)
 	}
 	if err := x.beginWriting("INSERT"); err != nil {
-		return 0, err
+		return err
 	}
-	return int64(len(rows)), x.engine.writer.Insert(x.ctx, &x.env, x.txn, to.def, block)
+	return x.engine.writer.Insert(x.ctx, &x.env, x.txn, def, block)
 }
 
 func (x *execution) planInsert(st *sql.Insert, to *destination) (*planner.Plan, error) {
@@ -186,19 +254,23 @@ func (x *execution) planInsert(st *sql.Insert, to *destination) (*planner.Plan, 
 	return plan, to.narrow(st, len(plan.Fields))
 }
 
-func (x *execution) insertQuery(st *sql.Insert) (int64, error) {
+func (x *execution) insertQuery(st *sql.Insert) (*returned, int64, error) {
 	if err := x.beginWriting("INSERT"); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	to, err := x.findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
+	to, err := x.insertDestination(st)
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	plan, err := x.planInsert(st, &to)
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	return x.insertPlan(to, plan)
+	if _, err := to.override(st); err != nil {
+		return nil, 0, err
+	}
+	rows, err := x.insertPlan(to, plan)
+	return to.returned, rows, err
 }
 
 func (x *execution) insertPlan(to destination, plan *planner.Plan) (int64, error) {
@@ -210,13 +282,18 @@ func (x *execution) insertPlan(to destination, plan *planner.Plan) (int64, error
 func (x *execution) load(to destination, fields []column.Field, feed func(*mv.Load) error) (int64, error) {
 	load, err := x.engine.writer.Load(x.ctx, mv.LoadOptions{
 		Env: &x.env, Txn: x.txn, Snapshot: x.snapshot(), Table: to.def, Inputs: to.inputs(fields), Workers: x.options.threads,
+		Silent: to.silent, Keep: to.returned != nil && to.returned.plan != nil,
 	})
 	if err != nil {
 		return 0, err
 	}
 	// Even after a panic the workers must have ended before the transaction does.
-	return load.Finish(func() (err error) {
+	rows, err := load.Finish(func() (err error) {
 		defer sqlerr.Recover(&err)
 		return feed(load)
 	}())
+	if err != nil {
+		return 0, err
+	}
+	return rows, x.computeReturned(to.returned, load.Kept()...)
 }

@@ -19,6 +19,7 @@ import (
 // time. Literals and parameters, which is nearly all that clients send, go
 // straight to the column's decoder. Anything else is planned.
 type valuesReader struct {
+	writer     *mv.Writer
 	def        *catalog.Table
 	positions  []int
 	zone       *time.Location
@@ -41,7 +42,7 @@ func (x *execution) readValues(to destination, rows [][]sql.Expr) (*column.Batch
 	r := x.values
 	x.values = nil
 	if r == nil || r.def != to.def || r.zone != x.env.SessionZone || r.clickHouse != x.env.ClickHouse || !slices.Equal(r.positions, to.positions) {
-		r = newValuesReader(&x.env, to)
+		r = x.newValuesReader(to)
 	}
 	block, err := r.read(&x.planning, rows)
 	if err == nil && len(rows) <= column.BlockRows {
@@ -68,7 +69,7 @@ func (x *execution) readValuesWithDefaults(to destination, rows [][]sql.Expr) (*
 			}
 		}
 		if r == nil || !slices.Equal(r.positions, given.positions) {
-			r = newValuesReader(&x.env, given)
+			r = x.newValuesReader(given)
 		}
 		whole, err := r.read(&x.planning, [][]sql.Expr{items})
 		if err != nil {
@@ -82,8 +83,9 @@ func (x *execution) readValuesWithDefaults(to destination, rows [][]sql.Expr) (*
 	return block, nil
 }
 
-func newValuesReader(env *fn.Env, to destination) *valuesReader {
-	r := &valuesReader{def: to.def, positions: to.positions, zone: env.SessionZone, clickHouse: env.ClickHouse, fields: to.fields()}
+func (x *execution) newValuesReader(to destination) *valuesReader {
+	env := &x.env
+	r := &valuesReader{writer: x.engine.writer, def: to.def, positions: to.positions, zone: env.SessionZone, clickHouse: env.ClickHouse, fields: to.fields()}
 	types := make([]*column.Type, len(r.fields))
 	for i, field := range r.fields {
 		types[i] = field.Type
@@ -97,7 +99,7 @@ func newValuesReader(env *fn.Env, to destination) *valuesReader {
 func (r *valuesReader) read(planning *planner.Context, rows [][]sql.Expr) (*column.Batch, error) {
 	if r.filler == nil || !r.filler.Reusable() {
 		var err error
-		if r.filler, err = mv.NewFiller(planning.Env, r.def, destination{positions: r.positions}.inputs(r.fields)); err != nil {
+		if r.filler, err = r.writer.NewFiller(planning.Env, r.def, destination{positions: r.positions}.inputs(r.fields)); err != nil {
 			return nil, err
 		}
 	}
