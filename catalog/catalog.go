@@ -184,9 +184,11 @@ type Table struct {
 	// LastColumnID is the highest ID that a dropped column has had.
 	LastColumnID uint32 `json:",omitempty"`
 	Engine       Engine
-	OrderBy      []string `json:",omitempty"` // SQL, one expression each
-	PartitionBy  []string `json:",omitempty"` // likewise
-	Settings     Settings
+	// SumsListed says that the engine names the columns to sum, so no later one is.
+	SumsListed  bool     `json:",omitempty"`
+	OrderBy     []string `json:",omitempty"` // SQL, one expression each
+	PartitionBy []string `json:",omitempty"` // likewise
+	Settings    Settings
 	// Owner is the view whose implicit target this is. Such a table has no name
 	// of its own that a statement could use, and goes when its view does.
 	Owner   ID      `json:",omitempty"`

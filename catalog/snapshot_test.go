@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
@@ -70,5 +72,31 @@ func TestChangeSurvivesJSON(t *testing.T) {
 	var back Change
 	if err := json.Unmarshal(text, &back); err != nil || !reflect.DeepEqual(back, sample()) {
 		t.Errorf("%s came back as %+v, %v", text, back, err)
+	}
+}
+
+// What changes keep up to date must be what one change of all the definitions would build.
+func TestApplyAgreesWithRebuilding(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(1, 2)), new(Snapshot)
+	for step := range 500 {
+		id, name := ID(random.IntN(12)+1), fmt.Sprint("r", random.IntN(20))
+		change := Change{Drop: []ID{id}}
+		switch {
+		case s.Holder("", name) != 0:
+		case id <= 4:
+			change = Change{Tables: []*Table{{ID: id, Name: name, Indexes: []Index{{Name: name + "_idx"}}}}}
+		default:
+			source := ID(random.IntN(4) + 1)
+			change = Change{Views: []*View{{ID: id, Name: name, Sources: []ID{source}, Reads: []ID{source, id - 1}, Target: 1}}}
+		}
+		before, frozen := s, fmt.Sprint(s.names, s.triggers, s.dependents)
+		s = s.Apply(change)
+		rebuilt := new(Snapshot).Apply(Change{Tables: s.Tables(), Views: s.Views()})
+		if fmt.Sprint(s.names, s.triggers, s.dependents) != fmt.Sprint(rebuilt.names, rebuilt.triggers, rebuilt.dependents) {
+			t.Fatalf("step %d differs from a rebuilt snapshot", step)
+		}
+		if fmt.Sprint(before.names, before.triggers, before.dependents) != frozen {
+			t.Fatalf("step %d changed the snapshot before it", step)
+		}
 	}
 }

@@ -30,6 +30,9 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 		return err
 	}
 	c := &def.Columns[len(def.Columns)-1]
+	if def.SumsListed && c.Rule == catalog.NoRule && c.Type.IsNumber() {
+		c.Rule = catalog.RuleKey
+	}
 	if c.Identity != nil {
 		return x.rewrite(def, nil)
 	}
@@ -188,6 +191,9 @@ func (x *execution) setType(d draft, action *sql.SetType) error {
 	old := *c
 	if err := declareType(c, sql.ColumnDef{Name: c.Name, Type: action.Type}); err != nil {
 		return at(action.Type, err)
+	}
+	if c.Rule == catalog.RuleSum && !c.Type.IsNumber() {
+		c.Rule = catalog.NoRule
 	}
 	if c.Postgres {
 		c.Type = c.Type.WithNullable(old.Type.Nullable)

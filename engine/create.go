@@ -209,7 +209,8 @@ func (x *execution) defineAs(def *catalog.Table, name sql.TableName, storage sql
 		def.Settings = model.Settings
 	}
 	like := sql.LikeClause{Comments: true, Constraints: true, Defaults: true, Identity: true, Indexes: !hasStorage(storage)}
-	def.Columns, def.Engine, def.OrderBy, def.PartitionBy = x.copyColumns(def, model, like), model.Engine, model.OrderBy, model.PartitionBy
+	def.Engine, def.SumsListed, def.OrderBy, def.PartitionBy = model.Engine, model.SumsListed, model.OrderBy, model.PartitionBy
+	def.Columns = x.copyColumns(def, model, like)
 	if err := numberColumns(def.Columns); err != nil {
 		return err
 	}

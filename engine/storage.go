@@ -36,7 +36,7 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) (err 
 			return at(call, sqlerr.Unsupported("the engine %s", call.Name).
 				WithHint("The engines are MergeTree, SummingMergeTree, AggregatingMergeTree and Null."))
 		}
-		def.Engine = engines[i]
+		def.Engine, def.SumsListed = engines[i], len(call.Args) > 0
 	} else if def.Engine == "" {
 		def.Engine = catalog.MergeTree
 	}
