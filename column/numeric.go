@@ -35,7 +35,10 @@ const (
 	signNaN
 )
 
-const zeroNumeric = string(rune(signZero))
+const (
+	zeroNumeric        = string(rune(signZero))
+	numericDigitsStart = 5
+)
 
 // number is a decimal number of any size taken apart: the meeting point of the
 // text, binary, apd and stored forms.
@@ -108,10 +111,7 @@ func (n number) encode() string {
 			complement(b[1:])
 		}
 	}
-	if padding := n.scale - n.leastScale(); padding > 0 {
-		b = binary.BigEndian.AppendUint16(b, uint16(min(padding, MaxNumericScale)))
-	}
-	return string(b)
+	return string(appendPadding(b, n.scale-n.leastScale()))
 }
 
 func decodeNumber(s string) number {
@@ -124,10 +124,7 @@ func decodeNumber(s string) number {
 		n.point = int(int32(binary.BigEndian.Uint32([]byte(body[:4])) ^ 1<<31))
 		n.digits = body[4 : len(body)-1]
 	}
-	n.scale = n.leastScale()
-	if len(s) > len(key) {
-		n.scale += int(binary.BigEndian.Uint16([]byte(s[len(key):])))
-	}
+	n.scale = n.leastScale() + paddingOf(s[min(len(key), len(s)):])
 	return n
 }
 
@@ -140,15 +137,14 @@ func complement(b []byte) []byte {
 
 // NumericKey drops a Numeric's trailing zeros, so that equal numbers give equal strings.
 func NumericKey(s string) string {
-	const digitsStart = 5
 	if s == "" {
 		return zeroNumeric
 	}
 	switch numberSign(s[0]) {
 	case signPlus:
-		return s[:digitsStart+strings.IndexByte(s[digitsStart:], 0)+1]
+		return s[:numericDigitsStart+strings.IndexByte(s[numericDigitsStart:], 0)+1]
 	case signMinus:
-		return s[:digitsStart+strings.IndexByte(s[digitsStart:], 0xFF)+1]
+		return s[:numericDigitsStart+strings.IndexByte(s[numericDigitsStart:], 0xFF)+1]
 	}
 	return s[:1]
 }
@@ -171,6 +167,12 @@ func EncodeNumeric(d *apd.Decimal) string {
 // DecodeNumeric sets dst to a Numeric, with minus its scale as the exponent.
 // The empty string is zero.
 func DecodeNumeric(dst *apd.Decimal, s string) {
+	if w, scale, ok := SplitNumeric(s); ok {
+		if narrow, fits := w.Int64(); fits {
+			dst.SetFinite(narrow, int32(-scale))
+			return
+		}
+	}
 	n := decodeNumber(s)
 	dst.SetFinite(0, int32(-n.scale))
 	dst.Negative = n.sign < signZero
@@ -182,13 +184,4 @@ func DecodeNumeric(dst *apd.Decimal, s string) {
 	case n.digits != "":
 		dst.Coeff.SetString(n.digits+strings.Repeat("0", n.point+n.scale-len(n.digits)), 10)
 	}
-}
-
-// NumericOfWide returns w / 10^scale as a Numeric of that scale.
-func NumericOfWide(w Wide, scale int) string { return numberOfWide(w, scale).encode() }
-
-// WideOfNumeric returns a Numeric times 10^scale, rounded half away from zero
-// unless truncate is set, and whether it is finite and fits.
-func WideOfNumeric(s string, scale int, truncate bool) (Wide, bool) {
-	return decodeNumber(s).wide(scale, truncate)
 }

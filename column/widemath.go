@@ -90,8 +90,11 @@ func (w Wide) QuoRem(x Wide) (quo, rem Wide) {
 
 func divide128(aHi, aLo, bHi, bLo uint64) (qHi, qLo, rHi, rLo uint64) {
 	if bHi == 0 {
-		qLo, rLo = bits.Div64(aHi%bLo, aLo, bLo)
-		return aHi / bLo, qLo, 0, rLo
+		if aHi >= bLo {
+			qHi, aHi = aHi/bLo, aHi%bLo
+		}
+		qLo, rLo = bits.Div64(aHi, aLo, bLo)
+		return qHi, qLo, 0, rLo
 	}
 	// Dividing by the divisor's top 64 bits gives the quotient or one more, so
 	// one less than that needs at most one correction upwards.
@@ -119,13 +122,21 @@ func (w Wide) Rescale(digits int, truncate bool) (Wide, bool) {
 	case digits < -MaxDigits:
 		return Wide{}, true
 	}
-	unit := widePowers[-digits]
-	quo, rem := w.QuoRem(unit)
-	rem, _ = rem.Abs()
-	if rest, _ := unit.Sub(rem); truncate || rem.Compare(rest) < 0 {
+	if truncate {
+		quo, _ := w.QuoRem(widePowers[-digits])
 		return quo, true
 	}
-	return quo.Add(WideOf(int64(w.Sign())))
+	return w.RoundedQuo(widePowers[-digits])
+}
+
+// RoundedQuo returns w / x, rounded half away from zero, and whether it fits. x must not be zero.
+func (w Wide) RoundedQuo(x Wide) (Wide, bool) {
+	aHi, aLo := w.magnitude()
+	bHi, bLo := x.magnitude()
+	// Half the divisor is added first. Two magnitudes of up to 2^127 leave room for it.
+	aLo, carry := bits.Add64(aLo, bHi<<63|bLo>>1, 0)
+	qHi, qLo, _, _ := divide128(aHi+bHi>>1+carry, aLo, bHi, bLo)
+	return signed(qHi, qLo, w.Hi^x.Hi < 0)
 }
 
 // FitsDigits reports whether w has at most n digits, for n up to MaxDigits.

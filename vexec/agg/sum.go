@@ -3,8 +3,6 @@ package agg
 import (
 	"math"
 
-	"github.com/cockroachdb/apd/v3"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -146,86 +144,4 @@ func (s *floatSum) appendState(dst []byte, group int) []byte {
 func (s *floatSum) mergeState(group uint32, r *stateReader) error {
 	s.sums[group] += r.float() + 0
 	return nil
-}
-
-// numericSum adds Numerics exactly.
-type numericSum struct {
-	sums []apd.Decimal
-	used []bool
-	term apd.Decimal
-	flat column.Vector
-}
-
-// exact never rounds, and lets Infinity - Infinity be NaN.
-var exact = apd.Context{MaxExponent: apd.MaxExponent, MinExponent: apd.MinExponent, Traps: apd.DefaultTraps &^ apd.InvalidOperation}
-
-func (s *numericSum) resize(groups int) { s.sums, s.used = grow(s.sums, groups), grow(s.used, groups) }
-
-func (s *numericSum) addDecimal(group uint32, term *apd.Decimal) error {
-	s.used[group] = true
-	if _, err := exact.Add(&s.sums[group], &s.sums[group], term); err != nil {
-		return sumOutOfRange(column.TypeNumeric)
-	}
-	return nil
-}
-
-func (s *numericSum) addNumeric(group uint32, term string) error {
-	column.DecodeNumeric(&s.term, term)
-	return s.addDecimal(group, &s.term)
-}
-
-func (s *numericSum) add(groups []uint32, args []*column.Vector) error {
-	for i, term := range args[0].Flatten(&s.flat).Strings[:len(groups)] {
-		if err := s.addNumeric(groups[i], term); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *numericSum) addRun(group uint32, args []*column.Vector, rows int) error {
-	return s.add(repeat(nil, group, rows), args)
-}
-
-func (s *numericSum) merge(groups []uint32, from folder, fromGroups []uint32) error {
-	other := from.(*numericSum)
-	for i, g := range groups {
-		if f := fromGroups[i]; other.used[f] {
-			if err := s.addDecimal(g, &other.sums[f]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *numericSum) result(dst *column.Vector, t *column.Type, lo, hi int) error {
-	dst.MakeZeros(t, hi-lo)
-	for i := range hi - lo {
-		switch sum := &s.sums[lo+i]; {
-		case !s.used[lo+i]:
-			setNull(dst, i)
-		case t.IsFloat():
-			dst.Floats[i] = floatOfDecimal(sum)
-		default:
-			dst.Strings[i] = column.EncodeNumeric(sum)
-		}
-	}
-	return nil
-}
-
-func floatOfDecimal(d *apd.Decimal) float64 {
-	x, _ := d.Float64() // out of range gives an infinity
-	return x
-}
-
-func (s *numericSum) appendState(dst []byte, group int) []byte {
-	if !s.used[group] {
-		return dst
-	}
-	return appendDecimal(dst, &s.sums[group])
-}
-
-func (s *numericSum) mergeState(group uint32, r *stateReader) error {
-	return s.addNumeric(group, r.numeric())
 }

@@ -26,7 +26,7 @@ func init() {
 	Register(Function{Name: "%", Aliases: []string{"mod", "modulo"}, Signature: "number % number",
 		Description: "The remainder of a division, with the sign of the dividend.",
 		Example:     "-17 % 5", Answer: "-2", Bind: arithmetic{op: opModulo}.bind})
-	Register(Function{Name: "intDiv", Aliases: []string{"div"}, Signature: "intDiv(number, number)",
+	Register(Function{Name: "intDiv", Signature: "intDiv(number, number)",
 		Description: "Divides and drops the fraction.",
 		Example:     "intDiv(-17, 5)", Answer: "-3", Bind: arithmetic{op: opQuotient}.bind})
 	Register(Function{Name: "intDivOrZero", Signature: "intDivOrZero(integer, integer)",
@@ -232,7 +232,7 @@ func bindNegate(_ *Env, args []Arg) (*Call, error) {
 	case t.IsFloat():
 		return mapFloats(t, func(x float64) float64 { return -x }), nil
 	case t.Kind == column.Numeric:
-		return mapNumeric(func(d *decimal) { d.Neg(d) }), nil
+		return mapNumeric(fixedPoint.negated, func(d *decimal) { d.Neg(d) }), nil
 	case t.IsUnsigned():
 		return times(t, integerType(doubled(sizeOf(t)), true), column.WideOf(-1)), nil
 	default:
@@ -247,7 +247,7 @@ func bindAbs(env *Env, args []Arg) (*Call, error) {
 	case t.IsFloat():
 		return mapFloats(t, math.Abs), nil
 	case t.Kind == column.Numeric:
-		return mapNumeric(func(d *decimal) { d.Abs(d) }), nil
+		return mapNumeric(fixedPoint.size, func(d *decimal) { d.Abs(d) }), nil
 	case t.IsUnsigned():
 		return relabel(t, t), nil
 	case t.Class() == column.Wides:
@@ -297,7 +297,7 @@ func bindSign(env *Env, args []Arg) (*Call, error) {
 	case t.Kind == column.Decimal:
 		return fromExact(t, column.DecimalType(1, 0), func(x column.Wide) int64 { return int64(x.Sign()) }), nil
 	case t.Kind == column.Numeric:
-		return mapNumeric(func(d *decimal) {
+		return mapNumeric(fixedPoint.sign, func(d *decimal) {
 			if !isNaNumeric(d) {
 				d.SetInt64(int64(d.Sign()))
 			}

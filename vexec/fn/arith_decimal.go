@@ -1,8 +1,6 @@
 package fn
 
 import (
-	"sort"
-
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pgch/pgch/column"
@@ -109,16 +107,6 @@ func clickHousePrecision(precision int) int {
 	return column.MaxDigits
 }
 
-func decimalOutline(x column.Wide, scale int) outline {
-	o, count := outline{scale: scale}, sort.Search(column.MaxDigits+1, x.FitsDigits)
-	if count > 0 {
-		o.weight = (count - scale - 1) >> 2
-		first, _ := x.Rescale(-scale-4*o.weight, true)
-		o.digit = max(int64(first.Lo), -int64(first.Lo))
-	}
-	return o
-}
-
 // decimalQuotient is PostgreSQL's division, whose scale depends on the values.
 // It stays in 128 bits for the rows that allow it.
 func decimalQuotient(a, b Arg, x, y *column.Type) *Call {
@@ -129,24 +117,27 @@ func decimalQuotient(a, b Arg, x, y *column.Type) *Call {
 	}
 	return newCall(column.TypeNumeric, func() Kernel {
 		var left, right operand
-		var u, v, z decimal
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			divisors, out := right.wides(args[1]), dst.MakeStrings(column.TypeNumeric, rows)
-			for i, dividend := range left.wides(args[0]) {
-				if divisors[i] == (column.Wide{}) {
+		var out column.Builder
+		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+			divisors := right.wides(args[1])
+			out.Reset()
+			var divisor outline
+			for i, units := range left.wides(args[0]) {
+				x, y := fixedPoint{units, p.scale}, fixedPoint{divisors[i], q.scale}
+				if y.units == (column.Wide{}) {
 					return divisionByZero()
 				}
-				scale := quotientScale(decimalOutline(dividend, p.scale), decimalOutline(divisors[i], q.scale))
-				shifted, ok := dividend.Rescale(scale+q.scale-p.scale, true)
-				if quotient, fits := halfAway.divide(shifted, divisors[i]); ok && fits {
-					out[i] = column.NumericOfWide(quotient, scale)
-					continue
+				if i == 0 || args[1].Shape != column.Const {
+					divisor = y.outline()
 				}
-				column.DecodeNumeric(&u, column.NumericOfWide(dividend, p.scale))
-				column.DecodeNumeric(&v, column.NumericOfWide(divisors[i], q.scale))
-				setQuotient(&z, &u, &v, scale, halfAway)
-				out[i] = column.EncodeNumeric(&z)
+				if z, fits := x.over(y, divisor); fits {
+					out.Bytes = z.appendNumeric(out.Bytes)
+				} else if out.Bytes, err = opDivide.appendResult(out.Bytes, string(x.appendNumeric(nil)), string(y.appendNumeric(nil))); err != nil {
+					return err
+				}
+				out.End()
 			}
+			out.Finish(dst, column.TypeNumeric)
 			return nil
 		}
 	}, atScale(x, p, p.scale), atScale(y, q, q.scale))

@@ -23,34 +23,46 @@ func numericOverflow() error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
 }
 
-// mapNumeric returns a call that lets f change each Numeric in place.
-func mapNumeric(f func(*decimal)) *Call {
-	return map1(column.TypeNumeric, column.TypeNumeric, func(s string) (string, error) {
+// mapNumeric returns a call that changes each Numeric: by small if its units
+// fit 38 digits, and otherwise by large, in place.
+func mapNumeric(small func(fixedPoint) fixedPoint, large func(*decimal)) *Call {
+	return writeAs(column.TypeNumeric, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+		if x, fits := fixedOf(args[0].Strings[row]); fits {
+			return small(x).appendNumeric(text), nil
+		}
 		var d decimal
-		column.DecodeNumeric(&d, s)
-		f(&d)
-		return column.EncodeNumeric(&d), nil
-	})
+		column.DecodeNumeric(&d, args[0].Strings[row])
+		large(&d)
+		return append(text, column.EncodeNumeric(&d)...), nil
+	}, column.TypeNumeric)
 }
 
 func numericArithmetic(op operator) *Call {
 	t := column.TypeNumeric
-	return newCall(t, func() Kernel {
-		var scratch [2]column.Vector
-		var x, y, z decimal
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			a, b, out := values[string](args[0], &scratch[0]), values[string](args[1], &scratch[1]), dst.MakeStrings(t, rows)
-			for i := range out {
-				column.DecodeNumeric(&x, a[i])
-				column.DecodeNumeric(&y, b[i])
-				if err := op.applyNumeric(&z, &x, &y); err != nil {
-					return err
+	return buildText(t, func() rowWriter {
+		var right fixedReader
+		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+			a, b := args[0].Strings[row], args[1].Strings[row]
+			x, xFits := fixedOf(a)
+			if y, yFits := right.read(b); xFits && yFits {
+				if z, fits := op.applyFixed(x, y); fits {
+					return z.appendNumeric(text), nil
 				}
-				out[i] = column.EncodeNumeric(&z)
 			}
-			return nil
+			return op.appendResult(text, a, b)
 		}
 	}, t, t)
+}
+
+// appendResult computes with Numerics of any size.
+func (op operator) appendResult(text []byte, a, b string) ([]byte, error) {
+	var x, y, z decimal
+	column.DecodeNumeric(&x, a)
+	column.DecodeNumeric(&y, b)
+	if err := op.applyNumeric(&z, &x, &y); err != nil {
+		return text, err
+	}
+	return append(text, column.EncodeNumeric(&z)...), nil
 }
 
 func (op operator) applyNumeric(z, x, y *decimal) (err error) {

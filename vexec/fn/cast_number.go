@@ -23,7 +23,7 @@ func (c caster) betweenNumbers(from, to *column.Type) *Call {
 	case from.Kind == column.Numeric:
 		return toExact(from, to, func(s string) (column.Wide, bool) { return column.WideOfNumeric(s, to.Scale, truncate) }).monotonic(true)
 	case to.Kind == column.Numeric:
-		return fromExact(from, to, func(x column.Wide) string { return column.NumericOfWide(x, from.Scale) }).monotonic(true)
+		return exactToNumeric(from).monotonic(true)
 	case to.Kind == column.Float32:
 		return exactToFloat(from).then(toFloat32())
 	case to.Kind == column.Float64:
@@ -162,9 +162,27 @@ func exactToFloat(from *column.Type) *Call {
 	}, from).monotonic(true)
 }
 
+func exactToNumeric(from *column.Type) *Call {
+	return newCall(column.TypeNumeric, func() Kernel {
+		var in operand
+		var out column.Builder
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			for _, x := range in.wides(args[0]) {
+				out.Bytes = column.AppendNumeric(out.Bytes, x, from.Scale)
+				out.End()
+			}
+			out.Finish(dst, column.TypeNumeric)
+			return nil
+		}
+	}, from)
+}
+
 func numericToFloat(to *column.Type) *Call {
 	size := 64 >> flag(to.Kind == column.Float32)
 	return map1(column.TypeNumeric, to, func(s string) (float64, error) {
+		if x, ok := fixedOf(s); ok && size == 64 && x.scale <= maxExactPower && spanOf(-maxExactInteger, maxExactInteger).holds(x.units) {
+			return x.units.Float64() / math.Pow10(x.scale), nil
+		}
 		var d decimal
 		column.DecodeNumeric(&d, s)
 		x, err := strconv.ParseFloat(d.String(), size)

@@ -24,18 +24,15 @@ func divisionByZero() error { return sqlerr.New(sqlerr.DivisionByZero, "division
 
 // divide returns x / y, for a y other than zero, and whether that fits.
 func (r rounding) divide(x, y column.Wide) (column.Wide, bool) {
+	if r == halfAway {
+		return x.RoundedQuo(y)
+	}
 	quo, rem := x.QuoRem(y)
 	if r == remainder {
 		return rem, true
 	}
 	sign := int64(x.Sign() * y.Sign())
 	away := r == downward && sign < 0 || r == upward && sign > 0
-	if r == halfAway {
-		size, _ := rem.Abs()
-		whole, _ := y.Abs()
-		rest, _ := whole.Sub(size)
-		away = size.Compare(rest) >= 0
-	}
 	if away && rem != (column.Wide{}) {
 		return quo.Add(column.WideOf(sign))
 	}

@@ -23,11 +23,21 @@ var (
 	commonLog  = realFunction{log10, checkLogarithm, numericLog10}
 )
 
+// describedReal has an example's argument and answer.
+type describedReal struct {
+	name, description, argument, answer string
+	realFunction
+}
+
+func registerReal(functions []describedReal) {
+	for _, f := range functions {
+		Register(Function{Name: f.name, Signature: f.name + "(number)", Description: f.description,
+			Example: f.name + "(" + f.argument + ")", Answer: f.answer, Bind: f.bind})
+	}
+}
+
 func init() {
-	for _, f := range []struct {
-		name, description, argument, answer string
-		realFunction
-	}{
+	registerReal([]describedReal{
 		{"sqrt", "The square root.", "9", "3", realFunction{math.Sqrt, checkRoot, numericSqrt}},
 		{"cbrt", "The cube root.", "27", "3", realFunction{apply: math.Cbrt}},
 		{"exp", "e to the power of x.", "0", "1", realFunction{math.Exp, checkSize, numericExp}},
@@ -44,10 +54,7 @@ func init() {
 		{"atan", "The inverse tangent, in radians.", "0", "0", realFunction{apply: math.Atan}},
 		{"degrees", "Radians as degrees.", "pi()", "180", realFunction{apply: func(x float64) float64 { return x / radiansPerDegree }, check: checkScaled}},
 		{"radians", "Degrees as radians.", "180", "3.141592653589793", realFunction{apply: func(x float64) float64 { return x * radiansPerDegree }, check: checkScaled}},
-	} {
-		Register(Function{Name: f.name, Signature: f.name + "(number)", Description: f.description,
-			Example: f.name + "(" + f.argument + ")", Answer: f.answer, Bind: f.bind})
-	}
+	})
 	for _, f := range []struct {
 		name, what, answer string
 		test               func(float64) bool

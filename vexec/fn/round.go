@@ -56,18 +56,26 @@ func (r rounding) bind(env *Env, args []Arg) (*Call, error) {
 	case t.Kind != column.Numeric && constant:
 		call = r.exact(t, int(max(min(places, maxRoundingDigits), -maxRoundingDigits)), clickHouse)
 	}
-	switch {
-	case call != nil:
+	if call != nil {
 		return call.ignoring(args[1:]...), nil
-	case len(args) == 1:
-		return mapNumeric(func(d *decimal) { roundNumeric(d, 0, r) }), nil
 	}
-	return map2(column.TypeNumeric, column.TypeInt64, column.TypeNumeric, func(s string, places int64) (string, error) {
-		var d decimal
-		column.DecodeNumeric(&d, s)
-		roundNumeric(&d, int(max(min(places, maxRoundingDigits), -maxRoundingDigits)), r)
-		return column.EncodeNumeric(&d), nil
-	}), nil
+	return writeAs(column.TypeNumeric, r.writeNumeric, []*column.Type{column.TypeNumeric, column.TypeInt64}[:len(args)]...), nil
+}
+
+func (r rounding) writeNumeric(text []byte, args []*column.Vector, row int) ([]byte, error) {
+	s, places := args[0].Strings[row], 0
+	if len(args) > 1 {
+		places = int(max(min(args[1].Ints[row], maxRoundingDigits), -maxRoundingDigits))
+	}
+	if x, fits := fixedOf(s); fits {
+		if x, fits = x.rounded(places, r); fits {
+			return x.appendNumeric(text), nil
+		}
+	}
+	var d decimal
+	column.DecodeNumeric(&d, s)
+	roundNumeric(&d, places, r)
+	return append(text, column.EncodeNumeric(&d)...), nil
 }
 
 // exact rounds an integer or Decimal, or returns nil if that takes a Numeric.

@@ -36,8 +36,8 @@ func init() {
 		Description: "Where the needle first stands, from 1, or 0. The clickhouse dialect counts bytes.",
 		Example:     "strpos('abc', 'c')", Answer: "3",
 		Bind: byDialect(inCharacters.bindPosition(column.TypeInt32), inBytes.bindPosition(column.TypeUInt64))})
-	Register(Function{Name: "substring", Aliases: []string{"substr"}, Signature: "substring(string, start [, length]), or substring(string, pattern)",
-		Description: "Part of a string, from 1. The clickhouse dialect counts bytes, and negative numbers from the end. With a pattern, the first group or else the whole of a match, or NULL.",
+	Register(Function{Name: "substring", Aliases: []string{"substr"}, Signature: "substring(string, start [, length]), or substring(string, pattern [, escape])",
+		Description: "Part of a string, from 1. The clickhouse dialect counts bytes, and negative numbers from the end. With a pattern, the first group or else the whole of a match, or NULL. With an escape, the pattern is one of SIMILAR TO.",
 		Example:     "substring('abcd', 2, 2)", Answer: "bc", Bind: bindSubstring})
 	Register(Function{Name: "left", Signature: "left(string, n)",
 		Description: "The first n characters, or all but the last -n. The clickhouse dialect counts bytes.",
@@ -50,19 +50,20 @@ func init() {
 	Register(Function{Name: "split_part", Signature: "split_part(string, delimiter, n)",
 		Description: "The nth field, from the end if n is negative, or ''.",
 		Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: overloads(map3(text, text, integer, text, splitPart))})
-	registerTrim("btrim", "trimBoth", "both ends", "a", strings.Trim)
-	registerTrim("ltrim", "trimLeft", "the start", "a-", strings.TrimLeft)
-	registerTrim("rtrim", "trimRight", "the end", "-a", strings.TrimRight)
+	registerTrim("btrim", "trimBoth", "both ends", "a", strings.Trim, trimBytes(true, true))
+	registerTrim("ltrim", "trimLeft", "the start", "a-", strings.TrimLeft, trimBytes(true, false))
+	registerTrim("rtrim", "trimRight", "the end", "-a", strings.TrimRight, trimBytes(false, true))
 }
 
-func registerTrim(name, alias, where, answer string, trim func(s, characters string) string) {
-	text := column.TypeString
+func registerTrim(name, alias, where, answer string, trim func(s, characters string) string, ofBytes func(s, set string) (string, error)) {
+	text, bytea := column.TypeString, column.TypeBytea
 	Register(Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
 		Description: "Removes spaces, or any of the characters, from " + where + ".",
 		Example:     name + "('-a-', '-')", Answer: answer,
 		Bind: fixed(
 			map1(text, text, func(s string) (string, error) { return trim(s, " "), nil }),
-			map2(text, text, text, func(s, characters string) (string, error) { return trim(s, characters), nil }))})
+			map2(text, text, text, func(s, characters string) (string, error) { return trim(s, characters), nil }),
+			map2(bytea, bytea, bytea, ofBytes))})
 }
 
 // holdsBytes reports whether a type's strings are not text, or would lose bytes as text.
@@ -107,7 +108,8 @@ func (m measure) bindPosition(result *column.Type) bindFunc {
 	text := column.TypeString
 	return overloads(
 		map2(text, text, result, func(s, needle string) (int64, error) { return m.position(s, needle, 1) }),
-		map3(text, text, column.TypeInt64, result, m.position))
+		map3(text, text, column.TypeInt64, result, m.position),
+		map2(column.TypeBytea, column.TypeBytea, result, func(s, needle string) (int64, error) { return inBytes.position(s, needle, 1) }))
 }
 
 func (m measure) position(s, needle string, start int64) (int64, error) {
@@ -134,6 +136,9 @@ func (m measure) right(s string, n int64) (string, error) {
 func bindSubstring(env *Env, args []Arg) (*Call, error) {
 	if accepts(args, column.TypeString, column.TypeString) {
 		return bindFirstMatch(args, true)
+	}
+	if text := column.TypeString; accepts(args, text, text, text) {
+		return similarSubstring()
 	}
 	t, cut := column.TypeString, inCharacters.substring
 	if len(args) > 0 && args[0].Type.Kind == column.Bytea {

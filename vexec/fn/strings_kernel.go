@@ -1,8 +1,10 @@
 package fn
 
 import (
+	"errors"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -70,43 +72,59 @@ func checkRoom(text []byte, count, size int64) error {
 	return nil
 }
 
+// viewOf views bytes as a string, for a function that does not keep it.
+func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
 // rowWriter appends to text the result for one row of args, which are Flat.
 type rowWriter func(text []byte, args []*column.Vector, row int) ([]byte, error)
+
+// errNullResult is how a rowWriter gives NULL. Its call must be orNull.
+var errNullResult = errors.New("the result is NULL")
+
+// orNull marks a call that may give NULL though no argument is.
+func (c *Call) orNull() *Call {
+	c.Result = c.Result.WithNullable(true)
+	return c
+}
 
 // buildText returns a call whose results for a batch share one allocation.
 // Each worker calls newWriter once.
 func buildText(result *column.Type, newWriter func() rowWriter, args ...*column.Type) *Call {
 	return newCall(result, func() Kernel {
 		var in flatArgs
-		var text []byte
-		var ends []uint32
+		var b column.Builder
 		write := newWriter()
 		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
-			args, text, ends = in.of(args), text[:0], column.Resize(ends, rows)
-			for row := range ends {
-				if text, err = write(text, args, row); err != nil {
+			args = in.of(args)
+			b.Reset()
+			for row := range rows {
+				switch b.Bytes, err = write(b.Bytes, args, row); {
+				case err == nil && len(b.Bytes) <= maxTextBytes:
+					b.End()
+				case err == nil:
+					return checkRoom(b.Bytes, 1, 1)
+				case err == errNullResult:
+					b.EndNull()
+				default:
 					return err
 				}
-				if len(text) > maxTextBytes {
-					return checkRoom(text, 1, 1)
-				}
-				ends[row] = uint32(len(text))
 			}
-			all, start, out := string(text), uint32(0), dst.MakeStrings(result, rows)
-			for row, end := range ends {
-				out[row], start = all[start:end], end
-			}
-			if cap(text) > maxKeptBuffer {
-				text = nil
+			if b.Finish(dst, result); cap(b.Bytes) > maxKeptBuffer {
+				b.Bytes = nil
 			}
 			return nil
 		}
 	}, args...)
 }
 
-// writeText is buildText for a writer that all workers can share.
+// writeAs is buildText for a writer that all workers can share.
+func writeAs(result *column.Type, write rowWriter, args ...*column.Type) *Call {
+	return buildText(result, func() rowWriter { return write }, args...)
+}
+
+// writeText is writeAs for a result of type text.
 func writeText(write rowWriter, args ...*column.Type) *Call {
-	return buildText(column.TypeString, func() rowWriter { return write }, args...)
+	return writeAs(column.TypeString, write, args...)
 }
 
 // rewriteText is writeText for one string.

@@ -1,8 +1,8 @@
 package fn
 
 import (
+	"cmp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -31,15 +31,15 @@ func init() {
 			}
 			return call.asUInt8(), nil
 		}})
-	Register(Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, flags])",
-		Description: `Replaces the first match or, with flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
-		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: rebinding(3, "", bindRegexpReplace)})
+	Register(Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, start [, n]] [, flags])",
+		Description: `Replaces the first or nth match or, with n = 0, flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
+		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace})
 	Register(Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
 		Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
-		Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{}.bind})
+		Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{count: 1}.bind})
 	Register(Function{Name: "replaceRegexpAll", Signature: "replaceRegexpAll(string, pattern, replacement)",
 		Description: "Like replaceRegexpOne, for every match.",
-		Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{all: true}.bind})
+		Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{count: everyMatch}.bind})
 }
 
 // testPatterns returns a call that tests its first argument against the pattern in its second.
@@ -143,54 +143,42 @@ func bindFirstMatch(args []Arg, postgres bool) (*Call, error) {
 	return call, nil
 }
 
-// replacer is a way to replace matches.
-type replacer struct {
-	regex.Options
-	all bool
-}
-
-func bindRegexpReplace(env *Env, args []Arg) (*Call, error) {
-	r := replacer{Options: regex.Options{Postgres: true}}
-	if len(args) != 4 {
-		if env.ClickHouse {
-			r = replacer{all: true}
-		}
-		return r.bind(env, args)
-	}
-	if !accepts(args[3:], column.TypeString) {
-		return nil, nil
-	}
-	flags, err := constantText(args[3], "list of flags")
+// similarSubstring is substring(string SIMILAR pattern ESCAPE escape).
+func similarSubstring() (*Call, error) {
+	text := column.TypeString
+	match, err := bindFirstMatch([]Arg{{Type: text}, {Type: text}}, true)
 	if err != nil {
 		return nil, err
 	}
-	for _, letter := range flags {
-		switch letter {
-		case 'g':
-			r.all = true
-		case 'i', 'c':
-			r.IgnoreCase = letter == 'i'
-		case 'n', 'm', 's':
-			r.Lines = letter != 's'
-		case 'b', 'e', 'p', 'q', 't', 'w', 'x':
-			return nil, sqlerr.Unsupported("regular expression option %q", string(letter))
-		default:
-			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid regular expression option: %q", string(letter))
+	return newCall(text, func() Kernel {
+		translate, find, between := writeText(writeSimilar, text, text).NewKernel(), match.NewKernel(), []*column.Vector{nil, {}}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if err := translate(between[1], args[1:], rows); err != nil {
+				return err
+			}
+			between[0] = args[0]
+			return find(dst, between, rows)
 		}
-	}
-	call, err := r.bind(env, args[:3])
-	if call == nil {
-		return nil, err
-	}
-	return call.ignoring(args[3]), nil
+	}, text, text, text).orNull(), nil
 }
 
+// replacer is a way to replace matches.
+type replacer struct {
+	postgres bool
+	// count numbers the match to replace, among those from an offset on.
+	count int64
+	from  int
+}
+
+const everyMatch = 0
+
+// bind takes ClickHouse's patterns and templates.
 func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 	text := column.TypeString
 	if !accepts(args, text, text, text) {
 		return nil, nil
 	}
-	source, err := newMatchers(args[1], r.Options)
+	source, err := newMatchers(args[1], regex.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +186,7 @@ func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 		cache := textCache[*regex.Matcher]{compile: source.matcher}
 		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 			s, pattern := args[0].Strings[row], args[1].Strings[row]
-			if pattern == "" && !r.Postgres {
+			if pattern == "" {
 				return append(text, s...), nil
 			}
 			m, err := cache.get(pattern)
@@ -211,24 +199,16 @@ func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 }
 
 func (r replacer) replace(text []byte, m *regex.Matcher, s, template string) ([]byte, error) {
+	var failure error
 	copied := 0
-	for from := 0; from <= len(s) && len(text) <= maxTextBytes; {
-		at, err := m.Find(s, from)
-		if at == nil {
-			return append(text, s[copied:]...), err
+	err := eachMatch(m, s, r.from, func(at []int) bool {
+		if r.count--; r.count <= 0 {
+			text, failure = r.expand(append(text, s[copied:at[0]]...), template, s, at)
+			copied = at[1]
 		}
-		if text, err = r.expand(append(text, s[copied:at[0]]...), template, s, at); err != nil {
-			return text, err
-		}
-		if copied, from = at[1], at[1]; !r.all {
-			break
-		}
-		if at[0] == at[1] {
-			_, size := utf8.DecodeRuneInString(s[from:])
-			from += max(size, 1)
-		}
-	}
-	return append(text, s[copied:]...), nil
+		return r.count != 0 && failure == nil && len(text) <= maxTextBytes
+	})
+	return append(text, s[copied:]...), cmp.Or(err, failure)
 }
 
 // expand appends a template, with its references to the groups at the given bounds of s filled in.
@@ -240,7 +220,7 @@ func (r replacer) expand(text []byte, template, s string, at []int) ([]byte, err
 		}
 		i++
 		c, group := template[i], -1
-		if c == '&' && r.Postgres || c == '0' && !r.Postgres {
+		if c == '&' && r.postgres || c == '0' && !r.postgres {
 			group = 0
 		} else if c >= '1' && c <= '9' {
 			group = 2 * int(c-'0')
@@ -252,7 +232,7 @@ func (r replacer) expand(text []byte, template, s string, at []int) ([]byte, err
 			text = append(text, '\\', c)
 		case group < len(at) && at[group] >= 0:
 			text = append(text, s[at[group]:at[group+1]]...)
-		case group >= len(at) && !r.Postgres:
+		case group >= len(at) && !r.postgres:
 			return text, sqlerr.New(sqlerr.InvalidParameterValue, `the replacement uses \%c, but the pattern has no such group`, c)
 		}
 	}

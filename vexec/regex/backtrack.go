@@ -23,6 +23,9 @@ type backtracker struct {
 	stack        []frame
 	bounds, best []int
 	budget       int
+	// lookers run the constraints that look around. One that looks behind sets mustEnd, else -1.
+	lookers []*backtracker
+	mustEnd int
 
 	careful bool
 	choices int
@@ -56,7 +59,7 @@ const (
 
 func newBacktracker(p *Pattern) *backtracker {
 	b := &backtracker{Pattern: p, bounds: make([]int, 2*p.groups+2), best: make([]int, 2*p.groups+2)}
-	b.steps = compileSteps(p)
+	b.steps, b.lookers, b.mustEnd = compileSteps(p), make([]*backtracker, len(p.constraints)), -1
 	const anyContext = ^syntax.EmptyOp(0)
 	p.reach([]uint32{uint32(p.prog.Start)}, anyContext, make([]bool, len(b.steps)), func(inst *syntax.Inst) {
 		for c := range b.starts {
@@ -74,7 +77,7 @@ func (b *backtracker) find(s string, from int) ([]int, error) {
 		case noMatch:
 			return nil, nil
 		}
-		if b.careful {
+		if b.careful || b.refersBack {
 			break
 		}
 		b.turnCareful()
@@ -84,6 +87,9 @@ func (b *backtracker) find(s string, from int) ([]int, error) {
 
 func (b *backtracker) search(s string, from int) outcome {
 	b.budget, b.tried, b.origin = 256+16*(len(s)-from), b.tried[:0], from
+	if b.refersBack {
+		b.budget += maxReferenceSteps
+	}
 	for i := range b.bounds {
 		b.bounds[i] = -1
 	}
@@ -94,7 +100,7 @@ func (b *backtracker) search(s string, from int) outcome {
 		for pos < len(s) && !b.starts[s[pos]] {
 			pos++
 		}
-		if result := b.try(s, pos); result != noMatch || pos == len(s) {
+		if result := b.try(s, pos); result != noMatch || pos == len(s) || b.mustEnd >= 0 && pos >= b.mustEnd {
 			return result
 		}
 		_, size := utf8.DecodeRuneInString(s[pos:])
@@ -172,7 +178,15 @@ func (b *backtracker) advance(s string, pc uint32, pos int) (end int, result out
 				return 0, noMatch
 			}
 			pc = st.next
+		case opConstraint:
+			if pos, result = b.satisfy(st.arg, s, pos); result != found {
+				return 0, result
+			}
+			pc = st.next
 		case opMatch:
+			if b.mustEnd >= 0 && pos != b.mustEnd {
+				return 0, noMatch
+			}
 			return pos, found
 		default:
 			return 0, noMatch

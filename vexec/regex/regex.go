@@ -4,7 +4,8 @@
 // Package regexp spends most of its time on such strings getting ready. Here a
 // lazy DFA says whether there is a match, and a backtracker that knows literals
 // and loops over a class says where. Both run the program that regexp/syntax
-// compiles, and take time linear in the text. A byte that is not UTF-8 reads as U+FFFD.
+// compiles, and take time linear in the text, unless the pattern looks ahead or
+// behind without bound or has back references. A byte that is not UTF-8 reads as U+FFFD.
 //
 // A Pattern is immutable and may be shared. A Matcher belongs to one goroutine.
 package regex
@@ -24,8 +25,31 @@ type Options struct {
 	// start first takes the one that PostgreSQL does.
 	Postgres   bool
 	IgnoreCase bool
-	// Lines makes ^ and $ match at each line, and keeps . and [^x] from matching a newline.
-	Lines bool
+	// LineAnchors makes ^ and $ match at each line, and WithinLine keeps . and [^x] from matching a newline.
+	LineAnchors, WithinLine bool
+	// Literal takes the pattern for plain text, and Expanded ignores its white space and # comments.
+	Literal, Expanded bool
+}
+
+// Set applies PostgreSQL's option letters.
+func (o *Options) Set(letters string) error {
+	for _, letter := range letters {
+		switch letter {
+		case 'i', 'c':
+			o.IgnoreCase = letter == 'i'
+		case 'n', 'm', 's', 'p', 'w':
+			o.LineAnchors, o.WithinLine = letter != 's' && letter != 'p', letter != 's' && letter != 'w'
+		case 'x', 't':
+			o.Expanded = letter == 'x'
+		case 'q':
+			o.Literal = true
+		case 'b', 'e':
+			return sqlerr.Unsupported("regular expression option %q", string(letter))
+		default:
+			return sqlerr.New(sqlerr.InvalidParameterValue, "invalid regular expression option: %q", string(letter))
+		}
+	}
+	return nil
 }
 
 // preference chooses among the matches that start at the same place.
@@ -56,23 +80,39 @@ type Pattern struct {
 	onlyPrefix bool
 	// word holds the characters that \b counts as part of a word, as pairs of bounds.
 	word []rune
+
+	constraints            []constraint
+	ignoreCase, refersBack bool
+	// width bounds the bytes of a match.
+	width int
 }
 
 // Compile reads a pattern. An error is a *sqlerr.Error.
 func Compile(text string, opts Options) (*Pattern, error) {
+	var constraints []constraint
+	if opts.Postgres {
+		var err error
+		if text, constraints, err = fromPostgres(text, &opts); err != nil {
+			return nil, err
+		}
+	}
+	return compile(text, constraints, opts)
+}
+
+// compile reads RE2's syntax.
+func compile(text string, constraints []constraint, opts Options) (*Pattern, error) {
 	flags, word := syntax.Perl|syntax.DotNL, `\w`
-	if opts.Lines {
-		flags &^= syntax.DotNL | syntax.OneLine | syntax.ClassNL
+	if opts.LineAnchors {
+		flags &^= syntax.OneLine
+	}
+	if opts.WithinLine {
+		flags &^= syntax.DotNL | syntax.ClassNL
 	}
 	if opts.IgnoreCase {
 		flags |= syntax.FoldCase
 	}
 	if opts.Postgres {
-		var err error
-		if text, err = fromPostgres(text); err != nil {
-			return nil, err
-		}
-		word = "[" + postgresClasses["word"] + "]"
+		word = wordClass
 	}
 	if len(text) > maxPatternBytes {
 		return nil, errTooComplex
@@ -81,12 +121,24 @@ func Compile(text string, opts Options) (*Pattern, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	p := &Pattern{groups: tree.MaxCap()}
+	p := &Pattern{groups: tree.MaxCap(), constraints: constraints, ignoreCase: opts.IgnoreCase}
 	if opts.Postgres {
-		p.prefer = postgresPreference(tree)
+		p.groups, p.prefer = numberGroups(tree), postgresPreference(tree)
+		walk(tree, spreadReluctance)
 	}
-	if p.prog, err = syntax.Compile(tree.Simplify()); err != nil {
+	tree = tree.Simplify()
+	if p.prog, err = syntax.Compile(tree); err != nil {
 		return nil, invalid(err)
+	}
+	p.width = widthOf(tree, len(p.prog.Inst))
+	for i := range constraints {
+		c := &constraints[i]
+		if p.refersBack = p.refersBack || c.group > 0; c.group == 0 {
+			if c.pattern, err = compile(c.text, c.constraints, opts); err != nil {
+				return nil, err
+			}
+			c.pattern.prefer, c.pattern.anchored = first, !c.behind
+		}
 	}
 	if len(p.prog.Inst) > maxInstructions {
 		return nil, errTooComplex
@@ -200,8 +252,16 @@ type Matcher struct {
 // NewMatcher returns a Matcher for one goroutine.
 func (p *Pattern) NewMatcher() *Matcher { return &Matcher{Pattern: p} }
 
-// Match reports whether the pattern matches anywhere in s.
+// Match reports whether the pattern matches anywhere in s. With a back reference
+// or a look ahead or behind, it raises the error that Find would return.
 func (m *Matcher) Match(s string) bool {
+	if len(m.constraints) > 0 {
+		at, err := m.Find(s, 0)
+		if err != nil {
+			sqlerr.Raise(err)
+		}
+		return at != nil
+	}
 	if m.prefix != "" {
 		at := strings.Index(s, m.prefix)
 		if at < 0 || m.onlyPrefix {
@@ -218,7 +278,7 @@ func (m *Matcher) Match(s string) bool {
 // Find returns the first match that starts at or after the character at offset
 // from, or nil. Elements 2n and 2n+1 are the bounds of group n, or -1; group 0
 // is the match. They are valid until the next call. Find fails only if it would
-// need more than about 100 MB of memory.
+// need more than about 100 MB of memory or, with back references, 16 million steps.
 func (m *Matcher) Find(s string, from int) ([]int, error) {
 	if m.backtracker == nil {
 		m.backtracker = newBacktracker(m.Pattern)

@@ -16,6 +16,7 @@ const (
 	opCarefulChoice        // an opChoice that is made once at an offset; arg numbers it
 	opSave                 // set bound arg of the groups
 	opAssert               // check the syntax.EmptyOp in arg
+	opConstraint           // check constraint arg
 	opMatch
 )
 
@@ -44,7 +45,14 @@ func compileSteps(p *Pattern) []step {
 				st.op, st.class = opLoop, newClass(body)
 			}
 		case syntax.InstCapture:
-			st.op = opSave
+			switch index := int(inst.Arg/2) - p.groups - 1; {
+			case index < 0:
+				st.op = opSave
+			case inst.Arg%2 == 0:
+				st.op, st.arg = opConstraint, uint32(index)
+			default:
+				st.op, st.arg = opAssert, 0
+			}
 		case syntax.InstEmptyWidth, syntax.InstNop:
 			st.op = opAssert
 		case syntax.InstMatch:
