@@ -75,6 +75,13 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 		o := k.ordering(item, key)
 		args, options.OrderBy = append(args, key), append(options.OrderBy, agg.SortKey{Descending: o.descending, NullsFirst: o.nullsFirst})
 	}
+	keys := args[len(args)-len(e.OrderBy):]
+	if e.Distinct {
+		keys = args
+	}
+	if err := checkKeys(keys...); err != nil {
+		return nil, nil, err
+	}
 	if e.Filter != nil {
 		filter, err := k.condition(e.Filter, "FILTER")
 		if err != nil {
@@ -175,6 +182,9 @@ func (k *block) groupKey(e sql.Expr) (key expr.Expr, err error) {
 // groupBy returns an aggregate with no calls of the query's own, and the columns
 // that show the keys above it.
 func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr, error) {
+	if err := checkKeys(keys...); err != nil {
+		return nil, nil, err
+	}
 	n := new(aggregate)
 	var written []definition
 	shown := make([]expr.Expr, len(keys))

@@ -36,13 +36,6 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	if !isScalar {
 		return k.setValue(e)
 	}
-	if _, takesArray := fn.Lookup(name + " variadic"); takesArray && e.Variadic {
-		args, err := k.exprs(e.Args)
-		if err != nil {
-			return nil, err
-		}
-		return k.apply(e, name+" variadic", args...)
-	}
 	args, err := k.callArguments(e)
 	if err == nil && len(args) > 0 && (name == "greatest" || name == "least") {
 		args, err = k.keepScales(args)
@@ -59,7 +52,7 @@ func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
 		return k.aggregateCall(e)
 	}
 	if _, ok := windowFunctions[name]; ok && e.WithinGroup {
-		return nil, sqlerr.Unsupported("%s with WITHIN GROUP", e.Name)
+		return k.hypotheticalRank(e, windowFunctions[name].function)
 	} else if ok {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
 	}
@@ -89,6 +82,9 @@ func (k *block) callArguments(e *sql.Call) ([]expr.Expr, error) {
 	array := args[last]
 	if array.Type().Kind != column.Array {
 		return nil, errorAt(syntax[last], sqlerr.DatatypeMismatch, "VARIADIC argument must be an array")
+	}
+	if strings.Contains(strings.ToLower(e.Name), "_extract_path") {
+		return args, nil // these take their path as an array too
 	}
 	if call, ok := array.(*expr.Call); ok && call.Func.Name == "array" && call.Args[0].Type().Kind != column.Array {
 		return append(args[:last], call.Args...), nil

@@ -6,7 +6,6 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -58,17 +57,11 @@ func (k *block) bindDistinctOn(syntax []sql.Expr, order []ordering) (err error) 
 }
 
 // firstOfEach keeps, of the rows with equal keys, the first in the given order.
-func (b *binder) firstOfEach(input node, keys, order []sortKey) (node, error) {
-	place := b.newColumn("", column.TypeInt64)
-	numbered := &window{input: input, calls: []windowCall{
-		{id: place.Index, name: "row_number", WindowCall: vexec.WindowCall{Func: vexec.RowNumber, Result: place.Of}},
-	}}
+func (b *binder) firstOfEach(input node, keys, order []sortKey) node {
+	var partitionBy []int
 	for _, key := range keys {
-		numbered.partitionBy = append(numbered.partitionBy, key.Column)
+		partitionBy = append(partitionBy, key.Column)
 	}
-	numbered.orderBy = slices.DeleteFunc(slices.Clone(order), func(key sortKey) bool {
-		return slices.Contains(numbered.partitionBy, key.Column)
-	})
-	isFirst, err := expr.Apply(b.ctx.Env, "=", place, int64Const(1))
-	return filtered(numbered, []expr.Expr{isFirst}), err
+	order = slices.DeleteFunc(slices.Clone(order), func(key sortKey) bool { return slices.Contains(partitionBy, key.Column) })
+	return b.spanOfEach(input, partitionBy, order, span{count: 1})
 }

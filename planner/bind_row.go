@@ -67,15 +67,11 @@ func (b *binder) record(n sql.Node, names []string, values []expr.Expr) (e expr.
 		}
 		fields[i] = column.Field{Name: names[i], Type: args[i].Type()}
 	}
-	if e = (&expr.Call{Func: &fn.Call{Name: "row", Result: column.RecordOf(fields), NewKernel: func() fn.Kernel {
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			column.ImplodeRecords(dst, column.RecordOf(fields), args, rows)
-			return nil
-		}
-	}, HandlesNulls: true}, Args: args}); !slices.ContainsFunc(args, func(arg expr.Expr) bool { return !isConst(arg) }) {
-		return foldAt(n, e), nil
+	call := &expr.Call{Func: fn.Row(fields), Args: args}
+	if slices.ContainsFunc(args, func(arg expr.Expr) bool { return !isConst(arg) }) {
+		return call, nil
 	}
-	return e, nil
+	return foldAt(n, call), nil
 }
 
 // field binds (x).name.

@@ -7,6 +7,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // ordering is a key of ORDER BY. If it names an item, that has its value.
@@ -324,6 +325,9 @@ func (k *block) sorted(input node, order []ordering) (n node, err error) {
 	for i, clause := range [...][]ordering{k.distinctOn, order} {
 		for j := range clause {
 			clause[j].value = clause[j].key()
+			if err := checkKeys(clause[j].value); err != nil {
+				return nil, at(clause[j].pos, err)
+			}
 			if input, err = k.supply(input, clause[j].value); err != nil {
 				return nil, err
 			}
@@ -332,9 +336,7 @@ func (k *block) sorted(input node, order []ordering) (n node, err error) {
 	}
 	distinctKeys, orderKeys := keys[0], keys[1]
 	if input = computed(input, hidden); len(k.distinctOn) > 0 {
-		if input, err = k.firstOfEach(input, distinctKeys, orderKeys); err != nil {
-			return nil, err
-		}
+		input = k.firstOfEach(input, distinctKeys, orderKeys)
 		if len(order) == 0 {
 			orderKeys = distinctKeys
 		}
@@ -357,6 +359,17 @@ func certainFailure(e expr.Expr) (err error) {
 		return computesOperands
 	})
 	return err
+}
+
+// checkKeys fails unless rows can be sorted and grouped by each of keys.
+func checkKeys(keys ...expr.Expr) error {
+	for _, key := range keys {
+		if !fn.Ordered(key.Type()) {
+			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality or ordering operator for type %s", key.Type().PGName()).
+				WithHint("Cast the value to a type that has them, such as jsonb or text.")
+		}
+	}
+	return nil
 }
 
 // sortKeys gives each key a column, leaving out constants and repeats.

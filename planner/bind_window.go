@@ -233,7 +233,13 @@ func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := checkKeys(value); err != nil {
+			return nil, at(item.Expr, err)
+		}
 		w.orderBy = append(w.orderBy, k.ordering(item, value))
+	}
+	if err := checkKeys(w.partitionBy...); err != nil {
+		return nil, err
 	}
 	for _, other := range k.windows {
 		if slices.EqualFunc(w.partitionBy, other.partitionBy, sameExpr) && slices.EqualFunc(w.orderBy, other.orderBy, ordering.same) {
