@@ -315,8 +315,8 @@ func (s *arrayScanner) scanLevel(depth int) error {
 			return s.unexpected()
 		}
 	}
-	if count == 0 && s.shape.Dims == 0 {
-		s.shape.Dims = depth + 1
+	if count == 0 && depth == 0 {
+		return nil
 	}
 	bound := &s.shape.Bounds[depth]
 	if !even || depth >= s.shape.Dims || bound.Lower == 1 && bound.Len != count {

@@ -89,6 +89,9 @@ type Type struct {
 	Args      []*Type     `json:",omitempty"` // State: the aggregate's argument types
 	Elem      *Type       `json:",omitempty"` // Array
 	Fields    []Field     `json:",omitempty"` // Record
+	// Derived marks a Decimal whose digits were worked out and not declared. To
+	// PostgreSQL it is a plain numeric. The values are the same, so Same ignores it.
+	Derived bool `json:",omitempty"`
 	// Flavor is the OID of a PostgreSQL type that has the kind's values under
 	// another name: regclass for an OID, int2vector for an Array. It is mostly 0.
 	Flavor uint32 `json:",omitempty"`
@@ -261,7 +264,17 @@ func (t *Type) WithNullable(nullable bool) *Type {
 	return &changed
 }
 
-// Same reports whether two types are equal but for Nullable and Rounds.
+// AsDerived returns the type of a computed value: t, marked if it is a Decimal.
+func (t *Type) AsDerived() *Type {
+	if t.Kind != Decimal || t.Derived {
+		return t
+	}
+	changed := *t
+	changed.Derived = true
+	return &changed
+}
+
+// Same reports whether two types are equal but for Nullable, Rounds and Derived.
 func (t *Type) Same(u *Type) bool {
 	return t == u || t.Kind == u.Kind && t.Narrow == u.Narrow && t.Precision == u.Precision && t.Scale == u.Scale &&
 		t.Length == u.Length && t.Zone == u.Zone && t.Function == u.Function && slices.Equal(t.Labels, u.Labels) &&

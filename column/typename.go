@@ -155,7 +155,7 @@ func (t *Type) OID() (oid uint32, size int16, modifier int32) {
 	switch {
 	case t.Kind == Array:
 		_, _, modifier = t.Elem.OID()
-	case t.Kind == Decimal:
+	case t.Kind == Decimal && !t.Derived:
 		modifier = int32(t.Precision<<16|t.Scale) + header
 	case (t.Kind == VarChar || t.Kind == Char) && t.Length > 0:
 		modifier = int32(t.Length) + header

@@ -130,11 +130,13 @@ func (c caster) cast(from, to *column.Type) *Call {
 	case to.Kind == column.Enum:
 		return checkedEnum(from, to)
 	case isTemporal(from) && isTemporal(to):
-		return c.betweenTimes(from, to)
+		return c.betweenTimes(from, to).overInfinity()
 	case isTemporal(to):
 		return c.betweenNumbers(from, ticksOf(to)).then(rescale(ticksOf(to), to, 0, towardZero))
 	case isTemporal(from) && from.Scale > 0:
-		return rescale(from, ticksOf(from), 0, towardZero).then(c.betweenNumbers(ticksOf(from), to))
+		return rescale(from, ticksOf(from), 0, towardZero).then(c.betweenNumbers(ticksOf(from), to)).overInfinity()
+	case isTemporal(from):
+		return c.betweenNumbers(from, to).overInfinity()
 	}
 	return c.betweenNumbers(from, to)
 }
@@ -148,7 +150,7 @@ func ticksOf(t *column.Type) *column.Type {
 }
 
 func (c caster) textOptions() column.TextOptions {
-	return column.TextOptions{Zone: c.env.session(), ClickHouse: c.env.ClickHouse, Objects: c.env.Objects}
+	return column.TextOptions{Zone: c.env.session(), Now: c.env.Now, ClickHouse: c.env.ClickHouse, Objects: c.env.Objects}
 }
 
 func (c caster) fromText(from, to *column.Type) *Call {

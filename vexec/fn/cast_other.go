@@ -49,7 +49,7 @@ func otherConversion(from, to *column.Type) *conversion {
 		return &conversion{Implicit, func(caster) *Call { return clockOf(from, to) }}
 	case hasClock(from) && t == column.Time:
 		return &conversion{Assignment, func(c caster) *Call {
-			return c.cast(from, column.TypeTimestamp).then(clockOf(column.TypeTimestamp, to))
+			return c.cast(from, column.TypeTimestamp).then(clockOf(column.TypeTimestamp, to)).overInfinity()
 		}}
 	case f == column.Time && t == column.Interval:
 		return always(Implicit, func() *Call {

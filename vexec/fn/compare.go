@@ -162,6 +162,8 @@ func pointOf(v *column.Vector, t *column.Type) (point, bool) {
 		d = decimalOfFloat(v.Float(0), -1, 64)
 	case from.Kind == column.Numeric:
 		column.DecodeNumeric(d, v.Str(0))
+	case isTemporal(from) && from.IsInfinite(v.Int(0)) && t.Infinity() != 0:
+		return point{column.WideOf(t.Infinity() ^ v.Int(0)>>63), true}, true
 	case from.Scale == t.Scale:
 		return point{exactAt(v, 0), true}, true
 	default:

@@ -100,10 +100,6 @@ func appendInLines(dst []byte, d column.JSONText) []byte {
 	return append(dst, d[len(d)-1])
 }
 
-func errNullKey() error {
-	return sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
-}
-
 func bindBuildJSON(kind column.JSONKind) bindFunc {
 	brackets, keyed := "[]", kind == column.JSONObject
 	if keyed {
@@ -135,7 +131,7 @@ func bindBuildJSON(kind column.JSONKind) bindFunc {
 					}
 					switch start := len(dst); {
 					case arg.IsNull(row) && isKey:
-						return nil, errNullKey()
+						return nil, sqlerr.New(sqlerr.InvalidParameterValue, "argument %d cannot be null", i+1).WithHint("Object keys should be text.")
 					case arg.IsNull(row):
 						dst = append(dst, "null"...)
 					case isKey:
@@ -170,7 +166,7 @@ func objectOfTexts(types ...*column.Type) *Call {
 		for keys != "" {
 			key, value := keys.Next(), values.Next()
 			if key == column.NullCell {
-				return nil, errNullKey()
+				return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
 			}
 			if dst = append(column.AppendJSONString(dst, column.StringOfCell(key)), " : "...); value == column.NullCell {
 				dst = append(dst, "null"...)

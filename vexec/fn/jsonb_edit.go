@@ -65,13 +65,20 @@ func editJSONB(edit jsonEdit, rest ...*column.Type) *Call {
 			e.members = e.members[:0]
 			start := len(dst)
 			dst, err := edit(e, dst, jsonb(args[0].Strings[row]).Trimmed(), args[1:], row)
-			// Each level takes at least two bytes.
-			if err == nil && len(dst)-start > 2*column.MaxJSONDepth && jsonb(dst[start:]).Depth() > column.MaxJSONDepth {
-				err = column.ErrJSONTooDeep()
+			if err != nil {
+				return nil, err
 			}
-			return dst, err
+			return dst, checkJSONBDepth(dst[start:])
 		}
 	}, append([]*column.Type{column.TypeJSONB}, rest...)...)
+}
+
+func checkJSONBDepth(value []byte) error {
+	// Each level takes at least two bytes.
+	if len(value) > 2*column.MaxJSONDepth && jsonb(value).Depth() > column.MaxJSONDepth {
+		return column.ErrJSONTooDeep()
+	}
+	return nil
 }
 
 // load adds the members of d to those loaded, and returns the added ones.
@@ -208,7 +215,7 @@ func (c pathChange) apply(dst []byte, d jsonb, path column.Cells, position int) 
 	step, members, added := column.StringOfCell(cell), c.editor.load(d), jsonMember{value: c.value}
 	at, found := 0, false
 	if d.Kind() == column.JSONObject {
-		added.key = jsonb(column.AppendJSONBString(nil, step))
+		added.key = jsonbString(step)
 		at, found = slices.BinarySearchFunc(members, added, compareMembers)
 	} else {
 		if at, found = jsonIndex(step); !found {

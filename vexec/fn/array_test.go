@@ -1,0 +1,5 @@
+package fn_test
+
+import "testing"
+
+func TestArrays(t *testing.T) { checkAnswers(t, "arrays", "postgres") }
