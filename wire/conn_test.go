@@ -3,8 +3,8 @@ package wire
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -124,3 +124,9 @@ func FuzzMessages(f *testing.F) {
 
 // firstMessage returns the size of the message that buf starts with.
 func firstMessage(buf []byte) int { return 1 + int(binary.BigEndian.Uint32(buf[1:])) }
+
+func TestIdleTimeouts(t *testing.T) {
+	s := startServer(t)
+	s.raw().exchange("SET; BEGIN; Ready T; FATAL 25P03; closed", query("SET idle_in_transaction_session_timeout = 10; BEGIN"))
+	s.raw().exchange("SET; Ready I; FATAL 57P05; closed", query("SET idle_session_timeout = 10"))
+}

@@ -49,3 +49,10 @@ func TestLargeCopyRoundTrip(t *testing.T) {
 		t.Errorf("%d bytes went in and %d others came out", in.Len(), out.Len())
 	}
 }
+
+func TestStatementTimeoutEndsAStalledCopy(t *testing.T) {
+	c := startServer(t).raw()
+	c.exchange("CREATE TABLE; SET; Ready I", query("CREATE TABLE t (n Int32); SET statement_timeout = 300"))
+	c.exchange("CopyInResponse; ERROR 57014; Ready I", query("COPY t FROM STDIN"), copyData("1\n"))
+	c.exchange("RESET; Ready I; TRUNCATE TABLE; Ready I", copyData("2\n"), &pgproto3.CopyDone{}, query("RESET ALL"), query("TRUNCATE t"))
+}

@@ -46,3 +46,23 @@ func TestStatementTimeoutCountsEachFetchAlone(t *testing.T) {
 	c.exchange(`["100000"]; PortalSuspended`, &pgproto3.Execute{MaxRows: 1}, &pgproto3.Flush{})
 	c.exchange("ERROR 57014; Ready I", &pgproto3.Execute{MaxRows: 1}, syncMessage)
 }
+
+func TestSQLAndTheProtocolSharePreparedStatements(t *testing.T) {
+	c := startServer(t).raw()
+	c.exchange(`PREPARE; Ready I; BindComplete; ["42"]; SELECT 1; Ready I`, query("PREPARE a (int) AS SELECT $1 * 2"),
+		&pgproto3.Bind{PreparedStatement: "a", Parameters: [][]byte{[]byte("21")}}, &pgproto3.Execute{}, syncMessage)
+	c.exchange(`ParseComplete; Ready I; ERROR 42P05; Ready I; DEALLOCATE; Ready I; ERROR 26000; Ready I`,
+		&pgproto3.Parse{Name: "b", Query: "SELECT 1"}, syncMessage, query("PREPARE b AS SELECT 2"), query("DEALLOCATE b"),
+		&pgproto3.Bind{PreparedStatement: "b"}, syncMessage)
+	c.exchange(`ParseComplete; BindComplete; ERROR 0A000; Ready I`,
+		&pgproto3.Parse{Name: "loop", Query: "EXECUTE loop"}, &pgproto3.Bind{PreparedStatement: "loop"}, &pgproto3.Execute{}, syncMessage)
+}
+
+func TestCursorWithParameters(t *testing.T) {
+	c := startServer(t).raw()
+	c.exchange(`BEGIN; Ready T; ParseComplete; BindComplete; DECLARE CURSOR; Ready T`, query("BEGIN"),
+		&pgproto3.Parse{Query: "DECLARE c CURSOR FOR SELECT number FROM numbers(9) WHERE number > $1"},
+		&pgproto3.Bind{Parameters: [][]byte{[]byte("6")}}, &pgproto3.Execute{}, syncMessage)
+	c.exchange(`ParseComplete; BindComplete; ["7"]; ["8"]; FETCH 2; Ready T`,
+		&pgproto3.Parse{Query: "FETCH 5 c"}, &pgproto3.Bind{}, &pgproto3.Execute{}, syncMessage)
+}

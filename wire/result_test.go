@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/pgch/pgch/column"
@@ -32,5 +33,18 @@ func TestRowEncoder(t *testing.T) {
 		"D\x00\x00\x00\x10\x00\x02" + "\xff\xff\xff\xff" + "\x00\x00\x00\x02\x00\x0c"
 	if string(buf) != want {
 		t.Errorf("got %q, want %q", buf, want)
+	}
+}
+
+func TestRowDescriptionNamesTheSourceColumn(t *testing.T) {
+	c := startServer(t).connect("")
+	check(t, c.Exec(t.Context(), "CREATE TABLE t (a int, b int)").Close())
+	described, err := c.Prepare(t.Context(), "", "SELECT b, 't'::regclass::oid FROM t RIGHT JOIN (SELECT 1) one ON true", nil)
+	check(t, err)
+	result := c.ExecPrepared(t.Context(), "", nil, nil, nil).Read()
+	check(t, result.Err)
+	stored, computed := described.Fields[0], described.Fields[1]
+	if fmt.Sprint(stored.TableOID) != string(result.Rows[0][1]) || stored.TableAttributeNumber != 2 || computed.TableOID != 0 {
+		t.Errorf("got %+v for the table %s", described.Fields, result.Rows[0][1])
 	}
 }
