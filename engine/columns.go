@@ -38,6 +38,19 @@ func storable(t *column.Type) *column.Type {
 	return t
 }
 
+// settleDigits decides what a column made from a computed decimal may hold later:
+// any numeric in PostgreSQL, and in ClickHouse the digits that were worked out.
+func settleDigits(c *catalog.Column) {
+	if !c.Type.Derived {
+		return
+	}
+	settled := column.DecimalType(c.Type.Precision, c.Type.Scale)
+	if c.Postgres {
+		settled = column.TypeNumeric
+	}
+	c.Type = settled.WithNullable(c.Type.Nullable)
+}
+
 // numberColumns checks a new table's columns and gives them their IDs.
 func numberColumns(columns []catalog.Column) error {
 	if len(columns) == 0 {

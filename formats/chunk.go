@@ -116,7 +116,7 @@ func (p *parser) decode(end fault, lineOf func(row int) int) error {
 		if !field.Type.Nullable && len(nulls) > 0 {
 			if row := slices.Index(nulls, true); row >= 0 {
 				err := sqlerr.New(sqlerr.NotNullViolation, "null value in column %q violates not-null constraint", field.Name).
-					WithHint("%s", p.nullHint)
+					WithHint("%s", p.nullHint).About(sqlerr.Subject{Column: field.Name})
 				first = fault{err: err, row: row, col: col}
 			}
 		}

@@ -54,6 +54,7 @@ func (f *Filler) checkRows() error {
 			row, err = firstFailure(check.condition, &f.block, err)
 		} else if row = firstFalse(v); row >= 0 {
 			err = sqlerr.New(sqlerr.CheckViolation, "new row for relation %q violates check constraint %q", f.def.Name, check.name).
+				About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Constraint: check.name}).
 				WithDetail("Failing row contains (%s).", showRow(&f.block, row, f.zone))
 		}
 		if err != nil && (first == nil || int64(row) < first.Row) {

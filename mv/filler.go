@@ -277,7 +277,8 @@ func firstFailure(e expr.Expr, b *column.Batch, err error) (int, error) {
 func (f *Filler) check(step *fillStep, v *column.Vector) (badRow int, err error) {
 	if c := &f.def.Columns[step.position]; !c.Type.Nullable {
 		if row := slices.Index(v.Nulls, true); row >= 0 {
-			return row, sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", c.Name, f.def.Name)
+			return row, sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint", c.Name, f.def.Name).
+				About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Column: c.Name})
 		}
 	}
 	if step.states == nil {

@@ -126,7 +126,7 @@ func TestErrorsPointAndHint(t *testing.T) {
 		"SELECT 1::^Strnig":                                      `"String"`,
 		"SELECT kind, upper(^url) FROM events GROUP BY kind":     "any(url)",
 		"SELECT 1 FROM ^nowhere":                                 "",
-		"SELECT status + 1 ^/ 0 FROM events":                     "",
+		"SELECT status + ^sqrt(-1) FROM events":                  "",
 		"SELECT 1 FROM events WHERE ts > ^'soon'":                "",
 		"SELECT 1 FROM events WHERE status > 1 AND ^url":         "",
 		"SELECT 1 FROM events WHERE ^count(*) > 1":               "",

@@ -137,10 +137,11 @@ func (b *binder) builtIn(name string, args ...expr.Expr) expr.Expr {
 	return e
 }
 
-// foldAt folds e, and gives n's position to an error that it would raise.
+// foldAt folds e, and gives n's position to an error that it would raise. A
+// division by zero has none in PostgreSQL, where scripts match the whole message.
 func foldAt(n sql.Node, e expr.Expr) expr.Expr {
 	e = expr.Fold(e)
-	if fail, ok := e.(*expr.Fail); ok {
+	if fail, ok := e.(*expr.Fail); ok && sqlerr.From(fail.Err).Code != sqlerr.DivisionByZero {
 		return &expr.Fail{Err: at(n, fail.Err), Of: fail.Of}
 	}
 	return e

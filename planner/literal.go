@@ -78,7 +78,7 @@ func narrowest(numeric *column.Vector) *column.Vector {
 	if precision > column.MaxDigits || d.Form != apd.Finite {
 		return numeric
 	}
-	t := column.DecimalType(precision, scale)
+	t := column.DecimalType(precision, scale).AsDerived()
 	digits, _ := column.WideOfNumeric(numeric.Str(0), scale, false)
 	if narrow, _ := digits.Int64(); t.Class() == column.Ints {
 		return column.ConstInt(t, narrow)

@@ -18,6 +18,8 @@ type Error struct {
 	Hint    string
 	// Where names the place in the user's data, such as a COPY line and column.
 	Where string
+	// Subject is what a row has violated.
+	Subject
 	// Position is a 1-based byte offset into the statement text, or 0 if unknown.
 	Position int
 	// Stack is set for a recovered panic. It is for the server's log only.
@@ -25,6 +27,9 @@ type Error struct {
 
 	cause error
 }
+
+// Subject names an object, for programs that would otherwise parse the message. Any part may be empty.
+type Subject struct{ Schema, Table, Column, Constraint string }
 
 // New formats an Error. A %w verb keeps its operand reachable by errors.Is.
 func New(code Code, format string, args ...any) *Error {
@@ -57,6 +62,12 @@ func (e Error) WithHint(format string, args ...any) *Error {
 // WithDetail adds facts that do not fit the one-line message.
 func (e Error) WithDetail(format string, args ...any) *Error {
 	e.Detail = fmt.Sprintf(format, args...)
+	return &e
+}
+
+// About sets the subject.
+func (e Error) About(subject Subject) *Error {
+	e.Subject = subject
 	return &e
 }
 

@@ -57,6 +57,7 @@ func report(severity string, e *sqlerr.Error, text string) *pgproto3.ErrorRespon
 	response := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(e.Code),
 		Message: printable(placedMessage(e)), Detail: printable(e.Detail), Hint: printable(e.Hint), Where: printable(e.Where),
+		SchemaName: printable(e.Schema), TableName: printable(e.Table), ColumnName: printable(e.Column), ConstraintName: printable(e.Constraint),
 	}
 	if text != "" && e.Position > 0 && e.Position <= len(text)+1 {
 		response.Position = int32(utf8.RuneCountInString(text[:e.Position-1]) + 1)

@@ -109,7 +109,8 @@ type columnEncoder struct {
 func newRowEncoder(fields []column.Field, f formats, opts column.TextOptions) rowEncoder {
 	e := make(rowEncoder, len(fields))
 	for i, field := range fields {
-		e[i] = columnEncoder{name: field.Name, isText: field.Type.IsText() || field.Type.Kind == column.Unknown}
+		kind := field.Type.Kind // an empty "char" is a zero byte in binary
+		e[i] = columnEncoder{name: field.Name, isText: field.Type.IsText() && kind != column.QChar || kind == column.Unknown}
 		if f.binary(i) {
 			e[i].encode = column.BinaryEncoder(field.Type)
 		} else {

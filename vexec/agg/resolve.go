@@ -110,7 +110,7 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 			ifEmpty = column.DefaultValue(call.Result)
 		}
 	default:
-		call.Result = b.result.WithNullable(nullable || !opts.Grouped || conditions > 0 || b.sometimesNull)
+		call.Result = b.result.AsDerived().WithNullable(nullable || !opts.Grouped || conditions > 0 || b.sometimesNull)
 	}
 	call.New = func() Accumulator {
 		return &accumulator{call: call, folder: b.newFolder(), ifEmpty: ifEmpty, keepsNulls: b.keepsNulls, ignoresValues: b.ignoresValues && !s.merge}

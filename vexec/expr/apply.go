@@ -47,7 +47,8 @@ func Apply(env *fn.Env, name string, args ...Expr) (Expr, error) {
 // Cast converts e to a type. A constant is converted at once, so that a bad
 // literal fails here, where its position is known.
 func Cast(env *fn.Env, e Expr, to *column.Type, mode fn.CastMode) (Expr, error) {
-	if e.Type().Same(to) {
+	declares := mode == fn.Explicit && e.Type().Derived && !to.Derived
+	if e.Type().Same(to) && !declares {
 		if c, ok := e.(*Const); ok && c.Literal && mode == fn.Explicit {
 			return &Const{Value: c.Value}, nil // 1::integer no longer gives way
 		}

@@ -72,7 +72,7 @@ func Resolve(env *Env, name string, args []Arg) (*Call, error) {
 		return nil, undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
 	}
 	bound := *call
-	bound.Name = f.Name
+	bound.Name, bound.Result = f.Name, call.Result.AsDerived()
 	if !bound.HandlesNulls && slices.ContainsFunc(args, Arg.nullable) {
 		bound.Result = bound.Result.WithNullable(true)
 	}

@@ -139,17 +139,19 @@ func (d deparser) operator(o *sql.Operator) (string, bool) {
 	return "", false
 }
 
-// operand is expr, in parentheses if pretty text would otherwise mean something else.
+// operand is expr, with the parentheses that PostgreSQL keeps in pretty text.
 func (d deparser) operand(parent, e sql.Expr, wanted *column.Type) string {
 	text := d.expr(e, wanted)
 	inner, outer := binding(e), binding(parent)
-	o, _ := parent.(*sql.Operator)
-	chained := o != nil && len(o.Args) == 2 && o.Args[0] == e && inner >= bindsSum
-	return either(d.pretty && (inner < outer || inner == outer && !chained), "("+text+")", text)
+	_, isList := e.(*sql.In)
+	needed := isList || inner < outer
+	if o, ok := parent.(*sql.Operator); ok && outer >= bindsOther && inner != bindsTightest {
+		needed = needed || outer == bindsOther || inner == outer && o.Args[0] != e
+	}
+	return either(d.pretty && needed, "("+text+")", text)
 }
 
-// How tightly an expression holds together. Operators other than arithmetic
-// count as one, so they get parentheses inside each other.
+// How tightly an expression holds together. Operators other than arithmetic count as one.
 const (
 	bindsOr = iota
 	bindsAnd
