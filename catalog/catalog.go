@@ -129,7 +129,17 @@ type Identity struct {
 	// Always refuses a value that a statement gives. Serial marks the spelling serial.
 	Always, Serial             bool `json:",omitempty"`
 	Start, Increment, Min, Max int64
-	Cycle                      bool `json:",omitempty"`
+	// Restart, if set, is the first value of this Sequence in place of Start.
+	Restart *int64 `json:",omitempty"`
+	Cycle   bool   `json:",omitempty"`
+}
+
+// First returns the first value that the sequence gives.
+func (id *Identity) First() int64 {
+	if id.Restart != nil {
+		return *id.Restart
+	}
+	return id.Start
 }
 
 // Check is a condition that no row of a table may make false.

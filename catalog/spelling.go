@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/sql"
 )
@@ -17,9 +18,12 @@ func Names(columns []Column) []string {
 
 // rewrite changes the names in a stored expression, which either dialect reads alike.
 func rewrite(text string, change func(*sql.ColumnRef)) string {
+	if text == "" {
+		return ""
+	}
 	tree, err := sql.ParseExpr(text, sql.Postgres)
 	if err != nil {
-		return text // empty, or else binding it will say what is wrong
+		return text // binding it will say what is wrong
 	}
 	sql.Inspect(tree, func(node sql.Node) bool {
 		if ref, ok := node.(*sql.ColumnRef); ok {
@@ -75,20 +79,39 @@ func respellIndexes(indexes []Index, from, to string) {
 	}
 }
 
+// expressions returns where a table keeps SQL, apart from its indexes.
+func (t *Table) expressions() (texts []*string) {
+	for _, key := range [][]string{t.OrderBy, t.PartitionBy} {
+		for i := range key {
+			texts = append(texts, &key[i])
+		}
+	}
+	for i := range t.Columns {
+		texts = append(texts, &t.Columns[i].Default)
+	}
+	for i := range t.Checks {
+		texts = append(texts, &t.Checks[i].Expr)
+	}
+	return texts
+}
+
+// UsesWord reports whether a key, default or check has a name in it, in any case, that is no column's.
+func (t *Table) UsesWord(name string) (found bool) {
+	columns := Names(t.Columns)
+	for _, text := range t.expressions() {
+		rewrite(*text, func(ref *sql.ColumnRef) {
+			found = found || strings.EqualFold(ref.Name, name) && !slices.Contains(columns, ref.Name)
+		})
+	}
+	return found
+}
+
 // RenameColumn renames a column of a Clone, also in its keys, defaults, checks and indexes.
 func (t *Table) RenameColumn(position int, to string) {
 	from := t.Columns[position].Name
 	t.Columns[position].Name = to
-	for _, key := range [][]string{t.OrderBy, t.PartitionBy} {
-		for i := range key {
-			respell(&key[i], from, to)
-		}
-	}
-	for i := range t.Columns {
-		respell(&t.Columns[i].Default, from, to)
-	}
-	for i := range t.Checks {
-		respell(&t.Checks[i].Expr, from, to)
+	for _, text := range t.expressions() {
+		respell(text, from, to)
 	}
 	respellIndexes(t.Indexes, from, to)
 }

@@ -85,6 +85,15 @@ func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) er
 		return x.setNotNull(d, action)
 	case *sql.SetType:
 		return x.setType(d, action)
+	case *sql.SetIdentity:
+		if action.Identity != nil {
+			return x.addIdentity(d, action)
+		}
+		return x.alterIdentity(d, action.Column, action.IfExists, func(c *catalog.Column) error { c.Identity = nil; return nil })
+	case *sql.SetGenerated:
+		return x.alterIdentity(d, action.Column, false, func(c *catalog.Column) error { c.Identity.Always = action.Always; return nil })
+	case *sql.RestartIdentity:
+		return x.alterIdentity(d, action.Column, false, func(c *catalog.Column) error { return x.restartIdentity(c.Identity, action.With) })
 	case *sql.AddCheck:
 		return x.addCheck(d, action.Check)
 	case *sql.AddPrimaryKey:
@@ -138,6 +147,10 @@ func (x *execution) renameColumn(d draft, action *sql.RenameColumn) error {
 func checkColumnFree(d draft, name string) error {
 	if _, relation := d.name(); slices.Contains(catalog.Names(d.columns()), name) {
 		return sqlerr.New(sqlerr.DuplicateColumn, "column %q of relation %q already exists", name, relation)
+	}
+	// A word such as user stands for a value only while no column has its name.
+	if d.table != nil && d.table.UsesWord(name) {
+		return sqlerr.Unsupported("a column %q in a table whose definition uses that word", name)
 	}
 	return nil
 }

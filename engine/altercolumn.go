@@ -16,7 +16,7 @@ import (
 func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	declared := action.Column
 	if err := checkColumnFree(draft{table: def}, declared.Name); err != nil {
-		return x.skipIf(action.IfNotExists, err)
+		return x.skipIf(action.IfNotExists && sqlerr.From(err).Code == sqlerr.DuplicateColumn, err)
 	}
 	id := max(def.LastColumnID, def.Columns[len(def.Columns)-1].ID) + 1
 	if id > maxColumns {

@@ -129,7 +129,7 @@ func (x *execution) copyColumns(def, model *catalog.Table, like sql.LikeClause) 
 		case identity.Serial && like.Defaults: // in PostgreSQL a default, so both tables draw from one sequence
 		case !identity.Serial && like.Identity:
 			own := *identity
-			own.Sequence, own.Name = x.engine.store.NewID(), sequenceName(def, c)
+			own.Sequence, own.Name, own.Restart = x.engine.store.NewID(), sequenceName(def, c), nil
 			c.Identity = &own
 		default:
 			c.Identity = nil

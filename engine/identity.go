@@ -65,10 +65,54 @@ func readOption(literal *sql.Literal, value *int64) (err error) {
 }
 
 func checkStart(id *catalog.Identity) error {
-	if id.Start < id.Min || id.Start > id.Max {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) must be from %d to %d", id.Start, id.Min, id.Max)
+	if id.First() < id.Min || id.First() > id.Max {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "START value (%d) must be from %d to %d", id.First(), id.Min, id.Max)
 	}
 	return nil
+}
+
+func (x *execution) addIdentity(d draft, action *sql.SetIdentity) error {
+	position, err := d.position(action.Column)
+	if err != nil {
+		return err
+	}
+	switch c := &d.table.Columns[position]; {
+	case c.Type.Nullable:
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "column %q of relation %q must be declared NOT NULL before identity can be added", c.Name, d.table.Name)
+	case c.Identity != nil || c.Default != "":
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "column %q of relation %q already has a default value or an identity", c.Name, d.table.Name)
+	default:
+		if err := x.declareIdentity(d.table, c, sql.ColumnDef{Identity: action.Identity}, false); err != nil {
+			return err
+		}
+	}
+	return x.apply(d.change())
+}
+
+// alterIdentity lets change work on a column that has its own copy of its identity.
+func (x *execution) alterIdentity(d draft, name sql.Name, ifExists bool, change func(*catalog.Column) error) error {
+	position, err := d.position(name)
+	if err != nil {
+		return err
+	}
+	c := &d.table.Columns[position]
+	if c.Identity == nil || c.Identity.Serial {
+		return x.skipIf(ifExists, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "column %q of relation %q is not an identity column", c.Name, d.table.Name))
+	}
+	c.Identity = new(*c.Identity)
+	if err := change(c); err != nil {
+		return err
+	}
+	return x.apply(d.change())
+}
+
+// restartIdentity takes a new sequence, so that a rollback finds the old one as it was.
+func (x *execution) restartIdentity(id *catalog.Identity, with *sql.Literal) error {
+	id.Sequence, id.Restart = x.engine.store.NewID(), new(id.Start)
+	if err := readOption(with, id.Restart); err != nil {
+		return err
+	}
+	return checkStart(id)
 }
 
 // retypeIdentity lets a column's sequence run to the end of the column's new type.

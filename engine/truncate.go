@@ -39,7 +39,7 @@ func (x *execution) empty(def *catalog.Table, restart bool) error {
 	for i, c := range def.Columns {
 		if c.Identity != nil {
 			identity := *c.Identity
-			identity.Sequence, restarted.Columns[i].Identity = x.engine.store.NewID(), &identity
+			identity.Sequence, identity.Restart, restarted.Columns[i].Identity = x.engine.store.NewID(), nil, &identity
 			change.Tables = []*catalog.Table{&restarted}
 		}
 	}

@@ -25,11 +25,11 @@ func identityValues(dst []int64, id *catalog.Identity, skipped uint64) (badRow i
 		first, last, step, bound = id.Max, id.Min, -step, "minimum"
 		stepsLeft = func(from int64) uint64 { return uint64(from-last) / step }
 	}
-	fromStart, fromFirst := stepsLeft(id.Start), stepsLeft(first)
+	fromStart, fromFirst := stepsLeft(id.First()), stepsLeft(first)
 	for row := range dst {
 		switch steps := skipped + uint64(row); {
 		case steps <= fromStart:
-			dst[row] = id.Start + int64(steps)*id.Increment
+			dst[row] = id.First() + int64(steps)*id.Increment
 		case id.Cycle:
 			if steps -= fromStart + 1; steps > fromFirst {
 				steps %= fromFirst + 1

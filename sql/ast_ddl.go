@@ -231,6 +231,28 @@ type SetType struct {
 	Using  Expr
 }
 
+// SetIdentity makes a column an identity or, if Identity is nil, an ordinary one.
+type SetIdentity struct {
+	Pos
+	Column   Name
+	Identity *Identity
+	IfExists bool
+}
+
+// SetGenerated is SET GENERATED ALWAYS or BY DEFAULT.
+type SetGenerated struct {
+	Pos
+	Column Name
+	Always bool
+}
+
+// RestartIdentity makes With, or its start if that is nil, an identity's next value.
+type RestartIdentity struct {
+	Pos
+	Column Name
+	With   *Literal
+}
+
 // AddCheck adds a CHECK constraint.
 type AddCheck struct{ Check }
 
@@ -287,6 +309,9 @@ func (*DropColumn) isAlterAction()       {}
 func (*SetDefault) isAlterAction()       {}
 func (*SetNotNull) isAlterAction()       {}
 func (*SetType) isAlterAction()          {}
+func (*SetIdentity) isAlterAction()      {}
+func (*SetGenerated) isAlterAction()     {}
+func (*RestartIdentity) isAlterAction()  {}
 func (*AddCheck) isAlterAction()         {}
 func (*AddPrimaryKey) isAlterAction()    {}
 func (*DropConstraint) isAlterAction()   {}

@@ -69,6 +69,13 @@ func (p *parser) alterActions() []AlterAction {
 	case p.accept("alter"):
 		p.columnWord()
 		return []AlterAction{p.alterColumn(at, p.name())}
+	case p.acceptPhrase("modify", "column"):
+		const others = "default materialized alias comment codec ttl remove modify reset first after settings null not"
+		column := p.name()
+		p.refuseAny("MODIFY COLUMN with ", strings.Fields(others)...)
+		s := &SetType{Pos: at, Column: column, Type: p.typeName()}
+		p.refuseAny("MODIFY COLUMN with ", strings.Fields(others)...)
+		return []AlterAction{s}
 	}
 	p.unknownAction("")
 	return nil
@@ -98,6 +105,18 @@ func (p *parser) alterColumn(at Pos, column Name) AlterAction {
 		return &SetNotNull{Pos: at, Column: column, NotNull: true}
 	case p.acceptPhrase("drop", "not", "null"):
 		return &SetNotNull{Pos: at, Column: column}
+	case p.acceptPhrase("add", "generated"):
+		return &SetIdentity{Pos: at, Column: column, Identity: p.identity()}
+	case p.acceptPhrase("drop", "identity"):
+		return &SetIdentity{Pos: at, Column: column, IfExists: p.acceptPhrase("if", "exists")}
+	case p.acceptPhrase("set", "generated"):
+		return &SetGenerated{Pos: at, Column: column, Always: p.generatedWhen()}
+	case p.accept("restart"):
+		s := &RestartIdentity{Pos: at, Column: column}
+		if p.accept("with") || p.tok.kind != endToken && !p.is(",") && !p.is(";") {
+			s.With = p.integerLiteral()
+		}
+		return s
 	case p.accept("type"), p.acceptPhrase("set", "data", "type"):
 		s := &SetType{Pos: at, Column: column, Type: p.typeName()}
 		if p.accept("collate") {

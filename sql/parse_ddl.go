@@ -66,6 +66,7 @@ func (p *parser) createTable(s *CreateTable) Statement {
 	s.IfNotExists, s.Name = p.createdName()
 	p.tableElements(s)
 	p.acceptPhrase("without", "oids")
+	p.heapOptions()
 	if p.acceptPhrase("on", "commit") {
 		s.OnCommit = PreserveRows + OnCommit(p.choose(commitActions, "PRESERVE ROWS, DELETE ROWS or DROP"))
 	}
@@ -169,7 +170,8 @@ func (p *parser) createIndex(at Pos) Statement {
 	if p.accept("include") {
 		s.Include = parenthesized(p, (*parser).name)
 	}
-	p.refuseAny("CREATE INDEX with ", "with", "tablespace", "nulls", "type", "granularity")
+	p.heapOptions()
+	p.refuseAny("CREATE INDEX with ", "tablespace", "nulls", "type", "granularity")
 	if p.accept("where") {
 		s.Where = p.expr()
 	}

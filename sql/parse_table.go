@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"strings"
+
 	"strconv"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -114,12 +116,30 @@ func (p *parser) atIndex() bool {
 	return false
 }
 
+// heapOptions reads WITH (fillfactor = 100) and its kin, which tune PostgreSQL's
+// pages and vacuum and cannot change an answer.
+func (p *parser) heapOptions() {
+	if !p.acceptPhrase("with", "(") {
+		return
+	}
+	for more := true; more; more = p.accept(",") {
+		name := p.label()
+		if name.Name != "fillfactor" && name.Name != "parallel_workers" && !strings.HasPrefix(name.Name, "autovacuum_") {
+			refuse(name.Pos, "the storage parameter "+name.Name)
+		}
+		if p.accept("=") {
+			p.optionValue()
+		}
+	}
+	p.expect(")")
+}
+
 func (p *parser) refuseConstraint() {
 	switch p.tok.key {
 	case "unique":
 		fail(p.pos(), sqlerr.Unsupported("UNIQUE").WithHint(notUniqueHint))
 	case "foreign", "references":
-		refuse(p.pos(), "FOREIGN KEY")
+		fail(p.pos(), sqlerr.Unsupported("FOREIGN KEY").WithHint(notUniqueHint))
 	}
 	p.refuseAny("", "exclude")
 }
@@ -167,7 +187,7 @@ func (p *parser) columnDef(s *CreateTable) ColumnDef {
 
 // identity reads what follows GENERATED.
 func (p *parser) identity() *Identity {
-	id := &Identity{Always: p.choose([]string{"always", "by default"}, "ALWAYS or BY DEFAULT") == 0}
+	id := &Identity{Always: p.generatedWhen()}
 	if p.expect("as"); p.is("(") {
 		refuse(p.pos(), "a generated column")
 	}
@@ -281,4 +301,8 @@ func (p *parser) keyItem() Expr {
 	p.refuseAny("a key with ", "desc")
 	p.accept("asc")
 	return e
+}
+
+func (p *parser) generatedWhen() (always bool) {
+	return p.choose([]string{"always", "by default"}, "ALWAYS or BY DEFAULT") == 0
 }
