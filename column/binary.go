@@ -35,10 +35,18 @@ func BinaryEncoder(t *Type) Encoder {
 	case oidBytea:
 		return encodeString
 	case oidDate:
-		return func(dst []byte, v *Vector, row int) []byte { return appendBigEndian(dst, v.Int(row)-postgresEpoch, 4) }
+		return func(dst []byte, v *Vector, row int) []byte {
+			if days := v.Int(row); !t.IsInfinite(days) {
+				return appendBigEndian(dst, days-postgresEpoch, 4)
+			}
+			return appendBigEndian(dst, v.Int(row), 4)
+		}
 	case oidTimestamp, oidTimestampTZ:
 		return func(dst []byte, v *Vector, row int) []byte {
 			micros := v.Int(row)
+			if t.IsInfinite(micros) {
+				return appendBigEndian(dst, micros, 8)
+			}
 			if t.Scale <= microScale {
 				micros *= Pow10[microScale-t.Scale]
 			} else {
@@ -166,16 +174,14 @@ func (t *Type) inRange(x, lo, hi int64) (int64, error) {
 	return x, nil
 }
 
-func errInfiniteTime() error { return sqlerr.Unsupported("an infinite date or timestamp") }
-
 func binaryDateParser(t *Type) func(string) (int64, error) {
 	lo, hi := t.timeRange()
 	return func(s string) (int64, error) {
 		switch days := bigEndian(s) + postgresEpoch; {
 		case days >= lo && days <= hi:
 			return days, nil
-		case days-postgresEpoch == math.MinInt32 || days-postgresEpoch == math.MaxInt32:
-			return 0, errInfiniteTime()
+		case t.IsInfinite(days - postgresEpoch):
+			return days - postgresEpoch, nil
 		default:
 			return 0, rangeError(t, string(encodeDate(nil, ConstInt(t, days), 0)))
 		}
@@ -186,8 +192,8 @@ func binaryTimeParser(t *Type) func(string) (int64, error) {
 	p := newTimeParser(t, TextOptions{})
 	return func(s string) (int64, error) {
 		micros := bigEndian(s)
-		if micros == math.MinInt64 || micros == math.MaxInt64 {
-			return 0, errInfiniteTime()
+		if t.IsInfinite(micros) {
+			return micros, nil
 		}
 		unix, fraction := FloorDiv(micros, MicrosPerSecond)
 		unix += postgresEpoch * SecondsPerDay

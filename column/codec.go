@@ -15,6 +15,8 @@ type TextOptions struct {
 	// Zone is the session's, or nil for UTC. Instants are printed in it, and text
 	// with no offset is read in it unless the type has a zone of its own.
 	Zone *time.Location
+	// Now is the time that 'now' and 'today' are read at. If it is zero, they are read at the present.
+	Now time.Time
 	// ClickHouse gives the text of ClickHouse's toString, which is not for the
 	// wire: instants in the type's own zone and with no offset, true and false,
 	// nan and inf, decimals without trailing zeros. Reading then cuts off the

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -22,9 +23,10 @@ type moment struct {
 // which the parts may come in almost any order.
 type momentScanner struct {
 	moment
-	t    *Type
-	text string
-	rest cursor
+	parser *timeParser
+	t      *Type
+	text   string
+	rest   cursor
 	// needsYearFirst refuses 03/04/2024, which is in March for PostgreSQL and in April for ClickHouse.
 	needsYearFirst bool
 
@@ -39,19 +41,25 @@ type momentScanner struct {
 
 var (
 	monthNames = strings.Fields("january february march april may june july august september october november december")
+	nearDays   = []string{"yesterday", "today", "tomorrow"}
 	// noiseWords say nothing that the rest of the text does not.
 	noiseWords = strings.Fields("at on sun sunday mon monday tue tues tuesday wed weds wednesday " +
 		"thu thur thurs thursday fri friday sat saturday")
 )
 
 func (p *timeParser) scanMoment(text string) (moment, error) {
-	s := momentScanner{t: p.t, text: text, rest: cursor(trimSpaces(text)), needsYearFirst: p.clickHouse}
+	s := momentScanner{parser: p, t: p.t, text: text, rest: cursor(trimSpaces(text)), needsYearFirst: p.clickHouse}
 	switch word := string(s.rest); {
 	case isDigit(s.rest.peek()):
 	case strings.EqualFold(word, "epoch"):
 		return moment{zoned: true}, nil
-	case slices.Contains([]string{"infinity", "-infinity", "now", "today", "tomorrow", "yesterday"}, strings.ToLower(word)):
-		return moment{}, sqlerr.Unsupported(`date/time value "%s"`, word).WithHint("Use now(), current_date or an explicit date.")
+	case strings.EqualFold(word, "now"):
+		now := p.localNow()
+		_, offset := now.Zone()
+		days, seconds := FloorDiv(now.Unix()+int64(offset), SecondsPerDay)
+		return moment{days: days, seconds: seconds, nanos: int64(now.Nanosecond() / 1000 * 1000), zoned: true, offset: int64(offset)}, nil
+	case strings.EqualFold(strings.TrimPrefix(word, "-"), "infinity"):
+		return moment{}, rangeError(p.t, text)
 	}
 	for s.rest != "" {
 		var err error
@@ -73,6 +81,14 @@ func (p *timeParser) scanMoment(text string) (moment, error) {
 	}
 	err := s.settleClock()
 	return s.moment, err
+}
+
+// localNow returns the statement's time, or else the present, on the session's clocks.
+func (p *timeParser) localNow() time.Time {
+	if p.now.IsZero() {
+		p.now = time.Now()
+	}
+	return p.now.In(cmp.Or(p.session, time.UTC))
 }
 
 func (s *momentScanner) malformed() error { return syntaxError(s.t, s.text) }
@@ -160,6 +176,9 @@ func (s *momentScanner) scanWord() error {
 	case month > 0 && s.namedMonth == 0 && !s.hasDate():
 		s.namedMonth = month
 		return s.skipDateSeparator()
+	case slices.Contains(nearDays, word) && s.numbers == 0 && s.namedMonth == 0:
+		date := s.parser.localNow().AddDate(0, 0, slices.Index(nearDays, word)-1).Format(time.DateOnly)
+		s.date, s.numbers = [3]string{date[:4], date[5:7], date[8:]}, 3
 	case (word == "am" || word == "pm") && s.meridiem == "":
 		s.meridiem = word
 	case (word == "ad" || word == "bc") && s.era == "":

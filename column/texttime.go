@@ -49,7 +49,11 @@ func appendDate(dst []byte, days int64) (out []byte, era string) {
 }
 
 func encodeDate(dst []byte, v *Vector, row int) []byte {
-	dst, era := appendDate(dst, v.Int(row))
+	days := v.Int(row)
+	if TypeDate.IsInfinite(days) {
+		return appendInfinity(dst, days)
+	}
+	dst, era := appendDate(dst, days)
 	return append(dst, era...)
 }
 
@@ -78,6 +82,9 @@ func timeEncoder(t *Type, opts TextOptions) Encoder {
 	}
 	return func(dst []byte, v *Vector, row int) []byte {
 		unix, ticks := v.Int(row), int64(0)
+		if unix^unix>>63 == math.MaxInt64 && t.IsInfinite(unix) {
+			return appendInfinity(dst, unix)
+		}
 		if t.Scale > 0 {
 			unix, ticks = FloorDiv(unix, Pow10[t.Scale])
 		}
@@ -112,13 +119,17 @@ type timeParser struct {
 	utc        bool      // clock's offset is always zero
 	named      ZoneClock // of the zone that the text last named
 
+	// now and session are for such words as today.
+	now     time.Time
+	session *time.Location
+
 	// The text of the last date, less its hyphens, and its value.
 	lastDate uint64
 	lastDays int64
 }
 
 func newTimeParser(t *Type, opts TextOptions) *timeParser {
-	p := &timeParser{t: t, lastDate: load8("19700101")}
+	p := &timeParser{t: t, now: opts.Now, session: opts.Zone, lastDate: load8("19700101")}
 	p.lo, p.hi = t.timeRange()
 	if t.Kind == Instant {
 		p.clock.Zone = t.ownZone(opts.Zone)
@@ -128,7 +139,7 @@ func newTimeParser(t *Type, opts TextOptions) *timeParser {
 	return p
 }
 
-// timeRange returns the least and greatest value of a date or time type: those
+// timeRange returns the least and greatest finite value of a date or time type: those
 // that it can hold and PostgreSQL's binary form can carry.
 func (t *Type) timeRange() (lo, hi int64) {
 	switch {
@@ -137,7 +148,7 @@ func (t *Type) timeRange() (lo, hi int64) {
 	case t.Kind == Date:
 		return MinDate, MaxDate
 	}
-	return MinDate * SecondsPerDay * Pow10[t.Scale], math.MaxInt64 / Pow10[microScale-t.Scale]
+	return MinDate * SecondsPerDay * Pow10[t.Scale], (math.MaxInt64 - 1) / Pow10[microScale-t.Scale]
 }
 
 // isoDate reads the YYYY-MM-DD that s starts with.
@@ -175,6 +186,9 @@ func isoClock(s string) (seconds int64, ok bool) {
 func (p *timeParser) parseDate(s string) (int64, error) {
 	days, ok := p.isoDate(s)
 	if !ok || len(s) > 10 {
+		if x, infinite := p.t.parseInfinity(s); infinite {
+			return x, nil
+		}
 		m, err := p.scanMoment(s)
 		if err != nil {
 			return 0, err
@@ -223,6 +237,9 @@ func (p *timeParser) parseTime(s string) (int64, error) {
 }
 
 func (p *timeParser) parseAnyTime(s string) (int64, error) {
+	if x, infinite := p.t.parseInfinity(s); infinite {
+		return x, nil
+	}
 	if unix, nanos, ok := p.unixTime(s); ok {
 		return p.checked(s, unix, nanos)
 	}

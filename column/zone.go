@@ -22,7 +22,9 @@ var zoneAbbreviations = map[string]int{
 	"awst": 480, "hkt": 480, "sgt": 480, "jst": 540, "kst": 540, "acst": 570, "aest": 600, "acdt": 630, "aedt": 660,
 	"nzst": 720, "nzdt": 780, "ndt": -150, "adt": -180, "brt": -180, "nst": -210, "ast": -240, "edt": -240,
 	"est": -300, "cdt": -300, "cst": -360, "mdt": -360, "mst": -420, "pdt": -420, "pst": -480, "akdt": -480,
-	"akst": -540, "hst": -600,
+	"akst": -540, "hst": -600, "uct": 0, "mez": 60, "mesz": 120, "idt": 180, "fet": 180, "irt": 210, "msd": 240, "aft": 270, "uzt": 300,
+	"npt": 345, "almt": 360, "bdt": 360, "btt": 360, "mmt": 390, "ict": 420, "myt": 480, "pht": 480, "bnt": 480, "cct": 480, "pgt": 600,
+	"aesst": 660, "nzt": 720, "fjt": 720, "brst": -120, "uyt": -180, "bot": -240, "cot": -300, "pet": -300,
 }
 
 var (
@@ -67,6 +69,15 @@ func LoadZone(name string) (*time.Location, error) {
 	}
 	return nil, sqlerr.New(sqlerr.InvalidParameterValue, "time zone %q not recognized", name).
 		WithHint("Use a name from the tz database, such as 'Europe/Berlin' or 'UTC'.")
+}
+
+// LoadAbbreviationOrZone is LoadZone as PostgreSQL's functions have it: CET is
+// an offset, though the tz database has a zone of that name.
+func LoadAbbreviationOrZone(name string) (*time.Location, error) {
+	if minutes := zoneAbbreviations[strings.ToLower(name)]; minutes != 0 || strings.EqualFold(name, "wet") {
+		return time.FixedZone(strings.ToUpper(name), 60*minutes), nil
+	}
+	return LoadZone(name)
 }
 
 // ZoneClock converts between instants and a zone's wall clock, both in seconds

@@ -112,6 +112,8 @@ func (s *Session) newExecution(ctx context.Context, st *Statement) *execution {
 	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
+	} else if s.status != implicit {
+		x.env.StatementStart = time.Now()
 	}
 	x.planning = planner.Context{Catalog: x, Env: &x.env, Run: x.run}
 	x.use(s.settings)

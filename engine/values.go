@@ -177,7 +177,7 @@ func valueFor(planning *planner.Context, item sql.Expr, c *catalog.Column) (*col
 
 // textOptions are those of a cast from text.
 func textOptions(env *fn.Env) column.TextOptions {
-	return column.TextOptions{Zone: env.SessionZone, ClickHouse: env.ClickHouse, Objects: env.Objects}
+	return column.TextOptions{Zone: env.SessionZone, Now: env.Now, ClickHouse: env.ClickHouse, Objects: env.Objects}
 }
 
 // decodesAsItCasts reports whether reading a literal's text as a type gives what

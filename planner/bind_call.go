@@ -101,8 +101,8 @@ func positional(e *sql.Call) ([]sql.Expr, error) {
 	if first < 0 {
 		return e.Args, nil
 	}
-	parameters, args := []string(nil), slices.Clone(e.Args[:first])
-	if parameters == nil {
+	parameters, args := fn.Parameters(e.Name), slices.Clone(e.Args[:first])
+	if len(parameters) == 0 {
 		return nil, sqlerr.Unsupported("a named argument of %s", e.Name).At(e.Args[first].Position())
 	}
 	args = append(args, make([]sql.Expr, max(0, len(parameters)-first))...)

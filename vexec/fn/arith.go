@@ -64,8 +64,11 @@ func (f arithmetic) bind(env *Env, args []Arg) (*Call, error) {
 		return nil, nil
 	}
 	a, b := args[0], args[1]
+	if !f.orZero && (a.Type.Kind == column.Time || b.Type.Kind == column.Time) {
+		return bindClock(env, f.op, a, b), nil
+	}
 	if !f.orZero && (isTimeOrInterval(a.Type) || isTimeOrInterval(b.Type)) {
-		return bindTemporal(env, f.op, a, b), nil
+		return bindTemporal(env, f.op, a, b).overInfinity(), nil
 	}
 	x, y, clickHouse := operandTypes(env, a, b)
 	var call *Call
@@ -223,8 +226,9 @@ func soleNumber(args []Arg) *column.Type {
 
 func bindNegate(_ *Env, args []Arg) (*Call, error) {
 	switch t := soleNumber(args); {
-	case len(args) == 1 && args[0].Type.Kind == column.Interval:
-		return map1(args[0].Type, args[0].Type, func(x column.Wide) (column.Wide, error) {
+	case len(args) == 1 && asInterval(args[0]).Type.Kind == column.Interval:
+		t = asInterval(args[0]).Type
+		return map1(t, t, func(x column.Wide) (column.Wide, error) {
 			return combineIntervals(opSubtract, column.Wide{}, x)
 		}), nil
 	case t == nil:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
@@ -32,9 +33,9 @@ func init() {
 	Register(Function{Name: "toUnixTimestamp64Milli", Signature: "toUnixTimestamp64Milli(time)",
 		Description: "The whole milliseconds since 1970, as Int64.",
 		Example:     "toUnixTimestamp64Milli(toDateTime64('1970-01-01 00:00:01.5', 3))", Answer: "1500", Bind: bindToUnixMillis})
-	Register(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds)",
-		Description: "The timestamptz so many seconds after 1970.",
-		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: fixed(map1(column.TypeFloat64, column.TypeTimestampTZ, microsOfSeconds))})
+	Register(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds), or to_timestamp(string, template)",
+		Description: "The timestamptz so many seconds after 1970, or the one that a template finds in the string.",
+		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: bindToTimestamp})
 	Register(Function{Name: "toTimeZone", Signature: "toTimeZone(time, zone)",
 		Description: "The same instant, which ClickHouse's functions then read in the zone.",
 		Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone})
@@ -95,7 +96,7 @@ func onCalendar(build func(t *column.Type, z zoning) *Call) bindFunc {
 			return nil, err
 		}
 		if call := build(timeType(args[0]), z); call != nil {
-			return call.ignoring(args[1:]...), nil
+			return call.overInfinity().ignoring(args[1:]...), nil
 		}
 		return nil, nil
 	}
@@ -113,7 +114,7 @@ func bindToDate(to *column.Type, firstSecond int64) bindFunc {
 		case z.zone == nil:
 			return nil, err
 		case hasClock(from):
-			return dateOf(from, to, z.zone).ignoring(args[1:]...), nil
+			return dateOf(from, to, z.zone).overInfinity().ignoring(args[1:]...), nil
 		case !from.IsNumber():
 			return convertWith(env, args, to)
 		}
@@ -191,12 +192,23 @@ func bindToUnixMillis(_ *Env, args []Arg) (*Call, error) {
 	if len(args) != 1 || args[0].Type.Kind != column.Instant {
 		return nil, nil
 	}
-	return rescale(args[0].Type, column.TypeInt64, 3-args[0].Type.Scale, towardZero), nil
+	return rescale(args[0].Type, column.TypeInt64, 3-args[0].Type.Scale, towardZero).overInfinity(), nil
+}
+
+func bindToTimestamp(env *Env, args []Arg) (*Call, error) {
+	t := column.TypeTimestampTZ
+	return fixed(map1(column.TypeFloat64, t, microsOfSeconds), readingTime(t, env.session()))(env, args)
 }
 
 func microsOfSeconds(seconds float64) (int64, error) {
-	if micros := math.RoundToEven(seconds * column.MicrosPerSecond); math.Abs(micros) < math.MaxInt64 {
-		return int64(micros), nil
+	// PostgreSQL rounds the time since 2000, which has fewer digits to lose.
+	const epoch = 946684800
+	switch micros := math.RoundToEven((seconds - epoch) * column.MicrosPerSecond); {
+	case math.IsInf(seconds, 0):
+		return column.TypeTimestampTZ.Infinity() ^ -int64(flag(seconds < 0)), nil
+	case math.Abs(micros) < math.MaxInt64:
+		sum, _ := column.WideOf(int64(micros)).Add(column.WideOf(epoch * column.MicrosPerSecond))
+		return checkedTimestamp(sum)
 	}
 	return 0, outOfRange(column.TypeTimestampTZ)
 }
@@ -220,16 +232,43 @@ func bindAtTimeZone(env *Env, args []Arg) (*Call, error) {
 		return nil, nil
 	}
 	t := timeType(args[1])
-	z, err := zoningOf(env, t, args[:1])
-	switch {
-	case z.zone == nil:
-		return nil, err
-	case t.Kind == column.Timestamp:
-		return fromWallClock(t, column.TypeTimestampTZ, z.zone).skipping(args[0]), nil
-	case t.Kind == column.Date:
+	if t.Kind == column.Date {
 		t = column.TypeTimestampTZ
 	}
-	return wallClock(t, z.zone).skipping(args[0]), nil
+	if args[0].Type.Kind == column.Interval {
+		return atOffset(t), nil
+	}
+	if !accepts(args[:1], column.TypeString) {
+		return nil, nil
+	}
+	name, err := constantText(args[0], "time zone")
+	if err != nil {
+		return nil, err
+	}
+	zone, err := column.LoadAbbreviationOrZone(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Kind == column.Timestamp:
+		return fromWallClock(t, column.TypeTimestampTZ, zone).overInfinity().skipping(args[0]), nil
+	}
+	return wallClock(t, zone).overInfinity().skipping(args[0]), nil
+}
+
+// atOffset is AT TIME ZONE with an interval, of which whole seconds count.
+func atOffset(t *column.Type) *Call {
+	from, to, op := column.TypeTimestampTZ, column.TypeTimestamp, opAdd
+	if t.Kind == column.Timestamp {
+		from, to, op = to, from, opSubtract
+	}
+	return map2(column.TypeInterval, from, to, func(offset column.Wide, x int64) (int64, error) {
+		months, days, micros := column.SplitInterval(offset)
+		if months|days != 0 {
+			return 0, sqlerr.New(sqlerr.InvalidParameterValue, "an interval time zone must not include months or days")
+		}
+		shifted, _ := op.apply(column.WideOf(x), column.WideOf(micros-micros%column.MicrosPerSecond))
+		return checkedTimestamp(shifted)
+	}).overInfinity()
 }
 
 func bindDateDiff(env *Env, args []Arg) (*Call, error) {
@@ -253,7 +292,7 @@ func bindDateDiff(env *Env, args []Arg) (*Call, error) {
 		ends[i] = u.numberOf(t, z)
 	}
 	elapsed := exactCall(opSubtract, column.TypeInt64, column.TypeInt64, column.TypeInt64).swapped()
-	return elapsed.after(ends[:]...).skipping(args[0]).ignoring(args[3:]...), nil
+	return elapsed.after(ends[:]...).overInfinity().skipping(args[0]).ignoring(args[3:]...), nil
 }
 
 // numberOf numbers the unit that holds a date or time, counting up by one at each start of a unit.

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"math"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -138,7 +139,7 @@ func bindExtract(env *Env, args []Arg) (*Call, error) {
 	if accepts(args, column.TypeString, column.TypeString) {
 		return bindFirstMatch(args, false)
 	}
-	if len(args) != 2 || !accepts(args[:1], column.TypeString) || !isTimeOrInterval(args[1].Type) {
+	if len(args) != 2 || !accepts(args[:1], column.TypeString) || !isTimeOrInterval(asInterval(args[1]).Type) {
 		return nil, nil
 	}
 	name, err := unitName(args[0])
@@ -147,7 +148,10 @@ func bindExtract(env *Env, args []Arg) (*Call, error) {
 	}
 	t := args[1].Type.WithNullable(false)
 	if call := fieldOf(name, t, env.session()); call != nil {
-		return call.skipping(args[0]), nil
+		if args[1].known() && t.Infinity() != 0 && t.IsInfinite(args[1].Const.Int(0)) {
+			return constantCall(infiniteField(name, args[1].Const.Int(0))).ignoring(args...), nil
+		}
+		return call.overInfinityOr(sqlerr.Unsupported("a field of an infinite date or timestamp that is not a constant")).skipping(args[0]), nil
 	}
 	switch _, known := dateFields[name]; {
 	case known, name == "julian", name == "timezone", name == "timezone_hour", name == "timezone_minute":
@@ -156,11 +160,24 @@ func bindExtract(env *Env, args []Arg) (*Call, error) {
 	return nil, unknownUnit(args[0].Const.Str(0))
 }
 
+// infiniteField is infinite for a field that only rises, and NULL for one that goes round.
+// Only a constant can have it, since the Decimal that a column's field is cannot be infinite.
+func infiniteField(name string, infinity int64) *column.Vector {
+	if !dateFields[name].rises && name != "epoch" && name != "julian" {
+		return column.ConstNull(column.TypeNumeric)
+	}
+	return column.ConstString(column.TypeNumeric, column.EncodeNumeric(decimalOfFloat(math.Inf(int(infinity)), -1, 64)))
+}
+
 // fieldOf returns nil if the type has no such field.
 func fieldOf(name string, t *column.Type, zone *time.Location) *Call {
 	switch f, known := dateFields[name]; {
 	case t.Kind == column.Interval:
 		return intervalField(name, t)
+	case t.Kind == column.Time:
+		return clockField(name, t)
+	case name == "julian":
+		return julianDay(t, zone)
 	case known:
 		return f.call(t, fieldType(f.scale), zone)
 	case name == "epoch" && t.Kind == column.Date:
@@ -180,6 +197,22 @@ func fieldOf(name string, t *column.Type, zone *time.Location) *Call {
 	}
 	return rescale(t, column.TypeInt64, -t.Scale, downward).then(tabulate(column.TypeInt64, fieldType(0), zone,
 		func(clock *column.ZoneClock, unix int64) int64 { return part(clock.Offset(unix)) }))
+}
+
+// julianDay counts days, and their fraction, from midnight on 24 November 4714 BC.
+func julianDay(t *column.Type, zone *time.Location) *Call {
+	if t.Kind == column.Date {
+		return affine(t, fieldType(0), 1, -column.MinDate)
+	}
+	local, day := localTicks(t, zone), fixedPoint{units: column.WideOf(column.MicrosPerDay)}
+	return local.then(rescale(local.Result, column.TypeInt64, 6-t.Scale, downward)).then(
+		writeAs(column.TypeNumeric, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+			days, micros := column.FloorDiv(args[0].Ints[row], column.MicrosPerDay)
+			// Ten digits and at most 28 after the point cannot overflow.
+			fraction, _ := opDivide.applyFixed(fixedPoint{units: column.WideOf(micros)}, day)
+			sum, _ := opAdd.applyFixed(fixedPoint{units: column.WideOf(days - column.MinDate)}, fraction)
+			return sum.appendNumeric(text), nil
+		}, column.TypeInt64))
 }
 
 func intervalField(name string, t *column.Type) *Call {
@@ -214,15 +247,18 @@ func intervalField(name string, t *column.Type) *Call {
 }
 
 func bindDatePart(env *Env, args []Arg) (*Call, error) {
-	if len(args) != 2 || !isTimeOrInterval(args[1].Type) {
+	if len(args) != 2 || !isTimeOrInterval(asInterval(args[1]).Type) {
 		return nil, nil
 	}
-	if args[1].Type.Kind == column.Date {
+	if t := args[1].Type; t.Kind == column.Date && !(args[1].known() && t.IsInfinite(args[1].Const.Int(0))) {
 		args = []Arg{args[0], {Type: &column.Type{Kind: column.Timestamp}}}
 	}
 	call, err := bindExtract(env, args)
 	if call == nil {
 		return nil, err
 	}
-	return call.then(exactToFloat(call.Result)), nil
+	if call.Result.Nullable {
+		return constantCall(column.ConstNull(column.TypeFloat64), call.Args...), nil
+	}
+	return call.then(caster{env: env}.betweenNumbers(call.Result, column.TypeFloat64)), nil
 }

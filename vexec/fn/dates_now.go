@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -16,6 +17,14 @@ func init() {
 	register("now64", nil, "[scale [, zone]]", "Like now, as a DateTime64 whose scale is 3 unless given.", bindNow64)
 	register("current_timestamp", nil, "[scale]", "Like now, rounded to so many digits.", bindCurrentTime(column.Instant))
 	register("localtimestamp", nil, "[scale]", "Like current_timestamp, as the session's clocks show it.", bindCurrentTime(column.Timestamp))
+	register("localtime", nil, "[scale]", "The time of day of localtimestamp.", bindCurrentTime(column.Time))
+	register("statement_timestamp", nil, "", "When the statement began.", func(env *Env, args []Arg) (*Call, error) {
+		return fixed(stable(timeConst(column.TypeTimestampTZ, cmp.Or(env.StatementStart, env.Now))))(env, args)
+	})
+	register("timeofday", nil, "", "Like clock_timestamp, as text.", func(env *Env, args []Arg) (*Call, error) {
+		zone := env.session()
+		return fixed(volatile(column.TypeString, func() string { return time.Now().In(zone).Format("Mon Jan 02 15:04:05.000000 2006 MST") }))(env, args)
+	})
 	register("current_date", nil, "", "The date in the session's zone.", currentDay(column.TypeDate, 0))
 	register("today", nil, "", "The date in the server's zone.", inClickHouse(currentDay(column.TypeDate16, 0)))
 	register("yesterday", nil, "", "The day before today.", inClickHouse(currentDay(column.TypeDate16, -1)))
@@ -78,7 +87,7 @@ func bindNow64(env *Env, args []Arg) (*Call, error) {
 func bindCurrentTime(kind column.Kind) bindFunc {
 	return func(env *Env, args []Arg) (call *Call, err error) {
 		at, scale := env.Now, 6
-		if kind == column.Timestamp {
+		if kind != column.Instant {
 			at = env.localNow()
 		}
 		switch len(args) {
@@ -91,6 +100,9 @@ func bindCurrentTime(kind column.Kind) bindFunc {
 			return nil, nil
 		}
 		at = at.Truncate(time.Microsecond).Round(time.Second / time.Duration(column.Pow10[scale]))
+		if kind == column.Time {
+			return stable(column.ConstInt(column.TypeTime, at.Sub(at.Truncate(24*time.Hour)).Microseconds()), args...), nil
+		}
 		return stable(timeConst(&column.Type{Kind: kind, Scale: 6, Rounds: kind == column.Instant}, at), args...), nil
 	}
 }

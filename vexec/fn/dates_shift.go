@@ -51,6 +51,6 @@ func (u timeUnit) bindShift(op operator) bindFunc {
 		if to.Kind == column.Instant {
 			zone = env.zoneOf(to)
 		}
-		return addInterval(op, to, zone).after(start, map1(column.TypeInt64, column.TypeInterval, u.interval)).costly(), nil
+		return addInterval(op, to, zone).after(start, map1(column.TypeInt64, column.TypeInterval, u.interval)).costly().overInfinity(), nil
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 const exampleTime = "toDateTime('2024-02-29 13:47:20')"
@@ -39,7 +38,7 @@ func init() {
 	Register(Function{Name: "toStartOfInterval", Signature: "toStartOfInterval(time, interval [, zone])",
 		Description: "Rounds down to a multiple of a constant interval. Hours count from midnight.",
 		Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval})
-	Register(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone])",
+	Register(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone]), or date_trunc(unit, interval)",
 		Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
 		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00",
 		Bind: rebinding(0, "day", rebinding(2, "UTC", bindDateTrunc(false)))})
@@ -167,12 +166,12 @@ func bindDateTrunc(clickHouseOnly bool) bindFunc {
 		if len(args) < 2 || !accepts(args[:1], column.TypeString) {
 			return nil, nil
 		}
-		if args[1].Type.Kind == column.Interval {
-			return nil, sqlerr.Unsupported("date_trunc of an interval")
-		}
 		u, err := unitOf(args[0])
 		if err != nil {
 			return nil, err
+		}
+		if len(args) == 2 && asInterval(args[1]).Type.Kind == column.Interval {
+			return map1(column.TypeInterval, column.TypeInterval, u.truncateInterval).skipping(args[0]), nil
 		}
 		call, err := onCalendar(func(t *column.Type, z zoning) *Call {
 			if !clickHouseOnly && len(args) == 2 {
@@ -180,6 +179,12 @@ func bindDateTrunc(clickHouseOnly bool) bindFunc {
 			}
 			if clickHouseOnly || env.ClickHouse {
 				return u.start(t, z)
+			}
+			if len(args) == 3 {
+				z.zone, _ = column.LoadAbbreviationOrZone(z.name) // onCalendar has checked the name
+				if t.Kind != column.Instant {
+					t = column.TypeTimestampTZ
+				}
 			}
 			return u.truncate(t, z.zone)
 		})(env, args[1:])
@@ -198,7 +203,7 @@ func (u timeUnit) truncate(from *column.Type, zone *time.Location) *Call {
 		}
 		return u.firstDate(from, column.TypeDate, zone).then(fromWallClock(column.TypeDate, column.TypeTimestampTZ, zone))
 	}
-	to := &column.Type{Kind: from.Kind, Scale: from.Scale, Zone: from.Zone}
+	to := &column.Type{Kind: from.Kind, Scale: from.Scale, Zone: from.Zone, Rounds: from.Rounds}
 	switch {
 	case u.micros != 0:
 		return u.floor(from, to, zone)

@@ -53,6 +53,7 @@ var unitSpellings = map[string]string{
 	"h": "hour", "hh": "hour", "hr": "hour", "d": "day", "dd": "day", "w": "week", "wk": "week", "ww": "week",
 	"mm": "month", "mon": "month", "q": "quarter", "qq": "quarter", "qtr": "quarter",
 	"y": "year", "yy": "year", "yr": "year", "yyyy": "year", "centuries": "century", "millennia": "millennium",
+	"m": "minute", "dec": "decade", "c": "century", "cent": "century", "mil": "millennium", "usecond": "microsecond", "msecond": "millisecond", "j": "julian",
 }
 
 // unitName reads the name of a unit or field, in the singular.

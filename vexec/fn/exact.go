@@ -42,7 +42,7 @@ func (s span) packable() (lo, hi int64, ok bool) {
 	return lo, hi, ok && uint64(hi-lo) <= math.MaxInt32
 }
 
-// typeSpan returns the values that an exact type can hold.
+// typeSpan returns the finite values that an exact type can hold.
 func typeSpan(t *column.Type) span {
 	switch {
 	case t.Kind == column.UInt64:
@@ -57,7 +57,7 @@ func typeSpan(t *column.Type) span {
 		return spanOf(column.MinDate, column.MaxDate)
 	case hasClock(t) && !t.Narrow && t.Scale <= 6:
 		unit := column.Pow10[t.Scale]
-		return spanOf(column.MinDate*column.SecondsPerDay*unit, math.MaxInt64/column.Pow10[6-t.Scale])
+		return spanOf(column.MinDate*column.SecondsPerDay*unit, (math.MaxInt64-1)/column.Pow10[6-t.Scale])
 	}
 	return spanOf(t.IntRange())
 }

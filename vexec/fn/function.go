@@ -21,6 +21,8 @@ type Env struct {
 	SessionZone, ServerZone *time.Location
 	Now                     time.Time
 	User, Database          string
+	// StatementStart is zero for the statement that began the transaction, at Now.
+	StatementStart time.Time
 	// Setting looks up a session setting. It may be nil.
 	Setting func(name string) (value string, ok bool)
 	// Session is for the functions that act on it as they run. It may be nil.

@@ -60,12 +60,14 @@ func init() {
 		test               func(float64) bool
 	}{
 		{"isNaN", "NaN", "0", math.IsNaN},
-		{"isFinite", "neither infinite nor NaN", "1", isFinite},
 		{"isInfinite", "infinite", "0", func(x float64) bool { return math.IsInf(x, 0) }},
 	} {
 		Register(Function{Name: f.name, Signature: f.name + "(number)", Description: "1 if the number is " + f.what + ", else 0.",
 			Example: f.name + "(1)", Answer: f.answer, Bind: fixed(test1(column.TypeFloat64, f.test).asUInt8())})
 	}
+	Register(Function{Name: "isFinite", Signature: "isFinite(number, date, time or interval)",
+		Description: "1 if the number is neither infinite nor NaN, else 0. Of a date, time or interval, a boolean.",
+		Example:     "isFinite(1)", Answer: "1", Bind: bindIsFinite(fixed(test1(column.TypeFloat64, isFinite).asUInt8()))})
 	Register(Function{Name: "log", Signature: "log([base,] number)",
 		Description: "The logarithm to the given base, else to 10 or, in the clickhouse dialect, to e.",
 		Example:     "log(100)", Answer: "2", Bind: bindLog})

@@ -1,0 +1,150 @@
+package fn
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func init() {
+	n, seconds := column.TypeInt64, column.TypeFloat64
+	timestamp := mapRows(column.TypeTimestamp, makeTimestamp, n, n, n, n, n, seconds)
+	Register(Function{Name: "make_date", Signature: "make_date(year, month, day)", Description: "The date with those fields. A negative year is BC.",
+		Example: "make_date(2024, 2, 29)", Answer: "2024-02-29", Bind: fixed(mapRows(column.TypeDate, makeDate, n, n, n))})
+	Register(Function{Name: "make_time", Signature: "make_time(hour, min, sec)", Description: "The time of day with those fields.",
+		Example: "make_time(8, 15, 23.5)", Answer: "08:15:23.5", Bind: fixed(mapRows(column.TypeTime, makeTime, n, n, seconds))})
+	Register(Function{Name: "make_timestamp", Signature: "make_timestamp(year, month, mday, hour, min, sec)", Description: "The timestamp with those fields.",
+		Example: "make_timestamp(2024, 2, 29, 8, 15, 23.5)", Answer: "2024-02-29 08:15:23.5", Bind: fixed(timestamp)})
+	Register(Function{Name: "make_timestamptz", Signature: "make_timestamptz(year, month, mday, hour, min, sec [, timezone])",
+		Description: "The instant at which the zone's clocks, or else the session's, show those fields.",
+		Example:     "make_timestamptz(2024, 2, 29, 9, 0, 0, 'Asia/Tokyo')", Answer: "2024-02-29 00:00:00+00", Bind: rebinding(6, "UTC", inZone(timestamp))})
+	Register(Function{Name: "make_interval", Signature: "make_interval([years [, months [, weeks [, days [, hours [, mins [, secs]]]]]]])",
+		Description: "The sum of those lengths of time.",
+		Example:     "make_interval(0, 1, 2)", Answer: "1 mon 14 days",
+		Bind: optional(0, func(types ...*column.Type) *Call { return mapRows(column.TypeInterval, makeInterval, types...) }, n, n, n, n, n, n, seconds)})
+}
+
+// Parameters returns the names by which a function's arguments may be given, in order, if it has any.
+func Parameters(function string) []string {
+	return strings.Fields(map[string]string{
+		"make_date":        "year month day",
+		"make_time":        "hour min sec",
+		"make_timestamp":   "year month mday hour min sec",
+		"make_timestamptz": "year month mday hour min sec timezone",
+		"make_interval":    "years months weeks days hours mins secs",
+	}[strings.ToLower(function)])
+}
+
+// mapRows is map1 for any number of arguments, which f reads as Flat.
+func mapRows[R value](result *column.Type, f func(args []*column.Vector, row int) (R, error), args ...*column.Type) *Call {
+	return newCall(result, func() Kernel {
+		var in flatArgs
+		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+			args, out := in.of(args), makeValues[R](dst, result, rows)
+			for row := 0; row < rows && err == nil; row++ {
+				out[row], err = f(args, row)
+			}
+			return err
+		}
+	}, args...).costly()
+}
+
+func makeDate(args []*column.Vector, row int) (int64, error) {
+	year, month, day := args[0].Ints[row], args[1].Ints[row], args[2].Ints[row]
+	days, ok := checkedDate(year+int64(flag(year < 0)), month, day)
+	if !ok || year == 0 {
+		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", year, month, day)
+	}
+	return days, nil
+}
+
+// checkedDate takes 0 for the year before 1.
+func checkedDate(year, month, day int64) (days int64, ok bool) {
+	if year != int64(int32(year)) || month < 1 || month > 12 || day < 1 || day > int64(column.DaysInMonth(int(year), int(month))) {
+		return 0, false
+	}
+	days = column.DaysFromCivil(int(year), int(month), int(day))
+	return days, days >= column.MinDate && days <= column.MaxDate
+}
+
+func makeTime(args []*column.Vector, row int) (int64, error) {
+	hour, minute, second := args[0].Ints[row], args[1].Ints[row], args[2].Floats[row]
+	micros := hour*unitHour.micros + minute*unitMinute.micros + int64(math.RoundToEven(second*column.MicrosPerSecond))
+	if uint64(hour) > 24 || uint64(minute) > 59 || !(second >= 0 && second <= 60) || micros > column.MicrosPerDay {
+		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
+	}
+	return micros, nil
+}
+
+func makeTimestamp(args []*column.Vector, row int) (int64, error) {
+	days, err := makeDate(args, row)
+	if err != nil {
+		return 0, err
+	}
+	micros, err := makeTime(args[3:], row)
+	if err != nil {
+		return 0, err
+	}
+	return checkedTimestamp(totalMicros(days, micros))
+}
+
+var timestampSpan = typeSpan(column.TypeTimestamp)
+
+func checkedTimestamp(micros column.Wide) (int64, error) {
+	if !timestampSpan.holds(micros) {
+		return 0, outOfRange(column.TypeTimestamp)
+	}
+	return int64(micros.Lo), nil
+}
+
+// inZone reads the result of timestamp in the zone that one more argument names, or else the session's.
+func inZone(timestamp *Call) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		fields, zone := min(len(args), len(timestamp.Args)), env.session()
+		if !accepts(args[:fields], timestamp.Args...) || len(args) > fields && !accepts(args[fields:], column.TypeString) {
+			return nil, nil
+		}
+		if len(args) > fields {
+			name, err := constantText(args[fields], "time zone")
+			if err != nil {
+				return nil, err
+			}
+			if zone, err = zoneOrOffset(name); err != nil {
+				return nil, err
+			}
+		}
+		return timestamp.then(fromWallClock(column.TypeTimestamp, column.TypeTimestampTZ, zone)).ignoring(args[fields:]...), nil
+	}
+}
+
+// zoneOrOffset counts a bare offset east, as a timestamp's text does.
+func zoneOrOffset(name string) (*time.Location, error) {
+	if strings.HasPrefix(name, "+") || strings.HasPrefix(name, "-") {
+		if epoch, err := column.ParseConst(column.TypeTimestampTZ, "1970-01-01 00:00:00"+name, column.TextOptions{}); err == nil {
+			return time.FixedZone(name, int(-epoch.Int(0)/column.MicrosPerSecond)), nil
+		}
+	}
+	return column.LoadAbbreviationOrZone(name)
+}
+
+func makeInterval(args []*column.Vector, row int) (column.Wide, error) {
+	var counts [6]int64
+	var seconds float64
+	for i, arg := range args {
+		if i == len(counts) {
+			seconds = arg.Floats[row]
+		} else if counts[i] = arg.Ints[row]; counts[i] != int64(int32(counts[i])) {
+			return column.Wide{}, outOfRange(column.TypeInterval)
+		}
+	}
+	micros, fits := column.WideOfFloat(math.RoundToEven(seconds * column.MicrosPerSecond))
+	minutes, _ := column.WideOf(60*counts[4] + counts[5]).Mul(column.WideOf(unitMinute.micros))
+	micros, added := micros.Add(minutes)
+	if !fits || !added {
+		return column.Wide{}, outOfRange(column.TypeInterval)
+	}
+	return checkedInterval(12*counts[0]+counts[1], 7*counts[2]+counts[3], micros)
+}
