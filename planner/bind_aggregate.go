@@ -122,7 +122,7 @@ func (k *block) directArguments(e *sql.Call, args []expr.Expr) (values []*column
 func (k *block) guardByLast(args []expr.Expr) (err error) {
 	last := len(args) - 1
 	for i, arg := range args[:last] {
-		if !canFail(arg) {
+		if !canFail(arg) && !k.readsSubquery(arg) {
 			continue
 		}
 		if args[last], err = k.reusable(args[last], 1); err != nil {

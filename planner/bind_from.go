@@ -125,7 +125,7 @@ func (b *binder) named(ref *sql.TableRef, relation *Relation, names scope) scope
 		}
 	}
 	names.tables[0].schema = cmp.Or(relation.Schema, ref.Schema)
-	return names.starring(relation.Star)
+	return names.starring(relation.Star).withoutUnnamed()
 }
 
 // view binds the query of a plain view in its place.

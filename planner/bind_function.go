@@ -126,17 +126,18 @@ func (f *functionScan) addSet(function *sql.TableFunction, args []expr.Expr, alo
 		return err
 	}
 	f.expansion.calls = append(f.expansion.calls, call)
+	values := make([]expr.Expr, len(call.columns))
 	for i, id := range call.columns {
-		name, value := call.function.Fields[i].Name, &expr.Column{Index: id, Of: f.binder.columns[id].Type}
-		if len(call.columns) == 1 && shape == nil {
-			return f.addValue(function, name, value, alone)
-		}
-		f.show(name, value, function)
+		values[i] = &expr.Column{Index: id, Of: f.binder.columns[id].Type}
 	}
-	if shape == nil && function.Columns != nil {
+	switch unnestsRecords := call.function.Name == "unnest" && args[0].Type().Elem != nil && args[0].Type().Elem.Kind == column.Record; {
+	case shape != nil || unnestsRecords:
+	case len(values) == 1:
+		return f.addValue(function, call.function.Fields[0].Name, values[0], alone)
+	case function.Columns != nil:
 		return sqlerr.New(sqlerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
 	}
-	return nil
+	return f.addFields(function, call.function.Fields, values)
 }
 
 func (f *functionScan) show(name string, value expr.Expr, n sql.Node) {
@@ -162,7 +163,11 @@ func (f *functionScan) addValue(function *sql.TableFunction, name string, value 
 	if err != nil {
 		return err
 	}
-	fields := t.Fields
+	return f.addFields(function, t.Fields, values)
+}
+
+// addFields adds the values of a record's fields, as any column definition list names and types them.
+func (f *functionScan) addFields(function *sql.TableFunction, fields []column.Field, values []expr.Expr) (err error) {
 	if function.Columns != nil {
 		if fields, err = f.definedFields(function.Columns); err != nil {
 			return err

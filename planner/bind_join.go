@@ -40,7 +40,7 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 	var root node = n
 	var shared []sharedColumn
 	if j.On != nil {
-		root, err = b.on(env, s, n, j.On, left, right)
+		root, err = b.on(env, s, n, j.On, sideBySide(left, right))
 	} else if shared, err = b.using(n, usingNames(j, left, right), left, right); err != nil {
 		err = at(j, err)
 	}
@@ -57,16 +57,11 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 		}
 		merged[i] = scopeColumn{name: c.name, Column: *b.store(&definitions, c.name, value)}
 	}
-	// Binding ON may have exchanged the sides of n.
-	kind, places := joinKinds[j.Kind], n.inputs()
-	if kind != n.kind {
-		slices.Reverse(places)
+	if n.kind.keepsRight() {
+		left, err = b.unmatched(j, left, &n.left, &definitions)
 	}
-	if kind.keepsRight() {
-		left, err = b.unmatched(j, left, places[0], &definitions)
-	}
-	if err == nil && kind.keepsLeft() {
-		right, err = b.unmatched(j, right, places[1], &definitions)
+	if err == nil && n.kind.keepsLeft() {
+		right, err = b.unmatched(j, right, &n.right, &definitions)
 	}
 
 	// A column of USING comes first, and hides the two that it stands for.
@@ -111,19 +106,14 @@ func sideBySide(left, right scope) scope {
 	return scope{slices.Concat(left.columns, right.columns), slices.Concat(left.tables, right.tables)}
 }
 
-func (b *binder) onBlock(env environment, s *sql.Select, names scope) *block {
+// on binds the condition of n, and returns n with anything that it needs above it.
+func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, names scope) (node, error) {
 	k := &block{binder: b, env: env, from: names, clause: clauseRules{name: "JOIN conditions"}}
 	for _, item := range s.Items {
 		if item.Alias != "" {
 			k.items = append(k.items, b.newItem(item))
 		}
 	}
-	return k
-}
-
-// on binds the condition of n, and returns n with anything that it needs above it.
-func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, left, right scope) (node, error) {
-	k := b.onBlock(env, s, sideBySide(left, right))
 	if n.kind != innerJoin {
 		bound, err := k.condition(condition, "JOIN/ON")
 		if err != nil {
@@ -133,17 +123,10 @@ func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr,
 			n.conditions = appendConjuncts(nil, bound)
 			return n, k.supplySides(sides)
 		}
-		if n.kind == fullJoin || n.kind == rightJoin && b.triggered {
-			return nil, sqlerr.Unsupported("a subquery that reads both sides of this join").At(condition.Position())
+		if n.kind == leftJoin {
+			return n, k.filterLateral(n, bound)
 		}
-		if n.kind == rightJoin {
-			n.kind, n.left, n.right, left, right = leftJoin, n.right, n.left, right, left
-		}
-		// The condition filters the right side anew for each left row, as under LATERAL.
-		env.outer = b.enclosingTables(env, left, env.outer)
-		n.right, err = b.onBlock(env, s, right).where(n.right, condition)
-		b.bind(n, env.outer)
-		return n, err
+		return k.throughPairs(n, bound)
 	}
 	// The terms up to the first subquery belong to the join. The rest filter it.
 	root, err := k.where(n, condition)
@@ -166,9 +149,7 @@ func (k *block) sidesOfDeferred(n *join, condition expr.Expr) map[int]*node {
 	if len(k.deferred) == 0 {
 		return sides
 	}
-	if n.kind != fullJoin {
-		k.seal(condition)
-	}
+	k.seal(condition)
 	places, columns := n.inputs(), []idSet{outputsOf(n.left), outputsOf(n.right)}
 	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
 		side := slices.IndexFunc(columns, func(side idSet) bool {
@@ -190,6 +171,53 @@ func (k *block) supplySides(sides map[int]*node) (err error) {
 		}
 	}
 	return nil
+}
+
+// throughPairs builds a right or full join whose condition has a subquery that reads both
+// sides. It numbers the rows of each, finds the pairs of numbers that match by an
+// inner join, and then joins both sides to those pairs.
+func (k *block) throughPairs(n *join, condition expr.Expr) (_ node, err error) {
+	var sides [2]*share
+	var numbers [2]*expr.Column
+	inner := new(join)
+	for i, side := range n.inputs() {
+		*side, numbers[i] = k.numbered(*side, nil, nil)
+		ids := outputsOf(*side).ids()
+		sides[i] = &share{buffer: k.newBuffer("numbered rows", branch{*side, ids})}
+		*side, *inner.inputs()[i] = sides[i].scan(ids), sides[i].scan(ids)
+	}
+	pairs := new(aggregate)
+	if pairs.input, err = k.filter(inner, condition); err != nil {
+		return nil, err
+	}
+	pair := k.groupedAlsoBy(pairs, numbers[:])
+	paired := &join{kind: leftJoin, left: n.left, right: pairs}
+	paired.addKey(numbers[0], pair[0], false)
+	n.left = paired
+	n.addKey(nullable(pair[1]), numbers[1], false)
+	sides[0].body, sides[1].body = sides[1], n
+	return sides[0], k.spend(2 * joinCost)
+}
+
+// filterLateral makes the condition of a left join a filter of its right side, as under LATERAL.
+func (k *block) filterLateral(n *join, condition expr.Expr) (err error) {
+	o, left := &enclosing{block: k}, outputsOf(n.left)
+	fromOutside := func(e expr.Expr) expr.Expr {
+		return replaceColumns(e, func(c *expr.Column) expr.Expr {
+			if isPlaceholder(c) || !left.has(c.Index) {
+				return nil
+			}
+			return o.refer(c)
+		})
+	}
+	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
+		for i, value := range k.deferred[id].values {
+			k.deferred[id].values[i] = fromOutside(value)
+		}
+	}
+	n.right, err = k.filter(n.right, fromOutside(condition))
+	k.bind(n, o)
+	return err
 }
 
 // sharedColumn is a column of USING, with its places among the columns of each side.

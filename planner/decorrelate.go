@@ -135,8 +135,9 @@ func (d *dependence) resolve() node {
 	if n := d.hoisted(); n != nil {
 		return n
 	}
-	volatile := anyExpression(j.right, isVolatile)
-	if right, conditions, ok := d.pull(j.right); ok && !volatile && d.mayRunEarly(conditions) {
+	volatile := len(d.values) > 0 && anyExpression(j.right, isVolatile)
+	// A key is computed ahead of the conditions that are pulled up.
+	if right, conditions, ok := d.pull(j.right); ok && !volatile && !j.lazy && !slices.ContainsFunc(j.rightKeys, canFail) {
 		for i, condition := range conditions {
 			conditions[i] = d.over(d.columns, condition)
 		}
@@ -144,12 +145,6 @@ func (d *dependence) resolve() node {
 		return findJoinKeys(d.binder, j)
 	}
 	return d.overDomain(volatile)
-}
-
-// mayRunEarly reports whether conditions pulled up from the right side can run
-// ahead of the join's guard, and its keys ahead of them.
-func (d *dependence) mayRunEarly(conditions []expr.Expr) bool {
-	return !slices.ContainsFunc(d.join.rightKeys, canFail) && (d.join.guard == nil || !slices.ContainsFunc(conditions, canFail))
 }
 
 // hoisted applies the steps of the right side to the left side's rows directly,
@@ -276,12 +271,18 @@ func (d *dependence) overDomain(perRow bool) node {
 	if j.guard != nil {
 		rows = filtered(rows, []expr.Expr{j.guard})
 	}
-	distinct := &aggregate{input: rows}
+	distinct := &aggregate{input: rows, skipEmpty: true}
 	d.domain = d.newShare("outer values", distinct, d.groupedAlsoBy(distinct, d.columns))
 
-	right, columns := d.push(j.right)
-	j.right, j.guard = d.pushedFilters(right), nil
-	j.matchIdentical(d.columns, columns)
+	fallible := mayFail(j.right)
+	if len(d.columns) > 0 {
+		var columns []*expr.Column
+		j.right, columns = d.push(j.right)
+		j.matchIdentical(d.columns, columns)
+	}
+	if j.right, j.guard, j.lazy = d.pushedFilters(j.right), nil, false; fallible {
+		j.right = &join{left: j.right, right: &limit{input: d.domain.scan(nil), span: span{count: 1}}, gate: true}
+	}
 	d.domain.body = j
 	if outer != nil {
 		outer.body = d.domain

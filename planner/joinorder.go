@@ -35,7 +35,7 @@ func orderJoins(_ *binder, t *tree) {
 	visit(&t.root)
 }
 
-func isReorderable(j *join) bool { return j.kind == innerJoin && len(j.leftKeys) == 0 }
+func isReorderable(j *join) bool { return j.kind == innerJoin && len(j.leftKeys) == 0 && !j.gate }
 
 // joinGraph is inputs of inner joins, with the conditions on them in the order that they guard one another.
 type joinGraph struct {
@@ -208,7 +208,7 @@ func chooseBuildSides(_ *binder, t *tree) {
 				e = newEstimator(t.root)
 			}
 			// In a near tie, keep the order in which the left side's rows come.
-			n.buildLeft = n.kind <= fullJoin && (right && !left || left == right && 1.5*e.rows(n.left) < e.rows(n.right))
+			n.buildLeft = n.kind <= fullJoin && !n.gate && (right && !left || left == right && 1.5*e.rows(n.left) < e.rows(n.right))
 			return left || right
 		}
 		for _, input := range n.inputs() {

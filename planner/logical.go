@@ -106,15 +106,19 @@ type join struct {
 	conditions []expr.Expr
 	// bindings make the join dependent: its right side is a plan for each left row.
 	bindings []binding
-	// guard, if not nil, is the first of conditions. The right side must raise no
-	// error on account of a left row in which it is false.
-	guard     *expr.Column
+	// guard, if not nil, is false in left rows that must cause no error. It is also
+	// the first of conditions, but for a mark join.
+	guard *expr.Column
+	// lazy makes the join dependent too: its right side must not run unless some row passes the guard.
+	lazy bool
+	// gate pins the right side as the one that is built. If that is empty, the left does not run.
+	gate      bool
 	mark      int
 	buildLeft bool
 	keep      idSet
 }
 
-func (j *join) dependent() bool { return len(j.bindings) > 0 }
+func (j *join) dependent() bool { return len(j.bindings) > 0 || j.lazy }
 
 func (j *join) addKey(left, right expr.Expr, nullsMatch bool) {
 	j.leftKeys, j.rightKeys, j.nullsMatch = append(j.leftKeys, left), append(j.rightKeys, right), append(j.nullsMatch, nullsMatch)

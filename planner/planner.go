@@ -38,7 +38,8 @@ type Relation struct {
 	// Numbers, columns count from 1.
 	OID     uint32
 	Numbers []int16
-	Fields  []column.Field
+	// Fields with no name are invisible.
+	Fields []column.Field
 	// View, if set, is expanded in place. Fields then only names its first columns.
 	View *View
 	// Star holds the positions in Fields that "*" stands for, or is nil for all.

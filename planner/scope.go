@@ -93,6 +93,15 @@ func (s scope) starring(positions []int) scope {
 	return tableScope(s.tables[0].schema, s.tables[0].name, columns)
 }
 
+// withoutUnnamed returns a scope of one table without the columns that have no name.
+func (s scope) withoutUnnamed() scope {
+	unnamed := func(c scopeColumn) bool { return c.name == "" }
+	if !slices.ContainsFunc(s.columns, unnamed) {
+		return s
+	}
+	return tableScope(s.tables[0].schema, s.tables[0].name, slices.DeleteFunc(slices.Clone(s.columns), unnamed))
+}
+
 // aliased returns a scope of one table under its alias.
 func (s scope) aliased(n sql.Node, alias sql.Alias) (scope, error) {
 	if alias.Name == "" {

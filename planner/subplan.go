@@ -55,6 +55,11 @@ func (k *block) valueOf(n sql.Node, o *enclosing, s *subplan, t *column.Type) (e
 	return k.deferColumn("", t, d), k.spend(joinCost)
 }
 
+// readsSubquery reports whether e reads the result of a subquery.
+func (k *block) readsSubquery(e expr.Expr) bool {
+	return slices.ContainsFunc(expr.Columns(e), func(id int) bool { return k.deferred[id] != nil && k.deferred[id].subplan != nil })
+}
+
 func mayFail(root node) bool {
 	return anyExpression(root, canFail) || anyNode(root, func(n node) bool {
 		switch n := n.(type) {
@@ -131,8 +136,10 @@ func (b *binder) attach(input node, id int, d *deferred) (node, error) {
 			}
 			return &expr.Case{When: []expr.Expr{guard}, Then: []expr.Expr{e}, Else: defaultConst(e.Type()), Of: e.Type()}
 		}
-		if s.fallible && j.kind != markJoin {
-			j.guard, j.conditions = guard, slices.Concat([]expr.Expr{guard}, j.conditions)
+		if s.fallible {
+			if j.guard = guard; j.kind != markJoin {
+				j.conditions = slices.Concat([]expr.Expr{guard}, j.conditions)
+			}
 		}
 	}
 	var definitions []definition
@@ -158,6 +165,9 @@ func (b *binder) attach(input node, id int, d *deferred) (node, error) {
 	if !j.dependent() && len(j.leftKeys) == 0 && (len(j.conditions) == 0 || j.guard != nil && len(j.conditions) == 1) {
 		// One row shows that there is any, and two that there are too many.
 		j.right = &limit{input: j.right, span: span{count: 1 + bit(j.kind == singleJoin)}}
+	}
+	if j.guard != nil && mayFail(j.right) {
+		j.lazy, b.correlates = true, true
 	}
 	if j.kind == singleJoin {
 		return computed(j, []definition{{id, guarded(overLeft(s.value))}}), nil

@@ -382,20 +382,21 @@ func (a *analysis) originOf(e expr.Expr, aggregated bool) TriggerColumn {
 	switch extreme := a.extremeOf(e); {
 	case isKey:
 		origin.Role = Key
-	case extreme != Other:
-		origin.Role = extreme
+	case extreme != nil:
+		origin.Role, origin.Conditional = extreme.Role, extreme.Conditional
 	case aggregated:
 		origin.Role = Other
 	}
 	return origin
 }
 
-// extremeOf returns Min, Max or Mixed if e is such a column under functions that keep its order, or else Other.
-func (a *analysis) extremeOf(e expr.Expr) Role {
+// extremeOf returns the origin of the minimum or maximum that e is, under functions
+// that keep its order, or else nil.
+func (a *analysis) extremeOf(e expr.Expr) *TriggerColumn {
 	switch e := e.(type) {
 	case *expr.Column:
-		if role := a.origin(e.Index).Role; role == Min || role == Max || role == Mixed {
-			return role
+		if origin := a.origin(e.Index); origin.Role == Min || origin.Role == Max || origin.Role == Mixed {
+			return &origin
 		}
 	case *expr.Call:
 		varying := slices.DeleteFunc(slices.Clone(e.Args), isConst)
@@ -403,7 +404,7 @@ func (a *analysis) extremeOf(e expr.Expr) Role {
 			return a.extremeOf(varying[0])
 		}
 	}
-	return Other
+	return nil
 }
 
 // reads returns the inserted columns that the expressions depend on.
