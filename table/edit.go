@@ -9,6 +9,10 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
+// maxLooseChunks is how many small blocks an edit leaves unjoined. Each later
+// statement of the transaction decodes them all, and a block costs more than a row.
+const maxLooseChunks = 32
+
 // Edit is one statement's deletions from a table. An UPDATE is an Edit during
 // which the new rows are inserted. The transaction must do nothing else until
 // Close.
@@ -95,7 +99,7 @@ func (e *Edit) Finish() (err error) {
 		}
 		e.write.deleted = all
 	}
-	if len(unlogged) > 0 {
+	if len(unlogged) > 0 || len(e.held) > maxLooseChunks {
 		e.held = e.heldWithout(unlogged)
 	}
 	return nil
@@ -108,7 +112,7 @@ func (e *Edit) heldWithout(deleted masks) (held []heldChunk) {
 			continue
 		}
 		var rows column.Batch
-		rows.Gather(p.memory.batch, deleted[p].appendClear(nil, 0, p.memory.batch.Len))
+		rows.Gather(p.memory.batch, deleted[p].clearRows(nil, 0, p.memory.batch.Len))
 		if rows.Len > 0 {
 			c, _ := e.view.chunkOf(slices.Clone(p.Partition), &rows, 0, rows.Len)
 			held = append(held, heldChunk{p.memory.first, c})

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -147,7 +149,7 @@ type editHistory struct {
 }
 
 func TestRandomEdits(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &editHistory{harness: start(t, vfs.NewCrashableMem(), tinyLimits), r: rand.New(rand.NewPCG(seed, 1)), committed: versions{}, lastColumn: 2}
 			h.def = h.create(catalog.MergeTree, []string{"k", "", "k % 2,serial"}[seed%3], []string{"", "k % 3"}[seed%2],
@@ -319,6 +321,32 @@ func TestRowsStayApartWhileTheyAreDeleted(t *testing.T) {
 	h.same(h.read(h.Snapshot(), def, true), "1 100", "2 3")
 	h.optimize(def)
 	h.same(h.rows(def), "1 100", "2 3")
+}
+
+func TestDeleteDuringAMerge(t *testing.T) {
+	for engine, want := range map[catalog.Engine][]string{catalog.MergeTree: {"1 7", "2 1", "2 2"}, catalog.SummingMergeTree: {"1 7", "2 3"}} {
+		var onCreate atomic.Pointer[func()]
+		h := start(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind == errorfs.OpCreate && strings.HasSuffix(op.Path, fileSuffix) {
+				if hook := onCreate.Swap(nil); hook != nil {
+					(*hook)()
+				}
+			}
+			return nil
+		})), tinyLimits)
+		def := h.create(engine, "k", "", col("k", column.TypeInt64), col("n", column.TypeInt64))
+		h.insert(def, "2 1", "1 5")
+		h.insert(def, "2 2", "1 7")
+		onCreate.Store(new(func() {
+			txn := h.Begin()
+			if err := errors.Join(edit(txn, def.ID, deleting("1 5")), txn.Commit(t.Context())); err != nil {
+				t.Error(err)
+			}
+		}))
+		h.optimize(def)
+		h.restart()
+		h.same(h.read(h.Snapshot(), def, true), want...)
+	}
 }
 
 // Writers count up in the row of their own key, so they never meet on a

@@ -77,23 +77,27 @@ type liveSegment struct {
 	blocks  []liveBlock
 }
 
-// liveBlock is rows lo to hi of a part, of which live are not deleted.
-type liveBlock struct{ lo, hi, live int }
+// liveBlock is rows lo to hi of a part.
+type liveBlock struct{ lo, hi int }
 
 func (s *liveSegment) listBlocks(lo int) {
 	count := s.whole.Blocks()
 	s.numbers, s.blocks = make([]uint32, 0, count), make([]liveBlock, 0, count)
 	for number := range count {
 		hi := lo + s.whole.Rows(number)
-		if live := hi - lo - s.deleted.count(lo, hi); live > 0 {
-			s.numbers, s.blocks = append(s.numbers, uint32(number)), append(s.blocks, liveBlock{lo, hi, live})
+		if !s.deleted.covers(lo, hi) {
+			s.numbers, s.blocks = append(s.numbers, uint32(number)), append(s.blocks, liveBlock{lo, hi})
 		}
 		lo = hi
 	}
 }
 
-func (s *liveSegment) Blocks() int        { return len(s.blocks) }
-func (s *liveSegment) Rows(block int) int { return s.blocks[block].live }
+func (s *liveSegment) Blocks() int { return len(s.blocks) }
+
+func (s *liveSegment) Rows(block int) int {
+	b := s.blocks[block]
+	return b.hi - b.lo - s.deleted.count(b.lo, b.hi)
+}
 
 // inWhole returns the position in whole of any column but the id.
 func (s *liveSegment) inWhole(col int) int {
@@ -137,13 +141,13 @@ type liveReader struct {
 
 func (r *liveReader) Read(dst *column.Vector, block int) error {
 	b, number := r.segment.blocks[block], int(r.segment.numbers[block])
-	if b.live == b.hi-b.lo {
+	if r.segment.Rows(block) == b.hi-b.lo {
 		return r.BlockReader.Read(dst, number)
 	}
 	if err := r.BlockReader.Read(&r.whole, number); err != nil {
 		return err
 	}
-	r.live = r.segment.deleted.appendClear(column.Resize(r.live, b.live)[:0], b.lo, b.hi)
+	r.live = r.segment.deleted.clearRows(r.live, b.lo, b.hi)
 	dst.Gather(&r.whole, r.live)
 	if !dst.Type.Nullable {
 		dst.Nulls = nil // the NULLs were deleted before SET NOT NULL
@@ -157,7 +161,8 @@ func (r idReader) Close() {}
 
 func (r idReader) Read(dst *column.Vector, block int) error {
 	b := r.blocks[block]
-	codes := dst.MakePacked(column.TypeInt64, b.live, r.firstID+int64(b.lo), 1, uint32(b.hi-b.lo-1))
-	r.deleted.appendClear(codes[:0], b.lo, b.hi)
+	codes := dst.MakePacked(column.TypeInt64, b.hi-b.lo, r.firstID+int64(b.lo), 1, uint32(b.hi-b.lo-1))
+	dst.Codes = r.deleted.clearRows(codes, b.lo, b.hi)
+	dst.Len = len(dst.Codes)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/bits"
 
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -13,7 +14,12 @@ import (
 // one row costs the same in a part of any size.
 const pageRows = 8192
 
-type maskPage [pageRows / 64]uint64
+const pageWords = pageRows / 64
+
+type maskPage struct {
+	words [pageWords]uint64
+	rows  int
+}
 
 // mask is a set of a part's rows: those that are deleted. nil is the empty set.
 // Once shared it is immutable, and has pages in common with the masks made from it.
@@ -55,8 +61,8 @@ func (m *mask) page(i int) *maskPage {
 
 // word returns the bits of rows 64*i and on.
 func (m *mask) word(i int) uint64 {
-	if page := m.page(i / len(maskPage{})); page != nil {
-		return page[i%len(page)]
+	if page := m.page(i / pageWords); page != nil {
+		return page.words[i%pageWords]
 	}
 	return 0
 }
@@ -75,7 +81,8 @@ func (m *mask) add(row int) bool {
 	if m.pages[i] == nil {
 		m.pages[i] = new(maskPage)
 	}
-	m.pages[i][row%pageRows/64] |= 1 << (row % 64)
+	m.pages[i].words[row%pageRows/64] |= 1 << (row % 64)
+	m.pages[i].rows++
 	m.rows++
 	return true
 }
@@ -87,7 +94,7 @@ func (m *mask) all() iter.Seq[int] {
 			if m.pages[i] == nil {
 				continue
 			}
-			for j, word := range m.pages[i] {
+			for j, word := range m.pages[i].words {
 				for ; word != 0; word &= word - 1 {
 					if !yield(i*pageRows + j*64 + bits.TrailingZeros64(word)) {
 						return
@@ -113,17 +120,29 @@ func (m *mask) union(other *mask) *mask {
 		case b == nil:
 			u.pages[i] = a
 		default:
-			u.pages[i] = new(maskPage)
-			for j := range a {
-				u.pages[i][j] = a[j] | b[j]
-				u.rows -= bits.OnesCount64(a[j] & b[j])
+			both := new(maskPage)
+			for j := range both.words {
+				both.words[j] = a.words[j] | b.words[j]
+				both.rows += bits.OnesCount64(both.words[j])
 			}
+			u.pages[i], u.rows = both, u.rows-(a.rows+b.rows-both.rows)
 		}
 	}
 	return u
 }
 
-func (m *mask) overlaps(other *mask) bool { return m.union(other).len() < m.len()+other.len() }
+func (m *mask) overlaps(other *mask) bool {
+	for i := 0; m != nil && i < len(m.pages); i++ {
+		if a, b := m.pages[i], other.page(i); a != nil && b != nil {
+			for j := range a.words {
+				if a.words[j]&b.words[j] != 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
 
 // within returns the bits of word i that stand for rows lo to hi.
 func within(i, lo, hi int) uint64 {
@@ -133,23 +152,44 @@ func within(i, lo, hi int) uint64 {
 // count returns how many of rows lo to hi are set.
 func (m *mask) count(lo, hi int) (n int) {
 	for p := lo / pageRows; p*pageRows < hi; p++ {
-		if page := m.page(p); page != nil {
+		switch page := m.page(p); {
+		case page == nil:
+		case lo <= p*pageRows && (p+1)*pageRows <= hi:
+			n += page.rows
+		default:
 			for i := max(lo, p*pageRows) / 64; 64*i < min(hi, (p+1)*pageRows); i++ {
-				n += bits.OnesCount64(page[i%len(page)] & within(i, lo, hi))
+				n += bits.OnesCount64(page.words[i%pageWords] & within(i, lo, hi))
 			}
 		}
 	}
 	return n
 }
 
-// appendClear adds those of rows lo to hi that are not set, counted from lo.
-func (m *mask) appendClear(dst []uint32, lo, hi int) []uint32 {
-	for i := lo / 64; 64*i < hi; i++ {
-		for word := ^m.word(i) & within(i, lo, hi); word != 0; word &= word - 1 {
-			dst = append(dst, uint32(64*i+bits.TrailingZeros64(word)-lo))
+// covers reports whether all of rows lo to hi are set. It seldom has to look at them.
+func (m *mask) covers(lo, hi int) bool {
+	most := 0
+	for p := lo / pageRows; p*pageRows < hi; p++ {
+		if page := m.page(p); page != nil {
+			most += page.rows
 		}
 	}
-	return dst
+	return most >= hi-lo && m.count(lo, hi) == hi-lo
+}
+
+// clearRows returns those of rows lo to hi that are not set, counted from lo, in buf if it has room.
+func (m *mask) clearRows(buf []uint32, lo, hi int) []uint32 {
+	buf = column.Resize(buf, hi-lo)
+	n := 0
+	for i := lo / 64; 64*i < hi; i++ {
+		word, first := ^m.word(i)&within(i, lo, hi), uint32(64*i-lo)
+		rows := buf[n : n+bits.OnesCount64(word)]
+		for j := range rows {
+			rows[j] = first + uint32(bits.TrailingZeros64(word))
+			word &= word - 1
+		}
+		n += len(rows)
+	}
+	return buf[:n]
 }
 
 // without returns m's rows as they are numbered once those of gone are taken out.
@@ -168,7 +208,7 @@ func (m *mask) without(gone *mask) *mask {
 // appendPage encodes a page as a series of words that are not zero, each a byte
 // for its position and eight for its bits.
 func appendPage(dst []byte, page *maskPage) []byte {
-	for i, word := range page {
+	for i, word := range page.words {
 		if word != 0 {
 			dst = binary.LittleEndian.AppendUint64(append(dst, byte(i)), word)
 		}

@@ -48,12 +48,13 @@ func TestMasksAgainstFlags(t *testing.T) {
 			}
 		}
 		for name, ok := range map[string]bool{
-			"union":       slices.Equal(slices.Collect(a.union(b).all()), union) && a.union(b).len() == len(union),
-			"without":     slices.Equal(slices.Collect(a.without(b).all()), without),
-			"appendClear": slices.Equal(a.appendClear(nil, lo, hi), clear),
-			"count":       a.count(lo, hi) == hi-lo-len(clear),
-			"overlaps":    a.overlaps(b) == overlaps,
-			"encoding":    slices.Equal(slices.Collect(decoded.all()), slices.Collect(a.all())),
+			"union":     slices.Equal(slices.Collect(a.union(b).all()), union) && a.union(b).len() == len(union),
+			"without":   slices.Equal(slices.Collect(a.without(b).all()), without),
+			"clearRows": slices.Equal(a.clearRows(nil, lo, hi), clear),
+			"count":     a.count(lo, hi) == hi-lo-len(clear),
+			"covers":    a.covers(lo, hi) == (len(clear) == 0),
+			"overlaps":  a.overlaps(b) == overlaps,
+			"encoding":  slices.Equal(slices.Collect(decoded.all()), slices.Collect(a.all())),
 		} {
 			if !ok {
 				t.Fatalf("%s is wrong for rows %d to %d", name, lo, hi)
@@ -63,7 +64,7 @@ func TestMasksAgainstFlags(t *testing.T) {
 }
 
 func FuzzMaskPage(f *testing.F) {
-	f.Add(uint64(1), string(appendPage(nil, &maskPage{3: 9})))
+	f.Add(uint64(1), string(appendPage(nil, &maskPage{words: [pageWords]uint64{3: 9}})))
 	f.Fuzz(func(t *testing.T, page uint64, encoded string) {
 		const limit = 20_000
 		m := new(mask)
