@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 
@@ -66,6 +67,14 @@ func (x sessionState) Settings() []pgcatalog.Setting {
 			Name: p.name, Value: value, Description: p.description,
 			Boot: x.engine.defaults.values[key], Reset: x.initial.values[key], ReadOnly: p.accept == nil,
 		}
+		if s := &all[i]; strings.HasSuffix(key, "_timeout") {
+			s.Unit, s.Value, s.Boot, s.Reset = "ms", inMilliseconds(s.Value), inMilliseconds(s.Boot), inMilliseconds(s.Reset)
+		}
 	}
 	return all
+}
+
+func inMilliseconds(shown string) string {
+	timeout, _, _ := parseTimeout(shown) // it was checked when it was set
+	return strconv.FormatInt(timeout.Milliseconds(), 10)
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,24 @@ var windowFunctions = map[string]struct {
 	"first_value":  {vexec.FirstValue, 1, 1, nil, "(value)"},
 	"last_value":   {vexec.LastValue, 1, 1, nil, "(value)"},
 	"nth_value":    {vexec.NthValue, 2, 2, nil, "(value, n)"},
+}
+
+// WindowFunction describes a function that can only be called with OVER.
+type WindowFunction struct {
+	Name string
+	// Least and Most bound the number of arguments.
+	Least, Most int
+	// Result is nil if it is the type of the first argument.
+	Result *column.Type
+}
+
+// WindowFunctions lists them by name.
+func WindowFunctions() (all []WindowFunction) {
+	for _, name := range slices.Sorted(maps.Keys(windowFunctions)) {
+		f := windowFunctions[name]
+		all = append(all, WindowFunction{name, f.least, f.most, f.result})
+	}
+	return all
 }
 
 // pendingWindow is the calls that share a partitioning and an order.

@@ -48,7 +48,11 @@ func isWord(s string) bool {
 	return isWordStart(l.at(0)) && l.offset == len(s)
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	// lines is set while FormatLines prints its query's own clauses.
+	lines bool
+}
 
 func (w *printer) write(pieces ...string) {
 	for _, piece := range pieces {

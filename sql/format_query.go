@@ -1,10 +1,30 @@
 package sql
 
+import "strings"
+
+// FormatLines is Format with a line for each result column and each clause, indented as in PostgreSQL's views.
+func FormatLines(q *Query) string {
+	w := printer{lines: true}
+	w.query(q)
+	return w.String()
+}
+
+// gap returns what goes before a clause: a space, or a new line with that indent.
+func (w *printer) gap(indent int) string {
+	if w.lines {
+		return "\n" + strings.Repeat(" ", indent)
+	}
+	return " "
+}
+
 // subquery prints a keyword and a query in parentheses, unless the query is nil.
 func (w *printer) subquery(keyword string, q *Query) {
 	if q != nil {
 		w.write(keyword, "(")
+		lines := w.lines
+		w.lines = false
 		w.query(q)
+		w.lines = lines
 		w.write(")")
 	}
 }
@@ -18,11 +38,11 @@ func (w *printer) query(q *Query) {
 	w.writeIf(enclosed, "(")
 	w.queryBody(q.Body)
 	w.writeIf(enclosed, ")")
-	writeList(w, " ORDER BY ", q.OrderBy, (*printer).orderItem, "")
+	writeList(w, w.gap(2)+"ORDER BY ", q.OrderBy, (*printer).orderItem, "")
 	if !q.WithTies {
-		w.clause(" LIMIT ", q.Limit)
+		w.clause(w.gap(1)+"LIMIT ", q.Limit)
 	}
-	w.clause(" OFFSET ", q.Offset)
+	w.clause(w.gap(1)+"OFFSET ", q.Offset)
 	if q.WithTies {
 		w.exprs(" FETCH FIRST (", []Expr{q.Limit}, ") ROWS WITH TIES")
 	}
@@ -61,7 +81,7 @@ func (w *printer) queryBody(body QueryBody) {
 		writeList(w, "VALUES ", body.Rows, (*printer).arguments, "")
 	case *Union:
 		for i, branch := range body.Branches {
-			w.writeIf(i > 0, [...]string{UnionOp: " UNION ", IntersectOp: " INTERSECT ", ExceptOp: " EXCEPT "}[body.Op])
+			w.writeIf(i > 0, w.gap(0)+[...]string{UnionOp: "UNION ", IntersectOp: "INTERSECT ", ExceptOp: "EXCEPT "}[body.Op])
 			w.writeIf(i > 0 && !body.All && body.Op == ExceptOp, "DISTINCT ") // The dialects disagree on a bare one.
 			w.writeIf(i > 0 && body.All, "ALL ")
 			if _, isSelect := branch.Body.(*Select); isSelect && branch.With == nil && !branch.hasTail() {
@@ -77,16 +97,20 @@ func (w *printer) selectBody(s *Select) {
 	w.write("SELECT")
 	w.writeIf(s.Distinct, " DISTINCT")
 	w.exprs(" DISTINCT ON (", s.DistinctOn, ")")
-	writeList(w, " ", s.Items, (*printer).selectItem, "")
+	for i, item := range s.Items {
+		w.writeIf(i == 0, " ")
+		w.writeIf(i > 0, ","+w.gap(4))
+		w.selectItem(item)
+	}
 	if s.From != nil {
-		w.write(" FROM ")
+		w.write(w.gap(3), "FROM ")
 		w.table(s.From)
 	}
-	w.clause(" WHERE ", s.Where)
-	w.writeIf(s.GroupBy != nil, " GROUP BY ")
+	w.clause(w.gap(2)+"WHERE ", s.Where)
+	w.writeIf(s.GroupBy != nil, w.gap(2)+"GROUP BY ")
 	w.writeIf(s.GroupDistinct, "DISTINCT ")
 	w.exprs("", s.GroupBy, "")
-	w.clause(" HAVING ", s.Having)
+	w.clause(w.gap(1)+"HAVING ", s.Having)
 	writeList(w, " WINDOW ", s.Windows, func(w *printer, named NamedWindow) {
 		w.write(QuoteName(named.Name), " AS ")
 		w.window(named.Window)

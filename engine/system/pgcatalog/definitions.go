@@ -117,5 +117,10 @@ func (r *Reader) viewDefinition(c *relation) any {
 	if c == nil || c.view == nil {
 		return nil
 	}
-	return " " + r.Names.Definition(c.view) + ";"
+	restated := catalog.View{Query: r.Names.Definition(c.view), Settings: c.view.Settings}
+	query, err := restated.Parse()
+	if err != nil {
+		return restated.Query
+	}
+	return " " + sql.FormatLines(query) + ";"
 }

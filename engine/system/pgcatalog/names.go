@@ -39,7 +39,7 @@ func (r *Reader) ObjectName(t *column.Type, id uint32) (string, bool) {
 		}
 	case column.TypeRegProcedure.Flavor:
 		if p := findProcedure(id); p != nil {
-			return quote(p.name) + "(" + strings.ReplaceAll(p.argumentText(), ", ", ",") + ")", true
+			return quote(p.name) + "(" + p.argumentTypes(",") + ")", true
 		}
 	}
 	return "", false
@@ -171,7 +171,7 @@ func (r *Reader) typeName(id oid, modifier int32) (string, bool) {
 }
 
 func (r *Reader) typeOID(text string) (oid, error) {
-	if t := column.PGTypeNamed(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), catalog.PostgresSchema+".")); t != nil && t.Type == nil {
+	if t := column.PGTypeNamed(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), catalog.PostgresSchema+".")); t != nil && (t.Type == nil || t.Type == column.TypeUnknown) {
 		return t.OID, nil
 	}
 	name, syntaxErr := sql.ParseType(text, sql.Postgres)

@@ -41,7 +41,9 @@ type Setting struct {
 	Name, Value, Description string
 	// Boot is the server's default, and Reset what RESET restores.
 	Boot, Reset string
-	ReadOnly    bool
+	// Unit is what a number counts, if it is a length of time.
+	Unit     string
+	ReadOnly bool
 }
 
 // PreparedStatement is a row of pg_prepared_statements.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -17,12 +18,15 @@ type procedure struct {
 	oid               oid
 	name, description string
 	signature
-	aggregate, set bool
+	aggregate, window, set bool
+}
+
+func (p *procedure) argumentTypes(separator string) string {
+	return strings.Join(mapped(p.args, func(t *column.PGType) string { return t.SQLName }), separator)
 }
 
 func (p *procedure) argumentText() string {
-	text := strings.Join(mapped(p.args, func(t *column.PGType) string { return t.SQLName }), ", ")
-	return either(p.variadic, "VARIADIC ", "") + text
+	return either(p.variadic, "VARIADIC ", "") + p.argumentTypes(", ")
 }
 
 func (p *procedure) resultText() string { return either(p.set, "SETOF ", "") + p.result.SQLName }
@@ -103,6 +107,9 @@ var registered = sync.OnceValues(func() (functions, operators []*procedure) {
 			return signatureOf(call.Args, call.Result, fn.Immutable, false), true
 		}), name)
 	}
+	for _, f := range planner.WindowFunctions() {
+		add(procedure{description: "A window function.", window: true}, windowSignatures(f), f.Name)
+	}
 	slices.SortFunc(functions, byOID)
 	return functions, operators
 })
@@ -150,7 +157,7 @@ func init() {
 		"procost":      1,
 		"prorows":      func(p *procedure) any { return either(p.set, 1000, 0) },
 		"provariadic":  func(p *procedure) any { return either(p.variadic, anyType.OID, 0) },
-		"prokind":      func(p *procedure) any { return either(p.aggregate, "a", "f") },
+		"prokind":      func(p *procedure) any { return either(p.aggregate, "a", either(p.window, "w", "f")) },
 		"proisstrict":  func(p *procedure) any { return p.strict },
 		"proretset":    func(p *procedure) any { return p.set },
 		"provolatile":  func(p *procedure) any { return "isv"[p.stability : p.stability+1] },
@@ -188,7 +195,7 @@ func init() {
 		"routine_catalog":         database,
 		"routine_schema":          catalog.PostgresSchema,
 		"routine_name":            name,
-		"routine_type":            func(p *procedure) any { return when(!p.aggregate, "FUNCTION") },
+		"routine_type":            func(p *procedure) any { return when(!p.aggregate && !p.window, "FUNCTION") },
 		"data_type":               func(p *procedure) any { return standardTypeName(p.result) },
 		"type_udt_catalog":        database,
 		"type_udt_schema":         catalog.PostgresSchema,

@@ -88,6 +88,7 @@ func init() {
 	provideLive("pg_settings", func(r *Reader) []Setting { return r.Session.Settings() }, values{
 		"name":       func(s Setting) any { return s.Name },
 		"setting":    func(s Setting) any { return s.Value },
+		"unit":       func(s Setting) any { return unlessZero(s.Unit) },
 		"category":   func(s Setting) any { return either(s.ReadOnly, "Preset Options", "Client Connection Defaults") },
 		"short_desc": func(s Setting) any { return s.Description },
 		"context":    func(s Setting) any { return either(s.ReadOnly, "internal", "user") },

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -21,8 +22,7 @@ type signature struct {
 var (
 	anyType, anyElement, anyArray = typeNamed("any"), typeNamed("anyelement"), typeNamed("anyarray")
 
-	// No function is written for uuid[] or, but a few, for uuid: one that takes them and
-	// their like takes anything.
+	// A function that takes these, and intervals in their place, takes any type.
 	opaque, opaqueArray = typeNamed("uuid"), typeNamed("uuid[]")
 
 	// offered are the types to try for each number of arguments. They thin out, as the combinations multiply.
@@ -58,8 +58,27 @@ func discover(usage string, bind func([]fn.Arg) (signature, bool)) (all []signat
 		})
 		all = append(all, generalize(found, func(types []*column.PGType) bool { _, ok := takes(types); return ok })...)
 	}
-	if all == nil { // it wants constants, or types that were not offered
+	if all != nil {
+		return all
+	}
+	for arity := 1; arity <= most; arity++ { // untyped arguments let it pick types that were not offered
+		if s, ok := bind(slices.Repeat([]fn.Arg{{Type: column.TypeUnknown}}, arity)); ok {
+			all = append(all, s)
+		}
+	}
+	if all == nil { // it wants constants, or a record
 		return []signature{{args: []*column.PGType{anyType}, result: anyElement, variadic: true}}
+	}
+	return all
+}
+
+func windowSignatures(f planner.WindowFunction) (all []signature) {
+	args, result := typesNamed("anyelement int4 anyelement"), anyElement
+	if f.Result != nil {
+		args, result = args[1:], f.Result.PG()
+	}
+	for n := f.Least; n <= f.Most; n++ {
+		all = append(all, signature{args: args[:n], result: result})
 	}
 	return all
 }
