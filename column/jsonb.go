@@ -2,7 +2,6 @@ package column
 
 import (
 	"cmp"
-	"encoding/binary"
 	"iter"
 	"strconv"
 	"strings"
@@ -155,18 +154,15 @@ func (d JSONBinary) Unquote() (string, error) { return d.Str(), nil }
 func (d JSONBinary) Numeric() string {
 	key := NumericKey(string(d[1:]))
 	if padding := intOfCell(string(d[1+len(key):])); padding > 0 {
-		return string(binary.BigEndian.AppendUint16([]byte(key), uint16(padding)))
+		return string(appendPadding([]byte(key), int(padding)))
 	}
 	return key
 }
 
 // AppendJSONBNumber appends a finite Numeric as a JSONBinary.
 func AppendJSONBNumber(dst []byte, numeric string) []byte {
-	key, padding := NumericKey(numeric), int64(0)
-	if len(numeric) > len(key) {
-		padding = bigEndian(numeric[len(key):])
-	}
-	return AppendIntCell(append(append(dst, byte(JSONNumber)), key...), padding)
+	key := NumericKey(numeric)
+	return AppendIntCell(append(append(dst, byte(JSONNumber)), key...), int64(paddingOf(numeric[min(len(key), len(numeric)):])))
 }
 
 // AppendJSONBString appends text with no NUL as a JSONBinary.

@@ -13,6 +13,9 @@ func Valid(t *Type, s string) bool {
 	case Array:
 		return s == "" || validArray(t, s)
 	case Record:
+		if s == "" {
+			return true
+		}
 		for _, field := range t.Fields {
 			size := validCell(field.Type, s)
 			if size == 0 {
@@ -34,13 +37,12 @@ func Valid(t *Type, s string) bool {
 
 // numericKeySize returns the length of the NumericKey that s starts with, or 0.
 func numericKeySize(s string) int {
-	const digitsStart = 5
 	switch sign := numberSign(cursor(s).peek()); {
 	case sign < signMinusInfinity || sign > signNaN:
 		return 0
 	case sign != signPlus && sign != signMinus:
 		return 1
-	case len(s) <= digitsStart || len(NumericKey(s)) <= digitsStart+1:
+	case len(s) <= numericDigitsStart || len(NumericKey(s)) <= numericDigitsStart+1:
 		return 0
 	}
 	return len(NumericKey(s))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 func init() {
@@ -60,7 +61,7 @@ func oneBool(args []*column.Type) []*column.Type {
 }
 
 func bindExtreme(args []*column.Type, d direction) *binding {
-	if len(args) != 1 || hasStates(args) {
+	if len(args) != 1 || hasStates(args) || !fn.Ordered(args[0]) {
 		return nil
 	}
 	t := args[0]

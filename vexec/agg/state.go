@@ -169,8 +169,11 @@ func validWord(t *column.Type, word int64) bool {
 // validString does not ask for UTF-8, since ClickHouse's functions can put any
 // bytes in a String.
 func validString(t *column.Type, s string) bool {
-	if t.Kind == column.FixedString {
+	switch t.Kind {
+	case column.FixedString:
 		return len(s) == t.Length
+	case column.Array, column.Record, column.JSON, column.JSONB, column.Inet:
+		return column.Valid(t, s)
 	}
 	return t.Length == 0 || utf8.RuneCountInString(s) <= t.Length
 }

@@ -124,8 +124,8 @@ func bindArray(env *Env, args []Arg) (*Call, error) {
 	return writeValues(column.ArrayOf(member), sharedWriter(write), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
 }
 
-// arrayAt returns a row of arrays, taking NULL for an empty one.
-func arrayAt(v *column.Vector, row int) string {
+// stringAt returns a row of a Flat vector, taking NULL for the empty string or array.
+func stringAt(v *column.Vector, row int) string {
 	if v.IsNull(row) {
 		return ""
 	}
@@ -133,12 +133,12 @@ func arrayAt(v *column.Vector, row int) string {
 }
 
 func writeNested(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-	inner := column.ShapeOf(arrayAt(args[0], row))
+	inner := column.ShapeOf(stringAt(args[0], row))
 	for _, arg := range args {
-		if column.ShapeOf(arrayAt(arg, row)) != inner {
+		if column.ShapeOf(stringAt(arg, row)) != inner {
 			return nil, subscriptError("multidimensional arrays must have array expressions with matching dimensions")
 		}
-		dst = append(dst, column.ArrayCells(arrayAt(arg, row))...)
+		dst = append(dst, column.ArrayCells(stringAt(arg, row))...)
 	}
 	if inner.Dims == 0 {
 		return dst, nil

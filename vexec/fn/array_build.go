@@ -95,7 +95,7 @@ func bindArrayConcat(env *Env, args []Arg) (*Call, error) {
 func extendArray(position int) func(...*column.Type) *Call {
 	return func(types ...*column.Type) *Call {
 		return writeValues(types[position], sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-			array := arrayAt(args[position], row)
+			array := stringAt(args[position], row)
 			shape := column.ShapeOf(array)
 			switch shape.Dims {
 			case 0:
@@ -122,7 +122,7 @@ func concatArrays(types ...*column.Type) *Call {
 		if args[0].IsNull(row) && args[1].IsNull(row) {
 			return nil, nil
 		}
-		a, b := arrayAt(args[0], row), arrayAt(args[1], row)
+		a, b := stringAt(args[0], row), stringAt(args[1], row)
 		if a == "" || b == "" {
 			return append(append(dst, a...), b...), nil
 		}

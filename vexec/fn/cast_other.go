@@ -69,8 +69,10 @@ func otherConversion(from, to *column.Type) *conversion {
 			return relabel(from, column.TypeCIDR).then(c.toText(column.TypeCIDR)).then(c.cast(column.TypeString, to))
 		}}
 
-	case isJSON(from) && isJSON(to):
-		return &conversion{Assignment, func(c caster) *Call { return c.toText(from).then(c.parse(column.TypeString, to)) }}
+	case f == column.JSON && t == column.JSONB:
+		return always(Assignment, parseJSON)
+	case f == column.JSONB && t == column.JSON:
+		return &conversion{Assignment, func(c caster) *Call { return c.toText(from).then(relabel(column.TypeString, to)) }}
 	case f == column.JSONB && isNumberOrBool(to):
 		return &conversion{Explicit, func(c caster) *Call { return c.fromJSONB(to) }}
 	}

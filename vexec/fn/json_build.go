@@ -45,15 +45,20 @@ func asJSONB(bind bindFunc) bindFunc {
 		if call == nil {
 			return nil, err
 		}
-		parsed := call.then(writeValues(column.TypeJSONB, func() rowWriter {
-			var w column.JSONBWriter
-			return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-				return w.Append(dst, column.JSONText(args[0].Strings[row]))
-			}
-		}, column.TypeJSON))
+		parsed := call.then(parseJSON())
 		parsed.HandlesNulls = call.HandlesNulls
 		return parsed, nil
 	}
+}
+
+// parseJSON returns the call from json to jsonb.
+func parseJSON() *Call {
+	return writeValues(column.TypeJSONB, func() rowWriter {
+		var w column.JSONBWriter
+		return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+			return w.Append(dst, column.JSONText(args[0].Strings[row]))
+		}
+	}, column.TypeJSON)
 }
 
 func bindToJSON(env *Env, args []Arg) (*Call, error) {

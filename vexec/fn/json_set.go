@@ -67,41 +67,68 @@ func (f jsonFamily[D]) records(many bool) func(*Env, []Arg, []column.Field) (*Se
 			return nil, nil
 		}
 		fields, options := nullableFields(fields), caster{env: env}.textOptions()
-		return RowsCall(fields, func() func(out, args []*column.Vector, row int) error {
-			var text []byte
-			one, decoders := make([]string, 1), make([]column.Decoder, len(fields))
-			for i, field := range fields {
-				decoders[i] = column.TextDecoder(field.Type, options)
+		return &SetCall{Args: []*column.Type{f.t}, Fields: fields, NewKernel: func() SetKernel {
+			w := &recordWriter[D]{setWriter: newSetWriter(fields), fields: fields}
+			for _, field := range fields {
+				w.decoders = append(w.decoders, column.TextDecoder(field.Type, options))
 			}
-			pushRecord := func(out []*column.Vector, d D) error {
-				err := expectJSON(d.Kind(), column.JSONObject, "make a record of")
-				for i := 0; i < len(out) && err == nil; i++ {
-					if value, ok := d.Field(fields[i].Name); !ok || value.Kind() == column.JSONNull {
-						out[i].PushNull()
-					} else if text, err = appendInput(text[:0], value, fields[i].Type); err == nil {
-						one[0] = string(text)
-						_, err = column.DecodeNullable(decoders[i], out[i], one, nil)
+			return func(args []*column.Vector, rows int, emit func([]uint32, *column.Batch) error) (err error) {
+				w.begin(emit)
+				for row := 0; row < rows && err == nil; row++ {
+					switch null := args[0].IsNull(row); {
+					case !null && many:
+						err = w.writeEach(D(args[0].Str(row)), row)
+					case !null:
+						err = w.write(D(args[0].Str(row)), row)
+					case !many:
+						pushFields(w.Cols, column.NullCell)
+						err = w.endRow(row)
 					}
 				}
-				return err
-			}
-			return func(out, args []*column.Vector, row int) error {
-				d := D(args[0].Str(row))
-				if !many {
-					return pushRecord(out, d)
-				}
-				if err := expectJSON(d.Kind(), column.JSONArray, "make records of"); err != nil {
+				if err != nil {
 					return err
 				}
-				for _, element := range d.Members() {
-					if err := pushRecord(out, element); err != nil {
-						return err
-					}
-				}
-				return nil
+				return w.flush()
 			}
-		}, f.t), nil
+		}}, nil
 	}
+}
+
+// recordWriter turns objects into rows.
+type recordWriter[D document[D]] struct {
+	*setWriter
+	fields   []column.Field
+	decoders []column.Decoder
+	inputs   textArena
+	input    [1]string
+}
+
+func (w *recordWriter[D]) writeEach(array D, row int) error {
+	if err := expectJSON(array.Kind(), column.JSONArray, "make records of"); err != nil {
+		return err
+	}
+	for _, element := range array.Members() {
+		if err := w.write(element, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *recordWriter[D]) write(object D, row int) error {
+	err := expectJSON(object.Kind(), column.JSONObject, "make a record of")
+	for i := 0; i < len(w.fields) && err == nil; i++ {
+		if value, ok := object.Field(w.fields[i].Name); !ok || value.Kind() == column.JSONNull {
+			w.Cols[i].PushNull()
+		} else if w.inputs.scratch, err = appendInput(w.inputs.scratch[:0], value, w.fields[i].Type); err == nil {
+			w.input[0] = w.inputs.keep(w.inputs.scratch)
+			_, err = column.DecodeNullable(w.decoders[i], w.Cols[i], w.input[:], nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return w.endRow(row)
 }
 
 // appendInput appends the text from which type t reads a value that is not null.

@@ -19,6 +19,10 @@ func init() {
 		Description: "Replaces the value at the end of a path. If only the last step is missing, it is added unless told not to be.",
 		Example:     `jsonb_set('{"a": 1}', '{b}', '2')`, Answer: `{"a": 1, "b": 2}`,
 		Bind: fixed(editJSONB(alongPath(jsonSet, jsonSet), typeTexts, b), editJSONB(alongPath(jsonReplace, jsonSet), typeTexts, b, column.TypeBool))})
+	lax := []*column.Type{typeTexts, b, column.TypeBool, column.TypeString}
+	Register(Function{Name: "jsonb_set_lax", Signature: "jsonb_set_lax(jsonb, path, value [, create_if_missing [, treatment]])",
+		Description: "jsonb_set, where the treatment of a NULL value is use_json_null, delete_key, return_target or raise_exception.",
+		Example:     `jsonb_set_lax('{"a": 1}', '{a}', NULL)`, Answer: `{"a": null}`, Bind: fixed(setLax(lax[:2]), setLax(lax[:3]), setLax(lax))})
 	Register(Function{Name: "jsonb_insert", Signature: "jsonb_insert(jsonb, path, value [, insert_after])",
 		Description: "Inserts before or after an element of an array, or adds a key that an object does not have.",
 		Example:     `jsonb_insert('[1, 3]', '{1}', '2')`, Answer: "[1, 2, 3]",
@@ -62,10 +66,13 @@ func editJSONB(edit jsonEdit, rest ...*column.Type) *Call {
 	return writeValues(column.TypeJSONB, func() rowWriter {
 		e := new(jsonEditor)
 		return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+			if args[0].IsNull(row) {
+				return nil, nil
+			}
 			e.members = e.members[:0]
 			start := len(dst)
 			dst, err := edit(e, dst, jsonb(args[0].Strings[row]).Trimmed(), args[1:], row)
-			if err != nil {
+			if err != nil || dst == nil {
 				return nil, err
 			}
 			return dst, checkJSONBDepth(dst[start:])
@@ -188,13 +195,43 @@ func alongPath(action, flagged jsonAction) jsonEdit {
 		}
 		change := pathChange{editor: e, action: action}
 		if len(args) > 1 {
-			change.value = jsonb(args[1].Strings[row]).Trimmed()
+			change.value = jsonb(args[1].Str(row)).Trimmed()
 		}
 		if len(args) > 2 && args[2].Ints[row] != 0 {
 			change.action = flagged
 		}
 		return change.apply(dst, d, column.ArrayCells(path), 1)
 	}
+}
+
+func setLax(rest []*column.Type) *Call {
+	set, remove, null := alongPath(jsonSet, jsonSet), alongPath(jsonDelete, jsonDelete), column.ConstString(column.TypeJSONB, string(column.JSONBNull))
+	if len(rest) > 2 {
+		set = alongPath(jsonReplace, jsonSet)
+	}
+	call := editJSONB(func(e *jsonEditor, dst []byte, d jsonb, args []*column.Vector, row int) ([]byte, error) {
+		treatment := "use_json_null"
+		if len(args) > 3 {
+			treatment = stringAt(args[3], row)
+		}
+		switch {
+		case args[0].IsNull(row) || len(args) > 2 && args[2].IsNull(row):
+			return nil, nil
+		case !args[1].IsNull(row) && treatment != "":
+			return set(e, dst, d, args, row)
+		case treatment == "use_json_null":
+			return set(e, dst, d, slices.Replace(slices.Clone(args), 1, 2, null), row)
+		case treatment == "delete_key":
+			return remove(e, dst, d, args[:1], row)
+		case treatment == "return_target":
+			return append(dst, d...), nil
+		case treatment == "raise_exception":
+			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "JSON value must not be null")
+		}
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, `null_value_treatment must be "delete_key", "return_target", "use_json_null", or "raise_exception"`)
+	}, rest...)
+	call.Result = call.Result.WithNullable(true)
+	return call.handlingNulls()
 }
 
 type pathChange struct {

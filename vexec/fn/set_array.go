@@ -38,7 +38,7 @@ func bindUnnest(_ *Env, args []Arg) (*SetCall, error) {
 			out.begin(emit)
 			for row := range rows {
 				for i, arg := range args {
-					arrays[i] = column.ArrayCells(arrayAt(arg, row))
+					arrays[i] = column.ArrayCells(stringAt(arg, row))
 				}
 				for slices.ContainsFunc(arrays, func(c column.Cells) bool { return c != "" }) {
 					if spreads {
