@@ -27,7 +27,7 @@ func TestTableFunctions(t *testing.T) {
 		"SELECT count(*) FROM generate_series(1, NULL), generate_series(2, 1) g", "0",
 		"SELECT * FROM generate_series(1, 2, 0)", "22023",
 		"SELECT * FROM numbers(-1)", "22003",
-		"SELECT * FROM generate_series(1.5, 3)", "0A000",
+		"SELECT * FROM generate_series(1.5, 3)", "1.5 | 2.5",
 	)
 }
 
@@ -38,7 +38,7 @@ func TestCTEs(t *testing.T) {
 		"WITH a AS (SELECT nothing) SELECT 1", "42703",
 		"WITH a AS (SELECT * FROM a) SELECT * FROM a", "42P01",
 		"WITH a AS (SELECT 1), a AS (SELECT 2) SELECT 1", "42712",
-		"WITH a AS (SELECT rand() AS x) SELECT p.x = q.x FROM a p, a q", "0A000",
+		"WITH a AS (SELECT rand() AS x) SELECT p.x = q.x FROM a p, a q", "t",
 	)
 }
 
@@ -47,7 +47,7 @@ func TestCTEExpansionIsBounded(t *testing.T) {
 		var text strings.Builder
 		text.WriteString("WITH c0 AS (SELECT 1)")
 		for i := range length {
-			fmt.Fprintf(&text, ", c%d AS (%s)", i+1, strings.ReplaceAll(body, "@", fmt.Sprint("c", i)))
+			fmt.Fprintf(&text, ", c%d AS NOT MATERIALIZED (%s)", i+1, strings.ReplaceAll(body, "@", fmt.Sprint("c", i)))
 		}
 		return fmt.Sprintf("%s SELECT count(*) FROM c%d", &text, length)
 	}

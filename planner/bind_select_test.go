@@ -21,8 +21,8 @@ func TestNames(t *testing.T) {
 		`SELECT 1 FROM l, l`, "42712",
 		`SELECT * FROM (SELECT 1, 2) t (a, b, c)`, "42P10",
 		`SELECT *`, "42601",
-		`SELECT (SELECT max(w) FROM r WHERE w = v) FROM l`, "0A000",
-		`SELECT 1 FROM l WHERE EXISTS (SELECT 1 FROM r WHERE r.k = l.k)`, "0A000",
+		`SELECT (SELECT max(w) FROM r WHERE w = v) FROM l WHERE v < 5 ORDER BY v`, "0 | 2",
+		`SELECT 1 FROM l WHERE EXISTS (SELECT 1 FROM r WHERE r.k = l.k)`, "1 | 1 | 1",
 		`SELECT * FROM l FINAL`, "42809",
 	)
 }

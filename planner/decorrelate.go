@@ -295,20 +295,28 @@ func (d *dependence) overDomain(perRow bool) node {
 // the same set of values as at its top.
 func lowestSource(place *node, read idSet) *node {
 	for {
+		var added []int
 		switch n := (*place).(type) {
-		case *compute, *window:
+		case *compute:
+			for _, d := range n.definitions {
+				added = append(added, d.id)
+			}
 		case *join:
-			if !n.kind.keepsLeft() || n.kind.keepsRight() || n.kind == antiJoin {
+			switch {
+			case n.kind.marks():
+				added = []int{n.mark}
+			case n.kind == leftJoin || n.kind == singleJoin:
+				added = outputsOf(n.right).ids()
+			default:
 				return place
 			}
 		default:
 			return place
 		}
-		below := (*place).inputs()[0]
-		if !outputsOf(*below).includes(read) {
+		if slices.ContainsFunc(added, read.has) {
 			return place
 		}
-		place = below
+		place = (*place).inputs()[0]
 	}
 }
 

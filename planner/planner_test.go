@@ -25,6 +25,8 @@ type testTable struct {
 	fields   []column.Field
 	rows     *column.Batch
 	estimate int64
+	distinct map[string]int64
+	view     *View
 }
 
 // newTable reads columns as "name Type; ..." and each row as values between commas.
@@ -73,11 +75,23 @@ func (d database) Relation(_, name string) (*Relation, error) {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
 	}
 	id := uint64(i + 1)
-	return &Relation{ID: id, Fields: d[i].fields, From: vexec.Stored{Table: id}, Rows: d[i].estimate, CanFinal: id == usersID}, nil
+	return &Relation{
+		ID: id, OID: uint32(100 + id), Fields: d[i].fields, From: vexec.Stored{Table: id}, View: d[i].view, CanFinal: id == usersID,
+		Rows: d[i].estimate, Distinct: func(position int) int64 { return d[i].distinct[d[i].fields[position].Name] },
+	}, nil
 }
 
 func (d database) Segments(table uint64, _ bool, columns []int) ([]column.SegmentOpener, error) {
-	return vexec.Values{Rows: d[table-1].rows}.Segments(nil, columns)
+	rows, ids := d[table-1].rows, new(column.Vector)
+	for row := range ids.MakeInts(column.TypeInt64, rows.Len) {
+		ids.Ints[row] = int64(row)
+	}
+	withIDs := &column.Batch{Cols: append([]*column.Vector{ids}, rows.Cols...), Len: rows.Len}
+	shifted := make([]int, len(columns))
+	for i, position := range columns {
+		shifted[i] = position - column.RowID
+	}
+	return vexec.Values{Rows: withIDs}.Segments(nil, shifted)
 }
 
 func (d database) context(clickHouse bool) *Context {

@@ -68,8 +68,13 @@ func (p pruner) prune(n node, needed idSet) node {
 			return p.prune(n.left, needed)
 		}
 		n.keep = needed.clone()
-		needed.addReads(slices.Concat(n.leftKeys, n.rightKeys, n.conditions)...)
-		n.left, n.right = p.prune(n.left, needed.clone()), p.prune(n.right, needed)
+		var fromRight idSet
+		if n.kind.outputsRight() {
+			fromRight = needed.clone()
+		}
+		needed.addReads(slices.Concat(n.leftKeys, n.conditions)...)
+		fromRight.addReads(slices.Concat(n.rightKeys, n.conditions)...)
+		n.left, n.right = p.prune(n.left, needed), p.prune(n.right, fromRight)
 		return n
 	case *sort:
 		for _, key := range n.keys {

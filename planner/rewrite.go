@@ -28,6 +28,7 @@ var rewrites = []struct {
 	{"order_joins", orderJoins},
 	{"order_filters", everywhere(orderFilters)},
 	{"find_join_keys", everywhere(findJoinKeys)},
+	{"shrink_subqueries", shrinkSubqueries},
 	{"choose_build_side", chooseBuildSides},
 	{"group_for_count_distinct", everywhere(groupForCountDistinct)},
 	{"top_n", everywhere(topN)},

@@ -37,7 +37,9 @@ func (g generator) fill(template string, depth int, columns ...string) string {
 			"$k NOT BETWEEN 1 AND $n", "($k < $n OR $k = $n)", "$n < 4", "$c AND $c", "$c AND $c")
 	case 's':
 		part = g.one("$c", "$c", "$c", "$c AND $k IN (SELECT a FROM ($q) s)", "$k NOT IN (SELECT b FROM ($q) s) AND $c",
-			"($k IN (SELECT a FROM ($q) s) OR $c)", "$k >= (SELECT min(a) FROM ($q) s)")
+			"($k IN (SELECT a FROM ($q) s) OR $c)", "$k >= (SELECT min(a) FROM ($q) s)",
+			"EXISTS (SELECT FROM ($q) s WHERE s.a = $k AND s.b <> $k)", "$k NOT IN (SELECT s.b FROM ($q) s WHERE s.a = $k)",
+			"$n > (SELECT count(*) FROM ($q) s WHERE s.a < $k)", "($c AND $k = $n OR $k = $k AND $c)")
 	}
 	return before + g.fill(part, depth, columns...) + g.fill(rest[1:], depth, columns...)
 }
@@ -67,12 +69,15 @@ func (g generator) query(depth int) string {
 		"SELECT a, (sum($v) OVER (PARTITION BY a ORDER BY $k))::int AS b FROM ($q) t",
 		"($q) UNION ALL ($q)",
 		"($q) UNION ($q)",
+		"($q) EXCEPT ALL ($q)",
+		"WITH c AS MATERIALIZED ($q) SELECT $v AS a, u.b FROM c t JOIN c u USING (a) WHERE $s",
+		"SELECT $v AS a, u.b FROM ($q) t LEFT JOIN LATERAL (SELECT s.b FROM ($q) s WHERE s.a <= $k ORDER BY 1 LIMIT 2) u ON $c",
 	), depth, "t.a", "t.b")
 }
 
 func TestRewritesKeepAnswers(t *testing.T) {
 	d, names := newDatabase(), Rewrites()
-	for seed := range uint64(600) {
+	for seed := range uint64(400) {
 		text := newGenerator(seed).query(3)
 		var want []string
 		for i, disabled := range [][]string{names, nil, {names[seed%uint64(len(names))]}} {

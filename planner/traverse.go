@@ -145,10 +145,6 @@ func (s idSet) ids() (ids []int) {
 	return ids
 }
 
-func (s idSet) includes(other idSet) bool {
-	return !slices.ContainsFunc(other.ids(), func(id int) bool { return !s.has(id) })
-}
-
 // covers reports whether e reads only columns of the set.
 func (s idSet) covers(e expr.Expr) bool {
 	covered := true

@@ -24,6 +24,8 @@ func TestTriggerReadsTheInsertedBlock(t *testing.T) {
 		"WITH e AS (SELECT * FROM events) SELECT count(*) FROM e, events":            {"4"},
 		"SELECT plan FROM users UNION ALL SELECT url FROM events":                    {"/a"},
 		"SELECT url FROM events UNION ALL SELECT kind FROM (SELECT * FROM events) t": {"/a", "view"},
+		"SELECT (SELECT count(*) FROM events x WHERE x.url = e.url) FROM events e":   {"2"},
+		"SELECT g FROM events, generate_series(1, user_id::int) g":                   {"1", "2"},
 		"SELECT count(*) FROM events WHERE status = 200":                             nil,
 	} {
 		got, err := rowsOf(&must(d.trigger(text, eventsID)).Plan, &vexec.Env{Storage: d, Inserted: block})
@@ -34,7 +36,8 @@ func TestTriggerReadsTheInsertedBlock(t *testing.T) {
 }
 
 func TestTriggerNeedsATable(t *testing.T) {
-	for _, text := range []string{"SELECT 1", "SELECT * FROM numbers(1), l", "SELECT k FROM l UNION ALL SELECT 1", "SELECT * FROM users FINAL"} {
+	for _, text := range []string{"SELECT 1", "SELECT * FROM numbers(1), l", "SELECT k FROM l UNION ALL SELECT 1", "SELECT * FROM users FINAL",
+		"WITH RECURSIVE t AS (SELECT k FROM l UNION SELECT k FROM t) SELECT * FROM t", "SELECT k FROM l TABLESAMPLE SYSTEM (50)"} {
 		if _, err := newDatabase().trigger(text, 0); err == nil || sqlerr.From(err).Code != sqlerr.FeatureNotSupported {
 			t.Errorf("%s: got %v", text, err)
 		}
@@ -48,7 +51,7 @@ func TestTriggerFacts(t *testing.T) {
 		{Role: Key, Reads: []int{0}, Copies: -1},
 		{Role: Key, Copies: -1},
 		{Role: Count, Copies: -1},
-		{Role: Sum, Reads: []int{4, 5}, Copies: 5},
+		{Role: Sum, Reads: []int{4, 5}, Copies: 5, Conditional: true},
 		{Role: Max, Reads: []int{5}, Copies: -1},
 		{Role: State, Reads: []int{3}, Copies: 3},
 		{Role: Other, Reads: []int{5}, Copies: 5},
@@ -82,6 +85,27 @@ func TestTriggerShape(t *testing.T) {
 	} {
 		if got := must(newDatabase().trigger(text, 0)).Shape; got != want {
 			t.Errorf("%s: shape %d, want %d", text, got, want)
+		}
+	}
+}
+
+func TestTriggerRoleOfLastColumn(t *testing.T) {
+	for text, want := range map[string]Role{
+		"SELECT DISTINCT k, v FROM l":                                            Key,
+		"SELECT v + 1 FROM (SELECT DISTINCT k, v FROM l) t":                      Key,
+		"SELECT DISTINCT k, 1 FROM l":                                            Plain,
+		"SELECT toInt64(min(w)) FROM r GROUP BY k":                               Min,
+		"SELECT max(v)::numeric FROM l":                                          Max,
+		"SELECT -min(w) FROM r":                                                  Other,
+		"SELECT min(v) FROM l UNION ALL SELECT max(w) FROM r":                    Mixed,
+		"SELECT min(v) FROM l UNION ALL SELECT sum(w) FROM r":                    Mixed,
+		"SELECT count(v) FROM l UNION ALL SELECT sum(v) FROM l":                  Sum,
+		"SELECT count(*), 0 FROM l UNION ALL SELECT count(*), max(w) FROM r":     Max,
+		"SELECT sum(v), 'l' FROM l UNION ALL SELECT sum(v), s FROM l GROUP BY s": Key,
+	} {
+		columns := must(newDatabase().trigger(text, 0)).Columns
+		if got := columns[len(columns)-1].Role; got != want {
+			t.Errorf("%s: role %d, want %d", text, got, want)
 		}
 	}
 }
