@@ -137,6 +137,7 @@ type stream struct {
 // stream hands the statement's snapshot to a plan that will run later.
 func (x *execution) stream(plan vexec.Node) *stream {
 	snapshot := x.snapshot()
+	x.Catalogs() // made now, because workers may not look at the session once it has moved on
 	s := &stream{wanted: make(chan struct{}, 1), batches: make(chan *column.Batch)}
 	x.ctx, s.cancel = context.WithCancel(context.Background())
 	x.streaming = true

@@ -203,7 +203,7 @@ func (p *parser) tail(q *Query) {
 		refuse(p.pos(), "LIMIT BY")
 	}
 	q.WithTies = q.WithTies || q.Limit != nil && p.acceptPhrase("with", "ties")
-	if p.is("for") {
+	if !p.acceptPhrase("for", "read", "only") && p.is("for") {
 		refuse(p.pos(), "locking rows with FOR UPDATE or FOR SHARE")
 	}
 	q.Settings = p.settings()
