@@ -245,7 +245,7 @@ func (p *parser) interval() Expr {
 	_, err := strconv.Atoi(text.Text)
 	counted := err == nil
 	// After '3 days', a plural such as "days" can only be an alias.
-	if unit := intervalUnit(p.tok.key); unit != "" && (counted || !strings.HasSuffix(p.tok.key, "s")) {
+	if unit := intervalUnit(p.tok.key); unit != "" && t.Args == nil && (counted || !strings.HasSuffix(p.tok.key, "s")) {
 		if next := p.peek(1).key; !counted || next == "to" || next == "(" {
 			p.intervalFields(t)
 			return &Cast{Pos: at, Expr: text, Type: t}

@@ -47,7 +47,7 @@ func (p *parser) selectBody() *Select {
 }
 
 func (p *parser) atEmptyList() bool {
-	return p.atStatementEnd() || p.isAny(")", "from", "into", "where", "group", "having", "order", "limit", "fetch", "union", "intersect", "except")
+	return p.atStatementEnd() || p.isAny(")", "from", "into", "where", "group", "having", "order", "limit", "fetch", "union", "intersect", "except", "with")
 }
 
 func (p *parser) selectItem() SelectItem {

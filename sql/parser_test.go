@@ -2,8 +2,11 @@ package sql
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -197,4 +200,26 @@ func FuzzParse(f *testing.F) {
 			outcome(t, text, ClickHouse)
 		}
 	})
+}
+
+// Views are stored as text, so every tree must survive printing. Splicing whole
+// tokens reaches combinations that the fuzzer's bytes seldom do.
+func TestSplicedStatementsRoundTrip(t *testing.T) {
+	var texts [][]string
+	token := regexp.MustCompile(`\w+|'[^']*'|"[^"]*"|[-+*/<>=~!@#%^&|?:]+|\S`)
+	for _, c := range readCases(t, "testdata/postgres.txt") {
+		texts = append(texts, token.FindAllString(c.text, -1))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	cut := func() (before, piece, after []string) {
+		text := texts[random.IntN(len(texts))]
+		lo := random.IntN(len(text))
+		hi := min(lo+random.IntN(6), len(text))
+		return text[:lo], text[lo:hi], text[hi:]
+	}
+	for range 20_000 {
+		before, _, after := cut()
+		_, piece, _ := cut()
+		outcome(t, strings.Join(slices.Concat(before, piece, after), " "), Postgres)
+	}
 }
