@@ -18,6 +18,8 @@ func (t *Type) Extreme(greatest bool) *Vector {
 		return pick(int64(t.Labels[0].Value), int64(t.Labels[len(t.Labels)-1].Value))
 	case t.Infinity() != 0:
 		return pick(^t.Infinity(), t.Infinity())
+	case t.Infinity() != 0:
+		return pick(^t.Infinity(), t.Infinity())
 	case t.Kind == Date || t.Kind == Instant || t.Kind == Timestamp:
 		return pick(t.timeRange())
 	case t.Class() == Ints:
