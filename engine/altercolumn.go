@@ -5,9 +5,11 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -252,7 +254,7 @@ func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error
 // A column takes its expression in values, else what it held, else its default.
 func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop ...catalog.ID) error {
 	old := x.definitions().Table(def.ID)
-	to, body := destination{def: def}, &sql.Select{From: tableRef(old)}
+	to, body := destination{def: def, silent: true}, &sql.Select{From: tableRef(old)}
 	for position, c := range def.Columns {
 		if catalog.PositionOf(old.Columns, c.ID) >= 0 {
 			item := sql.SelectItem{Expr: values[c.ID]}
@@ -266,12 +268,8 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 	if err != nil {
 		return err
 	}
-	filler, err := x.engine.writer.NewFiller(&x.env, def, to.inputs(plan.Fields))
-	if err != nil {
-		return err
-	}
-	defer x.close()
-	if err := x.txn.Rely(x.snapshot(), def.ID); err != nil {
+	before := x.snapshot()
+	if err := x.txn.Rely(before, def.ID); err != nil {
 		return err
 	}
 	if err := x.txn.Truncate(def.ID); err != nil {
@@ -280,13 +278,13 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 	if err := x.txn.Alter(catalog.Change{Tables: []*catalog.Table{def}, Drop: drop}); err != nil {
 		return err
 	}
-	return x.run(plan.Root, func(b *column.Batch) error {
-		block, err := filler.Fill(b)
-		if err != nil {
-			return err
-		}
-		order := x.txn.NextOrder()
-		defer x.txn.EndOrder(order)
-		return x.txn.Insert(def, block, order)
+	// The plan reads the old snapshot, while the load needs one with the new
+	// definition. One worker reads, so that the rows keep their order.
+	x.held = nil
+	defer before.Release()
+	defer x.close()
+	_, err = x.load(to, plan.Fields, func(load *mv.Load) error {
+		return vexec.Compile(plan.Root).Run(x.ctx, &vexec.Env{Storage: before, Workers: 1}, load.Add)
 	})
+	return err
 }

@@ -72,9 +72,9 @@ func TestAlteredRowsMatchAModel(t *testing.T) {
 
 func TestRewritingFiresNoView(t *testing.T) {
 	c := newTester(t, `CREATE TABLE s (n bigint, other integer); CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY n AS SELECT n FROM s;
-		INSERT INTO s SELECT 100000 - n, 1 FROM generate_series(1, 100000) AS n`)
+		INSERT INTO s SELECT 600000 - n, 1 FROM generate_series(1, 600000) AS n`)
 	c.run("ALTER TABLE s ADD id serial, ALTER other TYPE text, ADD PRIMARY KEY (n)")
-	c.want("SELECT count(*), sum(n + id), (SELECT count(*) FROM v) FROM s", "100000,10000000000,100000")
+	c.want("SELECT count(*), sum(n + id), min(n + id) = max(n + id), (SELECT count(*) FROM v) FROM s", "600000,360000000000,t,600000")
 }
 
 func TestAlteringMergedColumns(t *testing.T) {

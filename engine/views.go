@@ -104,7 +104,7 @@ func (x *execution) replaceView(old, view *catalog.View) error {
 			return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot change name of view column %q to %q", before.Name, after.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.")
 		}
-		if !after.Type.Same(before.Type) {
+		if !sameDeclaredType(before, *after) {
 			return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot change data type of view column %q from %s to %s",
 				before.Name, before.Type.PGName(), after.Type.PGName())
 		}
@@ -114,6 +114,13 @@ func (x *execution) replaceView(old, view *catalog.View) error {
 		return err
 	}
 	return x.checkTriggers(view.ID)
+}
+
+// sameDeclaredType lets two computed numerics differ in their digits, which PostgreSQL does not know.
+func sameDeclaredType(a, b catalog.Column) bool {
+	oidA, _, modifierA := a.Type.OID()
+	oidB, _, modifierB := b.Type.OID()
+	return a.Type.Same(b.Type) || a.Postgres && b.Postgres && oidA == oidB && modifierA == modifierB
 }
 
 // checkTriggers refuses the change just made to a relation if it breaks a

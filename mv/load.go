@@ -41,6 +41,8 @@ type Load struct {
 	idle    chan *loadWorker
 	running sync.WaitGroup
 	pending pile
+	// filled, for a table with an identity, is closed once the latest block has drawn its values.
+	filled chan struct{}
 
 	mu       sync.Mutex
 	rows     []int           // of each block
@@ -104,8 +106,9 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 	}
 	block, place := len(l.rows), l.Txn.NextOrder()
 	l.rows, l.kept = append(l.rows, 0), append(l.kept, nil)
+	turn := l.nextTurn()
 	l.running.Go(func() {
-		whole, err := l.insert(worker, produce, place)
+		whole, err := l.insert(worker, produce, place, turn)
 		l.Txn.EndOrder(place)
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -122,9 +125,35 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 	return nil
 }
 
+// turn lets blocks draw identities in their order, though they are read and stored in parallel.
+type turn struct{ after, done chan struct{} }
+
+func (l *Load) nextTurn() (t turn) {
+	if hasIdentity(l.Table) {
+		t = turn{l.filled, make(chan struct{})}
+		l.filled = t.done
+	}
+	return t
+}
+
+func (t *turn) wait() {
+	if t.after != nil {
+		<-t.after
+	}
+}
+
+func (t *turn) end() {
+	if t.done != nil {
+		t.wait()
+		close(t.done)
+		t.done = nil
+	}
+}
+
 // insert returns the whole rows, if there are any, valid until the worker's next block.
-func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), place uint64) (_ *column.Batch, err error) {
+func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error), place uint64, turn turn) (_ *column.Batch, err error) {
 	defer sqlerr.Recover(&err)
+	defer turn.end()
 	given, err := produce()
 	if err != nil || given.Len == 0 {
 		return nil, err
@@ -134,8 +163,9 @@ func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error),
 			return nil, err
 		}
 	}
+	turn.wait()
 	block, err := worker.filler.Fill(given)
-	if err != nil {
+	if turn.end(); err != nil {
 		return nil, err
 	}
 	if l.Silent {
