@@ -21,7 +21,7 @@ func TestResolveType(t *testing.T) {
 		"pg_catalog.int4":                           "Nullable(Int32)",
 
 		"public.int4": "42704", "timetz": "0A000", "interval day": "0A000", "void[]": "42704",
-		"Strnig": "42704", "Array(Int8)": "0A000", "numeric(50)": "0A000", "Int32(4)": "42601",
+		"Strnig": "42704", "Array(Array(Int8))": "0A000", "numeric(50)": "0A000", "Int32(4)": "42601",
 		"FixedString": "22023", "varchar(0)": "22023", "DateTime64(10)": "22023", "DateTime('Nowhere')": "22023",
 		"Enum8('a' = 200)": "22003", "Enum8('a', 'a')": "22023", "AggregateFunction(nothing, Int8)": "42883",
 	} {

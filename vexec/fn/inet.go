@@ -2,6 +2,7 @@ package fn
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -43,6 +44,14 @@ func init() {
 	overload("<<", testInets(inside))
 	overload(">>", testInets(func(a, b netip.Prefix) bool { return inside(b, a) }))
 	overload("&&", testInets(netip.Prefix.Overlaps))
+	for _, symbol := range []string{"+", "-"} {
+		overload(symbol, func(_ *Env, args []Arg) (*Call, error) {
+			if slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == column.Inet }) {
+				return nil, sqlerr.Unsupported("arithmetic on inet")
+			}
+			return nil, nil
+		})
+	}
 }
 
 func mapInet(to *column.Type, f func(netip.Prefix) netip.Prefix) *Call {
