@@ -72,7 +72,7 @@ func TestBinaryInputIsChecked(t *testing.T) {
 		{&Type{Kind: VarChar, Length: 1}, []byte("ab"), sqlerr.StringDataRightTruncation},
 		{TypeDate16, pgxBinary(t, TypeDate, time.Unix(-SecondsPerDay, 0).UTC()), sqlerr.NumericValueOutOfRange},
 		{TypeDateTime, pgxBinary(t, TypeDateTime, time.Unix(1<<32, 0)), sqlerr.NumericValueOutOfRange},
-		{TypeDate, []byte{0x7F, 0xFF, 0xFF, 0xFF}, sqlerr.FeatureNotSupported},
+		{TypeDate16, []byte{0x7F, 0xFF, 0xFF, 0xFF}, sqlerr.NumericValueOutOfRange},
 	} {
 		if _, err := BinaryDecoder(c.t)(NewVector(c.t, 0), []string{string(c.form)}); err == nil || sqlerr.From(err).Code != c.want {
 			t.Errorf("%v %x: got %v, want %s", c.t, c.form, err, c.want)

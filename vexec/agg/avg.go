@@ -36,7 +36,11 @@ func bindAvg(r *request) (*binding, error) {
 	var err error
 	if !t.IsFloat() && !r.clickHouseTypes(t) {
 		b.result = column.TypeNumeric
-		divide, err = division(r.env, column.TypeNumeric, column.TypeNumeric)
+		sum := column.TypeNumeric
+		if t.Class() == column.Ints {
+			sum = column.DecimalType(column.MaxDigits, t.Scale) // which no sum of words outgrows
+		}
+		divide, err = division(r.env, sum, column.TypeInt64)
 	}
 	b.newFolder = func() folder { return &mean{sum: newSummer(t), divide: divide} }
 	return b, err
@@ -101,14 +105,17 @@ func (m *mean) result(dst *column.Vector, t *column.Type, lo, hi int) error {
 		return nil
 	}
 	var sums, divisors column.Vector
-	if err := m.sum.result(&sums, t, lo, hi); err != nil {
+	if err := m.sum.result(&sums, m.divide.Args[0], lo, hi); err != nil {
 		return err
 	}
 	divisors.MakeZeros(m.divide.Args[1], len(counts))
 	for i, n := range counts {
-		if n = max(n, 1); divisors.Type.IsFloat() {
+		switch n = max(n, 1); divisors.Type.Class() {
+		case column.Floats:
 			divisors.Floats[i] = float64(n)
-		} else {
+		case column.Ints:
+			divisors.Ints[i] = n
+		default:
 			divisors.Strings[i] = column.NumericOfWide(column.WideOf(n), 0)
 		}
 	}

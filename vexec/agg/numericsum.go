@@ -12,7 +12,8 @@ type numericSum struct {
 	// spilled holds, for the few groups that have any, the terms that did not fit.
 	spilled map[uint32]*apd.Decimal
 	term    apd.Decimal
-	flat    column.Vector
+	scaled  []column.Scaled
+	run     []uint32
 }
 
 // scaledSum is the number units / 10^scale.
@@ -74,22 +75,21 @@ func (s *numericSum) addNumeric(group uint32, term string) error {
 	return s.addDecimal(group, &s.term)
 }
 
-func (s *numericSum) add(groups []uint32, args []*column.Vector) error {
-	for i, term := range args[0].Flatten(&s.flat).Strings[:len(groups)] {
-		if err := s.addNumeric(groups[i], term); err != nil {
-			return err
+func (s *numericSum) add(groups []uint32, args []*column.Vector) (err error) {
+	terms := args[0].ScaledRows(&s.scaled)
+	for i := 0; i < len(groups) && err == nil; i++ {
+		if terms == nil {
+			err = s.addNumeric(groups[i], args[0].Str(i))
+		} else {
+			err = s.addScaled(groups[i], terms[i].Units, int32(terms[i].Scale))
 		}
 	}
-	return nil
+	return err
 }
 
 func (s *numericSum) addRun(group uint32, args []*column.Vector, rows int) error {
-	for _, term := range args[0].Flatten(&s.flat).Strings[:rows] {
-		if err := s.addNumeric(group, term); err != nil {
-			return err
-		}
-	}
-	return nil
+	s.run = repeat(s.run, group, rows)
+	return s.add(s.run, args)
 }
 
 func (s *numericSum) merge(groups []uint32, from folder, fromGroups []uint32) (err error) {

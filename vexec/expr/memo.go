@@ -3,6 +3,7 @@ package expr
 import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 const (
@@ -15,6 +16,9 @@ const (
 // soleColumnOfNumerics returns the column that alone decides e, if it holds
 // integers and e computes a Numeric from them.
 func soleColumnOfNumerics(e Expr) *Column {
+	if call, ok := e.(*Call); ok && call.Func.Name == fn.CastName && e.Type().Kind == column.Numeric {
+		return nil // The cast alone costs less than a lookup.
+	}
 	source := soleColumn(e, column.Ints)
 	if source == nil || !contains(e, func(e Expr) bool { return !isConst(e) && e.Type().Kind == column.Numeric }) {
 		return nil

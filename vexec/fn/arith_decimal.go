@@ -115,30 +115,26 @@ func decimalQuotient(a, b Arg, x, y *column.Type) *Call {
 	if !pFits || !qFits {
 		return numericArithmetic(opDivide)
 	}
-	return newCall(column.TypeNumeric, func() Kernel {
+	general := numericArithmetic(opDivide).after(exactToNumeric(atScale(x, p, p.scale)), exactToNumeric(atScale(y, q, q.scale)))
+	return general.tryingFirst(func() Kernel {
 		var left, right operand
-		var out column.Builder
-		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
-			divisors := right.wides(args[1])
-			out.Reset()
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			divisors, out := right.wides(args[1]), dst.MakeScaled(column.TypeNumeric, rows)
 			var divisor outline
 			for i, units := range left.wides(args[0]) {
-				x, y := fixedPoint{units, p.scale}, fixedPoint{divisors[i], q.scale}
-				if y.units == (column.Wide{}) {
+				y := fixedPoint{divisors[i], q.scale}
+				if y.Units == (column.Wide{}) {
 					return divisionByZero()
 				}
 				if i == 0 || args[1].Shape != column.Const {
 					divisor = y.outline()
 				}
-				if z, fits := x.over(y, divisor); fits {
-					out.Bytes = z.appendNumeric(out.Bytes)
-				} else if out.Bytes, err = opDivide.appendResult(out.Bytes, string(x.appendNumeric(nil)), string(y.appendNumeric(nil))); err != nil {
-					return err
+				z, fits := fixedPoint{units, p.scale}.over(y, divisor)
+				if out[i] = column.Scaled(z); !fits {
+					return errUnfit
 				}
-				out.End()
 			}
-			out.Finish(dst, column.TypeNumeric)
 			return nil
 		}
-	}, atScale(x, p, p.scale), atScale(y, q, q.scale))
+	})
 }

@@ -23,35 +23,30 @@ func numericOverflow() error {
 	return sqlerr.New(sqlerr.NumericValueOutOfRange, "value overflows numeric format")
 }
 
-// mapNumeric returns a call that changes each Numeric: by small if its units
-// fit 38 digits, and otherwise by large, in place.
-func mapNumeric(small func(fixedPoint) fixedPoint, large func(*decimal)) *Call {
-	return writeAs(column.TypeNumeric, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-		if x, fits := fixedOf(args[0].Strings[row]); fits {
-			return small(x).appendNumeric(text), nil
-		}
+// mapNumeric returns a call that changes each Numeric: by small if that fits, and otherwise by large, in place.
+func mapNumeric(small func(fixedPoint) (fixedPoint, bool), large func(*decimal)) *Call {
+	return map1(column.TypeNumeric, column.TypeNumeric, func(s string) (string, error) {
 		var d decimal
-		column.DecodeNumeric(&d, args[0].Strings[row])
+		column.DecodeNumeric(&d, s)
 		large(&d)
-		return append(text, column.EncodeNumeric(&d)...), nil
-	}, column.TypeNumeric)
+		return column.EncodeNumeric(&d), nil
+	}).tryingFirst(onFixedPoints(func(dst *column.Vector, src []column.Scaled, _ []*column.Vector) error {
+		out := dst.MakeScaled(column.TypeNumeric, len(src))
+		for i, x := range src {
+			z, fits := small(fixedPoint(x))
+			if out[i] = column.Scaled(z); !fits {
+				return errUnfit
+			}
+		}
+		return nil
+	}))
 }
 
 func numericArithmetic(op operator) *Call {
 	t := column.TypeNumeric
-	return buildText(t, func() rowWriter {
-		var right fixedReader
-		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-			a, b := args[0].Strings[row], args[1].Strings[row]
-			x, xFits := fixedOf(a)
-			if y, yFits := right.read(b); xFits && yFits {
-				if z, fits := op.applyFixed(x, y); fits {
-					return z.appendNumeric(text), nil
-				}
-			}
-			return op.appendResult(text, a, b)
-		}
-	}, t, t)
+	return writeAs(t, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+		return op.appendResult(text, args[0].Strings[row], args[1].Strings[row])
+	}, t, t).tryingFirst(op.newFixedKernel)
 }
 
 // appendResult computes with Numerics of any size.

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 
@@ -61,8 +62,37 @@ func (c caster) fromFloat(from, to *column.Type) *Call {
 	}
 	toNumeric := map1(from, column.TypeNumeric, func(x float64) (string, error) {
 		return column.EncodeNumeric(decimalOfFloat(x, precision, size)), nil
+	}).tryingFirst(func() Kernel {
+		var scratch column.Vector
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			out, fits := dst.MakeScaled(column.TypeNumeric, rows), true
+			for i, x := range values[float64](args[0], &scratch) {
+				if out[i], fits = scaledOfFloat(x, precision, size); !fits {
+					return errUnfit
+				}
+			}
+			return nil
+		}
 	})
 	return toNumeric.monotonic(true).then(c.betweenNumbers(column.TypeNumeric, to))
+}
+
+// scaledOfFloat is decimalOfFloat for what fits.
+func scaledOfFloat(x float64, precision, size int) (_ column.Scaled, fits bool) {
+	if !isFinite(x) {
+		return column.Scaled{}, false
+	}
+	var buf [32]byte
+	digits, exponent, _ := bytes.Cut(strconv.AppendFloat(buf[:0], math.Abs(x), 'e', max(precision-1, -1), size), []byte("e"))
+	power, _ := strconv.Atoi(string(exponent))
+	units, scale := int64(0), -power-1
+	for _, c := range bytes.TrimRight(digits, "0") {
+		if c != '.' {
+			units, scale = 10*units+int64(c-'0'), scale+1
+		}
+	}
+	whole, fits := column.WideOf(units*(1-2*int64(flag(x < 0)))).Rescale(max(-scale, 0), true)
+	return column.Scaled{Units: whole, Scale: max(scale, 0)}, fits
 }
 
 func decimalOfFloat(x float64, precision, size int) *decimal {
@@ -165,13 +195,11 @@ func exactToFloat(from *column.Type) *Call {
 func exactToNumeric(from *column.Type) *Call {
 	return newCall(column.TypeNumeric, func() Kernel {
 		var in operand
-		var out column.Builder
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			for _, x := range in.wides(args[0]) {
-				out.Bytes = column.AppendNumeric(out.Bytes, x, from.Scale)
-				out.End()
+			out := dst.MakeScaled(column.TypeNumeric, rows)
+			for i, x := range in.wides(args[0]) {
+				out[i] = column.Scaled{Units: x, Scale: from.Scale}
 			}
-			out.Finish(dst, column.TypeNumeric)
 			return nil
 		}
 	}, from)
@@ -180,9 +208,6 @@ func exactToNumeric(from *column.Type) *Call {
 func numericToFloat(to *column.Type) *Call {
 	size := 64 >> flag(to.Kind == column.Float32)
 	return map1(column.TypeNumeric, to, func(s string) (float64, error) {
-		if x, ok := fixedOf(s); ok && size == 64 && x.scale <= maxExactPower && spanOf(-maxExactInteger, maxExactInteger).holds(x.units) {
-			return x.units.Float64() / math.Pow10(x.scale), nil
-		}
 		var d decimal
 		column.DecodeNumeric(&d, s)
 		x, err := strconv.ParseFloat(d.String(), size)
@@ -190,5 +215,13 @@ func numericToFloat(to *column.Type) *Call {
 			return 0, floatOutOfRange(x)
 		}
 		return x, nil
-	}).monotonic(true)
+	}).monotonic(true).tryingFirst(onFixedPoints(func(dst *column.Vector, src []column.Scaled, _ []*column.Vector) error {
+		out, fits := dst.MakeFloats(to, len(src)), true
+		for i, x := range src {
+			if out[i], fits = x.Float(size); !fits {
+				return errUnfit
+			}
+		}
+		return nil
+	}))
 }

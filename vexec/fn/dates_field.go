@@ -204,13 +204,13 @@ func julianDay(t *column.Type, zone *time.Location) *Call {
 	if t.Kind == column.Date {
 		return affine(t, fieldType(0), 1, -column.MinDate)
 	}
-	local, day := localTicks(t, zone), fixedPoint{units: column.WideOf(column.MicrosPerDay)}
+	local, day := localTicks(t, zone), fixedPoint{Units: column.WideOf(column.MicrosPerDay)}
 	return local.then(rescale(local.Result, column.TypeInt64, 6-t.Scale, downward)).then(
 		writeAs(column.TypeNumeric, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 			days, micros := column.FloorDiv(args[0].Ints[row], column.MicrosPerDay)
 			// Ten digits and at most 28 after the point cannot overflow.
-			fraction, _ := opDivide.applyFixed(fixedPoint{units: column.WideOf(micros)}, day)
-			sum, _ := opAdd.applyFixed(fixedPoint{units: column.WideOf(days - column.MinDate)}, fraction)
+			fraction, _ := opDivide.applyFixed(fixedPoint{Units: column.WideOf(micros)}, day)
+			sum, _ := opAdd.applyFixed(fixedPoint{Units: column.WideOf(days - column.MinDate)}, fraction)
 			return sum.appendNumeric(text), nil
 		}, column.TypeInt64))
 }

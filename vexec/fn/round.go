@@ -59,23 +59,34 @@ func (r rounding) bind(env *Env, args []Arg) (*Call, error) {
 	if call != nil {
 		return call.ignoring(args[1:]...), nil
 	}
-	return writeAs(column.TypeNumeric, r.writeNumeric, []*column.Type{column.TypeNumeric, column.TypeInt64}[:len(args)]...), nil
+	types := []*column.Type{column.TypeNumeric, column.TypeInt64}[:len(args)]
+	return mapRows(column.TypeNumeric, r.numeric, types...).tryingFirst(onFixedPoints(r.fixedPoints)), nil
 }
 
-func (r rounding) writeNumeric(text []byte, args []*column.Vector, row int) ([]byte, error) {
-	s, places := args[0].Strings[row], 0
-	if len(args) > 1 {
-		places = int(max(min(args[1].Ints[row], maxRoundingDigits), -maxRoundingDigits))
+// placesAt returns the digits that a row is to be rounded to.
+func placesAt(args []*column.Vector, row int) int {
+	if len(args) == 1 {
+		return 0
 	}
-	if x, fits := fixedOf(s); fits {
-		if x, fits = x.rounded(places, r); fits {
-			return x.appendNumeric(text), nil
+	return int(max(min(args[1].Int(row), maxRoundingDigits), -maxRoundingDigits))
+}
+
+func (r rounding) numeric(args []*column.Vector, row int) (string, error) {
+	var d decimal
+	column.DecodeNumeric(&d, args[0].Strings[row])
+	roundNumeric(&d, placesAt(args, row), r)
+	return column.EncodeNumeric(&d), nil
+}
+
+func (r rounding) fixedPoints(dst *column.Vector, src []column.Scaled, args []*column.Vector) error {
+	out := dst.MakeScaled(column.TypeNumeric, len(src))
+	for i, x := range src {
+		z, fits := fixedPoint(x).rounded(placesAt(args, i), r)
+		if out[i] = column.Scaled(z); !fits {
+			return errUnfit
 		}
 	}
-	var d decimal
-	column.DecodeNumeric(&d, s)
-	roundNumeric(&d, places, r)
-	return append(text, column.EncodeNumeric(&d)...), nil
+	return nil
 }
 
 // exact rounds an integer or Decimal, or returns nil if that takes a Numeric.

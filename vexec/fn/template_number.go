@@ -156,7 +156,7 @@ func (p *numberPrinter) round(v *column.Vector, row, shift, fraction int) int {
 		return fraction
 	}
 	x, fits := fixedOf(v.Strings[row])
-	if x.scale -= shift; fits {
+	if x.Scale -= shift; fits {
 		x, fits = x.rounded(fraction, halfAway)
 	}
 	if p.numeric = x.appendNumeric(p.numeric[:0]); !fits {
