@@ -175,10 +175,16 @@ func (s sealing) follow(e expr.Expr, p *path) {
 		switch e := e.(type) {
 		case *expr.Column:
 			if d := s.deferred[e.Index]; d != nil && d.awaitsGuard() {
-				if before := s.paths[d]; before != nil {
+				before := s.paths[d]
+				if before != nil {
 					p = p.common(before)
 				}
-				s.paths[d] = p
+				if s.paths[d] = p; p != before {
+					// A subquery among the parameters is needed wherever this one is.
+					for _, value := range d.values {
+						s.follow(value, p)
+					}
+				}
 			}
 		case *expr.Case:
 			for i, when := range e.When {

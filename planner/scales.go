@@ -25,18 +25,17 @@ func (b *binder) unifyValues(exprs []expr.Expr) ([]expr.Expr, error) {
 // keepScales casts decimals and integers to Numeric unless they share a scale.
 // ClickHouse's dialect and trigger views keep its rule: the largest scale.
 func (b *binder) keepScales(exprs []expr.Expr) ([]expr.Expr, error) {
-	first := slices.IndexFunc(exprs, func(e expr.Expr) bool { return e.Type().Kind == column.Decimal })
+	first := slices.IndexFunc(exprs, func(e expr.Expr) bool { return e.Type().Kind == column.Decimal || e.Type().Kind == column.Numeric })
 	if first < 0 || b.clickHouse() || b.triggered {
 		return exprs, nil
 	}
 	scale, mixed := exprs[first].Type().Scale, false
 	for _, e := range exprs {
 		switch t := e.Type(); {
-		case isNullConst(e) && t.Kind != column.Numeric && !t.IsFloat():
-		case t.Kind == column.Decimal || t.IsInteger() || t.Kind == column.Unknown:
-			mixed = mixed || t.Scale != scale || t.Kind == column.Unknown
-		default:
+		case t.IsFloat() || !t.IsNumber() && t.Kind != column.Unknown:
 			return exprs, nil
+		case !isNullConst(e):
+			mixed = mixed || t.Scale != scale || t.Kind == column.Unknown || t.Kind == column.Numeric
 		}
 	}
 	if !mixed {
