@@ -49,3 +49,13 @@ func TestSubqueriesInClickHouseDialect(t *testing.T) {
 		"SELECT k FROM r WHERE k > 2 EXCEPT SELECT 3", "4 | 4",
 	)
 }
+
+func TestRewritesSpareRowsAFailingSubquery(t *testing.T) {
+	const view = "(SELECT k, (SELECT w FROM r WHERE r.k = l.k) FROM l) t"
+	d := newDatabase()
+	for text, want := range map[string]int{"SELECT k FROM " + view: 5, "SELECT * FROM " + view + " WHERE k = 2": 2} {
+		if rows, err := d.answer(d.context(false), text); err != nil || len(rows) != want {
+			t.Errorf("%s: got %v, %v", text, rows, err)
+		}
+	}
+}

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgch/pgch/planner"
 )
 
 // mode is a way to run the cases. None may change an answer.
@@ -27,7 +29,12 @@ type mode struct {
 var modes = []mode{
 	{name: "simple"},
 	{name: "extended", extended: true},
-	{name: "unoptimized", setup: "SET max_threads = 1; SET disabled_rewrites = 'all'"},
+	{name: "unoptimized", setup: "SET max_threads = 1; SET disabled_rewrites = '" + optionalRewrites() + "'"},
+}
+
+// optionalRewrites leaves out the one without which a join of large tables tries every pair.
+func optionalRewrites() string {
+	return strings.Join(slices.DeleteFunc(planner.Rewrites(), func(name string) bool { return name == "find_join_keys" }), ",")
 }
 
 // TestCases runs each file under cases/ on a fresh server. README.md here describes the format.
