@@ -11,6 +11,9 @@ import (
 // changes only while packages are initialized.
 var registry = map[string]*Function{}
 
+// unsupported lists functions that PostgreSQL has and pgch refuses.
+var unsupported = []string{"convert", "setseed", "to_ascii"}
+
 // Register adds a function. Call it from init.
 func Register(f Function) {
 	for _, name := range append([]string{f.Name}, f.Aliases...) {
@@ -56,6 +59,9 @@ func Names() []string {
 // Resolve binds the named function to its arguments.
 func Resolve(env *Env, name string, args []Arg) (*Call, error) {
 	f, ok := Lookup(name)
+	if !ok && slices.Contains(unsupported, strings.ToLower(name)) {
+		return nil, sqlerr.Unsupported("the function %s", name)
+	}
 	if !ok {
 		var spellings []string
 		for _, known := range Names() {
