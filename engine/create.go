@@ -60,6 +60,9 @@ func (x *execution) define(def *catalog.Table, st *sql.CreateTable, result []col
 	if err != nil {
 		return err
 	}
+	for i := range def.Columns {
+		settleDigits(&def.Columns[i])
+	}
 	for _, check := range st.Checks {
 		if _, err := x.defineCheck(def, check); err != nil {
 			return err

@@ -47,6 +47,7 @@ func TestPsqlDescribesTheSchema(t *testing.T) {
 		`\df+ date_trunc`:       {"timestamp with time zone|text, timestamp with time zone|func"},
 		`\da sum`:               {"pg_catalog|sum|bigint|integer|"},
 		`\dT+ int8`:             {"pg_catalog|bigint|int8|8|"},
+		`\dL+ internal`:         {"internal|postgres|"},
 		`\dx`:                   {"(0 rows)"},
 		`\sv big`:               {"CREATE OR REPLACE VIEW public.big AS"},
 	} {

@@ -82,7 +82,8 @@ func bindSetConfig(env *Env, args []Arg) (*Call, error) {
 	return call, nil
 }
 
-// lateSetting is current_setting after a set_config, which it must not run ahead of.
+// lateSetting is current_setting after a set_config, which it must not run ahead of,
+// or of a name that is not constant.
 func lateSetting(env *Env, args []Arg) *Call {
 	missingOK := len(args) == 2 && args[1].Const.Int(0) != 0
 	result := column.TypeString.WithNullable(true)

@@ -27,7 +27,7 @@ type Env struct {
 	Setting func(name string) (value string, ok bool)
 	// Session is for the functions that act on it as they run. It may be nil.
 	Session Session
-	// Configures is set by binding a call that changes a setting. One worker must then run the plan.
+	// Configures is set by binding a call that changes or reads a setting as it runs. One worker must then run the plan.
 	Configures bool
 	// Objects names the values of the reg* types. It may be nil.
 	Objects column.Objects

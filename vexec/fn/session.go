@@ -35,18 +35,14 @@ func (env *Env) setting(name string) (string, bool) {
 	return env.Setting(strings.ToLower(name))
 }
 
-// bindCurrentSetting reads the setting at once, because workers may not touch the session.
+// bindCurrentSetting reads the setting at once if it can, because only a lone worker may touch the session.
 func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
 	if !accepts(args, column.TypeString) && !(accepts(args, column.TypeString, column.TypeBool) && args[1].Type.Kind == column.Bool && args[1].known()) {
 		return nil, nil
 	}
 	name, known := knownText(args[0])
-	if env.Configures {
+	if env.Configures = env.Configures || !known; env.Configures {
 		return lateSetting(env, args), nil
-	}
-	if !known { // A parameter is not known while its statement is described, but is by the time it runs.
-		refuse := func(string) (string, error) { return "", notConstant("setting's name") }
-		return map1(column.TypeString, column.TypeString, refuse).ignoring(args[1:]...), nil
 	}
 	if value, ok := env.setting(name); ok {
 		return stable(column.ConstString(column.TypeString, value), args...), nil

@@ -208,7 +208,7 @@ func defineLookups() {
 		return when(c != nil, c != nil && r.visible(c)), nil
 	})
 	// All of these are in pg_catalog, which is always searched.
-	for _, kind := range []string{"collation", "conversion", "opclass", "operator", "statistics_obj", "ts_config", "ts_dict", "ts_parser", "ts_template"} {
+	for _, kind := range []string{"collation", "conversion", "opclass", "operator", "opfamily", "statistics_obj", "ts_config", "ts_dict", "ts_parser", "ts_template"} {
 		visible(kind, "object", "100", always(true))
 	}
 }

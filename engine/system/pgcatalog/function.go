@@ -69,12 +69,14 @@ func fits(env *fn.Env, args []fn.Arg, types []*column.Type) bool {
 }
 
 func (f *function) call(env *fn.Env, m form, result *column.Type) *fn.Call {
-	source, _ := env.Objects.(Source)
+	var r *Reader
+	if source, ok := env.Objects.(Source); ok {
+		r = source.Catalogs()
+	}
 	kernel := func(dst *column.Vector, args []*column.Vector, rows int) error {
-		if source == nil {
+		if r == nil {
 			return sqlerr.Unsupported("%s outside a session", f.name)
 		}
-		r := source.Catalogs()
 		dst.MakeZeros(result, rows)
 		for row := range rows {
 			var value any

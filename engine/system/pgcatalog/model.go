@@ -63,9 +63,10 @@ type qualifiedName struct{ schema, name string }
 
 // model is one snapshot of the definitions, arranged as PostgreSQL has them.
 type model struct {
-	catalog     *catalog.Snapshot
+	catalog *catalog.Snapshot
+	// These three are in order of OID.
 	namespaces  []*namespace
-	relations   []*relation // by OID
+	relations   []*relation
 	constraints []*constraint
 	roles       []role
 
@@ -162,6 +163,7 @@ func newModel(cat *catalog.Snapshot, owner string) *model {
 		}
 		m.addStored(v.ID, c)
 	}
+	slices.SortFunc(m.namespaces, func(a, b *namespace) int { return cmp.Compare(a.oid, b.oid) })
 	slices.SortFunc(m.relations, func(a, b *relation) int { return cmp.Compare(a.oid, b.oid) })
 	slices.SortFunc(m.constraints, func(a, b *constraint) int { return cmp.Compare(a.oid, b.oid) })
 	m.attributes = sync.OnceValue(func() (all []*attribute) {
@@ -227,10 +229,7 @@ func (m *model) constraint(id oid) *constraint {
 }
 
 func (m *model) namespace(id oid) *namespace {
-	if i := slices.IndexFunc(m.namespaces, func(n *namespace) bool { return n.oid == id }); i >= 0 {
-		return m.namespaces[i]
-	}
-	return nil
+	return search(m.namespaces, id, func(n *namespace) oid { return n.oid })
 }
 
 // ofRowType returns the relation whose rows have a type, or nil.

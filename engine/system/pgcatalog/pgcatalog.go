@@ -25,7 +25,20 @@ type Server struct {
 	Owner   string
 	Started time.Time
 
-	latest atomic.Pointer[model]
+	// recent holds several, since a transaction that has changed definitions has its own.
+	recent [4]atomic.Pointer[model]
+	built  atomic.Uint32
+}
+
+func (s *Server) model(cat *catalog.Snapshot) *model {
+	for i := range s.recent {
+		if m := s.recent[i].Load(); m != nil && m.catalog == cat {
+			return m
+		}
+	}
+	m := newModel(cat, s.Owner)
+	s.recent[s.built.Add(1)%uint32(len(s.recent))].Store(m)
+	return m
 }
 
 // Session is the state of one connection, and a view of the others.
@@ -91,13 +104,7 @@ type Source interface {
 }
 
 func (r *Reader) model() *model {
-	r.once.Do(func() {
-		r.path = r.Names.Schemas(true)
-		if r.held = r.Server.latest.Load(); r.held == nil || r.held.catalog != r.Names.Catalog {
-			r.held = newModel(r.Names.Catalog, r.Server.Owner)
-			r.Server.latest.Store(r.held)
-		}
-	})
+	r.once.Do(func() { r.held, r.path = r.Server.model(r.Names.Catalog), r.Names.Schemas(true) })
 	return r.held
 }
 

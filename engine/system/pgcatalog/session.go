@@ -1,6 +1,10 @@
 package pgcatalog
 
-import "github.com/pgch/pgch/catalog"
+import (
+	"strings"
+
+	"github.com/pgch/pgch/catalog"
+)
 
 func init() {
 	of := func(f func(*Reader, arguments) any) func(*Reader, arguments) (any, error) {
@@ -41,6 +45,12 @@ func init() {
 	}, function{
 		name: "pg_advisory_unlock_all", result: "void", compute: always(""),
 		description: "Does nothing, since there are no advisory locks. Pools call it.", example: "pg_advisory_unlock_all() IS NULL", answer: "f",
+	}, function{
+		name: "pg_char_to_encoding", forms: "encoding name", result: "int4",
+		description: "The number of an encoding, or -1 for one that pgch lacks.", example: "pg_char_to_encoding('UTF8')", answer: "6",
+		compute: of(func(_ *Reader, a arguments) any {
+			return either(strings.EqualFold(a.text("encoding"), "UTF8"), utf8Encoding, -1)
+		}),
 	}, function{
 		name: "pg_encoding_to_char", forms: "encoding int4", result: "name",
 		description: "The name of an encoding, or nothing for one that pgch lacks.", example: "pg_encoding_to_char(6)", answer: "UTF8",

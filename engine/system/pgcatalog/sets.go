@@ -46,12 +46,16 @@ func init() {
 	registerSet("pg_get_keywords", "", "PostgreSQL's keywords, with how far each is reserved.", nil,
 		[][2]string{{"word", "text"}, {"catcode", "char"}, {"barelabel", "bool"}, {"catdesc", "text"}, {"baredesc", "text"}}, listKeywords)
 	registerSet("pg_partition_ancestors", "relation", "No rows, since no table is a partition of another.", []*column.Type{column.TypeRegClass},
-		[][2]string{{"relid", "regclass"}}, func(_, _ []*column.Vector, _ int) error { return nil })
+		[][2]string{{"relid", "regclass"}}, noRows)
+	registerSet("pg_partition_tree", "relation", "No rows, since no table has partitions that are tables.", []*column.Type{column.TypeRegClass},
+		[][2]string{{"relid", "regclass"}, {"parentrelid", "regclass"}, {"isleaf", "bool"}, {"level", "int4"}}, noRows)
 	registerSet("pg_options_to_table", "options", "The name and value of each name=value in an array.", []*column.Type{typeNamed("text[]").Type},
 		[][2]string{{"option_name", "text"}, {"option_value", "text"}}, listOptions)
 	fn.RegisterSet(fn.SetFunction{Name: "_pg_expandarray", Signature: "information_schema._pg_expandarray(array)",
 		Description: "Each element x of an array, with its position n from 1.", Bind: bindExpandArray})
 }
+
+func noRows(_, _ []*column.Vector, _ int) error { return nil }
 
 var keywordCategories = map[byte]string{
 	'U': "unreserved", 'C': "unreserved (cannot be function or type name)", 'T': "reserved (can be function or type name)", 'R': "reserved",

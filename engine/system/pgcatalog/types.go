@@ -3,6 +3,7 @@ package pgcatalog
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -74,10 +75,18 @@ func init() {
 		"typtypmod":      -1,
 		"typcollation":   func(t typeRow) any { return collationOf(t.PGType) },
 	})
-	provideFixed("pg_opclass", filter(column.PGTypes(), func(t *column.PGType) bool { return builtInFacts[t.Name].class != 0 }), values{
+	ordered := filter(column.PGTypes(), func(t *column.PGType) bool { return builtInFacts[t.Name].class != 0 })
+	provideFixed("pg_opfamily", families(ordered), values{
+		"oid":          builtInOID,
+		"opfmethod":    btreeOID,
+		"opfname":      builtInName,
+		"opfnamespace": postgresSchemaOID,
+		"opfowner":     ownerOID,
+	})
+	provideFixed("pg_opclass", ordered, values{
 		"oid":          func(t *column.PGType) any { return factsOf(t).class },
 		"opcmethod":    btreeOID,
-		"opcname":      func(t *column.PGType) any { return strings.TrimPrefix(t.Name, "any") + "_ops" },
+		"opcname":      func(t *column.PGType) any { return operatorClassName(t) },
 		"opcnamespace": postgresSchemaOID,
 		"opcowner":     ownerOID,
 		"opcfamily":    func(t *column.PGType) any { return factsOf(t).family },
@@ -126,6 +135,19 @@ func collationOf(t *column.PGType) oid {
 		return cCollationOID
 	}
 	return either(t.Category == 'S' || t.Name == "pg_node_tree", defaultCollationOID, 0)
+}
+
+func operatorClassName(t *column.PGType) string { return strings.TrimPrefix(t.Name, "any") + "_ops" }
+
+// families returns the operator families of some types. One with a single class has that class's name.
+func families(types []*column.PGType) []builtIn {
+	all := []builtIn{{434, "datetime_ops"}, {1970, "float_ops"}, {1974, "network_ops"}, {1976, "integer_ops"}, {1994, "text_ops"}}
+	for _, t := range types {
+		if family := factsOf(t).family; !slices.ContainsFunc(all, func(b builtIn) bool { return b.oid == family }) {
+			all = append(all, builtIn{family, operatorClassName(t)})
+		}
+	}
+	return all
 }
 
 // operatorClassOf falls back on the class of text, which varchar shares.

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,7 +28,6 @@ type virtual struct {
 	// declared are PostgreSQL's types. Where pgch has only the name of one, the field is text.
 	declared []*column.PGType
 
-	// open is nil if the table is empty.
 	open func(*Reader) *contents
 }
 
@@ -43,6 +43,7 @@ func declare(text string) (byName map[qualifiedName]*virtual, list []*virtual) {
 		case line[0] != '\t':
 			number := func(i int) oid { n, _ := strconv.Atoi(words[i]); return oid(n) }
 			v = &virtual{oid: number(1), rowType: number(2), view: words[3] == "view", shared: len(words) > 4}
+			v.open = func(*Reader) *contents { return new(contents) }
 			v.schema, v.name, _ = strings.Cut(words[0], ".")
 			byName[qualifiedName{v.schema, v.name}], list = v, append(list, v)
 		default:
@@ -73,20 +74,25 @@ func Has(schema, name string) bool { return virtuals[qualifiedName{schema, name}
 func (r *Reader) Relation(schema, name string) *planner.Relation {
 	v := virtuals[qualifiedName{schema, name}]
 	rel := &planner.Relation{Schema: schema, Name: name, OID: v.oid, Fields: v.fields}
-	if v.open == nil {
-		rel.From = vexec.Values{Rows: column.NewBatch(column.FieldTypes(v.fields))}
-		return rel
-	}
 	c := v.open(r)
-	rel.From, rel.Rows = scan{r, c}, int64(c.rows)
+	rel.From, rel.Rows = scan{r, v, c}, int64(c.rows)
+	if !v.view {
+		rel.Fields = append(slices.Clip(v.fields), tableOID)
+		for position := range v.fields {
+			rel.Star = append(rel.Star, position)
+		}
+	}
 	rel.Distinct = func(position int) int64 {
-		if position >= 0 && v.fields[position].Name == "oid" {
+		if position >= 0 && rel.Fields[position].Name == "oid" {
 			return rel.Rows
 		}
 		return 0
 	}
 	return rel
 }
+
+// tableOID follows the columns of a table, though not of a view. "*" leaves it out.
+var tableOID = column.Field{Name: "tableoid", Type: column.TypeOID}
 
 // contents is the rows of a table, with a way to compute each column.
 type contents struct {
@@ -96,14 +102,22 @@ type contents struct {
 
 type scan struct {
 	reader *Reader
+	table  *virtual
 	*contents
 }
 
 // Segments implements vexec.Relation.
 func (s scan) Segments(_ *vexec.Env, columns []int) ([]column.SegmentOpener, error) {
+	if s.rows == 0 {
+		return nil, nil
+	}
 	batch := &column.Batch{Len: s.rows}
 	for _, position := range columns {
-		batch.Cols = append(batch.Cols, s.columns[position](s.reader))
+		v := column.ConstInt(tableOID.Type, int64(s.table.oid))
+		if v.Len = s.rows; position < len(s.columns) {
+			v = s.columns[position](s.reader)
+		}
+		batch.Cols = append(batch.Cols, v)
 	}
 	return []column.SegmentOpener{batch.Opener()}, nil
 }
