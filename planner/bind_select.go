@@ -80,6 +80,9 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 	if err := k.bindDistinctOn(s.DistinctOn, order); err != nil {
 		return result{}, err
 	}
+	if err := k.bindUnusedWindows(); err != nil {
+		return result{}, err
+	}
 
 	if len(s.GroupBy)+len(k.aggregates)+len(k.groupings) > 0 || having != nil {
 		after := k.resultExpressions(order)

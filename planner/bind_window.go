@@ -83,6 +83,7 @@ func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 	defer func(before clauseRules) { k.clause = before }(k.clause)
 	k.clause = windowArguments
 
+	k.usedWindows = appendNew(k.usedWindows, e.Over.Base)
 	over, err := k.inherit(e.Over, k.namedWindows)
 	if err != nil {
 		return nil, err
@@ -236,6 +237,20 @@ func (k *block) defineWindows(definitions []sql.NamedWindow) (err error) {
 	return nil
 }
 
+// bindUnusedWindows checks the named windows that no call is over. An aggregate
+// in one still makes the query an aggregation.
+func (k *block) bindUnusedWindows() error {
+	k.clause = windowArguments
+	for _, named := range k.namedWindows {
+		if !slices.Contains(k.usedWindows, named.Name) {
+			if _, err := k.window(named.Window); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // window finds or adds the window with over's partitioning and order.
 func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
 	w = new(pendingWindow)
@@ -291,6 +306,9 @@ func (w *pendingWindow) expressions() []*expr.Expr {
 
 // addWindow adds w's calls to input.
 func (k *block) addWindow(input node, w *pendingWindow) (n node, err error) {
+	if len(w.calls) == 0 {
+		return input, nil
+	}
 	var definitions []definition
 	result := &window{orderBy: k.sortKeys(&definitions, w.orderBy)}
 	for _, key := range w.partitionBy {

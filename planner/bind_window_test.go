@@ -15,6 +15,8 @@ func TestWindows(t *testing.T) {
 		"SELECT sum(w) OVER () FROM r GROUP BY k", "42803",
 		"SELECT 1 FROM r WHERE rank() OVER () = 1", "42P20",
 		"SELECT sum(rank() OVER ()) FROM r", "42803",
+		"SELECT 1 FROM r WINDOW unused AS (ORDER BY sum(w))", "1",
+		"SELECT 1 FROM r WINDOW unused AS (ORDER BY nothing)", "42703",
 		"SELECT rank() FROM r", "42809",
 		"SELECT abs(w) OVER () FROM r", "42809",
 		"SELECT rank() OVER nowhere FROM r", "42704",

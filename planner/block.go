@@ -28,6 +28,7 @@ type block struct {
 	distinctOn   []ordering
 	windows      []*pendingWindow
 	namedWindows []sql.NamedWindow
+	usedWindows  []string
 	// These count the calls met so far, through aliases too.
 	aggregateUses, windowUses, setUses int
 
