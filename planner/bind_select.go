@@ -344,6 +344,12 @@ func (k *block) sorted(input node, order []ordering) (n node, err error) {
 			orderKeys = distinctKeys
 		}
 	}
+	if len(orderKeys) == 0 && len(order) > 0 && orderOf(input) != nil {
+		// All rows tie under constant keys, and WITH TIES must not see the input's order instead.
+		var tie []definition
+		orderKeys = []sortKey{{Column: k.store(&tie, "", boolConst(true)).Index}}
+		input = computed(input, tie)
+	}
 	if len(orderKeys) == 0 {
 		return input, nil
 	}
