@@ -23,10 +23,11 @@ func (x *execution) copy(st *sql.Copy) (string, error) {
 }
 
 func (x *execution) copyIn(st *sql.Copy) (int64, error) {
-	if err := x.beginWriting("COPY FROM"); err != nil {
-		return 0, err
-	}
+	x.openTxn()
 	to, err := x.findDestination(x.snapshot().Catalog(), st.Table, st.Columns)
+	if err == nil {
+		err = x.checkWritable("COPY FROM", to.def)
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -71,6 +72,11 @@ func parseChunk(chunk *formats.Chunk, table string) (*column.Batch, error) {
 func (x *execution) copyOut(st *sql.Copy) (int64, error) {
 	query := st.Query
 	if query == nil {
+		for i, name := range st.Columns {
+			if slices.ContainsFunc(st.Columns[:i], func(earlier sql.Name) bool { return earlier.Name == name.Name }) {
+				return 0, at(name, errDuplicateColumn(name.Name))
+			}
+		}
 		query = selectColumns(st.Table, st.Columns)
 	}
 	plan, err := x.plan(query)

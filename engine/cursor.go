@@ -18,13 +18,13 @@ func (x *execution) declareCursor(st *sql.Declare) error {
 		return err
 	}
 	p := &Portal{
-		name: st.Name, statement: x.statement, hold: st.Hold, started: true,
+		name: st.Name, statement: x.statement, hold: st.Hold, forwardOnly: st.NoScroll, started: true,
 		columns: Columns{Fields: fields, Origins: plan.Origins, Binary: st.Binary}, rows: new(result),
 	}
 	switch {
 	case st.Scroll:
 		p.rows.keeps = keepAll
-	case !st.NoScroll:
+	case !st.NoScroll || st.Hold:
 		p.rows.keeps = keepRecent
 	}
 	if err := x.addPortal(p); err != nil {
@@ -40,7 +40,7 @@ func (x *execution) fetch(st *sql.Fetch) (string, error) {
 		return "", err
 	}
 	x.spoke = true
-	rows, err := x.read(x.ctx, p, st, x.client)
+	rows, err := x.read(x.ctx, p, st, x.client, false)
 	if st.Move {
 		return countTag("MOVE ", rows), unplaced(err)
 	}
@@ -77,7 +77,7 @@ func (p *Portal) move(ctx context.Context, how *sql.Fetch, emit func(*column.Bat
 	case n > 0:
 		return p.forward(ctx, n, emit)
 	}
-	if p.rows.keeps == keepNone {
+	if p.forwardOnly {
 		return 0, errForwardOnly
 	}
 	var rows int64
@@ -113,7 +113,7 @@ func (p *Portal) forward(ctx context.Context, n int64, emit func(*column.Batch) 
 
 // seek goes to a row and sends it, if there is such a row.
 func (p *Portal) seek(ctx context.Context, row int64, emit func(*column.Batch) error) (int64, error) {
-	if p.rows.keeps == keepNone && max(row, 1) <= min(p.position, p.rows.count) {
+	if p.forwardOnly && max(row, 1) <= min(p.position, p.rows.count) {
 		return 0, errForwardOnly
 	}
 	if p.position = max(row-1, 0); row <= 0 {

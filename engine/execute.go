@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -18,6 +17,9 @@ import (
 
 // maxAttempts bounds the runs of a statement that keeps losing races with DDL.
 const maxAttempts = 32
+
+// maxLosses is how many races for rows a statement loses before it makes other writers wait.
+const maxLosses = 2
 
 var errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
 
@@ -86,18 +88,27 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 		return "", err
 	}
 	whole := last && s.status == idle
+	var lostOn []catalog.ID
 	for attempt := 1; ; attempt++ {
-		if s.begin(); !whole || s.isolation == serializable {
+		if s.begin(); len(lostOn) >= maxLosses {
+			s.openTxn()
+			if err := s.txn.Reserve(ctx, lostOn...); err != nil {
+				return "", err
+			}
+		}
+		if !whole || s.isolation == serializable {
 			s.isolate(st.tree)
 		}
 		s.showActive(st.text)
 		x := s.newExecution(ctx, st)
-		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, last && s.status == implicit && s.txn == nil
+		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, whole || last && s.status == implicit && s.txn == nil
 		tag, err = x.attempt(last)
-		// A race for rows is lost only to a commit, so some statement always gets on.
+		id, lost := table.Contested(err)
 		if err != nil && whole && !x.spoke && ctx.Err() == nil && sqlerr.From(err).Code == sqlerr.SerializationFailure &&
-			(attempt < maxAttempts || errors.Is(err, table.ErrRowsChanged)) {
-			s.rollback()
+			(attempt < maxAttempts || lost) {
+			if s.rollback(); lost {
+				lostOn = append(lostOn, id)
+			}
 			continue
 		}
 		for _, n := range x.notices {
@@ -134,9 +145,10 @@ func (x *execution) close() {
 func (x *execution) attempt(last bool) (tag string, err error) {
 	defer sqlerr.Recover(&err)
 	defer x.close()
+	ctx := x.ctx // a cursor replaces it with its own
 	if tag, err = x.dispatch(); err == nil && last && x.status == implicit {
 		x.close()
-		err = x.commit(x.ctx)
+		err = x.commit(ctx)
 	}
 	return tag, err
 }
@@ -235,8 +247,10 @@ func (x *execution) catalog() *catalog.Snapshot {
 	return x.engine.store.Catalog()
 }
 
-func (x *execution) checkWritable(command string) error {
-	if x.readOnly {
+// checkWritable refuses a change in a read-only transaction, unless it is to the
+// rows of a temporary table. rowsOf is nil for any other change.
+func (x *execution) checkWritable(command string, rowsOf *catalog.Table) error {
+	if x.readOnly && (rowsOf == nil || !catalog.IsTemporary(rowsOf.Schema)) {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
 	}
 	if x.serial != nil {
@@ -248,7 +262,7 @@ func (x *execution) checkWritable(command string) error {
 // beginWriting opens the storage transaction. It comes before the statement's
 // snapshot, against whose catalog the transaction then checks what is written.
 func (x *execution) beginWriting(command string) error {
-	if err := x.checkWritable(command); err != nil {
+	if err := x.checkWritable(command, nil); err != nil {
 		return err
 	}
 	x.openTxn()

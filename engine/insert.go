@@ -203,14 +203,13 @@ func (st *Statement) ExplainParam(number int, err error) error {
 }
 
 func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
-	begin := x.beginWriting
-	if x.alone {
-		begin = x.checkWritable
-	}
-	if err := begin("INSERT"); err != nil {
-		return nil, 0, err
+	if !x.alone {
+		x.openTxn()
 	}
 	to, err := x.insertDestination(st)
+	if err == nil {
+		err = x.checkWritable("INSERT", to.def)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
@@ -232,13 +231,11 @@ func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
 }
 
 func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
-	if x.alone && def.OnCommit == catalog.PreserveRows {
+	if x.txn == nil && def.OnCommit == catalog.PreserveRows {
 		x.close()
 		return x.engine.writer.Commit(x.ctx, &x.env, def, block)
 	}
-	if err := x.beginWriting("INSERT"); err != nil {
-		return err
-	}
+	x.openTxn()
 	return x.engine.writer.Insert(x.ctx, &x.env, x.txn, def, block)
 }
 
@@ -255,10 +252,11 @@ func (x *execution) planInsert(st *sql.Insert, to *destination) (*planner.Plan, 
 }
 
 func (x *execution) insertQuery(st *sql.Insert) (*returned, int64, error) {
-	if err := x.beginWriting("INSERT"); err != nil {
-		return nil, 0, err
-	}
+	x.openTxn()
 	to, err := x.insertDestination(st)
+	if err == nil {
+		err = x.checkWritable("INSERT", to.def)
+	}
 	if err != nil {
 		return nil, 0, err
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func (x *execution) optimize(st *sql.Optimize) error {
-	if err := x.checkWritable("OPTIMIZE"); err != nil {
+	if err := x.checkWritable("OPTIMIZE", nil); err != nil {
 		return err
 	}
 	if x.txn != nil {

@@ -27,16 +27,8 @@ var errOvertaken = errors.New("the statement's snapshot is out of date")
 
 // modify runs an UPDATE, or a DELETE if set is empty.
 func (x *execution) modify(command string, target *sql.Target, set []sql.Assignment) (string, error) {
-	if err := x.beginWriting(command); err != nil {
-		return "", err
-	}
-	start := x.txn.Savepoint()
-	m, rows, err := x.editRows(target, set)
-	for err == errOvertaken {
-		x.txn.RollbackTo(start)
-		m, rows, err = x.editRows(target, set)
-	}
-	if x.txn.Release(start); err != nil {
+	m, rows, err := x.editLatest(command, target, set)
+	if err != nil {
 		return "", err
 	}
 	if views := x.catalog().Triggers(m.to.def.ID); len(views) > 0 {
@@ -50,11 +42,35 @@ func (x *execution) modify(command string, target *sql.Target, set []sql.Assignm
 	return countTag(command+" ", rows), x.sendReturned(m.to.returned)
 }
 
+// editLatest tries a statement until no other commit overtakes it.
+func (x *execution) editLatest(command string, target *sql.Target, set []sql.Assignment) (*modification, int64, error) {
+	x.openTxn()
+	start := x.txn.Savepoint()
+	defer x.txn.Release(start)
+	if !x.alone {
+		defer x.txn.Unreserve()
+	}
+	for losses := 1; ; losses++ {
+		m, rows, err := x.editRows(command, target, set)
+		if err != errOvertaken {
+			return m, rows, err
+		}
+		if x.txn.RollbackTo(start); losses == maxLosses {
+			if err := x.txn.Reserve(x.ctx, m.to.def.ID); err != nil {
+				return nil, 0, err
+			}
+		}
+	}
+}
+
 // editRows makes one try at a statement, on a snapshot of its own.
-func (x *execution) editRows(target *sql.Target, set []sql.Assignment) (_ *modification, rows int64, err error) {
+func (x *execution) editRows(command string, target *sql.Target, set []sql.Assignment) (_ *modification, rows int64, err error) {
 	x.close()
 	cat := x.catalog()
 	id, err := x.resolveStored(cat, target.Table)
+	if err == nil {
+		err = x.checkWritable(command, cat.Storage(id))
+	}
 	if err != nil {
 		return nil, 0, err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -106,4 +107,38 @@ func TestConditionalMinimumNeedsANeutralValue(t *testing.T) {
 	c := newTester(t, `CREATE TABLE s (n Int64, tag String) ENGINE = Null;
 		CREATE TABLE t (first String) ENGINE = AggregatingMergeTree ORDER BY ()`)
 	c.fails("CREATE MATERIALIZED VIEW v TO t AS SELECT minIf(tag, n > 0) AS first FROM s", sqlerr.FeatureNotSupported, "first")
+}
+
+// Each of these statements lasts through many of the other session's commits, and conflicts with every one.
+func TestSlowStatementsAreNotStarved(t *testing.T) {
+	const slowly = " WHERE pg_sleep(0.005) IS NOT NULL"
+	c := newTester(t, "CREATE TABLE t (slow integer, quick integer); INSERT INTO t VALUES (0, 0)")
+	other := connect(t, c.engine)
+	stop, commits := make(chan struct{}), make(chan int)
+	go func() {
+		for n := 0; ; n++ {
+			select {
+			case <-stop:
+				commits <- n
+				return
+			default:
+			}
+			if err := other.try("UPDATE t SET quick = quick + 1"); err != nil {
+				t.Error(err)
+			}
+		}
+	}()
+	for _, text := range []string{
+		"UPDATE t SET slow = slow + 1" + slowly,
+		"BEGIN; UPDATE t SET slow = slow + 1" + slowly + "; ROLLBACK",
+		"SET default_transaction_isolation = serializable",
+		"UPDATE t SET slow = slow + 1" + slowly + " RETURNING slow",
+		"ALTER TABLE t ALTER slow TYPE bigint",
+	} {
+		if err := c.try(text); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+	close(stop)
+	c.want("SELECT * FROM t", fmt.Sprint("2,", <-commits))
 }

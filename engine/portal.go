@@ -23,6 +23,8 @@ type Portal struct {
 	created   time.Time
 	// hold lets the portal outlive a commit.
 	hold bool
+	// forwardOnly refuses to go back even to rows that are still kept.
+	forwardOnly bool
 	// depth is how many savepoints it was made under, or held once its transaction has committed.
 	depth int
 
@@ -47,7 +49,7 @@ func (s *Session) Bind(name string, st *Statement, params []*column.Vector) (*Po
 	if name == "" {
 		s.ClosePortal("")
 	}
-	p := &Portal{name: name, statement: st, params: params, columns: s.ResultOf(st)}
+	p := &Portal{name: name, statement: st, params: params, columns: s.ResultOf(st), forwardOnly: true}
 	return p, s.addPortal(p)
 }
 
@@ -98,7 +100,7 @@ func (s *Session) Run(ctx context.Context, p *Portal, limit int64, client Client
 	if limit <= 0 {
 		limit = sql.FetchAll
 	}
-	rows, err := s.read(ctx, p, &sql.Fetch{Count: limit}, client)
+	rows, err := s.read(ctx, p, &sql.Fetch{Count: limit}, client, last && changesRows(p.statement.tree))
 	switch {
 	case err != nil || rows == limit:
 		return "", err
@@ -112,8 +114,17 @@ func (s *Session) Run(ctx context.Context, p *Portal, limit int64, client Client
 	return p.tag, nil
 }
 
-// read starts a portal if need be, moves through it, and returns the number of rows.
-func (s *Session) read(ctx context.Context, p *Portal, how *sql.Fetch, client Client) (rows int64, err error) {
+// changesRows finds the statements that run to their end, and so can commit, however few of their rows are fetched.
+func changesRows(tree sql.Statement) bool {
+	switch tree.(type) {
+	case *sql.Insert, *sql.Update, *sql.Delete:
+		return true
+	}
+	return false
+}
+
+// read starts a portal if need be, with last as for Execute, moves through it, and returns the number of rows.
+func (s *Session) read(ctx context.Context, p *Portal, how *sql.Fetch, client Client, last bool) (rows int64, err error) {
 	if p.failed || p.active || p.columns.Fields == nil {
 		return 0, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "portal %q cannot be run", p.name)
 	}
@@ -124,7 +135,7 @@ func (s *Session) read(ctx context.Context, p *Portal, how *sql.Fetch, client Cl
 	}
 	if !p.started {
 		p.started = true
-		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{p.rows}, p, false); err != nil {
+		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{p.rows}, p, last); err != nil {
 			return 0, err
 		}
 	}
@@ -158,8 +169,20 @@ func (s *Session) closePortals(doomed func(*Portal) bool) {
 	}
 }
 
-// endPortals closes those that end with the transaction. The rest keep their
-// snapshots and go on streaming, so WITH HOLD copies nothing.
+// fillHeld runs the cursors that are about to outlive their transaction, so that
+// their errors fail it and they need no snapshot. One with many rows goes on streaming.
+func (s *Session) fillHeld(ctx context.Context) error {
+	for _, p := range s.portals {
+		if p.hold && p.depth != held && !p.failed {
+			if err := p.rows.fill(ctx); err != nil {
+				return unplaced(err)
+			}
+		}
+	}
+	return nil
+}
+
+// endPortals closes those that end with the transaction.
 func (s *Session) endPortals(committed bool) {
 	for name, p := range s.portals {
 		if p.hold && committed && !p.failed {

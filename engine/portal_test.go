@@ -102,3 +102,14 @@ func TestScrollingFollowsAModel(t *testing.T) {
 		c.want(text, strings.Join(want, "|"))
 	}
 }
+
+// Drivers fetch a single value with a limit of one row. The statement must still be whole, or it could not be retried.
+func TestLimitedWriteCommitsBeforeItsRows(t *testing.T) {
+	c := newTester(t, "CREATE TABLE t (n integer); INSERT INTO t VALUES (1), (1)")
+	p := c.bind("", "UPDATE t SET n = n + 1 RETURNING n")
+	c.rows = nil
+	if tag, err := c.Run(t.Context(), p, 1, c, true); tag != "" || err != nil || fmt.Sprint(c.rows) != "[2]" {
+		t.Fatalf("got %q, %v and rows %v", tag, err, c.rows)
+	}
+	connect(t, c.engine).want("SELECT sum(n) FROM t", "4")
+}

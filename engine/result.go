@@ -65,6 +65,16 @@ func (r *result) from(ctx context.Context, row, n int64) (*column.Batch, error) 
 	return &r.view, ctx.Err()
 }
 
+// fill computes rows ahead, for as long as that makes none be forgotten.
+func (r *result) fill(ctx context.Context) error {
+	for r.source != nil && r.bytes <= maxRecentBytes {
+		if err := r.compute(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *result) compute(ctx context.Context) error {
 	if r.keeps == keepNone {
 		r.blocks = r.blocks[:0]

@@ -85,11 +85,13 @@ func (s *Session) openTxn() {
 }
 
 func (s *Session) commit(ctx context.Context) error {
-	if s.txn != nil {
-		if err := s.commitWrites(ctx); err != nil {
-			s.rollback()
-			return err
-		}
+	err := s.fillHeld(ctx)
+	if err == nil && s.txn != nil {
+		err = s.commitWrites(ctx)
+	}
+	if err != nil {
+		s.rollback()
+		return err
 	}
 	s.end(s.onCommit, true)
 	return nil

@@ -26,6 +26,9 @@ type alteration struct {
 
 // check tells whether the transaction can commit right after l, and gives r its masks over l's parts.
 func (t *Txn) check(l *layout, r *record) error {
+	if err := t.checkUnreserved(); err != nil {
+		return err
+	}
 	for _, w := range t.writes {
 		if err := checkWrite(w.def.Table, w.base, l.catalog); err != nil {
 			return err
@@ -36,7 +39,7 @@ func (t *Txn) check(l *layout, r *record) error {
 		state := l.tables[w.def.ID]
 		moved, ok := w.deleted.movedTo(state)
 		if !ok || w.relied != nil && state != nil && state.changedSince(*w.relied) {
-			return rowsChanged(w.def.Name)
+			return rowsChanged(w.def.Table)
 		}
 		r.delete = r.delete.clone()
 		maps.Copy(r.delete, moved)

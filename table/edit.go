@@ -90,7 +90,7 @@ func (e *Edit) Finish() (err error) {
 		}
 	}
 	if _, ok := masked.movedTo(e.txn.store.current.Load().tables[e.view.ID]); !ok {
-		return rowsChanged(e.view.Name)
+		return rowsChanged(e.view.Table)
 	}
 	if len(masked) > 0 {
 		all := e.write.deleted.clone()

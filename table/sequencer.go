@@ -22,8 +22,9 @@ type sequencer struct {
 	// guards the fields below.
 	applying sync.Mutex
 	// refusal, once set, fails every commit.
-	refusal error
-	buffers map[catalog.ID]*buffer
+	refusal  error
+	buffers  map[catalog.ID]*buffer
+	reserved map[catalog.ID]*reservation
 	// trimmed is where the log starts.
 	trimmed uint64
 	encoded []byte

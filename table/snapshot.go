@@ -96,7 +96,7 @@ func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
 	}
 	moved, ok := own.deleted.movedTo(committed)
 	if !ok {
-		return nil, rowsChanged(entry.Name)
+		return nil, rowsChanged(entry)
 	}
 	if len(moved) > 0 {
 		view.deleted = view.deleted.clone()

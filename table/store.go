@@ -138,7 +138,7 @@ func open(options Options, limits limits) (*Store, error) {
 		fs: fs, path: fs.PathJoin(options.Dir, "parts"), logger: s.logger,
 		cache: parts.NewCache(cmp.Or(options.CacheBytes, defaultCacheBytes)),
 	}
-	s.sequencer.buffers = map[catalog.ID]*buffer{}
+	s.sequencer.buffers, s.sequencer.reserved = map[catalog.ID]*buffer{}, map[catalog.ID]*reservation{}
 	s.flusher = flusher{wake: newSignal(), turn: make(chan struct{}, 1)}
 	s.merger = merger{wake: newSignal(), running: map[*job]bool{}, wanted: map[catalog.ID]int{}}
 	s.editors.counts = map[catalog.ID]int{}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -83,14 +84,23 @@ func (s *successor) forward(rows *mask) *mask {
 // or relied on, rows that another commit changed first. Nothing was stored.
 var ErrRowsChanged = errors.New("concurrent update")
 
-// Retryable reports whether err is a conflict with another transaction.
-func Retryable(err error) bool {
-	return errors.Is(err, ErrRowsChanged) || errors.Is(err, ErrCatalogChanged)
+// contested is ErrRowsChanged for one table.
+type contested struct {
+	error
+	table catalog.ID
 }
 
-func rowsChanged(table string) error {
-	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to %w", ErrRowsChanged).
-		WithDetail("Another transaction changed rows of %q.", table).WithHint("The transaction might succeed if retried.")
+func (c contested) Unwrap() error { return c.error }
+
+// Contested returns the table whose rows err says another commit changed, if it says that.
+func Contested(err error) (catalog.ID, bool) {
+	c, ok := errors.AsType[contested](err)
+	return c.table, ok
+}
+
+func rowsChanged(table *catalog.Table) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to %w", contested{ErrRowsChanged, table.ID}).
+		WithDetail("Another transaction changed rows of %q.", table.Name).WithHint("The transaction might succeed if retried.")
 }
 
 // movedTo returns a transaction's masks over the parts that now hold their rows.

@@ -27,7 +27,8 @@ type Txn struct {
 	repeatable bool
 	pinned     *Snapshot
 	// keptApart is the tables whose rows may not collapse until the transaction ends.
-	keptApart []catalog.ID
+	keptApart   []catalog.ID
+	reservation *reservation
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -183,6 +184,7 @@ func (t *Txn) Rollback() {
 		t.discard(w)
 	}
 	t.endSavepoints(0)
+	t.Unreserve()
 	if t.pinned != nil {
 		t.pinned.Release()
 	}
@@ -193,7 +195,8 @@ func (t *Txn) Rollback() {
 }
 
 // Commit ends the transaction, and returns nil once all of it is on the disk and
-// visible. It may first wait, until ctx ends, for flushes or merges that lag.
+// visible. It may first wait, until ctx ends, for a reservation, or for
+// flushes or merges that lag.
 func (t *Txn) Commit(ctx context.Context) (err error) {
 	defer t.Rollback() // the commit has taken references of its own
 	defer sqlerr.Recover(&err)
@@ -215,7 +218,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 	if err := t.store.admit(ctx, &r.record); err != nil {
 		return err
 	}
-	return t.store.commit(r)
+	return t.commitInTurn(ctx, r)
 }
 
 // addToRecord adds a table's rows either as parts or to the log, never both, as
