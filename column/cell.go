@@ -125,6 +125,16 @@ func (c *Cells) Take(n int) Cells {
 	return all[:len(all)-len(*c)]
 }
 
+// HasNull reports whether any cell is a NULL.
+func (c Cells) HasNull() bool {
+	for c != "" {
+		if c.Next() == NullCell {
+			return true
+		}
+	}
+	return false
+}
+
 // At returns cell i, counting from 0, or a NULL if there is none.
 func (c Cells) At(i int) string {
 	c.Take(i)

@@ -216,6 +216,15 @@ func (d JSONBinary) Canonical() JSONBinary {
 	return JSONBinary(append(out, d[copied:]...))
 }
 
+// SortKey is Canonical for a whole value. PostgreSQL puts an empty array before
+// even null there, so its key is the empty string.
+func (d JSONBinary) SortKey() string {
+	if d.Kind() == JSONArray && d.body() == "" {
+		return ""
+	}
+	return string(d.Canonical())
+}
+
 // AppendText appends the value as JSON on one line.
 func (d JSONBinary) AppendText(dst []byte) []byte {
 	d = d.Trimmed()

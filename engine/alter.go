@@ -66,6 +66,8 @@ func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) er
 		}
 		d.move(found.Schema, action.To.Name)
 		return x.apply(d.change())
+	case *sql.SetOwner:
+		return x.checkOwner(action.Role)
 	case *sql.SetSchema:
 		return x.setSchema(d, action.Schema)
 	case *sql.RenameColumn:

@@ -191,7 +191,7 @@ func (x *execution) setType(d draft, action *sql.SetType) error {
 		return sqlerr.New(code, "cannot alter type of a column used by %s", describeObject(x.resolverOf(cat), users[0]))
 	}
 	old := *c
-	if err := declareType(c, sql.ColumnDef{Name: c.Name, Type: action.Type}); err != nil {
+	if err := x.declareType(c, sql.ColumnDef{Name: c.Name, Type: action.Type}); err != nil {
 		return at(action.Type, err)
 	}
 	if c.Rule == catalog.RuleSum && !c.Type.IsNumber() {

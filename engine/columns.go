@@ -113,7 +113,7 @@ func (x *execution) declare(def *catalog.Table, declared []declaration) (err err
 		if serial {
 			typeName.Name, d.Type = integer, &typeName
 		}
-		if err = declareType(c, d.ColumnDef); err == nil && (serial || d.Identity != nil) {
+		if err = x.declareType(c, d.ColumnDef); err == nil && (serial || d.Identity != nil) {
 			err = x.declareIdentity(def, c, d.ColumnDef, serial)
 		}
 		if err != nil {
@@ -182,9 +182,12 @@ func (x *execution) bindDefinition(e sql.Expr, place string, fields []column.Fie
 
 var simpleAggregates = map[string]catalog.Rule{"sum": catalog.RuleSum, "min": catalog.RuleMin, "max": catalog.RuleMax}
 
-func declareType(c *catalog.Column, d sql.ColumnDef) error {
+func (x *execution) declareType(c *catalog.Column, d sql.ColumnDef) error {
 	t, err := planner.ResolveType(d.Type)
 	if err != nil {
+		if _, missing := x.Relation(d.Type.Schema, d.Type.Name); missing == nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
+			return sqlerr.Unsupported("a column of a table's row type")
+		}
 		return err
 	}
 	// PostgreSQL's types are those that are nullable without being told to be.

@@ -30,6 +30,9 @@ func storedSchemaName(name string) string {
 }
 
 func (x *execution) createSchema(st *sql.CreateSchema) error {
+	if err := x.checkOwner(st.Owner); err != nil {
+		return err
+	}
 	if err := x.checkSchemaName(st.Name.Name); err != nil {
 		taken := err.Code == sqlerr.DuplicateSchema
 		if taken && st.Database {
@@ -38,6 +41,14 @@ func (x *execution) createSchema(st *sql.CreateSchema) error {
 		return x.skipIf(st.IfNotExists && taken, err)
 	}
 	return x.apply(catalog.Change{Schemas: []*catalog.Schema{{ID: x.engine.store.NewID(), Name: storedSchemaName(st.Name.Name)}}})
+}
+
+// checkOwner accepts the one role that there is, which owns everything already.
+func (x *execution) checkOwner(role sql.Name) error {
+	if role.Name == "" || x.engine.store.Catalog().Role(role.Name) != nil {
+		return nil
+	}
+	return sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", role.Name).At(role.Position())
 }
 
 func errNoDatabase(name string) error {

@@ -281,6 +281,14 @@ func (f *Filler) check(step *fillStep, v *column.Vector) (badRow int, err error)
 				About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Column: c.Name})
 		}
 	}
+	if c := &f.def.Columns[step.position]; c.Type.Kind == column.Array && !c.Type.Elem.Nullable {
+		for row := range v.Len {
+			if !v.IsNull(row) && column.ArrayCells(v.Str(row)).HasNull() {
+				return row, sqlerr.New(sqlerr.NotNullViolation, "null element in column %q of relation %q, whose type is %s", c.Name, f.def.Name, c.Type).
+					About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Column: c.Name})
+			}
+		}
+	}
 	if step.states == nil {
 		return 0, nil
 	}

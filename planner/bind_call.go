@@ -49,6 +49,9 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 // otherCall binds a call of what is no scalar function.
 func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
 	if agg.Exists(e.Name) {
+		if value, err := k.varyingPercentile(e); value != nil || err != nil {
+			return value, err
+		}
 		return k.aggregateCall(e)
 	}
 	if _, ok := windowFunctions[name]; ok && e.WithinGroup {

@@ -229,10 +229,10 @@ func (k *block) inRange(e *sql.Between, value expr.Expr, bounds ...expr.Expr) (e
 }
 
 func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
-	if e.Type.Fields != "" && !e.Type.Array {
+	if (e.Type.Fields != "" || strings.EqualFold(e.Type.Name, "interval") && e.Type.Args != nil) && !e.Type.Array {
 		return k.intervalCast(e)
 	}
-	to, err := ResolveType(e.Type)
+	to, err := k.castTarget(e.Type)
 	if err != nil {
 		return nil, err
 	}
@@ -263,17 +263,24 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 	return result, nil
 }
 
-// intervalCast binds a cast to an interval of some fields, as in INTERVAL '1 2:30' DAY TO MINUTE.
+// intervalCast binds a cast to an interval of some fields or digits, as in INTERVAL '1 2:30' DAY TO MINUTE.
 func (k *block) intervalCast(e *sql.Cast) (expr.Expr, error) {
-	fields := strings.Fields(e.Type.Fields)
+	fields := strings.Fields("second " + e.Type.Fields)
 	least := fields[len(fields)-1]
-	plain := &sql.Cast{Pos: e.Pos, Expr: e.Expr, Type: &sql.TypeName{Pos: e.Type.Pos, Name: e.Type.Name, Args: e.Type.Args}}
-	if text, ok := e.Expr.(*sql.Literal); ok && text.Kind == sql.String {
+	plain := &sql.Cast{Pos: e.Pos, Expr: e.Expr, Type: &sql.TypeName{Pos: e.Type.Pos, Name: e.Type.Name}}
+	if text, ok := e.Expr.(*sql.Literal); ok && text.Kind == sql.String && e.Type.Fields != "" {
 		plain.Expr = &sql.Literal{Pos: text.Pos, Kind: sql.String, Text: withUnits(text.Text, e.Type.Fields, least)}
 	}
 	value, err := k.explicitCast(plain)
-	if err != nil || least == "second" {
+	if err != nil || least == "second" && e.Type.Args == nil {
 		return value, err
+	}
+	if least == "second" {
+		digits, ok := integerArgs(e.Type.Args, 1, 1)
+		if !ok || digits[0] < 0 {
+			return nil, badType(e.Type, "a precision from 0 to 6")
+		}
+		return k.apply(e, "roundInterval", value, int64Const(int64(digits[0])))
 	}
 	return k.apply(e, "date_trunc", &expr.Const{Value: column.ConstString(column.TypeString, least)}, value)
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
@@ -82,7 +83,7 @@ func (k *block) setValue(e *sql.Call) (expr.Expr, error) {
 	for i, id := range call.columns {
 		names[i], fields[i] = call.function.Fields[i].Name, &expr.Column{Index: id, Of: k.columns[id].Type}
 	}
-	if len(fields) == 1 {
+	if len(fields) == 1 && !strings.Contains(call.function.Name, "_populate_") {
 		return fields[0], nil
 	}
 	return k.record(e, names, fields)

@@ -58,6 +58,29 @@ func ResolveType(name *sql.TypeName) (*column.Type, error) {
 	return t, at(name, err)
 }
 
+// castTarget is ResolveType, and also takes a table's name for the type of its rows.
+func (b *binder) castTarget(name *sql.TypeName) (*column.Type, error) {
+	t, err := ResolveType(name)
+	if err == nil || sqlerr.From(err).Code != sqlerr.UndefinedObject || b.ctx.Catalog == nil || name.Args != nil {
+		return t, err
+	}
+	relation, missing := b.ctx.Catalog.Relation(name.Schema, name.Name)
+	if missing != nil {
+		return nil, err
+	}
+	ref := &sql.TableRef{TableName: sql.TableName{Pos: name.Pos, Schema: name.Schema, Name: name.Name}}
+	var fields []column.Field
+	for _, c := range b.named(ref, relation, b.scopeOf("", name.Name, relation.Fields)).columns {
+		if !c.notInStar {
+			fields = append(fields, column.Field{Name: c.name, Type: c.Type().WithNullable(true)})
+		}
+	}
+	if t = column.RecordOf(fields); name.Array {
+		t = column.ArrayOf(t.WithNullable(true))
+	}
+	return t.WithNullable(true), nil
+}
+
 func resolveType(name *sql.TypeName) (*column.Type, error) {
 	if name.Schema != "" {
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Schema+"."+name.Name)

@@ -126,6 +126,7 @@ type CreateSchema struct {
 	Database    bool
 	IfNotExists bool
 	Name        Name
+	Owner       Name // empty for the current role
 }
 
 // CreateIndex is PostgreSQL's CREATE INDEX. Name and Method are empty, and Where nil, unless written.
@@ -294,6 +295,12 @@ type SetSchema struct {
 	Schema Name
 }
 
+// SetOwner gives the object to a role, or to the current one if Role is empty.
+type SetOwner struct {
+	Pos
+	Role Name
+}
+
 func (*CreateTable) isStatement()            {}
 func (*CreateMaterializedView) isStatement() {}
 func (*Refresh) isStatement()                {}
@@ -319,3 +326,4 @@ func (*Rename) isAlterAction()           {}
 func (*RenameColumn) isAlterAction()     {}
 func (*RenameConstraint) isAlterAction() {}
 func (*SetSchema) isAlterAction()        {}
+func (*SetOwner) isAlterAction()         {}

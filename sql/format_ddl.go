@@ -27,6 +27,7 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.writeIf(s.Database, "CREATE DATABASE ")
 		w.writeIf(!s.Database, "CREATE SCHEMA ")
 		w.createdName(s.IfNotExists, TableName{Name: s.Name.Name})
+		w.writeIf(s.Owner.Name != "", " AUTHORIZATION "+QuoteName(s.Owner.Name))
 	case *CreateIndex:
 		w.createIndex(s)
 	case *Comment:
@@ -132,6 +133,9 @@ func (w *printer) alterAction(action AlterAction) {
 		w.write("RENAME COLUMN ", QuoteName(a.From.Name), " TO ", QuoteName(a.To.Name))
 	case *RenameConstraint:
 		w.write("RENAME CONSTRAINT ", QuoteName(a.From.Name), " TO ", QuoteName(a.To.Name))
+	case *SetOwner:
+		w.writeIf(a.Role.Name == "", "OWNER TO CURRENT_ROLE")
+		w.writeIf(a.Role.Name != "", "OWNER TO "+QuoteName(a.Role.Name))
 	case *SetSchema:
 		w.labelled("SET SCHEMA ", a.Schema.Name)
 	}

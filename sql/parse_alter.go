@@ -32,6 +32,15 @@ func (p *parser) alter(at Pos) Statement {
 	return s
 }
 
+// role reads a role's name, which is empty for the current one.
+func (p *parser) role() Name {
+	if p.isAny("current_user", "current_role", "session_user") {
+		p.advance()
+		return Name{}
+	}
+	return p.name()
+}
+
 // columnWord reads the optional word COLUMN, unless it is a column's name.
 func (p *parser) columnWord() bool {
 	return p.is("column") && p.peek(1).isName() && p.accept("column")
@@ -57,6 +66,8 @@ func (p *parser) alterActions() []AlterAction {
 	switch {
 	case p.accept("add"):
 		return p.add(at)
+	case p.acceptPhrase("owner", "to"):
+		return []AlterAction{&SetOwner{Pos: at, Role: p.role()}}
 	case p.acceptPhrase("drop", "constraint"):
 		drop := &DropConstraint{Pos: at, IfExists: p.acceptPhrase("if", "exists"), Name: p.name()}
 		p.cascade()

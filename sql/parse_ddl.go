@@ -15,9 +15,18 @@ func (p *parser) create(at Pos) Statement {
 		return p.createMaterializedView(at)
 	case p.accept("schema"):
 		s := &CreateSchema{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists")}
-		p.refuseAny("CREATE SCHEMA with ", "authorization")
-		s.Name = p.name()
-		p.refuseAny("CREATE SCHEMA with ", "authorization", "create", "grant")
+		if !p.is("authorization") {
+			s.Name = p.name()
+		}
+		if p.accept("authorization") {
+			if s.Owner = p.role(); s.Name.Name == "" {
+				s.Name = s.Owner
+			}
+		}
+		if s.Name.Name == "" {
+			refuse(at, "a schema named after the current role")
+		}
+		p.refuseAny("CREATE SCHEMA with ", "create", "grant")
 		return s
 	case p.accept("database"):
 		s := &CreateSchema{Pos: at, Database: true, IfNotExists: p.acceptPhrase("if", "not", "exists"), Name: p.name()}

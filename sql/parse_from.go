@@ -98,6 +98,11 @@ func (p *parser) table() TableExpr {
 		r := &RowsFrom{Pos: at, Functions: parenthesized(p, (*parser).listedFunction)}
 		r.Ordinality, r.Alias = p.acceptPhrase("with", "ordinality"), p.tableAlias()
 		return r
+	case p.isAny("current_date", "current_timestamp", "localtimestamp", "localtime", "current_user", "session_user") && p.peek(1).key != "(":
+		f := &TableFunction{Pos: at, Name: p.tok.key}
+		p.advance()
+		p.functionAlias(f)
+		return f
 	case lateral, p.tok.isName() && !p.is("only") && (p.peek(1).key == "(" || p.peek(1).key == "." && p.peek(3).key == "("):
 		f := p.tableFunction()
 		f.Ordinality = p.acceptPhrase("with", "ordinality")

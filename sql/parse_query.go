@@ -65,7 +65,7 @@ func (p *parser) cte() CTE {
 	p.expect("(")
 	cte.Query = p.query()
 	p.expect(")")
-	p.refuseAny("a recursive query with ", "search", "cycle")
+	p.traversalClauses(&cte)
 	return cte
 }
 

@@ -21,9 +21,9 @@ func init() {
 func nan(t *column.Type) *column.Vector { return column.ConstFloat(t, math.NaN()) }
 
 func bindAvg(r *request) (*binding, error) {
-	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
+	if args := r.interval(); args != nil {
 		divide, err := division(r.env, column.TypeInterval, column.TypeFloat64)
-		return &binding{args: r.args, result: column.TypeInterval, chainable: true, newFolder: func() folder {
+		return &binding{args: args, result: column.TypeInterval, chainable: true, newFolder: func() folder {
 			return &mean{sum: new(intervalSum), divide: divide}
 		}}, err
 	}

@@ -60,19 +60,21 @@ func (j jsonJoiner) finish(dst *column.Vector, t *column.Type, rows []*column.Ve
 			return err
 		}
 	}
-	values, separator, open, end := texts[len(texts)-1], ", ", "[", "]"
+	values, breaksLines, open, end := texts[len(texts)-1], false, "[", "]"
 	var keys []string
 	if len(rows) == 2 {
-		if keys, err = objectKeys(texts[0]); err != nil {
+		if keys, err = objectKeys(texts[0], t); err != nil {
 			return err
 		}
 		open, end = "{ ", " }"
 	} else if kind := rows[0].Type.Kind; kind == column.Array || kind == column.Record {
-		separator = ", \n "
+		breaksLines = true
 	}
 	err = joinGroups(dst, column.TypeJSON, ends, open, end, func(text []byte, row int, first bool) []byte {
 		if !first {
-			text = append(text, separator...)
+			if text = append(text, ", "...); breaksLines && !values.IsNull(row) {
+				text = append(text, "\n "...)
+			}
 		}
 		if keys != nil {
 			text = append(append(text, keys[row]...), " : "...)
@@ -99,9 +101,13 @@ func (j jsonJoiner) finish(dst *column.Vector, t *column.Type, rows []*column.Ve
 }
 
 // objectKeys turns JSON scalars into JSON strings.
-func objectKeys(scalars *column.Vector) ([]string, error) {
+func objectKeys(scalars *column.Vector, object *column.Type) ([]string, error) {
 	if scalars.HasNulls() {
-		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "field name must not be null")
+		code := sqlerr.NullValueNotAllowed
+		if object.Kind == column.JSONB {
+			code = sqlerr.InvalidParameterValue
+		}
+		return nil, sqlerr.New(code, "field name must not be null")
 	}
 	for row, text := range scalars.Strings {
 		switch text[0] {

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -131,8 +130,8 @@ func (p *percentile) readFractions(env *fn.Env, direct *column.Vector) (ok bool,
 	for i, fraction := range p.fractions.Floats {
 		if p.fractions.IsNull(i) {
 			p.fractions.Floats[i] = 0
-		} else if !(fraction >= 0 && fraction <= 1) {
-			return false, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %v is not between 0 and 1", fraction)
+		} else if err := fn.CheckPercentile(fraction); err != nil {
+			return false, err
 		}
 	}
 	return true, nil
@@ -149,10 +148,7 @@ func (p *percentile) finish(dst *column.Vector, t *column.Type, rows []*column.V
 	groups.MakeZeros(column.TypeBool, len(ends))
 	err := eachGroup(&groups, ends, func(group, lo, hi int) error {
 		for i, fraction := range p.fractions.Floats {
-			at, place := group*p.fractions.Len+i, max(math.Ceil(fraction*float64(hi-lo))-1, 0)
-			if p.interpolates {
-				place = fraction * float64(hi-lo-1)
-			}
+			at, place := group*p.fractions.Len+i, fn.PercentilePlace(fraction, hi-lo, p.interpolates)
 			copyCell(&from, at, rows[0], lo+int(place))
 			copyCell(&to, at, rows[0], lo+int(math.Ceil(place)))
 			if ways.Floats[at] = place - math.Floor(place); p.fractions.IsNull(i) {

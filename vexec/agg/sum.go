@@ -25,8 +25,8 @@ type summer interface {
 }
 
 func bindSum(r *request) (*binding, error) {
-	if len(r.args) == 1 && r.args[0].Kind == column.Interval {
-		return &binding{args: r.args, result: column.TypeInterval, chainable: true, newFolder: func() folder { return new(intervalSum) }}, nil
+	if args := r.interval(); args != nil {
+		return &binding{args: args, result: column.TypeInterval, chainable: true, newFolder: func() folder { return new(intervalSum) }}, nil
 	}
 	t := r.number()
 	if t == nil {

@@ -173,23 +173,25 @@ func bindSubscript(env *Env, args []Arg) (*Call, error) {
 	}
 	result := args[0].Type.Elem.WithNullable(args[0].Type.Elem.Nullable || !env.ClickHouse)
 	missing, fromEnd := string(column.AppendCell(nil, column.DefaultValue(result), 0)), env.ClickHouse
-	return pushValues(result, sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
-		shape := column.ShapeOf(args[0].Strings[row])
-		place, inside := 0, shape.Dims == len(args)-1
-		for i := 0; inside && i < shape.Dims; i++ {
-			bound, index := shape.Bounds[i], int(args[1+i].Ints[row])
-			if fromEnd && index < 0 {
-				index += bound.Upper() + 1
+	return pushMembers(result, func(members *memberIndex) rowPusher {
+		return func(dst *column.Vector, args []*column.Vector, row int) error {
+			shape := column.ShapeOf(args[0].Strings[row])
+			place, inside := 0, shape.Dims == len(args)-1
+			for i := 0; inside && i < shape.Dims; i++ {
+				bound, index := shape.Bounds[i], int(args[1+i].Ints[row])
+				if fromEnd && index < 0 {
+					index += bound.Upper() + 1
+				}
+				place, inside = place*bound.Len+index-bound.Lower, index >= bound.Lower && index <= bound.Upper()
 			}
-			place, inside = place*bound.Len+index-bound.Lower, index >= bound.Lower && index <= bound.Upper()
+			if inside {
+				dst.PushCell(members.cell(args[0].Strings[row], place))
+			} else {
+				dst.PushCell(missing)
+			}
+			return nil
 		}
-		if inside {
-			dst.PushCell(column.ArrayCells(args[0].Strings[row]).At(place))
-		} else {
-			dst.PushCell(missing)
-		}
-		return nil
-	}), types...), nil
+	}, types...), nil
 }
 
 func bindSlice(_ *Env, args []Arg) (*Call, error) {

@@ -78,8 +78,8 @@ func isStrangeLabel(arg Arg, enum *column.Type) bool {
 // unlimited returns the type as which to read a quoted literal beside a value of type t.
 func unlimited(t *column.Type) *column.Type {
 	switch t = t.WithNullable(false); {
-	case t.Kind == column.Char:
-		return &column.Type{Kind: column.Char}
+	case t.Kind == column.Char, t.Kind == column.VarChar:
+		return &column.Type{Kind: t.Kind}
 	case t.IsText(), t.Kind == column.Unknown:
 		return column.TypeString
 	case t.Kind == column.Date:
@@ -102,7 +102,7 @@ func commonOf(a, b *column.Type) *column.Type {
 	switch {
 	case a.Same(b):
 		return a
-	case a.Kind == column.Char && b.Kind == column.Char:
+	case a.Kind == b.Kind && (a.Kind == column.Char || a.Kind == column.VarChar):
 		return unlimited(a)
 	case textual(a) && textual(b):
 		return column.TypeString
@@ -180,7 +180,7 @@ func Canonical(t *column.Type) *Call {
 	case column.Interval:
 		call = map1(t, t, justifyInterval)
 	case column.JSONB:
-		call = map1(t, t, func(s string) (string, error) { return string(jsonb(s).Canonical()), nil })
+		call = map1(t, t, func(s string) (string, error) { return jsonb(s).SortKey(), nil })
 	case column.Array, column.Record:
 		call = canonicalMembers(t)
 	}

@@ -106,6 +106,10 @@ func bindComparison(env *Env, a, b Arg) (*comparison, error) {
 		return comparisonOf(x, y), nil
 	case x.Kind == column.Char && y.Kind == column.Char, x.Same(y):
 		return comparisonOf(x, y), nil
+	case x.Kind == column.Char && y.Kind == column.VarChar:
+		return comparisonOf(x, unlimited(x)), nil
+	case x.Kind == column.VarChar && y.Kind == column.Char:
+		return comparisonOf(unlimited(y), y), nil
 	}
 	if common := commonOf(x, y); common != nil {
 		return comparisonOf(common, common), nil

@@ -25,6 +25,23 @@ func init() {
 		Description: "The sum of those lengths of time.",
 		Example:     "make_interval(0, 1, 2)", Answer: "1 mon 14 days",
 		Bind: optional(0, func(types ...*column.Type) *Call { return mapRows(column.TypeInterval, makeInterval, types...) }, n, n, n, n, n, n, seconds)})
+	Register(Function{Name: "roundInterval", Signature: "roundInterval(interval, digits)", Description: "Rounds the seconds, as a cast to interval(digits) does.",
+		Example: "roundInterval('1.25 s', 1)", Answer: "00:00:01.3",
+		Bind: fixed(mapRows(column.TypeInterval, roundInterval, column.TypeInterval, column.TypeInt64))})
+}
+
+func roundInterval(args []*column.Vector, row int) (column.Wide, error) {
+	months, days, micros := column.SplitInterval(args[0].Wides[row])
+	unit := int64(1)
+	for range 6 - min(max(args[1].Ints[row], 0), 6) {
+		unit *= 10
+	}
+	rest := micros % unit
+	rounded := micros - rest + 2*rest/unit*unit
+	if rounded != 0 && rounded < 0 != (micros < 0) {
+		return column.Wide{}, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
+	}
+	return column.MakeInterval(months, days, rounded), nil
 }
 
 // Parameters returns the names by which a function's arguments may be given, in order, if it has any.

@@ -126,15 +126,15 @@ func (a *textArena) keep(text []byte) string {
 }
 
 // finder returns the call that gives the part of its first argument that find picks.
-func (f jsonFamily[D]) finder(asText bool, find func(d D, args []*column.Vector, row int) (D, bool), rest ...*column.Type) *Call {
+func (f jsonFamily[D]) finder(asText bool, find func(x *memberIndex, d D, args []*column.Vector, row int) (D, bool), rest ...*column.Type) *Call {
 	result := f.t
 	if asText {
 		result = column.TypeString
 	}
-	return pushValues(result.WithNullable(true), func() rowPusher {
+	return pushMembers(result.WithNullable(true), func(x *memberIndex) rowPusher {
 		var texts textArena
 		return func(dst *column.Vector, args []*column.Vector, row int) error {
-			switch found, ok := find(D(args[0].Strings[row]), args[1:], row); {
+			switch found, ok := find(x, D(args[0].Strings[row]), args[1:], row); {
 			case !ok:
 				dst.PushNull()
 			case asText:
@@ -149,19 +149,21 @@ func (f jsonFamily[D]) finder(asText bool, find func(d D, args []*column.Vector,
 
 // access returns the call that takes a key, an index or a path.
 func (f jsonFamily[D]) access(asText bool, operand *column.Type) *Call {
-	find := func(d D, args []*column.Vector, row int) (D, bool) { return d.Field(args[0].Strings[row]) }
+	find := func(_ *memberIndex, d D, args []*column.Vector, row int) (D, bool) {
+		return d.Field(args[0].Strings[row])
+	}
 	switch operand.Kind {
 	case column.Int64:
-		find = func(d D, args []*column.Vector, row int) (D, bool) {
+		find = func(x *memberIndex, d D, args []*column.Vector, row int) (D, bool) {
 			i := args[0].Ints[row]
 			// PostgreSQL holds a jsonb scalar as an array of one, and lets it show here.
 			if f.t.Kind == column.JSONB && d.Kind().IsScalar() {
 				return d.Trimmed(), i == 0 || i == -1
 			}
-			return d.Element(int(i))
+			return f.element(x, d, int(i))
 		}
 	case column.Array:
-		find = func(d D, args []*column.Vector, row int) (D, bool) {
+		find = func(_ *memberIndex, d D, args []*column.Vector, row int) (D, bool) {
 			ok := true
 			for path := column.ArrayCells(args[0].Strings[row]); ok && path != ""; {
 				if step := path.Next(); step == column.NullCell {
@@ -177,7 +179,7 @@ func (f jsonFamily[D]) access(asText bool, operand *column.Type) *Call {
 }
 
 func (f jsonFamily[D]) extractPath(asText bool, steps int) *Call {
-	return f.finder(asText, func(d D, args []*column.Vector, row int) (D, bool) {
+	return f.finder(asText, func(_ *memberIndex, d D, args []*column.Vector, row int) (D, bool) {
 		ok := true
 		for i := 0; ok && i < len(args); i++ {
 			d, ok = jsonStep(d, args[i].Strings[row])

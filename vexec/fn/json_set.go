@@ -32,6 +32,10 @@ func (f jsonFamily[D]) registerSets() {
 		Description: "A row of an object's fields.", Shaped: f.records(false)})
 	RegisterSet(SetFunction{Name: name + "_to_recordset", Signature: name + "_to_recordset(" + name + ") AS t(name type, ...)",
 		Description: "A row for each object in an array.", Shaped: f.records(true)})
+	RegisterSet(SetFunction{Name: name + "_populate_record", Signature: name + "_populate_record(row, " + name + ")",
+		Description: "The row, with the fields that an object has replaced.", Bind: f.populated(false)})
+	RegisterSet(SetFunction{Name: name + "_populate_recordset", Signature: name + "_populate_recordset(row, " + name + ")",
+		Description: "The row once for each object in an array, with the object's fields.", Bind: f.populated(true)})
 }
 
 // members returns the call whose fields are an object's key, a value, or both.
@@ -66,32 +70,52 @@ func (f jsonFamily[D]) records(many bool) func(*Env, []Arg, []column.Field) (*Se
 		if !accepts(args, f.t) {
 			return nil, nil
 		}
-		fields, options := nullableFields(fields), caster{env: env}.textOptions()
-		return &SetCall{Args: []*column.Type{f.t}, Fields: fields, NewKernel: func() SetKernel {
-			w := &recordWriter[D]{setWriter: newSetWriter(fields), fields: fields}
-			for _, field := range fields {
-				w.decoders = append(w.decoders, column.TextDecoder(field.Type, options))
-			}
-			return func(args []*column.Vector, rows int, emit func([]uint32, *column.Batch) error) (err error) {
-				w.begin(emit)
-				for row := 0; row < rows && err == nil; row++ {
-					switch null := args[0].IsNull(row); {
-					case !null && many:
-						err = w.writeEach(D(args[0].Str(row)), row)
-					case !null:
-						err = w.write(D(args[0].Str(row)), row)
-					case !many:
-						pushFields(w.Cols, column.NullCell)
-						err = w.endRow(row)
-					}
-				}
-				if err != nil {
-					return err
-				}
-				return w.flush()
-			}
-		}}, nil
+		return f.recordCall(env, many, fields, f.t), nil
 	}
+}
+
+func (f jsonFamily[D]) populated(many bool) func(*Env, []Arg) (*SetCall, error) {
+	return func(env *Env, args []Arg) (*SetCall, error) {
+		if len(args) != 2 || args[0].Type.Kind != column.Record || !accepts(args[1:], f.t) {
+			return nil, nil
+		}
+		return f.recordCall(env, many, args[0].Type.Fields, args[0].Type, f.t), nil
+	}
+}
+
+// recordCall takes the JSON last, perhaps after a row that supplies the fields it lacks.
+func (f jsonFamily[D]) recordCall(env *Env, many bool, fields []column.Field, args ...*column.Type) *SetCall {
+	fields, options := nullableFields(fields), caster{env: env}.textOptions()
+	return &SetCall{Args: args, Fields: fields, NewKernel: func() SetKernel {
+		w := &recordWriter[D]{setWriter: newSetWriter(fields), fields: fields}
+		for _, field := range fields {
+			w.decoders = append(w.decoders, column.TextDecoder(field.Type, options))
+		}
+		return func(args []*column.Vector, rows int, emit func([]uint32, *column.Batch) error) (err error) {
+			w.begin(emit)
+			source := args[len(args)-1]
+			for row := 0; row < rows && err == nil; row++ {
+				if w.base = ""; len(args) > 1 && !args[0].IsNull(row) {
+					w.base = column.Cells(args[0].Str(row))
+				}
+				switch null := source.IsNull(row); {
+				case !null && many:
+					err = w.writeEach(D(source.Str(row)), row)
+				case !null:
+					err = w.write(D(source.Str(row)), row)
+				case !many:
+					for i, base := 0, w.base; i < len(fields); i++ {
+						w.Cols[i].PushCell(base.Next())
+					}
+					err = w.endRow(row)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return w.flush()
+		}
+	}}
 }
 
 // recordWriter turns objects into rows.
@@ -101,6 +125,7 @@ type recordWriter[D document[D]] struct {
 	decoders []column.Decoder
 	inputs   textArena
 	input    [1]string
+	base     column.Cells
 }
 
 func (w *recordWriter[D]) writeEach(array D, row int) error {
@@ -117,8 +142,11 @@ func (w *recordWriter[D]) writeEach(array D, row int) error {
 
 func (w *recordWriter[D]) write(object D, row int) error {
 	err := expectJSON(object.Kind(), column.JSONObject, "make a record of")
-	for i := 0; i < len(w.fields) && err == nil; i++ {
-		if value, ok := object.Field(w.fields[i].Name); !ok || value.Kind() == column.JSONNull {
+	for i, base := 0, w.base; i < len(w.fields) && err == nil; i++ {
+		otherwise := base.Next()
+		if value, ok := object.Field(w.fields[i].Name); !ok {
+			w.Cols[i].PushCell(otherwise)
+		} else if value.Kind() == column.JSONNull {
 			w.Cols[i].PushNull()
 		} else if w.inputs.scratch, err = appendInput(w.inputs.scratch[:0], value, w.fields[i].Type); err == nil {
 			w.input[0] = w.inputs.keep(w.inputs.scratch)

@@ -12,7 +12,13 @@ import (
 var registry = map[string]*Function{}
 
 // unsupported lists functions that PostgreSQL has and pgch refuses.
-var unsupported = []string{"convert", "setseed", "to_ascii"}
+var unsupported = strings.Fields(`convert setseed to_ascii hashtext pg_column_size nextval currval lastval setval
+	enum_first enum_last enum_range txid_current inet_merge inet_same_family
+	int4range int8range numrange daterange tsrange tstzrange int4multirange int8multirange nummultirange
+	datemultirange tsmultirange tstzmultirange multirange range_agg range_intersect_agg range_merge
+	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery array_to_tsvector
+	json_to_tsvector jsonb_to_tsvector ts_headline ts_rank ts_rank_cd xpath xpath_exists xmlcomment query_to_xml
+	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz`)
 
 // Register adds a function. Call it from init.
 func Register(f Function) {

@@ -19,13 +19,13 @@ func init() {
 		options := regex.Options{Postgres: true, IgnoreCase: strings.HasSuffix(op.name, "*")}
 		Register(Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
 			Example: "'ABC' " + op.name + " 'b'", Answer: op.answer,
-			Bind: func(_ *Env, args []Arg) (*Call, error) { return bindMatch(args, options, op.name[0] != '!') }})
+			Bind: func(env *Env, args []Arg) (*Call, error) { return bindMatch(env, args, options, op.name[0] != '!') }})
 	}
 	Register(Function{Name: "match", Signature: "match(string, pattern)",
 		Description: "1 if the regular expression, in RE2's syntax, matches anywhere in the string, else 0.",
 		Example:     "match('abc', '^a.c$')", Answer: "1",
-		Bind: func(_ *Env, args []Arg) (*Call, error) {
-			call, err := bindMatch(args, regex.Options{}, true)
+		Bind: func(env *Env, args []Arg) (*Call, error) {
+			call, err := bindMatch(env, args, regex.Options{}, true)
 			if call == nil {
 				return nil, err
 			}
@@ -87,7 +87,7 @@ func (m matchers) matcher(pattern string) (_ *regex.Matcher, err error) {
 	return compiled.NewMatcher(), nil
 }
 
-func bindMatch(args []Arg, options regex.Options, wanted bool) (*Call, error) {
+func bindMatch(env *Env, args []Arg, options regex.Options, wanted bool) (*Call, error) {
 	if !accepts(args, column.TypeString, column.TypeString) {
 		return nil, nil
 	}
@@ -99,6 +99,9 @@ func bindMatch(args []Arg, options regex.Options, wanted bool) (*Call, error) {
 		m, err := source.matcher(pattern)
 		return func(s string) bool { return m.Match(s) == wanted }, err
 	}, column.TypeString, column.TypeString)
+	if t := args[0].Type; t.Kind == column.Char && options.Postgres { // Its padding counts here.
+		return call.after(caster{env: env}.toText(t), relabel(column.TypeString, column.TypeString)), nil
+	}
 	if source.constant != nil && wanted {
 		call.Prefix = source.constant.TextPrefix()
 	}
