@@ -98,7 +98,7 @@ func (k *block) callArguments(e *sql.Call) ([]expr.Expr, error) {
 	return append(args[:last], elementsOf(array.(*expr.Const))...), nil
 }
 
-// positional puts named arguments in their places. Those left out before one are 0.
+// positional puts named arguments in their places. Those that make_interval leaves out are 0.
 func positional(e *sql.Call) ([]sql.Expr, error) {
 	first := slices.IndexFunc(e.Args, func(arg sql.Expr) bool { _, named := arg.(*sql.NamedArg); return named })
 	if first < 0 {
@@ -121,10 +121,17 @@ func positional(e *sql.Call) ([]sql.Expr, error) {
 			args[place] = named.Expr
 		}
 	}
+	for args[len(args)-1] == nil {
+		args = args[:len(args)-1]
+	}
 	for i := range args {
-		if args[i] == nil {
-			args[i] = &sql.Literal{Pos: e.Pos, Kind: sql.Integer, Text: "0"}
+		if args[i] != nil {
+			continue
 		}
+		if !strings.EqualFold(e.Name, "make_interval") {
+			return nil, errorAt(e, sqlerr.UndefinedFunction, "function %s needs its argument %s here", e.Name, parameters[i])
+		}
+		args[i] = &sql.Literal{Pos: e.Pos, Kind: sql.Integer, Text: "0"}
 	}
 	return args, nil
 }

@@ -79,7 +79,8 @@ func (f arithmetic) decimal(a, b Arg, x, y *column.Type, clickHouse bool) *Call 
 		xScale, yScale = result.scale+q.scale, q.scale
 	}
 	// Cutting a Decimal's whole digits to fit is safe only while plenty are left.
-	cramped := !result.fits() && result.scale > column.MaxNarrowDigits && !clickHouse
+	const plenty = 30
+	cramped := !result.fits() && column.MaxDigits-result.scale < plenty && !clickHouse
 	if cramped || max(result.scale, xScale) > column.MaxDigits || !clickHouse && a.known() && b.known() {
 		return nil
 	}

@@ -44,17 +44,6 @@ func roundInterval(args []*column.Vector, row int) (column.Wide, error) {
 	return column.MakeInterval(months, days, rounded), nil
 }
 
-// Parameters returns the names by which a function's arguments may be given, in order, if it has any.
-func Parameters(function string) []string {
-	return strings.Fields(map[string]string{
-		"make_date":        "year month day",
-		"make_time":        "hour min sec",
-		"make_timestamp":   "year month mday hour min sec",
-		"make_timestamptz": "year month mday hour min sec timezone",
-		"make_interval":    "years months weeks days hours mins secs",
-	}[strings.ToLower(function)])
-}
-
 // mapRows is map1 for any number of arguments, which f reads as Flat.
 func mapRows[R value](result *column.Type, f func(args []*column.Vector, row int) (R, error), args ...*column.Type) *Call {
 	return newCall(result, func() Kernel {

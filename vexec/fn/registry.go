@@ -13,7 +13,7 @@ var registry = map[string]*Function{}
 
 // unsupported lists functions that PostgreSQL has and pgch refuses.
 var unsupported = strings.Fields(`convert setseed to_ascii hashtext pg_column_size nextval currval lastval setval
-	enum_first enum_last enum_range txid_current inet_merge inet_same_family
+	enum_first enum_last enum_range txid_current like_escape jsonb_concat jsonb_contains jsonb_contained jsonb_delete inet_merge inet_same_family
 	int4range int8range numrange daterange tsrange tstzrange int4multirange int8multirange nummultirange
 	datemultirange tsmultirange tstzmultirange multirange range_agg range_intersect_agg range_merge
 	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery array_to_tsvector
@@ -60,6 +60,20 @@ func Names() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Parameters returns the names by which a function's arguments may be given, in order, if it has any.
+func Parameters(function string) []string {
+	return strings.Fields(map[string]string{
+		"make_date":        "year month day",
+		"make_time":        "hour min sec",
+		"make_timestamp":   "year month mday hour min sec",
+		"make_timestamptz": "year month mday hour min sec timezone",
+		"make_interval":    "years months weeks days hours mins secs",
+		"jsonb_set":        "jsonb_in path replacement create_if_missing",
+		"jsonb_set_lax":    "jsonb_in path replacement create_if_missing null_value_treatment",
+		"jsonb_insert":     "jsonb_in path replacement insert_after",
+	}[strings.ToLower(function)])
 }
 
 // Resolve binds the named function to its arguments.
