@@ -32,9 +32,12 @@ var modes = []mode{
 	{name: "unoptimized", setup: "SET max_threads = 1; SET disabled_rewrites = '" + optionalRewrites() + "'"},
 }
 
-// optionalRewrites leaves out the one without which a join of large tables tries every pair.
+// optionalRewrites leaves out two that queries rely on, in PostgreSQL too: without
+// one a join of large tables tries every pair, and without the other a function
+// in FROM fails on rows that WHERE rules out. The planner's own tests switch those off.
 func optionalRewrites() string {
-	return strings.Join(slices.DeleteFunc(planner.Rewrites(), func(name string) bool { return name == "find_join_keys" }), ",")
+	needed := func(name string) bool { return name == "find_join_keys" || name == "push_filters" }
+	return strings.Join(slices.DeleteFunc(planner.Rewrites(), needed), ",")
 }
 
 // TestCases runs each file under cases/ on a fresh server. README.md here describes the format.
