@@ -28,6 +28,7 @@ var rewrites = []struct {
 	{"order_joins", orderJoins},
 	{"order_filters", everywhere(orderFilters)},
 	{"find_join_keys", everywhere(findJoinKeys)},
+	{"compare_with_extreme", everywhere(compareWithExtreme)},
 	{"shrink_subqueries", shrinkSubqueries},
 	{"choose_build_side", chooseBuildSides},
 	{"group_for_count_distinct", everywhere(groupForCountDistinct)},

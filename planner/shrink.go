@@ -3,8 +3,11 @@ package planner
 import (
 	"slices"
 
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 const (
@@ -72,4 +75,44 @@ func (b *binder) dropRepeatedKeys(j *join, e *estimator, rows float64) {
 		keys[i].id, j.rightKeys[i] = c.Index, c
 	}
 	j.right = &aggregate{input: j.right, keys: keys}
+}
+
+// compareWithExtreme answers an EXISTS whose only link is an inequality from the
+// subquery's greatest or least value, where the join would try every pair.
+func compareWithExtreme(b *binder, n node) node {
+	j, ok := n.(*join)
+	if !ok || j.kind < semiJoin || j.kind == markJoin || j.gate || len(j.leftKeys) > 0 || len(j.conditions) != 1 {
+		return n
+	}
+	call, ok := j.conditions[0].(*expr.Call)
+	if !ok || !slices.Contains([]string{"<", "<=", ">", ">="}, call.Func.Name) || isVolatile(call) {
+		return n
+	}
+	left, right := outputsOf(j.left), outputsOf(j.right)
+	side, relation := 0, call.Func.Relation
+	if left.covers(call.Args[0]) {
+		side, relation = 1, relation.Swapped()
+	}
+	value, name := call.Args[side], "min"
+	if relation&fn.Greater != 0 {
+		name = "max"
+	}
+	if relation == 0 || !right.covers(value) || !left.covers(call.Args[1-side]) || canFail(value) {
+		return n
+	}
+	env := *b.ctx.Env
+	env.ClickHouse = false // so that no rows give NULL
+	extreme, err := agg.Resolve(&env, name, nil, []*column.Type{value.Type()}, agg.Options{})
+	if err != nil || !extreme.Args[0].Same(value.Type()) || !extreme.Result.Same(value.Type()) {
+		return n
+	}
+	c, args := b.newColumn("", extreme.Result), slices.Clone(call.Args)
+	args[side] = c
+	condition, err := expr.Apply(b.ctx.Env, call.Func.Name, args...)
+	if err != nil {
+		return n
+	}
+	j.conditions = []expr.Expr{condition}
+	j.right = &aggregate{input: j.right, calls: []aggregateCall{{id: c.Index, function: extreme, args: []expr.Expr{value}}}}
+	return j
 }
