@@ -42,7 +42,11 @@ type ledger struct {
 }
 
 func TestKilledServerKeepsEveryAcknowledgedInsertOnce(t *testing.T) {
-	const rounds, writers, insertsPerRound = 15, 6, 60
+	const writers, insertsPerRound = 6, 60
+	rounds := 15
+	if testing.Short() {
+		rounds = 5
+	}
 	s := startServer(t)
 	execute(t, s.connect(), killSchema...)
 	random := rand.New(rand.NewPCG(1, 2))

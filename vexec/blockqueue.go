@@ -12,6 +12,7 @@ import (
 type blockQueue struct {
 	mu      sync.Mutex
 	opened  sync.Cond
+	planned []*segmentPlan // come before those waiting
 	waiting []column.SegmentOpener
 	opening int
 	shares  []share // by worker
@@ -24,8 +25,8 @@ type share struct {
 	next, end int
 }
 
-func newBlockQueue(openers []column.SegmentOpener, workers int) *blockQueue {
-	q := &blockQueue{waiting: openers, shares: make([]share, workers)}
+func newBlockQueue(planned []*segmentPlan, openers []column.SegmentOpener, workers int) *blockQueue {
+	q := &blockQueue{planned: planned, waiting: openers, shares: make([]share, workers)}
 	q.opened.L = &q.mu
 	return q
 }
@@ -51,15 +52,14 @@ func (q *blockQueue) next(worker int, plan func(column.Segment) (*segmentPlan, e
 			}
 			own.next++
 			return own.plan, block, nil
+		case len(q.planned) > 0:
+			*own, q.planned = share{plan: q.planned[0], end: q.planned[0].count()}, q.planned[1:]
 		case len(q.waiting) > 0:
 			p, err := q.open(plan)
 			if err != nil {
 				return nil, 0, err
 			}
-			*own = share{plan: p, end: len(p.blocks)}
-			if p.blocks == nil {
-				own.end = p.segment.Blocks()
-			}
+			*own = share{plan: p, end: p.count()}
 		case q.steal(own):
 		case q.opening > 0:
 			q.opened.Wait()

@@ -173,6 +173,9 @@ func expectRows(t *testing.T, p *Program, want []row, ordered bool) {
 
 // forSeeds runs a test on small tables, and now and then on ones of many blocks.
 func forSeeds(t *testing.T, seeds, manyRows int, test func(t *testing.T, r *rand.Rand, maxRows int)) {
+	if testing.Short() {
+		seeds /= 4
+	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			maxRows := []int{4, 300}[seed%2]

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/expr"
@@ -23,7 +24,7 @@ type scanWorker struct {
 	plan    *segmentPlan
 	block   int
 	readers []column.BlockReader
-	vectors []column.Vector
+	vectors []*column.Vector // from blockVectors, for the time of a run
 }
 
 // segmentPlan is what bounds have told about a segment.
@@ -43,7 +44,7 @@ func (n *Scan) compile() operator {
 		w := &scanWorker{
 			conditions: newConditions(n.Filters),
 			readers:    make([]column.BlockReader, len(n.Columns)),
-			vectors:    make([]column.Vector, len(n.Columns)),
+			vectors:    make([]*column.Vector, len(n.Columns)),
 		}
 		w.fetch = w.read
 		return w
@@ -73,10 +74,20 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 	if !op.mayReorder(want) {
 		workers = 1
 	}
-	queue := newBlockQueue(openers, workers)
+	var planned []*segmentPlan
+	if stored, ok := op.From.(Stored); ok && !stored.Final && workers > 1 && len(op.Filters) > 0 {
+		var rows int
+		if planned, rows, err = op.survey(openers); err != nil {
+			return err
+		}
+		if openers = openers[len(planned):]; len(openers) == 0 {
+			workers = r.workersFor(rows)
+		}
+	}
+	queue := newBlockQueue(planned, openers, workers)
 	return parallel(workers, queue.stop, func(worker int) error {
 		w := op.workers.of(worker)
-		defer w.use(nil)
+		defer w.finish()
 		plan := func(segment column.Segment) (*segmentPlan, error) { return op.plan(w, segment) }
 		for {
 			if err := r.ctx.Err(); err != nil {
@@ -94,6 +105,26 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 			}
 		}
 	})
+}
+
+// survey plans the first segments and counts the rows that bounds leave in them,
+// so that a lookup by key wakes no other core. It stops once one is worth waking.
+func (op *scanOp) survey(openers []column.SegmentOpener) (planned []*segmentPlan, rows int, err error) {
+	const maxSurveyed = 64 // judging more takes longer than waking a core
+	for _, opener := range openers[:min(len(openers), maxSurveyed)] {
+		segment, err := opener.Open()
+		if err != nil {
+			return nil, 0, err
+		}
+		p, err := op.plan(op.workers.of(0), segment)
+		if err != nil {
+			return nil, 0, err
+		}
+		if planned, rows = append(planned, p), rows+min(opener.Rows, p.count()*column.BlockRows); rows >= minParallelRows {
+			break
+		}
+	}
+	return planned, rows, nil
 }
 
 func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
@@ -193,6 +224,14 @@ func (op *scanOp) judge(w *scanWorker, p *segmentPlan, filter int) error {
 	return nil
 }
 
+// count returns how many blocks are worth reading.
+func (p *segmentPlan) count() int {
+	if p.blocks == nil {
+		return p.segment.Blocks()
+	}
+	return len(p.blocks)
+}
+
 func (p *segmentPlan) listBlocks() {
 	if p.blocks == nil {
 		p.blocks = make([]int, p.segment.Blocks())
@@ -249,5 +288,22 @@ func (w *scanWorker) read(col int) (*column.Vector, error) {
 		}
 		w.readers[col] = reader
 	}
-	return &w.vectors[col], w.readers[col].Read(&w.vectors[col], w.block)
+	if w.vectors[col] == nil {
+		w.vectors[col] = blockVectors.Get().(*column.Vector)
+	}
+	return w.vectors[col], w.readers[col].Read(w.vectors[col], w.block)
+}
+
+// blockVectors spares a scan of one block the clearing of new memory, which takes longer than decoding.
+var blockVectors = sync.Pool{New: func() any { return new(column.Vector) }}
+
+// finish gives back what the worker holds during a run.
+func (w *scanWorker) finish() {
+	w.use(nil)
+	for col, v := range w.vectors {
+		if v != nil {
+			v.Dict, w.vectors[col] = nil, nil
+			blockVectors.Put(v)
+		}
+	}
 }

@@ -2,6 +2,8 @@ package expr
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -13,6 +15,7 @@ type Evaluator struct {
 	root  node
 	truth truth
 	rows  []uint32
+	used  bool
 }
 
 // node is a compiled expression. Its result is valid until its next eval.
@@ -33,6 +36,25 @@ func (ev *Evaluator) Eval(b *column.Batch) (*column.Vector, error) { return ev.r
 // Select returns the rows of b for which a boolean expression is true,
 // ascending. They are valid until the next call.
 func (ev *Evaluator) Select(b *column.Batch) ([]uint32, error) {
+	comparison, _ := ev.root.(*callNode)
+	if ev.used || comparison == nil || comparison.call.Relate == nil {
+		return ev.selectRows(b)
+	}
+	// The first block of a lookup by key is its last, and clearing new memory
+	// for it would take longer than the comparison. So the memory is borrowed.
+	loan := selectionLoans.Get().(*selectionLoan)
+	ev.used, ev.rows, comparison.out = true, loan.rows[:], column.Vector{Codes: loan.flags[:0]}
+	rows, err := ev.selectRows(b)
+	ev.rows, comparison.out = slices.Clone(rows), column.Vector{}
+	selectionLoans.Put(loan)
+	return ev.rows, err
+}
+
+type selectionLoan struct{ flags, rows [column.BlockRows]uint32 }
+
+var selectionLoans = sync.Pool{New: func() any { return new(selectionLoan) }}
+
+func (ev *Evaluator) selectRows(b *column.Batch) ([]uint32, error) {
 	var v *column.Vector
 	var err error
 	if and, ok := ev.root.(*logicNode); ok && !and.or {
