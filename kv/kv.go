@@ -69,7 +69,7 @@ func Open(fs vfs.FS, dir string, logger *slog.Logger) (*DB, error) {
 		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	store, err := pebble.Open(dir, &pebble.Options{
-		FS: fs, Lock: lock, Logger: pebbleLogger{logger},
+		FS: zeroAheadFS{fs}, Lock: lock, Logger: pebbleLogger{logger},
 		FormatMajorVersion: pebbleFormat, MemTableSize: memTableSize,
 	})
 	if err != nil {
