@@ -2,6 +2,7 @@ package column
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column/kernel"
 )
@@ -18,7 +19,8 @@ type CodeMap struct {
 	dict  Dictionary
 	first uint32   // the code of slots[0]
 	slots []uint32 // the number plus one, or 0 for an entry not met
-	// met counts the entries that rows have brought. The first swept slots are all filled.
+	// met counts the entries that rows have brought out of order. The first swept
+	// slots are all filled.
 	met, swept int
 	// unsweepable means that some entry failed, which matters only if a row has it.
 	unsweepable bool
@@ -90,7 +92,9 @@ func (m *CodeMap) meet(positions []uint32, resolve Resolver) error {
 			missing = append(missing, m.first+at)
 		}
 	}
-	m.missing, m.met = missing, m.met+len(missing)
+	if m.missing = missing; !slices.IsSorted(missing) {
+		m.met += len(missing)
+	}
 	m.dict = nil // pending slots must not outlive a failure
 	if err := m.fill(dict, resolve); err != nil {
 		return err
