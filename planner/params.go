@@ -88,7 +88,11 @@ func (b *binder) inferFromCall(name string, args []expr.Expr) []expr.Expr {
 	}
 	if err == nil {
 		for i, arg := range args {
-			args[i] = b.infer(arg, unrestricted(call.Args[i]))
+			wanted := call.Args[i]
+			if wanted.Kind == column.VarChar { // PostgreSQL has no operator on varchar, and uses text's
+				wanted = column.TypeString
+			}
+			args[i] = b.infer(arg, unrestricted(wanted))
 		}
 	}
 	return args

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 func pgError(t *testing.T, err error, code string) *pgconn.PgError {
@@ -110,6 +111,20 @@ func TestBadRowNamesItsPlaceAndStoresNothing(t *testing.T) {
 	}
 	if stored := count(t, conn, "t") + count(t, conn, "v"); stored != 0 {
 		t.Errorf("%d rows were stored", stored)
+	}
+}
+
+func TestParametersGetPostgreSQLsTypes(t *testing.T) {
+	t.Parallel()
+	conn := startServer(t).connect()
+	execute(t, conn, "CREATE TABLE t (id bigint, code varchar(8), price numeric(8, 2), at timestamptz)")
+	described, err := conn.Prepare(t.Context(), "", "SELECT $1 FROM t WHERE id = ANY($2) AND code = $3 AND price > $4 AND at < $5 LIMIT $6")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []uint32{pgtype.TextOID, pgtype.Int8ArrayOID, pgtype.TextOID, pgtype.NumericOID, pgtype.TimestamptzOID, pgtype.Int8OID}
+	if !reflect.DeepEqual(described.ParamOIDs, want) {
+		t.Errorf("got %v, want %v", described.ParamOIDs, want)
 	}
 }
 
