@@ -30,8 +30,11 @@ func bindArrayAgg(r *request) (*binding, error) {
 		t = r.values()[0]
 	}
 	b := &binding{args: []*column.Type{t}, result: column.ArrayOf(t), keepsNulls: int(flag(!r.clickHouse))}
+	b.neverNull = r.clickHouse && t.Kind != column.Array
 	b.finish = func(dst *column.Vector, t *column.Type, rows []*column.Vector, ends []uint32) error {
-		column.Implode(dst, t, rows[0], ends)
+		if column.Implode(dst, t, rows[0], ends); b.neverNull {
+			return nil
+		}
 		return eachGroup(dst, ends, func(int, int, int) error { return nil })
 	}
 	if t.Kind == column.Array {
