@@ -13,6 +13,7 @@ import (
 // Evaluator computes one expression for batch after batch, reusing its memory.
 type Evaluator struct {
 	root  node
+	of    *column.Type
 	truth truth
 	rows  []uint32
 	used  bool
@@ -25,17 +26,25 @@ type node interface {
 
 // NewEvaluator compiles e.
 func NewEvaluator(e Expr) *Evaluator {
-	return &Evaluator{root: compiler{dictionaries: true}.compile(e)}
+	return &Evaluator{of: e.Type(), root: compiler{dictionaries: true}.compile(e)}
 }
 
 // Eval returns the expression's value for each row of b, which has at least
 // one. The result is valid until the next call and may be one of b's vectors.
 // Only the columns that the expression names are touched.
-func (ev *Evaluator) Eval(b *column.Batch) (*column.Vector, error) { return ev.root.eval(b) }
+func (ev *Evaluator) Eval(b *column.Batch) (*column.Vector, error) {
+	if b.Len == 0 { // kernels count on at least one row
+		return &column.Vector{Type: ev.of}, nil
+	}
+	return ev.root.eval(b)
+}
 
 // Select returns the rows of b for which a boolean expression is true,
 // ascending. They are valid until the next call.
 func (ev *Evaluator) Select(b *column.Batch) ([]uint32, error) {
+	if b.Len == 0 {
+		return nil, nil
+	}
 	comparison, _ := ev.root.(*callNode)
 	if ev.used || comparison == nil || comparison.call.Relate == nil {
 		return ev.selectRows(b)
