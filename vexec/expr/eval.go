@@ -29,9 +29,9 @@ func NewEvaluator(e Expr) *Evaluator {
 	return &Evaluator{of: e.Type(), root: compiler{dictionaries: true}.compile(e)}
 }
 
-// Eval returns the expression's value for each row of b, which has at least
-// one. The result is valid until the next call and may be one of b's vectors.
-// Only the columns that the expression names are touched.
+// Eval returns the expression's value for each row of b. The result is valid
+// until the next call and may be one of b's vectors. Only the columns that the
+// expression names are touched.
 func (ev *Evaluator) Eval(b *column.Batch) (*column.Vector, error) {
 	if b.Len == 0 { // kernels count on at least one row
 		return &column.Vector{Type: ev.of}, nil
