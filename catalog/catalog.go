@@ -30,52 +30,6 @@ type Schema struct {
 	Comment string `json:",omitempty"`
 }
 
-// Engine says what a merge does with rows that share a sorting key.
-type Engine string
-
-const (
-	MergeTree            Engine = "MergeTree"
-	SummingMergeTree     Engine = "SummingMergeTree"
-	AggregatingMergeTree Engine = "AggregatingMergeTree"
-	Null                 Engine = "Null"
-)
-
-// Rule says how a column's values combine when rows with one sorting key merge.
-// A State column always merges by its own function.
-type Rule string
-
-const (
-	// NoRule is the engine's default. SummingMergeTree sums a number that is in
-	// no key. In AggregatingMergeTree a number keeps rows apart even when equal.
-	// Any other column acts as RuleKey.
-	NoRule  Rule = ""
-	RuleKey Rule = "key" // rows that differ in this column stay apart
-	RuleSum Rule = "sum"
-	RuleMin Rule = "min"
-	RuleMax Rule = "max"
-	// RuleState is never stored: it is what RuleFor says of a State column.
-	RuleState Rule = "state"
-)
-
-// MergesRows reports whether rows that share a sorting key may combine.
-func (e Engine) MergesRows() bool { return e == SummingMergeTree || e == AggregatingMergeTree }
-
-// RuleFor returns the rule in force for a column that is in no key, under an
-// engine that merges rows. NoRule then means that the column keeps all rows apart.
-func (e Engine) RuleFor(c Column) Rule {
-	switch {
-	case c.Type.Kind == column.State:
-		return RuleState
-	case c.Rule != NoRule:
-		return c.Rule
-	case !c.Type.IsNumber():
-		return RuleKey
-	case e == SummingMergeTree:
-		return RuleSum
-	}
-	return NoRule
-}
-
 // Settings is what a definition's SQL text meant when it was created.
 type Settings struct {
 	Dialect string
@@ -107,6 +61,10 @@ type Column struct {
 	Name    string
 	Type    *column.Type
 	Default string `json:",omitempty"` // SQL
+	// Computed says what Default is, if it is more than a default.
+	Computed Computed `json:",omitempty"`
+	// TTL is SQL for the instant from which a row shows the column's default.
+	TTL string `json:",omitempty"`
 	// Settings are those of Default, where they are not the table's.
 	Settings Settings `json:",omitzero"`
 	// Postgres marks a column declared with one of PostgreSQL's types. If it is left
@@ -120,6 +78,18 @@ type Column struct {
 	Added   *Value `json:",omitempty"`
 	Comment string `json:",omitempty"`
 }
+
+// Computed tells apart the columns that an INSERT without a list, and "*", leave out.
+type Computed string
+
+const (
+	// Materialized is stored, and always filled by its expression.
+	Materialized Computed = "MATERIALIZED"
+	// Alias is not stored: its expression runs where it is read.
+	Alias Computed = "ALIAS"
+	// Ephemeral is neither stored nor read. It takes a value for other columns' expressions.
+	Ephemeral Computed = "EPHEMERAL"
+)
 
 // Identity is the sequence that fills an identity or serial column, which has no Default.
 type Identity struct {
@@ -195,78 +165,24 @@ type Table struct {
 	LastColumnID uint32 `json:",omitempty"`
 	Engine       Engine
 	// SumsListed says that the engine names the columns to sum, so no later one is.
-	SumsListed  bool     `json:",omitempty"`
-	OrderBy     []string `json:",omitempty"` // SQL, one expression each
-	PartitionBy []string `json:",omitempty"` // likewise
-	Settings    Settings
+	SumsListed bool `json:",omitempty"`
+	// Version, Sign and IsDeleted are the IDs of the columns that a Replacing or Collapsing engine names, or 0.
+	Version, Sign, IsDeleted uint32   `json:",omitempty"`
+	OrderBy                  []string `json:",omitempty"` // SQL, one expression each
+	PartitionBy              []string `json:",omitempty"` // likewise
+	Settings                 Settings
 	// Owner is the view whose implicit target this is. Such a table has no name
 	// of its own that a statement could use, and goes when its view does.
-	Owner   ID      `json:",omitempty"`
-	Checks  []Check `json:",omitempty"` // by name
-	Indexes []Index `json:",omitempty"`
+	Owner       ID          `json:",omitempty"`
+	Checks      []Check     `json:",omitempty"` // by name
+	Indexes     []Index     `json:",omitempty"`
+	TTL         []TTLRule   `json:",omitempty"`
+	SkipIndexes []SkipIndex `json:",omitempty"`
+	Summaries   []Summary   `json:",omitempty"`
 	// Unlogged is only reported: such a table is as durable as any.
 	Unlogged bool     `json:",omitempty"`
 	OnCommit OnCommit `json:",omitempty"`
 	Comment  string   `json:",omitempty"`
-}
-
-// ViewKind says how a view gets its rows.
-type ViewKind string
-
-const (
-	// Trigger is a materialized view that runs on each insert into its sources.
-	// Reading it, or writing to it, reaches its target.
-	Trigger ViewKind = ""
-	// Plain is a view whose query runs where it is read.
-	Plain ViewKind = "plain"
-	// Exact is a materialized view that always holds what its query would return.
-	Exact ViewKind = "exact"
-)
-
-// View is a stored query.
-type View struct {
-	ID           ID
-	Schema, Name string
-	Kind         ViewKind `json:",omitempty"`
-	// Query is SQL as it was written. Bindings say what its names meant then.
-	Query    string
-	Bindings []Binding `json:",omitempty"`
-	Settings Settings
-	// Reads are all the tables and views that the query names.
-	Reads   []ID
-	Comment string `json:",omitempty"`
-
-	// Outputs are the columns of a plain or exact view.
-	Outputs []Column `json:",omitempty"`
-	// Indexes and Unpopulated, which is WITH NO DATA, are for an exact view.
-	Indexes     []Index `json:",omitempty"`
-	Unpopulated bool    `json:",omitempty"`
-
-	// Sources are the tables whose inserts fire a trigger view.
-	Sources []ID `json:",omitempty"`
-	Target  ID   `json:",omitempty"`
-	// Columns are the IDs of the target's columns that the query's outputs fill.
-	Columns []uint32 `json:",omitempty"`
-}
-
-// Binding is a name in a view's query, and the relation that it found when the
-// view was created. So a view follows renames, and its "*" gains no columns.
-type Binding struct {
-	// Schema and Name are as written. Schema may be empty.
-	Schema, Name string
-	// In and Found were the relation's own schema and name. ID is 0 for a virtual table.
-	In, Found string
-	ID        ID `json:",omitempty"`
-	// Columns are all that the relation had.
-	Columns []BoundColumn `json:",omitempty"`
-}
-
-// BoundColumn is a column under the name by which a view knows it.
-type BoundColumn struct {
-	ID   uint32
-	Name string
-	// Used says that the query reads the column, so that it cannot be dropped.
-	Used bool `json:",omitempty"`
 }
 
 // Role is a user who can log in.
@@ -323,14 +239,8 @@ func (t *Table) PrimaryKey() *Index {
 func (t *Table) Clone() *Table {
 	c := *t
 	c.Columns, c.Checks, c.Indexes = slices.Clone(t.Columns), slices.Clone(t.Checks), cloneIndexes(t.Indexes)
+	c.TTL, c.SkipIndexes, c.Summaries = slices.Clone(t.TTL), slices.Clone(t.SkipIndexes), slices.Clone(t.Summaries)
 	c.OrderBy, c.PartitionBy = slices.Clone(t.OrderBy), slices.Clone(t.PartitionBy)
-	return &c
-}
-
-// Clone returns a copy whose Outputs and Indexes may be changed.
-func (v *View) Clone() *View {
-	c := *v
-	c.Outputs, c.Indexes = slices.Clone(v.Outputs), cloneIndexes(v.Indexes)
 	return &c
 }
 

@@ -1,0 +1,53 @@
+package catalog
+
+import "github.com/pgch/pgch/column"
+
+// Engine says what a merge does with rows that share a sorting key.
+type Engine string
+
+const (
+	MergeTree                    Engine = "MergeTree"
+	SummingMergeTree             Engine = "SummingMergeTree"
+	AggregatingMergeTree         Engine = "AggregatingMergeTree"
+	ReplacingMergeTree           Engine = "ReplacingMergeTree"
+	CollapsingMergeTree          Engine = "CollapsingMergeTree"
+	VersionedCollapsingMergeTree Engine = "VersionedCollapsingMergeTree"
+	Memory                       Engine = "Memory"
+	Null                         Engine = "Null"
+)
+
+// Rule says how a column's values combine when rows with one sorting key merge.
+// A State column always merges by its own function.
+type Rule string
+
+const (
+	// NoRule is the engine's default. SummingMergeTree sums a number that is in
+	// no key. In AggregatingMergeTree a number keeps rows apart even when equal.
+	// Any other column acts as RuleKey.
+	NoRule  Rule = ""
+	RuleKey Rule = "key" // rows that differ in this column stay apart
+	RuleSum Rule = "sum"
+	RuleMin Rule = "min"
+	RuleMax Rule = "max"
+	// RuleState is never stored: it is what RuleFor says of a State column.
+	RuleState Rule = "state"
+)
+
+// MergesRows reports whether rows that share a sorting key may combine.
+func (e Engine) MergesRows() bool { return e == SummingMergeTree || e == AggregatingMergeTree }
+
+// RuleFor returns the rule in force for a column that is in no key, under an
+// engine that merges rows. NoRule then means that the column keeps all rows apart.
+func (e Engine) RuleFor(c Column) Rule {
+	switch {
+	case c.Type.Kind == column.State:
+		return RuleState
+	case c.Rule != NoRule:
+		return c.Rule
+	case !c.Type.IsNumber():
+		return RuleKey
+	case e == SummingMergeTree:
+		return RuleSum
+	}
+	return NoRule
+}
