@@ -35,6 +35,8 @@ type Env struct {
 	Inserted *column.Batch
 	// Workers is the most goroutines to use, the caller's among them. 0 means one per core.
 	Workers int
+	// Meter, if not nil, counts the rows that are read.
+	Meter *Meter
 }
 
 // Program is a plan ready to run. It may run again and again, though not

@@ -13,6 +13,7 @@ type scanOp struct {
 	// cutoff, if not nil, belongs to a top-N that reads this scan directly.
 	cutoff  *cutoff
 	workers perWorker[scanWorker]
+	meter   *Meter // of the current run, or nil
 }
 
 type scanWorker struct {
@@ -23,6 +24,8 @@ type scanWorker struct {
 
 	plan    *segmentPlan
 	block   int
+	skipped bool // the cutoff ruled the block out
+	bytes   int  // decoded from the block
 	readers []column.BlockReader
 	vectors []*column.Vector // from blockVectors, for the time of a run
 }
@@ -65,6 +68,10 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 	for _, opener := range openers {
 		r.sourceRows += opener.Rows
 	}
+	if op.meter = r.env.Meter; op.readsBuffer() {
+		op.meter = nil
+	}
+	op.meter.expect(r.sourceRows)
 	if op.cutoff != nil && op.cutoff.key.Descending {
 		// Later parts tend to hold later times and larger ids.
 		openers = slices.Clone(openers)
@@ -100,7 +107,13 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 			if err := op.scanBlock(w, p, block); err != nil {
 				return err
 			}
-			if err := w.emit(worker, op.Outputs, emit); err != nil {
+			err = w.emit(worker, op.Outputs, emit)
+			if w.skipped {
+				op.meter.expect(-p.segment.Rows(block))
+			} else {
+				op.meter.read(p.segment.Rows(block), w.bytes)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -156,6 +169,12 @@ func (op *scanOp) runInserted(r *run, emit sink) error {
 		}
 	}
 	return w.emit(0, op.Outputs, emit)
+}
+
+// readsBuffer reports whether the rows were made by the plan itself.
+func (op *scanOp) readsBuffer() bool {
+	_, ok := op.From.(Buffered)
+	return ok
 }
 
 func (op *scanOp) mayReorder(want ordering) bool {
@@ -244,11 +263,11 @@ func (p *segmentPlan) listBlocks() {
 // scanBlock leaves in w's sieve the rows of a block that pass.
 func (op *scanOp) scanBlock(w *scanWorker, p *segmentPlan, block int) error {
 	w.use(p)
-	w.block = block
+	w.block, w.skipped, w.bytes = block, false, 0
 	w.start(len(op.Columns), p.segment.Rows(block))
 	if op.cutoff != nil {
 		if p.keyBounds != nil && op.cutoff.excludes(p.keyBounds, block) {
-			w.left.Len = 0
+			w.left.Len, w.skipped = 0, true
 		} else if c := w.cutoff.current(op.cutoff); c != nil {
 			if err := w.apply(c); err != nil {
 				return err
@@ -291,7 +310,11 @@ func (w *scanWorker) read(col int) (*column.Vector, error) {
 	if w.vectors[col] == nil {
 		w.vectors[col] = blockVectors.Get().(*column.Vector)
 	}
-	return w.vectors[col], w.readers[col].Read(w.vectors[col], w.block)
+	if err := w.readers[col].Read(w.vectors[col], w.block); err != nil {
+		return nil, err
+	}
+	w.bytes += meteredBytes(w.vectors[col])
+	return w.vectors[col], nil
 }
 
 // blockVectors spares a scan of one block the clearing of new memory, which takes longer than decoding.
