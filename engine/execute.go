@@ -171,14 +171,13 @@ func (x *execution) dispatch() (string, error) {
 		return x.analyze(tree)
 	case *sql.Use:
 		return "USE", x.useDatabase(tree)
-	case *sql.ShowDatabases:
-		return "SHOW", x.showDatabases()
 	case *sql.Truncate:
 		return "TRUNCATE TABLE", x.truncate(tree)
 	case *sql.Optimize:
 		return "OPTIMIZE", x.optimize(tree)
-	case *sql.ShowTables:
-		return "SHOW", x.showTables(tree)
+	case *sql.ShowList:
+		_, err := x.send(x.planList(tree))
+		return "SHOW", err
 	case *sql.Show:
 		return "SHOW", x.show(tree)
 	case *sql.Set:

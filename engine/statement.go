@@ -117,10 +117,8 @@ func (x *execution) describe() ([]column.Field, error) {
 			_, err := x.arguments(tree, prepared)
 			return nil, err
 		}
-	case *sql.ShowDatabases:
-		return databaseFields, nil
-	case *sql.ShowTables:
-		return fieldsOf(x.planShowTables(tree))
+	case *sql.ShowList:
+		return fieldsOf(x.planList(tree))
 	case *sql.Explain:
 		_, err := x.plan(tree.Query)
 		return explainFields, err

@@ -4,22 +4,28 @@ package sql
 // SELECT INTO is one too.
 type CreateTable struct {
 	Pos
-	Temporary, Unlogged bool
-	OnCommit            OnCommit
-	IfNotExists         bool
-	Name                TableName
-	Columns             []ColumnDef
-	Copies              []LikeClause
+	OrReplace, Temporary, Unlogged bool
+	OnCommit                       OnCommit
+	IfNotExists                    bool
+	Name                           TableName
+	Columns                        []ColumnDef
+	Copies                         []LikeClause
 	// Checks holds every CHECK in order, those written on a column included.
-	Checks  []Check
-	Storage Storage
+	Checks      []Check
+	Indexes     []SkipIndex
+	Projections []Projection
+	Storage     Storage
+	Comment     string
 	// Like is the table of "AS other", whose columns, and whose storage unless
 	// an engine is given, the new table takes.
-	Like  *TableName
+	Like *TableName
+	// Clone is CLONE AS, which takes the rows of Like too.
+	Clone bool
 	Query *Query
 	// ColumnNames renames the first columns of Query. Columns is then nil.
 	ColumnNames []Name
-	NoData      bool
+	// NoData is WITH NO DATA, or EMPTY.
+	NoData bool
 }
 
 // OnCommit is what the end of a transaction does to a temporary table.
@@ -50,13 +56,18 @@ type Check struct {
 // ColumnDef defines one column. Type is nil only if Default is not. The serial types are left as written.
 type ColumnDef struct {
 	Pos
-	Name     string
-	Type     *TypeName
-	Null     Nullability
-	Default  Expr
+	Name    string
+	Type    *TypeName
+	Null    Nullability
+	Default Expr
+	// Computed is the word before Default, unless that is DEFAULT: MATERIALIZED, ALIAS or
+	// EPHEMERAL. Only the last may have no Default.
+	Computed string
 	Identity *Identity // nil if absent
 	// Codecs is the list in CODEC(...). A codec with no parentheses has no Args.
-	Codecs []*Call
+	Codecs  []*Call
+	TTL     Expr
+	Comment *Literal
 }
 
 // Identity is GENERATED ALWAYS or BY DEFAULT AS IDENTITY. Start and Increment
@@ -85,6 +96,8 @@ type Storage struct {
 	PrimaryKey []Expr
 	// PrimaryKeyName is what CONSTRAINT called the key, if anything.
 	PrimaryKeyName string
+	SampleBy       []Expr
+	TTL            []TTLRule
 	Settings       []Option
 }
 
@@ -92,15 +105,22 @@ type Storage struct {
 // of its own. With neither To nor an engine, the dialect decides what it means.
 type CreateMaterializedView struct {
 	Pos
-	IfNotExists bool
-	Name        TableName
+	OrReplace, IfNotExists bool
+	Name                   TableName
+	// Schedule is nil but for a refreshable view, which has no Populate.
+	Schedule    *Schedule
+	Populate    bool
 	To          *TableName
 	Columns     []ColumnDef
+	Indexes     []SkipIndex
+	Projections []Projection
+	Comment     string
 	Storage     Storage
 	Query       *Query
 	// ColumnNames renames the first columns of Query. Columns is then nil.
 	ColumnNames []Name
-	NoData      bool
+	// NoData is WITH NO DATA, or EMPTY.
+	NoData bool
 }
 
 // Refresh is REFRESH MATERIALIZED VIEW, with or without CONCURRENTLY.
@@ -118,6 +138,7 @@ type CreateView struct {
 	// ColumnNames renames the first columns of Query.
 	ColumnNames []Name
 	Query       *Query
+	Comment     string
 }
 
 // CreateSchema makes an empty schema. Database marks the spelling CREATE DATABASE.
@@ -129,7 +150,7 @@ type CreateSchema struct {
 	Owner       Name // empty for the current role
 }
 
-// CreateIndex is PostgreSQL's CREATE INDEX. Name and Method are empty, and Where nil, unless written.
+// CreateIndex is CREATE INDEX. What was not written is zero.
 type CreateIndex struct {
 	Pos
 	IfNotExists bool
@@ -139,6 +160,9 @@ type CreateIndex struct {
 	Keys        []OrderItem
 	Include     []Name
 	Where       Expr
+	// Type and Granularity are as in a SkipIndex.
+	Type        *Call
+	Granularity int
 }
 
 // Comment sets the comment of an object or, if Text is empty, removes it.
@@ -160,6 +184,8 @@ type Drop struct {
 	Cascade  bool
 	// Database marks DROP DATABASE, which is DROP SCHEMA with CASCADE.
 	Database bool
+	// Table is set by DROP INDEX name ON table.
+	Table *TableName
 }
 
 // ObjectKind is what a Drop, Alter or Comment acts on. A schema's name is a TableName with no Schema.
@@ -169,6 +195,7 @@ const (
 	TableObject ObjectKind = iota
 	ViewObject
 	MaterializedViewObject
+	DictionaryObject
 	IndexObject
 	SchemaObject
 	ColumnObject     // only in a Comment
@@ -178,9 +205,9 @@ const (
 // String returns the kind as SQL writes it, in capitals.
 func (k ObjectKind) String() string { return objectKinds[k] }
 
-var objectKinds = [...]string{"TABLE", "VIEW", "MATERIALIZED VIEW", "INDEX", "SCHEMA", "COLUMN", "CONSTRAINT"}
+var objectKinds = [...]string{"TABLE", "VIEW", "MATERIALIZED VIEW", "DICTIONARY", "INDEX", "SCHEMA", "COLUMN", "CONSTRAINT"}
 
-// Alter changes an object. A Rename, RenameColumn, RenameConstraint or
+// Alter changes an object. A Rename, RenameConstraint or
 // SetSchema is the only action, and a schema or index has only Rename.
 type Alter struct {
 	Pos
@@ -201,6 +228,7 @@ type AddColumn struct {
 	Pos
 	IfNotExists bool
 	Column      ColumnDef
+	Placement
 }
 
 // DropColumn removes a column.
@@ -255,7 +283,10 @@ type RestartIdentity struct {
 }
 
 // AddCheck adds a CHECK constraint.
-type AddCheck struct{ Check }
+type AddCheck struct {
+	Check
+	IfNotExists bool
+}
 
 // AddPrimaryKey adds a primary key. Name is empty unless it was written.
 type AddPrimaryKey struct {
@@ -280,6 +311,7 @@ type Rename struct {
 // RenameColumn gives a column a new name.
 type RenameColumn struct {
 	Pos
+	IfExists bool
 	From, To Name
 }
 

@@ -29,7 +29,9 @@ type Target struct {
 	Table     TableName
 	Alias     string
 	// From is UPDATE's FROM or DELETE's USING. It and Where may be nil.
-	From      TableExpr
+	From TableExpr
+	// Partition is IN PARTITION, or nil.
+	Partition *Partition
 	Where     Expr
 	Returning []SelectItem
 }
@@ -78,7 +80,11 @@ type Truncate struct {
 type Optimize struct {
 	Pos
 	Table TableName
-	Final bool
+	// Partition is nil for all.
+	Partition                   *Partition
+	Final, Cleanup, Deduplicate bool
+	// By is the list of DEDUPLICATE BY.
+	By []SelectItem
 }
 
 // Analyze is ANALYZE or, with Vacuum, VACUUM, of Tables or of every table.
@@ -89,32 +95,52 @@ type Analyze struct {
 	Tables []TableName
 }
 
-// ShowTables lists the tables of Schema, or of the current schema if that is empty.
-type ShowTables struct {
+// Listing is what a ShowList lists.
+type Listing uint8
+
+const (
+	ListTables Listing = iota
+	ListDatabases
+	ListDictionaries
+	ListColumns
+	ListIndexes
+	ListProcesses
+	ListMerges
+	ListSettings
+	ListChangedSettings
+	ListFunctions
+	ListEngines
+)
+
+func (l Listing) ofTable() bool { return l == ListColumns || l == ListIndexes }
+
+// ShowList is SHOW TABLES and its kin.
+type ShowList struct {
 	Pos
-	Schema string
+	What Listing
+	// Of is the table of columns or indexes. For tables and dictionaries it may have a Schema.
+	Of TableName
 	// Like is the pattern that names must match, or with Not must not, or nil.
 	Like            *Literal
 	Not, IgnoreCase bool
+	Where, Limit    Expr
 }
-
-// ShowDatabases lists the schemas.
-type ShowDatabases struct{ Pos }
 
 // Explain shows the plan of a query.
 type Explain struct {
 	Pos
-	Query *Query
+	// Analyze also runs the query. Estimate asks only how much of each table it would read.
+	Analyze, Estimate bool
+	Query             *Query
 }
 
-func (*Query) isStatement()         {}
-func (*Insert) isStatement()        {}
-func (*Update) isStatement()        {}
-func (*Delete) isStatement()        {}
-func (*Copy) isStatement()          {}
-func (*Truncate) isStatement()      {}
-func (*Optimize) isStatement()      {}
-func (*Analyze) isStatement()       {}
-func (*ShowTables) isStatement()    {}
-func (*Explain) isStatement()       {}
-func (*ShowDatabases) isStatement() {}
+func (*Query) isStatement()    {}
+func (*Insert) isStatement()   {}
+func (*Update) isStatement()   {}
+func (*Delete) isStatement()   {}
+func (*Copy) isStatement()     {}
+func (*Truncate) isStatement() {}
+func (*Optimize) isStatement() {}
+func (*Analyze) isStatement()  {}
+func (*ShowList) isStatement() {}
+func (*Explain) isStatement()  {}

@@ -144,8 +144,12 @@ func (w *printer) typeArg(arg TypeArg) {
 }
 
 func (w *printer) settings(settings []Option) {
-	writeList(w, " SETTINGS ", settings, func(w *printer, o Option) {
-		w.write(QuoteName(o.Name), " = ")
+	writeList(w, " SETTINGS ", settings, (*printer).setting, "")
+}
+
+func (w *printer) setting(o Option) {
+	if w.write(QuoteName(o.Name)); o.HasValue {
+		w.write(" = ")
 		w.text(o.Value)
-	}, "")
+	}
 }

@@ -5,24 +5,23 @@ func (w *printer) definitionStatement(statement Statement) {
 	case *CreateTable:
 		w.createTable(s)
 	case *CreateMaterializedView:
-		w.write("CREATE MATERIALIZED VIEW ")
-		w.createdName(s.IfNotExists, s.Name)
-		if s.To != nil {
-			w.write(" TO ")
-			w.tableName(*s.To)
-		}
-		w.definition(&CreateTable{Columns: s.Columns, ColumnNames: s.ColumnNames, Storage: s.Storage, Query: s.Query, NoData: s.NoData})
+		w.createMaterializedView(s)
+	case *CreateDictionary:
+		w.createDictionary(s)
+	case *RenameTables:
+		w.renameTables(s)
+	case *Detach:
+		w.detach(s)
 	case *Refresh:
 		w.write("REFRESH MATERIALIZED VIEW ")
 		w.tableName(s.Name)
 		w.writeIf(s.NoData, " WITH NO DATA")
 	case *CreateView:
-		w.write("CREATE ")
-		w.writeIf(s.OrReplace, "OR REPLACE ")
+		w.create(s.OrReplace)
 		w.writeIf(s.Temporary, "TEMPORARY ")
 		w.write("VIEW ")
 		w.createdName(s.IfNotExists, s.Name)
-		w.definition(&CreateTable{ColumnNames: s.ColumnNames, Query: s.Query})
+		w.definition(&CreateTable{ColumnNames: s.ColumnNames, Query: s.Query, Comment: s.Comment}, false)
 	case *CreateSchema:
 		w.writeIf(s.Database, "CREATE DATABASE ")
 		w.writeIf(!s.Database, "CREATE SCHEMA ")
@@ -37,6 +36,10 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.writeIf(!s.Database, "DROP "+s.Kind.String())
 		w.writeIf(s.IfExists, " IF EXISTS")
 		writeList(w, " ", s.Names, (*printer).tableName, "")
+		if s.Table != nil {
+			w.write(" ON ")
+			w.tableName(*s.Table)
+		}
 		w.writeIf(s.Cascade && !s.Database, " CASCADE")
 	case *Alter:
 		w.write("ALTER ", s.Kind.String(), " ")
@@ -44,17 +47,36 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.tableName(s.Name)
 		writeList(w, " ", s.Actions, (*printer).alterAction, "")
 	default:
-		w.sessionStatement(s)
+		w.adminStatement(s)
 	}
 }
 
-func (w *printer) createTable(s *CreateTable) {
+func (w *printer) create(orReplace bool) {
 	w.write("CREATE ")
+	w.writeIf(orReplace, "OR REPLACE ")
+}
+
+func (w *printer) createMaterializedView(s *CreateMaterializedView) {
+	w.create(s.OrReplace)
+	w.write("MATERIALIZED VIEW ")
+	w.createdName(s.IfNotExists, s.Name)
+	if w.schedule(s.Schedule); s.To != nil {
+		w.write(" TO ")
+		w.tableName(*s.To)
+	}
+	w.definition(&CreateTable{
+		Columns: s.Columns, ColumnNames: s.ColumnNames, Indexes: s.Indexes, Projections: s.Projections,
+		Storage: s.Storage, Comment: s.Comment, Query: s.Query, NoData: s.NoData,
+	}, s.Populate)
+}
+
+func (w *printer) createTable(s *CreateTable) {
+	w.create(s.OrReplace)
 	w.writeIf(s.Temporary, "TEMPORARY ")
 	w.writeIf(s.Unlogged, "UNLOGGED ")
 	w.write("TABLE ")
 	w.createdName(s.IfNotExists, s.Name)
-	w.definition(s)
+	w.definition(s, false)
 }
 
 func (w *printer) createIndex(s *CreateIndex) {
@@ -66,6 +88,7 @@ func (w *printer) createIndex(s *CreateIndex) {
 	w.labelled(" USING ", s.Method)
 	writeList(w, " (", s.Keys, (*printer).orderItem, ")")
 	writeList(w, " INCLUDE (", s.Include, (*printer).name, ")")
+	w.indexType(s.Type, s.Granularity)
 	w.clause(" WHERE ", s.Where)
 }
 
@@ -84,6 +107,7 @@ func (w *printer) alterAction(action AlterAction) {
 		w.write("ADD COLUMN ")
 		w.writeIf(a.IfNotExists, "IF NOT EXISTS ")
 		w.columnDef(a.Column)
+		w.placement(a.Placement)
 	case *DropColumn:
 		w.write("DROP COLUMN ")
 		w.writeIf(a.IfExists, "IF EXISTS ")
@@ -118,7 +142,7 @@ func (w *printer) alterAction(action AlterAction) {
 		}
 	case *AddCheck:
 		w.write("ADD ")
-		w.check(a.Check)
+		w.check(a.Check, a.IfNotExists)
 	case *AddPrimaryKey:
 		w.write("ADD")
 		w.labelled(" CONSTRAINT ", a.Name)
@@ -130,7 +154,9 @@ func (w *printer) alterAction(action AlterAction) {
 	case *Rename:
 		w.labelled("RENAME TO ", a.To.Name)
 	case *RenameColumn:
-		w.write("RENAME COLUMN ", QuoteName(a.From.Name), " TO ", QuoteName(a.To.Name))
+		w.write("RENAME COLUMN ")
+		w.writeIf(a.IfExists, "IF EXISTS ")
+		w.write(QuoteName(a.From.Name), " TO ", QuoteName(a.To.Name))
 	case *RenameConstraint:
 		w.write("RENAME CONSTRAINT ", QuoteName(a.From.Name), " TO ", QuoteName(a.To.Name))
 	case *SetOwner:
@@ -138,11 +164,17 @@ func (w *printer) alterAction(action AlterAction) {
 		w.writeIf(a.Role.Name != "", "OWNER TO "+QuoteName(a.Role.Name))
 	case *SetSchema:
 		w.labelled("SET SCHEMA ", a.Schema.Name)
+	default:
+		w.mergeTreeAction(a)
 	}
 }
 
-func (w *printer) check(c Check) {
-	w.writeIf(c.Name != "", "CONSTRAINT "+QuoteName(c.Name)+" ")
+func (w *printer) check(c Check, ifNotExists bool) {
+	if c.Name != "" {
+		w.write("CONSTRAINT ")
+		w.createdName(ifNotExists, TableName{Name: c.Name})
+		w.write(" ")
+	}
 	w.exprs("CHECK (", []Expr{c.Expr}, ")")
 }
 
@@ -172,7 +204,17 @@ func (w *printer) tableElements(t *CreateTable) {
 	}
 	for _, check := range t.Checks {
 		next()
-		w.check(check)
+		w.check(check, false)
+	}
+	for _, index := range t.Indexes {
+		next()
+		w.write("INDEX ")
+		w.skipIndex(index)
+	}
+	for _, projection := range t.Projections {
+		next()
+		w.write("PROJECTION ")
+		w.projection(projection)
 	}
 	if name := t.Storage.PrimaryKeyName; name != "" {
 		next()
@@ -181,13 +223,13 @@ func (w *printer) tableElements(t *CreateTable) {
 	w.writeIf(gap == ", ", ")")
 }
 
-func (w *printer) definition(t *CreateTable) {
+func (w *printer) definition(t *CreateTable, populate bool) {
 	w.columnList(t.ColumnNames)
 	w.tableElements(t)
 	if t.OnCommit != OnCommitUnstated {
 		w.write(" ON COMMIT ", commitActions[t.OnCommit-PreserveRows])
 	}
-	if t.Like != nil {
+	if w.writeIf(t.Clone, " CLONE"); t.Like != nil {
 		w.write(" AS ")
 		w.tableName(*t.Like)
 	}
@@ -201,7 +243,11 @@ func (w *printer) definition(t *CreateTable) {
 		w.key(" PRIMARY KEY ", s.PrimaryKey)
 	}
 	w.key(" ORDER BY ", s.OrderBy)
+	w.key(" SAMPLE BY ", s.SampleBy)
+	writeList(w, " TTL ", s.TTL, (*printer).ttlRule, "")
 	w.settings(s.Settings)
+	w.writeIf(populate, " POPULATE")
+	w.commentClause(t.Comment)
 	if t.Query != nil {
 		w.write(" AS ")
 		w.query(t.Query)
@@ -215,13 +261,23 @@ func (w *printer) columnDef(c ColumnDef) {
 		w.write(" ")
 		w.typeName(c.Type)
 	}
-	w.clause(" DEFAULT ", c.Default)
+	if c.Computed != "" {
+		w.write(" ", c.Computed)
+		w.clause(" ", c.Default)
+	} else {
+		w.clause(" DEFAULT ", c.Default)
+	}
 	if c.Identity != nil {
 		w.identity(c.Identity)
 	}
 	w.writeIf(c.Null == Nullable, " NULL")
 	w.writeIf(c.Null == NotNull, " NOT NULL")
+	if c.Comment != nil {
+		w.write(" COMMENT ")
+		w.literal(c.Comment)
+	}
 	writeList(w, " CODEC(", c.Codecs, (*printer).plainCall, ")")
+	w.clause(" TTL ", c.TTL)
 }
 
 func (w *printer) identity(id *Identity) {

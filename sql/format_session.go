@@ -20,8 +20,6 @@ func (w *printer) sessionStatement(statement Statement) {
 		w.writeIf(s.Values == nil, "DEFAULT")
 	case *Use:
 		w.labelled("USE ", s.Name)
-	case *ShowDatabases:
-		w.write("SHOW DATABASES")
 	case *Begin:
 		w.writeIf(s.Start, "START TRANSACTION")
 		w.writeIf(!s.Start, "BEGIN")

@@ -28,12 +28,11 @@ func (w *printer) statement(statement Statement) {
 	case *Optimize:
 		w.write("OPTIMIZE TABLE ")
 		w.tableName(s.Table)
+		w.partition("", s.Partition)
 		w.writeIf(s.Final, " FINAL")
-	case *ShowTables:
-		w.showTables(s)
-	case *Explain:
-		w.write("EXPLAIN ")
-		w.query(s.Query)
+		w.writeIf(s.Cleanup, " CLEANUP")
+		w.writeIf(s.Deduplicate, " DEDUPLICATE")
+		writeList(w, " BY ", s.By, (*printer).selectItem, "")
 	default:
 		w.definitionStatement(s)
 	}
@@ -60,6 +59,7 @@ func (w *printer) chosenRows(from string, t *Target) {
 		w.write(from)
 		w.table(t.From)
 	}
+	w.partition(" IN", t.Partition)
 	w.clause(" WHERE ", t.Where)
 	writeList(w, " RETURNING ", t.Returning, (*printer).selectItem, "")
 }
@@ -102,15 +102,4 @@ func (w *printer) copyStatement(s *Copy) {
 			w.text(o.Value)
 		}
 	}, ")")
-}
-
-func (w *printer) showTables(s *ShowTables) {
-	w.write("SHOW TABLES")
-	w.writeIf(s.Schema != "", " FROM "+QuoteName(s.Schema))
-	if s.Like != nil {
-		w.writeIf(s.Not, " NOT")
-		w.writeIf(s.IgnoreCase, " ILIKE ")
-		w.writeIf(!s.IgnoreCase, " LIKE ")
-		w.literal(s.Like)
-	}
 }

@@ -13,15 +13,11 @@ func (p *parser) alter(at Pos) Statement {
 	switch at := p.pos(); {
 	case p.acceptPhrase("rename", "to"):
 		s.Actions = []AlterAction{&Rename{Pos: at, To: p.name()}}
-	case s.Kind == SchemaObject || s.Kind == IndexObject:
+	case s.Kind == SchemaObject || s.Kind == IndexObject || s.Kind == DictionaryObject:
 		p.unknownAction("")
 	case p.acceptPhrase("rename", "constraint"):
 		from, to := p.renaming()
 		s.Actions = []AlterAction{&RenameConstraint{Pos: at, From: from, To: to}}
-	case p.accept("rename"):
-		p.columnWord()
-		from, to := p.renaming()
-		s.Actions = []AlterAction{&RenameColumn{Pos: at, From: from, To: to}}
 	case p.acceptPhrase("set", "schema"):
 		s.Actions = []AlterAction{&SetSchema{Pos: at, Schema: p.name()}}
 	default:
@@ -63,7 +59,16 @@ func (p *parser) unknownAction(prefix string) {
 // alterActions reads one action, and any constraints that are written on a new column.
 func (p *parser) alterActions() []AlterAction {
 	at := p.pos()
+	if action := p.mergeTreeAction(at); action != nil {
+		return []AlterAction{action}
+	}
 	switch {
+	case p.accept("("): // ClickHouse prints each action so.
+		outer := p.enter()
+		actions := p.alterActions()
+		p.leave(outer)
+		p.expect(")")
+		return actions
 	case p.accept("add"):
 		return p.add(at)
 	case p.acceptPhrase("owner", "to"):
@@ -73,20 +78,18 @@ func (p *parser) alterActions() []AlterAction {
 		p.cascade()
 		return []AlterAction{drop}
 	case p.accept("drop"):
-		if next := p.peek(1); !p.columnWord() && next.kind != endToken && next.key != "," && next.key != ";" {
-			p.refuseAny("ALTER with DROP ", "index", "projection", "partition", "part", "detached", "statistics")
+		if !p.columnWord() && !p.endsAction(1) {
+			p.refuseAny("ALTER with DROP ", "statistics")
 		}
 		return []AlterAction{&DropColumn{Pos: at, IfExists: p.acceptPhrase("if", "exists"), Column: p.name(), Cascade: p.cascade()}}
 	case p.accept("alter"):
 		p.columnWord()
 		return []AlterAction{p.alterColumn(at, p.name())}
-	case p.acceptPhrase("modify", "column"):
-		const others = "default materialized alias comment codec ttl remove modify reset first after settings null not"
-		column := p.name()
-		p.refuseAny("MODIFY COLUMN with ", strings.Fields(others)...)
-		s := &SetType{Pos: at, Column: column, Type: p.typeName()}
-		p.refuseAny("MODIFY COLUMN with ", strings.Fields(others)...)
-		return []AlterAction{s}
+	case p.accept("rename"):
+		p.columnWord()
+		a := &RenameColumn{Pos: at, IfExists: p.acceptPhrase("if", "exists")}
+		a.From, a.To = p.renaming()
+		return []AlterAction{a}
 	}
 	p.unknownAction("")
 	return nil
@@ -94,11 +97,26 @@ func (p *parser) alterActions() []AlterAction {
 
 func (p *parser) add(at Pos) (actions []AlterAction) {
 	var added CreateTable
-	if p.columnWord() || !p.tableConstraint(&added) {
-		actions = append(actions, &AddColumn{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists"), Column: p.columnDef(&added)})
+	switch {
+	case p.atIndex():
+		p.advance()
+		a := &AddIndex{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists"), Index: p.skipIndex()}
+		p.placement()
+		return []AlterAction{a}
+	case p.atProjection(), p.isPhrase("projection", "if"):
+		p.advance()
+		a := &AddProjection{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists"), Projection: p.projection()}
+		p.placement()
+		return []AlterAction{a}
+	case p.acceptPhrase("constraint", "if", "not", "exists"):
+		p.check(&added, p.name().Name)
+		return []AlterAction{&AddCheck{Check: added.Checks[0], IfNotExists: true}}
+	case p.columnWord() || !p.tableConstraint(&added):
+		ifNotExists := p.acceptPhrase("if", "not", "exists")
+		actions = append(actions, &AddColumn{Pos: at, IfNotExists: ifNotExists, Column: p.columnDef(&added), Placement: p.placement()})
 	}
 	for _, check := range added.Checks {
-		actions = append(actions, &AddCheck{check})
+		actions = append(actions, &AddCheck{Check: check})
 	}
 	if key := added.Storage.PrimaryKey; key != nil {
 		actions = append(actions, &AddPrimaryKey{Pos: at, Name: added.Storage.PrimaryKeyName, Key: key})

@@ -1,18 +1,20 @@
 package sql
 
-func (p *parser) create(at Pos) Statement {
-	orReplace := p.acceptPhrase("or", "replace")
+import "cmp"
+
+func (p *parser) create(at Pos, orReplace bool) Statement {
 	unlogged, temporary := p.is("unlogged"), p.persistence()
 	switch {
 	case p.isAny("view", "recursive"):
 		return p.createView(&CreateView{Pos: at, OrReplace: orReplace, Temporary: temporary})
-	case orReplace:
-		refuse(at, "CREATE OR REPLACE of anything but a plain view")
 	case p.accept("table"):
-		return p.createTable(&CreateTable{Pos: at, Temporary: temporary, Unlogged: unlogged})
+		return p.createTable(&CreateTable{Pos: at, OrReplace: orReplace, Temporary: temporary, Unlogged: unlogged})
 	case temporary || unlogged:
 	case p.acceptPhrase("materialized", "view"):
-		return p.createMaterializedView(at)
+		return p.createMaterializedView(&CreateMaterializedView{Pos: at, OrReplace: orReplace})
+	case p.accept("dictionary"):
+		return p.createDictionary(&CreateDictionary{Pos: at, OrReplace: orReplace})
+	case orReplace:
 	case p.accept("schema"):
 		s := &CreateSchema{Pos: at, IfNotExists: p.acceptPhrase("if", "not", "exists")}
 		if !p.is("authorization") {
@@ -30,7 +32,8 @@ func (p *parser) create(at Pos) Statement {
 		return s
 	case p.accept("database"):
 		s := &CreateSchema{Pos: at, Database: true, IfNotExists: p.acceptPhrase("if", "not", "exists"), Name: p.name()}
-		if p.tok.kind == wordToken {
+		// Every schema is what ClickHouse calls Atomic.
+		if p.acceptPhrase("engine", "=", "atomic"); p.tok.kind == wordToken {
 			p.refuseAny("CREATE DATABASE with ", p.tok.key)
 		}
 		return s
@@ -55,10 +58,10 @@ func (p *parser) persistence() bool {
 
 // unknownObject stops at a word after CREATE, ALTER or DROP that names nothing that pgch has.
 func (p *parser) unknownObject(verb string) {
-	p.refuseAny(verb, "aggregate", "cast", "collation", "database", "dictionary", "domain", "extension", "function",
+	p.refuseAny(verb, "aggregate", "cast", "collation", "database", "domain", "extension", "function",
 		"group", "large", "default", "system", "foreign", "text", "operator", "owned", "policy", "procedure", "publication", "quota", "role", "row", "rule",
 		"sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user")
-	p.unexpected("TABLE, VIEW, MATERIALIZED VIEW, INDEX or SCHEMA")
+	p.unexpected("TABLE, VIEW, MATERIALIZED VIEW, DICTIONARY, INDEX or SCHEMA")
 }
 
 // createdName reads what follows the kind of object in a CREATE.
@@ -80,7 +83,10 @@ func (p *parser) createTable(s *CreateTable) Statement {
 		s.OnCommit = PreserveRows + OnCommit(p.choose(commitActions, "PRESERVE ROWS, DELETE ROWS or DROP"))
 	}
 	p.storage(&s.Storage)
-	p.refuseAny("CREATE TABLE with ", "empty", "clone", "inherits", "with", "tablespace", "using", "partition")
+	s.Comment = p.commentClause()
+	empty := p.isPhrase("empty", "as") && p.accept("empty")
+	s.Clone = p.isPhrase("clone", "as") && p.accept("clone")
+	p.refuseAny("CREATE TABLE with ", "inherits", "with", "tablespace", "using", "partition")
 	switch {
 	case !p.accept("as"):
 		if s.Columns == nil && s.Copies == nil {
@@ -88,8 +94,8 @@ func (p *parser) createTable(s *CreateTable) Statement {
 		}
 	case p.is("execute") && p.peek(1).isName():
 		refuse(p.pos(), "CREATE TABLE AS EXECUTE")
-	case s.Columns != nil || s.Copies != nil || s.ColumnNames != nil || p.atQueryStatement():
-		s.Query, s.NoData = p.definingQuery()
+	case !s.Clone && (empty || s.Columns != nil || s.Copies != nil || s.ColumnNames != nil || p.atQueryStatement()):
+		s.Query, s.NoData = p.query(), p.noData() || empty
 	default:
 		like := p.tableName()
 		if p.is("(") {
@@ -98,37 +104,56 @@ func (p *parser) createTable(s *CreateTable) Statement {
 		s.Like = &like
 		p.storage(&s.Storage)
 	}
+	s.Comment = cmp.Or(s.Comment, p.commentClause())
 	return s
 }
 
-func (p *parser) createMaterializedView(at Pos) Statement {
-	s := &CreateMaterializedView{Pos: at}
+// commentClause reads COMMENT 'text', if it is there.
+func (p *parser) commentClause() string {
+	if !p.accept("comment") {
+		return ""
+	}
+	return p.stringLiteral().Text
+}
+
+func (p *parser) createMaterializedView(s *CreateMaterializedView) Statement {
 	s.IfNotExists, s.Name = p.createdName()
-	p.refuseAny("a materialized view with ", "refresh", "populate")
+	if p.accept("refresh") {
+		s.Schedule = new(p.schedule())
+	}
+	s.Populate = p.accept("populate")
 	if p.accept("to") {
-		to := p.tableName()
-		s.To = &to
+		s.To = new(p.tableName())
 	}
 	var elements CreateTable
 	if p.tableElements(&elements); elements.Checks != nil || elements.Copies != nil {
 		refuse(s.Pos, "a materialized view with CHECK or LIKE")
 	}
 	s.Columns, s.ColumnNames, s.Storage = elements.Columns, elements.ColumnNames, elements.Storage
+	s.Indexes, s.Projections = elements.Indexes, elements.Projections
 	if s.To == nil {
 		p.storage(&s.Storage)
-	} else if p.is("engine") || s.Storage.PrimaryKey != nil {
+	} else if p.is("engine") || s.Storage.PrimaryKey != nil || s.Indexes != nil || s.Projections != nil {
 		malformed(p.pos(), "a materialized view with TO has no storage of its own to describe")
 	}
-	p.refuseAny("a materialized view with ", "refresh", "populate", "empty", "definer", "sql", "with")
+	s.Populate = s.Populate || p.accept("populate")
+	empty := p.accept("empty")
+	p.security()
+	s.Comment = p.commentClause()
+	p.refuseAny("a materialized view with ", "with")
 	p.expect("as")
-	s.Query, s.NoData = p.definingQuery()
+	s.Query, s.NoData = p.query(), p.noData() || empty
+	if s.Comment = cmp.Or(s.Comment, p.commentClause()); s.Populate && (s.NoData || s.Schedule != nil) {
+		malformed(s.Pos, "POPULATE cannot go with REFRESH, EMPTY or WITH NO DATA")
+	}
 	return s
 }
 
-func (p *parser) definingQuery() (q *Query, noData bool) {
-	q, noData = p.query(), p.noData()
-	p.refuseAny("", "comment")
-	return q, noData
+// security reads the clauses that say what holds anyway: a view runs with the rights of the role that made it.
+func (p *parser) security() {
+	for p.acceptPhrase("definer", "=", "current_user") || p.acceptPhrase("sql", "security", "definer") {
+	}
+	p.refuseAny("a view with this form of ", "definer", "sql")
 }
 
 func (p *parser) noData() bool {
@@ -139,13 +164,18 @@ func (p *parser) createView(s *CreateView) Statement {
 	recursive := p.accept("recursive")
 	p.expect("view")
 	s.IfNotExists, s.Name = p.createdName()
+	if p.is("(") && !p.atBareNames() && p.peek(1).isName() && p.peek(2).isName() {
+		refuse(p.pos(), "a plain view with types for its columns")
+	}
 	if s.ColumnNames = p.columnList(); recursive && s.ColumnNames == nil {
 		p.unexpected("a list of columns")
 	}
 	p.refuseAny("a view with options after ", "with")
+	p.security()
+	s.Comment = p.commentClause()
 	p.expect("as")
 	s.Query = p.query()
-	if p.is("with") {
+	if s.Comment = cmp.Or(s.Comment, p.commentClause()); p.is("with") {
 		refuse(p.pos(), "WITH CHECK OPTION")
 	}
 	if recursive {
@@ -180,7 +210,11 @@ func (p *parser) createIndex(at Pos) Statement {
 		s.Include = parenthesized(p, (*parser).name)
 	}
 	p.heapOptions()
-	p.refuseAny("CREATE INDEX with ", "tablespace", "nulls", "type", "granularity")
+	p.refuseAny("CREATE INDEX with ", "tablespace", "nulls")
+	if p.accept("type") {
+		s.Type = p.plainCall()
+	}
+	s.Granularity = p.granularity()
 	if p.accept("where") {
 		s.Where = p.expr()
 	}
@@ -234,6 +268,10 @@ func (p *parser) comment(at Pos) Statement {
 
 func (p *parser) drop(at Pos) Statement {
 	s := &Drop{Pos: at, Kind: SchemaObject, Database: p.accept("database")}
+	if p.isPhrase("temporary", "table") {
+		p.advance()
+		return p.dropTemporary(at)
+	}
 	if !s.Database {
 		s.Kind = p.objectKind("DROP ", SchemaObject)
 	}
@@ -242,9 +280,19 @@ func (p *parser) drop(at Pos) Statement {
 	}
 	s.IfExists = p.acceptPhrase("if", "exists")
 	s.Names = list(p, func(p *parser) TableName { return p.objectName(s.Kind) })
-	p.refusePhrase("on", "cluster")
+	if p.refusePhrase("on", "cluster"); s.Kind == IndexObject && p.accept("on") {
+		s.Table = new(p.tableName())
+	}
 	s.Cascade = s.Database || p.cascade()
 	p.sync()
+	return s
+}
+
+func (p *parser) dropTemporary(at Pos) Statement {
+	s := p.drop(at).(*Drop)
+	for i := range s.Names {
+		s.Names[i].Schema = cmp.Or(s.Names[i].Schema, "pg_temp")
+	}
 	return s
 }
 

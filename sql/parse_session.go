@@ -186,25 +186,9 @@ func (p *parser) prepare(at Pos) Statement {
 }
 
 func (p *parser) show(at Pos) Statement {
-	if p.accept("databases") {
-		p.refuseAny("SHOW DATABASES with ", "not", "like", "ilike", "limit", "format")
-		return &ShowDatabases{Pos: at}
+	if s := p.showList(at); s != nil {
+		return s
 	}
-	p.refuseAny("SHOW ", "create", "columns", "dictionaries", "processlist", "grants", "users",
-		"roles", "settings", "functions", "engines", "clusters", "index", "indexes", "merges", "full", "temporary")
-	if !p.accept("tables") {
-		return &Show{Pos: at, Name: p.settingPhrase()}
-	}
-	s := &ShowTables{Pos: at}
-	if p.acceptAny("from", "in") {
-		s.Schema = p.name().Name
-	}
-	if s.Not = p.accept("not"); s.Not || p.isAny("like", "ilike") {
-		if s.IgnoreCase = p.accept("ilike"); !s.IgnoreCase {
-			p.expect("like")
-		}
-		s.Like = p.stringLiteral()
-	}
-	p.refuseAny("SHOW TABLES with ", "where", "limit", "format")
-	return s
+	p.accept("setting")
+	return &Show{Pos: at, Name: p.settingPhrase()}
 }

@@ -12,7 +12,11 @@ func (p *parser) statements() []Statement {
 		if p.accept(";") {
 			continue
 		}
-		statements = append(statements, p.statement())
+		s := p.statement()
+		if _, isQuery := s.(*Query); !isQuery && p.is("settings") {
+			s = &WithSettings{Statement: s, Settings: p.settings()}
+		}
+		statements = append(statements, s)
 		if !p.atStatementEnd() {
 			p.unexpected("")
 		}
@@ -31,6 +35,8 @@ func (p *parser) statement() Statement {
 			return p.into
 		}
 		return s
+	case p.acceptPhrase("alter", "role"), p.acceptPhrase("alter", "user"):
+		return p.alterRole(at)
 	case p.accept("alter"):
 		return p.alter(at)
 	case p.acceptPhrase("comment", "on"):
@@ -43,7 +49,17 @@ func (p *parser) statement() Statement {
 	case p.accept("copy"):
 		return p.copyStatement(at)
 	case p.accept("create"):
-		return p.create(at)
+		return p.create(at, p.acceptPhrase("or", "replace"))
+	case p.accept("replace"):
+		return p.create(at, true)
+	case p.accept("rename"):
+		return p.renameTables(at, false)
+	case p.accept("exchange"):
+		return p.renameTables(at, true)
+	case p.accept("attach"):
+		return p.detach(at, true)
+	case p.accept("detach"):
+		return p.detach(at, false)
 	case p.accept("drop"):
 		return p.drop(at)
 	case p.accept("truncate"):
@@ -53,6 +69,9 @@ func (p *parser) statement() Statement {
 	case p.accept("explain"):
 		return p.explain(at)
 	}
+	if s := p.adminStatement(); s != nil {
+		return s
+	}
 	return p.sessionStatement()
 }
 
@@ -60,9 +79,8 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 
 // unknownStatement stops at a first word that starts nothing that pgch runs.
 func (p *parser) unknownStatement() {
-	p.refuseAny("", "attach", "backup", "call", "check", "checkpoint", "cluster", "desc", "describe", "detach", "do",
-		"exchange", "exists", "grant", "import", "kill", "listen", "load", "lock", "merge", "notify", "reassign",
-		"reindex", "rename", "replace", "restore", "revoke", "security", "system", "undrop")
+	p.refuseAny("", "backup", "call", "check", "checkpoint", "cluster", "do", "grant", "import", "listen", "load", "lock",
+		"merge", "notify", "reassign", "reindex", "restore", "revoke", "security", "undrop")
 	p.unexpected("a statement")
 }
 
@@ -145,13 +163,14 @@ func (p *parser) settings() []Option {
 	if !p.accept("settings") {
 		return nil
 	}
-	return list(p, func(p *parser) Option {
-		o := Option{Pos: p.pos(), HasValue: true}
-		o.Name = p.settingName()
-		p.expect("=")
-		o.Value = p.optionValue()
-		return o
-	})
+	return list(p, (*parser).setting)
+}
+
+func (p *parser) setting() Option {
+	o := Option{Pos: p.pos(), Name: p.settingName(), HasValue: true}
+	p.expect("=")
+	o.Value = p.optionValue()
+	return o
 }
 
 func (p *parser) settingName() string {
@@ -179,8 +198,13 @@ func (p *parser) optimize(at Pos) Statement {
 	p.expect("table")
 	s := &Optimize{Pos: at, Table: p.tableName()}
 	p.refusePhrase("on", "cluster")
-	s.Final = p.accept("final")
-	p.refuseAny("OPTIMIZE with ", "partition", "deduplicate", "cleanup", "settings")
+	if p.is("partition") {
+		s.Partition = new(p.partition())
+	}
+	s.Final, s.Cleanup = p.acceptAny("final", "force"), p.accept("cleanup")
+	if s.Deduplicate = p.accept("deduplicate"); s.Deduplicate && p.accept("by") {
+		s.By = list(p, (*parser).selectItem)
+	}
 	return s
 }
 
@@ -197,27 +221,4 @@ func (p *parser) analyze(at Pos) Statement {
 		p.columnList()
 	}
 	return s
-}
-
-func (p *parser) explain(at Pos) Statement {
-	if p.is("(") && p.peek(1).isName() && p.peek(1).key != "values" {
-		p.advance()
-		p.explainOptions()
-		p.expect(")")
-	}
-	p.accept("plan")
-	if p.tok.kind == wordToken && !p.atQueryStatement() {
-		refuse(p.pos(), "EXPLAIN "+strings.ToUpper(p.tok.key))
-	}
-	return &Explain{Pos: at, Query: p.query()}
-}
-
-// explainOptions accepts only the options that ask for what EXPLAIN does anyway.
-func (p *parser) explainOptions() {
-	for _, o := range list(p, (*parser).copyOption) {
-		isOff := o.Value == "off" || o.Value == "false" || o.Value == "0"
-		if !isOff && (o.Name != "format" || o.Value != "text") {
-			refuse(o.Pos, "EXPLAIN option "+strings.ToUpper(o.Name))
-		}
-	}
 }

@@ -79,10 +79,20 @@ func (p *parser) tableConstraint(s *CreateTable) bool {
 	case name != "", p.isPhrase("foreign", "key"), p.isAny("unique", "exclude") && p.peek(1).key == "(":
 		p.refuseConstraint()
 		p.unexpected("a constraint")
-	case p.is("index") && p.atIndex(), p.is("projection") && p.peek(3).key == "select":
-		p.refuseAny("a table with ", p.tok.key)
+	case p.atIndex():
+		p.advance()
+		s.Indexes = append(s.Indexes, p.skipIndex())
+		return true
+	case p.atProjection():
+		p.advance()
+		s.Projections = append(s.Projections, p.projection())
+		return true
 	}
 	return false
+}
+
+func (p *parser) atProjection() bool {
+	return p.is("projection") && p.peek(2).key == "(" && (p.peek(3).key == "select" || p.peek(3).key == "with")
 }
 
 func (p *parser) check(s *CreateTable, name string) {
@@ -103,7 +113,7 @@ func (p *parser) constraintAttributes() {
 // atIndex tells "INDEX name expression TYPE kind" from a column named index.
 func (p *parser) atIndex() bool {
 	ahead := *p
-	for open := 0; ahead.tok.kind != endToken; ahead.advance() {
+	for open := 0; p.is("index") && ahead.tok.kind != endToken; ahead.advance() {
 		switch {
 		case ahead.is("("):
 			open++
@@ -150,6 +160,14 @@ func (p *parser) columnDef(s *CreateTable) ColumnDef {
 	if !p.isAny("default", "materialized", "alias", "ephemeral") {
 		c.Type = p.typeName()
 	}
+	if p.columnProperties(&c, s); c.Type == nil && c.Default == nil {
+		malformed(c.Pos, "column %q needs a type", c.Name)
+	}
+	return c
+}
+
+// columnProperties reads what follows a column's type. Its constraints go to s.
+func (p *parser) columnProperties(c *ColumnDef, s *CreateTable) {
 	for {
 		constraint := ""
 		if p.accept("constraint") {
@@ -160,8 +178,17 @@ func (p *parser) columnDef(s *CreateTable) ColumnDef {
 			c.setNull(at, Nullable)
 		case p.acceptPhrase("not", "null"):
 			c.setNull(at, NotNull)
-		case c.Default == nil && p.accept("default"):
-			c.Default = p.expr()
+		case c.Default == nil && c.Computed == "" && p.isAny("default", "materialized", "alias", "ephemeral"):
+			if !p.is("default") {
+				c.Computed = upper(p.tok.key)
+			}
+			if p.advance(); c.Computed != "EPHEMERAL" || !p.endsAction(0) && !p.isAny(")", "first", "after", "not") && !p.atColumnProperty() {
+				c.Default = p.expr()
+			}
+		case c.TTL == nil && p.accept("ttl"):
+			c.TTL = p.expr()
+		case c.Comment == nil && p.accept("comment"):
+			c.Comment = p.stringLiteral()
 		case c.Identity == nil && p.accept("generated"):
 			c.Identity = p.identity()
 		case p.is("check"):
@@ -178,9 +205,11 @@ func (p *parser) columnDef(s *CreateTable) ColumnDef {
 			p.constraintAttributes()
 		default:
 			p.refuseConstraint()
-			p.refuseAny("a column with ", "materialized", "alias", "ephemeral", "ttl", "comment",
-				"statistics", "settings", "compression", "first", "after")
-			return c
+			p.refuseAny("a column with ", "statistics", "compression")
+			if p.isPhrase("settings", "(") {
+				refuse(at, "a column with SETTINGS")
+			}
+			return
 		}
 	}
 }
@@ -247,15 +276,17 @@ func (p *parser) storage(s *Storage) {
 			p.keyClause(&s.OrderBy, "order", "by")
 		case p.is("primary"):
 			p.keyClause(&s.PrimaryKey, "primary", "key")
+		case p.isPhrase("sample", "by"):
+			p.keyClause(&s.SampleBy, "sample", "by")
+		case s.TTL == nil && p.accept("ttl"):
+			s.TTL = p.ttlRules()
 		default:
-			p.refusePhrase("sample", "by")
-			p.refuseAny("a table with ", "ttl", "comment")
 			return
 		}
 	}
 }
 
-// keyClause reads two words and a key: one expression, a list in parentheses, or tuple(...).
+// keyClause reads two words and a key.
 func (p *parser) keyClause(key *[]Expr, first, second string) {
 	if *key != nil {
 		if first == "primary" {
@@ -265,20 +296,25 @@ func (p *parser) keyClause(key *[]Expr, first, second string) {
 	}
 	p.expect(first)
 	p.expect(second)
-	*key = []Expr{}
+	*key = p.key()
+}
+
+// key reads one expression, a list in parentheses, or tuple(...). The result is flat, and not nil.
+func (p *parser) key() []Expr {
+	key := []Expr{}
 	if p.isPhrase("tuple", "(") {
 		p.advance()
 	} else if !p.is("(") || !p.atKeyList() {
-		*key = appendFlat(*key, p.keyItem())
-		return
+		return appendFlat(key, p.keyItem())
 	}
 	p.expect("(")
 	if !p.is(")") {
 		for _, item := range list(p, (*parser).keyItem) {
-			*key = appendFlat(*key, item)
+			key = appendFlat(key, item)
 		}
 	}
 	p.expect(")")
+	return key
 }
 
 // atKeyList tells the key (a, b) from the key (a + b) % 4.

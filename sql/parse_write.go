@@ -98,6 +98,7 @@ func (p *parser) returning() []SelectItem {
 
 func (p *parser) target(with withClause) Target {
 	t := Target{With: with.queries, Recursive: with.recursive, Table: p.relation()}
+	p.refusePhrase("on", "cluster")
 	if p.accept("as") || p.tok.isBareAlias() && !p.is("set") {
 		t.Alias = p.name().Name
 	}
@@ -109,6 +110,7 @@ func (p *parser) chosenRows(t *Target, from string) {
 	if p.accept(from) {
 		t.From = p.from()
 	}
+	t.Partition = p.inPartition()
 	p.refusePhrase("where", "current", "of")
 	if p.accept("where") {
 		t.Where = p.expr()

@@ -1,0 +1,63 @@
+package sql
+
+func (w *printer) adminStatement(statement Statement) {
+	switch s := statement.(type) {
+	case *System:
+		if w.write("SYSTEM ", string(s.Command)); s.Name != nil {
+			w.write(" ")
+			w.tableName(*s.Name)
+		}
+	case *ShowCreate:
+		w.writeIf(s.Schema, "SHOW CREATE DATABASE ")
+		w.writeIf(!s.Schema, "SHOW CREATE TABLE ")
+		w.tableName(s.Name)
+	case *Describe:
+		if w.write("DESCRIBE TABLE "); s.Query != nil {
+			w.query(s.Query)
+		} else {
+			w.tableName(s.Name)
+		}
+	case *ShowExists:
+		w.write("EXISTS ", s.Kind.String(), " ")
+		w.tableName(s.Name)
+	case *Kill:
+		w.writeIf(s.Mutation, "KILL MUTATION")
+		w.writeIf(!s.Mutation, "KILL QUERY")
+		w.clause(" WHERE ", s.Where)
+		w.writeIf(s.Sync, " SYNC")
+		w.writeIf(s.Test, " TEST")
+	case *AlterRole:
+		w.writeIf(s.Role.Name == "", "ALTER ROLE CURRENT_ROLE ")
+		w.writeIf(s.Role.Name != "", "ALTER ROLE "+QuoteName(s.Role.Name)+" ")
+		w.statement(s.Change)
+	case *WithSettings:
+		w.statement(s.Statement)
+		w.settings(s.Settings)
+	case *ShowList:
+		w.showList(s)
+	case *Explain:
+		w.write("EXPLAIN ")
+		w.writeIf(s.Analyze, "ANALYZE ")
+		w.writeIf(s.Estimate, "ESTIMATE ")
+		w.query(s.Query)
+	default:
+		w.sessionStatement(s)
+	}
+}
+
+func (w *printer) showList(s *ShowList) {
+	if w.write("SHOW ", listings[s.What]); s.What.ofTable() {
+		w.write(" FROM ")
+		w.tableName(s.Of)
+	} else {
+		w.labelled(" FROM ", s.Of.Schema)
+	}
+	if s.Like != nil {
+		w.writeIf(s.Not, " NOT")
+		w.writeIf(s.IgnoreCase, " ILIKE ")
+		w.writeIf(!s.IgnoreCase, " LIKE ")
+		w.literal(s.Like)
+	}
+	w.clause(" WHERE ", s.Where)
+	w.clause(" LIMIT ", s.Limit)
+}
