@@ -91,6 +91,23 @@ const (
 	Ephemeral Computed = "EPHEMERAL"
 )
 
+// Stored reports whether the column's values are kept. Storage holds a constant for one whose values are not.
+func (c *Column) Stored() bool { return c.Computed != Alias && c.Computed != Ephemeral }
+
+// Detachment says for how long a relation is out of sight. It keeps its name and its rows meanwhile.
+type Detachment string
+
+const (
+	Attached            Detachment = ""
+	DetachedTillRestart Detachment = "till restart"
+	DetachedPermanently Detachment = "permanently"
+)
+
+// TableSetting is an item of a table's SETTINGS clause.
+type TableSetting struct {
+	Name, Value string
+}
+
 // Identity is the sequence that fills an identity or serial column, which has no Default.
 type Identity struct {
 	Sequence ID
@@ -170,7 +187,12 @@ type Table struct {
 	Version, Sign, IsDeleted uint32   `json:",omitempty"`
 	OrderBy                  []string `json:",omitempty"` // SQL, one expression each
 	PartitionBy              []string `json:",omitempty"` // likewise
-	Settings                 Settings
+	// KeyLength is how many of OrderBy make ClickHouse's PRIMARY KEY, or nil if none was declared.
+	KeyLength *int           `json:",omitempty"`
+	SampleBy  string         `json:",omitempty"` // SQL, one of OrderBy
+	Options   []TableSetting `json:",omitempty"` // as declared
+	Settings  Settings
+	Detached  Detachment `json:",omitempty"`
 	// Owner is the view whose implicit target this is. Such a table has no name
 	// of its own that a statement could use, and goes when its view does.
 	Owner       ID          `json:",omitempty"`
@@ -235,12 +257,29 @@ func (t *Table) PrimaryKey() *Index {
 	return nil
 }
 
+// Option returns the value that the table's SETTINGS give a name.
+func (t *Table) Option(name string) (value string, ok bool) {
+	for _, option := range t.Options {
+		if option.Name == name {
+			return option.Value, true
+		}
+	}
+	return "", false
+}
+
 // Clone returns a copy whose lists may be changed.
 func (t *Table) Clone() *Table {
 	c := *t
 	c.Columns, c.Checks, c.Indexes = slices.Clone(t.Columns), slices.Clone(t.Checks), cloneIndexes(t.Indexes)
 	c.TTL, c.SkipIndexes, c.Summaries = slices.Clone(t.TTL), slices.Clone(t.SkipIndexes), slices.Clone(t.Summaries)
 	c.OrderBy, c.PartitionBy = slices.Clone(t.OrderBy), slices.Clone(t.PartitionBy)
+	c.Options = slices.Clone(t.Options)
+	for i := range c.TTL {
+		c.TTL[i].GroupBy, c.TTL[i].Set = slices.Clone(t.TTL[i].GroupBy), slices.Clone(t.TTL[i].Set)
+	}
+	for i := range c.SkipIndexes {
+		c.SkipIndexes[i].Exprs = slices.Clone(t.SkipIndexes[i].Exprs)
+	}
 	return &c
 }
 

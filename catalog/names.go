@@ -107,9 +107,11 @@ func (s *Snapshot) Indexes(id ID) []Index {
 func (s *Snapshot) Positions(id ID) []int {
 	t, v := s.Storage(id), s.views[id]
 	if v == nil {
-		positions := make([]int, len(t.Columns))
-		for i := range positions {
-			positions[i] = i
+		positions := make([]int, 0, len(t.Columns))
+		for i := range t.Columns {
+			if t.Columns[i].Computed == "" {
+				positions = append(positions, i)
+			}
 		}
 		return positions
 	}

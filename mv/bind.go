@@ -40,8 +40,8 @@ func unpositioned(err error) *sqlerr.Error {
 	return &e
 }
 
-// bindStored binds an expression of a table's definition over its columns.
-func bindStored(env *fn.Env, def *catalog.Table, text string, target *column.Field) (planner.Scalar, error) {
+// bindText binds an expression of a table's definition over its columns, and leaves ALIAS columns as they are.
+func bindText(env *fn.Env, def *catalog.Table, text string, target *column.Field) (planner.Scalar, error) {
 	tree, err := sql.ParseExpr(text, dialectOf(env))
 	if err != nil {
 		return planner.Scalar{}, unpositioned(err)

@@ -48,6 +48,8 @@ type Filler struct {
 	zone     *time.Location
 	store    *table.Store // of identities' sequences
 	reusable bool
+	// blanks stand in, by position, for the columns that are not stored.
+	blanks map[int]*column.Vector
 }
 
 // fillStep produces one column.
@@ -83,7 +85,16 @@ func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error)
 			return nil, err
 		}
 	}
-	for position := range def.Columns {
+	for position, c := range def.Columns {
+		if !c.Stored() {
+			if f.blanks == nil {
+				f.blanks = make(map[int]*column.Vector)
+			}
+			f.blanks[position] = new(column.Vector)
+		}
+		if c.Computed == catalog.Alias { // expressions that read it have its expression in its place
+			continue
+		}
 		if err := plan.addDefault(position); err != nil {
 			return nil, err
 		}
@@ -110,6 +121,9 @@ func (p *fillPlan) addInput(i int, input Input) error {
 		return nil
 	}
 	c := &p.def.Columns[input.Position]
+	if c.Computed == catalog.Alias {
+		return nil
+	}
 	step := fillStep{position: input.Position, input: i}
 	if !input.Type.Same(c.Type) {
 		mode := fn.Assignment
@@ -139,7 +153,7 @@ func (p *fillPlan) addDefault(position int) error {
 	case visited:
 		return nil
 	case visiting:
-		return sqlerr.New(sqlerr.InvalidObjectDefinition, "the default of column %q depends on itself", c.Name)
+		return errCircularDefault(c)
 	}
 	p.progress[position] = visiting
 	step := fillStep{position: position, input: -1}
@@ -213,7 +227,20 @@ func (f *Filler) Fill(given *column.Batch) (*column.Batch, error) {
 		}
 		f.block.Cols[step.position] = v
 	}
-	return &f.block, f.checkRows()
+	f.blank(catalog.Alias)
+	err := f.checkRows()
+	f.blank(catalog.Ephemeral)
+	return &f.block, err
+}
+
+// blank gives the columns of one kind, which is not stored, the constant that storage holds for them.
+func (f *Filler) blank(kind catalog.Computed) {
+	for position, v := range f.blanks {
+		if c := &f.def.Columns[position]; c.Computed == kind {
+			v.MakeConst(column.DefaultValue(c.Type), 0, f.block.Len)
+			f.block.Cols[position] = v
+		}
+	}
 }
 
 func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector, badRow int, err error) {
