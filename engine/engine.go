@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/table"
@@ -50,6 +51,7 @@ type Engine struct {
 	// temporaries numbers the sessions' temporary schemas.
 	temporaries atomic.Uint64
 	sessions    sessions
+	queries     system.Queries
 
 	generatedPassword string
 }

@@ -29,6 +29,7 @@ type execution struct {
 	*Session
 	ctx       context.Context
 	statement *Statement
+	process   *process
 	client    Client
 	// portal, if set, takes the rows of a query to send later.
 	portal *Portal
@@ -87,6 +88,14 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 	if err := s.admit(st.tree); err != nil {
 		return "", err
 	}
+	ctx, p := s.beginProcess(ctx, st)
+	defer func() {
+		if p.release != nil {
+			p.release(nil)
+		} else {
+			err = p.end(ctx, tag, err)
+		}
+	}()
 	whole := last && s.status == idle
 	var lostOn []catalog.ID
 	for attempt := 1; ; attempt++ {
@@ -100,7 +109,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 			s.isolate(st.tree)
 		}
 		s.showActive(st.text)
-		x := s.newExecution(ctx, st)
+		x := s.newExecution(ctx, st, p)
 		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, whole || last && s.status == implicit && s.txn == nil
 		tag, err = x.attempt(last)
 		id, lost := table.Contested(err)
@@ -118,8 +127,8 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 	}
 }
 
-func (s *Session) newExecution(ctx context.Context, st *Statement) *execution {
-	x := &execution{Session: s, ctx: ctx, statement: st}
+func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *execution {
+	x := &execution{Session: s, ctx: ctx, statement: st, process: p}
 	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
@@ -154,6 +163,9 @@ func (x *execution) attempt(last bool) (tag string, err error) {
 }
 
 func (x *execution) dispatch() (string, error) {
+	if err := x.applySettings(x.statement.settings); err != nil {
+		return "", err
+	}
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:
 		return x.query(tree)
@@ -178,6 +190,8 @@ func (x *execution) dispatch() (string, error) {
 	case *sql.ShowList:
 		_, err := x.send(x.planList(tree))
 		return "SHOW", err
+	case *sql.Kill:
+		return "KILL", x.kill(tree)
 	case *sql.Show:
 		return "SHOW", x.show(tree)
 	case *sql.Set:

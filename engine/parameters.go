@@ -41,14 +41,13 @@ const (
 var messageLevels = []string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}
 
 // parameters is in the order of SHOW ALL.
-var parameters = slices.SortedFunc(slices.Values(append(inertParameters(), ownParameters...)), func(a, b parameter) int {
+var parameters = slices.SortedFunc(slices.Values(slices.Concat(inertParameters(), clickHouseParameters(), ownParameters)), func(a, b parameter) int {
 	return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name))
 })
 
 var ownParameters = []parameter{
 	{name: "array_nulls", initial: "on", accept: always(true), description: "NULL in an array's text is a null."},
 	{name: "application_name", accept: applicationName, reported: true, description: "The client's name for itself."},
-	{name: "async_insert", initial: "off", accept: boolean, perStatement: true, description: noEffect},
 	{name: "bytea_output", initial: "hex", accept: only("hex", "escape"), description: "How bytea is printed."},
 	{name: "client_encoding", initial: "UTF8", accept: clientEncoding, reported: true, description: "The client's character set."},
 	{name: "client_min_messages", initial: "notice", accept: oneOf(messageLevels...), description: "The least severe message that is sent to the client."},
@@ -75,8 +74,6 @@ var ownParameters = []parameter{
 	{name: "lock_timeout", initial: "0", accept: anyTimeout, description: "No statement waits for a lock, so this has no effect."},
 	{name: "max_connections", description: "The most sessions that there can be at once."},
 	{name: "max_identifier_length", initial: "63", description: "The longest name that every client can handle."},
-	{name: "max_insert_threads", initial: "0", accept: threadCount, perStatement: true, description: noEffect},
-	{name: "max_threads", initial: "0", accept: maxThreads, perStatement: true, description: "The most cores that a statement uses, or 0 for all."},
 	{name: "quote_all_identifiers", initial: "off", accept: always(false), description: "Definitions are printed with quotes only where needed."},
 	{name: "role", initial: "none", accept: role, description: "The role that the session acts as, if not its user's."},
 	{name: "search_path", initial: `"$user", public`, accept: searchPath, list: true, description: "The schemas in which names are looked up."},
@@ -92,7 +89,6 @@ var ownParameters = []parameter{
 	{name: transactionIsolation, initial: readCommitted, accept: isolationLevel, description: "The isolation level of this transaction."},
 	{name: transactionReadOnly, initial: "off", accept: boolean, description: "Whether this transaction is read-only."},
 	{name: "transform_null_equals", initial: "off", accept: always(false), description: "x = NULL is NULL."},
-	{name: "wait_for_async_insert", initial: "on", accept: boolean, perStatement: true, description: noEffect},
 }
 
 // invalid is completed by settings.with, which knows the parameter and the value.
@@ -246,15 +242,9 @@ func extraFloatDigits(_ *settings, value string) (string, error) {
 	return strconv.Itoa(digits), err
 }
 
-func threadCount(_ *settings, value string) (string, error) {
-	n, err := integer(value, 0, 1024)
-	return strconv.Itoa(n), err
-}
-
-func maxThreads(s *settings, value string) (string, error) {
-	shown, err := threadCount(s, value)
-	s.threads, _ = strconv.Atoi(shown)
-	return shown, err
+func maxThreads(s *settings, value string) (_ string, err error) {
+	s.threads, err = integer(value, 0, 1024)
+	return strconv.Itoa(s.threads), err
 }
 
 func timeZone(s *settings, value string) (string, error) {

@@ -26,12 +26,16 @@ func (x *execution) plan(q *sql.Query) (*planner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return planner.Query(&x.planning, q)
+	plan, err := planner.Query(&x.planning, q)
+	if err == nil {
+		x.noteRelations(plan.Reads)
+	}
+	return plan, err
 }
 
 func (x *execution) run(plan vexec.Node, emit func(*column.Batch) error) error {
 	x.snapshot()
-	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads}
+	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads, Meter: &x.process.Meter}
 	if x.env.Configures {
 		env.Workers = 1
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sort"
 
@@ -141,7 +142,7 @@ type stream struct {
 	wanted  chan struct{}
 	batches chan *column.Batch
 	err     error
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
 }
 
 // stream hands the statement's snapshot to a plan that will run later.
@@ -149,8 +150,10 @@ func (x *execution) stream(plan vexec.Node) *stream {
 	snapshot := x.snapshot()
 	x.Catalogs() // made now, because workers may not look at the session once it has moved on
 	s := &stream{wanted: make(chan struct{}, 1), batches: make(chan *column.Batch)}
-	x.ctx, s.cancel = context.WithCancel(context.Background())
+	x.ctx, s.cancel = context.WithCancelCause(context.Background())
 	x.streaming = true
+	x.process.handOver(s.cancel, x.options)
+	var rows int64
 	wait := func() error {
 		select {
 		case <-s.wanted:
@@ -161,9 +164,16 @@ func (x *execution) stream(plan vexec.Node) *stream {
 	go func() {
 		defer close(s.batches)
 		defer snapshot.Release()
+		defer func() {
+			if context.Cause(x.ctx) == errClosedEarly {
+				s.err = nil
+			}
+			s.err = x.process.end(x.ctx, countTag("", rows), s.err)
+		}()
 		defer sqlerr.Recover(&s.err)
 		if s.err = wait(); s.err == nil {
 			s.err = x.run(plan, func(b *column.Batch) error {
+				rows += int64(b.Len)
 				s.batches <- b
 				return wait()
 			})
@@ -186,8 +196,10 @@ func (s *stream) next(ctx context.Context) (*column.Batch, error) {
 	}
 }
 
+var errClosedEarly = errors.New("the portal was closed")
+
 func (s *stream) close() {
-	s.cancel()
+	s.cancel(errClosedEarly)
 	for range s.batches {
 	}
 }

@@ -21,7 +21,9 @@ type settings struct {
 	// values are what SHOW prints, by lower-case name.
 	values map[string]string
 
-	application                      string
+	application, comment             string
+	logged                           bool
+	maxTime                          time.Duration
 	clickHouse                       bool
 	zone                             *time.Location
 	timeout, idle, idleInTransaction time.Duration
@@ -35,7 +37,7 @@ type settings struct {
 const maxSettings = 1000
 
 func defaultSettings(zone *time.Location, maxConnections int) (*settings, error) {
-	s := &settings{values: make(map[string]string), modes: modes{isolation: readCommitted}}
+	s := &settings{values: make(map[string]string), modes: modes{isolation: readCommitted}, logged: true}
 	for _, p := range parameters {
 		s.values[strings.ToLower(p.name)] = p.initial
 	}
@@ -182,10 +184,25 @@ func (x *execution) applySettings(clause []sql.Option) error {
 		}
 		x.use(options)
 	}
+	if len(clause) > 0 && !x.planning.Describe {
+		x.process.adopt(x.options)
+	}
 	return nil
 }
 
 func (x *execution) set(st *sql.Set) error {
+	if err := x.setOne(st); err != nil {
+		return err
+	}
+	for _, option := range st.More {
+		if err := x.assign(option.Name, option.Value, st.Local); err != nil {
+			return at(option, err)
+		}
+	}
+	return nil
+}
+
+func (x *execution) setOne(st *sql.Set) error {
 	if st.Local {
 		x.warnOutsideBlock("SET LOCAL")
 	}

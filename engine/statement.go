@@ -15,6 +15,8 @@ import (
 type Statement struct {
 	// tree is nil if the statement was prepared from an empty text.
 	tree sql.Statement
+	// settings are those of a SETTINGS clause at the statement's end, which tree then lacks.
+	settings []sql.Option
 	// text is all that was parsed, which positions point into.
 	text string
 	// clickHouse is the dialect that the tree was read in.
@@ -22,6 +24,8 @@ type Statement struct {
 	// script is set if the statement is one of several, and index says which.
 	script *script
 	index  int
+	// span is where in text such a statement starts and ends.
+	span [2]int
 	// params and described are what the client first learnt of the parameters and the result.
 	params    []*column.Type
 	paramOIDs []uint32
@@ -53,10 +57,24 @@ func (s *Session) Parse(text string) (statements []*Statement, err error) {
 		whole = &script{count: len(trees)}
 	}
 	statements = make([]*Statement, len(trees))
-	for i, tree := range trees {
-		statements[i] = &Statement{tree: tree, text: text, clickHouse: s.settings.clickHouse, script: whole, index: i}
+	for i := range trees {
+		statements[i] = newStatement(trees, i, text, s.settings.clickHouse, whole)
 	}
 	return statements, nil
+}
+
+func newStatement(trees []sql.Statement, i int, text string, clickHouse bool, whole *script) *Statement {
+	st := &Statement{tree: trees[i], text: text, clickHouse: clickHouse, script: whole, index: i, span: [2]int{0, len(text)}}
+	if i > 0 {
+		st.span[0] = trees[i].Position() - 1
+	}
+	if i+1 < len(trees) {
+		st.span[1] = trees[i+1].Position() - 1
+	}
+	if with, ok := st.tree.(*sql.WithSettings); ok {
+		st.tree, st.settings = with.Statement, with.Settings
+	}
+	return st
 }
 
 // reread returns a script's statement as it reads in the dialect that is now set.
@@ -75,7 +93,7 @@ func (s *Session) reread(st *Statement) (_ *Statement, err error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "the two dialects divide this text into different statements").
 			WithHint("Send SET dialect on its own.")
 	}
-	return &Statement{tree: st.script.reread[st.index], text: st.text, clickHouse: now.clickHouse, script: st.script}, nil
+	return newStatement(st.script.reread, st.index, st.text, now.clickHouse, st.script), nil
 }
 
 // Describe returns the types of a statement's parameters, inferring those that
@@ -89,7 +107,7 @@ func (s *Session) Describe(ctx context.Context, st *Statement, declared []*colum
 	if s.status == inBlock {
 		s.isolate(st.tree)
 	}
-	x := s.newExecution(ctx, st)
+	x := s.newExecution(ctx, st, new(process))
 	defer x.close()
 	x.planning.Describe, x.planning.ParamTypes = true, slices.Clone(declared)
 	if fields, err = x.describe(); err != nil {
@@ -119,6 +137,8 @@ func (x *execution) describe() ([]column.Field, error) {
 		}
 	case *sql.ShowList:
 		return fieldsOf(x.planList(tree))
+	case *sql.Kill:
+		return fieldsOf(x.planKill(tree))
 	case *sql.Explain:
 		_, err := x.plan(tree.Query)
 		return explainFields, err

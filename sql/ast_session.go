@@ -14,6 +14,8 @@ type Set struct {
 	Local  bool
 	Name   string
 	Values []string
+	// More are the settings after the first, in ClickHouse's SET a = 1, b = 2.
+	More []Option
 }
 
 // Reset restores the setting Name, or every setting if Name is "all".

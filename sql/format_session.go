@@ -18,6 +18,7 @@ func (w *printer) sessionStatement(statement Statement) {
 		w.write(quoted(s.Name), " = ")
 		writeList(w, "", s.Values, (*printer).text, "")
 		w.writeIf(s.Values == nil, "DEFAULT")
+		writeList(w, ", ", s.More, (*printer).setting, "")
 	case *Use:
 		w.labelled("USE ", s.Name)
 	case *Begin:

@@ -122,10 +122,12 @@ func (p *parser) set(at Pos) Statement {
 		}
 	}
 	if !p.accept("default") {
-		s.Values = list(p, (*parser).optionValue)
-	}
-	if p.is("=") && len(s.Values) > 1 {
-		refuse(at, "more than one setting in a SET")
+		for more := true; more; more = p.is(",") && p.peek(2).key != "=" && p.accept(",") {
+			s.Values = append(s.Values, p.optionValue())
+		}
+		if p.accept(",") {
+			s.More = list(p, (*parser).setting)
+		}
 	}
 	return s
 }

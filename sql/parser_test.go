@@ -89,7 +89,7 @@ func clearPositions(v reflect.Value) {
 }
 
 func TestParse(t *testing.T) {
-	for d, path := range map[Dialect]string{Postgres: "testdata/postgres.txt", ClickHouse: "testdata/clickhouse.txt"} {
+	for path, d := range map[string]Dialect{"testdata/postgres.txt": Postgres, "testdata/clickhouse.txt": ClickHouse, "testdata/mergetree.txt": Postgres} {
 		for _, c := range readCases(t, path) {
 			if got := outcome(t, c.text, d); got != c.want {
 				t.Errorf("%s\n got %s\nwant %s", c.text, got, c.want)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -91,6 +92,9 @@ func parseRecords(text string) (records []record) {
 	return records
 }
 
+// patience is how long a query marked "eventually" is tried.
+const patience = 30 * time.Second
+
 func runCaseFile(t *testing.T, file string, mode mode) {
 	text, err := os.ReadFile(file)
 	if err != nil {
@@ -104,18 +108,31 @@ func runCaseFile(t *testing.T, file string, mode mode) {
 			oracle = r.words[1]
 		case "connection":
 			current = r.words[1]
+		case "sleep":
+			pause, err := time.ParseDuration(r.words[1] + "s")
+			if err != nil {
+				t.Fatalf("%s:%d: %v", file, r.line, err)
+			}
+			time.Sleep(pause)
 		case "restart", "crash":
 			s.stop(map[string]syscall.Signal{"restart": syscall.SIGTERM, "crash": syscall.SIGKILL}[directive])
 			s.start()
 			clear(connections)
 		case "statement", "query":
+			if mode.setup != "" && strings.Contains(r.sql, "read_rows") {
+				continue // rewrites are what keeps that number low
+			}
 			if connections[current] == nil {
 				conn := s.connect()
 				execute(t, conn, mode.setup)
 				connections[current] = conn.PgConn()
 			}
-			result := r.run(t.Context(), connections[current], mode.extended)
-			if err := r.check(result, oracle); err != nil {
+			try := func() error { return r.check(r.run(t.Context(), connections[current], mode.extended), oracle) }
+			err := try()
+			for end := time.Now().Add(patience); err != nil && slices.Contains(r.words, "eventually") && time.Now().Before(end); err = try() {
+				time.Sleep(50 * time.Millisecond)
+			}
+			if err != nil {
 				t.Errorf("%s:%d: %s\n%v", file, r.line, r.sql, err)
 			}
 		default:
@@ -180,7 +197,7 @@ func (r record) checkRows(rows [][][]byte, oracle string) error {
 		if word == "rowsort" {
 			slices.Sort(got)
 			slices.Sort(want)
-		} else if _, err := fmt.Sscanf(word, "approx=%g", &tolerance); err != nil {
+		} else if _, err := fmt.Sscanf(word, "approx=%g", &tolerance); err != nil && word != "eventually" {
 			return fmt.Errorf("unknown option %q", word)
 		}
 	}

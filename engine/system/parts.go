@@ -1,11 +1,12 @@
 package system
 
 import (
-	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/table"
 )
+
+func init() { register("parts", parts) }
 
 type partRow struct {
 	table.PartInfo
@@ -13,7 +14,8 @@ type partRow struct {
 }
 
 // parts has a row for each part that a query would read, so all are active.
-func parts(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relation {
+func parts(s *Source) (*planner.Relation, error) {
+	snapshot, session := s.Snapshot, s.Names
 	cat := snapshot.Catalog()
 	var rows []partRow
 	for _, t := range cat.Tables() {
@@ -42,7 +44,7 @@ func parts(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relation
 		number("min_block_number", column.TypeInt64, func(r partRow) int64 { return int64(r.MinSequence) }),
 		number("max_block_number", column.TypeInt64, func(r partRow) int64 { return int64(r.MaxSequence) }),
 		number("modification_time", column.TypeDateTime, func(r partRow) int64 { return max(r.Modified.Unix(), 0) }),
-	)
+	), nil
 }
 
 func partType(r partRow) string {

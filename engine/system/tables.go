@@ -6,8 +6,9 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
-	"github.com/pgch/pgch/table"
 )
+
+func init() { register("tables", tables) }
 
 type tableRow struct {
 	database, name, engine, query, comment string
@@ -17,7 +18,8 @@ type tableRow struct {
 }
 
 // tables has a row for each name. A view with a target of its own reports that target's keys and size.
-func tables(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relation {
+func tables(s *Source) (*planner.Relation, error) {
+	snapshot, session := s.Snapshot, s.Names
 	cat := snapshot.Catalog()
 	var rows []tableRow
 	add := func(row tableRow, storage *catalog.Table) {
@@ -51,7 +53,7 @@ func tables(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relatio
 		}
 		add(tableRow{database: Database(v.Schema), name: v.Name, engine: engine, query: session.Definition(v), comment: v.Comment}, storage)
 	}
-	for _, name := range names {
+	for _, name := range names() {
 		add(tableRow{database: Schema, name: name, engine: "System" + strings.ToUpper(name[:1]) + name[1:]}, nil)
 	}
 
@@ -71,5 +73,5 @@ func tables(snapshot *table.Snapshot, session catalog.Resolver) *planner.Relatio
 		number("parts", count, func(r tableRow) int64 { return r.parts }),
 		number("active_parts", count, func(r tableRow) int64 { return r.parts }),
 		text("comment", func(r tableRow) string { return r.comment }),
-	)
+	), nil
 }

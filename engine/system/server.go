@@ -1,0 +1,72 @@
+package system
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/vexec"
+)
+
+func init() {
+	register("one", func(*Source) (*planner.Relation, error) {
+		return relation([]bool{false}, flag("dummy", func(b bool) bool { return b })), nil
+	})
+	register("numbers", numbers)
+	register("numbers_mt", numbers)
+	register("databases", databases)
+	register("settings", settings)
+	register("replicas", replicas)
+}
+
+func numbers(*Source) (*planner.Relation, error) {
+	const endless = math.MaxInt64 / 4 // so that estimates can add it up
+	return &planner.Relation{Fields: []column.Field{{Name: "number", Type: column.TypeUInt64}}, From: vexec.Numbers{Count: endless}, Rows: endless}, nil
+}
+
+func databases(s *Source) (*planner.Relation, error) {
+	rows := []*catalog.Schema{{Name: catalog.InformationSchema}, {Name: catalog.PostgresSchema}, {Name: Schema}}
+	rows = append(rows, s.Names.Catalog.Schemas()...)
+	return relation(slices.DeleteFunc(rows, func(r *catalog.Schema) bool { return catalog.IsTemporary(r.Name) }),
+		text("name", func(r *catalog.Schema) string { return Database(r.Name) }),
+		text("engine", func(*catalog.Schema) string { return "Atomic" }),
+		text("comment", func(r *catalog.Schema) string { return r.Comment }),
+	), nil
+}
+
+// Setting is a row of system.settings.
+type Setting struct {
+	Name, Value, Default, Type, Description string
+	ReadOnly                                bool
+}
+
+func settings(s *Source) (*planner.Relation, error) {
+	return relation(s.Settings(),
+		text("name", func(r Setting) string { return r.Name }),
+		text("value", func(r Setting) string { return r.Value }),
+		flag("changed", func(r Setting) bool { return r.Value != r.Default }),
+		text("description", func(r Setting) string { return r.Description }),
+		flag("readonly", func(r Setting) bool { return r.ReadOnly }),
+		text("type", func(r Setting) string { return r.Type }),
+		text("default", func(r Setting) string { return r.Default }),
+	), nil
+}
+
+// replicas has the columns that monitoring reads, and no rows: no table is replicated.
+func replicas(*Source) (*planner.Relation, error) {
+	type replica struct{}
+	var fields []field[replica]
+	add := func(t *column.Type, names ...string) {
+		for _, name := range names {
+			fields = append(fields, field[replica]{Field: column.Field{Name: name, Type: t}})
+		}
+	}
+	add(column.TypeString, "database", "table", "engine", "replica_name", "zookeeper_path", "replica_path", "last_queue_update_exception")
+	add(column.TypeUInt8, "is_leader", "is_readonly", "is_session_expired")
+	add(column.TypeUInt32, "future_parts", "parts_to_check", "queue_size", "inserts_in_queue", "merges_in_queue", "total_replicas", "active_replicas")
+	add(column.TypeUInt64, "log_max_index", "log_pointer", "absolute_delay")
+	add(column.TypeDateTime, "last_queue_update")
+	return relation(nil, fields...), nil
+}
