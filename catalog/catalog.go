@@ -94,14 +94,9 @@ const (
 // Stored reports whether the column's values are kept. Storage holds a constant for one whose values are not.
 func (c *Column) Stored() bool { return c.Computed != Alias && c.Computed != Ephemeral }
 
-// Detachment says for how long a relation is out of sight. It keeps its name and its rows meanwhile.
-type Detachment string
+type Detachment = bool
 
-const (
-	Attached            Detachment = ""
-	DetachedTillRestart Detachment = "till restart"
-	DetachedPermanently Detachment = "permanently"
-)
+const Attached = false
 
 // TableSetting is an item of a table's SETTINGS clause.
 type TableSetting struct {
@@ -192,7 +187,8 @@ type Table struct {
 	SampleBy  string         `json:",omitempty"` // SQL, one of OrderBy
 	Options   []TableSetting `json:",omitempty"` // as declared
 	Settings  Settings
-	Detached  Detachment `json:",omitempty"`
+	// Detached hides the table, which keeps its name and its rows.
+	Detached bool `json:",omitempty"`
 	// Owner is the view whose implicit target this is. Such a table has no name
 	// of its own that a statement could use, and goes when its view does.
 	Owner       ID          `json:",omitempty"`

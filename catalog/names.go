@@ -107,17 +107,22 @@ func (s *Snapshot) Indexes(id ID) []Index {
 func (s *Snapshot) Positions(id ID) []int {
 	t, v := s.Storage(id), s.views[id]
 	if v == nil {
-		positions := make([]int, 0, len(t.Columns))
-		for i := range t.Columns {
-			if t.Columns[i].Computed == "" {
-				positions = append(positions, i)
-			}
-		}
-		return positions
+		return t.Ordinary()
 	}
 	positions := make([]int, len(v.Columns))
 	for i, columnID := range v.Columns {
 		positions[i] = PositionOf(t.Columns, columnID)
+	}
+	return positions
+}
+
+// Ordinary returns the positions of the columns that are not Computed.
+func (t *Table) Ordinary() []int {
+	positions := make([]int, 0, len(t.Columns))
+	for i := range t.Columns {
+		if t.Columns[i].Computed == "" {
+			positions = append(positions, i)
+		}
 	}
 	return positions
 }

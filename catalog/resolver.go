@@ -158,6 +158,9 @@ func (r Resolver) Resolve(schema, name string) (Found, error) {
 		slices.Sort(candidates)
 		return found, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", written).Suggest(name, candidates)
 	}
+	if r.Catalog.Detached(found.ID) {
+		return Found{}, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name).WithHint("It is detached. ATTACH TABLE brings it back.")
+	}
 	if r.IsPrivate(found.Schema) {
 		return Found{}, sqlerr.New(sqlerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	}

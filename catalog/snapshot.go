@@ -98,8 +98,8 @@ func (s *Snapshot) apply(c Change) {
 		s.remove(v.ID)
 		s.views[v.ID] = v
 		s.addNames(v.Schema, v.Names(), v.ID)
-		s.triggers.add(v.Sources, v)
-		s.dependents.add(v.needs(), v)
+		s.triggers.add(v.firedBy(), v)
+		s.dependents.add(v.Needs(), v)
 	}
 	for _, r := range c.Roles {
 		s.roles[r.Name] = r
@@ -124,8 +124,8 @@ func (s *Snapshot) remove(id ID) {
 	if v := s.views[id]; v != nil {
 		delete(s.views, id)
 		s.removeNames(v.Schema, v.Names(), id)
-		s.triggers.remove(v.Sources, v)
-		s.dependents.remove(v.needs(), v)
+		s.triggers.remove(v.firedBy(), v)
+		s.dependents.remove(v.Needs(), v)
 	}
 }
 
@@ -161,14 +161,6 @@ func appendNames(names []string, indexes []Index) []string {
 	return names
 }
 
-// needs returns what the view reads or fills.
-func (v *View) needs() []ID {
-	if v.Kind != Trigger {
-		return v.Reads
-	}
-	return slices.Concat(v.Reads, v.Sources, []ID{v.Target})
-}
-
 // Version counts the changes that led to the snapshot. Two transactions' own
 // snapshots may share a version, so a cache must compare pointers instead.
 func (s *Snapshot) Version() uint64 { return s.version }
@@ -184,6 +176,12 @@ func (s *Snapshot) Table(id ID) *Table { return s.tables[id] }
 
 // View returns nil if id is not a view's.
 func (s *Snapshot) View(id ID) *View { return s.views[id] }
+
+// Detached reports whether a relation is out of sight.
+func (s *Snapshot) Detached(id ID) bool {
+	t, v := s.tables[id], s.views[id]
+	return t != nil && t.Detached || v != nil && v.Detached
+}
 
 // Role returns nil if there is no such role.
 func (s *Snapshot) Role(name string) *Role { return s.roles[name] }

@@ -25,6 +25,10 @@ func rewrite(text string, change func(*sql.ColumnRef)) string {
 	if err != nil {
 		return text // binding it will say what is wrong
 	}
+	return rewriteTree(tree, change)
+}
+
+func rewriteTree(tree sql.Node, change func(*sql.ColumnRef)) string {
 	sql.Inspect(tree, func(node sql.Node) bool {
 		if ref, ok := node.(*sql.ColumnRef); ok {
 			change(ref)
@@ -79,39 +83,109 @@ func respellIndexes(indexes []Index, from, to string) {
 	}
 }
 
-// expressions returns where a table keeps SQL, apart from its indexes.
-func (t *Table) expressions() (texts []*string) {
-	for _, key := range [][]string{t.OrderBy, t.PartitionBy} {
-		for i := range key {
-			texts = append(texts, &key[i])
+// expression is a place where a table keeps SQL, and what a message calls it.
+type expression struct {
+	text  *string
+	owner string
+}
+
+// keyOwner is the owner of the expressions in a table's keys.
+const keyOwner = "a key of the table"
+
+// expressions lists a table's SQL, apart from that of its Indexes and Summaries.
+func (t *Table) expressions() (all []expression) {
+	add := func(owner string, texts []string, more ...*string) {
+		for i := range texts {
+			all = append(all, expression{&texts[i], owner})
+		}
+		for _, text := range more {
+			all = append(all, expression{text, owner})
 		}
 	}
+	add(keyOwner, t.OrderBy, &t.SampleBy)
+	add(keyOwner, t.PartitionBy)
 	for i := range t.Columns {
-		texts = append(texts, &t.Columns[i].Default)
+		c := &t.Columns[i]
+		add("the default of column "+c.Name, nil, &c.Default)
+		add("the TTL of column "+c.Name, nil, &c.TTL)
 	}
 	for i := range t.Checks {
-		texts = append(texts, &t.Checks[i].Expr)
+		add("constraint "+t.Checks[i].Name, nil, &t.Checks[i].Expr)
 	}
-	return texts
+	for i := range t.TTL {
+		rule := &t.TTL[i]
+		add("the table's TTL", rule.GroupBy, &rule.Expr, &rule.Where)
+		for k := range rule.Set {
+			add("the table's TTL", nil, &rule.Set[k].Expr)
+		}
+	}
+	for _, index := range t.SkipIndexes {
+		add("index "+index.Name, index.Exprs)
+	}
+	return all
+}
+
+// InKey reports whether the table's keys or its engine's arguments name a column.
+func (t *Table) InKey(c *Column) bool {
+	return c.ID == t.Version || c.ID == t.Sign || c.ID == t.IsDeleted ||
+		slices.ContainsFunc(slices.Concat(t.OrderBy, t.PartitionBy), func(key string) bool { return Mentions(key, c.Name) })
+}
+
+// Needs names something in the table's definition that reads a column, or returns "".
+func (t *Table) Needs(c *Column) string {
+	for _, e := range t.expressions() {
+		if Mentions(*e.text, c.Name) {
+			return e.owner
+		}
+	}
+	for _, rule := range t.TTL {
+		if slices.ContainsFunc(rule.Set, func(set TTLAssignment) bool { return set.Column == c.ID }) {
+			return "the table's TTL"
+		}
+	}
+	for _, summary := range t.Summaries {
+		found := false
+		rewriteProjection(summary, func(ref *sql.ColumnRef) { found = found || strings.EqualFold(ref.Name, c.Name) })
+		if found {
+			return "projection " + summary.Name
+		}
+	}
+	return ""
+}
+
+// rewriteProjection is rewrite for the query of a summary, if it has one.
+func rewriteProjection(summary Summary, change func(*sql.ColumnRef)) string {
+	query, err := (&View{Query: summary.Query, Settings: summary.Settings}).Parse()
+	if err != nil {
+		return summary.Query
+	}
+	return rewriteTree(query, change)
 }
 
 // UsesWord reports whether a key, default or check has a name in it, in any case, that is no column's.
 func (t *Table) UsesWord(name string) (found bool) {
 	columns := Names(t.Columns)
-	for _, text := range t.expressions() {
-		rewrite(*text, func(ref *sql.ColumnRef) {
+	for _, e := range t.expressions() {
+		rewrite(*e.text, func(ref *sql.ColumnRef) {
 			found = found || strings.EqualFold(ref.Name, name) && !slices.Contains(columns, ref.Name)
 		})
 	}
 	return found
 }
 
-// RenameColumn renames a column of a Clone, also in its keys, defaults, checks and indexes.
+// RenameColumn renames a column of a Clone, also in all of its SQL.
 func (t *Table) RenameColumn(position int, to string) {
-	from := t.Columns[position].Name
+	from, names := t.Columns[position].Name, Names(t.Columns)
 	t.Columns[position].Name = to
-	for _, text := range t.expressions() {
-		respell(text, from, to)
+	for _, e := range t.expressions() {
+		respell(e.text, from, to)
+	}
+	for i, summary := range t.Summaries {
+		t.Summaries[i].Query = rewriteProjection(summary, func(ref *sql.ColumnRef) {
+			if Match(names, ref.Name) == position {
+				ref.Name = to
+			}
+		})
 	}
 	respellIndexes(t.Indexes, from, to)
 }

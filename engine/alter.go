@@ -22,16 +22,32 @@ func (x *execution) alter(st *sql.Alter) error {
 			return err
 		}
 	}
-	for _, action := range dropsFirst(st.Actions) {
+	before, actions := x.definitions().Storage(found.ID), st.Actions
+	if !x.env.ClickHouse && !slices.ContainsFunc(actions, isClickHouseAction) {
+		actions = dropsFirst(actions)
+	}
+	for _, action := range actions {
 		d := draftOf(x.definitions(), found.ID)
 		if d == (draft{}) {
 			return sqlerr.New(sqlerr.SerializationFailure, "relation %q was dropped while it was being altered", found.Name)
 		}
-		if err := x.act(d, found, action); err != nil {
+		if err := x.act(d, found, before, action); err != nil {
 			return err
 		}
 	}
 	return x.checkTriggers(found.ID)
+}
+
+// isClickHouseAction finds the actions that make a statement ClickHouse's, which runs them in the order written.
+func isClickHouseAction(action sql.AlterAction) bool {
+	switch action := action.(type) {
+	case *sql.AddColumn:
+		return action.Placement != sql.Placement{}
+	case *sql.DropColumn, *sql.SetDefault, *sql.SetNotNull, *sql.SetType, *sql.SetIdentity, *sql.SetGenerated, *sql.RestartIdentity,
+		*sql.AddCheck, *sql.AddPrimaryKey, *sql.DropConstraint, *sql.SetOwner:
+		return false
+	}
+	return true
 }
 
 // dropsFirst orders actions as PostgreSQL does: what drops, what adds or retypes a column, then the rest.
@@ -52,7 +68,8 @@ func dropsFirst(actions []sql.AlterAction) []sql.AlterAction {
 	return slices.SortedStableFunc(slices.Values(actions), func(a, b sql.AlterAction) int { return pass(a) - pass(b) })
 }
 
-func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) error {
+// act runs one action. before is the relation's table as the statement found it.
+func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, action sql.AlterAction) error {
 	if found.Index != nil {
 		if rename, ok := action.(*sql.Rename); ok {
 			return x.renameIndex(d, found.Name, rename.To.Name)
@@ -72,6 +89,11 @@ func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) er
 		return x.setSchema(d, action.Schema)
 	case *sql.RenameColumn:
 		return x.renameColumn(d, action)
+	case *sql.ModifyComment:
+		*d.comment() = action.Text
+		return x.apply(d.change())
+	case *sql.AlterRows:
+		return x.alterRows(sql.TableName{Pos: action.Pos, Schema: found.Schema, Name: found.Name}, action)
 	}
 	if d.view != nil {
 		return at(action, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
@@ -97,6 +119,9 @@ func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) er
 	case *sql.RestartIdentity:
 		return x.alterIdentity(d, action.Column, false, func(c *catalog.Column) error { return x.restartIdentity(c.Identity, action.With) })
 	case *sql.AddCheck:
+		if action.IfNotExists && d.hasConstraint(action.Name) {
+			return x.skipIf(true, errDuplicateConstraint(action.Name, found.Name))
+		}
 		return x.addCheck(d, action.Check)
 	case *sql.AddPrimaryKey:
 		return x.addPrimaryKey(d.table, action)
@@ -104,35 +129,24 @@ func (x *execution) act(d draft, found catalog.Found, action sql.AlterAction) er
 		return x.dropConstraint(d, action)
 	case *sql.RenameConstraint:
 		return x.renameConstraint(d, action)
+	case *sql.ModifyColumn:
+		return x.modifyColumn(d, action)
+	case *sql.ModifyKey:
+		return x.modifyKey(d.table, before, action)
+	case *sql.ModifySettings:
+		return x.modifySettings(d.table, action)
+	case *sql.AlterMember:
+		switch action.Kind {
+		case sql.ColumnMember:
+			return x.resetColumn(d, action)
+		}
 	}
 	return at(action, sqlerr.Unsupported("this form of ALTER TABLE"))
 }
 
-func (x *execution) setSchema(d draft, to sql.Name) error {
-	from, name := d.name()
-	if catalog.IsTemporary(from) || catalog.IsTemporary(to.Name) || to.Name == catalog.TemporarySchema {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
-	}
-	schema, err := x.findSchema(to.Name, false)
-	if err != nil || schema.Name == from {
-		return at(to, err)
-	}
-	names := []string{name}
-	for _, index := range *d.indexes() {
-		names = append(names, index.Name)
-	}
-	for _, name := range names {
-		if x.definitions().Holder(schema.Name, name) != 0 {
-			return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists in schema %q", name, schema.Name)
-		}
-	}
-	d.move(schema.Name, name)
-	return x.apply(d.change())
-}
-
 func (x *execution) renameColumn(d draft, action *sql.RenameColumn) error {
-	position, err := d.position(action.From)
-	if err != nil {
+	position, ok, err := x.findColumn(d, action.From, action.IfExists)
+	if !ok {
 		return err
 	}
 	if err := checkColumnFree(d, action.To.Name); err != nil {
@@ -229,7 +243,7 @@ func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {
 		return x.skipIf(action.IfExists, errNoConstraint(action.Name, def.Name))
 	case sortedByPrimaryKey(def):
 		d.dropIndex(name)
-		def.OrderBy = nil
+		def.OrderBy, def.KeyLength, def.SampleBy = nil, nil, ""
 		return x.rewrite(def, nil)
 	default:
 		d.dropIndex(name)

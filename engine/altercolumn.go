@@ -1,15 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/mv"
-	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -20,7 +18,10 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	if err := checkColumnFree(draft{table: def}, declared.Name); err != nil {
 		return x.skipIf(action.IfNotExists && sqlerr.From(err).Code == sqlerr.DuplicateColumn, err)
 	}
-	id := max(def.LastColumnID, def.Columns[len(def.Columns)-1].ID) + 1
+	id := def.LastColumnID + 1
+	for _, c := range def.Columns {
+		id = max(id, c.ID+1)
+	}
 	if id > maxColumns {
 		return errTooManyColumns
 	}
@@ -31,7 +32,10 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	if err := x.checkFilling(def); err != nil {
 		return err
 	}
-	c := &def.Columns[len(def.Columns)-1]
+	c, err := place(def, len(def.Columns)-1, action.Placement)
+	if err != nil {
+		return err
+	}
 	if def.SumsListed && c.Rule == catalog.NoRule && c.Type.IsNumber() {
 		c.Rule = catalog.RuleKey
 	}
@@ -39,7 +43,7 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 		return x.rewrite(def, nil)
 	}
 	value := column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Postgres))
-	if declared.Default != nil {
+	if declared.Default != nil && c.Stored() {
 		target := &column.Field{Name: c.Name, Type: c.Type}
 		bound, err := x.bindDefinition(declared.Default, defaultPlace, def.Fields(), target)
 		if err != nil {
@@ -52,12 +56,43 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 			return at(declared.Default, err)
 		}
 	}
-	if c.Added = catalog.ValueOf(value); c.Added == nil && !c.Type.Nullable {
+	if c.Added = catalog.ValueOf(value); c.Added == nil && !c.Type.Nullable && c.Stored() {
 		if err := x.refuseRows(def, nil, errHasNulls(def, c.Name)); err != nil {
 			return err
 		}
 	}
 	return x.apply(draft{table: def}.change())
+}
+
+// place moves a column to where FIRST or AFTER says, and returns it.
+func place(def *catalog.Table, position int, where sql.Placement) (*catalog.Column, error) {
+	to := position
+	if where.First {
+		to = 0
+	} else if where.After.Name != "" {
+		after, err := draft{table: def}.position(where.After)
+		if err != nil {
+			return nil, err
+		}
+		if to = after; after < position {
+			to++
+		}
+	}
+	c := def.Columns[position]
+	def.Columns = slices.Insert(slices.Delete(def.Columns, position, position+1), to, c)
+	return &def.Columns[to], nil
+}
+
+// findColumn is position for an action that may say IF EXISTS, under which only the exact name finds a column.
+func (x *execution) findColumn(d draft, name sql.Name, ifExists bool) (position int, ok bool, err error) {
+	position, err = d.position(name)
+	if _, relation := d.name(); err == nil && ifExists && d.columns()[position].Name != name.Name {
+		err = sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, relation)
+	}
+	if err != nil {
+		return 0, false, x.skipIf(ifExists, err)
+	}
+	return position, true, nil
 }
 
 // usersOf returns the views that read or fill a column of a table, oldest first.
@@ -80,12 +115,9 @@ func usersOf(cat *catalog.Snapshot, table catalog.ID, columnID uint32) (users []
 
 func (x *execution) dropColumn(d draft, action *sql.DropColumn) error {
 	def := d.table
-	position, err := d.position(action.Column)
-	if err == nil && action.IfExists && def.Columns[position].Name != action.Column.Name {
-		err = sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", action.Column.Name, def.Name)
-	}
-	if err != nil {
-		return x.skipIf(action.IfExists, err)
+	position, ok, err := x.findColumn(d, action.Column, action.IfExists)
+	if !ok {
+		return err
 	}
 	c := def.Columns[position]
 	doomed := newRemoval(x.definitions())
@@ -98,12 +130,12 @@ func (x *execution) dropColumn(d draft, action *sql.DropColumn) error {
 	// The order that a primary key gave goes with the key.
 	unsorted := sortedByPrimaryKey(def) && def.PrimaryKey().Reads(&c)
 	if unsorted {
-		def.OrderBy = nil
+		def.OrderBy, def.KeyLength, def.SampleBy = nil, nil, ""
 	}
 	def.Columns, def.LastColumnID = slices.Delete(def.Columns, position, position+1), max(def.LastColumnID, c.ID)
 	def.Checks = slices.DeleteFunc(def.Checks, func(check catalog.Check) bool { return slices.Contains(check.Columns, c.ID) })
 	def.Indexes = slices.DeleteFunc(def.Indexes, func(index catalog.Index) bool { return index.Reads(&c) })
-	if err := checkUnneeded(def, c.Name); err != nil {
+	if err := cmp.Or(checkUnneeded(def, &c), x.checkFilling(def)); err != nil {
 		return err
 	}
 	if unsorted {
@@ -113,18 +145,16 @@ func (x *execution) dropColumn(d draft, action *sql.DropColumn) error {
 }
 
 // checkUnneeded makes sure that what is left of a table can do without a column.
-func checkUnneeded(def *catalog.Table, name string) error {
+func checkUnneeded(def *catalog.Table, c *catalog.Column) error {
 	if len(def.Columns) == 0 {
 		return errNoColumns
 	}
-	if slices.ContainsFunc(slices.Concat(def.OrderBy, def.PartitionBy), func(key string) bool { return catalog.Mentions(key, name) }) {
-		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop column %s of table %s because a key of the table depends on it", name, def.Name)
+	if def.InKey(c) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "cannot drop column %s of table %s because a key or the engine of the table depends on it", c.Name, def.Name)
 	}
-	for _, other := range def.Columns {
-		if catalog.Mentions(other.Default, name) {
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop column %s of table %s because the default of column %s depends on it",
-				name, def.Name, other.Name).WithHint("Drop that default first.")
-		}
+	if user := def.Needs(c); user != "" {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop column %s of table %s because %s depends on it", c.Name, def.Name, user).
+			WithHint("Remove that first.")
 	}
 	return nil
 }
@@ -141,6 +171,9 @@ func (x *execution) setDefault(d draft, action *sql.SetDefault) error {
 	c := &d.table.Columns[position]
 	if c.Identity != nil && !c.Identity.Serial {
 		return errIsIdentity(d.table, c)
+	}
+	if c.Computed != "" {
+		return sqlerr.New(sqlerr.SyntaxError, "column %q of relation %q is %s", c.Name, d.table.Name, c.Computed).WithHint("Use MODIFY COLUMN.")
 	}
 	c.Identity = nil
 	if err := x.declareDefault(d.table, c, action.Default); err != nil {
@@ -173,6 +206,9 @@ func (x *execution) setNotNull(d draft, action *sql.SetNotNull) error {
 		return err
 	}
 	c.Type = c.Type.WithNullable(!action.NotNull)
+	if err := checkEngineColumn(def, c); err != nil {
+		return err
+	}
 	return x.apply(d.change())
 }
 
@@ -185,25 +221,14 @@ func (x *execution) setType(d draft, action *sql.SetType) error {
 	c := &def.Columns[position]
 	if users := usersOf(cat, def.ID, c.ID); len(users) > 0 {
 		code := sqlerr.FeatureNotSupported // PostgreSQL's choice for its own views
-		if cat.View(users[0]).Kind == catalog.Trigger {
+		if cat.View(users[0]).HasTarget() {
 			code = sqlerr.DependentObjectsStillExist
 		}
 		return sqlerr.New(code, "cannot alter type of a column used by %s", describeObject(x.resolverOf(cat), users[0]))
 	}
 	old := *c
-	if err := x.declareType(c, sql.ColumnDef{Name: c.Name, Type: action.Type}); err != nil {
+	if err := x.retype(def, c, sql.ColumnDef{Name: c.Name, Type: action.Type}); err != nil {
 		return at(action.Type, err)
-	}
-	if c.Rule == catalog.RuleSum && !c.Type.IsNumber() {
-		c.Rule = catalog.NoRule
-	}
-	if c.Postgres {
-		c.Type = c.Type.WithNullable(old.Type.Nullable)
-	}
-	if c.Identity != nil {
-		if err := retypeIdentity(c); err != nil {
-			return err
-		}
 	}
 	value := action.Using
 	if value == nil {
@@ -224,67 +249,32 @@ func (x *execution) setType(d draft, action *sql.SetType) error {
 	return x.rewrite(def, map[uint32]sql.Expr{c.ID: value})
 }
 
+// retype gives a column another type, and leaves its values to the caller.
+func (x *execution) retype(def *catalog.Table, c *catalog.Column, declared sql.ColumnDef) error {
+	nullable := c.Type.Nullable
+	if err := x.declareType(c, declared); err != nil {
+		return err
+	}
+	if c.Rule == catalog.RuleSum && !c.Type.IsNumber() {
+		c.Rule = catalog.NoRule
+	}
+	if c.Postgres && declared.Null == sql.NullUnstated {
+		c.Type = c.Type.WithNullable(nullable)
+	}
+	if c.Identity != nil {
+		if err := retypeIdentity(c); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(checkEngineColumn(def, c), x.checkSampling(def))
+}
+
 func errHasNulls(def *catalog.Table, name string) error {
 	return sqlerr.New(sqlerr.NotNullViolation, "column %q of relation %q contains null values", name, def.Name)
 }
 
 func (x *execution) refuseNulls(def *catalog.Table, name string) error {
-	return x.refuseRows(def, &sql.Operator{Name: "isNull", Args: []sql.Expr{&sql.ColumnRef{Name: name}}}, errHasNulls(def, name))
+	return x.refuseRows(def, isNull(&sql.ColumnRef{Name: name}), errHasNulls(def, name))
 }
 
-func tableRef(def *catalog.Table) *sql.TableRef {
-	return &sql.TableRef{TableName: sql.TableName{Schema: def.Schema, Name: def.Name}}
-}
-
-// refuseRows returns refusal if a table has a row for which a condition holds,
-// or any row if that is nil. Otherwise no row may come before the commit.
-func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error) error {
-	one := &sql.Literal{Kind: sql.Integer, Text: "1"}
-	plan, err := x.plan(&sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: one}}, From: tableRef(def), Where: where}, Limit: one})
-	if err != nil {
-		return err
-	}
-	if err := x.txn.Rely(x.snapshot(), def.ID); err != nil {
-		return err
-	}
-	return x.run(plan.Root, func(*column.Batch) error { return refusal })
-}
-
-// rewrite stores a table's rows anew under another definition, and fires no view.
-// A column takes its expression in values, else what it held, else its default.
-func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop ...catalog.ID) error {
-	old := x.definitions().Table(def.ID)
-	to, body := destination{def: def, silent: true}, &sql.Select{From: tableRef(old)}
-	for position, c := range def.Columns {
-		if catalog.PositionOf(old.Columns, c.ID) >= 0 {
-			item := sql.SelectItem{Expr: values[c.ID]}
-			if item.Expr == nil {
-				item.Expr = &sql.ColumnRef{Name: c.Name}
-			}
-			to.positions, body.Items = append(to.positions, position), append(body.Items, item)
-		}
-	}
-	plan, err := planner.Insert(&x.planning, &sql.Query{Body: body}, to.fields())
-	if err != nil {
-		return err
-	}
-	before := x.snapshot()
-	if err := x.txn.Rely(before, def.ID); err != nil {
-		return err
-	}
-	if err := x.txn.Truncate(def.ID); err != nil {
-		return err
-	}
-	if err := x.txn.Alter(catalog.Change{Tables: []*catalog.Table{def}, Drop: drop}); err != nil {
-		return err
-	}
-	// The plan reads the old snapshot, while the load needs one with the new
-	// definition. One worker reads, so that the rows keep their order.
-	x.held = nil
-	defer before.Release()
-	defer x.close()
-	_, err = x.load(to, plan.Fields, func(load *mv.Load) error {
-		return vexec.Compile(plan.Root).Run(x.ctx, &vexec.Env{Storage: before, Workers: 1}, load.Add)
-	})
-	return err
-}
+func isNull(e sql.Expr) sql.Expr { return &sql.Operator{Name: "isNull", Args: []sql.Expr{e}} }

@@ -137,11 +137,31 @@ func (x *execution) declare(def *catalog.Table, declared []declaration) (err err
 		if c.Codec, err = declareCodec(d.Codecs); err != nil {
 			return err
 		}
+		setComputed(c, catalog.Computed(d.Computed))
 		if err := x.declareDefault(def, c, d.Default); err != nil {
 			return err
 		}
+		if c.Computed != "" && c.Identity != nil {
+			return at(d, errIsIdentity(def, c))
+		}
+		if d.Comment != nil {
+			c.Comment = d.Comment.Text
+		}
+		if d.TTL != nil {
+			return sqlerr.Unsupported("TTL")
+		}
 	}
 	return nil
+}
+
+// setComputed gives a column that is not stored the rule under which its constant has no part in merges.
+func setComputed(c *catalog.Column, computed catalog.Computed) {
+	if !c.Stored() {
+		c.Rule = catalog.NoRule
+	}
+	if c.Computed = computed; !c.Stored() {
+		c.Rule = catalog.RuleKey
+	}
 }
 
 const defaultPlace = "a DEFAULT expression"
@@ -154,7 +174,7 @@ func (x *execution) declareDefault(def *catalog.Table, c *catalog.Column, e sql.
 	if _, err := x.bindDefinition(e, defaultPlace, def.Fields(), &column.Field{Name: c.Name, Type: c.Type}); err != nil {
 		return err
 	}
-	if literal, ok := e.(*sql.Literal); !ok || literal.Kind != sql.Null || !c.Postgres { // there NULL is the default anyway
+	if literal, ok := e.(*sql.Literal); !ok || literal.Kind != sql.Null || !c.Postgres || c.Computed != "" { // there NULL is the default anyway
 		c.Default, _ = catalog.Spell(e, def.Name, def.Columns)
 		c.Settings = settingsIn(def, x.definitionSettings())
 	}

@@ -54,8 +54,13 @@ func (x *execution) commentOf(d draft, found catalog.Found, st *sql.Comment) (*s
 		return nil, errNoConstraint(st.Member, found.Name)
 	case found.Index != nil:
 		return &d.index(found.Name).Comment, nil
-	case d.view != nil:
-		return &d.view.Comment, nil
 	}
-	return &d.table.Comment, nil
+	return d.comment(), nil
+}
+
+func (d draft) comment() *string {
+	if d.view != nil {
+		return &d.view.Comment
+	}
+	return &d.table.Comment
 }

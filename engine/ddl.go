@@ -35,6 +35,14 @@ func (x *execution) runDDL(tree sql.Statement) (string, error) {
 		tag, run = "COMMENT", func() error { return x.comment(st) }
 	case *sql.Alter:
 		tag, run = "ALTER "+st.Kind.String(), func() error { return x.alter(st) }
+	case *sql.RenameTables:
+		if tag, run = "RENAME TABLE", func() error { return x.renameTables(st) }; st.Exchange {
+			tag = "EXCHANGE TABLES"
+		}
+	case *sql.Detach:
+		if tag, run = "DETACH "+st.Kind.String(), func() error { return x.detach(st) }; st.Attach {
+			tag = "ATTACH " + st.Kind.String()
+		}
 	case *sql.Drop:
 		if tag, run = "DROP "+st.Kind.String(), func() error { return x.drop(st) }; st.Database {
 			tag = "DROP DATABASE"
@@ -66,7 +74,7 @@ func (x *execution) find(name sql.TableName, kind string, ifExists bool) (found 
 	var missing *sqlerr.Error
 	if _, ok := names.Schema(name.Schema); !ok && name.Schema != "" && name.Schema != catalog.TemporarySchema {
 		missing = errNoSchema(name.Schema)
-	} else if _, ok := names.Find(name.Schema, name.Name); !ok && ifExists {
+	} else if exact, ok := names.Find(name.Schema, name.Name); ifExists && (!ok || names.Catalog.Detached(exact.ID)) {
 		missing = sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", kind, name.Name)
 	} else if found, err = x.resolve(names.Catalog, name); err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
 		return found, err == nil, err
@@ -99,7 +107,7 @@ func (x *execution) skipIf(excused bool, err error) error {
 func (x *execution) checkKind(found catalog.Found, want sql.ObjectKind) *sqlerr.Error {
 	cat := x.definitions()
 	kind, view := kindOf(cat, found), cat.View(found.ID)
-	if kind == want || found.Index == nil && want != sql.IndexObject && view != nil && (view.Kind == catalog.Trigger || x.env.ClickHouse) {
+	if kind == want || found.Index == nil && want != sql.IndexObject && view != nil && (view.HasTarget() || x.env.ClickHouse) {
 		return nil
 	}
 	return sqlerr.New(sqlerr.WrongObjectType, "%q is not %s", found.Name, withArticle(want))
@@ -246,7 +254,7 @@ func (d draft) columns() []catalog.Column {
 
 func (d draft) position(name sql.Name) (int, error) {
 	_, relation := d.name()
-	if d.table == nil && d.view.Kind == catalog.Trigger {
+	if d.table == nil && d.view.HasTarget() {
 		return 0, sqlerr.New(sqlerr.WrongObjectType, "the columns of materialized view %q belong to its target", relation)
 	}
 	position, err := (&catalog.Table{Name: relation, Columns: d.columns()}).Position(name.Name)

@@ -43,6 +43,10 @@ func (x *execution) findDestination(cat *catalog.Snapshot, table sql.TableName, 
 		if slices.Contains(to.positions, position) {
 			return destination{}, at(name, errDuplicateColumn(name.Name))
 		}
+		if c := &to.def.Columns[position]; c.Computed == catalog.Alias ||
+			c.Computed == catalog.Materialized && !x.options.on("insert_allow_materialized_columns") {
+			return destination{}, at(name, mv.CheckGenerated(to.def, position))
+		}
 		to.positions = append(to.positions, position)
 	}
 	return to, nil

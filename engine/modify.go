@@ -149,13 +149,16 @@ func (x *execution) planModify(id catalog.ID, target *sql.Target, set []sql.Assi
 	if m.to.def == nil {
 		return nil, at(target.Table, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", target.Table.Name))
 	}
+	if target.Partition != nil {
+		return nil, sqlerr.Unsupported("IN PARTITION")
+	}
 	if set, err = m.to.assign(set); err != nil {
 		return nil, err
 	}
 	// Defaults are filled in as the rows are stored, so the plan cannot return them.
 	if slices.Contains(m.to.positions, mv.Ignored) && len(target.Returning) > 0 {
 		if target.From != nil {
-			return nil, sqlerr.Unsupported("SET ... = DEFAULT together with FROM and RETURNING")
+			return nil, sqlerr.Unsupported("an UPDATE with both FROM and RETURNING that computes a default")
 		}
 		if m.to.returned, err = x.planReturning(m.to, target); err != nil {
 			return nil, err
@@ -178,22 +181,43 @@ func (to *destination) assign(set []sql.Assignment) ([]sql.Assignment, error) {
 	if len(set) == 0 {
 		return nil, nil
 	}
-	for position := range to.def.Columns {
+	for position, c := range to.def.Columns {
+		if c.Computed == catalog.Ephemeral {
+			position = mv.Ignored
+		}
 		to.positions = append(to.positions, position)
 	}
 	set = slices.Clone(set)
+	var assigned []int
 	for i, assignment := range set {
 		for _, name := range assignment.Columns {
 			position, err := to.def.Position(name.Name)
 			if err != nil {
 				return nil, at(name, err)
 			}
-			if isDefault(assignment.Value) {
+			if id := to.def.Columns[position].ID; id == to.def.Version || id == to.def.Sign {
+				return nil, at(name, sqlerr.New(sqlerr.InvalidColumnReference, "cannot update column %q, by which the engine chooses among rows", name.Name).
+					WithHint("Insert a new row instead."))
+			}
+			if assigned = append(assigned, position); isDefault(assignment.Value) {
 				to.positions[position], set[i].Value = mv.Ignored, &sql.Literal{Pos: name.Pos, Kind: sql.Null}
 			} else if refusal := mv.CheckGenerated(to.def, position); refusal != nil {
 				return nil, sqlerr.New(refusal.Code, "column %q can only be updated to DEFAULT", name.Name).WithDetail("%s", refusal.Detail)
 			}
 		}
 	}
-	return set, nil
+	return set, to.recompute(assigned)
+}
+
+// recompute has the MATERIALIZED columns that read some assigned ones computed again.
+func (to *destination) recompute(assigned []int) error {
+	for _, position := range readersOf(to.def, assigned, catalog.Materialized, catalog.Alias)[len(assigned):] {
+		to.positions[position] = mv.Ignored
+		for _, c := range to.def.Columns {
+			if reader := &to.def.Columns[position]; c.Computed == catalog.Ephemeral && catalog.Mentions(reader.Default, c.Name) {
+				return sqlerr.Unsupported("changing what column %q is computed from, since it also reads EPHEMERAL column %q", reader.Name, c.Name)
+			}
+		}
+	}
+	return nil
 }

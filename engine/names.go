@@ -27,7 +27,7 @@ func (x *execution) virtualRelation(schema, name string) (*planner.Relation, err
 	if schema != catalog.SystemSchema {
 		return x.Catalogs().Relation(schema, name), nil
 	}
-	return system.Relation(x.snapshot(), x.temporary.schema, name)
+	return x.systemRelation(name)
 }
 
 // Relation implements planner.Catalog over the statement's snapshot.
@@ -36,7 +36,27 @@ func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.relations().At(found)
+	relation, err := x.relations().At(found)
+	if def := x.catalog().Table(found.ID); err == nil && def != nil && relation.Star != nil {
+		relation.Star = x.starOf(def)
+	}
+	return relation, err
+}
+
+// starOf returns the columns that "*" shows under the statement's settings.
+func (x *execution) starOf(def *catalog.Table) []int {
+	shown := map[catalog.Computed]bool{
+		"":                   true,
+		catalog.Materialized: x.options.on("asterisk_include_materialized_columns"),
+		catalog.Alias:        x.options.on("asterisk_include_alias_columns"),
+	}
+	star := make([]int, 0, len(def.Columns))
+	for position, c := range def.Columns {
+		if shown[c.Computed] {
+			star = append(star, position)
+		}
+	}
+	return star
 }
 
 func (x *execution) relations() mv.Relations {

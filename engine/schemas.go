@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
-	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -73,19 +71,6 @@ func (x *execution) useDatabase(st *sql.Use) error {
 		return err
 	}
 	return x.set(&sql.Set{Name: "search_path", Values: path})
-}
-
-var databaseFields = []column.Field{{Name: "name", Type: column.TypeString}}
-
-func (x *execution) showDatabases() error {
-	names := []string{catalog.InformationSchema, catalog.PostgresSchema, catalog.SystemSchema}
-	for _, schema := range x.catalog().Schemas() {
-		if !catalog.IsTemporary(schema.Name) {
-			names = append(names, system.Database(schema.Name))
-		}
-	}
-	slices.Sort(names)
-	return x.sendText(databaseFields, names)
 }
 
 func (x *execution) createTemporarySchema() error {

@@ -12,50 +12,33 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-var engines = []catalog.Engine{catalog.MergeTree, catalog.SummingMergeTree, catalog.AggregatingMergeTree, catalog.Null}
-
-// inertTableSettings tune ClickHouse's storage and cannot change an answer.
-var inertTableSettings = []string{
-	"allow_nullable_key", "fsync_after_insert", "fsync_part_directory", "index_granularity", "index_granularity_bytes",
-	"max_bytes_to_merge_at_max_space_in_pool", "max_compress_block_size", "max_parts_in_total", "merge_max_block_size",
-	"min_bytes_for_wide_part", "min_compress_block_size", "min_rows_for_wide_part", "old_parts_lifetime",
-	"parts_to_delay_insert", "parts_to_throw_insert", "ratio_of_defaults_for_sparse_serialization",
-}
-
 // defineStorage gives a table, which has its columns, an engine and keys. Those
 // that it has already stay unless storage replaces them.
-func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) (err error) {
-	for _, setting := range storage.Settings {
-		if !slices.Contains(inertTableSettings, setting.Name) {
-			return at(setting, sqlerr.Unsupported("the table setting %q", setting.Name).Suggest(setting.Name, inertTableSettings))
-		}
+func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) error {
+	if err := setOptions(def, storage.Settings); err != nil {
+		return err
 	}
-	if call := storage.Engine; call != nil {
-		i := slices.IndexFunc(engines, func(e catalog.Engine) bool { return strings.EqualFold(string(e), call.Name) })
-		if i < 0 {
-			return at(call, sqlerr.Unsupported("the engine %s", call.Name).
-				WithHint("The engines are MergeTree, SummingMergeTree, AggregatingMergeTree and Null."))
-		}
-		def.Engine, def.SumsListed = engines[i], len(call.Args) > 0
-	} else if def.Engine == "" {
-		def.Engine = catalog.MergeTree
+	if err := chooseEngine(def, storage.Engine); err != nil {
+		return err
 	}
-	if def.Engine == catalog.Null {
-		if storage.OrderBy != nil || storage.PartitionBy != nil || storage.PrimaryKey != nil {
-			return sqlerr.New(sqlerr.InvalidTableDefinition, "a Null table stores no rows, so it cannot have keys")
+	if !hasKeys(def.Engine) {
+		if storage.OrderBy != nil || storage.PartitionBy != nil || storage.PrimaryKey != nil || storage.SampleBy != nil || storage.TTL != nil {
+			return errKeyless(def)
 		}
-		def.OrderBy, def.PartitionBy = nil, nil
+		def.OrderBy, def.PartitionBy, def.KeyLength, def.SampleBy, def.TTL = nil, nil, nil, "", nil
 	}
 	if err := x.defineKeys(def, storage); err != nil {
 		return err
 	}
-	if storage.Engine == nil || len(storage.Engine.Args) == 0 {
-		return nil
+	if storage.SampleBy != nil {
+		if err := x.defineSampling(def, storage.SampleBy); err != nil {
+			return err
+		}
 	}
-	if def.Engine != catalog.SummingMergeTree || len(storage.Engine.Args) > 1 {
-		return at(storage.Engine, sqlerr.New(sqlerr.InvalidTableDefinition, "the engine %s does not take these arguments", def.Engine))
+	if storage.TTL != nil {
+		return sqlerr.Unsupported("TTL")
 	}
-	return defineSums(def, storage.Engine.Args[0])
+	return defineEngineArgs(def, storage.Engine)
 }
 
 func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
@@ -79,10 +62,82 @@ func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
 	} else if storage.PrimaryKey != nil {
 		def.OrderBy = primary
 	}
+	if storage.OrderBy != nil || storage.PrimaryKey != nil {
+		if def.KeyLength, def.SampleBy = nil, ""; storage.PrimaryKey != nil && storage.Engine != nil {
+			def.KeyLength = new(len(primary))
+		}
+	}
 	if storage.PartitionBy != nil {
 		def.PartitionBy, err = x.keyTexts(def, storage.PartitionBy)
 	}
 	return err
+}
+
+// primaryKey returns the start of the sorting key that ClickHouse would index.
+func primaryKey(def *catalog.Table) []string {
+	if def.KeyLength == nil {
+		return def.OrderBy
+	}
+	return def.OrderBy[:*def.KeyLength]
+}
+
+// defineSampling sets SAMPLE BY or, if key is nil, removes it.
+func (x *execution) defineSampling(def *catalog.Table, key []sql.Expr) error {
+	if def.SampleBy = ""; key == nil {
+		return nil
+	}
+	texts, err := x.keyTexts(def, key)
+	if err != nil {
+		return err
+	}
+	if len(texts) != 1 || !slices.Contains(primaryKey(def), texts[0]) {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "SAMPLE BY must be one of the expressions of the primary key")
+	}
+	def.SampleBy = texts[0]
+	return x.checkSampling(def)
+}
+
+func (x *execution) checkSampling(def *catalog.Table) error {
+	if def.SampleBy == "" {
+		return nil
+	}
+	orderBy, _, err := mv.Keys(def)
+	if err == nil && !orderBy[slices.Index(def.OrderBy, def.SampleBy)].Type().IsUnsigned() {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "SAMPLE BY must be an unsigned integer").WithHint("Use a hash, such as intHash32(%s).", def.SampleBy)
+	}
+	return err
+}
+
+// modifyKey changes SAMPLE BY or ORDER BY. The order keeps the primary key, and gains
+// only columns that were not in before, so rows that were in order and apart stay so.
+func (x *execution) modifyKey(def, before *catalog.Table, action *sql.ModifyKey) error {
+	if !hasKeys(def.Engine) {
+		return errKeyless(def)
+	}
+	if action.Sample {
+		if err := x.defineSampling(def, action.Key); err != nil {
+			return at(action, err)
+		}
+		return x.apply(draft{table: def}.change())
+	}
+	order, err := x.keyTexts(def, action.Key)
+	if err != nil || slices.Equal(order, def.OrderBy) {
+		return err
+	}
+	primary := primaryKey(def)
+	if len(order) < len(primary) || !slices.Equal(primary, order[:len(primary)]) {
+		return at(action, sqlerr.New(sqlerr.InvalidTableDefinition, "the primary key (%s) must be a prefix of ORDER BY", strings.Join(primary, ", ")))
+	}
+	for i, key := range order {
+		for _, c := range def.Columns {
+			if !slices.Contains(def.OrderBy, key) && catalog.Mentions(key, c.Name) && (catalog.PositionOf(before.Columns, c.ID) >= 0 || c.Default != "") {
+				return at(action.Key[i], sqlerr.New(sqlerr.InvalidTableDefinition, "column %q cannot be added to the sorting key", c.Name).
+					WithHint("Only a column with no default that the same ALTER adds can be."))
+			}
+		}
+	}
+	def.OrderBy, def.KeyLength = order, new(len(primary))
+	return x.rewrite(def, nil)
 }
 
 // keyTexts checks the expressions of a key and returns them as the catalog keeps them.
@@ -100,10 +155,19 @@ func (x *execution) keyTexts(def *catalog.Table, key []sql.Expr) ([]string, erro
 		case bound.Expr.Type().Kind == column.State:
 			return nil, at(e, sqlerr.New(sqlerr.InvalidObjectDefinition, "an aggregate state cannot be part of a key"))
 		}
-		text, _ := catalog.Spell(e, def.Name, def.Columns)
+		text, reads := catalog.Spell(e, def.Name, def.Columns)
+		for _, id := range reads {
+			if c := &def.Columns[catalog.PositionOf(def.Columns, id)]; !c.Stored() {
+				return nil, at(e, errKeyNotStored(c))
+			}
+		}
 		texts = append(texts, text)
 	}
 	return texts, nil
+}
+
+func errKeyNotStored(c *catalog.Column) error {
+	return sqlerr.New(sqlerr.InvalidTableDefinition, "%s column %q is not stored, so neither a key nor the engine can use it", c.Computed, c.Name)
 }
 
 func columnOf(def *catalog.Table, e sql.Expr) (int, error) {
@@ -113,35 +177,4 @@ func columnOf(def *catalog.Table, e sql.Expr) (int, error) {
 	}
 	position, err := def.Position(ref.Name)
 	return position, at(e, err)
-}
-
-// defineSums turns SummingMergeTree's list of columns into rules. A number that
-// is not listed then keeps rows apart, like any other column that is not summed.
-func defineSums(def *catalog.Table, list sql.Expr) error {
-	names := []sql.Expr{list}
-	if row, ok := list.(*sql.Row); ok {
-		names = row.Items
-	}
-	keyed, err := mv.KeyColumns(def)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		position, err := columnOf(def, name)
-		if err != nil {
-			return err
-		}
-		c := &def.Columns[position]
-		if keyed[position] || !c.Type.IsNumber() || c.Rule == catalog.RuleMin || c.Rule == catalog.RuleMax {
-			return at(name, sqlerr.New(sqlerr.InvalidTableDefinition, "column %q cannot be summed", c.Name).
-				WithHint("Only a number that is in no key, and merges by no other function, can be."))
-		}
-		c.Rule = catalog.RuleSum
-	}
-	for i := range def.Columns {
-		if c := &def.Columns[i]; c.Rule == catalog.NoRule && c.Type.IsNumber() && !keyed[i] {
-			c.Rule = catalog.RuleKey
-		}
-	}
-	return nil
 }

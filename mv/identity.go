@@ -42,13 +42,19 @@ func identityValues(dst []int64, id *catalog.Identity, skipped uint64) (badRow i
 	return 0, nil
 }
 
-// CheckGenerated refuses to give values to those of some columns that are GENERATED ALWAYS.
+// CheckGenerated refuses to give values to those of some columns that are GENERATED ALWAYS, MATERIALIZED or ALIAS.
 func CheckGenerated(def *catalog.Table, positions ...int) *sqlerr.Error {
 	for _, position := range positions {
-		if c := &def.Columns[position]; c.Identity != nil && c.Identity.Always {
-			return sqlerr.New(sqlerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).
-				WithDetail("Column %q is an identity column defined as GENERATED ALWAYS.", c.Name)
+		c, what := &def.Columns[position], ""
+		switch {
+		case c.Identity != nil && c.Identity.Always:
+			what = "an identity column defined as GENERATED ALWAYS"
+		case c.Computed == catalog.Materialized || c.Computed == catalog.Alias:
+			what = "defined as " + string(c.Computed)
+		default:
+			continue
 		}
+		return sqlerr.New(sqlerr.GeneratedAlways, "cannot insert a non-DEFAULT value into column %q", c.Name).WithDetail("Column %q is %s.", c.Name, what)
 	}
 	return nil
 }

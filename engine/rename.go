@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// renameTables runs RENAME and EXCHANGE.
+func (x *execution) renameTables(st *sql.RenameTables) error {
+	rename := x.renameTable
+	if st.Exchange {
+		rename = x.exchange
+	}
+	for _, pair := range st.Pairs {
+		if err := rename(pair); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findDraft finds a relation to change.
+func (x *execution) findDraft(name sql.TableName) (catalog.ID, draft, error) {
+	found, _, err := x.find(name, "relation", false)
+	if err == nil && found.Index != nil {
+		err = at(name, errIsIndex(found.Name))
+	}
+	return found.ID, draftOf(x.definitions(), found.ID), err
+}
+
+func (x *execution) renameTable(pair sql.NamePair) error {
+	_, d, err := x.findDraft(pair.From)
+	if err != nil {
+		return err
+	}
+	schema, _ := d.name()
+	if pair.To.Schema != "" || !catalog.IsTemporary(schema) {
+		if schema, err = x.homeFor(pair.To, false); err != nil {
+			return err
+		}
+	}
+	if free, err := x.claim(schema, pair.To.Name, false); !free {
+		return at(pair.To, err)
+	}
+	if err := x.checkMove(d, schema); err != nil {
+		return err
+	}
+	d.move(schema, pair.To.Name)
+	return x.apply(d.change())
+}
+
+var errMovesTemporary = sqlerr.New(sqlerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+
+// checkMove makes sure that a relation, whose own name is free there, can take its indexes to a schema.
+func (x *execution) checkMove(d draft, schema string) error {
+	from, _ := d.name()
+	if from == schema {
+		return nil
+	}
+	if catalog.IsTemporary(from) || catalog.IsTemporary(schema) {
+		return errMovesTemporary
+	}
+	for _, index := range *d.indexes() {
+		if x.definitions().Holder(schema, index.Name) != 0 {
+			return errTakenIn(schema, index.Name)
+		}
+	}
+	return nil
+}
+
+func errTakenIn(schema, name string) error {
+	return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists in schema %q", name, schema)
+}
+
+func (x *execution) setSchema(d draft, to sql.Name) error {
+	from, name := d.name()
+	if catalog.IsTemporary(from) || catalog.IsTemporary(to.Name) || to.Name == catalog.TemporarySchema {
+		return errMovesTemporary
+	}
+	schema, err := x.findSchema(to.Name, false)
+	if err != nil || schema.Name == from {
+		return at(to, err)
+	}
+	if x.definitions().Holder(schema.Name, name) != 0 {
+		return errTakenIn(schema.Name, name)
+	}
+	if err := x.checkMove(d, schema.Name); err != nil {
+		return err
+	}
+	d.move(schema.Name, name)
+	return x.apply(d.change())
+}
+
+func (x *execution) exchange(pair sql.NamePair) error {
+	idA, a, errA := x.findDraft(pair.From)
+	idB, b, errB := x.findDraft(pair.To)
+	if err := cmp.Or(errA, errB); err != nil || idA == idB {
+		return err
+	}
+	schemaA, nameA := a.name()
+	schemaB, nameB := b.name()
+	if err := cmp.Or(x.checkMove(a, schemaB), x.checkMove(b, schemaA)); err != nil {
+		return err
+	}
+	a.move(schemaB, nameB)
+	b.move(schemaA, nameA)
+	change := a.change()
+	b.addTo(&change)
+	return x.passNames(map[catalog.ID]catalog.ID{idA: idB, idB: idA}, change)
+}
+
+// detach hides a table, or shows it again. Only the views that inserts into it feed may be waiting for it.
+func (x *execution) detach(st *sql.Detach) error {
+	cat := x.definitions()
+	found, exists := x.resolverOf(cat).Find(st.Name.Schema, st.Name.Name)
+	switch hidden := exists && cat.Detached(found.ID); {
+	case st.Attach && exists && !hidden:
+		return x.skipIf(st.IfNeeded, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", found.Name))
+	case !st.Attach || !hidden:
+		var err error
+		if found, exists, err = x.find(st.Name, "relation", st.IfNeeded && !st.Attach); !exists {
+			return err
+		}
+	}
+	if found.Index != nil {
+		return at(st.Name, errIsIndex(found.Name))
+	}
+	d := draftOf(cat, found.ID)
+	if d.view != nil {
+		return sqlerr.Unsupported("detaching a view")
+	}
+	for _, view := range cat.Dependents(found.ID) {
+		if !st.Attach && !slices.Contains(view.Sources, found.ID) {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot detach table %s because %s depends on it",
+				found.Name, describeObject(x.resolverOf(cat), view.ID))
+		}
+	}
+	d.table.Detached = !st.Attach
+	return x.apply(d.change())
+}
