@@ -89,6 +89,26 @@ func AppendShape(dst []byte, s ArrayShape) []byte {
 	return append(dst, byte(len(dst)+1-start))
 }
 
+// EndList is AppendShape for n elements in one dimension, counted from 1.
+func EndList(dst []byte, n int) []byte {
+	if n == 0 || n > cellSmall-cellZero {
+		return AppendShape(dst, ListShape(n))
+	}
+	return append(dst, 0, 1, byte(cellZero+n), cellZero+1, shortListEnd)
+}
+
+// shortListEnd is the size of the shape of one dimension whose length and lower bound take a byte each.
+const shortListEnd = 5
+
+// ArrayLen returns the number of an array's elements, without reading them.
+func ArrayLen(array string) int {
+	if array != "" && array[len(array)-1] == shortListEnd {
+		return int(array[len(array)-3]) - cellZero
+	}
+	shape := ShapeOf(array)
+	return shape.Count()
+}
+
 // ArrayCells returns an array's elements.
 func ArrayCells(array string) Cells {
 	if array == "" {
@@ -122,9 +142,7 @@ func Explode(dst *Vector, ends []uint32, arrays *Vector) []uint32 {
 	ends = Resize(ends, arrays.Len)
 	for row := range ends {
 		if !arrays.IsNull(row) {
-			for cells := ArrayCells(arrays.Str(row)); cells != ""; {
-				dst.PushCell(cells.Next())
-			}
+			dst.PushCells(ArrayCells(arrays.Str(row)))
 		}
 		ends[row] = uint32(dst.Len)
 	}
@@ -138,10 +156,7 @@ func Implode(dst *Vector, t *Type, elements *Vector, ends []uint32) {
 	start := 0
 	for _, end := range ends {
 		shape := t.listShape(int(end) - start)
-		for ; start < int(end); start++ {
-			b.Bytes = AppendCell(b.Bytes, elements, start)
-		}
-		b.Bytes = AppendShape(b.Bytes, shape)
+		b.Bytes, start = AppendShape(AppendCells(b.Bytes, elements, start, int(end)), shape), int(end)
 		b.End()
 	}
 	b.Finish(dst, t)

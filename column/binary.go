@@ -18,6 +18,9 @@ func BinaryEncoder(t *Type) Encoder {
 		return binaryArrayEncoder(t)
 	case Record:
 		return binaryRecordEncoder(t)
+	case Map:
+		encode := mapEncoder(t, TextOptions{})
+		return func(dst []byte, v *Vector, row int) []byte { return encode(append(dst, jsonbVersion...), v, row) }
 	}
 	switch size := int(t.PG().Size); kinds[t.Kind].oid {
 	case oidBool, oidInt2, oidInt4, oidInt8, oidOID, oidTime:
@@ -74,8 +77,13 @@ func BinaryEncoder(t *Type) Encoder {
 // BinaryDecoder returns the decoder of PostgreSQL's binary form of the type's
 // OID. Unlike a TextDecoder, it calls CheckText itself.
 func BinaryDecoder(t *Type) Decoder {
-	if t.Kind == Array {
+	switch {
+	case t.Kind == Array:
 		return binaryArrayDecoder(t)
+	case t.Kind == Map:
+		return binaryMapDecoder(t)
+	case t.Kind == Record && t.Declared:
+		return binaryTupleDecoder(t)
 	}
 	switch kinds[t.Kind].oid {
 	case oidBool:

@@ -2,6 +2,7 @@ package column
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -26,9 +27,13 @@ func appendSized(dst []byte, cell string, encode CellEncoder) []byte {
 }
 
 func binaryArrayEncoder(t *Type) Encoder {
-	element, oid := BinaryEncoder(t.Elem).OfCells(t.Elem), int(t.Elem.PG().OID)
+	elem := t.innermost().Elem
+	element, oid := BinaryEncoder(elem).OfCells(elem), int(elem.PG().OID)
 	return func(dst []byte, v *Vector, row int) []byte {
-		array := v.Str(row)
+		array, err := unnest(t, v.Str(row))
+		if err != nil {
+			sqlerr.Raise(err)
+		}
 		shape := ShapeOf(array)
 		dst = appendWord(appendWord(dst, shape.Dims), 0)
 		hasNulls := len(dst) - 1
@@ -62,8 +67,77 @@ func binaryRecordEncoder(t *Type) Encoder {
 }
 
 func binaryArrayDecoder(t *Type) Decoder {
-	r := &arrayReader{t: t, element: BinaryDecoder(t.Elem)}
-	return stringsDecoder(r.parseBinary)
+	r := &arrayReader{t: t.innermost(), element: BinaryDecoder(t.innermost().Elem)}
+	return stringsDecoder(func(s string) (string, error) {
+		array, err := r.parseBinary(s)
+		if err != nil {
+			return "", err
+		}
+		return nestAs(t, array)
+	})
+}
+
+// nestAs is Nest for every level of t.
+func nestAs(t *Type, array string) (_ string, err error) {
+	if t.Elem.Kind != Array {
+		return array, nil
+	}
+	if array, err = Nest(array); err != nil {
+		return "", err
+	}
+	var nested []byte
+	for cells := ArrayCells(array); cells != ""; {
+		member, err := nestAs(t.Elem, StringOfCell(cells.Next()))
+		if err != nil {
+			return "", err
+		}
+		nested = AppendStringCell(nested, member)
+	}
+	return string(EndList(nested, ArrayLen(array))), nil
+}
+
+func binaryMapDecoder(t *Type) Decoder {
+	scanner := newContainerScanner(t, TextOptions{})
+	return stringsDecoder(func(s string) (string, error) {
+		text, ok := strings.CutPrefix(s, jsonbVersion)
+		if !ok || CheckText(text) != nil {
+			return "", binaryError(t)
+		}
+		return scanner.parse(text)
+	})
+}
+
+func binaryTupleDecoder(t *Type) Decoder {
+	decoders := make([]Decoder, len(t.Fields))
+	for i, field := range t.Fields {
+		decoders[i] = BinaryDecoder(field.Type)
+	}
+	var value Vector
+	return stringsDecoder(func(s string) (string, error) {
+		rest := cursor(s)
+		if len(rest) < wordSize || int(bigEndian(rest.take(wordSize))) != len(t.Fields) {
+			return "", binaryError(t)
+		}
+		var cells []byte
+		for i, field := range t.Fields {
+			if len(rest) < 2*wordSize || uint32(bigEndian(rest.take(wordSize))) != field.Type.PG().OID {
+				return "", binaryError(t)
+			}
+			size := int(bigEndian(rest.take(wordSize)))
+			if size < -1 || size > len(rest) {
+				return "", binaryError(t)
+			}
+			value.MakeZeros(field.Type, 0)
+			if _, err := DecodeNullable(decoders[i], &value, []string{rest.take(max(size, 0))}, []bool{size < 0}); err != nil {
+				return "", err
+			}
+			cells = AppendCell(cells, &value, 0)
+		}
+		if rest != "" {
+			return "", binaryError(t)
+		}
+		return string(cells), nil
+	})
 }
 
 func (r *arrayReader) parseBinary(s string) (string, error) {

@@ -55,6 +55,28 @@ func AppendCell(dst []byte, v *Vector, row int) []byte {
 	return AppendStringCell(dst, v.Str(row))
 }
 
+// AppendCells appends the cells of rows lo to hi.
+func AppendCells(dst []byte, v *Vector, lo, hi int) []byte {
+	if v.Shape != Flat || len(v.Nulls) > 0 || v.Type.Class() != Ints {
+		for row := lo; row < hi; row++ {
+			dst = AppendCell(dst, v, row)
+		}
+		return dst
+	}
+	unsigned := v.Type.Kind == UInt64
+	for _, x := range v.Ints[lo:hi] {
+		switch {
+		case uint64(x) <= cellSmall-cellZero:
+			dst = append(dst, byte(cellZero+x))
+		case x >= 0 || unsigned:
+			dst = appendUintCell(dst, uint64(x))
+		default:
+			dst = AppendIntCell(dst, x)
+		}
+	}
+	return dst
+}
+
 // AppendIntCell appends the cell of a value of class Ints other than a UInt64.
 func AppendIntCell(dst []byte, x int64) []byte {
 	if x >= 0 {
@@ -84,22 +106,21 @@ func AppendStringCell(dst []byte, s string) []byte {
 	return append(append(dst, s[start:]...), 0)
 }
 
+// cellSizes gives the length of a cell by its first byte, or 0 for a string.
+var cellSizes = func() (sizes [256]uint8) {
+	sizes[cellFloat], sizes[cellWide], sizes[cellNull] = 1+8, 1+16, 1
+	for tag := cellWide + 1; tag < cellNull; tag++ {
+		sizes[tag] = uint8(1 + max(0, cellZero-tag, tag-cellSmall))
+	}
+	return sizes
+}()
+
 // cellSize returns the length of the cell that s starts with.
 func cellSize(s string) int {
-	switch tag := int(s[0]); {
-	case tag >= cellZero && tag <= cellSmall, tag == cellNull:
-		return 1
-	case tag > cellSmall:
-		return 1 + tag - cellSmall
-	case tag == cellString:
-		return 1 + strings.IndexByte(s, 0)
-	case tag == cellFloat:
-		return 1 + 8
-	case tag == cellWide:
-		return 1 + 16
-	default:
-		return 1 + cellZero - tag
+	if size := cellSizes[s[0]]; size > 0 {
+		return int(size)
 	}
+	return 1 + strings.IndexByte(s, 0)
 }
 
 // Cells is a run of cells: the elements of an array, or a whole record.
@@ -125,15 +146,36 @@ func (c *Cells) Take(n int) Cells {
 	return all[:len(all)-len(*c)]
 }
 
-// HasNull reports whether any cell is a NULL.
-func (c Cells) HasNull() bool {
-	for c != "" {
-		if c.Next() == NullCell {
-			return true
+// Index returns the place, counted from 0, of the first cell that is the one sought, or -1.
+func (c Cells) Index(sought string) int {
+	for place, at := 0, 0; at < len(c); place++ {
+		size := cellSize(string(c[at:]))
+		if size == len(sought) && c[at] == sought[0] && string(c[at:at+size]) == sought {
+			return place
 		}
+		at += size
 	}
-	return false
+	return -1
 }
+
+// Len returns the number of cells.
+func (c Cells) Len() (n int) {
+	for at := 0; at < len(c); n++ {
+		at += cellSize(string(c[at:]))
+	}
+	return n
+}
+
+// Split appends each cell to dst.
+func (c Cells) Split(dst []string) []string {
+	for c != "" {
+		dst = append(dst, c.Next())
+	}
+	return dst
+}
+
+// HasNull reports whether any cell is a NULL.
+func (c Cells) HasNull() bool { return c.Index(NullCell) >= 0 }
 
 // At returns cell i, counting from 0, or a NULL if there is none.
 func (c Cells) At(i int) string {
@@ -190,6 +232,25 @@ func (v *Vector) PushCell(cell string) {
 		v.pushed()
 	default:
 		v.PushInt(intOfCell(cell))
+	}
+}
+
+// PushCells adds the value in each cell.
+func (v *Vector) PushCells(cells Cells) {
+	if len(v.Nulls) == 0 && cells != "" && cells[0] > cellWide {
+		ints, at := v.Ints[:v.Len], 0
+		for at < len(cells) && cells[at] != cellNull {
+			if tag := cells[at]; tag-cellZero <= cellSmall-cellZero {
+				ints, at = append(ints, int64(tag-cellZero)), at+1
+			} else {
+				size := int(cellSizes[tag])
+				ints, at = append(ints, intOfCell(string(cells[at:at+size]))), at+size
+			}
+		}
+		v.Ints, v.Len, cells = ints, len(ints), cells[at:]
+	}
+	for cells != "" {
+		v.PushCell(cells.Next())
 	}
 }
 

@@ -79,6 +79,8 @@ func TextEncoder(t *Type, opts TextOptions) Encoder {
 		return arrayEncoder(t, opts)
 	case Record:
 		return recordEncoder(t, opts)
+	case Map:
+		return mapEncoder(t, opts)
 	case JSON:
 		return encodeJSON
 	case JSONB:
@@ -125,8 +127,11 @@ func TextDecoder(t *Type, opts TextOptions) Decoder {
 		return widesDecoder(parseUUID)
 	case Array:
 		return arrayDecoder(t, opts)
-	case Record:
-		return stringsDecoder(parseRecord)
+	case Record, Map:
+		if t.Kind == Record && !t.Declared {
+			return stringsDecoder(parseRecord)
+		}
+		return stringsDecoder(newContainerScanner(t, opts).parse)
 	case JSON:
 		return stringsDecoder(jsonChecker())
 	case JSONB:
@@ -262,6 +267,12 @@ func DefaultValue(t *Type) *Vector {
 		return ConstString(t, zeroNumeric)
 	case t.Kind == FixedString:
 		return ConstString(t, strings.Repeat("\x00", t.Length))
+	case t.Kind == Record:
+		var cells strings.Builder
+		for _, field := range t.Fields {
+			cells.WriteString(DefaultCell(field.Type))
+		}
+		return ConstString(t, cells.String())
 	}
 	v := new(Vector)
 	v.MakeZeros(t, 1)

@@ -71,11 +71,19 @@ type quoting struct {
 
 var (
 	inArray = quoting{quote: '"', needed: func(text []byte) bool {
-		return emptyOrHas(text, `{}",\`+spaces) || len(text) == len("null") && strings.EqualFold(string(text), "null")
+		return emptyOrHas(text, `{}",\`+spaces) || spellsNull(text)
 	}}
-	inRecord     = quoting{quote: '"', doubles: true, needed: func(text []byte) bool { return emptyOrHas(text, `()",\`+spaces) }}
+	inRecord = quoting{quote: '"', doubles: true, needed: func(text []byte) bool { return emptyOrHas(text, `()",\`+spaces) }}
+	// A Tuple's text is read in ClickHouse's notation too, so it quotes what would have a meaning there.
+	inTuple = quoting{quote: '"', doubles: true, needed: func(text []byte) bool {
+		return inRecord.needed(text) || text[0] == '\'' || spellsNull(text)
+	}}
 	inClickHouse = quoting{quote: '\''}
 )
+
+func spellsNull(text []byte) bool {
+	return len(text) == len("null") && strings.EqualFold(string(text), "null")
+}
 
 func emptyOrHas(text []byte, special string) bool {
 	return len(text) == 0 || bytes.ContainsAny(text, special)
@@ -84,7 +92,7 @@ func emptyOrHas(text []byte, special string) bool {
 // memberEncoder returns the encoder of a value of type t inside another.
 func (q quoting) memberEncoder(t *Type, opts TextOptions) CellEncoder {
 	encode := TextEncoder(t, opts).OfCells(t)
-	if t.IsNumber() || t.Kind == Bool || opts.ClickHouse && (t.Kind == Array || t.Kind == Record) {
+	if t.IsNumber() || t.Kind == Bool || opts.ClickHouse && t.IsContainer() {
 		return encode
 	}
 	if opts.ClickHouse {
@@ -98,6 +106,10 @@ func (q quoting) memberEncoder(t *Type, opts TextOptions) CellEncoder {
 		dst = append(dst, q.quote)
 		for _, b := range text {
 			switch {
+			case b < ' ' && opts.ClickHouse:
+				if at := strings.IndexByte(controlCharacters, b); at >= 0 {
+					dst, b = append(dst, '\\'), controlLetters[at]
+				}
 			case b != q.quote && b != '\\':
 			case q.doubles:
 				dst = append(dst, b)
@@ -111,7 +123,12 @@ func (q quoting) memberEncoder(t *Type, opts TextOptions) CellEncoder {
 }
 
 func arrayEncoder(t *Type, opts TextOptions) Encoder {
-	element := inArray.memberEncoder(t.Elem, opts)
+	var element CellEncoder
+	if t.Elem.Kind == Array {
+		element = arrayEncoder(t.Elem, opts).OfCells(t.Elem)
+	} else {
+		element = inArray.memberEncoder(t.Elem, opts)
+	}
 	return func(dst []byte, v *Vector, row int) []byte {
 		array := v.Str(row)
 		switch shape := ShapeOf(array); {
@@ -132,9 +149,12 @@ func arrayEncoder(t *Type, opts TextOptions) Encoder {
 }
 
 func recordEncoder(t *Type, opts TextOptions) Encoder {
-	fields := make([]CellEncoder, len(t.Fields))
+	fields, quotes := make([]CellEncoder, len(t.Fields)), inRecord
+	if t.Declared {
+		quotes = inTuple
+	}
 	for i, field := range t.Fields {
-		fields[i] = inRecord.memberEncoder(field.Type, opts)
+		fields[i] = quotes.memberEncoder(field.Type, opts)
 	}
 	return func(dst []byte, v *Vector, row int) []byte {
 		cells := Cells(v.Str(row))
@@ -210,11 +230,18 @@ type arrayScanner struct {
 }
 
 func arrayDecoder(t *Type, opts TextOptions) Decoder {
-	s := &arrayScanner{arrayReader: arrayReader{t: t, element: TextDecoder(t.Elem, opts)}}
+	bracketed := newContainerScanner(t, opts)
+	s := &arrayScanner{arrayReader: arrayReader{t: t, element: bracketed.decoders[0]}}
 	if t.Flavor != 0 {
 		return stringsDecoder(s.parseVector)
 	}
-	return stringsDecoder(s.parse)
+	takesBrackets := opts.ClickHouse || t.Declared
+	return stringsDecoder(func(text string) (string, error) {
+		if t.Elem.Kind == Array || takesBrackets && strings.HasPrefix(text, "[") && !strings.HasSuffix(text, "}") {
+			return bracketed.parse(text)
+		}
+		return s.parse(text)
+	})
 }
 
 func (s *arrayScanner) malformed(detail string) error {

@@ -9,7 +9,7 @@ import (
 func JSONEncoder(t *Type, opts TextOptions) Encoder {
 	opts.ClickHouse = false
 	switch t.Kind {
-	case JSON, JSONB:
+	case JSON, JSONB, Map:
 		return TextEncoder(t, opts)
 	case Bool:
 		return boolEncoder(TextOptions{ClickHouse: true})

@@ -49,6 +49,7 @@ const (
 	QChar     // "char": text of at most one character
 	Void      // the empty string
 	Inet      // see inet.go; cidr is a Flavor
+	Map       // see nested.go
 )
 
 // Class is how a value is held: which slice of a Vector it lives in.
@@ -88,7 +89,9 @@ type Type struct {
 	Params    []float64   `json:",omitempty"` // State: as in quantile(0.95)
 	Args      []*Type     `json:",omitempty"` // State: the aggregate's argument types
 	Elem      *Type       `json:",omitempty"` // Array
-	Fields    []Field     `json:",omitempty"` // Record
+	Fields    []Field     `json:",omitempty"` // Record; Map: keys and values
+	// Declared marks an Array or a Tuple named in ClickHouse's way, whose text may be in its notation. Same ignores it.
+	Declared bool `json:",omitempty"`
 	// Derived marks a Decimal whose digits were worked out and not declared. To
 	// PostgreSQL it is a plain numeric. The values are the same, so Same ignores it.
 	Derived bool `json:",omitempty"`
@@ -184,7 +187,7 @@ func (t *Type) Class() Class {
 		return Floats
 	case Int128, Interval, UUID:
 		return Wides
-	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void, Inet:
+	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void, Inet, Map:
 		return Strings
 	case Decimal:
 		if t.Precision > MaxNarrowDigits {
@@ -274,7 +277,7 @@ func (t *Type) AsDerived() *Type {
 	return &changed
 }
 
-// Same reports whether two types are equal but for Nullable, Rounds and Derived.
+// Same reports whether two types are equal but for Nullable, Rounds, Declared and Derived.
 func (t *Type) Same(u *Type) bool {
 	return t == u || t.Kind == u.Kind && t.Narrow == u.Narrow && t.Precision == u.Precision && t.Scale == u.Scale &&
 		t.Length == u.Length && t.Zone == u.Zone && t.Function == u.Function && slices.Equal(t.Labels, u.Labels) &&

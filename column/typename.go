@@ -50,6 +50,7 @@ var kinds = [...]kindInfo{
 	Inet:        {"inet", oidInet},
 	Void:        {"void", oidVoid},
 	QChar:       {`"char"`, oidChar},
+	Map:         {"Map", oidJSONB},
 	Array:       {name: "Array"},
 }
 
@@ -99,9 +100,14 @@ func (t *Type) baseName() string {
 		}
 	case Array:
 		args = []string{t.Elem.String()}
-	case Record:
+	case Record, Map:
+		named := t.Kind == Record && t.HasFieldNames()
 		for _, field := range t.Fields {
-			args = append(args, field.Type.String())
+			if named {
+				args = append(args, quoteName(field.Name)+" "+field.Type.String())
+			} else {
+				args = append(args, field.Type.String())
+			}
 		}
 	case Timestamp, Time:
 		if t.Scale != TypeTimestamp.Scale {
@@ -127,6 +133,14 @@ func withArgs(name string, args []string) string {
 	return name + "(" + strings.Join(args, ", ") + ")"
 }
 
+func quoteName(s string) string {
+	rest := cursor(s)
+	if rest.while(func(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' }) != "" && rest == "" && !isDigit(s[0]) {
+		return s
+	}
+	return "`" + strings.ReplaceAll(s, "`", "``") + "`"
+}
+
 func quoteLiteral(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 
 // PGName returns the name of the type on the wire, as pg_typeof spells it.
@@ -143,7 +157,7 @@ func (t *Type) PG() *PGType {
 	case t.Flavor != 0:
 		return pgTypesByOID[t.Flavor]
 	case t.Kind == Array:
-		return pgTypesByOID[cmp.Or(t.Elem.PG().Array, oidTextArray)]
+		return pgTypesByOID[cmp.Or(t.innermost().Elem.PG().Array, oidTextArray)]
 	}
 	return pgTypesByOID[kinds[t.Kind].oid]
 }

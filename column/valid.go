@@ -12,16 +12,15 @@ func Valid(t *Type, s string) bool {
 		return s == "" || validNumeric(s)
 	case Array:
 		return s == "" || validArray(t, s)
-	case Record:
-		if s == "" {
-			return true
-		}
-		for _, field := range t.Fields {
-			size := validCell(field.Type, s)
-			if size == 0 {
-				return false
+	case Record, Map:
+		for more := s != ""; more; more = s != "" && t.Kind == Map {
+			for _, field := range t.Fields {
+				size := validCell(field.Type, s)
+				if size == 0 {
+					return false
+				}
+				s = s[size:]
 			}
-			s = s[size:]
 		}
 		return s == ""
 	case JSONB:

@@ -42,7 +42,7 @@ var postgresTypes = map[string]typeMaker{
 }
 
 // unbuiltTypes exist in PostgreSQL or ClickHouse, but not in column's table of types.
-var unbuiltTypes = strings.Fields(`tuple map nested ipv4 ipv6 time64 uint128 int256 uint256 decimal256 bfloat16
+var unbuiltTypes = strings.Fields(`ipv4 ipv6 time64 uint128 int256 uint256 decimal256 bfloat16
 	variant dynamic nothing line lseg box path polygon circle int4range int8range numrange daterange tsrange tstzrange`)
 
 // ResolveType returns the type that a column declared with name has. It is
@@ -125,6 +125,16 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 		return t.WithNullable(t.Nullable || lower == "nullable"), nil
 	case "array":
 		return arrayType(name)
+	case "tuple":
+		return tupleType(name)
+	case "nested":
+		entry, err := tupleType(name)
+		if err != nil || !entry.HasFieldNames() {
+			return nil, cmp.Or(err, badType(name, "names and types"))
+		}
+		return &column.Type{Kind: column.Array, Elem: entry, Declared: true}, nil
+	case "map":
+		return mapType(name)
 	case "aggregatefunction":
 		return stateType(name)
 	case "simpleaggregatefunction":
@@ -137,28 +147,13 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 		return nil, sqlerr.Unsupported("type %s", name.Name)
 	}
 	known := slices.Concat(slices.Sorted(maps.Keys(clickHouseTypes)), slices.Sorted(maps.Keys(internalTypeNames)),
-		slices.Sorted(maps.Keys(postgresTypes)), []string{"Nullable", "LowCardinality", "AggregateFunction"})
+		slices.Sorted(maps.Keys(postgresTypes)), []string{"Nullable", "LowCardinality", "Array", "Tuple", "Map", "AggregateFunction"})
 	for _, t := range column.PGTypes() {
 		if t.Type != nil && t.Type.Kind != column.Array {
 			known = append(known, t.Name)
 		}
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Name).Suggest(name.Name, known)
-}
-
-func arrayType(name *sql.TypeName) (*column.Type, error) {
-	if len(name.Args) != 1 || name.Args[0].Type == nil {
-		return nil, badType(name, "one type")
-	}
-	elem, err := ResolveType(name.Args[0].Type)
-	if err != nil {
-		return nil, err
-	}
-	// ClickHouse's inner arrays may differ in length, and PostgreSQL's may not.
-	if elem.Kind == column.Array || elem.Kind == column.State {
-		return nil, sqlerr.Unsupported("type Array(%s)", elem)
-	}
-	return column.ArrayOf(elem), nil
 }
 
 func badType(name *sql.TypeName, takes string) error {

@@ -67,6 +67,8 @@ const QuotedChar = `"char"`
 // and Number to what follows "="; any other argument sets Type or Value alone.
 // The function in AggregateFunction(quantile(0.9), Float64) is read as a Type.
 type TypeArg struct {
+	// Name is that of a field of a Tuple or a Nested, as written.
+	Name   string
 	Type   *TypeName
 	Value  *Literal
 	Number *Literal

@@ -30,10 +30,13 @@ func (p *parser) typeName() *TypeName {
 		p.unexpected("a type")
 	}
 	if p.accept("(") {
-		if key == "tuple" || key == "nested" || key == "json" {
-			refuse(t.Pos, "type "+t.Name) // Their arguments have a grammar of their own.
-		}
-		if !p.is(")") {
+		switch {
+		case key == "json":
+			refuse(t.Pos, "type "+t.Name+" with arguments")
+		case p.is(")"):
+		case key == "tuple" || key == "nested":
+			t.Args = list(p, (*parser).fieldType)
+		default:
 			t.Args = list(p, (*parser).typeArg)
 		}
 		p.expect(")")
@@ -91,6 +94,15 @@ func (p *parser) intervalFields(t *TypeName) {
 	if strings.HasSuffix(t.Fields, "second") && p.is("(") {
 		t.Args = parenthesized(p, (*parser).typeArg)
 	}
+}
+
+// fieldType reads a type that may follow a name.
+func (p *parser) fieldType() (arg TypeArg) {
+	if next := p.peek(1); next.isName() && !slices.Contains([]string{"precision", "varying", "with", "without"}, next.key) {
+		arg.Name = p.spelling()
+	}
+	arg.Type = p.typeName()
+	return arg
 }
 
 func (p *parser) typeArg() TypeArg {

@@ -22,14 +22,23 @@ func ArgOf(e Expr) fn.Arg {
 // Apply binds the named function and casts args to the types that it asks for.
 // An Immutable call on constants is computed at once, unless that fails.
 func Apply(env *fn.Env, name string, args ...Expr) (Expr, error) {
-	described := make([]fn.Arg, len(args))
-	for i, arg := range args {
-		described[i] = ArgOf(arg)
-	}
+	described := describe(args)
 	bound, err := fn.Resolve(env, name, described)
 	if err != nil {
 		return nil, err
 	}
+	return applyBound(env, bound, args, described)
+}
+
+func describe(args []Expr) []fn.Arg {
+	described := make([]fn.Arg, len(args))
+	for i, arg := range args {
+		described[i] = ArgOf(arg)
+	}
+	return described
+}
+
+func applyBound(env *fn.Env, bound *fn.Call, args []Expr, described []fn.Arg) (_ Expr, err error) {
 	call := &Call{Func: bound, Args: make([]Expr, len(args))}
 	for i, arg := range args {
 		if call.Args[i], err = Cast(env, arg, bound.Args[i].WithNullable(false), fn.Explicit); err != nil {

@@ -28,6 +28,8 @@ func (p *printer) expr(e Expr) {
 	switch e := e.(type) {
 	case *Column:
 		p.WriteString(p.name(e.Index))
+	case *Param:
+		p.WriteString(e.Name)
 	case *Const:
 		p.value(e.Value, 0)
 	case *Call:
@@ -65,6 +67,8 @@ func (p *printer) call(e *Call) {
 	case e.Func.Name == fn.CastName:
 		p.operand(e.Args[0])
 		p.WriteString("::" + e.Type().WithNullable(false).String())
+	case e.Func.Lambda != nil:
+		p.higherOrder(e)
 	case isInfix(e):
 		p.list(e.Args, " "+e.Func.Name+" ", p.operand)
 	default:

@@ -103,7 +103,8 @@ func sameNode(a, b Expr) bool {
 		return ok && sameRows(a.Value, b.Value)
 	case *Call:
 		b, ok := b.(*Call)
-		return ok && a.Func.Name == b.Func.Name && a.Func.Result.Same(b.Func.Result) && a.Func.Result.Rounds == b.Func.Result.Rounds
+		return ok && a.Func.Name == b.Func.Name && a.Func.Result.Same(b.Func.Result) && a.Func.Result.Rounds == b.Func.Result.Rounds &&
+			sameLambda(a.Func.Lambda, b.Func.Lambda)
 	case *Logic:
 		b, ok := b.(*Logic)
 		return ok && a.Or == b.Or

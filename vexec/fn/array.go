@@ -10,7 +10,7 @@ import (
 func init() {
 	Register(Function{Name: "array", Signature: "ARRAY[value, ...]", Description: "An array of the values, or of arrays that all have one shape.",
 		Example: "ARRAY[1, NULL]", Answer: "{1,NULL}", Bind: bindArray})
-	Register(Function{Name: "subscript", Signature: "array[index]..., or jsonb[key or index]...",
+	Register(Function{Name: "subscript", Signature: "array[index]..., map[key], or jsonb[key or index]...",
 		Description: "An element, or NULL if there is none. In the clickhouse dialect a negative index counts from the end, and a missing element is the type's default.",
 		Example:     "subscript(ARRAY[7, 8], 2)", Answer: "8", Bind: bindSubscript})
 	Register(Function{Name: "slice", Signature: "array[lower:upper]...", Description: "The elements within the bounds, counted anew from 1.",
@@ -167,12 +167,33 @@ func bindSubscript(env *Env, args []Arg) (*Call, error) {
 	if args[0].Type.Kind == column.JSONB {
 		return bindJSONBSubscript(args)
 	}
+	if t := args[0].Type; t.Kind == column.Map || nestsArrays(args[0]) || t.Kind == column.Array && t.Elem.IsContainer() && len(args) > 2 {
+		return bindSubscriptsInTurn(env, args)
+	}
+	return bindArraySubscript(env, args)
+}
+
+// bindSubscriptsInTurn applies the first subscript, and the others to what that gives.
+func bindSubscriptsInTurn(env *Env, args []Arg) (*Call, error) {
+	p := newPipeline(env, args)
+	value := p.input(0)
+	for i := 1; i < len(args); i++ {
+		if p.typeOf(value).Kind == column.Map {
+			value = p.apply("arrayElement", value, p.input(i))
+		} else {
+			value = p.bind(bindArraySubscript, value, p.input(i))
+		}
+	}
+	return p.call(value)
+}
+
+func bindArraySubscript(env *Env, args []Arg) (*Call, error) {
 	types, err := subscripted(args, 1)
 	if err != nil {
 		return nil, err
 	}
 	result := args[0].Type.Elem.WithNullable(args[0].Type.Elem.Nullable || !env.ClickHouse)
-	missing, fromEnd := string(column.AppendCell(nil, column.DefaultValue(result), 0)), env.ClickHouse
+	missing, fromEnd := column.DefaultCell(result), env.ClickHouse
 	return pushMembers(result, func(members *memberIndex) rowPusher {
 		return func(dst *column.Vector, args []*column.Vector, row int) error {
 			shape := column.ShapeOf(args[0].Strings[row])

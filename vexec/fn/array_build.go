@@ -45,7 +45,7 @@ func polymorphic(build func(types ...*column.Type) *Call, roles ...role) bindFun
 				quoted = true
 				continue
 			}
-			if role(t.Kind == column.Array) != roles[i] {
+			if isArray := t.Kind == column.Array; role(isArray) != roles[i] && !(isArray && slices.ContainsFunc(args, nestsArrays)) {
 				return nil, nil
 			}
 			if roles[i] == anyArray {
@@ -60,14 +60,19 @@ func polymorphic(build func(types ...*column.Type) *Call, roles ...role) bindFun
 		if quoted {
 			elem = unlimited(elem).WithNullable(true)
 		}
+		elem = settled(elem)
 		types := slices.Repeat([]*column.Type{elem}, len(roles))
 		for i, r := range roles {
 			if r == anyArray {
-				types[i] = column.ArrayOf(elem)
+				types[i] = column.ListOf(elem)
 			}
 		}
 		return build(types...), nil
 	}
+}
+
+func nestsArrays(arg Arg) bool {
+	return arg.Type.Kind == column.Array && arg.Type.Elem.Kind == column.Array
 }
 
 func bindArrayConcat(env *Env, args []Arg) (*Call, error) {

@@ -23,10 +23,14 @@ func always(least CastMode, build func() *Call) *conversion {
 func otherConversion(from, to *column.Type) *conversion {
 	unchanged := func() *Call { return relabel(from, to) }
 	switch f, t := from.Kind, to.Kind; {
-	case f == column.Array && t == column.Array && to.Flavor == 0:
-		return memberConversion(from, to, []*column.Type{from.Elem}, []*column.Type{to.Elem})
-	case f == column.Record && t == column.Record && len(from.Fields) == len(to.Fields):
-		return memberConversion(from, to, column.FieldTypes(from.Fields), column.FieldTypes(to.Fields))
+	case from.IsContainer() && to.IsContainer():
+		return containerConversion(from, to)
+	case f == column.Map && isJSON(to), isJSON(from) && (t == column.Map || to.Declared):
+		return &conversion{Assignment, func(c caster) *Call {
+			env := *c.env
+			env.ClickHouse = false
+			return caster{&env, c.mode}.toText(from).then(c.parse(column.TypeString, to))
+		}}
 
 	case f == column.OID && t == column.OID:
 		return always(Implicit, unchanged)
@@ -80,30 +84,6 @@ func otherConversion(from, to *column.Type) *conversion {
 }
 
 func isJSON(t *column.Type) bool { return t.Kind == column.JSON || t.Kind == column.JSONB }
-
-// memberConversion casts an array or a record by casting its members.
-func memberConversion(from, to *column.Type, members, targets []*column.Type) *conversion {
-	least, changes := Implicit, false
-	for i, member := range members {
-		mode, ok := leastMode(member, targets[i])
-		if !ok {
-			return nil
-		}
-		least, changes = max(least, mode), changes || !member.Same(targets[i])
-	}
-	return &conversion{least, func(c caster) *Call {
-		if !changes {
-			return relabel(from, to)
-		}
-		calls := make([]*Call, len(members))
-		for i, member := range members {
-			call := *c.cast(member.WithNullable(false), targets[i].WithNullable(false))
-			call.Args = []*column.Type{member}
-			calls[i] = &call
-		}
-		return mapMembers(from, to, calls...)
-	}}
-}
 
 // namesObjects reports whether the text of a type depends on the catalog.
 func namesObjects(t *column.Type) bool {

@@ -89,7 +89,7 @@ func unlimited(t *column.Type) *column.Type {
 	case t.Kind == column.Inet:
 		return column.TypeInet
 	case t.Kind == column.Array && t.Flavor == 0:
-		return column.ArrayOf(unlimited(t.Elem).WithNullable(true))
+		return &column.Type{Kind: column.Array, Elem: unlimited(t.Elem).WithNullable(true), Declared: t.Declared}
 	case hasClock(t):
 		return &column.Type{Kind: t.Kind, Scale: max(t.Scale, 6), Zone: t.Zone}
 	}
@@ -100,7 +100,7 @@ func unlimited(t *column.Type) *column.Type {
 func commonOf(a, b *column.Type) *column.Type {
 	textual := func(t *column.Type) bool { return t.IsText() || t.Kind == column.Enum }
 	switch {
-	case a.Same(b):
+	case a.Same(b) && (!a.IsContainer() || a.Flavor != 0):
 		return a
 	case a.Kind == b.Kind && (a.Kind == column.Char || a.Kind == column.VarChar):
 		return unlimited(a)
@@ -181,7 +181,7 @@ func Canonical(t *column.Type) *Call {
 		call = map1(t, t, justifyInterval)
 	case column.JSONB:
 		call = map1(t, t, func(s string) (string, error) { return jsonb(s).SortKey(), nil })
-	case column.Array, column.Record:
+	case column.Array, column.Record, column.Map:
 		call = canonicalMembers(t)
 	}
 	if call == nil {

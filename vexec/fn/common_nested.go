@@ -19,6 +19,12 @@ func Ordered(t *column.Type) bool {
 
 // commonMember returns the type for the elements or fields that hold both a and b, or nil.
 func commonMember(a, b *column.Type) *column.Type {
+	if b.Kind == column.Unknown {
+		a, b = b, a
+	}
+	if a.Kind == column.Unknown { // the members of [] or [NULL]
+		return b.WithNullable(a.Nullable || b.Nullable)
+	}
 	common, err := CommonType(new(Env), []Arg{{Type: a}, {Type: b}})
 	switch {
 	case err != nil:
@@ -42,26 +48,23 @@ func commonOther(a, b *column.Type) *column.Type {
 		return column.TypeInet
 	case a.Kind == column.Array:
 		if elem := commonMember(a.Elem, b.Elem); elem != nil {
-			return column.ArrayOf(elem)
+			return column.ListOf(elem)
 		}
-	case a.Kind == column.Record && len(a.Fields) == len(b.Fields):
+	case a.IsContainer() && len(a.Fields) == len(b.Fields):
 		fields := slices.Clone(a.Fields)
 		for i := range fields {
 			if fields[i].Type = commonMember(a.Fields[i].Type, b.Fields[i].Type); fields[i].Type == nil {
 				return nil
 			}
 		}
-		return column.RecordOf(fields)
+		return &column.Type{Kind: a.Kind, Fields: fields}
 	}
 	return nil
 }
 
-// canonicalMembers is Canonical for an array or a record.
+// canonicalMembers is Canonical for a container.
 func canonicalMembers(t *column.Type) *Call {
-	members := column.FieldTypes(t.Fields)
-	if t.Kind == column.Array {
-		members = []*column.Type{t.Elem}
-	}
+	members := t.Members()
 	calls, changes := make([]*Call, len(members)), false
 	for i, member := range members {
 		if calls[i] = Canonical(member); member.IsFloat() {

@@ -119,20 +119,15 @@ func positiveZero(t *column.Type) *Call {
 	return map1(t, t, func(x float64) (float64, error) { return x + 0, nil })
 }
 
-// mapMembers returns the call that applies calls[i] to field i of a record, or
-// the one call to every element of an array. NULL members are left alone.
+// mapMembers returns the call that applies calls[i] to the cells of a container
+// that have the i-th of its member types. NULL members are left alone.
 func mapMembers(from, to *column.Type, calls ...*Call) *Call {
 	type member struct {
 		run       Kernel
 		in, out   column.Vector
 		delivered int
 	}
-	cellsOf := func(s string) column.Cells {
-		if from.Kind == column.Array {
-			return column.ArrayCells(s)
-		}
-		return column.Cells(s)
-	}
+	cellsOf := from.CellsOf
 	return newCall(to, func() Kernel {
 		var scratch column.Vector
 		var b column.Builder
@@ -145,11 +140,12 @@ func mapMembers(from, to *column.Type, calls ...*Call) *Call {
 				members[i].in.MakeZeros(calls[i].Args[0], 0)
 				members[i].delivered = 0
 			}
+			b.Reset()
 			wholes := values[string](args[0], &scratch)
 			for _, whole := range wholes {
 				for i, cells := 0, cellsOf(whole); cells != ""; i++ {
 					if cell := cells.Next(); cell != column.NullCell {
-						members[min(i, len(members)-1)].in.PushCell(cell)
+						members[i%len(members)].in.PushCell(cell)
 					}
 				}
 			}
@@ -162,7 +158,7 @@ func mapMembers(from, to *column.Type, calls ...*Call) *Call {
 			}
 			for _, whole := range wholes {
 				for i, cells := 0, cellsOf(whole); cells != ""; i++ {
-					if m := &members[min(i, len(members)-1)]; cells.Next() == column.NullCell {
+					if m := &members[i%len(members)]; cells.Next() == column.NullCell {
 						b.Bytes = append(b.Bytes, column.NullCell...)
 					} else {
 						b.Bytes = column.AppendCell(b.Bytes, &m.out, m.delivered)

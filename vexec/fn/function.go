@@ -31,6 +31,8 @@ type Env struct {
 	Configures bool
 	// Objects names the values of the reg* types. It may be nil.
 	Objects column.Objects
+	// Dictionaries finds what dictGet reads. It may be nil.
+	Dictionaries Dictionaries
 }
 
 // Arg is what the binder knows about an argument.
@@ -66,8 +68,8 @@ const (
 
 // Call is a function bound to argument types. It is immutable.
 type Call struct {
-	// Name is the registry's spelling. Two calls with the same name, result type
-	// and arguments are the same expression.
+	// Name is the registry's spelling. Two calls with the same name, result type,
+	// lambda and arguments are the same expression.
 	Name string
 	// Args are the types that the binder must cast the arguments to.
 	Args   []*column.Type
@@ -76,6 +78,8 @@ type Call struct {
 	NewKernel    func() Kernel
 	HandlesNulls bool
 	Stability    Stability
+	// Meaning is what the call was bound under.
+	Meaning Meaning
 	// Monotonic means that the result never falls as the one argument that is not
 	// constant rises, which lets a filter on the call skip blocks.
 	Monotonic bool
@@ -88,6 +92,8 @@ type Call struct {
 	// relation between the same arguments, unless it is useless on a block's bounds.
 	Relation Relation
 	Relate   func(Relation) Kernel
+	// Lambda is the first argument of a higher-order function. It is not among Args, which end with what it captures.
+	Lambda Lambda
 }
 
 // Relation is the set of orderings for which a comparison is true.
@@ -107,6 +113,8 @@ type Function struct {
 	// Name and Aliases match without regard to case. An operator is named by its symbol.
 	Name    string
 	Aliases []string
+	// Category is ClickHouse's name for the function's family.
+	Category string
 	// Signature shows how to call it, in the hint after a wrong call.
 	Signature   string
 	Description string
@@ -116,4 +124,6 @@ type Function struct {
 	// Resolve fills in the call's Name, and makes its Result nullable if an
 	// argument is and the call does not handle NULLs.
 	Bind func(env *Env, args []Arg) (*Call, error)
+	// higherOrder is set if the first argument may be a lambda.
+	higherOrder *higherOrder
 }

@@ -1,25 +1,25 @@
 package fn
 
 import (
-	"strconv"
-
 	"github.com/pgch/pgch/column"
 )
 
 func init() {
-	Register(Function{Name: "row", Signature: "ROW(value, ...)", Description: "A record of the values, with fields named f1, f2 and so on.",
+	Register(Function{Name: "row", Aliases: []string{"tuple"}, Category: tuplesCategory, Signature: "ROW(value, ...)", Description: "A record of the values, with fields named f1, f2 and so on.",
 		Example: `"row"(1, 'a b', NULL)`, Answer: `(1,"a b",)`, Bind: bindRow})
 	Register(Function{Name: "recordField", Signature: "(record).name, or recordField(record, position)",
 		Description: "The field at a constant position, counted from 1.",
 		Example:     `recordField("row"(1, 'a'), 2)`, Answer: "a", Bind: bindRecordField})
 }
 
-func bindRow(_ *Env, args []Arg) (*Call, error) {
-	fields := make([]column.Field, len(args))
+func bindRow(env *Env, args []Arg) (*Call, error) {
+	types := make([]*column.Type, len(args))
 	for i, arg := range args {
-		fields[i] = column.Field{Name: "f" + strconv.Itoa(i+1), Type: settled(arg.Type)}
+		if types[i] = arg.Type; !env.ClickHouse || arg.Const == nil || arg.known() { // ClickHouse leaves NULL without a type
+			types[i] = settled(arg.Type)
+		}
 	}
-	return Row(fields), nil
+	return Row(column.TupleOf(types...).Fields), nil
 }
 
 // settled returns text for the type of a quoted literal, and any other type as it is.

@@ -31,6 +31,14 @@ func Register(f Function) {
 	}
 }
 
+// registerFamily adds functions of one Category.
+func registerFamily(category string, functions ...Function) {
+	for _, f := range functions {
+		f.Category = category
+		Register(f)
+	}
+}
+
 // overloaded holds further meanings of registered functions, by their Name.
 var overloaded = map[string][]bindFunc{}
 
@@ -94,15 +102,24 @@ func Resolve(env *Env, name string, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.finish(env, call, name, args)
+}
+
+// finish completes what Bind returned.
+func (f *Function) finish(env *Env, call *Call, name string, args []Arg) (*Call, error) {
 	if call == nil {
-		return nil, undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
+		return nil, f.errMisused(name, args)
 	}
 	bound := *call
-	bound.Name, bound.Result = f.Name, call.Result.AsDerived()
+	bound.Name, bound.Result, bound.Meaning = f.Name, call.Result.AsDerived(), env.Meaning()
 	if !bound.HandlesNulls && slices.ContainsFunc(args, Arg.nullable) {
 		bound.Result = bound.Result.WithNullable(true)
 	}
 	return &bound, nil
+}
+
+func (f *Function) errMisused(name string, args []Arg) error {
+	return undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
 }
 
 func (a Arg) nullable() bool { return a.Type.Nullable }

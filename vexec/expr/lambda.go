@@ -1,0 +1,106 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Param stands for a parameter while a lambda's body is bound. ApplyLambda removes it.
+type Param struct {
+	Name string
+	Of   *column.Type
+}
+
+func (e *Param) Type() *column.Type { return e.Of }
+
+// LambdaParams returns the parameters of the lambda that a function takes before args.
+func LambdaParams(function string, names []string, args []Expr) ([]*Param, error) {
+	types, err := fn.LambdaParams(function, len(names), describe(args))
+	if err != nil {
+		return nil, err
+	}
+	params := make([]*Param, len(names))
+	for i, name := range names {
+		params[i] = &Param{Name: name, Of: types[i]}
+	}
+	return params, nil
+}
+
+// ApplyLambda is Apply with a lambda before args. Whatever the body reads besides
+// its parameters becomes a further argument of the call, so the call is like any
+// other to those who walk or rewrite it.
+func ApplyLambda(env *fn.Env, function string, params []*Param, body Expr, args ...Expr) (Expr, error) {
+	to, err := fn.LambdaResult(function, ArgOf(body), describe(args))
+	if err == nil {
+		body, err = Cast(env, body, to, fn.Explicit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &lambda{}
+	inputs := make([]Expr, len(params))
+	for i, param := range params {
+		inputs[i], l.names = param, append(l.names, param.Name)
+	}
+	l.body = Rewrite(Fold(body), func(e Expr) Expr {
+		switch e := e.(type) {
+		case *Call:
+			l.stability = max(l.stability, e.Func.Stability)
+			return e
+		case *Const, *Logic, *Case, *Coalesce, *In, *Fail:
+			return e
+		}
+		index := slices.IndexFunc(inputs, func(input Expr) bool { return Equal(input, e) })
+		if index < 0 {
+			index, inputs = len(inputs), append(inputs, e)
+		}
+		return &Column{Index: index, Of: e.Type()}
+	})
+	all := slices.Concat(args, inputs[len(params):])
+	l.captures = len(all) - len(args)
+	described := describe(all)
+	bound, err := fn.ResolveLambda(env, function, l, described)
+	if err != nil {
+		return nil, err
+	}
+	return applyBound(env, bound, all, described)
+}
+
+// lambda is a body over a batch of the parameters and then the captured values.
+type lambda struct {
+	names     []string
+	captures  int
+	body      Expr
+	stability fn.Stability
+}
+
+func (l *lambda) Type() *column.Type      { return l.body.Type() }
+func (l *lambda) Params() int             { return len(l.names) }
+func (l *lambda) Captures() int           { return l.captures }
+func (l *lambda) Stability() fn.Stability { return l.stability }
+func (l *lambda) NewBody() fn.Body        { return NewEvaluator(l.body).Eval }
+
+func sameLambda(a, b fn.Lambda) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Params() == b.Params() && Equal(a.(*lambda).body, b.(*lambda).body)
+}
+
+func (p *printer) higherOrder(e *Call) {
+	l := e.Func.Lambda.(*lambda)
+	own := len(e.Args) - l.captures
+	p.WriteString(e.Func.Name + "((" + strings.Join(l.names, ", ") + ") -> ")
+	p.WriteString(Format(l.body, func(col int) string {
+		if col < len(l.names) {
+			return l.names[col]
+		}
+		return Format(e.Args[own+col-len(l.names)], p.name)
+	}))
+	p.WriteString(", ")
+	p.list(e.Args[:own], ", ", p.expr)
+	p.WriteByte(')')
+}

@@ -1,0 +1,91 @@
+package fn
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+)
+
+// containerConversion is otherConversion between arrays, records and maps.
+func containerConversion(from, to *column.Type) *conversion {
+	switch f, t := from.Kind, to.Kind; {
+	case to.Flavor != 0:
+	case f == column.Array && t == column.Array && to.Elem.Kind == column.Array && !from.Elem.IsContainer() && from.Elem.Kind != column.Unknown && !from.Declared:
+		// One of PostgreSQL's arrays may have several dimensions.
+		nested := column.ListOf(from)
+		return via(map1(from, nested, column.Nest), to, Assignment)
+	case f == column.Record && t == column.Record && reordersFields(from, to):
+		order := make([]int, len(to.Fields))
+		for i, field := range to.Fields {
+			order[i] = fieldNamed(from, field.Name)
+		}
+		return via(pickFields(from, order), to, Implicit)
+	case f == t && len(from.Fields) == len(to.Fields):
+		return memberConversion(from, to)
+	case f == column.Map && t == column.Array:
+		return via(mapEntries(from), to, Assignment)
+	case f == column.Array && t == column.Map && isPair(from.Elem):
+		return via(mapOfEntries(from), to, Assignment)
+	case f == column.Record && t == column.Map && isPair(from) && from.Fields[0].Type.Kind == column.Array && from.Fields[1].Type.Kind == column.Array:
+		p := newPipeline(new(Env), []Arg{{Type: from}})
+		call, _ := p.call(p.apply("mapFromArrays", p.field(p.input(0), 0), p.field(p.input(0), 1)))
+		return via(call, to, Assignment)
+	}
+	return nil
+}
+
+func isPair(t *column.Type) bool { return t.Kind == column.Record && len(t.Fields) == 2 }
+
+// reordersFields reports whether two tuples name the same fields in different orders. They are then matched by name.
+func reordersFields(from, to *column.Type) bool {
+	return (from.Declared || to.Declared) && len(from.Fields) == len(to.Fields) &&
+		!slices.ContainsFunc(to.Fields, func(f column.Field) bool { return fieldNamed(from, f.Name) < 0 }) &&
+		!slices.EqualFunc(from.Fields, to.Fields, func(f, g column.Field) bool { return f.Name == g.Name })
+}
+
+// via returns the conversion that makes a first step and casts its result, or nil.
+func via(first *Call, to *column.Type, least CastMode) *conversion {
+	if first == nil {
+		return nil
+	}
+	between := first.Result.WithNullable(false)
+	mode, ok := leastMode(between, to)
+	if !ok {
+		return nil
+	}
+	return &conversion{max(least, mode), func(c caster) *Call { return first.then(c.cast(between, to)) }}
+}
+
+// memberConversion casts a container by casting its members.
+func memberConversion(from, to *column.Type) *conversion {
+	members, targets := from.Members(), to.Members()
+	least, changes := Implicit, false
+	for i, member := range members {
+		mode, ok := leastMode(member, targets[i])
+		if !ok {
+			return nil
+		}
+		// The quoted members of a literal have become text before they meet the column's type.
+		if member.IsText() && (to.Declared || to.Kind == column.Map) {
+			mode = min(mode, Assignment)
+		}
+		least, changes = max(least, mode), changes || !sameCells(member, targets[i])
+	}
+	return &conversion{least, func(c caster) *Call {
+		if !changes {
+			return relabel(from, to)
+		}
+		calls := make([]*Call, len(members))
+		for i, member := range members {
+			call := *c.cast(member.WithNullable(false), targets[i].WithNullable(false))
+			call.Args = []*column.Type{member}
+			calls[i] = &call
+		}
+		return mapMembers(from, to, calls...)
+	}}
+}
+
+// sameCells reports whether every cell of one type is the cell of the same value in another.
+func sameCells(from, to *column.Type) bool {
+	return from.Same(to) || (from.IsInteger() || from.Kind == column.Bool) && to.IsInteger() && to.Class() == column.Ints && widens(from, to)
+}

@@ -1,0 +1,192 @@
+package fn
+
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+func errUnequalLengths() error {
+	return sqlerr.New(sqlerr.ArraySubscriptError, "the arrays must have equal lengths")
+}
+
+// exploder lays the elements of containers end to end, and runs a lambda over them.
+type exploder struct {
+	elements
+	lambda Lambda
+	body   Body
+
+	in       flatArgs
+	members  []*column.Vector
+	fields   []*column.Vector
+	rowOf    []uint32
+	batch    column.Batch
+	computed column.Vector
+}
+
+func newVectors(n int) []*column.Vector {
+	vectors := make([]*column.Vector, n)
+	for i := range vectors {
+		vectors[i] = new(column.Vector)
+	}
+	return vectors
+}
+
+// explode fills members with a vector for each array, or with a map's keys and values.
+func (x *exploder) explode(containers []*column.Vector, rows int) error {
+	containers = x.in.of(containers)
+	first := containers[0]
+	if x.members == nil {
+		x.members = newVectors(len(containers) + int(flag(first.Type.Kind == column.Map)))
+	}
+	x.containers, x.ends = first.Strings[:rows], column.Resize(x.ends, rows)
+	for i, member := range x.members {
+		if first.Type.Kind == column.Map {
+			member.MakeZeros(first.Type.Fields[i].Type, 0)
+		} else {
+			member.MakeZeros(containers[i].Type.Elem, 0)
+		}
+	}
+	masked := false
+	for _, v := range containers {
+		masked = masked || v.HasNulls()
+	}
+	if masked {
+		x.containers = append([]string(nil), x.containers...)
+	}
+	for row := range rows {
+		switch {
+		case masked && hasNull(containers, row):
+			x.containers[row] = ""
+		case first.Type.Kind == column.Map:
+			for cells := column.Cells(first.Strings[row]); cells != ""; {
+				x.members[0].PushCell(cells.Next())
+				x.members[1].PushCell(cells.Next())
+			}
+		default:
+			for i, member := range x.members {
+				if member.PushCells(column.ArrayCells(containers[i].Strings[row])); member.Len != x.members[0].Len {
+					return errUnequalLengths()
+				}
+			}
+		}
+		if x.members[0].Len > column.MaxElements {
+			return errTooManyElements()
+		}
+		x.ends[row] = uint32(x.members[0].Len)
+	}
+	return nil
+}
+
+// evaluate sets values. The body sees at most a block of elements at a time.
+func (x *exploder) evaluate(captured []*column.Vector) error {
+	params, count := x.members, x.members[0].Len
+	if plain, ok := x.lambda.(firstParam); ok && plain.cast.Args[0].Same(plain.Type()) {
+		x.values = params[0]
+		return nil
+	}
+	if n := x.lambda.Params(); n > len(params) {
+		if x.fields == nil {
+			x.fields = newVectors(n)
+		}
+		column.ExplodeRecords(x.fields, params[0])
+		params = x.fields
+	}
+	if x.batch.Cols == nil {
+		x.batch.Cols = newVectors(len(params) + len(captured))
+	}
+	if len(captured) > 0 {
+		x.rowOf = column.Resize(x.rowOf, count)
+		for row := range x.ends {
+			for i, hi := x.span(row); i < hi; i++ {
+				x.rowOf[i] = uint32(row)
+			}
+		}
+	}
+	x.values = &x.computed
+	x.values.MakeZeros(x.lambda.Type(), 0)
+	for lo := 0; lo < count; lo += column.BlockRows {
+		hi := min(lo+column.BlockRows, count)
+		for i, param := range params {
+			x.batch.Cols[i].Borrow(param, lo, hi)
+		}
+		for i, v := range captured {
+			x.batch.Cols[len(params)+i].Gather(v, x.rowOf[lo:hi])
+		}
+		x.batch.Len = hi - lo
+		v, err := x.body(&x.batch)
+		if err != nil {
+			return err
+		}
+		x.values.Append(v)
+	}
+	return nil
+}
+
+// folder runs arrayFold. Step n computes the lambda for element n of every row that has one.
+type folder struct {
+	exploder
+	result *column.Type
+	arrays int
+
+	live, places, at []uint32
+	running, spare   column.Vector
+	ended            column.Vector
+}
+
+func newFolder(lambda Lambda, result *column.Type, arrays int) *folder {
+	f := &folder{exploder: exploder{body: lambda.NewBody()}, result: result, arrays: arrays}
+	f.batch.Cols = newVectors(1 + arrays + lambda.Captures())
+	return f
+}
+
+func (f *folder) run(dst *column.Vector, args []*column.Vector, rows int) error {
+	if err := f.explode(args[:f.arrays], rows); err != nil {
+		return err
+	}
+	// ended gathers the accumulators of rows as they run out, and final tells where each lies.
+	final, accumulators := make([]uint32, rows), args[f.arrays]
+	f.ended.MakeZeros(f.result, 0)
+	f.live = f.live[:0]
+	for row := range rows {
+		f.live = append(f.live, uint32(row))
+	}
+	for step := 0; ; step++ {
+		var done []uint32
+		live := f.live[:0]
+		f.places, f.at = f.places[:0], f.at[:0]
+		for place, row := range f.live {
+			if lo, hi := f.span(int(row)); lo+step < hi {
+				live, f.places, f.at = append(live, row), append(f.places, uint32(place)), append(f.at, uint32(lo+step))
+			} else {
+				final[row], done = uint32(f.ended.Len+len(done)), append(done, uint32(place))
+			}
+		}
+		if f.live = live; len(done) > 0 {
+			f.spare.Gather(accumulators, done)
+			f.ended.Append(&f.spare)
+		}
+		if len(live) == 0 {
+			break
+		}
+		f.batch.Len = len(live)
+		f.batch.Cols[0].Gather(accumulators, f.places)
+		for i, member := range f.members {
+			f.batch.Cols[1+i].Gather(member, f.at)
+		}
+		for i, v := range args[f.arrays+1:] {
+			f.batch.Cols[1+f.arrays+i].Gather(v, live)
+		}
+		v, err := f.body(&f.batch)
+		if err != nil {
+			return err
+		}
+		accumulators = &f.running
+		accumulators.MakeZeros(f.result, 0)
+		accumulators.Append(v)
+	}
+	dst.Gather(&f.ended, final)
+	for _, arg := range args[:f.arrays] {
+		dst.AddNulls(arg.Nulls)
+	}
+	return nil
+}

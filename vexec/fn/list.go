@@ -1,0 +1,151 @@
+package fn
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// ClickHouse's array functions take an array as a list: its elements in order,
+// counted from 1, whatever its shape. This file holds what they share.
+
+// The categories of the functions of containers.
+const (
+	arraysCategory = "Arrays"
+	tuplesCategory = "Tuple"
+	mapsCategory   = "Map"
+)
+
+func init() {
+	registerFamily(arraysCategory,
+		Function{Name: "arrayOf", Signature: "[value, ...], or array(value, ...)", Description: "An array of the values. Inner arrays may differ in length.",
+			Example: "arrayOf(arrayOf(1, 2), arrayOf(3))", Answer: "{{1,2},{3}}", Bind: bindArrayOf},
+		Function{Name: "arrayElement", Signature: "arrayElement(array, index), or arrayElement(map, key)",
+			Description: "An element, counted from 1 or backward from -1, or the value of a key. If there is none, the type's default.",
+			Example:     "arrayElement(ARRAY[7, 8], -1)", Answer: "8", Bind: bindElement(false)},
+		Function{Name: "arrayElementOrNull", Signature: "arrayElementOrNull(array, index), or arrayElementOrNull(map, key)",
+			Description: "Like arrayElement, but NULL if there is no such element.",
+			Example:     "arrayElementOrNull(ARRAY[7, 8], 3) IS NULL", Answer: "t", Bind: bindElement(true)})
+	overload("length", ofSize(column.TypeUInt64, func(n int) int { return n }))
+	overload("empty", ofSize(column.TypeUInt8, func(n int) int { return 1 - min(n, 1) }))
+	overload("notEmpty", ofSize(column.TypeUInt8, func(n int) int { return min(n, 1) }))
+}
+
+func errTooManyElements() error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", column.MaxElements)
+}
+
+func isArray(arg Arg) bool   { return arg.Type.Kind == column.Array }
+func isInteger(arg Arg) bool { return arg.Type.IsInteger() }
+
+func all(args []Arg, test func(Arg) bool) bool {
+	return !slices.ContainsFunc(args, func(arg Arg) bool { return !test(arg) })
+}
+
+func typesOf(args []Arg) []*column.Type {
+	types := make([]*column.Type, len(args))
+	for i, arg := range args {
+		types[i] = arg.Type
+	}
+	return types
+}
+
+// memberType returns the type that a value has inside a container: text for a quoted literal, and none for NULL.
+func memberType(arg Arg) *column.Type {
+	if arg.Const != nil && !arg.known() {
+		return arg.Type
+	}
+	return settled(arg.Type)
+}
+
+// commonMemberType returns the type of a container's members that hold all of args.
+func commonMemberType(env *Env, args []Arg) (*column.Type, error) {
+	if all(args, func(arg Arg) bool { return memberType(arg).Kind == column.Unknown }) {
+		return column.TypeUnknown.WithNullable(len(args) > 0), nil
+	}
+	return CommonType(env, args)
+}
+
+func bindArrayOf(env *Env, args []Arg) (*Call, error) {
+	member, err := commonMemberType(env, args)
+	if err != nil {
+		return nil, err
+	}
+	return writeValues(column.ListOf(member), sharedWriter(writeList), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
+}
+
+func writeList(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	dst, err := appendCells(dst, args, row)
+	return column.EndList(dst, len(args)), err
+}
+
+// appendList appends the array of some cells.
+func appendList(dst []byte, cells []string) []byte {
+	for _, cell := range cells {
+		dst = append(dst, cell...)
+	}
+	return column.EndList(dst, len(cells))
+}
+
+// ofSize returns the Bind of a function of the number of an array's elements or a map's entries.
+func ofSize(result *column.Type, f func(n int) int) bindFunc {
+	return func(_ *Env, args []Arg) (*Call, error) {
+		if len(args) != 1 || !isArray(args[0]) && !isMap(args[0]) {
+			return nil, nil
+		}
+		size := column.ArrayLen
+		if isMap(args[0]) {
+			size = func(m string) int { return column.Cells(m).Len() / 2 }
+		}
+		return mapSlice(args[0].Type, result, func(dst []int64, src []string) error {
+			for i, s := range src {
+				dst[i] = int64(f(size(s)))
+			}
+			return nil
+		}), nil
+	}
+}
+
+func bindElement(orNull bool) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 2 && isMap(args[0]) {
+			return bindMapElement(env, args, orNull)
+		}
+		if len(args) != 2 || !isArray(args[0]) || !accepts(args[1:], column.TypeInt64) {
+			return nil, nil
+		}
+		elem := args[0].Type.Elem
+		elem = elem.WithNullable(elem.Nullable || orNull || elem.Kind == column.Unknown)
+		missing := column.DefaultCell(elem)
+		call := pushMembers(elem, func(members *memberIndex) rowPusher {
+			return func(dst *column.Vector, args []*column.Vector, row int) error {
+				array, index := args[0].Strings[row], int(args[1].Ints[row])
+				count := column.ArrayLen(array)
+				if index < 0 {
+					index += count + 1
+				}
+				if index >= 1 && index <= count {
+					dst.PushCell(members.cell(array, index-1))
+				} else {
+					dst.PushCell(missing)
+				}
+				return nil
+			}
+		}, args[0].Type, column.TypeInt64)
+		call.Result = elem
+		return call, nil
+	}
+}
+
+// soughtType returns the type as which to compare the members of a container with a value, or nil.
+func soughtType(env *Env, member *column.Type, value Arg) *column.Type {
+	if member.Kind == column.Unknown {
+		return memberType(value)
+	}
+	common, err := CommonType(env.clickHouse(), []Arg{{Type: member}, value})
+	if err != nil || !Ordered(common) {
+		return nil
+	}
+	return common
+}

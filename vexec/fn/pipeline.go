@@ -1,0 +1,153 @@
+package fn
+
+import (
+	"github.com/pgch/pgch/column"
+)
+
+// pipeline defines a function in terms of others. After a failure its methods do
+// nothing, and call reports that failure.
+type pipeline struct {
+	env    *Env
+	inputs int
+	// values describes the inputs and then the result of each step.
+	values []Arg
+	steps  []step
+	err    error
+}
+
+// slot is a place in a pipeline's values.
+type slot int
+
+type step struct {
+	call *Call
+	args []slot
+}
+
+func newPipeline(env *Env, args []Arg) *pipeline {
+	return &pipeline{env: env, inputs: len(args), values: args[:len(args):len(args)]}
+}
+
+func (p *pipeline) input(i int) slot           { return slot(i) }
+func (p *pipeline) typeOf(s slot) *column.Type { return p.values[s].Type }
+
+func (p *pipeline) add(call *Call, args ...slot) slot {
+	result := call.Result
+	for _, arg := range args {
+		result = result.WithNullable(result.Nullable || !call.HandlesNulls && p.typeOf(arg).Nullable)
+	}
+	p.steps, p.values = append(p.steps, step{call, args}), append(p.values, Arg{Type: result})
+	return slot(len(p.values) - 1)
+}
+
+// apply adds a call of the named function.
+func (p *pipeline) apply(name string, args ...slot) slot {
+	return p.bind(func(env *Env, args []Arg) (*Call, error) { return Resolve(env, name, args) }, args...)
+}
+
+// bind adds the call that bind gives, with the casts that it asks for.
+func (p *pipeline) bind(bind bindFunc, args ...slot) slot {
+	if p.err != nil {
+		return 0
+	}
+	described := make([]Arg, len(args))
+	for i, arg := range args {
+		described[i] = p.values[arg]
+	}
+	var call *Call
+	if call, p.err = bind(p.env, described); p.err != nil {
+		return 0
+	}
+	cast := make([]slot, len(args))
+	for i, arg := range args {
+		cast[i] = p.cast(arg, call.Args[i])
+	}
+	return p.add(call, cast...)
+}
+
+func (p *pipeline) cast(s slot, to *column.Type) slot {
+	if p.err != nil || p.typeOf(s).Same(to) {
+		return s
+	}
+	var call *Call
+	if call, p.err = Cast(p.env, p.typeOf(s), to.WithNullable(false), Explicit); p.err != nil {
+		return 0
+	}
+	return p.add(call, s)
+}
+
+// field adds the reading of a record's field, counted from 0.
+func (p *pipeline) field(record slot, i int) slot { return p.add(fieldAt(p.typeOf(record), i), record) }
+
+// call returns the call that runs the steps and gives result.
+func (p *pipeline) call(result slot) (*Call, error) {
+	if p.err != nil {
+		return nil, p.err
+	}
+	call := &Call{Result: p.typeOf(result), HandlesNulls: true}
+	for _, input := range p.values[:p.inputs] {
+		call.Args = append(call.Args, input.Type)
+	}
+	for _, s := range p.steps {
+		call.Stability = max(call.Stability, s.call.Stability)
+	}
+	call.NewKernel = func() Kernel {
+		var operands []*column.Vector
+		values, kernels := make([]*column.Vector, len(p.values)), make([]Kernel, len(p.steps))
+		for i, s := range p.steps {
+			values[p.inputs+i], kernels[i] = new(column.Vector), s.call.nullAwareKernel()
+		}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			copy(values, args[:p.inputs])
+			for i, s := range p.steps {
+				operands = operands[:0]
+				for _, arg := range s.args {
+					operands = append(operands, values[arg])
+				}
+				if err := kernels[i](values[p.inputs+i], operands, rows); err != nil {
+					return err
+				}
+				values[p.inputs+i].Type = s.call.Result
+			}
+			dst.Borrow(values[result], 0, rows)
+			return nil
+		}
+	}
+	return call, nil
+}
+
+// nullAwareKernel returns a kernel that does for itself what package expr does about NULL arguments.
+func (c *Call) nullAwareKernel() Kernel {
+	run := c.NewKernel()
+	if c.HandlesNulls {
+		return run
+	}
+	var present column.Batch
+	var partial column.Vector
+	return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		err := run(dst, args, rows)
+		if err != nil {
+			// The value at fault may lie under a NULL. Such a row takes the result of one that counts.
+			var kept []uint32
+			source := make([]uint32, rows)
+			for row := range source {
+				if !hasNull(args, row) {
+					source[row], kept = uint32(len(kept)), append(kept, uint32(row))
+				}
+			}
+			if len(kept) == rows {
+				return err
+			}
+			if dst.MakeZeros(c.Result, rows); len(kept) > 0 {
+				present.Gather(&column.Batch{Cols: args}, kept)
+				if err := run(&partial, present.Cols, len(kept)); err != nil {
+					return err
+				}
+				dst.Gather(&partial, source)
+			}
+		}
+		for _, arg := range args {
+			dst.AddNulls(arg.Nulls)
+		}
+		return nil
+	}
+}
