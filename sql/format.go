@@ -135,6 +135,10 @@ func (w *printer) typeName(t *TypeName) {
 }
 
 func (w *printer) typeArg(arg TypeArg) {
+	if arg.Name != "" {
+		w.spelled(arg.Name)
+		w.write(" ")
+	}
 	if arg.Type != nil {
 		w.typeName(arg.Type)
 		return
