@@ -9,6 +9,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 )
@@ -97,6 +98,14 @@ func (c *Column) Stored() bool { return c.Computed != Alias && c.Computed != Eph
 type Detachment = bool
 
 const Attached = false
+
+// Nested returns n for a stored array of ClickHouse's that is named n.something, and otherwise "".
+func (c *Column) Nested() string {
+	if name, _, dotted := strings.Cut(c.Name, "."); dotted && c.Type.Kind == column.Array && !c.Type.Nullable && !c.Postgres && c.Stored() {
+		return name
+	}
+	return ""
+}
 
 // TableSetting is an item of a table's SETTINGS clause.
 type TableSetting struct {

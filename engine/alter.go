@@ -100,9 +100,9 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 	}
 	switch action := action.(type) {
 	case *sql.AddColumn:
-		return x.addColumn(d.table, action)
+		return x.addColumns(d.table.ID, *action)
 	case *sql.DropColumn:
-		return x.dropColumn(d, action)
+		return x.dropColumns(d, *action)
 	case *sql.SetDefault:
 		return x.setDefault(d, action)
 	case *sql.SetNotNull:

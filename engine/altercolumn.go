@@ -39,7 +39,7 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	if def.SumsListed && c.Rule == catalog.NoRule && c.Type.IsNumber() {
 		c.Rule = catalog.RuleKey
 	}
-	if c.Identity != nil {
+	if c.Identity != nil || len(nestedArrays(def, c.Nested())) > 1 { // an array takes its siblings' lengths
 		return x.rewrite(def, nil)
 	}
 	value := column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Postgres))

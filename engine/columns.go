@@ -90,9 +90,15 @@ func (x *execution) declareColumns(def *catalog.Table, st *sql.CreateTable) erro
 				return errTooManyColumns
 			}
 		}
-		if i < len(st.Columns) {
-			declared = append(declared, declaration{st.Columns[i], len(def.Columns)})
-			def.Columns = append(def.Columns, catalog.Column{Name: st.Columns[i].Name})
+		if i == len(st.Columns) {
+			break
+		}
+		columns, err := flatten(st.Columns[i])
+		if err != nil {
+			return err
+		}
+		for _, c := range columns {
+			declared, def.Columns = append(declared, declaration{c, len(def.Columns)}), append(def.Columns, catalog.Column{Name: c.Name})
 		}
 	}
 	if err := numberColumns(def.Columns); err != nil {

@@ -30,7 +30,7 @@ func (x *execution) createTable(st *sql.CreateTable, tag *string) error {
 	}
 	// A table that is replaced loses its name at once, and goes once the new one has been filled.
 	old, replaces := x.definitions().Lookup(schema, st.Name.Name)
-	if replaces = replaces && st.OrReplace; !replaces {
+	if replaces = replaces && st.OrReplace && !x.definitions().Detached(old); !replaces {
 		if free, err := x.claim(schema, st.Name.Name, st.IfNotExists); !free {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -167,6 +168,9 @@ func (x *execution) convert(def *catalog.Table, old, c *catalog.Column, declared
 		return &sql.Cast{Pos: declared.Pos, Expr: e, Type: declared.Type}
 	}
 	value := cast(ref)
+	if relabels(old.Type, c.Type) {
+		value = cast(&sql.Cast{Expr: ref, Type: &sql.TypeName{Name: "smallint"}})
+	}
 	if fillsNulls {
 		value = &sql.Case{Whens: []sql.When{{Cond: isNull(ref), Result: cast(declared.Default)}}, Else: value}
 	} else if !c.Postgres {
@@ -176,4 +180,19 @@ func (x *execution) convert(def *catalog.Table, old, c *catalog.Column, declared
 	}
 	c.Added = nil
 	return x.rewrite(def, map[uint32]sql.Expr{c.ID: value})
+}
+
+// relabels reports whether an enum loses a label and moves none, so that its values are converted by number.
+func relabels(from, to *column.Type) (loses bool) {
+	if from.Kind != column.Enum || to.Kind != column.Enum {
+		return false
+	}
+	for _, old := range from.Labels {
+		i := slices.IndexFunc(to.Labels, func(label column.EnumLabel) bool { return label.Name == old.Name })
+		if i >= 0 && to.Labels[i] != old {
+			return false
+		}
+		loses = loses || i < 0
+	}
+	return loses
 }

@@ -1,6 +1,7 @@
 package mv
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -48,6 +49,7 @@ type Filler struct {
 	zone     *time.Location
 	store    *table.Store // of identities' sequences
 	reusable bool
+	siblings []siblings
 	// blanks stand in, by position, for the columns that are not stored.
 	blanks map[int]*column.Vector
 }
@@ -62,6 +64,8 @@ type fillStep struct {
 	evaluator *expr.Evaluator
 	states    agg.Accumulator // reads states to check them
 	neutral   *column.Vector  // if not nil, stands in for NULL
+	// pads, for an array of a Nested that is left out, makes the values.
+	pads *padder
 	// own holds the values of an identity, or those with neutral among them.
 	own, retyped column.Vector
 }
@@ -84,6 +88,9 @@ func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error)
 		if err := plan.addInput(i, input); err != nil {
 			return nil, err
 		}
+	}
+	if err := plan.addSiblings(); err != nil {
+		return nil, err
 	}
 	for position, c := range def.Columns {
 		if !c.Stored() {
@@ -228,7 +235,7 @@ func (f *Filler) Fill(given *column.Batch) (*column.Batch, error) {
 		f.block.Cols[step.position] = v
 	}
 	f.blank(catalog.Alias)
-	err := f.checkRows()
+	err := cmp.Or(f.checkSiblings(), f.checkRows())
 	f.blank(catalog.Ephemeral)
 	return &f.block, err
 }
@@ -244,6 +251,9 @@ func (f *Filler) blank(kind catalog.Computed) {
 }
 
 func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector, badRow int, err error) {
+	if step.pads != nil {
+		return step.pads.pad(&f.block), 0, nil
+	}
 	if step.value == nil && step.input >= 0 {
 		return given.Cols[step.input], 0, nil
 	}
@@ -308,9 +318,9 @@ func (f *Filler) check(step *fillStep, v *column.Vector) (badRow int, err error)
 				About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Column: c.Name})
 		}
 	}
-	if c := &f.def.Columns[step.position]; c.Type.Kind == column.Array && !c.Type.Elem.Nullable {
+	if c := &f.def.Columns[step.position]; mayForbidNullMember(c.Type) {
 		for row := range v.Len {
-			if !v.IsNull(row) && column.ArrayCells(v.Str(row)).HasNull() {
+			if !v.IsNull(row) && c.Type.BreaksNotNull(v.Str(row)) {
 				return row, sqlerr.New(sqlerr.NotNullViolation, "null element in column %q of relation %q, whose type is %s", c.Name, f.def.Name, c.Type).
 					About(sqlerr.Subject{Schema: f.def.Schema, Table: f.def.Name, Column: c.Name})
 			}
@@ -330,4 +340,8 @@ func (f *Filler) check(step *fillStep, v *column.Vector) (badRow int, err error)
 		}
 	}
 	return 0, nil
+}
+
+func mayForbidNullMember(t *column.Type) bool {
+	return t.IsContainer() && !(t.Kind == column.Array && t.Elem.Nullable && !t.Elem.IsContainer())
 }
