@@ -40,6 +40,16 @@ type SegmentOpener struct {
 	// Rows is an estimate, for planning.
 	Rows int
 	Open func() (Segment, error)
+	// Part numbers, from 1, the stored part that the rows lie in, and Partition is that part's
+	// encoded partition key. Both are zero for any other rows.
+	Part      int
+	Partition []byte
+}
+
+// IndexedSegment is a Segment that may have skip indexes.
+type IndexedSegment interface {
+	// Index returns an index's entries, a row for each block, or nil if it has not been built.
+	Index(id uint64) (*Batch, error)
 }
 
 // Opener returns an opener for rows in memory, which must not change while they are read.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/skip"
 )
 
 // Storage opens the tables of one snapshot.
@@ -28,6 +29,12 @@ type FinalStorage interface {
 	FinalSegments(table uint64, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error)
 }
 
+// IndexedStorage is a Storage whose tables have skip indexes and partitions.
+type IndexedStorage interface {
+	// Indexes returns nil if the table has neither.
+	Indexes(table uint64) *skip.Table
+}
+
 // Env is what one run of a program reads.
 type Env struct {
 	Storage Storage
@@ -37,6 +44,8 @@ type Env struct {
 	Workers int
 	// Meter, if not nil, counts the rows that are read.
 	Meter *Meter
+	// NoSkipIndexes keeps scans from consulting skip indexes.
+	NoSkipIndexes bool
 }
 
 // Program is a plan ready to run. It may run again and again, though not

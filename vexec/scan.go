@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/skip"
 )
 
 type scanOp struct {
@@ -13,13 +14,19 @@ type scanOp struct {
 	// cutoff, if not nil, belongs to a top-N that reads this scan directly.
 	cutoff  *cutoff
 	workers perWorker[scanWorker]
-	meter   *Meter // of the current run, or nil
+	// measure, if not nil, is told what the scan does.
+	measure *Measure
+
+	// These belong to the current run, and may be nil.
+	meter   *Meter
+	indexes []*skip.Index
 }
 
 type scanWorker struct {
 	sieve
 	conditions []*condition
 	pruners    []*expr.Pruner // made when a segment first has bounds
+	judge      *skip.Judge    // made when a segment first has indexes
 	cutoff     cutoffFilter
 
 	plan    *segmentPlan
@@ -28,17 +35,6 @@ type scanWorker struct {
 	bytes   int  // decoded from the block
 	readers []column.BlockReader
 	vectors []*column.Vector // from blockVectors, for the time of a run
-}
-
-// segmentPlan is what bounds have told about a segment.
-type segmentPlan struct {
-	segment column.Segment
-	// blocks lists those worth reading, in the order to read them. nil means all.
-	blocks []int
-	// verdicts has, for each filter, nil or a verdict on every block.
-	verdicts [][]expr.Verdict
-	// keyBounds are the bounds of the cutoff's column.
-	keyBounds *column.Bounds
 }
 
 func (n *Scan) compile() operator {
@@ -56,6 +52,13 @@ func (n *Scan) compile() operator {
 }
 
 func (op *scanOp) run(r *run, want ordering, emit sink) error {
+	if op.measure != nil {
+		return op.measure.observe(r, want, emit, op.scan)
+	}
+	return op.scan(r, want, emit)
+}
+
+func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 	op.workers.reserve(r)
 	if _, ok := op.From.(Inserted); ok && r.env.Inserted.Len <= column.BlockRows {
 		return op.runInserted(r, emit)
@@ -95,7 +98,7 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 	return parallel(workers, queue.stop, func(worker int) error {
 		w := op.workers.of(worker)
 		defer w.finish()
-		plan := func(segment column.Segment) (*segmentPlan, error) { return op.plan(w, segment) }
+		plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
 		for {
 			if err := r.ctx.Err(); err != nil {
 				return err
@@ -108,16 +111,31 @@ func (op *scanOp) run(r *run, want ordering, emit sink) error {
 				return err
 			}
 			err = w.emit(worker, op.Outputs, emit)
-			if w.skipped {
-				op.meter.expect(-p.segment.Rows(block))
-			} else {
-				op.meter.read(p.segment.Rows(block), w.bytes)
-			}
-			if err != nil {
+			if op.count(w, p.segment.Rows(block)); err != nil {
 				return err
 			}
 		}
 	})
+}
+
+// planToRead is plan, and takes the rows that it rules out off the meter's forecast.
+func (op *scanOp) planToRead(w *scanWorker, segment column.Segment) (*segmentPlan, error) {
+	p, err := op.plan(w, segment)
+	if err == nil && op.meter != nil && p.count() < segment.Blocks() {
+		op.meter.expect(p.rows() - (&segmentPlan{segment: segment}).rows())
+	}
+	return p, err
+}
+
+// count records the block that a worker is done with.
+func (op *scanOp) count(w *scanWorker, rows int) {
+	if w.skipped {
+		op.meter.expect(-rows)
+		return
+	}
+	if op.meter.read(rows, w.bytes); op.measure != nil {
+		op.measure.Read.Add(int64(rows))
+	}
 }
 
 // survey plans the first segments and counts the rows that bounds leave in them,
@@ -129,7 +147,7 @@ func (op *scanOp) survey(openers []column.SegmentOpener) (planned []*segmentPlan
 		if err != nil {
 			return nil, 0, err
 		}
-		p, err := op.plan(op.workers.of(0), segment)
+		p, err := op.planToRead(op.workers.of(0), segment)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -138,21 +156,6 @@ func (op *scanOp) survey(openers []column.SegmentOpener) (planned []*segmentPlan
 		}
 	}
 	return planned, rows, nil
-}
-
-func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
-	stored, _ := op.From.(Stored)
-	storage, ok := r.env.Storage.(FinalStorage)
-	if !stored.Final || !ok || len(op.Filters) == 0 {
-		return r.segments(op.From, op.Columns)
-	}
-	return storage.FinalSegments(stored.Table, op.Columns, func(segment column.Segment) ([]int, error) {
-		p, err := op.plan(op.workers.of(0), segment)
-		if err != nil {
-			return nil, err
-		}
-		return p.blocks, nil
-	})
 }
 
 // runInserted spares a trigger on a few rows the cost of segments and the queue.
@@ -184,80 +187,6 @@ func (op *scanOp) mayReorder(want ordering) bool {
 		return want != storedOrder || len(op.Filters) > 0
 	}
 	return want == anyOrder
-}
-
-// plan judges a segment's blocks by their bounds.
-func (op *scanOp) plan(w *scanWorker, segment column.Segment) (*segmentPlan, error) {
-	p := &segmentPlan{segment: segment}
-	if segment.Blocks() == 0 {
-		return p, nil
-	}
-	for i, c := range w.conditions {
-		if len(c.columns) == 0 {
-			continue
-		}
-		if bounds, err := segment.Bounds(c.columns[0]); err != nil {
-			return nil, err
-		} else if bounds == nil {
-			continue
-		}
-		if err := op.judge(w, p, i); err != nil {
-			return nil, err
-		}
-		if p.blocks != nil && len(p.blocks) == 0 {
-			return p, nil
-		}
-	}
-	if op.cutoff != nil {
-		var err error
-		if p.keyBounds, err = segment.Bounds(op.cutoff.key.Column); err != nil {
-			return nil, err
-		}
-		if p.keyBounds != nil {
-			p.listBlocks()
-			op.cutoff.sortBestFirst(p.blocks, p.keyBounds)
-		}
-	}
-	return p, nil
-}
-
-func (op *scanOp) judge(w *scanWorker, p *segmentPlan, filter int) error {
-	if w.pruners == nil {
-		for _, e := range op.Filters {
-			w.pruners = append(w.pruners, expr.NewPruner(e))
-		}
-	}
-	if w.pruners[filter] == nil {
-		return nil
-	}
-	verdicts := make([]expr.Verdict, p.segment.Blocks())
-	if err := w.pruners[filter].Judge(verdicts, p.segment.Bounds); err != nil {
-		return err
-	}
-	if p.verdicts == nil {
-		p.verdicts = make([][]expr.Verdict, len(op.Filters))
-	}
-	p.verdicts[filter] = verdicts
-	p.listBlocks()
-	p.blocks = slices.DeleteFunc(p.blocks, func(block int) bool { return verdicts[block] == expr.Never })
-	return nil
-}
-
-// count returns how many blocks are worth reading.
-func (p *segmentPlan) count() int {
-	if p.blocks == nil {
-		return p.segment.Blocks()
-	}
-	return len(p.blocks)
-}
-
-func (p *segmentPlan) listBlocks() {
-	if p.blocks == nil {
-		p.blocks = make([]int, p.segment.Blocks())
-		for i := range p.blocks {
-			p.blocks[i] = i
-		}
-	}
 }
 
 // scanBlock leaves in w's sieve the rows of a block that pass.

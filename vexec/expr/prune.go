@@ -20,46 +20,51 @@ const (
 // maxPrunedMembers is the largest IN set that is worth sorting for the pruner.
 const maxPrunedMembers = 1 << 16
 
-// outcomes is the set of values that a condition may take in a block.
-type outcomes uint8
+// Outcomes is the set of values that a condition may take in a block.
+type Outcomes uint8
 
 const (
-	mayBeTrue outcomes = 1 << iota
-	mayBeFalse
-	mayBeNull
-	anything = mayBeTrue | mayBeFalse | mayBeNull
+	MayBeTrue Outcomes = 1 << iota
+	MayBeFalse
+	MayBeNull
+	anything = MayBeTrue | MayBeFalse | MayBeNull
 )
 
-func outcomesOf(canBeTrue, canBeFalse bool) outcomes {
-	return outcomes(flag(canBeTrue))*mayBeTrue | outcomes(flag(canBeFalse))*mayBeFalse
+// OutcomesOf returns the set that has true, false, both or neither.
+func OutcomesOf(canBeTrue, canBeFalse bool) Outcomes {
+	return Outcomes(flag(canBeTrue))*MayBeTrue | Outcomes(flag(canBeFalse))*MayBeFalse
 }
 
-func (o outcomes) negated() outcomes {
-	return o&mayBeNull | outcomesOf(o&mayBeFalse != 0, o&mayBeTrue != 0)
+func (o Outcomes) negated() Outcomes {
+	return o&MayBeNull | OutcomesOf(o&MayBeFalse != 0, o&MayBeTrue != 0)
 }
 
 // and returns the outcomes of a conjunction.
-func (o outcomes) and(p outcomes) outcomes {
-	if o == mayBeFalse || p == mayBeFalse {
-		return mayBeFalse
+func (o Outcomes) and(p Outcomes) Outcomes {
+	if o == MayBeFalse || p == MayBeFalse {
+		return MayBeFalse
 	}
-	return o&p&mayBeTrue | (o|p)&(mayBeFalse|mayBeNull)
+	return o&p&MayBeTrue | (o|p)&(MayBeFalse|MayBeNull)
 }
 
 type boundsFunc = func(col int) (*column.Bounds, error)
 
 // judge rules out, in each block's set, the outcomes that the bounds exclude.
-type judge func(blocks []outcomes, bounds boundsFunc) error
+type judge func(blocks []Outcomes, bounds boundsFunc) error
 
 // Pruner judges a condition by the bounds of blocks. It belongs to one goroutine.
 type Pruner struct {
 	root   judge
-	blocks []outcomes
+	blocks []Outcomes
 }
 
-// NewPruner returns nil if bounds can never tell anything about e.
-func NewPruner(e Expr) *Pruner {
-	if root := newJudge(e); root != nil {
+// Witness knows something about blocks besides their bounds. Given a condition that is no AND, OR or
+// NOT, it returns nil, or a function that takes out of each block's set what cannot happen there.
+type Witness func(condition Expr) func(blocks []Outcomes) error
+
+// NewPruner returns nil if neither bounds nor witnesses can ever tell anything about e.
+func NewPruner(e Expr, witnesses ...Witness) *Pruner {
+	if root := newJudge(e, witnesses); root != nil {
 		return &Pruner{root: root}
 	}
 	return nil
@@ -76,9 +81,9 @@ func (p *Pruner) Judge(verdicts []Verdict, bounds func(col int) (*column.Bounds,
 	}
 	for i, o := range p.blocks {
 		switch {
-		case o&mayBeTrue == 0:
+		case o&MayBeTrue == 0:
 			verdicts[i] = Never
-		case o == mayBeTrue:
+		case o == MayBeTrue:
 			verdicts[i] = Always
 		default:
 			verdicts[i] = Maybe
@@ -88,7 +93,7 @@ func (p *Pruner) Judge(verdicts []Verdict, bounds func(col int) (*column.Bounds,
 }
 
 // run starts from no knowledge, which is all that a nil judge has.
-func (j judge) run(blocks []outcomes, bounds boundsFunc) error {
+func (j judge) run(blocks []Outcomes, bounds boundsFunc) error {
 	for i := range blocks {
 		blocks[i] = anything
 	}
@@ -98,17 +103,36 @@ func (j judge) run(blocks []outcomes, bounds boundsFunc) error {
 	return j(blocks, bounds)
 }
 
-func newJudge(e Expr) judge {
+func newJudge(e Expr, witnesses []Witness) judge {
+	if logic, ok := e.(*Logic); ok {
+		return judgeLogic(logic, witnesses)
+	}
+	if call, ok := e.(*Call); ok && call.Func.Name == "not" {
+		return negated(newJudge(call.Args[0], witnesses))
+	}
+	j := judgeByBounds(e)
+	for _, witness := range witnesses {
+		if narrow, before := witness(e), j; narrow != nil {
+			j = func(blocks []Outcomes, bounds boundsFunc) error {
+				if err := before.run(blocks, bounds); err != nil {
+					return err
+				}
+				return narrow(blocks)
+			}
+		}
+	}
+	return j
+}
+
+func judgeByBounds(e Expr) judge {
 	switch e := e.(type) {
 	case *Column:
-		return judgeRange(e, func(blocks []outcomes, lo, hi *column.Vector) error {
+		return judgeRange(e, func(blocks []Outcomes, lo, hi *column.Vector) error {
 			for i := range blocks {
-				blocks[i] = outcomesOf(hi.Int(i) != 0, lo.Int(i) == 0)
+				blocks[i] = OutcomesOf(hi.Int(i) != 0, lo.Int(i) == 0)
 			}
 			return nil
 		})
-	case *Logic:
-		return judgeLogic(e)
 	case *In:
 		return judgeIn(e)
 	case *Call:
@@ -117,8 +141,6 @@ func newJudge(e Expr) judge {
 			return judgeComparison(e)
 		case f.Prefix != "":
 			return judgePrefix(e.Args[0], f.Prefix)
-		case f.Name == "not":
-			return negated(newJudge(e.Args[0]))
 		case f.Name == "isNull":
 			return judgeIsNull(e.Args[0])
 		case f.Name == "isNotNull":
@@ -132,7 +154,7 @@ func negated(j judge) judge {
 	if j == nil {
 		return nil
 	}
-	return func(blocks []outcomes, bounds boundsFunc) error {
+	return func(blocks []Outcomes, bounds boundsFunc) error {
 		err := j(blocks, bounds)
 		for i, o := range blocks {
 			blocks[i] = o.negated()
@@ -142,10 +164,10 @@ func negated(j judge) judge {
 }
 
 // judgeLogic treats OR as the negation of an AND of negations.
-func judgeLogic(e *Logic) judge {
+func judgeLogic(e *Logic, witnesses []Witness) judge {
 	terms, informed := make([]judge, len(e.Terms)), false
 	for i, term := range e.Terms {
-		if terms[i] = newJudge(term); e.Or {
+		if terms[i] = newJudge(term, witnesses); e.Or {
 			terms[i] = negated(terms[i])
 		}
 		informed = informed || terms[i] != nil
@@ -153,11 +175,11 @@ func judgeLogic(e *Logic) judge {
 	if !informed {
 		return nil
 	}
-	var next []outcomes
-	and := func(blocks []outcomes, bounds boundsFunc) error {
+	var next []Outcomes
+	and := func(blocks []Outcomes, bounds boundsFunc) error {
 		next = column.Resize(next, len(blocks))
 		for i := range blocks {
-			blocks[i] = mayBeTrue
+			blocks[i] = MayBeTrue
 		}
 		for _, term := range terms {
 			if err := term.run(next, bounds); err != nil {
@@ -180,13 +202,13 @@ func judgeIsNull(e Expr) judge {
 	if !ok {
 		return nil
 	}
-	return func(blocks []outcomes, bounds boundsFunc) error {
+	return func(blocks []Outcomes, bounds boundsFunc) error {
 		known, err := bounds(source.Index)
 		if known == nil || err != nil {
 			return err
 		}
 		for i := range blocks {
-			blocks[i] = outcomesOf(known.Min.IsNull(i) || holdsNull(known, i), !known.Min.IsNull(i))
+			blocks[i] = OutcomesOf(known.Min.IsNull(i) || holdsNull(known, i), !known.Min.IsNull(i))
 		}
 		return nil
 	}
@@ -211,7 +233,7 @@ func monotonicSource(e Expr) *Column {
 // judgeRange returns a judge that has decide look at the least and greatest
 // value of e in each block, and itself accounts for NULLs. Where computing those
 // fails, the rows might not, so it leaves the blocks undecided.
-func judgeRange(e Expr, decide func(blocks []outcomes, lo, hi *column.Vector) error) judge {
+func judgeRange(e Expr, decide func(blocks []Outcomes, lo, hi *column.Vector) error) judge {
 	source := monotonicSource(e)
 	if source == nil {
 		return nil
@@ -223,7 +245,7 @@ func judgeRange(e Expr, decide func(blocks []outcomes, lo, hi *column.Vector) er
 		v, _ := ev.Eval(&batch)
 		return v
 	}
-	return func(blocks []outcomes, bounds boundsFunc) error {
+	return func(blocks []Outcomes, bounds boundsFunc) error {
 		known, err := bounds(source.Index)
 		if known == nil || err != nil {
 			return err
@@ -238,11 +260,11 @@ func judgeRange(e Expr, decide func(blocks []outcomes, lo, hi *column.Vector) er
 		for i := range blocks {
 			switch {
 			case known.Min.IsNull(i):
-				blocks[i] = mayBeNull
+				blocks[i] = MayBeNull
 			case lo.IsNull(i) || hi.IsNull(i):
 				blocks[i] = anything
 			case holdsNull(known, i):
-				blocks[i] |= mayBeNull
+				blocks[i] |= MayBeNull
 			}
 		}
 		return nil
@@ -272,7 +294,7 @@ func judgeComparison(e *Call) judge {
 	}
 	args := make([]*column.Vector, 2)
 	args[1-side] = new(column.Vector)
-	return judgeRange(e.Args[side], func(blocks []outcomes, lo, hi *column.Vector) error {
+	return judgeRange(e.Args[side], func(blocks []Outcomes, lo, hi *column.Vector) error {
 		args[1-side].MakeConst(e.Args[1-side].(*Const).Value, 0, len(blocks))
 		for i, bound := range [...]*column.Vector{lo, lo, hi, hi} {
 			args[side] = bound
@@ -283,7 +305,7 @@ func judgeComparison(e *Call) judge {
 		for i := range blocks {
 			holds := func(test int) fn.Relation { return fn.Relation(tests[test].out.Int(i) & 1) }
 			possible := holds(0)*fn.Less | (holds(1)&holds(3))*fn.Equal | holds(2)*fn.Greater
-			blocks[i] = outcomesOf(possible&wanted != 0, possible&^wanted != 0)
+			blocks[i] = OutcomesOf(possible&wanted != 0, possible&^wanted != 0)
 		}
 		return nil
 	})
@@ -293,26 +315,26 @@ func judgeIn(e *In) judge {
 	if e.Set.Len == 0 || e.Set.Len > maxPrunedMembers || fn.Canonical(e.Set.Type) != nil {
 		return nil
 	}
-	set, miss := e.Set, mayBeFalse
+	set, miss := e.Set, MayBeFalse
 	var members []int
 	for i := range set.Len {
 		if set.IsNull(i) {
-			miss = mayBeNull
+			miss = MayBeNull
 		} else {
 			members = append(members, i)
 		}
 	}
 	slices.SortFunc(members, func(i, j int) int { return column.CompareRows(set, i, set, j) })
-	return judgeRange(e.Value, func(blocks []outcomes, lo, hi *column.Vector) error {
+	return judgeRange(e.Value, func(blocks []Outcomes, lo, hi *column.Vector) error {
 		for i := range blocks {
 			first := sort.Search(len(members), func(m int) bool { return column.CompareRows(set, members[m], lo, i) >= 0 })
 			switch {
 			case first == len(members) || column.CompareRows(set, members[first], hi, i) > 0:
 				blocks[i] = miss
 			case column.CompareRows(lo, i, hi, i) == 0:
-				blocks[i] = mayBeTrue
+				blocks[i] = MayBeTrue
 			default:
-				blocks[i] = mayBeTrue | miss
+				blocks[i] = MayBeTrue | miss
 			}
 		}
 		return nil
@@ -320,10 +342,10 @@ func judgeIn(e *In) judge {
 }
 
 func judgePrefix(e Expr, prefix string) judge {
-	return judgeRange(e, func(blocks []outcomes, lo, hi *column.Vector) error {
+	return judgeRange(e, func(blocks []Outcomes, lo, hi *column.Vector) error {
 		for i := range blocks {
 			least := lo.Str(i)
-			blocks[i] = outcomesOf(least[:min(len(least), len(prefix))] <= prefix && hi.Str(i) >= prefix, true)
+			blocks[i] = OutcomesOf(least[:min(len(least), len(prefix))] <= prefix && hi.Str(i) >= prefix, true)
 		}
 		return nil
 	})
