@@ -1,5 +1,10 @@
 package catalog
 
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
+)
+
 // Summary is rows derived from each part of a table and stored beside it: a
 // projection, or what an exact view precomputes.
 type Summary struct {
@@ -9,6 +14,46 @@ type Summary struct {
 	// View is the exact view that the summary serves, or 0 for a projection.
 	View ID `json:",omitempty"`
 	// Query is a projection's SQL: a SELECT with no FROM.
-	Query    string `json:",omitempty"`
+	Query string `json:",omitempty"`
+	// Recipe is set for a view's summary. It is not changed once stored.
+	Recipe   *Recipe `json:",omitempty"`
 	Settings Settings
+}
+
+// Parse returns a new tree of a projection's query, or nil if it has none.
+func (s *Summary) Parse() *sql.Query {
+	dialect := sql.Postgres
+	if s.Settings.Dialect == DialectClickHouse {
+		dialect = sql.ClickHouse
+	}
+	statements, err := sql.Parse(s.Query, dialect)
+	if err != nil || len(statements) != 1 {
+		return nil
+	}
+	query, _ := statements[0].(*sql.Query)
+	return query
+}
+
+// Recipe is the part of a view's plan that reads one table. It stands alone, so its
+// meaning does not change with the names, views and tables that the query went through.
+type Recipe struct {
+	Filters []Formula `json:",omitempty"`
+	Keys    []Formula `json:",omitempty"`
+	// Measures are aggregate calls. With none, rows are not grouped.
+	Measures []Formula `json:",omitempty"`
+}
+
+// Formula is an expression whose names and types have been resolved.
+type Formula struct {
+	// Node is the kind of expression, and Name the function of a call.
+	Node string
+	Name string    `json:",omitempty"`
+	Args []Formula `json:",omitempty"`
+	Type *column.Type
+	// Column is the ID of the column that is read.
+	Column uint32 `json:",omitempty"`
+	// Values are a constant, or the list of an IN. NULL is nil.
+	Values     []*Value  `json:",omitempty"`
+	Params     []float64 `json:",omitempty"`
+	ClickHouse bool      `json:",omitempty"`
 }

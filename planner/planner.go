@@ -52,6 +52,10 @@ type Relation struct {
 	Distinct func(position int) int64
 	// CanFinal says that the table's engine merges rows, so FINAL applies.
 	CanFinal bool
+	// Aliases binds the ALIAS columns, by position, over the positions of Fields. It is nil if there are none.
+	Aliases func(*fn.Env) (map[int]Scalar, error)
+	// SampleKey binds the table's SAMPLE BY in the same way. It is nil if there is none.
+	SampleKey func(*fn.Env) (Scalar, error)
 }
 
 // View is the query behind a plain view, with what its text was written under.
@@ -92,6 +96,11 @@ type Context struct {
 	Run func(plan vexec.Node, emit func(*column.Batch) error) error
 	// Disabled names the rewrites to leave out, from Rewrites.
 	Disabled []string
+	// Summaries may be nil.
+	Summaries Summaries
+
+	// timeless makes a Fail of each value that depends on the statement, such as now().
+	timeless bool
 }
 
 // InferredParams returns the type of each parameter once a statement has been

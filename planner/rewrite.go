@@ -15,16 +15,25 @@ type tree struct {
 	outputs []int
 }
 
-// rewrites run in this order. None may change an answer, though one may spare a
-// row the expression that would have failed on it.
-var rewrites = []struct {
+// rewrite is a named pass over a plan.
+type rewrite struct {
 	name  string
 	apply func(*binder, *tree)
-}{
+}
+
+const (
+	readSummariesName = "read_summaries"
+	pruneColumnsName  = "prune_columns"
+)
+
+// rewrites run in this order. None may change an answer, though one may spare a
+// row the expression that would have failed on it.
+var rewrites = []rewrite{
 	{"fold_constants", everywhere(foldConstants)},
 	{"fix_scales", everywhere(fixScales)},
 	{"factor_conditions", everywhere(factorConditions)},
 	{pushFiltersName, func(_ *binder, t *tree) { t.root = pushFilters(t.root, nil) }},
+	{readSummariesName, readSummaries},
 	{"order_joins", orderJoins},
 	{"order_filters", everywhere(orderFilters)},
 	{"find_join_keys", everywhere(findJoinKeys)},
@@ -33,7 +42,8 @@ var rewrites = []struct {
 	{"choose_build_side", chooseBuildSides},
 	{"group_for_count_distinct", everywhere(groupForCountDistinct)},
 	{"top_n", everywhere(topN)},
-	{"prune_columns", pruneColumns},
+	{pruneColumnsName, pruneColumns},
+	{"read_projections", readProjections},
 }
 
 // Rewrites returns the names of the rewrites in the order in which they run.
@@ -45,8 +55,10 @@ func Rewrites() []string {
 	return names
 }
 
-func (b *binder) rewrite(t *tree) {
-	for _, r := range rewrites {
+func (b *binder) rewrite(t *tree) { b.applyRewrites(t, rewrites) }
+
+func (b *binder) applyRewrites(t *tree, passes []rewrite) {
+	for _, r := range passes {
 		if !slices.Contains(b.ctx.Disabled, r.name) {
 			r.apply(b, t)
 		}
