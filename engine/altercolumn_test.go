@@ -85,5 +85,5 @@ func TestAlteringMergedColumns(t *testing.T) {
 	c.run("OPTIMIZE TABLE t FINAL")
 	c.run("ALTER TABLE t ALTER n TYPE text, DROP unlisted")
 	c.want("SELECT n FROM t FINAL ORDER BY n", "3|4|8")
-	c.fails("ALTER TABLE t DROP k", sqlerr.DependentObjectsStillExist, "key")
+	c.fails("ALTER TABLE t DROP k", sqlerr.InvalidTableDefinition, "key")
 }

@@ -16,7 +16,7 @@ func TestInsertChecksItsColumns(t *testing.T) {
 	c.fails("INSERT INTO t (a, a) VALUES (1, 2)", sqlerr.DuplicateColumn)
 	c.fails("INSERT INTO t (c) VALUES (1)", sqlerr.UndefinedColumn)
 	c.fails("INSERT INTO t SELECT DATE '2024-01-01'", sqlerr.DatatypeMismatch, `"a"`)
-	c.fails("INSERT INTO t SETTINGS insert_deduplication_token = 'x' VALUES (1)", sqlerr.UndefinedObject)
+	c.fails("INSERT INTO t SETTINGS no_such_setting = 'x' VALUES (1)", sqlerr.UndefinedObject)
 	c.want("INSERT INTO t VALUES (1); INSERT INTO t SELECT 2; SELECT * FROM t ORDER BY a", "1,0|2,0")
 }
 

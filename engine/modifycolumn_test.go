@@ -67,6 +67,7 @@ func TestAlterBesideInsertsAndQueries(t *testing.T) {
 		for !done.Load() {
 			if err := reader.try("SELECT k FROM t FINAL WHERE n <> 1 OR twice <> 2"); err != nil || len(reader.rows) > 0 {
 				t.Error(err, reader.rows)
+				return
 			}
 		}
 	})
