@@ -148,7 +148,7 @@ func regularSince(zone *time.Location, step int64, phase int) int64 {
 		_, before := at.Zone()
 		last, _ := column.FloorDiv(at.Unix()+int64(before), column.SecondsPerDay)
 		next, _ := column.FloorDiv(start.Unix()+int64(offset), column.SecondsPerDay)
-		if (start.Unix()+int64(phase))%step != 0 || next < last {
+		if before != offset && (start.Unix()+int64(phase))%step != 0 || next < last {
 			return start.Unix() + column.SecondsPerDay
 		}
 	}
