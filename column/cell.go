@@ -225,8 +225,7 @@ func (v *Vector) PushCell(cell string) {
 	case cellString:
 		v.PushString(StringOfCell(cell))
 	case cellFloat:
-		v.Floats = append(v.Floats[:v.Len], FloatOfKey(bigEndian(cell[1:])^math.MinInt64))
-		v.pushed()
+		v.PushFloat(FloatOfKey(bigEndian(cell[1:]) ^ math.MinInt64))
 	case cellWide:
 		v.Wides = append(v.Wides[:v.Len], UUIDOfBytes([16]byte([]byte(cell[1:]))))
 		v.pushed()
@@ -237,7 +236,7 @@ func (v *Vector) PushCell(cell string) {
 
 // PushCells adds the value in each cell.
 func (v *Vector) PushCells(cells Cells) {
-	if len(v.Nulls) == 0 && cells != "" && cells[0] > cellWide {
+	if len(v.Nulls) == 0 && v.Type.Class() == Ints {
 		ints, at := v.Ints[:v.Len], 0
 		for at < len(cells) && cells[at] != cellNull {
 			if tag := cells[at]; tag-cellZero <= cellSmall-cellZero {
@@ -257,6 +256,12 @@ func (v *Vector) PushCells(cells Cells) {
 // PushInt adds a row of class Ints.
 func (v *Vector) PushInt(x int64) {
 	v.Ints = append(v.Ints[:v.Len], x)
+	v.pushed()
+}
+
+// PushFloat adds a row of class Floats.
+func (v *Vector) PushFloat(x float64) {
+	v.Floats = append(v.Floats[:v.Len], x)
 	v.pushed()
 }
 

@@ -28,7 +28,7 @@ func init() {
 			return call.swapped(), err
 		}})
 	Register(Function{Name: "&&", Signature: "array && array, or inet && inet", Description: "Whether the two have an element or an address in common.",
-		Example: "ARRAY[1, 2] && ARRAY[2, 3]", Answer: "t", Bind: comparingCells(testElements(true), anyArray, anyArray)})
+		Example: "ARRAY[1, 2] && ARRAY[2, 3]", Answer: "t", Bind: comparingCells(testElements(true, false), anyArray, anyArray)})
 }
 
 func reversed(args []Arg) []Arg {
@@ -153,7 +153,7 @@ func bindContains(env *Env, args []Arg) (*Call, error) {
 	if takesJSONB(args, column.TypeJSONB) {
 		return containsJSONB(), nil
 	}
-	return comparingCells(testElements(false), anyArray, anyArray)(env, args)
+	return comparingCells(testElements(false, false), anyArray, anyArray)(env, args)
 }
 
 // cellSet tells whether an array has a cell.
@@ -187,8 +187,8 @@ func (s *cellSet) has(cell string) bool {
 }
 
 // testElements builds the call that asks whether the first array has some
-// element of the second, or else every one. NULL equals nothing.
-func testElements(some bool) func(...*column.Type) *Call {
+// element of the second, or else every one.
+func testElements(some, nullsMatch bool) func(...*column.Type) *Call {
 	return func(types ...*column.Type) *Call {
 		return newCall(column.TypeBool, func() Kernel {
 			var in flatArgs
@@ -204,7 +204,7 @@ func testElements(some bool) func(...*column.Type) *Call {
 					answer := !some
 					for cells := column.ArrayCells(canonical[b].Strings[row]); cells != "" && answer != some; {
 						cell := cells.Next()
-						answer = cell != column.NullCell && set.has(cell)
+						answer = (nullsMatch || cell != column.NullCell) && set.has(cell)
 					}
 					flags[row] = flag(answer)
 				}

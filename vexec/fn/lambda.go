@@ -32,6 +32,8 @@ type higherOrder struct {
 	limited bool
 	// folds means that an accumulator follows the arrays, and is the lambda's first parameter.
 	folds bool
+	// compares means that the reducer is given the values in canonical form.
+	compares bool
 	// takes returns the type to which the values are cast, or nil if they will not do. It may be nil.
 	takes func(value *column.Type) *column.Type
 	// reduce is given the types of the first container and of the values.
@@ -41,13 +43,27 @@ type higherOrder struct {
 // reducer makes dst a result for each row.
 type reducer func(dst *column.Vector, e *elements) error
 
+// after returns the reducer that first passes the values through a kernel whose results are Flat.
+func (reduce reducer) after(change Kernel) reducer {
+	var changed column.Vector
+	return func(dst *column.Vector, e *elements) error {
+		if e.values.Len > 0 {
+			if err := change(&changed, []*column.Vector{e.values}, e.values.Len); err != nil {
+				return err
+			}
+			e.values = &changed
+		}
+		return reduce(dst, e)
+	}
+}
+
 // elements is a batch of containers, laid end to end.
 type elements struct {
 	// containers has each row's first array or its map, empty if it is NULL.
 	containers []string
 	// ends tells where each row's elements end.
 	ends []uint32
-	// values is Flat, with a row for each element.
+	// values is Flat, with a row for each element. The reducer may change it.
 	values *column.Vector
 	// limits is set for a limited function.
 	limits *column.Vector
@@ -68,33 +84,49 @@ func (f Function) with(h higherOrder) Function {
 	f.higherOrder = &h
 	f.Bind = func(env *Env, args []Arg) (*Call, error) {
 		params := h.params(args, 0)
-		if !h.optional || params == nil || !h.ofMap && len(params) > 1 {
+		if !h.optional || params == nil || !h.ofMap && len(params) > 1 || h.valueType(params[0]) == nil {
 			return nil, nil
 		}
-		value := h.valueType(params[0])
-		if value == nil {
-			return nil, nil
-		}
-		call, err := Cast(env, params[0], value, Explicit)
-		if err != nil {
-			return nil, err
-		}
-		return h.bind(firstParam{call}, args), nil
+		return h.bindPipeline(env, args, 0, func(p *pipeline) slot { return p.cast(p.input(0), h.valueType(params[0])) })
 	}
 	return f
 }
 
-// firstParam is the lambda of a call that has none. It casts its first parameter.
-type firstParam struct{ cast *Call }
+// bindPipeline binds h with a lambda that build makes of its parameters and then the last few of args.
+func (h higherOrder) bindPipeline(env *Env, args []Arg, captures int, build func(*pipeline) slot) (*Call, error) {
+	own := max(len(args)-captures, 0)
+	var inputs []Arg
+	for _, param := range h.params(args[:own], 0) {
+		inputs = append(inputs, Arg{Type: param})
+	}
+	if inputs == nil {
+		return nil, nil
+	}
+	p := newPipeline(env, append(inputs, args[own:]...))
+	result := build(p)
+	call, err := p.call(result)
+	if call == nil {
+		return nil, err
+	}
+	return h.bind(callLambda{call, captures, result == p.input(0)}, args), nil
+}
 
-func (l firstParam) Type() *column.Type   { return l.cast.Result }
-func (l firstParam) Params() int          { return 1 }
-func (l firstParam) Captures() int        { return 0 }
-func (l firstParam) Stability() Stability { return Immutable }
+// callLambda is a lambda that no statement spells out.
+type callLambda struct {
+	call     *Call
+	captures int
+	// identity means that the value is the first parameter.
+	identity bool
+}
 
-func (l firstParam) NewBody() Body {
-	run, out := l.cast.nullAwareKernel(), new(column.Vector)
-	return func(b *column.Batch) (*column.Vector, error) { return out, run(out, b.Cols[:1], b.Len) }
+func (l callLambda) Type() *column.Type   { return l.call.Result }
+func (l callLambda) Params() int          { return len(l.call.Args) - l.captures }
+func (l callLambda) Captures() int        { return l.captures }
+func (l callLambda) Stability() Stability { return l.call.Stability }
+
+func (l callLambda) NewBody() Body {
+	run, out := l.call.NewKernel(), new(column.Vector)
+	return func(b *column.Batch) (*column.Vector, error) { return out, run(out, b.Cols, b.Len) }
 }
 
 func (h *higherOrder) valueType(t *column.Type) *column.Type {
@@ -203,6 +235,9 @@ func (h *higherOrder) bind(lambda Lambda, args []Arg) *Call {
 	call.Result = result.WithNullable(result.Nullable || nullable)
 	call.NewKernel = func() Kernel {
 		x, reduce := &exploder{lambda: lambda, body: lambda.NewBody()}, newReducer()
+		if canonical := Canonical(lambda.Type()); h.compares && canonical != nil {
+			reduce = reduce.after(canonical.nullAwareKernel())
+		}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			if err := x.explode(args[lo:hi], rows); err != nil {
 				return err

@@ -80,7 +80,7 @@ func (x *exploder) explode(containers []*column.Vector, rows int) error {
 // evaluate sets values. The body sees at most a block of elements at a time.
 func (x *exploder) evaluate(captured []*column.Vector) error {
 	params, count := x.members, x.members[0].Len
-	if plain, ok := x.lambda.(firstParam); ok && plain.cast.Args[0].Same(plain.Type()) {
+	if plain, ok := x.lambda.(callLambda); ok && plain.identity {
 		x.values = params[0]
 		return nil
 	}

@@ -27,13 +27,20 @@ func init() {
 		Function{Name: "arrayElementOrNull", Signature: "arrayElementOrNull(array, index), or arrayElementOrNull(map, key)",
 			Description: "Like arrayElement, but NULL if there is no such element.",
 			Example:     "arrayElementOrNull(ARRAY[7, 8], 3) IS NULL", Answer: "t", Bind: bindElement(true)})
-	overload("length", ofSize(column.TypeUInt64, func(n int) int { return n }))
+	overload("length", bindLength)
 	overload("empty", ofSize(column.TypeUInt8, func(n int) int { return 1 - min(n, 1) }))
 	overload("notEmpty", ofSize(column.TypeUInt8, func(n int) int { return min(n, 1) }))
 }
 
 func errTooManyElements() error {
 	return sqlerr.New(sqlerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", column.MaxElements)
+}
+
+func checkCount(elements int) error {
+	if elements > column.MaxElements {
+		return errTooManyElements()
+	}
+	return nil
 }
 
 func isArray(arg Arg) bool   { return arg.Type.Kind == column.Array }
@@ -81,12 +88,16 @@ func writeList(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 }
 
 // appendList appends the array of some cells.
-func appendList(dst []byte, cells []string) []byte {
+func appendList(dst []byte, cells []string) ([]byte, error) {
 	for _, cell := range cells {
-		dst = append(dst, cell...)
+		if dst = append(dst, cell...); len(dst) > maxTextBytes {
+			return nil, checkRoom(dst, 1, 1)
+		}
 	}
-	return column.EndList(dst, len(cells))
+	return column.EndList(dst, len(cells)), checkCount(len(cells))
 }
+
+var bindLength = ofSize(column.TypeUInt64, func(n int) int { return n })
 
 // ofSize returns the Bind of a function of the number of an array's elements or a map's entries.
 func ofSize(result *column.Type, f func(n int) int) bindFunc {
@@ -138,12 +149,17 @@ func bindElement(orNull bool) bindFunc {
 	}
 }
 
+// commonElement returns the type that holds the members of a container and a value.
+func commonElement(env *Env, member *column.Type, value Arg) (*column.Type, error) {
+	if member.Kind == column.Unknown {
+		return memberType(value).WithNullable(member.Nullable || value.nullable()), nil
+	}
+	return CommonType(env.clickHouse(), []Arg{{Type: member}, value})
+}
+
 // soughtType returns the type as which to compare the members of a container with a value, or nil.
 func soughtType(env *Env, member *column.Type, value Arg) *column.Type {
-	if member.Kind == column.Unknown {
-		return memberType(value)
-	}
-	common, err := CommonType(env.clickHouse(), []Arg{{Type: member}, value})
+	common, err := commonElement(env, member, value)
 	if err != nil || !Ordered(common) {
 		return nil
 	}

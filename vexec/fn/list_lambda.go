@@ -230,8 +230,7 @@ func fillGaps(backward bool) reduction {
 						cells[gap] = cells[source]
 					}
 				}
-				dst = appendList(dst, cells)
-				return dst, checkRoom(dst, 1, 1)
+				return appendList(dst, cells)
 			}
 		})
 	}

@@ -1,6 +1,9 @@
 package fn
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/pgch/pgch/column"
 )
 
@@ -23,12 +26,34 @@ type step struct {
 	args []slot
 }
 
+// errMisfit is the failure of a step that does not take its arguments.
+var errMisfit = errors.New("fn: no such call")
+
+// composed returns the Bind of a function of count arguments whose result build makes.
+func composed(count int, build func(*pipeline) slot) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) != count {
+			return nil, nil
+		}
+		p := newPipeline(env, args)
+		return p.call(build(p))
+	}
+}
+
 func newPipeline(env *Env, args []Arg) *pipeline {
 	return &pipeline{env: env, inputs: len(args), values: args[:len(args):len(args)]}
 }
 
 func (p *pipeline) input(i int) slot           { return slot(i) }
 func (p *pipeline) typeOf(s slot) *column.Type { return p.values[s].Type }
+
+func (p *pipeline) allInputs() []slot {
+	inputs := make([]slot, p.inputs)
+	for i := range inputs {
+		inputs[i] = p.input(i)
+	}
+	return inputs
+}
 
 func (p *pipeline) add(call *Call, args ...slot) slot {
 	result := call.Result
@@ -54,7 +79,8 @@ func (p *pipeline) bind(bind bindFunc, args ...slot) slot {
 		described[i] = p.values[arg]
 	}
 	var call *Call
-	if call, p.err = bind(p.env, described); p.err != nil {
+	if call, p.err = bind(p.env, described); call == nil {
+		p.err = cmp.Or(p.err, errMisfit)
 		return 0
 	}
 	cast := make([]slot, len(args))
@@ -80,6 +106,9 @@ func (p *pipeline) field(record slot, i int) slot { return p.add(fieldAt(p.typeO
 
 // call returns the call that runs the steps and gives result.
 func (p *pipeline) call(result slot) (*Call, error) {
+	if p.err == errMisfit {
+		return nil, nil
+	}
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -113,6 +142,15 @@ func (p *pipeline) call(result slot) (*Call, error) {
 		}
 	}
 	return call, nil
+}
+
+// strictCall is call for a result that must be NULL if an input is, although its steps do not see to that.
+func (p *pipeline) strictCall(result slot) (*Call, error) {
+	call, err := p.call(result)
+	if call != nil {
+		call.HandlesNulls = false
+	}
+	return call, err
 }
 
 // nullAwareKernel returns a kernel that does for itself what package expr does about NULL arguments.

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -12,7 +13,27 @@ func init() {
 	registerFamily(tuplesCategory,
 		Function{Name: "tupleElement", Signature: "tuple.1, tuple.name, or tupleElement(tuple, position or name [, default])",
 			Description: "A field of a tuple, or of each tuple in an array. The default is for a field that the type lacks.",
-			Example:     "tupleElement(tuple(1, 'a'), 2)", Answer: "a", Bind: bindTupleElement})
+			Example:     "tupleElement(tuple(1, 'a'), 2)", Answer: "a", Bind: bindTupleElement},
+		Function{Name: "tupleConcat", Signature: "tupleConcat(tuple, ...)", Description: "A tuple of the fields of all.",
+			Example: "tupleConcat(tuple(1, 2), tuple('a'))", Answer: "(1,2,a)", Bind: bindConcatTuples},
+		Function{Name: "tupleNames", Signature: "tupleNames(tuple)", Description: "The names of the fields, or their positions if they have none.",
+			Example: "tupleNames(tuple(7, 8))", Answer: "{1,2}", Bind: ofTuple(fieldNames)},
+		Function{Name: "tupleToNameValuePairs", Signature: "tupleToNameValuePairs(tuple)", Description: "An array with the name and the value of each field.",
+			Example: "tupleToNameValuePairs(tuple(7))", Answer: `{"(1,7)"}`, Bind: ofTuple(func(p *pipeline) slot {
+				return p.apply("arrayZip", fieldNames(p), p.apply("arrayOf", p.fields(p.input(0))...))
+			})},
+		Function{Name: "flattenTuple", Signature: "flattenTuple(tuple)", Description: "Replaces each field that is a tuple with its own fields, named by their paths.",
+			Example: "flattenTuple(tuple(1, tuple(2, 3)))", Answer: "(1,2,3)", Bind: ofTuple(func(p *pipeline) slot {
+				fields, values := leafFields(p, p.input(0), "")
+				return p.add(Row(fields), values...)
+			})})
+	overload("concat", byDialect(fixed(), bindConcatTuples))
+	overload("||", bindConcatTuples)
+	overload("reverse", ofTuple(func(p *pipeline) slot {
+		fields := p.fields(p.input(0))
+		slices.Reverse(fields)
+		return p.apply("row", fields...)
+	}))
 }
 
 func isTuple(arg Arg) bool { return arg.Type.Kind == column.Record }
@@ -67,7 +88,8 @@ func bindTupleElement(env *Env, args []Arg) (*Call, error) {
 	}
 	var place int
 	var err error
-	if name, ok := knownText(args[1]); ok && accepts(args[1:2], column.TypeString) {
+	if args[1].known() && settled(args[1].Type).IsText() {
+		name := args[1].Const.Str(0)
 		if place = fieldNamed(t, name); place < 0 {
 			names := make([]string, len(t.Fields))
 			for i, field := range t.Fields {
@@ -91,4 +113,70 @@ func bindTupleElement(env *Env, args []Arg) (*Call, error) {
 		return p.call(p.cast(p.input(2), memberType(args[2])))
 	}
 	return p.call(p.field(p.input(0), place))
+}
+
+// ofTuple returns the Bind of a function of one tuple, whose result build makes.
+func ofTuple(build func(*pipeline) slot) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) != 1 || !isTuple(args[0]) {
+			return nil, nil
+		}
+		p := newPipeline(env, args)
+		return p.strictCall(build(p))
+	}
+}
+
+func (p *pipeline) fields(record slot) []slot {
+	fields := make([]slot, len(p.typeOf(record).Fields))
+	for i := range fields {
+		fields[i] = p.field(record, i)
+	}
+	return fields
+}
+
+func fieldNames(p *pipeline) slot {
+	var cells []byte
+	t := p.typeOf(p.input(0))
+	for i, field := range t.Fields {
+		if !t.HasFieldNames() {
+			field.Name = strconv.Itoa(i + 1)
+		}
+		cells = column.AppendStringCell(cells, field.Name)
+	}
+	return p.add(constantCall(column.ConstString(column.ListOf(column.TypeString), string(column.EndList(cells, len(t.Fields))))))
+}
+
+// leafFields returns the fields inside a record, at any depth, that are not records.
+func leafFields(p *pipeline, record slot, prefix string) (fields []column.Field, values []slot) {
+	for i, value := range p.fields(record) {
+		name := prefix + p.typeOf(record).Fields[i].Name
+		if p.typeOf(value).Kind != column.Record {
+			fields, values = append(fields, column.Field{Name: name, Type: p.typeOf(value)}), append(values, value)
+			continue
+		}
+		inner, innerValues := leafFields(p, value, name+".")
+		fields, values = append(fields, inner...), append(values, innerValues...)
+	}
+	return fields, values
+}
+
+func bindConcatTuples(_ *Env, args []Arg) (*Call, error) {
+	if len(args) == 0 || !all(args, isTuple) {
+		return nil, nil
+	}
+	var fields []*column.Type
+	for _, arg := range args {
+		fields = append(fields, arg.Type.Members()...)
+	}
+	return joinCells(column.TupleOf(fields...), typesOf(args)), nil
+}
+
+// joinCells returns the call that lays records or maps end to end.
+func joinCells(result *column.Type, args []*column.Type) *Call {
+	return writeValues(result, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+		for _, arg := range args {
+			dst = append(dst, arg.Strings[row]...)
+		}
+		return dst, nil
+	}), args...)
 }

@@ -1,0 +1,181 @@
+package agg
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+func init() {
+	fn.Register(fn.Function{Name: "arrayReduce", Category: "Arrays", Signature: "arrayReduce('aggregate', array, ...)",
+		Description: "An aggregate, named with any combinators and parameters, of the elements of arrays of equal length.",
+		Example:     "arrayReduce('max', [1, 3, 2])", Answer: "3", Bind: bindReduce})
+	fn.Register(fn.Function{Name: "arrayReduceInRanges", Category: "Arrays", Signature: "arrayReduceInRanges('aggregate', [(offset, length), ...], array, ...)",
+		Description: "An array with arrayReduce of each range of the elements.",
+		Example:     "arrayReduceInRanges('sum', [(1, 2), (2, 2)], [1, 2, 4])", Answer: "{3,6}", Bind: bindReduceInRanges})
+}
+
+// resolveOverArrays binds the aggregate that name spells, as in 'quantile(0.9)', to the elements of arrays.
+func resolveOverArrays(env *fn.Env, name fn.Arg, arrays []fn.Arg) (*Call, error) {
+	elements := make([]*column.Type, len(arrays))
+	for i, array := range arrays {
+		if array.Type.Kind != column.Array {
+			return nil, nil
+		}
+		elements[i] = array.Type.Elem
+	}
+	if name.Const == nil || name.Const.IsNull(0) || !name.Type.IsText() && name.Type.Kind != column.Unknown {
+		return nil, sqlerr.Unsupported("an aggregate's name that is not a constant string")
+	}
+	function, list, hasParams := strings.Cut(strings.TrimSpace(name.Const.Str(0)), "(")
+	var params []float64
+	if hasParams && list != ")" {
+		list, closed := strings.CutSuffix(list, ")")
+		for text := range strings.SplitSeq(list, ",") {
+			param, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+			if err != nil || !closed {
+				return nil, sqlerr.New(sqlerr.SyntaxError, "the parameters in %q must be numbers in parentheses", column.Excerpt(name.Const.Str(0)))
+			}
+			params = append(params, param)
+		}
+	}
+	clickHouse := *env
+	clickHouse.ClickHouse = true
+	return Resolve(&clickHouse, strings.TrimSpace(function), params, elements, Options{})
+}
+
+// arrayFolder feeds the elements of arrays to an accumulator.
+type arrayFolder struct {
+	acc            Accumulator
+	all, picked    column.Batch
+	ends, others   []uint32
+	places, groups []uint32
+}
+
+func (f *arrayFolder) explode(arrays []*column.Vector) error {
+	f.acc.Resize(0)
+	for i, array := range arrays {
+		if i == len(f.all.Cols) {
+			f.all.Cols = append(f.all.Cols, new(column.Vector))
+		}
+		f.others = column.Explode(f.all.Cols[i], f.others, array)
+		if i == 0 {
+			f.ends, f.others = f.others, f.ends
+		} else if !slices.Equal(f.ends, f.others) {
+			return sqlerr.New(sqlerr.ArraySubscriptError, "the arrays must have equal lengths")
+		}
+	}
+	f.places, f.groups = f.places[:0], f.groups[:0]
+	return nil
+}
+
+// span returns the range of a row's elements.
+func (f *arrayFolder) span(row int) (lo, hi int) {
+	if row > 0 {
+		lo = int(f.ends[row-1])
+	}
+	return lo, int(f.ends[row])
+}
+
+// add queues elements lo to hi for a group.
+func (f *arrayFolder) add(group, lo, hi int) error {
+	for ; lo < hi; lo++ {
+		f.places, f.groups = append(f.places, uint32(lo)), append(f.groups, uint32(group))
+		if len(f.places) == column.BlockRows {
+			if err := f.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *arrayFolder) flush() (err error) {
+	if len(f.places) > 0 {
+		f.picked.Gather(&f.all, f.places)
+		err = f.acc.Add(f.groups, f.picked.Cols, len(f.places))
+	}
+	f.places, f.groups = f.places[:0], f.groups[:0]
+	return err
+}
+
+func (f *arrayFolder) result(dst *column.Vector, groups int) error {
+	if err := f.flush(); err != nil {
+		return err
+	}
+	return f.acc.Result(dst, 0, groups)
+}
+
+// listsOf appends the type of the array that holds each of an aggregate's arguments.
+func listsOf(types []*column.Type, call *Call) []*column.Type {
+	for _, arg := range call.Args {
+		types = append(types, column.ListOf(arg))
+	}
+	return types
+}
+
+func bindReduce(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
+	if len(args) < 2 {
+		return nil, nil
+	}
+	call, err := resolveOverArrays(env, args[0], args[1:])
+	if call == nil {
+		return nil, err
+	}
+	return &fn.Call{Args: listsOf([]*column.Type{args[0].Type}, call), Result: call.Result, NewKernel: func() fn.Kernel {
+		f := arrayFolder{acc: call.New()}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			err := f.explode(args[1:])
+			f.acc.Resize(rows)
+			for row := 0; row < rows && err == nil; row++ {
+				lo, hi := f.span(row)
+				err = f.add(row, lo, hi)
+			}
+			if err != nil {
+				return err
+			}
+			return f.result(dst, rows)
+		}
+	}}, nil
+}
+
+func bindReduceInRanges(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
+	if len(args) < 3 || args[1].Type.Kind != column.Array {
+		return nil, nil
+	}
+	call, err := resolveOverArrays(env, args[0], args[2:])
+	if call == nil {
+		return nil, err
+	}
+	ranges, result := column.ListOf(column.TupleOf(column.TypeInt64, column.TypeInt64)), column.ListOf(call.Result)
+	return &fn.Call{Args: listsOf([]*column.Type{args[0].Type, ranges}, call), Result: result, NewKernel: func() fn.Kernel {
+		var pairs, offsets, lengths, values column.Vector
+		var ends []uint32
+		f := arrayFolder{acc: call.New()}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			err := f.explode(args[2:])
+			ends = column.Explode(&pairs, ends, args[1])
+			column.ExplodeRecords([]*column.Vector{&offsets, &lengths}, &pairs)
+			f.acc.Resize(pairs.Len)
+			for row, group := 0, 0; row < rows && err == nil; row++ {
+				for start, end := f.span(row); group < int(ends[row]) && err == nil; group++ {
+					lo, hi := fn.SliceBounds(end-start, offsets.Ints[group], lengths.Ints[group])
+					err = f.add(group, start+lo, start+hi)
+				}
+			}
+			if err == nil && pairs.Len > 0 {
+				err = f.result(&values, pairs.Len)
+			}
+			if err != nil {
+				return err
+			}
+			values.Type = call.Result
+			column.Implode(dst, result, &values, ends)
+			return nil
+		}
+	}}, nil
+}
