@@ -53,6 +53,8 @@ type Engine struct {
 	sessions    sessions
 	queries     system.Queries
 
+	dictionaries dictionaries
+
 	generatedPassword string
 }
 
@@ -66,7 +68,7 @@ func Open(options Options) (*Engine, error) {
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
-	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Logger: logger}); err != nil {
+	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Summary: mv.Summary, Logger: logger}); err != nil {
 		return nil, err
 	}
 	e.writer = mv.NewWriter(e.store)

@@ -12,6 +12,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/dict"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -48,7 +49,9 @@ type execution struct {
 	// streaming says that a portal has taken over held.
 	streaming bool
 	catalogs  catalogs
-	notices   []notice
+	// dictionaries has the copies that the statement has read.
+	dictionaries map[catalog.ID]*dict.Dictionary
+	notices      []notice
 }
 
 type notice struct {
@@ -129,7 +132,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st, process: p}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	} else if s.status != implicit {
@@ -187,9 +190,11 @@ func (x *execution) dispatch() (string, error) {
 		return "TRUNCATE TABLE", x.truncate(tree)
 	case *sql.Optimize:
 		return "OPTIMIZE", x.optimize(tree)
-	case *sql.ShowList:
-		_, err := x.send(x.planList(tree))
+	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
+		_, err := x.send(x.planInspection(tree))
 		return "SHOW", err
+	case *sql.System:
+		return "SYSTEM", x.systemCommand(tree)
 	case *sql.Kill:
 		return "KILL", x.kill(tree)
 	case *sql.Show:

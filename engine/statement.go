@@ -135,8 +135,8 @@ func (x *execution) describe() ([]column.Field, error) {
 			_, err := x.arguments(tree, prepared)
 			return nil, err
 		}
-	case *sql.ShowList:
-		return fieldsOf(x.planList(tree))
+	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
+		return fieldsOf(x.planInspection(tree))
 	case *sql.Kill:
 		return fieldsOf(x.planKill(tree))
 	case *sql.Explain:

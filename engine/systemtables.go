@@ -10,12 +10,15 @@ import (
 
 // systemRelation returns a table of the schema system.
 func (x *execution) systemRelation(name string) (*planner.Relation, error) {
+	return x.systemSource().Relation(name)
+}
+
+func (x *execution) systemSource() *system.Source {
 	snapshot := x.snapshot()
-	source := &system.Source{
-		Snapshot: snapshot, Names: x.resolverOf(snapshot.Catalog()), Store: x.engine.store, Zone: x.engine.zone,
+	return &system.Source{
+		Dictionary: x.engine.dictionaryState, Snapshot: snapshot, Names: x.resolverOf(snapshot.Catalog()), Store: x.engine.store, Zone: x.engine.zone,
 		Queries: &x.engine.queries, Settings: x.systemSettings,
 	}
-	return source.Relation(name)
 }
 
 // systemSettings prints booleans as ClickHouse does.

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// Format prints a statement, query, expression, table expression, type or ALTER action. The
+// Format prints a statement, query, expression, table expression, type, schedule or
+// ALTER action. The
 // text parses back to an equal tree in either dialect.
 func Format(node Node) string {
 	var w printer
@@ -18,6 +19,8 @@ func Format(node Node) string {
 		w.expr(n)
 	case TableExpr:
 		w.table(n)
+	case *Schedule:
+		w.schedule(n)
 	case AlterAction:
 		w.alterAction(n)
 	case *TypeName:

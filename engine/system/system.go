@@ -25,11 +25,12 @@ const (
 type Source struct {
 	Snapshot *table.Snapshot
 	// Names resolves as the session does, in the snapshot's catalog.
-	Names    catalog.Resolver
-	Store    *table.Store
-	Zone     *time.Location // the server's
-	Queries  *Queries
-	Settings func() []Setting
+	Names      catalog.Resolver
+	Store      *table.Store
+	Zone       *time.Location // the server's
+	Queries    *Queries
+	Dictionary func(*catalog.View) *DictionaryState
+	Settings   func() []Setting
 }
 
 // registry is filled by the init function of each table's file.
@@ -66,9 +67,4 @@ func (s *Source) tables() []*catalog.Table {
 // views returns those that the session may see.
 func (s *Source) views() []*catalog.View {
 	return slices.DeleteFunc(slices.Clone(s.Names.Catalog.Views()), func(v *catalog.View) bool { return s.Names.IsPrivate(v.Schema) })
-}
-
-// Relation returns a system table as a session sees it in a snapshot.
-func Relation(snapshot *table.Snapshot, temporary, name string) (*planner.Relation, error) {
-	return (&Source{Snapshot: snapshot, Names: catalog.Resolver{Catalog: snapshot.Catalog(), Temporary: temporary}, Queries: new(Queries), Settings: func() []Setting { return nil }}).Relation(name)
 }

@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// systemCommand runs a SYSTEM statement. It takes effect at once, and no rollback undoes it.
+func (x *execution) systemCommand(st *sql.System) error {
+	switch st.Command {
+	case sql.FlushLogs, sql.DropQueryCache: // The log has a statement as soon as it ends, and no result is cached.
+		return nil
+	}
+	if err := x.checkWritable("SYSTEM "+string(st.Command), nil); err != nil {
+		return err
+	}
+	switch st.Command {
+	case sql.ReloadDictionary, sql.ReloadDictionaries:
+		return x.reloadDictionaries(st.Name)
+	}
+	return sqlerr.Unsupported("SYSTEM %s", st.Command)
+}

@@ -1,0 +1,36 @@
+package planner
+
+import "github.com/pgch/pgch/vexec/fn"
+
+// Forms describes the functions that the binder builds itself, and that no registry has.
+// The Example of a window function is over the rows x = 1, 2, 2, 7, and its Answer lists the results.
+func Forms() []fn.Function {
+	const conditional, window = "Conditional", "Window"
+	form := func(category, name, arguments, description, example, answer string) fn.Function {
+		return fn.Function{Category: category, Name: name, Signature: name + "(" + arguments + ")", Description: description, Example: example, Answer: answer}
+	}
+	over := func(name, arguments, description, given, answer string) fn.Function {
+		return form(window, name, arguments, description, name+"("+given+") OVER (ORDER BY x)", answer)
+	}
+	return []fn.Function{
+		form(conditional, "if", "condition, then, else", "One of two values. The other is not computed.", "if(1 > 2, 'a', 'b')", "b"),
+		form(conditional, "multiIf", "condition, value, ..., else", "The value after the first true condition.", "multiIf(false, 1, true, 2, 3)", "2"),
+		form("Null", "coalesce", "value, ...", "The first value that is not NULL.", "coalesce(NULL, 2, 3)", "2"),
+		form("Null", "ifNull", "value, other", "The value, or the other if it is NULL.", "ifNull(NULL, 2)", "2"),
+		form("Null", "nullIf", "value, other", "NULL if the two are equal, and else the first.", "nullIf(1, 2)", "1"),
+		form("Arrays", "arrayJoin", "array", "Repeats the row for each element.", "arrayJoin([7])", "7"),
+		over("row_number", "", "The row's place in its partition.", "", "1,2,3,4"),
+		over("rank", "", "The place of the row's first peer.", "", "1,2,2,4"),
+		over("dense_rank", "", "The rank, with no gaps.", "", "1,2,2,3"),
+		over("percent_rank", "", "The rank, scaled from 0 to 1.", "", "0,0.3333333333333333,0.3333333333333333,1"),
+		over("cume_dist", "", "The share of rows up to the last peer.", "", "0.25,0.75,0.75,1"),
+		over("ntile", "buckets", "The number of the row's bucket, among equal ones.", "2", "1,1,2,2"),
+		over("lag", "value[, offset[, default]]", "The value in an earlier row.", "x, 1, 0", "0,1,2,2"),
+		over("lead", "value[, offset[, default]]", "The value in a later row.", "x, 1, 0", "2,2,7,0"),
+		over("lagInFrame", "value[, offset[, default]]", "The value in an earlier row of the frame.", "x, 1, 0", "0,1,2,2"),
+		over("leadInFrame", "value[, offset[, default]]", "The value in a later row of the frame.", "x, 1, 0", "0,2,0,0"),
+		over("first_value", "value", "The value in the frame's first row.", "x", "1,1,1,1"),
+		over("last_value", "value", "The value in the frame's last row.", "x", "1,2,2,7"),
+		over("nth_value", "value, n", "The value in the frame's nth row.", "x, 1", "1,1,1,1"),
+	}
+}
