@@ -13,11 +13,42 @@ import (
 // Explain returns the plan as lines, with each step's inputs indented below it.
 // A join's first input is streamed past a hash table of its second. A column
 // with no name is shown as # and a number. Under Describe there are no lines.
-func (p *Plan) Explain() []string {
+func (p *Plan) Explain() []string { return p.explain(func(node) []string { return nil }) }
+
+// Measured is a copy of a plan that records what each step does as Root runs.
+type Measured struct {
+	Root  vexec.Node
+	plan  *Plan
+	steps map[node]*vexec.Measure
+}
+
+// Measured must not be called under Describe.
+func (p *Plan) Measured() *Measured {
+	m := &Measured{plan: p, steps: make(map[node]*vexec.Measure)}
+	l := lowering{columns: p.columns, position: make([]int, len(p.columns))}
+	l.wrap = func(n node, lowered vexec.Node) vexec.Node {
+		m.steps[n] = &vexec.Measure{Input: lowered}
+		return m.steps[n]
+	}
+	m.Root = l.exactly(p.tree.root, p.tree.outputs)
+	return m
+}
+
+// Explain is Plan.Explain, with each step followed by the lines that notes returns for it.
+func (m *Measured) Explain(notes func(*vexec.Measure) []string) []string {
+	return m.plan.explain(func(n node) []string {
+		if step := m.steps[n]; step != nil {
+			return notes(step)
+		}
+		return nil
+	})
+}
+
+func (p *Plan) explain(notes func(node) []string) []string {
 	if p.tree == nil {
 		return nil
 	}
-	x := explainer{columns: p.columns}
+	x := explainer{columns: p.columns, notes: notes}
 	x.lines = append(x.lines, "Output "+list(p.tree.outputs, x.name))
 	x.node(p.tree.root, 1)
 	return x.lines
@@ -25,11 +56,15 @@ func (p *Plan) Explain() []string {
 
 type explainer struct {
 	columns []column.Field
+	notes   func(node) []string
 	lines   []string
 }
 
 func (x *explainer) node(n node, depth int) {
 	x.lines = append(x.lines, strings.Repeat("  ", depth)+x.describe(n))
+	for _, note := range x.notes(n) {
+		x.lines = append(x.lines, strings.Repeat("  ", depth+2)+note)
+	}
 	inputs := n.inputs()
 	if j, ok := n.(*join); ok && j.buildLeft {
 		inputs[0], inputs[1] = inputs[1], inputs[0]
@@ -41,6 +76,8 @@ func (x *explainer) node(n node, depth int) {
 
 func (x *explainer) describe(n node) string {
 	switch n := n.(type) {
+	case interface{ describe(*explainer) string }:
+		return n.describe(x)
 	case *scan:
 		return "Scan " + n.name + clause(":", list(n.keep.kept(n.columns), x.name)) + clause(" where", x.conditions(n.filters))
 	case *values:
