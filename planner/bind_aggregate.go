@@ -43,6 +43,9 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 	defer func(before clauseRules) { k.clause = before }(k.clause)
 	k.clause = rules
 
+	if e.Nulls == sql.RespectNulls {
+		return nil, nil, sqlerr.Unsupported("RESPECT NULLS in %s", e.Name)
+	}
 	params := make([]float64, len(e.Params))
 	for i, param := range e.Params {
 		value, err := k.constantOf(param, column.TypeFloat64, "a parameter of an aggregate function")
@@ -308,7 +311,7 @@ func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
 			g.restated = map[int]expr.Expr{}
 		}
 		if g.restated[c.Index] == nil {
-			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), subplan: d.subplan})
+			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), subplan: d.subplan, joinsArray: d.joinsArray})
 		}
 		return g.restated[c.Index]
 	}

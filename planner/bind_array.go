@@ -11,15 +11,18 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// array binds ARRAY[...].
+// array binds ARRAY[...] or [...].
 func (k *block) array(e *sql.Array) (expr.Expr, error) {
-	if len(e.Items) == 0 {
+	if len(e.Items) == 0 && !e.Bare {
 		return nil, sqlerr.New(sqlerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Cast it, as in ARRAY[]::integer[].")
 	}
 	items, err := k.exprs(e.Items)
 	if err != nil {
 		return nil, err
+	}
+	if e.Bare {
+		return k.apply(e, "arrayOf", items...)
 	}
 	if items, err = k.unifyValues(items); err != nil {
 		return nil, err
@@ -59,7 +62,7 @@ func (k *block) subscript(e *sql.Subscript) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t := k.refreshed(value).Type(); t.Kind != column.Array && t.Kind != column.JSONB {
+	if t := k.refreshed(value).Type(); t.Kind != column.Array && t.Kind != column.JSONB && t.Kind != column.Map {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t.PGName())
 	}
 	function, args := "subscript", []expr.Expr{value}

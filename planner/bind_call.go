@@ -13,6 +13,7 @@ import (
 )
 
 func (k *block) call(e *sql.Call) (expr.Expr, error) {
+	e = quotingDictionary(e)
 	name := strings.ToLower(e.Name)
 	if e.Schema != "" && (e.Schema != "information_schema" || !strings.HasPrefix(name, "_pg_")) {
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "function %s.%s does not exist", e.Schema, e.Name).
@@ -22,11 +23,18 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 		return k.windowCall(e)
 	}
 	form, isForm := specialForm(name)
+	if name == "arrayjoin" {
+		form, isForm = (*block).arrayJoinCall, true
+	} else if len(e.Args) > 0 {
+		if _, ok := e.Args[0].(*sql.Lambda); ok {
+			form, isForm = (*block).higherOrderCall, true
+		}
+	}
 	_, isScalar := fn.Lookup(name)
 	if !isForm && !isScalar && !fn.IsSet(name) {
 		return k.otherCall(e, name)
 	}
-	if e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil {
+	if e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name).
 			WithHint("Only aggregates take *, DISTINCT, FILTER, ORDER BY or parameters.")
 	}
@@ -48,6 +56,9 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 
 // otherCall binds a call of what is no scalar function.
 func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
+	if picker := pickers[name]; picker != "" && (e.Nulls != sql.UsualNulls || !agg.Exists(name) && k.clickHouse()) {
+		return k.pick(e, picker)
+	}
 	if agg.Exists(e.Name) {
 		if value, err := k.varyingPercentile(e); value != nil || err != nil {
 			return value, err

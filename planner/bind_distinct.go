@@ -32,16 +32,12 @@ func (b *binder) distinct(r result) (result, error) {
 	return result{root: n, columns: r.columns}, nil
 }
 
-// bindDistinctOn binds the keys of DISTINCT ON, which must lead those of ORDER BY.
+// bindDistinctOn binds the keys of DISTINCT ON, which in PostgreSQL must lead those of ORDER BY.
 func (k *block) bindDistinctOn(syntax []sql.Expr, order []ordering) (err error) {
 	if len(syntax) == 0 {
 		return nil
 	}
-	items := make([]sql.OrderItem, len(syntax))
-	for i, e := range syntax {
-		items[i].Expr = e
-	}
-	if k.distinctOn, err = k.resultKeys("DISTINCT ON", items); err != nil {
+	if k.distinctOn, err = k.resultKeys("DISTINCT ON", ascendingBy(syntax)); err != nil || k.clickHouse() {
 		return err
 	}
 	holds := func(keys []ordering, o ordering) bool {
@@ -56,12 +52,39 @@ func (k *block) bindDistinctOn(syntax []sql.Expr, order []ordering) (err error) 
 	return nil
 }
 
-// firstOfEach keeps, of the rows with equal keys, the first in the given order.
-func (b *binder) firstOfEach(input node, keys, order []sortKey) node {
+func ascendingBy(keys []sql.Expr) []sql.OrderItem {
+	items := make([]sql.OrderItem, len(keys))
+	for i, e := range keys {
+		items[i].Expr = e
+	}
+	return items
+}
+
+func (k *block) bindLimitBy(by *sql.LimitBy) (err error) {
+	if by == nil {
+		return nil
+	}
+	count, offset, err := k.rowCounts(k.env, by.Limit, by.Offset)
+	if err != nil {
+		return err
+	}
+	if !isConst(count) || !isConst(offset) {
+		return sqlerr.Unsupported("a column of an enclosing query in LIMIT BY").At(by.Limit.Position())
+	}
+	k.limitBySpan = spanOf(count, offset)
+	k.limitBy, err = k.resultKeys("LIMIT BY", ascendingBy(by.Keys))
+	return err
+}
+
+// someOfEach keeps, of the rows with equal keys, a span in the given order.
+func (b *binder) someOfEach(input node, keys, order []sortKey, rows span) node {
 	var partitionBy []int
 	for _, key := range keys {
 		partitionBy = append(partitionBy, key.Column)
 	}
+	if len(order) == 0 {
+		order = orderOf(input)
+	}
 	order = slices.DeleteFunc(slices.Clone(order), func(key sortKey) bool { return slices.Contains(partitionBy, key.Column) })
-	return b.spanOfEach(input, partitionBy, order, span{count: 1})
+	return b.spanOfEach(input, partitionBy, order, rows)
 }

@@ -36,6 +36,14 @@ func (k *block) exprByKind(e sql.Expr) (expr.Expr, error) {
 		return k.param(e)
 	case *sql.ColumnRef:
 		return k.name(e)
+	case *sql.Aliased:
+		return k.inlineAlias(e)
+	case *sql.Placeholder:
+		return k.placeholder(e)
+	case *starColumn:
+		return k.read(e.owner, e, e.column), nil
+	case *appliedLambda:
+		return k.applyLambda(e)
 	case *sql.Operator:
 		return k.operator(e)
 	case *sql.Logic:
@@ -236,7 +244,7 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if array, ok := e.Expr.(*sql.Array); ok && array.Query == nil && to.Kind == column.Array {
+	if array, ok := e.Expr.(*sql.Array); ok && array.Query == nil && !array.Bare && to.Kind == column.Array {
 		return k.arrayAs(array, to)
 	}
 	value, err := k.expr(e.Expr)

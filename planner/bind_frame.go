@@ -137,6 +137,11 @@ func (k *block) rangeOffset(e sql.Expr, key, want *column.Type) (expr.Expr, erro
 	if err != nil {
 		return nil, err
 	}
+	if want.Kind == column.Interval && offset.Type().IsInteger() && (k.clickHouse() || key.Narrow) {
+		if offset, err = k.units(e, offset, key); err != nil {
+			return nil, err
+		}
+	}
 	switch t := k.refreshed(offset).Type(); {
 	case want.Kind == column.Numeric && t.IsNumber() && !t.IsFloat():
 		// It stays a Decimal, which is faster.

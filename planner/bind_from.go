@@ -2,8 +2,8 @@ package planner
 
 import (
 	"cmp"
-	"math"
-	"math/rand/v2"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -29,6 +29,11 @@ func (b *binder) from(env environment, s *sql.Select, table sql.TableExpr) (n no
 		alias = table.Alias
 		n, names, err = b.table(env, s, table)
 	case *sql.TableFunction:
+		if view := b.parameterizedView(table); view != nil {
+			alias = table.Alias
+			n, names, err = b.viewWithArguments(env, table, view)
+			break
+		}
 		from := &sql.RowsFrom{Pos: table.Pos, Functions: []*sql.TableFunction{table}, Ordinality: table.Ordinality, Alias: table.Alias}
 		n, names, err = b.functions(env, from)
 	case *sql.RowsFrom:
@@ -77,7 +82,7 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 
 	from := relation.From
 	stored, isStored := from.(vexec.Stored)
-	if ref.Final {
+	if ref.Final || isStored && relation.CanFinal && relation.View == nil && b.setting(env, "final") {
 		if !isStored || !relation.CanFinal {
 			return nil, scope{}, sqlerr.New(sqlerr.WrongObjectType, "FINAL does not apply to %q, whose engine does not merge rows", ref.Name)
 		}
@@ -85,16 +90,46 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 		from = stored
 	}
 	switch {
-	case ref.Sample != nil && (!isStored || ref.Final || relation.View != nil):
+	case ref.Sample != nil && (!isStored || stored.Final && ref.Sample.Method != "" || relation.View != nil):
 		return nil, scope{}, errNoSample
 	case relation.View != nil:
-		return b.view(ref, relation)
+		return b.view(ref, relation, nil)
 	}
 	n, names := b.scanRelation(ref, relation, from)
 	if ref.Sample != nil {
-		err = b.sample(env, n, ref.Sample)
+		if err := b.sample(env, n, relation, ref.Sample); err != nil {
+			return nil, scope{}, err
+		}
 	}
-	return n, names, err
+	return b.withAliasColumns(n, names, relation, n.columns)
+}
+
+// withAliasColumns computes a table's ALIAS columns over input, which holds its other
+// columns in ids, and puts them in the scope.
+func (b *binder) withAliasColumns(input node, names scope, relation *Relation, ids []int) (node, scope, error) {
+	if relation.Aliases == nil {
+		return input, names, nil
+	}
+	aliases, err := relation.Aliases(b.ctx.Env)
+	if err != nil {
+		return nil, scope{}, err
+	}
+	var definitions []definition
+	computedAs := map[int]expr.Column{}
+	for _, position := range slices.Sorted(maps.Keys(aliases)) {
+		c := b.newColumn(relation.Fields[position].Name, relation.Fields[position].Type)
+		definitions, computedAs[ids[position]] = append(definitions, definition{c.Index, b.adopt(aliases[position], ids)}), *c
+	}
+	return computed(input, definitions), names.replaced(computedAs), nil
+}
+
+// adopt restates an expression of a table's definition over the ids of its columns.
+func (b *binder) adopt(s Scalar, ids []int) expr.Expr {
+	b.stability, b.singleUse = max(b.stability, s.Stability), b.singleUse || s.Stability == fn.Stable
+	if s.Stability == fn.Volatile {
+		b.volatileCalls++
+	}
+	return replaceColumns(s.Expr, func(c *expr.Column) expr.Expr { return &expr.Column{Index: ids[c.Index], Of: c.Of} })
 }
 
 func (b *binder) scanRelation(ref *sql.TableRef, relation *Relation, from vexec.Relation) (*scan, scope) {
@@ -129,12 +164,12 @@ func (b *binder) named(ref *sql.TableRef, relation *Relation, names scope) scope
 }
 
 // view binds the query of a plain view in its place.
-func (b *binder) view(ref *sql.TableRef, relation *Relation) (node, scope, error) {
+func (b *binder) view(ref *sql.TableRef, relation *Relation, arguments map[string]expr.Expr) (node, scope, error) {
 	around, inner, env := b.ctx, *b.ctx, *b.ctx.Env
 	env.ClickHouse, inner.Env, inner.Catalog = relation.View.ClickHouse, &env, relation.View.Catalog
 	b.ctx = &inner
 	b.views++
-	r, err := b.query(environment{}, relation.View.Query, nil)
+	r, err := b.query(environment{arguments: arguments}, relation.View.Query, nil)
 	b.ctx = around
 	b.views--
 	if err != nil {
@@ -156,37 +191,4 @@ func (b *binder) addRowID(n *scan) *expr.Column {
 	id := b.newColumn("row", column.TypeInt64)
 	n.columns, n.positions = append(n.columns, id.Index), append(n.positions, column.RowID)
 	return id
-}
-
-var errNoSample = sqlerr.Unsupported("TABLESAMPLE on anything but a stored table without FINAL")
-
-// sample keeps each row with a given chance. Both methods pick row by row: by a
-// hash of the row's identity and the seed, which is random unless it is given.
-func (b *binder) sample(env environment, n *scan, s *sql.Sample) error {
-	k := b.standalone(env, "TABLESAMPLE")
-	percent, err := k.constantOf(s.Percent, column.TypeFloat64, "argument of TABLESAMPLE")
-	if err != nil {
-		return err
-	}
-	seed := column.ConstFloat(column.TypeFloat64, rand.Float64())
-	if s.Seed == nil {
-		b.singleUse, b.stability = true, fn.Volatile
-		b.volatileCalls++
-	} else if seed, err = k.constantOf(s.Seed, column.TypeFloat64, "argument of REPEATABLE"); err != nil {
-		return err
-	}
-	switch {
-	case b.triggered:
-		return sqlerr.Unsupported("TABLESAMPLE in a materialized view")
-	case !b.runsSubqueries() && (percent.IsNull(0) || seed.IsNull(0)):
-		return nil
-	case percent.IsNull(0) || !(percent.Float(0) >= 0 && percent.Float(0) <= 100):
-		return errorAt(s.Percent, sqlerr.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
-	case seed.IsNull(0):
-		return errorAt(s.Seed, sqlerr.InvalidTablesampleRepeat, "TABLESAMPLE REPEATABLE parameter cannot be null")
-	}
-	const chances = 1 << 30
-	hash := b.builtIn("cityHash64", b.addRowID(n), int64Const(int64(math.Float64bits(seed.Float(0)))))
-	n.filters = []expr.Expr{b.builtIn("<", b.builtIn("%", hash, int64Const(chances)), int64Const(int64(percent.Float(0)/100*chances)))}
-	return nil
 }

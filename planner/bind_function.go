@@ -13,7 +13,7 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-var unbuiltTableFunctions = strings.Fields("file url s3 values remote cluster merge view generaterandom zeros dictionary")
+var unbuiltTableFunctions = strings.Fields("file url s3 remote cluster merge generaterandom dictionary")
 
 // functions binds one or more functions in FROM, whose rows stand side by side.
 func (b *binder) functions(env environment, from *sql.RowsFrom) (node, scope, error) {
@@ -64,11 +64,11 @@ func (f *functionScan) add(function *sql.TableFunction) error {
 	name := strings.ToLower(function.Name)
 	isOwn := function.Schema == "" || function.Schema == "information_schema" && strings.HasPrefix(name, "_pg_")
 	switch plain := f.alone() && !f.syntax.Ordinality && function.Columns == nil; {
-	case (name == "numbers" || name == "numbers_mt") && isOwn:
+	case generator(name) != nil && isOwn:
 		if !plain {
 			return sqlerr.Unsupported("%s with ORDINALITY, a column definition list or other functions", name)
 		}
-		return f.numbers(call)
+		return generator(name)(f, call)
 	case slices.Contains(unbuiltTableFunctions, name):
 		return sqlerr.Unsupported("table function %s", function.Name)
 	case !fn.IsSet(name) || !isOwn:
@@ -200,29 +200,6 @@ func (b *binder) definedFields(definitions []sql.ColumnDef) (fields []column.Fie
 		fields = append(fields, column.Field{Name: d.Name, Type: t.WithNullable(true)})
 	}
 	return fields, nil
-}
-
-func (f *functionScan) numbers(call *sql.Call) error {
-	if len(call.Args) < 1 || len(call.Args) > 2 {
-		return wrongArguments(call, "([start,] count)")
-	}
-	var args [2]uint64
-	for i, e := range call.Args {
-		value, err := f.standalone(f.env, f.clause.name).constantOf(e, column.TypeUInt64, "argument of numbers")
-		if err != nil {
-			return err
-		}
-		if value.IsNull(0) && f.runsSubqueries() {
-			return errorAt(e, sqlerr.NullValueNotAllowed, "argument of numbers must not be null")
-		}
-		args[2-len(call.Args)+i] = uint64(value.Int(0))
-	}
-	start, count := args[0], args[1]
-	if count > 0 && count-1 > math.MaxUint64-start {
-		return sqlerr.New(sqlerr.NumericValueOutOfRange, "the last number is out of range for type UInt64")
-	}
-	f.show("number", f.scanNumbers(start, count), call)
-	return nil
 }
 
 func (f *functionScan) scanNumbers(start, count uint64) expr.Expr {

@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -73,6 +75,60 @@ func (k *block) bindSets(written [][]sql.Expr, distinct bool) (g groupingSets, e
 		g.sets = append(g.sets, set)
 	}
 	return g, k.spend(len(g.sets) * len(g.keys))
+}
+
+// impliedKeys returns the keys of GROUP BY ALL: the items that hold no aggregate and,
+// of the others, the largest parts that hold none and read a column.
+func (k *block) impliedKeys() (g groupingSets, err error) {
+	var results, all idSet
+	for _, call := range k.aggregates {
+		results.add(call.id)
+	}
+	for _, w := range k.windows {
+		for _, call := range w.calls {
+			results.add(call.id)
+		}
+	}
+	readsResult := func(e expr.Expr) bool { return slices.ContainsFunc(expr.Columns(e), results.has) }
+	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
+		if slices.ContainsFunc(k.deferred[id].values, readsResult) {
+			results.add(id)
+		}
+	}
+	add := func(key expr.Expr) {
+		if indexOfExpr(g.keys, key) < 0 {
+			all.add(len(g.keys))
+			g.keys = append(g.keys, key)
+		}
+	}
+	var visit func(e expr.Expr) bool
+	visit = func(e expr.Expr) bool {
+		if err = cmp.Or(err, k.spend(sizeOf(e)+len(g.keys))); err != nil || !readsColumns(e) {
+			return false
+		}
+		if !readsResult(e) {
+			add(e)
+			return false
+		}
+		if c, ok := e.(*expr.Column); ok && k.deferred[c.Index] != nil {
+			for _, value := range k.deferred[c.Index].values {
+				expr.Walk(value, visit)
+			}
+		}
+		return true
+	}
+	for _, it := range k.items {
+		if it.hasAggregate || it.hasWindow {
+			expr.Walk(it.value, visit)
+		} else if it.value, err = k.settled(it.value); err == nil {
+			add(it.value)
+		}
+		if err != nil {
+			return g, err
+		}
+	}
+	g.sets = []idSet{all}
+	return g, nil
 }
 
 // nullsKeys reports whether an expression of the current clause may be a key that

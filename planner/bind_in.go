@@ -1,16 +1,19 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 func (k *block) in(e *sql.In) (result expr.Expr, err error) {
-	if e.Query != nil {
-		result, err = k.inSubquery(e, e.Expr, e.Query, false)
+	if query := cmp.Or(e.Query, k.tableOfIn(e)); query != nil {
+		result, err = k.inSubquery(e, e.Expr, query, false)
 	} else {
 		result, err = k.inList(e)
 	}
@@ -20,21 +23,105 @@ func (k *block) in(e *sql.In) (result expr.Expr, err error) {
 	return k.apply(e, "not", result)
 }
 
+// tableOfIn returns the query that "x IN table" stands for, or nil if e is not of that form.
+func (k *block) tableOfIn(e *sql.In) *sql.Query {
+	if len(e.List) != 1 || !e.Bare && !k.clickHouse() {
+		return nil
+	}
+	ref, ok := e.List[0].(*sql.ColumnRef)
+	if !ok || ref.Schema != "" {
+		return nil
+	}
+	if value, err := k.name(ref); err == nil {
+		if _, isWholeRow := value.(*expr.Call); !isWholeRow || value.Type().Kind != column.Record {
+			return nil
+		}
+		if table, _ := k.visible(ref, ref.Table, ref.Name); table.scopeTable == nil {
+			return nil
+		}
+	} else if code := sqlerr.From(err).Code; code != sqlerr.UndefinedColumn && code != sqlerr.UndefinedTable {
+		return nil
+	}
+	from := &sql.TableRef{TableName: sql.TableName{Pos: ref.Pos, Schema: ref.Table, Name: ref.Name}}
+	return &sql.Query{Pos: ref.Pos, Body: &sql.Select{Pos: ref.Pos, Items: []sql.SelectItem{{Expr: &sql.Star{Pos: ref.Pos}}}, From: from}}
+}
+
+// nesting counts the arrays and tuples around a type's first plain value.
+func nesting(t *column.Type) int {
+	switch {
+	case t.Kind == column.Array:
+		return 1 + nesting(t.Elem)
+	case t.Kind == column.Record && len(t.Fields) > 0:
+		return 1 + nesting(t.Fields[0].Type)
+	}
+	return 0
+}
+
+// candidates binds the list of an IN as rows like value. A lone array or tuple that
+// is nested deeper than value is itself the list. An array that varies is returned whole.
+func (k *block) candidates(e *sql.In, value []expr.Expr) (rows [][]expr.Expr, array expr.Expr, err error) {
+	for _, item := range e.List {
+		row, err := k.row(item)
+		if err != nil {
+			return nil, nil, err
+		}
+		rows = append(rows, row)
+	}
+	depth := nesting(value[0].Type()) + int(bit(len(value) > 1))
+	mayBeList := len(rows) == 1 && len(rows[0]) == 1 && (e.Bare || k.clickHouse() || value[0].Type().Kind != column.Unknown)
+	if lone := rows[0][0]; mayBeList && nesting(lone.Type()) > depth {
+		var members []expr.Expr
+		switch c, isConst := lone.(*expr.Const); {
+		case lone.Type().Kind == column.Record:
+			members, err = k.fieldsOf(e, lone)
+		case isConst:
+			members = elementsOf(c)
+		default:
+			return nil, lone, nil
+		}
+		rows = slices.Collect(slices.Chunk(members, 1))
+	}
+	for i, row := range rows {
+		switch {
+		case err != nil:
+		case len(value) > 1 && len(row) == 1 && row[0].Type().Kind == column.Record:
+			rows[i], err = k.fieldsOf(e, row[0])
+		case len(value) == 1 && len(row) > 1 && value[0].Type().Kind == column.Record:
+			var tuple expr.Expr
+			tuple, err = k.tuple(e, row)
+			rows[i] = []expr.Expr{tuple}
+		}
+	}
+	return rows, nil, err
+}
+
+// inVaryingArray tests membership of an array that is not constant.
+func (k *block) inVaryingArray(e *sql.In, value []expr.Expr, array expr.Expr) (_ expr.Expr, err error) {
+	if len(value) > 1 {
+		if value[0], err = k.tuple(e, value); err != nil {
+			return nil, err
+		}
+	}
+	has, err := k.apply(e, "has", array, value[0])
+	if err != nil {
+		return nil, err
+	}
+	return k.cast(has, column.TypeBool, fn.Explicit)
+}
+
 func (k *block) inList(e *sql.In) (expr.Expr, error) {
 	value, err := k.row(e.Expr)
 	if err != nil {
 		return nil, err
 	}
-	var rows [][]expr.Expr
-	for _, item := range e.List {
-		row, err := k.row(item)
-		if err != nil {
-			return nil, err
-		}
-		// ClickHouse's IN does not see a NULL in its list.
-		if !k.clickHouse() || !slices.ContainsFunc(row, isNullConst) {
-			rows = append(rows, row)
-		}
+	rows, array, err := k.candidates(e, value)
+	if err != nil {
+		return nil, err
+	} else if array != nil {
+		return k.inVaryingArray(e, value, array)
+	}
+	if k.clickHouse() { // whose IN does not see a NULL in its list
+		rows = slices.DeleteFunc(rows, func(row []expr.Expr) bool { return slices.ContainsFunc(row, isNullConst) })
 	}
 	if len(rows) == 0 {
 		return k.inNothing(e, value[0])

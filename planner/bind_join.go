@@ -15,6 +15,9 @@ var joinKinds = [...]joinKind{
 
 // joinTo binds a join whose left side has been bound.
 func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node, left scope) (_ node, names scope, err error) {
+	if list, ok := j.Right.(*sql.ArrayList); ok {
+		return b.arrayJoin(env, s, list, j.Kind == sql.LeftJoin, input, left)
+	}
 	n := &join{kind: joinKinds[j.Kind], left: input}
 	var right scope
 	rightEnv := env
@@ -39,7 +42,13 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 
 	var root node = n
 	var shared []sharedColumn
-	if j.On != nil {
+	kind, places := n.kind, n.inputs()
+	if j.Strictness != sql.AllMatches {
+		if root, shared, err = b.strictJoin(env, s, j, n, left, right); kind == rightJoin {
+			slices.Reverse(places)
+		}
+		err = at(j, err)
+	} else if j.On != nil {
 		root, err = b.on(env, s, n, j.On, sideBySide(left, right))
 	} else if shared, err = b.using(n, usingNames(j, left, right), left, right); err != nil {
 		err = at(j, err)
@@ -51,17 +60,18 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 	var definitions []definition
 	merged := make([]scopeColumn, len(shared))
 	for i, c := range shared {
-		value, err := b.mergedValue(j, n.kind, c)
+		value, err := b.mergedValue(j, kind, c)
 		if err != nil {
 			return nil, scope{}, err
 		}
 		merged[i] = scopeColumn{name: c.name, Column: *b.store(&definitions, c.name, value)}
 	}
-	if n.kind.keepsRight() {
-		left, err = b.unmatched(j, left, &n.left, &definitions)
+	defaults := b.clickHouse() && !b.setting(env, "join_use_nulls")
+	if kind.keepsRight() && j.Strictness != sql.Semi {
+		left, err = b.unmatched(j, left, places[0], defaults, &definitions)
 	}
-	if err == nil && n.kind.keepsLeft() {
-		right, err = b.unmatched(j, right, &n.right, &definitions)
+	if err == nil && kind.keepsLeft() && j.Strictness != sql.Semi {
+		right, err = b.unmatched(j, right, places[1], defaults, &definitions)
 	}
 
 	// A column of USING comes first, and hides the two that it stands for.
@@ -106,14 +116,20 @@ func sideBySide(left, right scope) scope {
 	return scope{slices.Concat(left.columns, right.columns), slices.Concat(left.tables, right.tables)}
 }
 
-// on binds the condition of n, and returns n with anything that it needs above it.
-func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, names scope) (node, error) {
-	k := &block{binder: b, env: env, from: names, clause: clauseRules{name: "JOIN conditions"}}
+// joinBlock binds a clause in the FROM of s, which may use the aliases of s.
+func (b *binder) joinBlock(env environment, s *sql.Select, names scope, clause string) *block {
+	k := &block{binder: b, env: env, from: names, clause: clauseRules{name: clause}}
 	for _, item := range s.Items {
 		if item.Alias != "" {
 			k.items = append(k.items, b.newItem(item))
 		}
 	}
+	return k
+}
+
+// on binds the condition of n, and returns n with anything that it needs above it.
+func (b *binder) on(env environment, s *sql.Select, n *join, condition sql.Expr, names scope) (node, error) {
+	k := b.joinBlock(env, s, names, "JOIN conditions")
 	if n.kind != innerJoin {
 		bound, err := k.condition(condition, "JOIN/ON")
 		if err != nil {
@@ -294,12 +310,12 @@ func without(columns []scopeColumn, shared []sharedColumn, place func(sharedColu
 }
 
 // unmatched returns a side's columns as they are above a join that may find no
-// row on that side: NULL, or in ClickHouse's dialect the type's default.
-func (b *binder) unmatched(j *sql.Join, side scope, place *node, definitions *[]definition) (names scope, err error) {
+// row on that side: NULL, or with defaults the type's default.
+func (b *binder) unmatched(j *sql.Join, side scope, place *node, defaults bool, definitions *[]definition) (names scope, err error) {
 	filled := map[int]expr.Column{}
 	names = side.mapped(func(c expr.Column) expr.Column {
 		nullable := expr.Column{Index: c.Index, Of: c.Of.WithNullable(true)}
-		if !b.clickHouse() || c.Of.Nullable || err != nil {
+		if !defaults || c.Of.Nullable || err != nil {
 			return nullable
 		}
 		if _, ok := filled[c.Index]; !ok {
@@ -313,7 +329,7 @@ func (b *binder) unmatched(j *sql.Join, side scope, place *node, definitions *[]
 	})
 	padded := &paddedSide{place: place}
 	for i, table := range names.tables {
-		if table.padded == nil && !b.clickHouse() {
+		if table.padded == nil && !defaults {
 			names.tables[i].padded = padded
 		}
 	}

@@ -15,20 +15,12 @@ const maxRows = math.MaxInt64 / 4
 
 // limit applies q's LIMIT and OFFSET to input.
 func (b *binder) limit(env environment, input node, q *sql.Query) (node, error) {
-	count, err := b.standalone(env, "LIMIT").rowCount(q.Limit, maxRows, sqlerr.InvalidRowCountInLimit)
-	if err != nil {
-		return nil, err
-	}
-	offset, err := b.standalone(env, "OFFSET").rowCount(q.Offset, 0, sqlerr.InvalidRowCountInOffset)
+	count, offset, err := b.rowCounts(env, q.Limit, q.Offset)
 	if err != nil {
 		return nil, err
 	}
 	if isConst(count) && isConst(offset) && !q.WithTies {
-		rows := span{offset.(*expr.Const).Value.Int(0), count.(*expr.Const).Value.Int(0)}
-		if rows.count == maxRows {
-			rows.count = vexec.NoLimit
-		}
-		return &limit{input: input, span: rows}, nil
+		return &limit{input: input, span: spanOf(count, offset)}, nil
 	}
 
 	order := orderOf(input)
@@ -41,6 +33,22 @@ func (b *binder) limit(env environment, input node, q *sql.Query) (node, error) 
 		b.builtIn(">", count, int64Const(0)), b.builtIn(">", number, offset), b.builtIn("<=", place, b.builtIn("+", offset, count)),
 	})
 	return &sort{input: input, keys: []sortKey{{Column: number.Index}}, span: allRows}, nil
+}
+
+func (b *binder) rowCounts(env environment, limit, skip sql.Expr) (count, offset expr.Expr, err error) {
+	if count, err = b.standalone(env, "LIMIT").rowCount(limit, maxRows, sqlerr.InvalidRowCountInLimit); err == nil {
+		offset, err = b.standalone(env, "OFFSET").rowCount(skip, 0, sqlerr.InvalidRowCountInOffset)
+	}
+	return count, offset, err
+}
+
+// spanOf takes constants.
+func spanOf(count, offset expr.Expr) span {
+	rows := span{offset.(*expr.Const).Value.Int(0), count.(*expr.Const).Value.Int(0)}
+	if rows.count == maxRows {
+		rows.count = vexec.NoLimit
+	}
+	return rows
 }
 
 // rowCount binds a number from 0 to maxRows, which is constant unless it reads an enclosing query.

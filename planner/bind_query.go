@@ -13,11 +13,21 @@ import (
 
 // environment is what a query sees of the text around it.
 type environment struct {
-	ctes *cte
+	ctes    *cte
+	aliases *withAlias
+	// arguments are those of the parameterized view that holds the query.
+	arguments map[string]expr.Expr
+	settings  []sql.Option
 	// outer is the innermost query whose columns it may read.
 	outer *enclosing
 	// siblings, within a FROM clause, are the tables that only LATERAL lets an item read.
 	siblings *enclosing
+}
+
+// within returns the environment of a subquery of o.
+func (env environment) within(o *enclosing) environment {
+	env.outer, env.siblings = o, nil
+	return env
 }
 
 // lateral returns the innermost query whose columns a LATERAL item may read.
@@ -82,8 +92,9 @@ func (b *binder) outermost(q *sql.Query, targets []column.Field) (result, error)
 
 // query binds q. targets are the columns that a VALUES list is inserted into.
 func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (result, error) {
-	if len(q.Settings) > 0 {
-		return result{}, sqlerr.Unsupported("SETTINGS in this position").At(q.Settings[0].Position())
+	env, err := env.under(q.Settings)
+	if err != nil {
+		return result{}, err
 	}
 	b.depth++
 	defer func() { b.depth-- }()
@@ -91,6 +102,9 @@ func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r
 		return result{}, tooComplex()
 	}
 	if err := b.spend(queryCost); err != nil {
+		return result{}, err
+	}
+	if env.aliases, err = b.defineAliases(env.aliases, q.Aliases); err != nil {
 		return result{}, err
 	}
 	if env.siblings = nil; len(q.With) == 0 {
@@ -105,7 +119,7 @@ func (b *binder) queryBody(env environment, q *sql.Query, targets []column.Field
 	ordered := false
 	switch body := q.Body.(type) {
 	case *sql.Select:
-		r, err = b.selectBody(env, body, q.OrderBy)
+		r, err = b.selectBody(env, body, q)
 		ordered = true
 	case *sql.Query:
 		r, err = b.query(env, body, targets)
@@ -114,8 +128,8 @@ func (b *binder) queryBody(env environment, q *sql.Query, targets []column.Field
 	case *sql.Union:
 		r, err = b.setOperation(env, body)
 	}
-	if err == nil && !ordered && len(q.OrderBy) > 0 {
-		r, err = b.ordered(env, r, q.OrderBy)
+	if err == nil && !ordered && (len(q.OrderBy) > 0 || q.LimitBy != nil) {
+		r, err = b.ordered(env, r, q)
 	}
 	if err == nil && (q.Limit != nil || q.Offset != nil) {
 		r.root, err = b.limit(env, r.root, q)
@@ -123,8 +137,8 @@ func (b *binder) queryBody(env environment, q *sql.Query, targets []column.Field
 	return r, err
 }
 
-// ordered sorts a result by expressions over its columns.
-func (b *binder) ordered(env environment, r result, syntax []sql.OrderItem) (result, error) {
+// ordered applies q's ORDER BY and LIMIT BY to a result, over its columns.
+func (b *binder) ordered(env environment, r result, q *sql.Query) (result, error) {
 	input, from, err := b.asTable(r, "")
 	if err != nil {
 		return result{}, err
@@ -133,14 +147,17 @@ func (b *binder) ordered(env environment, r result, syntax []sql.OrderItem) (res
 	for i, c := range from.columns {
 		k.items = append(k.items, &item{name: c.name, pos: r.columns[i].pos, value: &c.Column})
 	}
-	order, err := k.orderBy(syntax)
+	order, err := k.orderBy(q)
 	if err != nil {
 		return result{}, err
 	}
 	if k.aggregateUses+k.windowUses > 0 {
-		return result{}, sqlerr.Unsupported("an aggregate or window function in this ORDER BY").At(syntax[0].Expr.Position())
+		return result{}, sqlerr.Unsupported("an aggregate or window function in this ORDER BY").At(q.Position())
 	}
-	return k.output(input, false, order)
+	if r, err = k.output(input, false, order); err != nil {
+		return result{}, err
+	}
+	return k.filled(r, q, order)
 }
 
 // asTable makes a result's columns the scope of a table.

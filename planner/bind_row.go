@@ -51,6 +51,11 @@ func (k *block) rowValue(e *sql.Row) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return k.tuple(e, values)
+}
+
+// tuple makes a record whose fields have no names of their own.
+func (k *block) tuple(e sql.Node, values []expr.Expr) (expr.Expr, error) {
 	names := make([]string, len(values))
 	for i := range names {
 		names[i] = "f" + strconv.Itoa(i+1)
@@ -83,15 +88,27 @@ func (k *block) field(e *sql.Field) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	return k.element(e, record, e.Name)
+}
+
+// hasElements reports whether a dot and a name may follow a value.
+func hasElements(t *column.Type) bool {
+	return t.Kind == column.Record || t.Kind == column.Map || t.Kind == column.Array && hasElements(t.Elem)
+}
+
+func (k *block) element(e sql.Node, record expr.Expr, name string) (expr.Expr, error) {
 	t := record.Type()
-	if t.Kind != column.Record {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", e.Name, t.PGName())
+	if t.Kind != column.Record && hasElements(t) {
+		return k.apply(e, "tupleElement", record, &expr.Const{Value: column.ConstString(column.TypeString, name)})
 	}
-	i, count := findBest(t.Fields, func(f *column.Field) string { return f.Name }, e.Name)
+	if t.Kind != column.Record {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, t.PGName())
+	}
+	i, count := findBest(t.Fields, func(f *column.Field) string { return f.Name }, name)
 	if count == 0 {
-		return nil, sqlerr.New(sqlerr.UndefinedColumn, "could not identify column %q in record data type", e.Name)
+		return nil, sqlerr.New(sqlerr.UndefinedColumn, "could not identify column %q in record data type", name)
 	} else if count > 1 {
-		return nil, sqlerr.New(sqlerr.AmbiguousColumn, "column reference %q is ambiguous", e.Name)
+		return nil, sqlerr.New(sqlerr.AmbiguousColumn, "column reference %q is ambiguous", name)
 	}
 	return k.fieldAt(e, record, i)
 }
@@ -100,7 +117,7 @@ func (b *binder) fieldAt(n sql.Node, record expr.Expr, i int) (expr.Expr, error)
 	if call, ok := record.(*expr.Call); ok && call.Func.Name == "row" {
 		return call.Args[i], nil
 	}
-	return b.apply(n, "recordField", record, &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(i+1))})
+	return b.apply(n, "tupleElement", record, &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(i+1))})
 }
 
 // fieldsOf returns every field of a record.

@@ -16,6 +16,7 @@ type ordering struct {
 	item                   *item
 	descending, nullsFirst bool
 	pos                    sql.Pos
+	fill                   *sql.Fill
 }
 
 // key returns the current value of o.
@@ -32,12 +33,12 @@ func (o ordering) same(p ordering) bool {
 
 func (b *binder) ordering(syntax sql.OrderItem, value expr.Expr) ordering {
 	nullsFirst := syntax.Nulls == sql.NullsFirst || syntax.Nulls == sql.NullsDefault && syntax.Descending && !b.clickHouse()
-	return ordering{value: value, descending: syntax.Descending, nullsFirst: nullsFirst, pos: sql.Pos(syntax.Expr.Position())}
+	return ordering{value: value, descending: syntax.Descending, nullsFirst: nullsFirst, pos: sql.Pos(syntax.Expr.Position()), fill: syntax.Fill}
 }
 
-// selectBody binds a SELECT with the ORDER BY of its query.
-func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderItem) (r result, err error) {
-	k := &block{binder: b, env: env}
+// selectBody binds a SELECT with the ORDER BY and LIMIT BY of its query.
+func (b *binder) selectBody(env environment, s *sql.Select, q *sql.Query) (r result, err error) {
+	k := &block{binder: b, env: env, selects: true}
 	written, err := k.listSets(s)
 	if err != nil {
 		return result{}, err
@@ -49,6 +50,9 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 		}
 	}
 	if err := k.defineWindows(s.Windows); err != nil {
+		return result{}, err
+	}
+	if err := k.findInlineAliases(s, q); err != nil {
 		return result{}, err
 	}
 	if err := k.selectItems(s); err != nil {
@@ -64,6 +68,11 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 	if err != nil {
 		return result{}, err
 	}
+	if s.GroupByAll {
+		if sets, err = k.impliedKeys(); err != nil {
+			return result{}, err
+		}
+	}
 	k.keyColumns = new(idSet)
 	k.keyColumns.addReads(sets.keys...)
 	var having expr.Expr
@@ -73,7 +82,11 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 			return result{}, err
 		}
 	}
-	order, err := k.orderBy(orderBy)
+	qualify, err := k.qualify(s.Qualify)
+	if err != nil {
+		return result{}, err
+	}
+	order, err := k.orderBy(q)
 	if err != nil {
 		return result{}, err
 	}
@@ -84,10 +97,13 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 		return result{}, err
 	}
 
-	if len(s.GroupBy)+len(k.aggregates)+len(k.groupings) > 0 || having != nil {
+	if len(s.GroupBy)+len(sets.keys)+len(k.aggregates)+len(k.groupings) > 0 || having != nil {
 		after := k.resultExpressions(order)
 		if having != nil {
 			after = append(after, &having)
+		}
+		if qualify != nil {
+			after = append(after, &qualify)
 		}
 		if input, err = k.aggregate(input, sets, after); err != nil {
 			return result{}, err
@@ -103,20 +119,36 @@ func (b *binder) selectBody(env environment, s *sql.Select, orderBy []sql.OrderI
 			return result{}, err
 		}
 	}
-	return k.output(input, s.Distinct, order)
+	if qualify != nil {
+		if input, err = k.filter(input, qualify); err != nil {
+			return result{}, err
+		}
+	}
+	if r, err = k.output(input, s.Distinct, order); err != nil {
+		return result{}, err
+	}
+	return k.filled(r, q, order)
+}
+
+// qualify binds the condition that applies after window functions, which may be nil.
+func (k *block) qualify(e sql.Expr) (expr.Expr, error) {
+	if e == nil {
+		return nil, nil
+	}
+	sets := k.setUses
+	k.clause = clauseRules{"QUALIFY", true, true}
+	condition, err := k.condition(e, "QUALIFY")
+	if k.setUses > sets {
+		return nil, misplacedSet(e, "QUALIFY")
+	}
+	return condition, err
 }
 
 // selectItems expands stars and binds the select list.
 func (k *block) selectItems(s *sql.Select) error {
 	k.items = make([]*item, 0, len(s.Items))
 	for _, syntax := range s.Items {
-		if field, ok := syntax.Expr.(*sql.Field); ok && field.Name == "" {
-			if err := k.expandFields(field); err != nil {
-				return err
-			}
-		} else if star, ok := syntax.Expr.(*sql.Star); !ok {
-			k.items = append(k.items, k.newItem(syntax))
-		} else if err := k.expandStar(star, s.From != nil); err != nil {
+		if err := k.addItems(syntax, s.From != nil); err != nil {
 			return err
 		}
 		if len(k.items) > maxColumns {
@@ -138,30 +170,14 @@ func (k *block) selectItems(s *sql.Select) error {
 }
 
 func (b *binder) newItem(syntax sql.SelectItem) *item {
+	if inner, ok := syntax.Expr.(*sql.Aliased); ok && syntax.Alias == "" {
+		return &item{name: inner.Name, syntax: inner, pos: inner.Pos}
+	}
 	it := &item{name: syntax.Alias, aliased: syntax.Alias != "", syntax: syntax.Expr, pos: sql.Pos(syntax.Expr.Position())}
 	if !it.aliased {
 		it.name = b.label(syntax.Expr)
 	}
 	return it
-}
-
-func (k *block) expandStar(star *sql.Star, hasFrom bool) error {
-	columns, owner := k.from.columns, (*enclosing)(nil)
-	if star.Table != "" {
-		table, err := k.qualifier(star, star.Schema, star.Table)
-		if err != nil {
-			return err
-		}
-		columns, owner = table.columns, table.owner
-	} else if !hasFrom {
-		return errorAt(star, sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
-	}
-	for _, c := range columns {
-		if !c.notInStar {
-			k.items = append(k.items, &item{name: c.name, pos: star.Pos, value: k.read(owner, star, c)})
-		}
-	}
-	return nil
 }
 
 // outputItem returns the item that a key of GROUP BY or ORDER BY names by its
@@ -207,8 +223,12 @@ func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
 	return found, nil
 }
 
-func (k *block) orderBy(syntax []sql.OrderItem) ([]ordering, error) {
-	return k.resultKeys("ORDER BY", syntax)
+// orderBy binds q's LIMIT BY, and returns its ORDER BY.
+func (k *block) orderBy(q *sql.Query) ([]ordering, error) {
+	if err := k.bindLimitBy(q.LimitBy); err != nil {
+		return nil, err
+	}
+	return k.resultKeys("ORDER BY", q.OrderBy)
 }
 
 // resultKeys binds keys that may name the columns of the result.
@@ -218,7 +238,14 @@ func (k *block) resultKeys(clause string, syntax []sql.OrderItem) (order []order
 	}
 	k.clause = clauseRules{clause, true, true}
 	for _, key := range syntax {
-		if row, ok := key.Expr.(*sql.Row); ok {
+		if star, ok := key.Expr.(*sql.Star); ok && star.Table == "" {
+			for _, it := range k.items {
+				order = append(order, k.ordering(key, nil))
+				order[len(order)-1].item = it
+			}
+			continue
+		}
+		if row, ok := key.Expr.(*sql.Row); ok && key.Fill == nil {
 			if len(order)+len(row.Items) > maxColumns {
 				return nil, tooMany(row, clause+" keys")
 			}
@@ -261,7 +288,7 @@ func (k *block) resultExpressions(order []ordering) []*expr.Expr {
 	for _, it := range k.items {
 		places = append(places, &it.value)
 	}
-	for _, keys := range [...][]ordering{order, k.distinctOn} {
+	for _, keys := range [...][]ordering{order, k.distinctOn, k.limitBy} {
 		for i := range keys {
 			if keys[i].item == nil {
 				places = append(places, &keys[i].value)
@@ -277,7 +304,7 @@ func (k *block) resultExpressions(order []ordering) []*expr.Expr {
 // output computes the select list over input, then applies DISTINCT and ORDER BY.
 func (k *block) output(input node, distinct bool, order []ordering) (r result, err error) {
 	// Sorting first has fewer rows to sort, and keeps each set in its own order.
-	sortsFirst := !distinct && len(order) > 0 && k.setsFollowSort(order)
+	sortsFirst := !distinct && len(order) > 0 && k.limitBy == nil && len(k.arrayJoins) == 0 && k.setsFollowSort(order)
 	if sortsFirst {
 		if input, err = k.sorted(input, order); err != nil {
 			return result{}, err
@@ -311,8 +338,9 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 		for i, it := range k.items {
 			it.value = r.columns[i].value
 		}
-		if i := slices.IndexFunc(order, func(o ordering) bool { return o.item == nil }); i >= 0 {
-			return result{}, errorAt(order[i].pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
+		keys := slices.Concat(order, k.limitBy)
+		if i := slices.IndexFunc(keys, func(o ordering) bool { return o.item == nil }); i >= 0 {
+			return result{}, errorAt(keys[i].pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 		}
 	}
 	if !sortsFirst {
@@ -321,11 +349,11 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 	return r, err
 }
 
-// sorted applies DISTINCT ON and ORDER BY to input.
+// sorted applies DISTINCT ON, ORDER BY and LIMIT BY to input.
 func (k *block) sorted(input node, order []ordering) (n node, err error) {
 	var hidden []definition
-	var keys [2][]sortKey
-	for i, clause := range [...][]ordering{k.distinctOn, order} {
+	var keys [3][]sortKey
+	for i, clause := range [...][]ordering{k.distinctOn, order, k.limitBy} {
 		for j := range clause {
 			clause[j].value = clause[j].key()
 			if err := checkKeys(clause[j].value); err != nil {
@@ -339,10 +367,16 @@ func (k *block) sorted(input node, order []ordering) (n node, err error) {
 	}
 	distinctKeys, orderKeys := keys[0], keys[1]
 	if input = computed(input, hidden); len(k.distinctOn) > 0 {
-		input = k.firstOfEach(input, distinctKeys, orderKeys)
+		input = k.someOfEach(input, distinctKeys, orderKeys, span{count: 1})
 		if len(order) == 0 {
 			orderKeys = distinctKeys
 		}
+	}
+	if k.limitBy != nil {
+		if len(order)+len(k.distinctOn) == 0 {
+			orderKeys = orderOf(input)
+		}
+		input = k.someOfEach(input, keys[2], orderKeys, k.limitBySpan)
 	}
 	if len(orderKeys) == 0 && len(order) > 0 && orderOf(input) != nil {
 		// All rows tie under constant keys, and WITH TIES must not see the input's order instead.

@@ -20,7 +20,7 @@ func (k *block) subquery(n sql.Node, q *sql.Query) (*enclosing, result, error) {
 		defer func() { k.runsAlone-- }()
 	}
 	o := &enclosing{block: k, parent: k.env.outer}
-	r, err := k.query(environment{ctes: k.env.ctes, outer: o}, q, nil)
+	r, err := k.query(k.env.within(o), q, nil)
 	if err != nil {
 		return nil, result{}, err
 	}
@@ -42,20 +42,24 @@ func (k *block) single(n sql.Node, o *enclosing, root node, value expr.Expr) (ex
 	return k.valueOf(n, o, &subplan{join: join{kind: singleJoin, right: root}, value: value}, value.Type())
 }
 
-func (k *block) singleColumn(n sql.Node, q *sql.Query) (*enclosing, node, *expr.Column, error) {
-	o, r, err := k.subquery(n, q)
-	if err != nil {
-		return nil, nil, nil, err
-	}
+func (k *block) singleColumn(n sql.Node, r result) (node, *expr.Column, error) {
 	if len(r.columns) != 1 {
-		return nil, nil, nil, errorAt(n, sqlerr.SyntaxError, "subquery must return only one column")
+		return nil, nil, errorAt(n, sqlerr.SyntaxError, "subquery must return only one column")
 	}
 	root, columns := k.stored(r)
-	return o, root, columns[0], nil
+	return root, columns[0], nil
 }
 
+// scalarSubquery gives several columns as a tuple in ClickHouse's dialect, and in WITH (query) AS name.
 func (k *block) scalarSubquery(e *sql.Subquery) (expr.Expr, error) {
-	o, root, c, err := k.singleColumn(e, e.Query)
+	o, r, err := k.subquery(e, e.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.columns) > 1 && (k.clickHouse() || k.env.aliases.defines(e)) {
+		return k.recordOf(e, o, r)
+	}
+	root, c, err := k.singleColumn(e, r)
 	if err != nil {
 		return nil, err
 	}
@@ -71,19 +75,25 @@ func (k *block) rowSubquery(e *sql.Subquery, width int) ([]expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, columns := k.stored(r)
-	names := make([]string, width)
-	for i, c := range columns {
-		names[i], columns[i] = r.columns[i].name, nullable(c)
-	}
-	row, err := k.record(e, names, asExprs(columns))
-	if err == nil {
-		row, err = k.single(e, o, root, row)
-	}
+	row, err := k.recordOf(e, o, r)
 	if err != nil {
 		return nil, err
 	}
 	return k.fieldsOf(e, row)
+}
+
+// recordOf returns the one row of a subquery as a value.
+func (k *block) recordOf(e *sql.Subquery, o *enclosing, r result) (expr.Expr, error) {
+	root, columns := k.stored(r)
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i], columns[i] = r.columns[i].name, nullable(c)
+	}
+	row, err := k.record(e, names, asExprs(columns))
+	if err != nil {
+		return nil, err
+	}
+	return k.single(e, o, root, row)
 }
 
 // compareWithRowSubquery binds (a, b) op (query).
@@ -137,7 +147,11 @@ func anyRowOf(n node) node {
 
 // arraySubquery binds ARRAY(query).
 func (k *block) arraySubquery(e *sql.Array) (expr.Expr, error) {
-	o, root, c, err := k.singleColumn(e, e.Query)
+	o, r, err := k.subquery(e, e.Query)
+	if err != nil {
+		return nil, err
+	}
+	root, c, err := k.singleColumn(e, r)
 	if err != nil {
 		return nil, err
 	}

@@ -74,6 +74,12 @@ type pendingCall struct {
 
 // windowCall sets a call aside, unless an equal one is there, and returns its value.
 func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
+	name := strings.ToLower(e.Name)
+	_, seesNulls := windowFunctions[name]
+	skips := e.Nulls == sql.IgnoreNulls || e.Nulls == sql.UsualNulls && (!seesNulls || k.clickHouse())
+	if picker := pickers[name]; picker != "" && seesNulls == skips {
+		return k.pick(e, picker)
+	}
 	if err := k.noteWindow(e); err != nil {
 		return nil, err
 	}
@@ -114,6 +120,23 @@ func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 	return value, nil
 }
 
+// pickers are the aggregates that take the first or last value, by each of their names.
+var pickers = map[string]string{"any": "any", "any_value": "any", "first_value": "any", "anylast": "anyLast", "last_value": "anyLast"}
+
+// pick binds a call as a picker, which skips NULLs unless each is wrapped in a tuple.
+func (k *block) pick(e *sql.Call, picker string) (expr.Expr, error) {
+	call := *e
+	if call.Name, call.Nulls = picker, sql.UsualNulls; e.Nulls != sql.RespectNulls || len(e.Args) != 1 {
+		return k.call(&call)
+	}
+	call.Args = []sql.Expr{&sql.Row{Pos: e.Pos, Items: e.Args}}
+	tuple, err := k.call(&call)
+	if err != nil {
+		return nil, err
+	}
+	return k.fieldAt(e, tuple, 0)
+}
+
 func (c pendingCall) same(d pendingCall) bool {
 	return c.Func == d.Func && c.Frame == d.Frame && slices.EqualFunc(c.args, d.args, sameExpr) &&
 		slices.EqualFunc(c.limits, d.limits, sameExpr) &&
@@ -138,8 +161,8 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 		return err
 	}
 
-	if e.Distinct || e.Filter != nil || e.OrderBy != nil {
-		return sqlerr.Unsupported("DISTINCT, FILTER or ORDER BY in a window function that is not an aggregate")
+	if e.Distinct || e.Filter != nil || e.OrderBy != nil || e.Nulls == sql.IgnoreNulls {
+		return sqlerr.Unsupported("DISTINCT, FILTER, ORDER BY or IGNORE NULLS in a window function that is not an aggregate")
 	}
 	if len(e.Args) < f.least || len(e.Args) > f.most || e.Params != nil {
 		return wrongArguments(e, f.signature)
@@ -156,9 +179,6 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	case vexec.LagInFrame, vexec.LeadInFrame:
 		args, err = k.shiftArguments(args, true)
 	case vexec.FirstValue, vexec.LastValue, vexec.NthValue:
-		if k.clickHouse() && args[0].Type().Nullable && f.function != vexec.NthValue {
-			return sqlerr.Unsupported("%s of a nullable value in the clickhouse dialect", name)
-		}
 		if args[0], err = k.settled(args[0]); err == nil && f.function == vexec.NthValue {
 			args[1], err = k.cast(args[1], column.TypeInt64, fn.Implicit)
 		}

@@ -113,6 +113,11 @@ func (b *binder) apply(n sql.Node, name string, args ...expr.Expr) (expr.Expr, e
 	if err != nil {
 		return nil, at(n, err)
 	}
+	return b.applied(n, e), nil
+}
+
+// applied notes how stable a new call is, and computes it if its arguments are constant.
+func (b *binder) applied(n sql.Node, e expr.Expr) expr.Expr {
 	if call, ok := e.(*expr.Call); ok {
 		b.stability = max(b.stability, call.Func.Stability)
 		switch call.Func.Stability {
@@ -122,10 +127,13 @@ func (b *binder) apply(n sql.Node, name string, args ...expr.Expr) (expr.Expr, e
 			b.volatileCalls++
 		}
 		if !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return !isConst(arg) }) {
-			return foldAt(n, e), nil
+			if b.ctx.timeless && call.Func.Stability == fn.Stable {
+				return &expr.Fail{Err: errNotPrecomputed, Of: e.Type()}
+			}
+			return foldAt(n, e)
 		}
 	}
-	return e, nil
+	return e
 }
 
 // builtIn applies a function to arguments that it is known to take.

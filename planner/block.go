@@ -13,9 +13,15 @@ import (
 // window call is set aside and leaves a column in its place.
 type block struct {
 	*binder
-	env    environment
-	from   scope
-	items  []*item
+	env   environment
+	from  scope
+	items []*item
+	// hidden are the aliases that no select item has: those inside expressions.
+	hidden []*item
+	// adopted holds the expressions of WITH clauses, as this block has bound them.
+	adopted map[*sql.Aliased]*item
+	// locals are the parameters of the lambdas around the expression being bound, innermost last.
+	locals []local
 	clause clauseRules
 
 	// grouped says that every group has a row, and rollsUp that there are several grouping sets.
@@ -26,6 +32,9 @@ type block struct {
 	groupings    []groupingCall
 	sets         []*pendingSet
 	distinctOn   []ordering
+	limitBy      []ordering
+	limitBySpan  span
+	arrayJoins   []*expr.Column
 	windows      []*pendingWindow
 	namedWindows []sql.NamedWindow
 	usedWindows  []string
@@ -37,6 +46,8 @@ type block struct {
 	// selfContained says that there is no plan to attach deferred columns to.
 	selfContained     bool
 	refusesSubqueries bool
+	// selects marks the block of a SELECT.
+	selects bool
 }
 
 // clauseRules says which calls the clause being bound may hold.
@@ -99,32 +110,35 @@ func (k *block) bindItem(it *item) (err error) {
 		return nil
 	}
 	aggregates, windows, sets := k.aggregateUses, k.windowUses, k.setUses
-	it.binding = true
+	locals := k.locals
+	it.binding, k.locals = true, nil
 	it.value, err = k.within(selectList, it.syntax)
-	if it.binding = false; err == nil {
+	if it.binding, k.locals = false, locals; err == nil {
 		k.seal(it.value)
 	}
 	it.hasAggregate, it.hasWindow, it.hasSet = k.aggregateUses > aggregates, k.windowUses > windows, k.setUses > sets
 	return err
 }
 
-// alias resolves a name among the select list's aliases. It returns nil if there is none.
+// alias resolves a name among the aliases of the block and of its own WITH clause. It returns nil if there is none.
 func (k *block) alias(ref *sql.ColumnRef, match matcher) (expr.Expr, error) {
 	var found *item
-	for _, it := range k.items {
-		if !it.aliased || it.binding || !match(it.name, ref.Name) {
-			continue
+	for _, items := range [...][]*item{k.items, k.hidden} {
+		for _, it := range items {
+			if !it.aliased || it.binding || !match(it.name, ref.Name) {
+				continue
+			}
+			if err := k.bindItem(it); err != nil {
+				return nil, err
+			}
+			if found != nil && !sameExpr(found.value, it.value) {
+				return nil, ambiguous(ref)
+			}
+			found = it
 		}
-		if err := k.bindItem(it); err != nil {
-			return nil, err
-		}
-		if found != nil && !sameExpr(found.value, it.value) {
-			return nil, ambiguous(ref)
-		}
-		found = it
 	}
 	if found == nil {
-		return nil, nil
+		return k.withAlias(ref, match, k.depth)
 	}
 	return k.useItem(ref, found)
 }

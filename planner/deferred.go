@@ -12,9 +12,11 @@ import (
 type deferred struct {
 	// values holds the column's expression. With a subplan it holds the value of
 	// each of its parameters and then, once the column is sealed, its guard.
-	values   []expr.Expr
-	subplan  *subplan
-	supplied bool
+	values  []expr.Expr
+	subplan *subplan
+	// joinsArray makes the column each element of its value in turn.
+	joinsArray bool
+	supplied   bool
 }
 
 func (d *deferred) awaitsGuard() bool {
@@ -47,7 +49,9 @@ func (k *block) supply(input node, exprs ...expr.Expr) (_ node, err error) {
 			if input, err = k.supply(input, d.values...); err != nil {
 				return nil, err
 			}
-			if d.subplan == nil {
+			if d.joinsArray {
+				input = joinArrays(input, d.values, []int{id}, false)
+			} else if d.subplan == nil {
 				input = computed(input, []definition{{id, d.values[0]}})
 			} else if input, err = k.attach(input, id, d); err != nil {
 				return nil, err

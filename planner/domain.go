@@ -184,6 +184,8 @@ func orderOf(n node) []sortKey {
 		return n.keys
 	case *share:
 		return orderOf(n.body)
+	case *fill:
+		return n.order
 	case *compute, *filter, *limit, *expand:
 		return orderOf(*n.inputs()[0])
 	}

@@ -20,6 +20,8 @@ func (b *binder) guessLabel(e sql.Expr) (name string, firm bool) {
 	switch e := e.(type) {
 	case *sql.ColumnRef:
 		return e.Name, true
+	case *sql.Aliased:
+		return e.Name, true
 	case *sql.Call:
 		return b.folded(e.Name), true
 	case *sql.Exists:

@@ -112,7 +112,11 @@ type join struct {
 	// lazy makes the join dependent too: its right side must not run unless some row passes the guard.
 	lazy bool
 	// gate pins the right side as the one that is built. If that is empty, the left does not run.
-	gate      bool
+	gate bool
+	// first makes a single join take the first of several matches, and nearest says which that is.
+	// Its Probe and Build are the ids of a left and a right column.
+	first     bool
+	nearest   *vexec.Nearest
 	mark      int
 	buildLeft bool
 	keep      idSet

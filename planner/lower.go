@@ -14,6 +14,8 @@ type lowering struct {
 	columns []column.Field
 	// position maps an id to its place in the layout last given to read.
 	position []int
+	// wrap, if not nil, replaces what each node is lowered to.
+	wrap func(node, vexec.Node) vexec.Node
 }
 
 func lower(t *tree, columns []column.Field) vexec.Node {
@@ -22,6 +24,14 @@ func lower(t *tree, columns []column.Field) vexec.Node {
 }
 
 func (l *lowering) node(n node) (vexec.Node, []int) {
+	lowered, layout := l.step(n)
+	if l.wrap != nil {
+		lowered = l.wrap(n, lowered)
+	}
+	return lowered, layout
+}
+
+func (l *lowering) step(n node) (vexec.Node, []int) {
 	switch n := n.(type) {
 	case *scan:
 		return l.scan(n)
@@ -47,6 +57,8 @@ func (l *lowering) node(n node) (vexec.Node, []int) {
 		return l.window(n)
 	case *expand:
 		return l.expand(n)
+	case *fill:
+		return l.fill(n)
 	case *share:
 		value := l.exactly(n.input, n.columns)
 		body, layout := l.node(n.body)
@@ -127,11 +139,13 @@ func (l *lowering) join(n *join) (vexec.Node, []int) {
 		probe, build, probeKeys, buildKeys = build, probe, buildKeys, probeKeys
 		keepsProbe, keepsBuild = keepsBuild, keepsProbe
 	}
-	lowered := new(vexec.Join)
+	lowered := &vexec.Join{Lasting: lasts(probe, build)}
 	if slices.Contains(n.nullsMatch, true) {
 		lowered.NullsMatch = n.nullsMatch
 	}
 	switch {
+	case n.first:
+		lowered.Kind = vexec.First
 	case n.kind >= singleJoin:
 		lowered.Kind = subqueryJoins[n.kind]
 	case keepsProbe && keepsBuild:
@@ -152,6 +166,9 @@ func (l *lowering) join(n *join) (vexec.Node, []int) {
 	layout := slices.Concat(probeLayout, buildLayout)
 	l.read(layout)
 	lowered.ProbeKeys = l.exprs(probeKeys)
+	if c := n.nearest; c != nil {
+		lowered.Nearest = &vexec.Nearest{Probe: l.position[c.Probe], Build: l.position[c.Build] - len(probeLayout), Relation: c.Relation}
+	}
 	if len(n.conditions) > 0 {
 		lowered.Residual = logic(false, l.exprs(n.conditions))
 	}

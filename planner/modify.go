@@ -48,7 +48,11 @@ func Modify(ctx *Context, target *sql.Target, relation *Relation, set []sql.Assi
 // Returning plans the RETURNING list of an INSERT, over the rows of relation.From.
 func Returning(ctx *Context, target *sql.Target, relation *Relation) (*Plan, error) {
 	b := &binder{ctx: ctx}
-	input, names, err := b.target(target, relation)
+	rows, names, err := b.target(target, relation)
+	if err != nil {
+		return nil, err
+	}
+	input, names, err := b.withAliasColumns(rows, names, relation, rows.columns)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +77,13 @@ func (p *ModifyPlan) bind(k *block, target *sql.Target, relation *Relation, set 
 	old := slices.Clone(rows.columns)
 	pos := sql.Pos(target.Table.Position())
 	columns := []output{{"row", k.addRowID(rows), pos}}
-	var input node = rows
-	if k.from = names; target.From != nil {
+	input, visible, err := k.withAliasColumns(rows, names, relation, old)
+	if err != nil {
+		return result{}, err
+	}
+	if k.from = visible; target.From != nil {
 		j := &sql.Join{Pos: pos, Kind: sql.CrossJoin, Right: target.From}
-		if input, k.from, err = k.joinTo(k.env, new(sql.Select), j, input, names); err != nil {
+		if input, k.from, err = k.joinTo(k.env, new(sql.Select), j, input, visible); err != nil {
 			return result{}, err
 		}
 	}
@@ -110,18 +117,27 @@ func (p *ModifyPlan) bind(k *block, target *sql.Target, relation *Relation, set 
 			changed[old[position]] = *k.store(&definitions, name.Name, value)
 		}
 	}
-	updated := func(c expr.Column) expr.Column {
-		if value, ok := changed[c.Index]; ok {
-			return value
-		}
-		return c
-	}
+	updated := slices.Clone(old)
 	for i, field := range relation.Fields {
-		if c := updated(expr.Column{Index: old[i], Of: field.Type}); len(set) > 0 {
+		c := expr.Column{Index: old[i], Of: field.Type}
+		if value, ok := changed[c.Index]; ok {
+			c, updated[i] = value, value.Index
+		}
+		if len(set) > 0 {
 			columns = append(columns, output{field.Name, &c, pos})
 		}
 	}
-	r, err := k.returning(k.env, computed(input, definitions), k.from.mapped(updated), target.Returning)
+	// RETURNING sees ALIAS columns computed anew.
+	input, after, err := k.withAliasColumns(computed(input, definitions), names, relation, updated)
+	if err != nil {
+		return result{}, err
+	}
+	for i, c := range visible.columns {
+		if c.Index != after.columns[i].Index {
+			changed[c.Index] = after.columns[i].Column
+		}
+	}
+	r, err := k.returning(k.env, input, k.from.replaced(changed), target.Returning)
 	p.Returning = len(r.columns)
 	return result{r.root, append(columns, r.columns...)}, err
 }

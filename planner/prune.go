@@ -74,8 +74,14 @@ func (p pruner) prune(n node, needed idSet) node {
 		}
 		needed.addReads(slices.Concat(n.leftKeys, n.conditions)...)
 		fromRight.addReads(slices.Concat(n.rightKeys, n.conditions)...)
+		if n.nearest != nil {
+			needed.add(n.nearest.Probe)
+			fromRight.add(n.nearest.Build)
+		}
 		n.left, n.right = p.prune(n.left, needed), p.prune(n.right, fromRight)
 		return n
+	case *fill:
+		needed.add(n.columns...)
 	case *sort:
 		for _, key := range n.keys {
 			needed.add(key.Column)

@@ -134,6 +134,16 @@ func (s scope) mapped(change func(expr.Column) expr.Column) scope {
 	return result
 }
 
+// replaced returns the scope with other columns in place of those whose ids are listed.
+func (s scope) replaced(with map[int]expr.Column) scope {
+	return s.mapped(func(c expr.Column) expr.Column {
+		if other, ok := with[c.Index]; ok {
+			return other
+		}
+		return c
+	})
+}
+
 // matcher is a way to compare names. An exact match is tried first.
 type matcher func(a, b string) bool
 
@@ -225,7 +235,10 @@ func ambiguous(ref *sql.ColumnRef) error {
 // name resolves a reference to a column or an alias.
 func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 	if ref.Table != "" {
-		return k.qualifiedName(ref)
+		return k.dottedName(ref)
+	}
+	if value := k.local(ref.Name); value != nil {
+		return value, nil
 	}
 	for _, match := range matchers {
 		if k.clickHouse() {
@@ -233,7 +246,7 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 				return e, err
 			}
 		}
-		if i, count := find(k.from.columns, columnName, ref.Name, match); count == 1 {
+		if i, count := find(k.from.columns, columnName, ref.Name, match); count == 1 || count == 2 && k.prefersLeft(ref.Name, match) {
 			if k.yieldsToAlias(k.from.columns[i], ref.Name, match) {
 				return k.alias(ref, match)
 			}
@@ -251,8 +264,43 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 		if e, err := k.alias(ref, match); e != nil || err != nil {
 			return e, err
 		}
+		if e, err := k.withAlias(ref, match, 0); e != nil || err != nil {
+			return e, err
+		}
 	}
 	return k.unmatchedName(ref)
+}
+
+// prefersLeft reports whether a name that two columns have means the first. In
+// ClickHouse it does if they are those of the two tables of a lone join.
+func (k *block) prefersLeft(name string, match matcher) bool {
+	if !k.clickHouse() || len(k.from.tables) != 2 {
+		return false
+	}
+	_, count := find(k.from.tables[0].columns, columnName, name, match)
+	return count == 1
+}
+
+// dottedName resolves a name with dots: a table's column, a column of a Nested, or a tuple's element.
+func (k *block) dottedName(ref *sql.ColumnRef) (value expr.Expr, err error) {
+	if k.local(cmp.Or(ref.Schema, ref.Table)) == nil {
+		if value, err = k.qualifiedName(ref); err == nil || sqlerr.From(err).Code == sqlerr.AmbiguousColumn {
+			return value, err
+		}
+		if flat, missing := k.name(&sql.ColumnRef{Pos: ref.Pos, Table: ref.Schema, Name: ref.Table + "." + ref.Name}); missing == nil {
+			return flat, nil
+		}
+	}
+	if table, _ := k.visible(ref, ref.Schema, ref.Table); table.scopeTable != nil && err != nil {
+		if _, count := findBest(k.from.columns, columnName, ref.Table); count == 0 {
+			return nil, err
+		}
+	}
+	whole, missing := k.name(&sql.ColumnRef{Pos: ref.Pos, Table: ref.Schema, Name: ref.Table})
+	if missing != nil || err != nil && !hasElements(whole.Type()) {
+		return nil, cmp.Or(err, missing)
+	}
+	return k.element(ref, whole, ref.Name)
 }
 
 // yieldsToAlias reports whether a column's name stands for an aggregate with that

@@ -34,6 +34,29 @@ type Param struct {
 type ColumnRef struct {
 	Pos
 	Schema, Table, Name string
+	// Local marks a name that starts with a parameter of an enclosing Lambda. Inspect skips it.
+	Local bool
+}
+
+// Placeholder is {Name:Type}, a parameter of a view.
+type Placeholder struct {
+	Pos
+	Name string
+	Type *TypeName
+}
+
+// Lambda is (Params) -> Body. It is only ever the first argument of a call, or follows APPLY.
+type Lambda struct {
+	Pos
+	Params []string
+	Body   Expr
+}
+
+// Aliased is Expr AS Name, inside an expression or in a WITH clause.
+type Aliased struct {
+	Pos
+	Expr Expr
+	Name string
 }
 
 // Star is "*" or "t.*". Only the second can be anything but a whole item of a
@@ -41,6 +64,26 @@ type ColumnRef struct {
 type Star struct {
 	Pos
 	Schema, Table string
+	// Columns is the list of COLUMNS(...), which stands for only some columns.
+	Columns    *ColumnSet
+	Transforms []Transform
+}
+
+// ColumnSet picks columns by their Names or, if there are none, by a regular expression.
+type ColumnSet struct {
+	Pos
+	Names   []Name
+	Pattern string
+}
+
+// Transform changes the columns of a Star. It has one of Except, Replace and Apply.
+type Transform struct {
+	Except  *ColumnSet
+	Replace []*Aliased
+	// Apply is a *Lambda, or a *Call with no arguments.
+	Apply Expr
+	// Strict asks that each name be a column's.
+	Strict bool
 }
 
 // Default is the word DEFAULT. It is only ever a whole item of an INSERT's
@@ -82,6 +125,8 @@ type Logic struct {
 //	CURRENT_DATE and its kin      current_date()
 //	INTERVAL n DAY                toIntervalDay(n)
 //	c ? a : b                     if(c, a, b)
+//	t.1                           tupleElement(t, 1)
+//	{'k': v}                      map('k', v)
 type Call struct {
 	Pos
 	// Schema is empty unless one other than pg_catalog was written.
@@ -97,8 +142,18 @@ type Call struct {
 	OrderBy     []OrderItem
 	WithinGroup bool
 	Filter      Expr // FILTER (WHERE ...), or nil
+	Nulls       NullTreatment
 	Over        *Window
 }
+
+// NullTreatment is what a call says about NULL arguments.
+type NullTreatment uint8
+
+const (
+	UsualNulls NullTreatment = iota
+	RespectNulls
+	IgnoreNulls
+)
 
 // NamedArg is Name => Expr. It is only ever an argument, after all those with no name.
 type NamedArg struct {
@@ -118,6 +173,8 @@ type Array struct {
 	Pos
 	Items []Expr
 	Query *Query
+	// Bare marks ClickHouse's [Items] or array(Items), whose inner arrays may differ in length.
+	Bare bool
 }
 
 // Subscript is Expr[...][...], with one Index for each pair of brackets.
@@ -184,6 +241,8 @@ type In struct {
 	Expr  Expr
 	List  []Expr
 	Query *Query
+	// Bare marks a List of one item with no parentheses: an array, a tuple, a value or a table's name.
+	Bare bool
 }
 
 // Between is Expr [NOT] BETWEEN [SYMMETRIC] Low AND High.
@@ -268,6 +327,9 @@ const (
 )
 
 func (*Literal) isExpr()     {}
+func (*Placeholder) isExpr() {}
+func (*Lambda) isExpr()      {}
+func (*Aliased) isExpr()     {}
 func (*Param) isExpr()       {}
 func (*ColumnRef) isExpr()   {}
 func (*Star) isExpr()        {}

@@ -6,14 +6,32 @@ type Query struct {
 	With []CTE
 	// Recursive lets each query of With see all of them, itself included.
 	Recursive bool
-	Body      QueryBody
-	OrderBy   []OrderItem
+	// Aliases are the expressions that the WITH clause names.
+	Aliases []*Aliased
+	Body    QueryBody
+	// OrderBy is one *Star for ORDER BY ALL.
+	OrderBy []OrderItem
+	// Interpolate is nil if absent, and empty if it lists no columns.
+	Interpolate []Interpolation
+	LimitBy     *LimitBy
 	// Limit and Offset are nil if absent. LIMIT ALL is absent.
 	Limit, Offset Expr
 	// WithTies extends Limit to the last row's peers under OrderBy, which is then set.
 	WithTies bool
 	// Settings is ClickHouse's trailing SETTINGS clause.
 	Settings []Option
+}
+
+// Interpolation gives a column its value in the rows that WITH FILL adds. A nil Expr repeats the last.
+type Interpolation struct {
+	Column Name
+	Expr   Expr
+}
+
+// LimitBy is LIMIT Limit [OFFSET Offset] BY Keys.
+type LimitBy struct {
+	Limit, Offset Expr
+	Keys          []Expr
 }
 
 // QueryBody is a *Select, *Values or *Union, or a *Query in parentheses whose
@@ -33,8 +51,8 @@ type CTE struct {
 	Materialized, NotMaterialized bool
 }
 
-// Select is one SELECT, up to its WINDOW clause. From, Where and Having may be
-// nil. PREWHERE is joined to Where by AND.
+// Select is one SELECT, up to its QUALIFY clause. From, Where, Having and Qualify
+// may be nil. PREWHERE is joined to Where by AND.
 type Select struct {
 	Pos
 	Distinct bool
@@ -48,8 +66,11 @@ type Select struct {
 	GroupBy []Expr
 	// GroupDistinct is GROUP BY DISTINCT, which drops repeated grouping sets.
 	GroupDistinct bool
-	Having        Expr
-	Windows       []NamedWindow
+	// GroupByAll takes the keys from Items.
+	GroupByAll bool
+	Having     Expr
+	Windows    []NamedWindow
+	Qualify    Expr
 }
 
 // GroupingSet is ROLLUP, CUBE or GROUPING SETS. An item is a key, a *Row of
@@ -111,6 +132,13 @@ type OrderItem struct {
 	Expr       Expr
 	Descending bool
 	Nulls      NullsOrder
+	Fill       *Fill // only in a query's ORDER BY
+}
+
+// Fill is WITH FILL. Each of its parts may be nil.
+type Fill struct {
+	Pos
+	From, To, Step, Staleness Expr
 }
 
 // NullsOrder is where a sort key asks for its NULLs.
@@ -122,7 +150,7 @@ const (
 	NullsLast
 )
 
-// TableExpr is a *TableRef, *TableFunction, *RowsFrom, *DerivedTable or *Join.
+// TableExpr is a *TableRef, *TableFunction, *RowsFrom, *DerivedTable, *Join or *ArrayList.
 type TableExpr interface {
 	Node
 	isTableExpr()
@@ -142,11 +170,13 @@ type TableRef struct {
 	Sample *Sample // nil if absent
 }
 
-// Sample is TABLESAMPLE Method (Percent) [REPEATABLE (Seed)].
+// Sample is TABLESAMPLE Method (Percent) [REPEATABLE (Seed)] or, with no
+// Method, ClickHouse's SAMPLE Size [OFFSET Offset].
 type Sample struct {
 	Pos
 	Method        string // "system" or "bernoulli"
 	Percent, Seed Expr
+	Size, Offset  Expr
 }
 
 // TableFunction reads a function such as numbers(10). Its arguments may name
@@ -179,11 +209,18 @@ type DerivedTable struct {
 	Alias   Alias
 }
 
-// Join has exactly one of On and Using, unless it is Natural or a CrossJoin,
-// which have neither. A comma in FROM is a CrossJoin.
+// ArrayList is the right side of an InnerJoin or LeftJoin that is an ARRAY JOIN.
+type ArrayList struct {
+	Pos
+	Items []SelectItem
+}
+
+// Join has exactly one of On and Using, unless it is Natural, a CrossJoin, a Paste
+// or an ARRAY JOIN, which have neither. A comma in FROM is a CrossJoin.
 type Join struct {
 	Pos
 	Kind        JoinKind
+	Strictness  Strictness
 	Left, Right TableExpr
 	On          Expr
 	Using       []Name
@@ -205,10 +242,23 @@ const (
 	CrossJoin
 )
 
-func (*Query) isQueryBody()  {}
-func (*Select) isQueryBody() {}
-func (*Values) isQueryBody() {}
-func (*Union) isQueryBody()  {}
+// Strictness says which of a row's matches a Join keeps.
+type Strictness uint8
+
+const (
+	AllMatches Strictness = iota
+	AnyMatch
+	Semi
+	Anti
+	AsOf
+	Paste // the row at the same position
+)
+
+func (*ArrayList) isTableExpr() {}
+func (*Query) isQueryBody()     {}
+func (*Select) isQueryBody()    {}
+func (*Values) isQueryBody()    {}
+func (*Union) isQueryBody()     {}
 
 func (*TableRef) isTableExpr()      {}
 func (*TableFunction) isTableExpr() {}

@@ -80,8 +80,18 @@ func (w *printer) expr(e Expr) {
 		w.qualifiers(e.Schema, e.Table)
 		w.write(QuoteName(e.Name))
 	case *Star:
-		w.qualifiers(e.Schema, e.Table)
-		w.write("*")
+		w.star(e)
+	case *Placeholder:
+		w.write("{", QuoteName(e.Name), ":")
+		w.typeName(e.Type)
+		w.write("}")
+	case *Lambda:
+		w.writeIf(len(e.Params) > 1, "(")
+		writeList(w, "", e.Params, func(w *printer, name string) { w.write(QuoteName(name)) }, "")
+		w.writeIf(len(e.Params) > 1, ")")
+		w.clause(" -> ", e.Body)
+	case *Aliased:
+		writeList(w, "(", []*Aliased{e}, (*printer).aliased, ")")
 	case *Default:
 		w.write("DEFAULT")
 	case *Operator:
@@ -111,8 +121,11 @@ func (w *printer) expr(e Expr) {
 	case *In:
 		w.operand(e.Expr, precMatch)
 		w.writeIf(e.Not, " NOT")
-		w.exprs(" IN (", e.List, ")")
-		w.subquery(" IN ", e.Query)
+		if w.subquery(" IN ", e.Query); e.Bare {
+			w.clause(" IN ", e.List[0])
+		} else {
+			w.exprs(" IN (", e.List, ")")
+		}
 	case *Between:
 		w.operand(e.Expr, precMatch)
 		w.writeIf(e.Not, " NOT")
@@ -135,10 +148,7 @@ func (w *printer) expr(e Expr) {
 	case *GroupingSet:
 		writeList(w, [...]string{Sets: "GROUPING SETS (", Rollup: "ROLLUP (", Cube: "CUBE ("}[e.Kind], e.Items, (*printer).groupingItem, ")")
 	case *Array:
-		w.subquery("ARRAY", e.Query)
-		w.writeIf(e.Query == nil, "ARRAY[")
-		w.exprs("", e.Items, "")
-		w.writeIf(e.Query == nil, "]")
+		w.array(e)
 	case *Subscript:
 		w.subscript(e)
 	case *Field:
@@ -150,6 +160,53 @@ func (w *printer) expr(e Expr) {
 		w.write(" COLLATE ", quoted(e.Name))
 	case *Quantified:
 		w.quantified(e)
+	}
+}
+
+func (w *printer) aliased(a *Aliased) { w.selectItem(SelectItem{a.Expr, a.Name}) }
+
+func (w *printer) array(a *Array) {
+	if w.subquery("ARRAY", a.Query); a.Query != nil {
+		return
+	}
+	// Right after ARRAY[, a bracket would start one of PostgreSQL's inner arrays.
+	enclosed := a.Bare && strings.HasSuffix(w.String(), "ARRAY[")
+	w.writeIf(enclosed, "(")
+	w.writeIf(!a.Bare, "ARRAY")
+	w.write("[")
+	w.exprs("", a.Items, "")
+	w.write("]")
+	w.writeIf(enclosed, ")")
+}
+
+func (w *printer) star(s *Star) {
+	if w.qualifiers(s.Schema, s.Table); s.Columns == nil {
+		w.write("*")
+	} else {
+		w.write("COLUMNS")
+		w.columnSet(s.Columns)
+	}
+	for _, t := range s.Transforms {
+		w.writeIf(t.Except != nil, " EXCEPT ")
+		w.writeIf(t.Replace != nil, " REPLACE ")
+		if w.writeIf(t.Strict, "STRICT "); t.Except != nil {
+			w.columnSet(t.Except)
+		}
+		writeList(w, "(", t.Replace, (*printer).aliased, ")")
+		if function, ok := t.Apply.(*Call); ok {
+			w.write(" APPLY (")
+			w.spelled(function.Name)
+			w.exprs("(", function.Params, ")")
+		} else {
+			w.clause(" APPLY (", t.Apply)
+		}
+		w.writeIf(t.Apply != nil, ")")
+	}
+}
+
+func (w *printer) columnSet(set *ColumnSet) {
+	if writeList(w, "(", set.Names, (*printer).name, ")"); set.Names == nil {
+		w.arguments([]Expr{&Literal{Kind: String, Text: set.Pattern}})
 	}
 }
 
@@ -247,7 +304,12 @@ func (w *printer) call(c *Call) {
 	for i, arg := range c.Args {
 		w.writeIf(i > 0, ", ")
 		w.writeIf(c.Variadic && i == len(c.Args)-1, "VARIADIC ")
-		w.expr(arg)
+		// A first argument such as x -> y must not turn into a lambda.
+		if _, isLambda := arg.(*Lambda); i == 0 && !isLambda && takesLambda(c.Name) {
+			w.operand(arg, precOther)
+		} else {
+			w.expr(arg)
+		}
 	}
 	if c.WithinGroup {
 		writeList(w, ") WITHIN GROUP (ORDER BY ", c.OrderBy, (*printer).orderItem, "")
@@ -255,6 +317,7 @@ func (w *printer) call(c *Call) {
 		writeList(w, " ORDER BY ", c.OrderBy, (*printer).orderItem, "")
 	}
 	w.write(")")
+	w.write([...]string{RespectNulls: " RESPECT NULLS", IgnoreNulls: " IGNORE NULLS"}[c.Nulls])
 	w.clause(" FILTER (WHERE ", c.Filter)
 	w.writeIf(c.Filter != nil, ")")
 	if c.Over != nil {

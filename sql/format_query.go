@@ -30,7 +30,7 @@ func (w *printer) subquery(keyword string, q *Query) {
 }
 
 func (w *printer) query(q *Query) {
-	w.with(q.With, q.Recursive)
+	w.with(q.With, q.Recursive, q.Aliases...)
 	// The dialects disagree on what a bare union's last clauses apply to.
 	_, isUnion := q.Body.(*Union)
 	_, isQuery := q.Body.(*Query)
@@ -39,6 +39,16 @@ func (w *printer) query(q *Query) {
 	w.queryBody(q.Body)
 	w.writeIf(enclosed, ")")
 	writeList(w, w.gap(2)+"ORDER BY ", q.OrderBy, (*printer).orderItem, "")
+	w.writeIf(q.Interpolate != nil, " INTERPOLATE")
+	writeList(w, " (", q.Interpolate, func(w *printer, item Interpolation) {
+		w.name(item.Column)
+		w.clause(" AS ", item.Expr)
+	}, ")")
+	if by := q.LimitBy; by != nil {
+		w.clause(w.gap(1)+"LIMIT ", by.Limit)
+		w.clause(" OFFSET ", by.Offset)
+		w.exprs(" BY ", by.Keys, "")
+	}
 	if !q.WithTies {
 		w.clause(w.gap(1)+"LIMIT ", q.Limit)
 	}
@@ -49,9 +59,12 @@ func (w *printer) query(q *Query) {
 	w.settings(q.Settings)
 }
 
-func (w *printer) with(queries []CTE, recursive bool) {
-	w.writeIf(queries != nil, "WITH ")
+func (w *printer) with(queries []CTE, recursive bool, aliases ...*Aliased) {
+	w.writeIf(len(queries)+len(aliases) > 0, "WITH ")
 	w.writeIf(recursive, "RECURSIVE ")
+	writeList(w, "", aliases, (*printer).aliased, "")
+	w.writeIf(aliases != nil && queries != nil, ",")
+	w.writeIf(aliases != nil, " ")
 	writeList(w, "", queries, (*printer).cte, " ")
 }
 
@@ -65,10 +78,21 @@ func (w *printer) cte(cte CTE) {
 }
 
 func (w *printer) orderItem(item OrderItem) {
-	w.expr(item.Expr)
+	if star, ok := item.Expr.(*Star); ok && star.Table == "" {
+		w.write("ALL")
+	} else {
+		w.expr(item.Expr)
+	}
 	w.writeIf(item.Descending, " DESC")
 	w.writeIf(item.Nulls == NullsFirst, " NULLS FIRST")
 	w.writeIf(item.Nulls == NullsLast, " NULLS LAST")
+	if f := item.Fill; f != nil {
+		w.write(" WITH FILL")
+		w.clause(" FROM ", f.From)
+		w.clause(" TO ", f.To)
+		w.clause(" STEP ", f.Step)
+		w.clause(" STALENESS ", f.Staleness)
+	}
 }
 
 func (w *printer) queryBody(body QueryBody) {
@@ -84,7 +108,7 @@ func (w *printer) queryBody(body QueryBody) {
 			w.writeIf(i > 0, w.gap(0)+[...]string{UnionOp: "UNION ", IntersectOp: "INTERSECT ", ExceptOp: "EXCEPT "}[body.Op])
 			w.writeIf(i > 0 && !body.All && body.Op == ExceptOp, "DISTINCT ") // The dialects disagree on a bare one.
 			w.writeIf(i > 0 && body.All, "ALL ")
-			if _, isSelect := branch.Body.(*Select); isSelect && branch.With == nil && !branch.hasTail() {
+			if _, isSelect := branch.Body.(*Select); isSelect && !branch.hasWith() && !branch.hasTail() {
 				w.query(branch)
 			} else {
 				w.subquery("", branch)
@@ -108,6 +132,7 @@ func (w *printer) selectBody(s *Select) {
 	}
 	w.clause(w.gap(2)+"WHERE ", s.Where)
 	w.writeIf(s.GroupBy != nil, w.gap(2)+"GROUP BY ")
+	w.writeIf(s.GroupByAll, w.gap(2)+"GROUP BY ALL")
 	w.writeIf(s.GroupDistinct, "DISTINCT ")
 	w.exprs("", s.GroupBy, "")
 	w.clause(w.gap(1)+"HAVING ", s.Having)
@@ -115,6 +140,7 @@ func (w *printer) selectBody(s *Select) {
 		w.write(QuoteName(named.Name), " AS ")
 		w.window(named.Window)
 	}, "")
+	w.clause(w.gap(0)+"QUALIFY ", s.Qualify)
 }
 
 func (w *printer) selectItem(item SelectItem) {
@@ -135,7 +161,10 @@ func (w *printer) table(table TableExpr) {
 		w.tableName(t.TableName)
 		w.alias(t.Alias)
 		w.writeIf(t.Final, " FINAL")
-		if s := t.Sample; s != nil {
+		if s := t.Sample; s != nil && s.Method == "" {
+			w.clause(" SAMPLE ", s.Size)
+			w.clause(" OFFSET ", s.Offset)
+		} else if s != nil {
 			w.exprs(" TABLESAMPLE "+s.Method+" (", []Expr{s.Percent}, ")")
 			w.clause(" REPEATABLE (", s.Seed)
 			w.writeIf(s.Seed != nil, ")")
@@ -150,6 +179,8 @@ func (w *printer) table(table TableExpr) {
 		w.writeIf(t.Lateral, "LATERAL ")
 		w.subquery("", t.Query)
 		w.alias(t.Alias)
+	case *ArrayList:
+		writeList(w, "", t.Items, (*printer).selectItem, "")
 	case *Join:
 		w.join(t, false)
 	}
@@ -170,7 +201,11 @@ func (w *printer) join(j *Join, enclosed bool) {
 	w.writeIf(enclosed, "(")
 	w.table(j.Left)
 	w.writeIf(j.Natural, " NATURAL")
-	w.write([...]string{LeftJoin: " LEFT", RightJoin: " RIGHT", FullJoin: " FULL", CrossJoin: " CROSS"}[j.Kind], " JOIN ")
+	w.write([...]string{LeftJoin: " LEFT", RightJoin: " RIGHT", FullJoin: " FULL", CrossJoin: " CROSS"}[j.Kind])
+	_, ofArrays := j.Right.(*ArrayList)
+	w.writeIf(ofArrays, " ARRAY")
+	w.writeIf(j.Strictness != AllMatches, " "+strings.ToUpper(strictnesses[j.Strictness]))
+	w.write(" JOIN ")
 	if nested, ok := j.Right.(*Join); ok {
 		w.join(nested, true)
 	} else {

@@ -13,7 +13,7 @@ const maxGroupingSets = 4096
 // *GroupingSet. Keys and sets may repeat, even under GroupDistinct: only a
 // binder can tell which are equal.
 func (s *Select) GroupingSets() ([][]Expr, error) {
-	if !slices.ContainsFunc(s.GroupBy, func(e Expr) bool { _, ok := e.(*GroupingSet); return ok }) {
+	if !s.hasGroupingSet() {
 		return nil, nil
 	}
 	count := 1
@@ -34,6 +34,10 @@ func (s *Select) GroupingSets() ([][]Expr, error) {
 		product = next
 	}
 	return product, nil
+}
+
+func (s *Select) hasGroupingSet() bool {
+	return slices.ContainsFunc(s.GroupBy, func(e Expr) bool { _, ok := e.(*GroupingSet); return ok })
 }
 
 // countSets is exact up to maxGroupingSets, and cannot overflow.

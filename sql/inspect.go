@@ -7,7 +7,7 @@ func Inspect(node Node, visit func(Node) bool) { inspector(visit).node(node) }
 type inspector func(Node) bool
 
 func (visit inspector) node(node Node) {
-	if node == nil || !visit(node) {
+	if ref, ok := node.(*ColumnRef); ok && ref.Local || node == nil || !visit(node) {
 		return
 	}
 	switch n := node.(type) {
@@ -23,6 +23,15 @@ func (visit inspector) node(node Node) {
 		visit.window(n.Over)
 	case *NamedArg:
 		visit.exprs(n.Expr)
+	case *Lambda:
+		visit.exprs(n.Body)
+	case *Aliased:
+		visit.exprs(n.Expr)
+	case *Star:
+		for _, t := range n.Transforms {
+			visit.aliases(t.Replace)
+			visit.exprs(t.Apply)
+		}
 	case *Grouping:
 		visit.exprs(n.Args...)
 	case *GroupingSet:
@@ -66,8 +75,16 @@ func (visit inspector) node(node Node) {
 		for _, cte := range n.With {
 			visit.node(cte.Query)
 		}
+		visit.aliases(n.Aliases)
 		visit.node(n.Body)
 		visit.order(n.OrderBy)
+		for _, item := range n.Interpolate {
+			visit.exprs(item.Expr)
+		}
+		if by := n.LimitBy; by != nil {
+			visit.exprs(by.Limit, by.Offset)
+			visit.exprs(by.Keys...)
+		}
 		visit.exprs(n.Limit, n.Offset)
 	case *Select:
 		visit.exprs(n.DistinctOn...)
@@ -77,7 +94,7 @@ func (visit inspector) node(node Node) {
 		visit.node(n.From)
 		visit.exprs(n.Where)
 		visit.exprs(n.GroupBy...)
-		visit.exprs(n.Having)
+		visit.exprs(n.Having, n.Qualify)
 		for _, named := range n.Windows {
 			visit.window(named.Window)
 		}
@@ -97,10 +114,14 @@ func (visit inspector) node(node Node) {
 		}
 	case *TableRef:
 		if n.Sample != nil {
-			visit.exprs(n.Sample.Percent, n.Sample.Seed)
+			visit.exprs(n.Sample.Percent, n.Sample.Seed, n.Sample.Size, n.Sample.Offset)
 		}
 	case *DerivedTable:
 		visit.node(n.Query)
+	case *ArrayList:
+		for _, item := range n.Items {
+			visit.exprs(item.Expr)
+		}
 	case *Join:
 		visit.node(n.Left)
 		visit.node(n.Right)
@@ -120,9 +141,18 @@ func (visit inspector) exprs(exprs ...Expr) {
 	}
 }
 
+func (visit inspector) aliases(aliases []*Aliased) {
+	for _, alias := range aliases {
+		visit.node(alias)
+	}
+}
+
 func (visit inspector) order(items []OrderItem) {
 	for _, item := range items {
 		visit.exprs(item.Expr)
+		if f := item.Fill; f != nil {
+			visit.exprs(f.From, f.To, f.Step, f.Staleness)
+		}
 	}
 }
 

@@ -27,8 +27,11 @@ func (p *parser) call(at Pos, schema string) Expr {
 		}
 		p.expect(")")
 	}
-	p.refusePhrase("ignore", "nulls")
-	p.refusePhrase("respect", "nulls")
+	if p.acceptPhrase("ignore", "nulls") {
+		c.Nulls = IgnoreNulls
+	} else if p.acceptPhrase("respect", "nulls") {
+		c.Nulls = RespectNulls
+	}
 	if p.acceptPhrase("filter", "(") {
 		p.expect("where")
 		c.Filter = p.expr()
@@ -68,6 +71,10 @@ func (p *parser) arguments(c *Call) {
 	case p.is(")"):
 	case p.accept("*"):
 		c.Star = true
+	case takesLambda(c.Name) && p.atLambda():
+		for c.Args = []Expr{p.lambda()}; p.accept(","); {
+			c.Args = append(c.Args, p.listItem())
+		}
 	default:
 		c.Distinct = p.distinct()
 		for more := true; more; more = !c.Variadic && p.accept(",") {
@@ -157,8 +164,12 @@ func specialForm(word string) func(*parser, Pos) Expr {
 }
 
 func (p *parser) arrayOfQuery(at Pos) Expr {
-	if !p.atQuery() && !p.is("(") {
-		fail(at, sqlerr.Unsupported("array() of values").WithHint("Write ARRAY[...]."))
+	ahead := *p
+	for open := 0; open < MaxDepth && ahead.accept("("); {
+		open++
+	}
+	if !ahead.atQuery() {
+		return &Array{Pos: at, Items: p.optionalItems(), Bare: true}
 	}
 	return &Array{Pos: at, Query: p.query()}
 }

@@ -58,8 +58,16 @@ func (p *parser) infixPrecedence() precedence {
 		return precAnd
 	case "is", "isnull", "notnull":
 		return precIs
-	case "between", "in", "like", "ilike":
+	case "between", "like", "ilike":
 		return precMatch
+	case "in":
+		if p.peek(1).key != "partition" { // which ends the condition of a mutation
+			return precMatch
+		}
+	case "":
+		if p.atElement() {
+			return precPostfix
+		}
 	case "similar":
 		if p.peek(1).key == "to" {
 			return precMatch
@@ -160,9 +168,6 @@ func (p *parser) exprAbove(floor precedence) Expr {
 	for prec := p.infixPrecedence(); prec > floor; prec = p.infixPrecedence() {
 		e = p.infix(e, prec)
 		p.deepen()
-	}
-	if p.tok.kind == decimalToken && p.tok.text[0] == '.' {
-		refuse(p.pos(), "access to a tuple's element")
 	}
 	p.leave(outer)
 	return e
@@ -407,11 +412,24 @@ func (p *parser) appendPattern(args ...Expr) []Expr {
 }
 
 func (p *parser) in(in *In) Expr {
-	if p.tok.isName() || p.is("[") {
-		refuse(p.pos(), "IN with no parentheses")
+	if !p.is("(") {
+		if at := p.pos(); p.lexer.dialect == Postgres && p.tok.kind != stringToken && !p.tok.isName() && !p.isAny("[", "{") {
+			p.unexpected(`"("`)
+		} else if in.List, in.Bare = []Expr{p.exprAbove(precSign)}, true; !isBareSet(in.List[0]) {
+			malformed(at, "this operand of IN must be in parentheses")
+		}
+		return in
 	}
 	in.List, in.Query = p.listOrQuery()
 	return in
+}
+
+func isBareSet(e Expr) bool {
+	switch e.(type) {
+	case *Literal, *ColumnRef, *Array, *Call, *Cast, *Placeholder:
+		return true
+	}
+	return false
 }
 
 // listOrQuery reads parentheses that hold expressions or a query. In
@@ -434,12 +452,20 @@ func (p *parser) listOrQuery() ([]Expr, *Query) {
 }
 
 // listItem reads an expression between parentheses.
-func (p *parser) listItem() Expr {
-	e := p.expr()
-	if p.is("as") {
-		refuse(p.pos(), "an alias inside an expression")
+func (p *parser) listItem() Expr { return p.maybeAliased(p.expr()) }
+
+func (p *parser) maybeAliased(e Expr) Expr {
+	if !p.is("as") {
+		return e
 	}
-	return e
+	p.deepen()
+	return p.aliased(e)
+}
+
+// aliased reads the AS and the name after e.
+func (p *parser) aliased(e Expr) *Aliased {
+	p.expect("as")
+	return &Aliased{Pos: Pos(e.Position()), Expr: e, Name: p.label().Name}
 }
 
 func (p *parser) parenthesizedExpr() Expr {

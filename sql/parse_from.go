@@ -1,6 +1,11 @@
 package sql
 
-import "github.com/pgch/pgch/sqlerr"
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/sqlerr"
+)
 
 func (p *parser) from() TableExpr {
 	outer := p.enter()
@@ -34,9 +39,10 @@ func (p *parser) join(left TableExpr) TableExpr {
 	j := &Join{Pos: p.pos(), Left: left}
 	p.accept("global")
 	j.Natural = p.accept("natural")
-	p.strictness()
+	p.strictness(j)
+	sided := p.isAny("inner", "left", "right", "full")
 	switch {
-	case !j.Natural && p.accept("cross"):
+	case !j.Natural && j.Strictness == AllMatches && p.accept("cross"):
 		j.Kind = CrossJoin
 	case p.accept("left"):
 		j.Kind = LeftJoin
@@ -47,12 +53,28 @@ func (p *parser) join(left TableExpr) TableExpr {
 	default:
 		p.accept("inner")
 	}
-	p.strictness()
-	if j.Kind != InnerJoin && j.Kind != CrossJoin {
+	if at := p.pos(); j.Kind <= LeftJoin && j.Strictness == AllMatches && !j.Natural && p.acceptPhrase("array", "join") {
+		j.Right = &ArrayList{Pos: at, Items: list(p, (*parser).joinedArray)}
+		return j
+	}
+	outer := j.Kind != InnerJoin && j.Kind != CrossJoin
+	if outer && p.accept("outer") {
+		outer = false
+	}
+	if j.Kind != CrossJoin && j.Strictness == AllMatches {
+		p.strictness(j)
+	}
+	if outer {
 		p.accept("outer")
 	}
 	p.expect("join")
-	if j.Kind == CrossJoin || j.Natural {
+	if !sided && (j.Strictness == Semi || j.Strictness == Anti) {
+		j.Kind = LeftJoin
+	}
+	if allowed := strictKinds[j.Strictness]; allowed != nil && (j.Natural || !slices.Contains(allowed, j.Kind)) {
+		refuse(j.Pos, "this kind of "+strings.ToUpper(strictnesses[j.Strictness])+" JOIN")
+	}
+	if j.Kind == CrossJoin || j.Natural || j.Strictness == Paste {
 		j.Right = p.table()
 		return j
 	}
@@ -73,10 +95,24 @@ func (p *parser) join(left TableExpr) TableExpr {
 	return j
 }
 
-// strictness reads the word that says how many matches a join keeps. ALL is the usual join.
-func (p *parser) strictness() {
-	p.refuseAny("a join with ", "any", "semi", "anti", "asof", "array", "paste")
-	p.accept("all")
+var (
+	strictnesses = [...]string{AllMatches: "all", AnyMatch: "any", Semi: "semi", Anti: "anti", AsOf: "asof", Paste: "paste"}
+	strictKinds  = [...][]JoinKind{
+		AnyMatch: {InnerJoin, LeftJoin, RightJoin}, Semi: {LeftJoin, RightJoin}, Anti: {LeftJoin, RightJoin},
+		AsOf: {InnerJoin, LeftJoin}, Paste: {InnerJoin},
+	}
+)
+
+// strictness reads the word that says which matches a join keeps, if it is there.
+func (p *parser) strictness(j *Join) {
+	if i := slices.Index(strictnesses[:], p.tok.key); i >= 0 {
+		j.Strictness = Strictness(i)
+		p.advance()
+	}
+}
+
+func (p *parser) joinedArray() SelectItem {
+	return SelectItem{Expr: p.expr(), Alias: p.aliasName()}
 }
 
 func (p *parser) table() TableExpr {
@@ -94,6 +130,9 @@ func (p *parser) table() TableExpr {
 			malformed(at, "LATERAL must be followed by a query or a function")
 		}
 		return table
+	case p.isPhrase("view", "(", "select"), p.isPhrase("view", "(", "with"):
+		p.advance()
+		return p.parenthesizedTable()
 	case p.acceptPhrase("rows", "from"):
 		r := &RowsFrom{Pos: at, Functions: parenthesized(p, (*parser).listedFunction)}
 		r.Ordinality, r.Alias = p.acceptPhrase("with", "ordinality"), p.tableAlias()
@@ -113,8 +152,9 @@ func (p *parser) table() TableExpr {
 	ref.Final = p.accept("final")
 	ref.Alias = p.tableAlias()
 	ref.Final = ref.Final || p.accept("final")
-	p.refuseAny("", "sample")
-	if p.accept("tablesample") {
+	if at := p.pos(); p.accept("sample") {
+		ref.Sample = &Sample{Pos: at, Size: p.expr(), Offset: p.exprAfter("offset")}
+	} else if p.accept("tablesample") {
 		ref.Sample = p.sample()
 	}
 	return ref

@@ -14,7 +14,7 @@ func (p *parser) primary() Expr {
 	if literal := p.literal(); literal != nil {
 		return literal
 	}
-	switch at := p.pos(); {
+	switch {
 	case p.tok.kind == paramToken:
 		return p.param()
 	case p.is("("):
@@ -22,9 +22,9 @@ func (p *parser) primary() Expr {
 	case p.is("case"):
 		return p.caseExpr()
 	case p.is("["):
-		fail(at, sqlerr.Unsupported("an array in bare brackets").WithHint("Write ARRAY[...]."))
+		return p.bareArray()
 	case p.is("{"):
-		refuse(at, "a value in braces")
+		return p.braces()
 	case !p.tok.isName():
 		p.unexpected("an expression")
 	}
@@ -154,6 +154,37 @@ func (p *parser) array(at Pos) Expr {
 	p.expect("]")
 	p.leave(outer)
 	return a
+}
+
+func (p *parser) bareArray() Expr {
+	a := &Array{Pos: p.pos(), Bare: true}
+	p.expect("[")
+	for more := true; more && !p.is("]"); more = p.accept(",") {
+		a.Items = append(a.Items, p.listItem())
+	}
+	p.expect("]")
+	return a
+}
+
+// braces reads {name:Type} or a map.
+func (p *parser) braces() Expr {
+	at := p.pos()
+	p.expect("{")
+	if p.tok.isName() && p.peek(1).key == ":" {
+		placeholder := &Placeholder{Pos: at, Name: p.name().Name}
+		p.advance()
+		placeholder.Type = p.typeName()
+		p.expect("}")
+		return placeholder
+	}
+	var args []Expr
+	for more := !p.is("}"); more; more = p.accept(",") {
+		key := p.expr()
+		p.expect(":")
+		args = append(args, key, p.expr())
+	}
+	p.expect("}")
+	return call(at, "map", args...)
 }
 
 func (p *parser) typedLiteral() Expr {

@@ -2,13 +2,22 @@ package sql
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// postfix reads a cast, subscripts, a field or a collation.
+// atElement reports whether the token, which looks like a fraction, is the end of t.1.
+func (p *parser) atElement() bool { return p.tok.kind == decimalToken && p.tok.text[0] == '.' }
+
+// postfix reads a cast, subscripts, a field, a tuple's element or a collation.
 func (p *parser) postfix(left Expr) Expr {
 	switch at := p.pos(); {
+	case p.atElement():
+		if strings.Trim(p.tok.text[1:], "0123456789") != "" {
+			p.unexpected("")
+		}
+		return call(at, "tupleElement", left, p.newLiteral(at, Integer, p.take(decimalToken, "")[1:]))
 	case p.accept("::"):
 		return &Cast{Pos: at, Expr: left, Type: p.typeName()}
 	case p.accept("collate"):

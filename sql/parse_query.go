@@ -1,5 +1,11 @@
 package sql
 
+import (
+	"slices"
+
+	"github.com/pgch/pgch/sqlerr"
+)
+
 // atQuery reports whether a query with no parentheses around it comes next.
 func (p *parser) atQuery() bool {
 	return p.isAny("select", "with") || p.isPhrase("values", "(") || p.is("table") && p.peek(1).isBareAlias()
@@ -12,21 +18,22 @@ func (p *parser) query() *Query {
 	return q
 }
 
-// withClause is a WITH that has been read. It has no queries if it was absent.
+// withClause is a WITH that has been read. It is empty if it was absent.
 type withClause struct {
 	Pos
 	queries   []CTE
+	aliases   []*Aliased
 	recursive bool
 }
 
 func (with withClause) before(q *Query) *Query {
-	if with.queries == nil {
+	if with.queries == nil && with.aliases == nil {
 		return q
 	}
-	if q.With != nil {
+	if q.hasWith() {
 		q = &Query{Body: q}
 	}
-	q.Pos, q.With, q.Recursive = with.Pos, with.queries, with.recursive
+	q.Pos, q.With, q.Aliases, q.Recursive = with.Pos, with.queries, with.aliases, with.recursive
 	return q
 }
 
@@ -44,18 +51,21 @@ func (p *parser) with() withClause {
 		if with.recursive = p.is("recursive") && p.peek(1).isName(); with.recursive {
 			p.advance()
 		}
-		with.queries = list(p, (*parser).cte)
+		for more := true; more; more = p.accept(",") {
+			if p.atCTE() {
+				with.queries = append(with.queries, p.cte())
+			} else {
+				with.aliases = append(with.aliases, p.aliased(p.expr()))
+			}
+		}
+		if with.aliases != nil && p.isAny("update", "delete") {
+			refuse(with.Pos, "WITH expression AS name before UPDATE or DELETE")
+		}
 	}
 	return with
 }
 
 func (p *parser) cte() CTE {
-	if !p.atCTE() {
-		at := p.pos()
-		p.expr()
-		p.expect("as")
-		refuse(at, "WITH expression AS name")
-	}
 	name := p.name()
 	cte := CTE{Pos: name.Pos, Name: name.Name, Columns: p.columnList()}
 	p.expect("as")
@@ -166,7 +176,8 @@ func (p *parser) unions(last *Query, inParentheses bool) *Query {
 	}
 }
 
-func (q *Query) hasLimit() bool { return q.Limit != nil || q.Offset != nil }
+func (q *Query) hasWith() bool  { return q.With != nil || q.Aliases != nil }
+func (q *Query) hasLimit() bool { return q.Limit != nil || q.Offset != nil || q.LimitBy != nil }
 func (q *Query) hasTail() bool  { return q.OrderBy != nil || q.hasLimit() || q.Settings != nil }
 
 // withTail gives q the clauses of tail, in a new query around it if it has some already.
@@ -179,8 +190,9 @@ func (p *parser) withTail(q, tail *Query) *Query {
 		p.deepen()
 	}
 	if tail.OrderBy != nil {
-		q.OrderBy = tail.OrderBy
+		q.OrderBy, q.Interpolate = tail.OrderBy, tail.Interpolate
 	}
+	q.LimitBy = tail.LimitBy
 	q.Limit, q.Offset, q.Settings = tail.Limit, tail.Offset, tail.Settings
 	if q.WithTies = tail.WithTies; q.WithTies && q.OrderBy == nil {
 		malformed(Pos(q.Limit.Position()), "WITH TIES cannot be specified without ORDER BY clause")
@@ -190,7 +202,25 @@ func (p *parser) withTail(q, tail *Query) *Query {
 
 // tail reads the clauses from ORDER BY on.
 func (p *parser) tail(q *Query) {
-	q.OrderBy = p.orderBy()
+	p.resultOrder(q)
+	if p.limits(q); q.Limit != nil && !q.WithTies && p.accept("by") {
+		q.LimitBy = &LimitBy{Limit: q.Limit, Offset: q.Offset, Keys: list(p, (*parser).expr)}
+		q.Limit, q.Offset = nil, nil
+		p.limits(q)
+	}
+	q.WithTies = q.WithTies || q.Limit != nil && p.acceptPhrase("with", "ties")
+	if !p.acceptPhrase("for", "read", "only") && p.is("for") {
+		refuse(p.pos(), "locking rows with FOR UPDATE or FOR SHARE")
+	}
+	q.Settings = p.settings()
+	if p.is("format") {
+		fail(p.pos(), sqlerr.Unsupported("FORMAT").WithHint("The client formats rows. For CSV or TSV, write COPY (query) TO STDOUT."))
+	}
+	p.refusePhrase("into", "outfile")
+}
+
+// limits reads LIMIT and OFFSET, in either order.
+func (p *parser) limits(q *Query) {
 	limited := p.limit(q)
 	if q.Offset == nil && p.accept("offset") {
 		q.Offset = p.expr()
@@ -199,16 +229,6 @@ func (p *parser) tail(q *Query) {
 			p.limit(q)
 		}
 	}
-	if p.is("by") {
-		refuse(p.pos(), "LIMIT BY")
-	}
-	q.WithTies = q.WithTies || q.Limit != nil && p.acceptPhrase("with", "ties")
-	if !p.acceptPhrase("for", "read", "only") && p.is("for") {
-		refuse(p.pos(), "locking rows with FOR UPDATE or FOR SHARE")
-	}
-	q.Settings = p.settings()
-	p.refuseAny("", "format")
-	p.refusePhrase("into", "outfile")
 }
 
 // limit reads LIMIT or FETCH, and reports whether one was there.
@@ -245,12 +265,53 @@ func (p *parser) orderBy() []OrderItem {
 		return nil
 	}
 	p.expect("by")
-	p.refuseAny("ORDER BY ", "all")
 	return list(p, (*parser).orderItem)
 }
 
-func (p *parser) orderItem() OrderItem {
-	item := OrderItem{Expr: p.expr()}
+// resultOrder reads a query's ORDER BY, which may say more than a window's or an aggregate's.
+func (p *parser) resultOrder(q *Query) {
+	if !p.accept("order") {
+		return
+	}
+	p.expect("by")
+	if at := p.pos(); p.accept("all") {
+		q.OrderBy = []OrderItem{p.direction(&Star{Pos: at})}
+		return
+	}
+	q.OrderBy = list(p, func(p *parser) OrderItem {
+		item := p.direction(p.listItem())
+		item.Fill = p.fill()
+		return item
+	})
+	if !slices.ContainsFunc(q.OrderBy, func(item OrderItem) bool { return item.Fill != nil }) || !p.accept("interpolate") {
+		return
+	}
+	if q.Interpolate = []Interpolation{}; p.is("(") {
+		q.Interpolate = parenthesized(p, func(p *parser) Interpolation { return Interpolation{p.name(), p.exprAfter("as")} })
+	}
+}
+
+func (p *parser) fill() *Fill {
+	at := p.pos()
+	if !p.acceptPhrase("with", "fill") {
+		return nil
+	}
+	return &Fill{Pos: at, From: p.exprAfter("from"), To: p.exprAfter("to"), Step: p.exprAfter("step"), Staleness: p.exprAfter("staleness")}
+}
+
+// exprAfter reads a keyword and an expression, or returns nil if the keyword is not there.
+func (p *parser) exprAfter(key string) Expr {
+	if !p.accept(key) {
+		return nil
+	}
+	return p.expr()
+}
+
+func (p *parser) orderItem() OrderItem { return p.direction(p.expr()) }
+
+// direction reads what follows a sort key.
+func (p *parser) direction(key Expr) OrderItem {
+	item := OrderItem{Expr: key}
 	item.Descending = p.acceptAny("desc", "descending") || p.acceptPhrase("using", ">")
 	if !item.Descending && !p.acceptPhrase("using", "<") {
 		p.acceptAny("asc", "ascending")
@@ -261,7 +322,6 @@ func (p *parser) orderItem() OrderItem {
 		item.Nulls = NullsLast
 	}
 	p.refuseAny("ORDER BY with ", "using", "collate")
-	p.refusePhrase("with", "fill")
 	return item
 }
 

@@ -18,7 +18,10 @@ func (p *parser) selectBody() *Select {
 		p.intoDepth = 0
 	}
 	if s.Distinct || s.DistinctOn != nil || !p.atEmptyList() {
-		s.Items = list(p, (*parser).selectItem)
+		// ClickHouse allows a comma after the last item.
+		for more := true; more; more = p.accept(",") && (p.lexer.dialect == Postgres || !p.is("from")) {
+			s.Items = append(s.Items, p.selectItem())
+		}
 	}
 	p.refusePhrase("into", "outfile")
 	if at := p.pos(); p.accept("into") {
@@ -42,7 +45,9 @@ func (p *parser) selectBody() *Select {
 	if p.accept("window") {
 		s.Windows = list(p, (*parser).namedWindow)
 	}
-	p.refuseAny("", "qualify")
+	if p.accept("qualify") {
+		s.Qualify = p.expr()
+	}
 	return s
 }
 
@@ -54,14 +59,16 @@ func (p *parser) selectItem() SelectItem {
 	var item SelectItem
 	if at := p.pos(); p.accept("*") {
 		item.Expr = &Star{Pos: at}
+	} else if p.atColumns() {
+		p.advance()
+		item.Expr = &Star{Pos: at, Columns: p.columnSet()}
 	} else {
 		item.Expr = p.expr()
 	}
-	if _, ok := item.Expr.(*Star); ok {
-		p.refuseAny("* ", "replace", "apply")
-		if p.isPhrase("except", "(") && p.peek(2).isName() {
-			refuse(p.pos(), "* EXCEPT")
-		}
+	if star, ok := item.Expr.(*Star); ok {
+		outer := p.enter()
+		star.Transforms = p.transforms()
+		p.leave(outer)
 	} else if p.accept("as") || p.atBareAlias() {
 		item.Alias = p.label().Name
 	}
@@ -95,9 +102,30 @@ func (p *parser) where() Expr {
 
 func (p *parser) groupBy(s *Select) {
 	p.expect("by")
-	if p.is("all") && !p.operandFollows() {
-		refuse(p.pos(), "GROUP BY ALL")
+	if s.GroupByAll = p.is("all") && !p.operandFollows(); s.GroupByAll {
+		p.advance()
+	} else {
+		p.groupingKeys(s)
 	}
+	if at, rollup := p.pos(), p.isPhrase("with", "rollup"); rollup || p.isPhrase("with", "cube") {
+		if s.GroupByAll || s.hasGroupingSet() {
+			refuse(at, "WITH ROLLUP or WITH CUBE after anything but a list of keys")
+		}
+		p.advance()
+		p.advance()
+		g := &GroupingSet{Pos: at, Kind: Cube, Items: s.GroupBy}
+		if rollup {
+			g.Kind = Rollup
+		}
+		s.GroupBy = []Expr{checkedCube(g)}
+	}
+	if p.isPhrase("with", "totals") {
+		fail(p.pos(), sqlerr.Unsupported("WITH TOTALS").
+			WithHint("PostgreSQL's protocol has no place for a row of totals. GROUP BY GROUPING SETS ((keys), ()) adds one to the result."))
+	}
+}
+
+func (p *parser) groupingKeys(s *Select) {
 	s.GroupDistinct = p.distinct()
 	for _, item := range list(p, (*parser).groupingItem) {
 		if row, ok := item.(*Row); ok && row.Items == nil {
@@ -105,13 +133,9 @@ func (p *parser) groupBy(s *Select) {
 		}
 		s.GroupBy = appendFlat(s.GroupBy, item)
 	}
-	for _, modifier := range []string{"rollup", "cube", "totals"} {
-		p.refusePhrase("with", modifier)
-	}
 }
 
 func (p *parser) groupingItem() Expr {
-	const maxCube = 12
 	g := &GroupingSet{Pos: p.pos()}
 	switch {
 	case p.acceptPhrase("(", ")"):
@@ -126,10 +150,16 @@ func (p *parser) groupingItem() Expr {
 	case p.isPhrase("cube", "("):
 		g.Kind = Cube
 	default:
-		return p.expr()
+		return p.listItem()
 	}
 	p.advance()
-	if g.Items = parenthesized(p, (*parser).expr); g.Kind == Cube && len(g.Items) > maxCube {
+	g.Items = parenthesized(p, (*parser).expr)
+	return checkedCube(g)
+}
+
+func checkedCube(g *GroupingSet) *GroupingSet {
+	const maxCube = 12
+	if g.Kind == Cube && len(g.Items) > maxCube {
 		fail(g.Pos, sqlerr.New(sqlerr.TooManyColumns, "CUBE is limited to %d elements", maxCube))
 	}
 	return g

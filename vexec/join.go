@@ -111,7 +111,7 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 		return nil
 	case Mark, Exists:
 		return emit(op.markRows(w, b, keys.Cols))
-	case Anti, ProbeOuter, FullOuter, Single:
+	case Anti, ProbeOuter, FullOuter, Single, First:
 		kernel.InRange(w.hasMatch, w.hasMatch, 0, 0)
 	}
 	w.positions = column.Resize(w.positions, b.Len)
@@ -125,8 +125,12 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 func (op *joinOp) pairUp(r *run, w *joinWorker, b *column.Batch, groups []uint32, emit func(*column.Batch) error) error {
 	w.positions = column.Resize(w.positions, b.Len)
 	found := kernel.Select(w.positions, w.hasMatch)
-	if w.residual != nil || op.Kind == Single {
+	if w.residual != nil || op.Kind == Single || op.Kind == First {
 		clear(w.hasMatch)
+	}
+	if op.Nearest != nil || op.Kind == First && w.residual == nil {
+		op.pairOnce(w, b, groups, found)
+		return op.flushPairs(w, b, emit)
 	}
 	if op.table.unique {
 		w.probeRows, w.buildRows = append(w.probeRows[:0], found...), column.Resize(w.buildRows, len(found))
@@ -169,7 +173,9 @@ func (op *joinOp) flushPairs(w *joinWorker, b *column.Batch, emit func(*column.B
 		}
 		probeRows, buildRows = probeRows[:len(passed)], buildRows[:len(passed)]
 	}
-	if w.residual != nil || op.Kind == Single {
+	if op.Kind == First {
+		probeRows, buildRows = w.firstPairs(probeRows, buildRows)
+	} else if w.residual != nil || op.Kind == Single {
 		for _, row := range probeRows {
 			if op.Kind == Single && w.hasMatch[row] != 0 {
 				return ErrSeveralRows
@@ -208,7 +214,7 @@ func (op *joinOp) column(w *joinWorker, col int, b *column.Batch, probeRows, bui
 		dst.Gather(op.table.rows.Cols[buildCol], buildRows)
 	case probeRows == nil:
 		dst.MakeConst(column.ConstNull(op.ProbeTypes[col]), 0, rows)
-	case rows == b.Len && (op.table.unique || buildRows == nil): // each row once, in order
+	case rows == b.Len && (op.table.unique || op.Kind == First || buildRows == nil): // each row once, in order
 		return b.Cols[col]
 	default:
 		dst.Gather(b.Cols[col], probeRows)
@@ -243,6 +249,9 @@ func (n *Join) buildColumns() []expr.Expr {
 	read := n.Outputs
 	if n.Residual != nil {
 		read = slices.Concat(read, expr.Columns(n.Residual))
+	}
+	if n.Nearest != nil {
+		read = append(slices.Clip(read), len(n.ProbeTypes)+n.Nearest.Build)
 	}
 	var exprs []expr.Expr
 	for i, t := range n.BuildTypes {

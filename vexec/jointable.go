@@ -29,6 +29,9 @@ type joinTable struct {
 	keysOnly bool
 	// keptFor is the recursion for all of whose rounds the table stays the same.
 	keptFor *buffer
+	// lasting lets a table, once built, serve later runs too.
+	lasting, built bool
+	order          ordering
 }
 
 func newJoinTable(n *Join) *joinTable {
@@ -37,28 +40,35 @@ func newJoinTable(n *Join) *joinTable {
 		types[i] = t.WithNullable(len(n.NullsMatch) > 0 && n.NullsMatch[i])
 	}
 	schema := newKeySchema(types)
+	rows, order := n.Build, anyOrder
+	if n.Nearest != nil {
+		rows = &Sort{Input: rows, Keys: []SortKey{n.Nearest.order()}, Limit: NoLimit}
+	} else if n.Kind == First {
+		order = storedOrder
+	}
 	return &joinTable{
-		input:   (&Project{Input: n.Build, Exprs: n.buildColumns()}).compile(),
+		lasting: n.Lasting, order: order,
+		input:   (&Project{Input: rows, Exprs: n.buildColumns()}).compile(),
 		columns: len(n.BuildTypes), schema: schema, coder: newKeyCoder(schema),
 		keysOnly: n.Kind >= Semi && n.Residual == nil,
 	}
 }
 
 func (t *joinTable) release() {
-	if t.keptFor == nil {
+	if t.keptFor == nil && !t.built {
 		t.rows = nil
 	}
 }
 
-// ready builds the table, unless an earlier round of the same recursion has.
+// ready builds the table, unless an earlier run, or an earlier round of the same recursion, has.
 func (t *joinTable) ready(r *run) error {
-	if t.keptFor != nil && t.keptFor == r.recursion {
+	if t.built || t.keptFor != nil && t.keptFor == r.recursion {
 		return nil
 	}
 	reads := r.bufferReads
 	err := t.build(r)
 	if t.keptFor = nil; err == nil && r.bufferReads == reads {
-		t.keptFor = r.recursion
+		t.keptFor, t.built = r.recursion, t.lasting
 	}
 	return err
 }
@@ -67,7 +77,7 @@ func (t *joinTable) build(r *run) (err error) {
 	t.schema.reset(r.workers)
 	t.coder.reset()
 	t.hasNullKey = false
-	if t.rows, err = collect(r, t.input, anyOrder); err != nil || t.rows == nil {
+	if t.rows, err = collect(r, t.input, t.order); err != nil || t.rows == nil {
 		t.index.reset(t.schema.words, 0)
 		return err
 	}

@@ -106,6 +106,7 @@ const (
 	BuildOuter          // also build rows with no match
 	FullOuter
 	Single // as ProbeOuter, but a second match for a probe row is an error
+	First  // as ProbeOuter, with only the first match of each probe row
 	Semi   // probe rows with a match, once each
 	Anti   // probe rows with no match
 	// Mark outputs every probe row once, and one more column: the value of
@@ -131,6 +132,19 @@ type Join struct {
 	// column, and that of Exists, follows Outputs.
 	Residual expr.Expr
 	Outputs  []int
+	// Nearest, on a First join, says which match comes first. Without it, that is
+	// the first that Build outputs.
+	Nearest *Nearest
+	// Lasting keeps the hash table from one run of a Program to the next. Whoever
+	// runs it compiles anew once the build side's tables change.
+	Lasting bool
+}
+
+// Nearest matches a probe row with the closest build row for which Relation holds
+// between column Probe of the one and column Build of the other.
+type Nearest struct {
+	Probe, Build int
+	Relation     fn.Relation
 }
 
 // SortKey orders rows by a column.
@@ -155,6 +169,29 @@ type Sort struct {
 type Limit struct {
 	Input         Node
 	Offset, Limit int64
+}
+
+// Fill outputs its input, which is sorted by Prefix and then Keys, with a row for
+// each value that the keys skip among rows of one prefix. The other columns of such
+// a row hold their types' defaults.
+type Fill struct {
+	Input  Node
+	Types  []*column.Type
+	Prefix []int
+	Keys   []FillKey
+	// Interpolate has for each column nil, or its value in an added row, computed
+	// from the row before. It applies from a prefix's first input row on.
+	Interpolate []expr.Expr
+}
+
+// FillKey is a sort key whose values run from From, or else its first value, to
+// just before To, or else its last value.
+type FillKey struct {
+	SortKey
+	From, To *column.Vector
+	// Next computes the value after that in column 0. Stale, unless nil, computes
+	// from an input row's value the first that is too far from it to be added.
+	Next, Stale expr.Expr
 }
 
 // Expand outputs, for each input row, the rows of some set-returning calls side
