@@ -19,6 +19,7 @@ import (
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/table"
 )
 
@@ -44,6 +45,7 @@ const DefaultMaxConnections = 1000
 type Engine struct {
 	store     *table.Store
 	writer    *mv.Writer
+	scheduler *schedule.Scheduler
 	zone      *time.Location
 	defaults  *settings
 	logger    *slog.Logger
@@ -78,11 +80,16 @@ func Open(options Options) (*Engine, error) {
 	if err := dropSchemas(e.store, catalog.IsTemporary); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}
+	e.scheduler = schedule.New(e.store, e.refreshOnSchedule, logger)
+	e.scheduler.Reload()
 	return e, nil
 }
 
 // Close stops background work and closes the files. All sessions must be closed first.
-func (e *Engine) Close() error { return e.store.Close() }
+func (e *Engine) Close() error {
+	e.scheduler.Close()
+	return e.store.Close()
+}
 
 // Version returns the version of pgch, as the Go toolchain recorded it in this program.
 func Version() string {

@@ -173,7 +173,7 @@ func (x *execution) dispatch() (string, error) {
 	case *sql.Query:
 		return x.query(tree)
 	case *sql.Explain:
-		return "EXPLAIN", x.explain(tree)
+		return "EXPLAIN", x.explainQuery(tree)
 	case *sql.Insert:
 		return x.insert(tree)
 	case *sql.Update:

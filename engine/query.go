@@ -9,8 +9,6 @@ import (
 	"github.com/pgch/pgch/vexec"
 )
 
-var explainFields = []column.Field{{Name: "QUERY PLAN", Type: column.TypeString}}
-
 // adopt applies a query's SETTINGS to the statement, and returns the query without them.
 func (x *execution) adopt(q *sql.Query) (*sql.Query, error) {
 	if len(q.Settings) == 0 {
@@ -34,12 +32,7 @@ func (x *execution) plan(q *sql.Query) (*planner.Plan, error) {
 }
 
 func (x *execution) run(plan vexec.Node, emit func(*column.Batch) error) error {
-	x.snapshot()
-	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads, Meter: &x.process.Meter}
-	if x.env.Configures {
-		env.Workers = 1
-	}
-	return vexec.Compile(plan).Run(x.ctx, env, emit)
+	return vexec.Compile(plan).Run(x.ctx, x.runEnv(), emit)
 }
 
 func (x *execution) query(q *sql.Query) (string, error) {
@@ -94,13 +87,4 @@ func (x *execution) sendText(fields []column.Field, columns ...[]string) error {
 		b.Cols = append(b.Cols, &column.Vector{Type: column.TypeString, Len: b.Len, Strings: values})
 	}
 	return x.client.Rows(b)
-}
-
-func (x *execution) explain(st *sql.Explain) error {
-	x.planning.Run = nil // EXPLAIN runs nothing, not even a subquery
-	plan, err := x.plan(st.Query)
-	if err != nil {
-		return err
-	}
-	return x.sendText(explainFields, plan.Explain())
 }

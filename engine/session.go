@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -58,6 +59,8 @@ type Session struct {
 	temporary temporary
 	// values is kept from the last INSERT ... VALUES, since the next is usually like it.
 	values *valuesReader
+	// scheduled is set in a session that exists to refresh a view.
+	scheduled *schedule.Run
 }
 
 // NewSession starts a session for a user who has logged in. params are the

@@ -141,7 +141,7 @@ func (x *execution) describe() ([]column.Field, error) {
 		return fieldsOf(x.planKill(tree))
 	case *sql.Explain:
 		_, err := x.plan(tree.Query)
-		return explainFields, err
+		return explainResult(tree), err
 	case *sql.Show:
 		fields, _, err := x.shown(tree)
 		return fields, err

@@ -15,6 +15,8 @@ func (x *execution) systemCommand(st *sql.System) error {
 		return err
 	}
 	switch st.Command {
+	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.StopViews, sql.StartViews:
+		return x.controlViews(st)
 	case sql.ReloadDictionary, sql.ReloadDictionaries:
 		return x.reloadDictionaries(st.Name)
 	}

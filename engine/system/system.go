@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
@@ -23,7 +25,9 @@ const (
 
 // Source is what a statement's system tables describe.
 type Source struct {
-	Snapshot *table.Snapshot
+	Writer    *mv.Writer
+	Scheduler *schedule.Scheduler
+	Snapshot  *table.Snapshot
 	// Names resolves as the session does, in the snapshot's catalog.
 	Names      catalog.Resolver
 	Store      *table.Store
