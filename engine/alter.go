@@ -81,8 +81,7 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 		if free, err := x.claim(found.Schema, action.To.Name, false); !free {
 			return err
 		}
-		d.move(found.Schema, action.To.Name)
-		return x.apply(d.change())
+		return x.rename(d, found.Schema, action.To.Name)
 	case *sql.SetOwner:
 		return x.checkOwner(action.Role)
 	case *sql.SetSchema:

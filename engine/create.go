@@ -54,6 +54,9 @@ func (x *execution) createTable(st *sql.CreateTable, tag *string) error {
 		return err
 	}
 	x.close()
+	if err := x.checkUncalled(old, nil); err != nil {
+		return err
+	}
 	doomed := newRemoval(x.definitions())
 	doomed.add(old)
 	return x.passNames(map[catalog.ID]catalog.ID{old: def.ID}, catalog.Change{Drop: doomed.ids})

@@ -23,6 +23,8 @@ func (x *execution) runDDL(tree sql.Statement) (string, error) {
 		tag, run = "CREATE VIEW", func() error { return x.createView(st) }
 	case *sql.CreateMaterializedView:
 		tag, run = "CREATE MATERIALIZED VIEW", func() error { return x.createMaterializedView(st, &tag) }
+	case *sql.CreateDictionary:
+		tag, run = "CREATE DICTIONARY", func() error { return x.createDictionary(st) }
 	case *sql.Refresh:
 		tag, run = "REFRESH MATERIALIZED VIEW", func() error { return x.refresh(st) }
 	case *sql.CreateSchema:

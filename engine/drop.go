@@ -47,6 +47,11 @@ func (x *execution) drop(st *sql.Drop) error {
 	if err := x.settle(doomed, st.Cascade || st.Database); err != nil {
 		return err
 	}
+	for _, id := range doomed.ids {
+		if err := x.checkUncalled(id, doomed.listed); err != nil {
+			return err
+		}
+	}
 	return x.apply(catalog.Change{Drop: doomed.ids})
 }
 

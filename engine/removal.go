@@ -142,6 +142,8 @@ func kindOf(cat *catalog.Snapshot, found catalog.Found) sql.ObjectKind {
 		return sql.IndexObject
 	case view == nil:
 		return sql.TableObject
+	case view.Dictionary != nil:
+		return sql.DictionaryObject
 	case view.Kind == catalog.Plain:
 		return sql.ViewObject
 	}

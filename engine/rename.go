@@ -49,7 +49,17 @@ func (x *execution) renameTable(pair sql.NamePair) error {
 	if err := x.checkMove(d, schema); err != nil {
 		return err
 	}
-	d.move(schema, pair.To.Name)
+	return x.rename(d, schema, pair.To.Name)
+}
+
+// rename gives a relation a name that is free. Definitions call a dictionary by its name, so that must not be in use.
+func (x *execution) rename(d draft, schema, name string) error {
+	if d.view != nil {
+		if err := x.checkUncalled(d.view.ID, nil); err != nil {
+			return err
+		}
+	}
+	d.move(schema, name)
 	return x.apply(d.change())
 }
 
@@ -91,8 +101,7 @@ func (x *execution) setSchema(d draft, to sql.Name) error {
 	if err := x.checkMove(d, schema.Name); err != nil {
 		return err
 	}
-	d.move(schema.Name, name)
-	return x.apply(d.change())
+	return x.rename(d, schema.Name, name)
 }
 
 func (x *execution) exchange(pair sql.NamePair) error {
@@ -100,6 +109,11 @@ func (x *execution) exchange(pair sql.NamePair) error {
 	idB, b, errB := x.findDraft(pair.To)
 	if err := cmp.Or(errA, errB); err != nil || idA == idB {
 		return err
+	}
+	if cat := x.definitions(); kindOf(cat, catalog.Found{ID: idA}) != kindOf(cat, catalog.Found{ID: idB}) {
+		if err := cmp.Or(x.checkUncalled(idA, nil), x.checkUncalled(idB, nil)); err != nil {
+			return err
+		}
 	}
 	schemaA, nameA := a.name()
 	schemaB, nameB := b.name()
