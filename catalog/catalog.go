@@ -66,6 +66,8 @@ type Column struct {
 	Computed Computed `json:",omitempty"`
 	// TTL is SQL for the instant from which a row shows the column's default.
 	TTL string `json:",omitempty"`
+	// TTLSettings are those of TTL, where they are not the table's.
+	TTLSettings Settings `json:",omitzero"`
 	// Settings are those of Default, where they are not the table's.
 	Settings Settings `json:",omitzero"`
 	// Postgres marks a column declared with one of PostgreSQL's types. If it is left

@@ -38,7 +38,7 @@ func (x *execution) copyColumns(def, model *catalog.Table, like sql.LikeClause) 
 	for i := range columns {
 		c := &columns[i]
 		c.Added, c.Settings = nil, settingsIn(def, model.DefaultSettings(c))
-		if c.TTL = ""; !like.Defaults && c.Computed == "" {
+		if c.TTL, c.TTLSettings = "", (catalog.Settings{}); !like.Defaults && c.Computed == "" {
 			c.Default = ""
 		}
 		if !like.Comments {
@@ -149,7 +149,7 @@ func (x *execution) defineAs(def, model *catalog.Table, storage sql.Storage) err
 // copyDerived gives a table the column TTLs, skip indexes and projections of a model whose columns it has.
 func (x *execution) copyDerived(def, model *catalog.Table) {
 	for i, c := range model.Columns {
-		def.Columns[i].TTL = c.TTL
+		def.Columns[i].TTL, def.Columns[i].TTLSettings = c.TTL, settingsIn(def, cmp.Or(c.TTLSettings, model.Settings))
 	}
 	for _, index := range model.SkipIndexes {
 		index.ID = x.engine.store.NewID()

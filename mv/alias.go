@@ -115,20 +115,6 @@ func errCircularDefault(c *catalog.Column) error {
 	return sqlerr.New(sqlerr.InvalidObjectDefinition, "the default of column %q depends on itself", c.Name)
 }
 
-// Reads returns the positions of the columns that an expression of a table's
-// definition needs, with ALIAS columns replaced by those that they read.
-func Reads(caller *fn.Env, def *catalog.Table, text string, settings catalog.Settings) ([]int, error) {
-	env, err := storedEnv(caller, settings)
-	if err != nil {
-		return nil, err
-	}
-	scalar, err := bindStored(env, def, text, nil)
-	if err != nil {
-		return nil, err
-	}
-	return expr.Columns(scalar.Expr), nil
-}
-
 // HasAliases reports whether a table has an ALIAS column.
 func HasAliases(def *catalog.Table) bool {
 	return slices.ContainsFunc(def.Columns, func(c catalog.Column) bool { return c.Computed == catalog.Alias })

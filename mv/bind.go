@@ -70,3 +70,12 @@ func Keys(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error) {
 	n := len(def.OrderBy)
 	return keys[:n:n], keys[n:], nil
 }
+
+// sampleKey binds the SAMPLE BY of a table that has one.
+func sampleKey(caller *fn.Env, def *catalog.Table) (planner.Scalar, error) {
+	env, err := storedEnv(caller, def.Settings)
+	if err != nil {
+		return planner.Scalar{}, err
+	}
+	return bindStored(env, def, def.SampleBy, nil)
+}
