@@ -1,6 +1,11 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+	"time"
+
+	"github.com/pgch/pgch/sql"
+)
 
 // ViewKind says how a view gets its rows.
 type ViewKind string
@@ -29,9 +34,13 @@ type View struct {
 	// Reads are all the tables and views that the query names.
 	Reads   []ID
 	Comment string `json:",omitempty"`
+	// Detached keeps a view out of sight, and a materialized one from running.
+	Detached bool `json:",omitempty"`
 
 	// Outputs are the columns of a plain or exact view.
 	Outputs []Column `json:",omitempty"`
+	// Dictionary is set on a plain view that is one.
+	Dictionary *Dictionary `json:",omitempty"`
 	// Indexes and Unpopulated, which is WITH NO DATA, are for an exact view.
 	Indexes     []Index `json:",omitempty"`
 	Unpopulated bool    `json:",omitempty"`
@@ -41,7 +50,46 @@ type View struct {
 	Target  ID   `json:",omitempty"`
 	// Columns are the IDs of the target's columns that the query's outputs fill.
 	Columns []uint32 `json:",omitempty"`
+	// Populated says that a trigger view began with the rows that its sources had.
+	Populated bool `json:",omitempty"`
+	// Schedule is a refreshable view's.
+	Schedule *Schedule `json:",omitempty"`
 }
+
+// Schedule says when a refreshable view runs its query.
+type Schedule struct {
+	Kind                      sql.ScheduleKind
+	Period, Offset, Randomize sql.Span `json:",omitzero"`
+	// DependsOn are the refreshable views whose refreshes come first.
+	DependsOn []ID           `json:",omitempty"`
+	Options   []TableSetting `json:",omitempty"` // as declared
+	// Append adds each result to the target, in place of replacing its rows.
+	Append bool `json:",omitempty"`
+	// Since is set if the view was created empty, and is when.
+	Since time.Time `json:",omitzero"`
+}
+
+// firedBy returns the tables whose inserts run the view now.
+func (v *View) firedBy() []ID {
+	if v.Detached {
+		return nil
+	}
+	return v.Sources
+}
+
+// Needs returns what the view reads, fills or waits for.
+func (v *View) Needs() []ID {
+	switch v.Kind {
+	case Trigger:
+		return slices.Concat(v.Reads, v.Sources, []ID{v.Target})
+	case Refreshable:
+		return slices.Concat(v.Reads, v.Schedule.DependsOn, []ID{v.Target})
+	}
+	return v.Reads
+}
+
+// HasTarget reports whether reading the view reads a table that it fills.
+func (v *View) HasTarget() bool { return v.Target != 0 }
 
 // Binding is a name in a view's query, and the relation that it found when the
 // view was created. So a view follows renames, and its "*" gains no columns.

@@ -15,6 +15,7 @@ type savepoint struct {
 	storage            *table.Savepoint
 	settings, onCommit *settings
 	readOnly           bool
+	backfills          int
 }
 
 func (s *Session) setSavepoint(name string) error {
@@ -26,7 +27,7 @@ func (s *Session) setSavepoint(name string) error {
 			WithHint("RELEASE those that are no longer needed.")
 	}
 	s.openTxn()
-	s.savepoints = append(s.savepoints, savepoint{name, s.txn.Savepoint(), s.settings, s.onCommit, s.readOnly})
+	s.savepoints = append(s.savepoints, savepoint{name, s.txn.Savepoint(), s.settings, s.onCommit, s.readOnly, len(s.backfills)})
 	return nil
 }
 
@@ -69,5 +70,6 @@ func (s *Session) rollbackToSavepoint(name string) error {
 
 func (s *Session) undoTo(sp *savepoint) {
 	s.txn.RollbackTo(sp.storage)
+	s.endBackfills(sp.backfills)
 	s.settings, s.onCommit, s.readOnly = sp.settings, sp.onCommit, sp.readOnly
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
@@ -23,6 +24,10 @@ type transaction struct {
 	// onCommit leaves out what SET LOCAL has changed.
 	onCommit, onRollback *settings
 	savepoints           []savepoint
+	// backfills follow other transactions' inserts until this one ends.
+	backfills []*mv.Backfill
+	// refreshed says that the scheduler must hear of the commit.
+	refreshed bool
 }
 
 type status uint8
@@ -104,7 +109,7 @@ func (s *Session) commitWrites(ctx context.Context) error {
 	if err := s.serial.protect(s.txn); err != nil {
 		return err
 	}
-	return s.txn.Commit(ctx)
+	return s.commitWithViews(ctx)
 }
 
 func (s *Session) rollback() {
@@ -113,6 +118,7 @@ func (s *Session) rollback() {
 }
 
 func (s *Session) dropWrites() {
+	s.endBackfills(0)
 	if s.txn != nil {
 		s.txn.Rollback()
 		s.txn = nil
@@ -124,6 +130,7 @@ func (s *Session) end(after *settings, committed bool) {
 		s.settings = after
 	}
 	s.endPortals(committed)
+	s.endBackfills(0)
 	s.transaction = transaction{}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
@@ -16,13 +17,29 @@ import (
 // rules that the view implies, which is target itself if that changes nothing.
 func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planner.TriggerPlan, target *catalog.Table) (*catalog.Table, error) {
 	view.Sources, view.Target = ids(plan.Sources), target.ID
-	if path := pathTo(cat, target.ID, view.Sources, make(map[catalog.ID]bool)); path != nil {
-		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "materialized view %q would feed its own source", view.Name).
+	if err := CheckAcyclic(cat, view); err != nil {
+		return nil, err
+	}
+	positions, err := connect(env, view, plan.Fields, target)
+	if err != nil {
+		return nil, err
+	}
+	return withRules(target, plan, positions)
+}
+
+// CheckAcyclic makes sure that a trigger view's rows cannot come back to its sources.
+func CheckAcyclic(cat *catalog.Snapshot, view *catalog.View) error {
+	if path := pathTo(cat, view.Target, view.Sources, make(map[catalog.ID]bool)); path != nil {
+		return sqlerr.New(sqlerr.InvalidObjectDefinition, "materialized view %q would feed its own source", view.Name).
 			WithDetail("Its rows would go round through %q.", path)
 	}
+	return nil
+}
 
-	var positions []int
-	for _, output := range plan.Fields {
+// connect sends each of a view's outputs to the target's column of that name, and returns their positions.
+func connect(env *fn.Env, view *catalog.View, outputs []column.Field, target *catalog.Table) (positions []int, _ error) {
+	view.Target, view.Columns = target.ID, nil
+	for _, output := range outputs {
 		position, err := target.Position(output.Name)
 		if err != nil {
 			missing := sqlerr.From(err)
@@ -36,10 +53,7 @@ func Define(cat *catalog.Snapshot, env *fn.Env, view *catalog.View, plan *planne
 		}
 		positions, view.Columns = append(positions, position), append(view.Columns, target.Columns[position].ID)
 	}
-	if err := checkFilling(env, plan, target, positions); err != nil {
-		return nil, err
-	}
-	return withRules(target, plan, positions)
+	return positions, checkFilling(env, outputs, target, positions)
 }
 
 // CheckTrigger makes sure that a view still works, and has the same sources, after a change to what it needs.
@@ -60,11 +74,11 @@ func CheckTrigger(snapshot *table.Snapshot, caller *fn.Env, view *catalog.View) 
 	if !slices.Equal(ids(plan.Sources), view.Sources) {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "other tables would feed it")
 	}
-	return checkFilling(env, plan, cat.Table(view.Target), cat.Positions(view.ID))
+	return checkFilling(env, plan.Fields, cat.Table(view.Target), cat.Positions(view.ID))
 }
 
-// checkFilling makes sure that a plan's outputs, at some positions, make whole rows of a table.
-func checkFilling(env *fn.Env, plan *planner.TriggerPlan, target *catalog.Table, positions []int) error {
+// checkFilling makes sure that a query's outputs, at some positions, make whole rows of a table.
+func checkFilling(env *fn.Env, outputs []column.Field, target *catalog.Table, positions []int) error {
 	for position, c := range target.Columns {
 		if c.Postgres && !c.Type.Nullable && c.Default == "" && c.Identity == nil && !slices.Contains(positions, position) {
 			return sqlerr.New(sqlerr.NotNullViolation, "the view leaves out column %q of %q, which is NOT NULL and has no default", c.Name, target.Name)
@@ -73,7 +87,7 @@ func checkFilling(env *fn.Env, plan *planner.TriggerPlan, target *catalog.Table,
 	if err := CheckGenerated(target, positions...); err != nil {
 		return err
 	}
-	_, err := NewFiller(env, target, viewInputs(plan, positions))
+	_, err := NewFiller(env, target, viewInputs(outputs, positions))
 	return err
 }
 

@@ -24,19 +24,19 @@ func (s *stage) canGroup(rows partials) bool {
 	if rows != nil && (len(s.def.Checks) > 0 || hasIdentity(s.def) || !mergesBy(s.def, rows)) {
 		return false
 	}
-	for _, t := range s.triggers {
-		if !t.reusable() || t.plan.Shape == planner.PerBlock {
-			return false
-		}
-		if rows == nil && t.plan.Shape == planner.PerRow {
-			if !t.target.canGroup(nil) {
-				return false
-			}
-		} else if output := t.partials(rows, s.def); output == nil || !t.target.canGroup(output) {
-			return false
-		}
+	return !slices.ContainsFunc(s.triggers, func(t *trigger) bool { return !t.reusable() || !t.canGroup(rows, s.def) })
+}
+
+// canGroup is the same for one view of a table.
+func (t *trigger) canGroup(rows partials, source *catalog.Table) bool {
+	switch {
+	case t.plan.Shape == planner.PerBlock:
+		return false
+	case rows == nil && t.plan.Shape == planner.PerRow:
+		return t.target.canGroup(nil)
 	}
-	return true
+	output := t.partials(rows, source)
+	return output != nil && t.target.canGroup(output)
 }
 
 // mergesBy reports whether the table's merges combine rows as they were combined already.
@@ -53,7 +53,7 @@ func mergesBy(def *catalog.Table, rows partials) bool {
 		if keyed[i] {
 			rule = catalog.RuleKey
 		}
-		if rule == catalog.NoRule || rows[i] != rule && rows[i] != ruleBlank {
+		if rule == catalog.NoRule || rule.IsFunction() || rows[i] != rule && rows[i] != ruleBlank {
 			return false
 		}
 	}

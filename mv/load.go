@@ -29,6 +29,10 @@ type LoadOptions struct {
 	Silent bool
 	// Keep holds on to the whole rows for Kept.
 	Keep bool
+
+	// replayed, if set, is the only view to run, over rows that are stored already and come with these columns.
+	replayed catalog.ID
+	columns  []int
 }
 
 // Load inserts a stream of rows, working on several blocks at once. They keep
@@ -59,7 +63,11 @@ type loadWorker struct {
 
 // Load starts a bulk insert. It fails at once if the inputs cannot fill the table.
 func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
-	filler, err := w.NewFiller(options.Env, options.Table, options.Inputs)
+	err := w.replayMissed(statement{ctx: ctx, caller: options.Env, txn: options.Txn, snapshot: options.Snapshot})
+	var filler *Filler
+	if err == nil && options.replayed == 0 {
+		filler, err = w.NewFiller(options.Env, options.Table, options.Inputs)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +137,7 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 type turn struct{ after, done chan struct{} }
 
 func (l *Load) nextTurn() (t turn) {
-	if hasIdentity(l.Table) {
+	if hasIdentity(l.Table) && l.replayed == 0 {
 		t = turn{l.filled, make(chan struct{})}
 		l.filled = t.done
 	}
@@ -158,6 +166,12 @@ func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error),
 	if err != nil || given.Len == 0 {
 		return nil, err
 	}
+	if l.replayed != 0 {
+		if err := l.ready(worker); err != nil {
+			return nil, err
+		}
+		return given, worker.pipeline.replay(l.replayed, widen(l.Table, l.columns, given), place)
+	}
 	if worker.filler == nil {
 		if worker.filler, err = l.writer.NewFiller(l.Env, l.Table, l.Inputs); err != nil {
 			return nil, err
@@ -169,15 +183,23 @@ func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error),
 		return nil, err
 	}
 	if l.Silent {
-		return block, l.Txn.Insert(l.Table, block, place)
+		return block, l.Txn.Place(l.Table, block, place)
 	}
-	if worker.pipeline == nil {
-		if worker.pipeline, err = l.writer.acquire(l.Snapshot.Catalog(), l.Table, l.Env); err != nil {
-			return nil, err
-		}
-		worker.pipeline.begin(statement{ctx: l.ctx, caller: l.Env, txn: l.Txn, snapshot: l.Snapshot})
+	if err := l.ready(worker); err != nil {
+		return nil, err
 	}
 	return block, worker.pipeline.insert(block, place)
+}
+
+// ready gives a worker its pipeline.
+func (l *Load) ready(worker *loadWorker) (err error) {
+	if worker.pipeline != nil {
+		return nil
+	}
+	if worker.pipeline, err = l.writer.acquire(l.Snapshot.Catalog(), l.Table, l.Env); err == nil {
+		worker.pipeline.begin(statement{ctx: l.ctx, caller: l.Env, txn: l.Txn, snapshot: l.Snapshot})
+	}
+	return err
 }
 
 // Kept returns, after Finish, the blocks of whole rows that Keep has held on to.

@@ -3,6 +3,8 @@ package mv
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -60,6 +62,9 @@ type trigger struct {
 	filler  *Filler
 	// stale says that the plan or the filler is not this statement's.
 	stale bool
+	// stamps are those of the plan's Lookups as the program's hash tables have them, or nil if they may not be kept.
+	stamps []table.Stamp
+	stats  *Stats
 
 	env     vexec.Env
 	output  collector
@@ -95,10 +100,10 @@ func (p *pipeline) addStage(id catalog.ID, stages map[catalog.ID]*stage) (*stage
 		if err != nil {
 			return nil, err
 		}
-		t := &trigger{pipeline: p, view: view, source: id, target: target}
+		t := &trigger{pipeline: p, view: view, source: id, target: target, stats: p.writer.Stats(view.ID)}
 		t.collect = t.add
 		if err := t.prepare(nil); err != nil {
-			return nil, t.blame(err)
+			return nil, blame(view, err)
 		}
 		s.triggers, p.triggers = append(s.triggers, t), append(p.triggers, t)
 	}
@@ -113,7 +118,36 @@ func (p *pipeline) begin(st statement) {
 		if t.env = (vexec.Env{Workers: 1}); st.snapshot != nil {
 			t.env.Storage = st.snapshot
 		}
+		if len(t.plan.Lookups) > 0 && t.plan.Reusable {
+			t.expireJoins(st.snapshot)
+		}
 	}
+}
+
+// expireJoins drops the hash tables that the program keeps, unless the tables that they came from are unchanged.
+func (t *trigger) expireJoins(snapshot *table.Snapshot) {
+	var stamps []table.Stamp
+	for _, id := range t.plan.Lookups {
+		stamp, ok := snapshot.Stamp(catalog.ID(id))
+		if stamps = append(stamps, stamp); !ok {
+			stamps = nil
+			break
+		}
+	}
+	if stamps == nil || !slices.Equal(stamps, t.stamps) {
+		t.program, t.stamps = vexec.Compile(t.plan.Root), stamps
+	}
+}
+
+// trigger returns one of the stage's views.
+func (s *stage) trigger(view catalog.ID) *trigger {
+	return s.triggers[slices.IndexFunc(s.triggers, func(t *trigger) bool { return t.view.ID == view })]
+}
+
+// replay runs one of the table's views over rows that are stored already.
+func (p *pipeline) replay(view catalog.ID, block *column.Batch, order uint64) error {
+	p.order, p.stretched = order, p.stretched || block.Len > column.BlockRows
+	return p.root.trigger(view).fire(block)
 }
 
 // insert stores whole rows in the table, and what the views make of them in their targets.
@@ -134,7 +168,7 @@ func (p *pipeline) push(s *stage, block *column.Batch) error {
 	}
 	for _, t := range s.triggers {
 		if err := t.fire(block); err != nil {
-			return t.blame(err)
+			return err
 		}
 	}
 	return nil
@@ -160,10 +194,7 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 			return err
 		}
 		t.program = vexec.Compile(t.plan.Root)
-		t.inputs = viewInputs(t.plan, positions)
-		for _, i := range extremes {
-			t.inputs[i].extreme = true
-		}
+		t.inputs = triggerInputs(t.plan, positions, extremes)
 		types := make([]*column.Type, len(t.inputs))
 		for i, input := range t.inputs {
 			types[i] = input.Type
@@ -174,18 +205,38 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 	return err
 }
 
-// viewInputs sends each output of a plan to its position in the target.
-func viewInputs(plan *planner.TriggerPlan, positions []int) []Input {
+// viewInputs sends each output of a query to its position in the target.
+func viewInputs(outputs []column.Field, positions []int) []Input {
 	inputs := make([]Input, len(positions))
 	for i, position := range positions {
-		inputs[i] = Input{Position: position, Type: plan.Fields[i].Type, parses: true, trusted: plan.Columns[i].Role == planner.State}
+		inputs[i] = Input{Position: position, Type: outputs[i].Type, parses: true}
+	}
+	return inputs
+}
+
+// triggerInputs is viewInputs for a plan that was made with some extremes.
+func triggerInputs(plan *planner.TriggerPlan, positions, extremes []int) []Input {
+	inputs := viewInputs(plan.Fields, positions)
+	for i := range inputs {
+		inputs[i].trusted, inputs[i].extreme = plan.Columns[i].Role == planner.State, slices.Contains(extremes, i)
 	}
 	return inputs
 }
 
 func (t *trigger) reusable() bool { return t.plan.Reusable && t.filler.Reusable() }
 
+// fire runs the view, and those below it, over a block.
 func (t *trigger) fire(block *column.Batch) error {
+	started := time.Now()
+	err := t.run(block)
+	if err != nil {
+		err = blame(t.view, err)
+	}
+	t.stats.ran(started, int64(block.Len), err)
+	return err
+}
+
+func (t *trigger) run(block *column.Batch) error {
 	ctx := t.pipeline.ctx
 	if t.stale {
 		err := t.prepare(func(subquery vexec.Node, emit func(*column.Batch) error) error {
@@ -216,6 +267,7 @@ func (t *trigger) flush() error {
 	if output.Len == 0 {
 		return nil
 	}
+	t.stats.RowsOut.Add(int64(output.Len))
 	block, err := t.filler.Fill(output)
 	if err == nil {
 		err = t.pipeline.push(t.target, block)
@@ -225,12 +277,12 @@ func (t *trigger) flush() error {
 }
 
 // blame names the view in an error. A row of its output has no number that would mean anything to the user.
-func (t *trigger) blame(err error) error {
+func blame(view *catalog.View, err error) error {
 	if row, ok := errors.AsType[*RowError](err); ok {
 		if row.Column == "" {
-			return t.blame(row.Err)
+			return blame(view, row.Err)
 		}
-		return unpositioned(row.Err).WithWhere("materialized view %q, column %s", t.view.Name, row.Column)
+		return unpositioned(row.Err).WithWhere("materialized view %q, column %s", view.Name, row.Column)
 	}
-	return unpositioned(err).WithWhere("materialized view %q", t.view.Name)
+	return unpositioned(err).WithWhere("materialized view %q", view.Name)
 }

@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // maxViewDepth bounds views that read views, since planning recurses through them.
@@ -21,6 +23,8 @@ type Relations struct {
 	Sizes *table.Snapshot
 	// Virtual finds a virtual table. It is nil under a trigger, which cannot read one.
 	Virtual func(schema, name string) (*planner.Relation, error)
+	// Dictionary returns the rows that a dictionary holds. It is nil under a trigger.
+	Dictionary func(*catalog.View) (*column.Batch, error)
 	// Unread says that the plan will not run, so that it may name a view WITH NO DATA.
 	Unread bool
 
@@ -28,7 +32,7 @@ type Relations struct {
 	within []*catalog.View
 }
 
-// Relation describes a table or trigger view of a snapshot.
+// Relation describes a table, or a view that has a target, of a snapshot.
 func Relation(snapshot *table.Snapshot, id catalog.ID) *planner.Relation {
 	return Relations{Catalog: snapshot.Catalog(), Sizes: snapshot}.describe(id)
 }
@@ -37,7 +41,14 @@ func Relation(snapshot *table.Snapshot, id catalog.ID) *planner.Relation {
 func (r Relations) describe(id catalog.ID) *planner.Relation {
 	columns := r.Catalog.Columns(id)
 	relation := &planner.Relation{ID: uint64(id), OID: id.OID(), Schema: r.Catalog.SchemaOf(id), Name: r.Catalog.Name(id), Fields: catalog.Fields(columns)}
-	if n := len(columns); n > 0 && int(columns[n-1].ID) != n {
+	var renumbered, computed bool
+	for i, c := range columns {
+		renumbered, computed = renumbered || int(c.ID) != i+1, computed || c.Computed != ""
+		if c.Computed == catalog.Ephemeral {
+			relation.Fields[i].Name = ""
+		}
+	}
+	if renumbered {
 		for _, c := range columns {
 			relation.Numbers = append(relation.Numbers, int16(c.ID))
 		}
@@ -46,11 +57,17 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 	if def == nil {
 		return relation
 	}
-	relation.From, relation.Rows, relation.CanFinal = vexec.Stored{Table: uint64(def.ID)}, r.Sizes.Rows(def.ID), def.Engine.MergesRows()
+	relation.From, relation.Rows, relation.CanFinal = vexec.Stored{Table: uint64(def.ID)}, r.Sizes.Rows(def.ID), def.Engine.HasFinal()
 	if r.Sizes.Catalog() == r.Catalog {
 		relation.Distinct = func(position int) int64 { return r.Sizes.Distinct(def.ID, position) }
 	}
-	if def.ID != id {
+	if HasAliases(def) {
+		relation.Aliases = func(env *fn.Env) (map[int]planner.Scalar, error) { return Aliases(env, def) }
+	}
+	if def.SampleBy != "" {
+		relation.SampleKey = func(env *fn.Env) (planner.Scalar, error) { return sampleKey(env, def) }
+	}
+	if def.ID != id || computed {
 		relation.Star = r.Catalog.Positions(id)
 	}
 	return relation
@@ -60,7 +77,16 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 	relation, view := r.describe(id), r.Catalog.View(id)
 	switch {
-	case view == nil || view.Kind == catalog.Trigger:
+	case view == nil || view.HasTarget():
+		return relation, nil
+	case view.Dictionary != nil && r.Dictionary == nil:
+		return nil, sqlerr.Unsupported("reading a dictionary as a table in a view that inserts feed").WithHint("Use dictGet.")
+	case view.Dictionary != nil:
+		rows, err := r.Dictionary(view)
+		if err != nil {
+			return nil, err
+		}
+		relation.From, relation.Rows = vexec.Values{Rows: rows}, int64(rows.Len)
 		return relation, nil
 	case view.Unpopulated && !r.Unread:
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.Name).
@@ -119,11 +145,15 @@ func (r boundRelations) Relation(schema, name string) (*planner.Relation, error)
 	}
 	columns, star := r.Catalog.Columns(b.ID), make([]int, 0, len(b.Columns))
 	for _, c := range b.Columns {
-		if position := catalog.PositionOf(columns, c.ID); position >= 0 {
-			relation.Fields[position].Name, star = c.Name, append(star, position)
+		position := catalog.PositionOf(columns, c.ID)
+		if position < 0 || columns[position].Computed == catalog.Ephemeral {
+			continue
+		}
+		if relation.Fields[position].Name = c.Name; columns[position].Computed == "" {
+			star = append(star, position)
 		}
 	}
-	if relation.Star == nil && len(star) < len(columns) {
+	if relation.Star == nil || r.Catalog.Table(b.ID) != nil {
 		relation.Star = star
 	}
 	return relation, nil

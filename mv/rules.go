@@ -75,7 +75,7 @@ func withRules(target *catalog.Table, plan *planner.TriggerPlan, positions []int
 			return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "the branches of the view feed column %q of %q with values that merge in different ways",
 				c.Name, target.Name).WithHint("Give each branch a column of its own.")
 		}
-		if rule == catalog.NoRule || rule == catalog.RuleState || keyed[position] || c.Type.Kind == column.State {
+		if rule == catalog.NoRule || rule == catalog.RuleState || keyed[position] || c.Type.Kind == column.State || c.Rule.IsFunction() {
 			continue
 		}
 		if c.Rule != catalog.NoRule && c.Rule != rule {

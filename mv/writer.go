@@ -9,6 +9,9 @@
 // There are three ways in. Insert adds one block to a transaction, on the
 // caller's goroutine. Load spreads many blocks over the cores. Commit stores one
 // block on its own, and lets concurrent callers share a run of the views and a sync.
+//
+// Populate and Rebuild run a view over the rows that its sources have already,
+// and Refresh runs a refreshable view, at the times that package schedule picks.
 package mv
 
 import (
@@ -37,6 +40,7 @@ type Writer struct {
 	compiled map[catalog.ID]*pipelines
 	// queues has an entry, perhaps empty, for each table whose group has a leader.
 	queues map[catalog.ID][]*request
+	stats  map[catalog.ID]*Stats
 }
 
 // pipelines are the idle pipelines of one table under one catalog.
@@ -50,7 +54,7 @@ type pipelines struct {
 
 // NewWriter returns a writer for store.
 func NewWriter(store *table.Store) *Writer {
-	return &Writer{store: store, queues: make(map[catalog.ID][]*request)}
+	return &Writer{store: store, queues: make(map[catalog.ID][]*request), stats: make(map[catalog.ID]*Stats)}
 }
 
 // Insert adds a non-empty block of whole rows, as a Filler makes them, to a
@@ -67,7 +71,14 @@ func (w *Writer) Insert(ctx context.Context, env *fn.Env, txn *table.Txn, def *c
 // open readies a pipeline for one block. Most views read no table, and are spared the snapshot.
 func (w *Writer) open(ctx context.Context, env *fn.Env, txn *table.Txn, def *catalog.Table) (*pipeline, error) {
 	st := statement{ctx: ctx, caller: env, txn: txn}
-	p, err := w.acquire(txn.Catalog(), def, env)
+	cat := txn.Catalog()
+	for txn.HasMissed() {
+		var err error
+		if cat, err = w.meetNewViews(ctx, env, txn); err != nil {
+			return nil, err
+		}
+	}
+	p, err := w.acquire(cat, def, env)
 	if err != nil {
 		return nil, err
 	}

@@ -265,6 +265,7 @@ func (c *conn) log(e *sqlerr.Error) {
 
 func (c *conn) notice(severity string, n *sqlerr.Error) {
 	c.out.send((*pgproto3.NoticeResponse)(report(severity, n, c.text)))
+	_ = c.out.flush() // a notice may report progress; a failure stays with the output
 }
 
 func (c *conn) reportSettings() {
