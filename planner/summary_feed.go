@@ -91,7 +91,7 @@ func feedsOf(top *aggregate, wanted func(table uint64) bool) (feeds []*feed) {
 
 // pairsRowsAlone reports whether what the join makes of a left row depends on no
 // other left row, and only on the join's expressions.
-func (j *join) pairsRowsAlone() bool { return j.kind <= existsJoin && j.guard == nil && !j.gate }
+func (j *join) pairsRowsAlone() bool { return j.guard == nil && j.nearest == nil && !j.gate }
 
 // inlineLocals fills in the rest of f. It returns false if rows cannot be grouped after all.
 func (f *feed) inlineLocals() (ok bool) {
