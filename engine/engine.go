@@ -70,7 +70,7 @@ func Open(options Options) (*Engine, error) {
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
-	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Summary: mv.Summary, Logger: logger}); err != nil {
+	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, Logger: logger}); err != nil {
 		return nil, err
 	}
 	e.writer = mv.NewWriter(e.store)

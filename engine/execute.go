@@ -138,7 +138,7 @@ func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *
 	} else if s.status != implicit {
 		x.env.StatementStart = time.Now()
 	}
-	x.planning = planner.Context{Catalog: x, Env: &x.env, Run: x.run}
+	x.planning = planner.Context{Catalog: x, Env: &x.env, Run: x.run, Summaries: usableSummaries{x}}
 	x.use(s.settings)
 	return x
 }
