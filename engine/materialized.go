@@ -99,7 +99,7 @@ func (x *execution) createWithoutTarget(schema string, st *sql.CreateMaterialize
 		}
 		*tag = countTag("SELECT ", rows)
 	}
-	return view, x.apply(draft{view: view}.change())
+	return view, x.createExact(view)
 }
 
 func hasStorage(s sql.Storage) bool {
