@@ -40,33 +40,66 @@ func ApplyLambda(env *fn.Env, function string, params []*Param, body Expr, args 
 	if err != nil {
 		return nil, err
 	}
-	l := &lambda{}
-	inputs := make([]Expr, len(params))
-	for i, param := range params {
-		inputs[i], l.names = param, append(l.names, param.Name)
+	c := closure{params: params}
+	l := &lambda{body: c.close(Fold(body), false)}
+	for _, param := range params {
+		l.names = append(l.names, param.Name)
 	}
-	l.body = Rewrite(Fold(body), func(e Expr) Expr {
-		switch e := e.(type) {
-		case *Call:
-			l.stability = max(l.stability, e.Func.Stability)
-			return e
-		case *Const, *Logic, *Case, *Coalesce, *In, *Fail:
-			return e
+	Walk(l.body, func(e Expr) bool {
+		if call, ok := e.(*Call); ok {
+			l.stability = max(l.stability, call.Func.Stability)
 		}
-		index := slices.IndexFunc(inputs, func(input Expr) bool { return Equal(input, e) })
-		if index < 0 {
-			index, inputs = len(inputs), append(inputs, e)
-		}
-		return &Column{Index: index, Of: e.Type()}
+		return true
 	})
-	all := slices.Concat(args, inputs[len(params):])
-	l.captures = len(all) - len(args)
+	all := slices.Concat(args, c.captured)
+	l.captures = len(c.captured)
 	described := describe(all)
 	bound, err := fn.ResolveLambda(env, function, l, described)
 	if err != nil {
 		return nil, err
 	}
 	return applyBound(env, bound, all, described)
+}
+
+// closure gathers what a lambda's body takes from outside.
+type closure struct {
+	params   []*Param
+	captured []Expr
+}
+
+func (c *closure) paramIndex(e Expr) int {
+	param, _ := e.(*Param)
+	return slices.Index(c.params, param)
+}
+
+// close returns e over a batch of the parameters and the captured values. A part that no
+// parameter affects is captured whole, and so computed once for a row, unless a condition guards it.
+func (c *closure) close(e Expr, guarded bool) Expr {
+	if index := c.paramIndex(e); index >= 0 {
+		return &Column{Index: index, Of: e.Type()}
+	}
+	if !contains(e, varies) {
+		return e
+	}
+	_, isCall := e.(*Call)
+	operands := slices.Clone(children(e))
+	if (isCall || len(operands) > 0) && (guarded || contains(e, c.differsByElement)) {
+		_, isIn := e.(*In)
+		for i, operand := range operands {
+			operands[i] = c.close(operand, guarded || !isCall && !isIn)
+		}
+		return withChildren(e, operands)
+	}
+	index := slices.IndexFunc(c.captured, func(other Expr) bool { return Equal(other, e) })
+	if index < 0 {
+		index, c.captured = len(c.captured), append(c.captured, e)
+	}
+	return &Column{Index: len(c.params) + index, Of: e.Type()}
+}
+
+func (c *closure) differsByElement(e Expr) bool {
+	_, isCall := e.(*Call)
+	return c.paramIndex(e) >= 0 || isCall && varies(e)
 }
 
 // lambda is a body over a batch of the parameters and then the captured values.

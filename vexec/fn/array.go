@@ -192,6 +192,9 @@ func bindArraySubscript(env *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := 1; i < len(types) && env.ClickHouse; i++ {
+		types[i] = column.TypeInt64
+	}
 	result := args[0].Type.Elem.WithNullable(args[0].Type.Elem.Nullable || !env.ClickHouse)
 	missing, fromEnd := column.DefaultCell(result), env.ClickHouse
 	return pushMembers(result, func(members *memberIndex) rowPusher {

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -90,10 +91,12 @@ func bindArrayConcat(env *Env, args []Arg) (*Call, error) {
 		name = "array_prepend"
 	}
 	f, _ := Lookup(name)
-	if call, err := f.Bind(env, args); call != nil || err != nil {
-		return call, err
+	call, err := f.Bind(env, args)
+	if call == nil {
+		return nil, cmp.Or[error](err, undefined("||", args))
 	}
-	return nil, undefined("||", args)
+	call.Result = call.Result.WithNullable(call.Result.Nullable && all(args, Arg.nullable))
+	return call, nil
 }
 
 // extendArray builds the call that adds an element to the argument at a position.

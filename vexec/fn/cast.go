@@ -30,9 +30,9 @@ func Cast(env *Env, from, to *column.Type, mode CastMode) (*Call, error) {
 	// ClickHouse's INSERT converts whatever its CAST does.
 	if !ok || least > mode && !(env.ClickHouse && mode == Assignment) {
 		if mode == Explicit {
-			return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", from.PGName(), to.PGName())
+			return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", shownName(from), shownName(to))
 		}
-		err := sqlerr.New(sqlerr.DatatypeMismatch, "a value of type %s cannot be used as %s", from.PGName(), to.PGName())
+		err := sqlerr.New(sqlerr.DatatypeMismatch, "a value of type %s cannot be used as %s", shownName(from), shownName(to))
 		if ok {
 			err = err.WithHint("You will need to rewrite or cast the expression.")
 		}

@@ -14,12 +14,8 @@ func containerConversion(from, to *column.Type) *conversion {
 		// One of PostgreSQL's arrays may have several dimensions.
 		nested := column.ListOf(from)
 		return via(map1(from, nested, column.Nest), to, Assignment)
-	case f == column.Record && t == column.Record && reordersFields(from, to):
-		order := make([]int, len(to.Fields))
-		for i, field := range to.Fields {
-			order[i] = fieldNamed(from, field.Name)
-		}
-		return via(pickFields(from, order), to, Implicit)
+	case f == column.Record && t == column.Record && matchesByName(from, to):
+		return via(fieldsByName(from, to), to, Assignment)
 	case f == t && len(from.Fields) == len(to.Fields):
 		return memberConversion(from, to)
 	case f == column.Map && t == column.Array:
@@ -28,7 +24,7 @@ func containerConversion(from, to *column.Type) *conversion {
 		return via(mapOfEntries(from), to, Assignment)
 	case f == column.Record && t == column.Map && isPair(from) && from.Fields[0].Type.Kind == column.Array && from.Fields[1].Type.Kind == column.Array:
 		p := newPipeline(new(Env), []Arg{{Type: from}})
-		call, _ := p.call(p.apply("mapFromArrays", p.field(p.input(0), 0), p.field(p.input(0), 1)))
+		call, _ := p.strictCall(p.apply("mapFromArrays", p.field(p.input(0), 0), p.field(p.input(0), 1)))
 		return via(call, to, Assignment)
 	}
 	return nil
@@ -36,11 +32,27 @@ func containerConversion(from, to *column.Type) *conversion {
 
 func isPair(t *column.Type) bool { return t.Kind == column.Record && len(t.Fields) == 2 }
 
-// reordersFields reports whether two tuples name the same fields in different orders. They are then matched by name.
-func reordersFields(from, to *column.Type) bool {
-	return (from.Declared || to.Declared) && len(from.Fields) == len(to.Fields) &&
-		!slices.ContainsFunc(to.Fields, func(f column.Field) bool { return fieldNamed(from, f.Name) < 0 }) &&
+// matchesByName reports whether two tuples have a field's name in common, but not all their names in one order.
+func matchesByName(from, to *column.Type) bool {
+	return to.Declared && from.HasFieldNames() && to.HasFieldNames() &&
+		slices.ContainsFunc(to.Fields, func(f column.Field) bool { return fieldNamed(from, f.Name) >= 0 }) &&
 		!slices.EqualFunc(from.Fields, to.Fields, func(f, g column.Field) bool { return f.Name == g.Name })
+}
+
+// fieldsByName returns the call that gives a tuple the names of to. A field that it lacks takes its default.
+func fieldsByName(from, to *column.Type) *Call {
+	p := newPipeline(new(Env), []Arg{{Type: from}})
+	fields, values := slices.Clone(to.Fields), make([]slot, len(to.Fields))
+	for i, field := range to.Fields {
+		if place := fieldNamed(from, field.Name); place >= 0 {
+			values[i] = p.field(p.input(0), place)
+		} else {
+			values[i] = p.add(constantCall(column.DefaultValue(field.Type)))
+		}
+		fields[i].Type = p.typeOf(values[i])
+	}
+	call, _ := p.strictCall(p.add(Row(fields), values...))
+	return call
 }
 
 // via returns the conversion that makes a first step and casts its result, or nil.

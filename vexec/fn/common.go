@@ -22,7 +22,7 @@ func CommonType(env *Env, args []Arg) (*column.Type, error) {
 		for _, arg := range typed[1:] {
 			next := commonOf(common, arg.Type)
 			if next == nil {
-				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "types %s and %s cannot be matched", common.PGName(), arg.Type.PGName())
+				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "types %s and %s cannot be matched", shownName(common), shownName(arg.Type))
 			}
 			common = next
 		}

@@ -199,12 +199,17 @@ func LambdaParams(name string, count int, args []Arg) ([]*column.Type, error) {
 func LambdaResult(name string, body Arg, args []Arg) (*column.Type, error) {
 	f, _ := Lookup(name)
 	if f.higherOrder.folds {
-		return settled(args[len(args)-1].Type), nil
+		accumulator := settled(args[len(args)-1].Type)
+		if mode, ok := leastMode(body.Type, accumulator); ok && mode == Implicit || body.Type.IsInteger() && accumulator.IsInteger() {
+			return accumulator, nil
+		}
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "the lambda of %s returns type %s, and its accumulator has type %s", name, body.Type, accumulator).
+			WithHint("Cast the first value of the accumulator.")
 	}
 	if t := f.higherOrder.valueType(memberType(body)); t != nil {
 		return t, nil
 	}
-	return nil, sqlerr.New(sqlerr.DatatypeMismatch, "the lambda of %s cannot return type %s", name, body.Type).WithHint("It is used as %s.", f.Signature)
+	return nil, sqlerr.New(sqlerr.DatatypeMismatch, "the lambda of %s cannot return type %s", name, memberType(body)).WithHint("It is used as %s.", f.Signature)
 }
 
 // ResolveLambda is Resolve for a lambda that LambdaResult has accepted. args end with the values that it captures.

@@ -17,7 +17,7 @@ func init() {
 	add("arrayAvg", "The mean of the elements, or 0 if there is none.", "[1, 2]", "1.5", asFloat,
 		foldingFloats(0, func(sum, x float64) float64 { return sum + x }, func(sum float64, n int) float64 { return sum / float64(n) }))
 	add("arrayProduct", "The product of the elements, or 0 if there is none.", "[2, 3]", "6", asFloat,
-		foldingFloats(1, func(product, x float64) float64 { return product * x }, func(product float64, _ int) float64 { return product }))
+		foldingFloats(1, func(product, x float64) float64 { return product * x }, func(product float64, _ int) float64 { return product + 0 }))
 	add("arrayCumSum", "The running sums.", "[1, 2, 3]", "{1,3,6}", asSummand, running{}.reduce)
 	add("arrayCumSumNonNegative", "The running sums, which stop at 0 on their way down.", "[1, -4, 3]", "{1,0,3}", asSummand, running{floored: true}.reduce)
 	add("arrayDifference", "Each element minus the one before it, and 0 for the first.", "[1, 4, 2]", "{0,3,-2}", asSubtrahend, running{differences: true}.reduce)

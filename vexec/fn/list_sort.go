@@ -71,7 +71,11 @@ func (s sorting) order(v *column.Vector) func(i, j int) int {
 }
 
 func (s sorting) reduce(container, _ *column.Type) (*column.Type, func() reducer) {
-	return writing(plainContainer(container), func() elementsWriter {
+	result := plainContainer(container)
+	if s.cuts {
+		result = column.ListOf(container.Elem.WithNullable(false))
+	}
+	return writing(result, func() elementsWriter {
 		var places []int
 		var members []string
 		var order func(i, j int) int

@@ -19,6 +19,12 @@ func init() {
 			Example: "mapValues(map('b', 1, 'a', 2))", Answer: "{1,2}", Bind: ofMap(func(t *column.Type) *Call { return mapColumn(t, 1) })},
 		Function{Name: "mapEntries", Signature: "mapEntries(map)", Description: "The entries, as an array of tuples with the fields keys and values.",
 			Example: "mapEntries(map('a', 1))", Answer: `{"(a,1)"}`, Bind: ofMap(mapEntries)})
+	overload("cardinality", func(env *Env, args []Arg) (*Call, error) {
+		if !all(args, isMap) {
+			return nil, nil
+		}
+		return bindLength(env, args)
+	})
 }
 
 func isMap(arg Arg) bool { return arg.Type.Kind == column.Map }

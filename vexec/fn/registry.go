@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -130,10 +131,18 @@ func (a Arg) known() bool { return a.Const != nil && !a.Const.IsNull(0) }
 // IsOperator reports whether a function's name is a symbol.
 func IsOperator(name string) bool { return strings.ContainsAny(name, "+-*/%^=<>|~&#@?") }
 
+// shownName names a type in an error: as PostgreSQL would, unless that would mislead.
+func shownName(t *column.Type) string {
+	if t.Kind == column.Map || t.Kind == column.Record && t.Declared || t.Kind == column.Array && t.Elem.Kind == column.Array {
+		return t.String()
+	}
+	return t.PGName()
+}
+
 func undefined(name string, args []Arg) *sqlerr.Error {
 	types := make([]string, len(args))
 	for i, arg := range args {
-		types[i] = arg.Type.PGName()
+		types[i] = shownName(arg.Type)
 	}
 	if IsOperator(name) && len(args) == 2 {
 		return sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s %s %s", types[0], name, types[1])

@@ -61,20 +61,6 @@ func fieldAt(t *column.Type, i int) *Call {
 	}), t)
 }
 
-// pickFields returns the call that makes a record of some fields of another.
-func pickFields(t *column.Type, places []int) *Call {
-	fields := make([]column.Field, len(places))
-	for i, place := range places {
-		fields[i] = t.Fields[place]
-	}
-	return writeValues(column.RecordOf(fields), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-		for _, place := range places {
-			dst = append(dst, column.Cells(args[0].Strings[row]).At(place)...)
-		}
-		return dst, nil
-	}), t)
-}
-
 func bindTupleElement(env *Env, args []Arg) (*Call, error) {
 	if len(args) < 2 || len(args) > 3 {
 		return nil, nil

@@ -1,6 +1,6 @@
 // Package exprtest builds expressions from text, for the tests of packages that
-// lie below the planner. It knows only columns, literals, calls, casts, AND, OR,
-// searched CASE and IN lists.
+// lie below the planner. It knows only columns, literals, calls, lambdas, casts,
+// AND, OR, searched CASE and IN lists.
 package exprtest
 
 import (
@@ -23,6 +23,8 @@ type Binder struct {
 	// functions cannot treat it as a constant. ClickHouse's intervals are spared,
 	// because the type of a sum depends on their value.
 	Spill bool
+
+	params []*expr.Param
 }
 
 // Bind parses and binds text.
@@ -43,6 +45,11 @@ func (b *Binder) bind(node sql.Expr) expr.Expr {
 	case nil:
 		return &expr.Const{Value: column.ConstNull(column.TypeUnknown)}
 	case *sql.ColumnRef:
+		for _, param := range slices.Backward(b.params) {
+			if param.Name == n.Name {
+				return param
+			}
+		}
 		return b.column(int(n.Name[0] - 'a'))
 	case *sql.Literal:
 		return b.literal(n)
@@ -53,8 +60,18 @@ func (b *Binder) bind(node sql.Expr) expr.Expr {
 			args := b.unify(b.each(n.Args))
 			return &expr.Coalesce{Args: args, Of: args[0].Type().WithNullable(true)}
 		}
+		if len(n.Args) > 0 {
+			if lambda, ok := n.Args[0].(*sql.Lambda); ok {
+				return b.higherOrder(n.Name, lambda, b.each(n.Args[1:]))
+			}
+		}
 		return must(expr.Apply(&b.Env, n.Name, b.each(n.Args)...))
+	case *sql.Row:
+		return must(expr.Apply(&b.Env, "row", b.each(n.Items)...))
 	case *sql.Array:
+		if n.Bare {
+			return must(expr.Apply(&b.Env, "arrayOf", b.each(n.Items)...))
+		}
 		return must(expr.Apply(&b.Env, "array", b.each(n.Items)...))
 	case *sql.Logic:
 		return &expr.Logic{Or: n.Or, Terms: b.unify(b.each(n.Args))}
@@ -82,6 +99,13 @@ func (b *Binder) bind(node sql.Expr) expr.Expr {
 	}
 	sqlerr.Raise(sqlerr.Unsupported("%T in a test", node))
 	return nil
+}
+
+func (b *Binder) higherOrder(name string, lambda *sql.Lambda, args []expr.Expr) expr.Expr {
+	outer, params := b.params, must(expr.LambdaParams(name, lambda.Params, args))
+	b.params = slices.Concat(outer, params)
+	defer func() { b.params = outer }()
+	return must(expr.ApplyLambda(&b.Env, name, params, b.bind(lambda.Body), args...))
 }
 
 func (b *Binder) column(index int) expr.Expr {
