@@ -6,17 +6,21 @@ import "encoding/binary"
 type Space byte
 
 const (
-	version  Space = 'V'
-	Counters Space = 'c'
-	Schemas  Space = 'n'
-	Tables   Space = 't'
-	Views    Space = 'v'
-	Roles    Space = 'r'
-	Parts    Space = 'p'
-	Masks    Space = 'm'
-	Drawn    Space = 'd'
-	Flushed  Space = 'f'
-	Log      Space = 'l'
+	version   Space = 'V'
+	Counters  Space = 'c'
+	Schemas   Space = 'n'
+	Tables    Space = 't'
+	Views     Space = 'v'
+	Roles     Space = 'r'
+	Parts     Space = 'p'
+	Masks     Space = 'm'
+	Sides     Space = 's'
+	Detached  Space = 'x'
+	Tokens    Space = 'k'
+	Drawn     Space = 'd'
+	Flushed   Space = 'f'
+	Refreshes Space = 'h'
+	Log       Space = 'l'
 )
 
 // Key is a key in some space.

@@ -11,8 +11,12 @@
 //	r name                a role
 //	p table file group    a part: where its rows are, its partition and size
 //	m table file group n  page n of the mask of a part's deleted rows
+//	s table file group id where the rows are that an index or summary derived from a part
+//	x table file group    a detached part, with its mask and the definition that it had
+//	k table number        a deduplication token
 //	d sequence            how many values of an identity column's sequence may have been drawn
 //	f table               the sequence number up to which the log's rows for the table are in parts
+//	h view                a view's last refresh
 //	l sequence            the rows, of any tables, that one commit logged, and the logged rows that it deleted
 //
 // Every write is an atomic, synced Batch. Pebble shows a batch to readers before
@@ -36,7 +40,7 @@ import (
 )
 
 // FormatVersion rises whenever an older build would misread what a newer one stores.
-const FormatVersion = 2
+const FormatVersion = 3
 
 const (
 	// pebbleFormat is named because Pebble upgrades a store for good to whatever it

@@ -39,8 +39,9 @@ func (w *Writer) writeChunk(col int, v *column.Vector) {
 	ix.pages = w.writePages(entries, ix.sorted, w.codecs[col])
 	info.indexOffset = w.offset()
 	info.indexSize, _ = w.writeFrame(appendIndex(w.e.payload[:0], &ix, v.Type.Class()), codec{}, 0)
+	info.rawBytes = w.e.rawBytes(v)
 	w.dir.chunks = append(w.dir.chunks, info)
-	w.info.RawBytes += w.e.rawBytes(v)
+	w.info.RawBytes += info.rawBytes
 }
 
 func (w *Writer) writeBlocks(v *column.Vector, firstCode uint32, how codec) []blockInfo {

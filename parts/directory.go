@@ -10,7 +10,7 @@ import (
 
 const (
 	// formatVersion changes whenever an older reader could not read the file.
-	formatVersion = 1
+	formatVersion = 2
 	magic         = "pgch"
 	trailerSize   = 16
 	// maxGroupRows leaves a code for every row of a group.
@@ -35,6 +35,8 @@ type chunkInfo struct {
 	indexSize   int
 	// continues is set if the chunk adds to the dictionary of the group before.
 	continues bool
+	// rawBytes is the size of the values before any encoding.
+	rawBytes int64
 }
 
 func appendDirectory(dst []byte, dir *directory) []byte {
@@ -47,6 +49,7 @@ func appendDirectory(dst []byte, dir *directory) []byte {
 		dst = appendCount(dst, rows)
 		for _, c := range dir.chunks[group*len(dir.columns):][:len(dir.columns)] {
 			dst = append(appendCount(appendCount(dst, c.indexOffset), c.indexSize), flag(c.continues))
+			dst = appendCount(dst, c.rawBytes)
 		}
 	}
 	return dst
@@ -66,7 +69,7 @@ func parseDirectory(in *cursor, end int64) (*directory, error) {
 		dir.rows[group] = in.count(maxGroupRows)
 		for range dir.columns {
 			offset := in.offset(end)
-			c := chunkInfo{offset, int(in.offset(end - offset)), in.byte() != 0}
+			c := chunkInfo{offset, int(in.offset(end - offset)), in.byte() != 0, in.offset(math.MaxInt64)}
 			in.require(group > 0 || !c.continues)
 			dir.chunks = append(dir.chunks, c)
 		}

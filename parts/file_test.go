@@ -107,7 +107,7 @@ func TestFailedReadIsReportedAndNotRemembered(t *testing.T) {
 func FuzzMetadata(f *testing.F) {
 	ix := &index{offsets: []int64{0}, blocks: []blockInfo{{size: 60}}, pages: []pageInfo{{size: 40, entries: 1, key: "k"}}}
 	f.Add(appendIndex(nil, ix, column.Strings))
-	f.Add(appendDirectory(nil, &directory{columns: []storedColumn{{id: 1}}, rows: []int{5}, chunks: []chunkInfo{{10, 20, false}}}))
+	f.Add(appendDirectory(nil, &directory{columns: []storedColumn{{id: 1}}, rows: []int{5}, chunks: []chunkInfo{{10, 20, false, 40}}}))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		const end = 100
 		for _, class := range []column.Class{column.Strings, column.Wides} {

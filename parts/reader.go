@@ -113,6 +113,27 @@ func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpen
 	return openers, nil
 }
 
+// Size returns the room that a column takes in count row groups from first on, and
+// would take without encoding. A column that the part lacks takes none.
+func (r *Reader) Size(id uint32, first, count int) (bytes, rawBytes int64, err error) {
+	c, err := r.load()
+	if err != nil {
+		return 0, 0, err
+	}
+	end := func(number int) int64 {
+		if number < 0 {
+			return 0
+		}
+		return c.chunks[number].indexOffset + int64(c.chunks[number].indexSize)
+	}
+	position, ok := c.byID[id]
+	for group := first; ok && group < min(first+count, len(c.rows)); group++ {
+		number := group*len(c.columns) + position
+		bytes, rawBytes = bytes+end(number)-end(number-1), rawBytes+c.chunks[number].rawBytes
+	}
+	return bytes, rawBytes, nil
+}
+
 // A chunk is one column of one row group.
 type chunk struct {
 	reader          *Reader

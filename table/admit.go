@@ -44,7 +44,7 @@ func (s *Store) admit(ctx context.Context, r *record) error {
 func (s *Store) mergeLag(added []*part) time.Duration {
 	crowding := slowParts
 	for i, p := range added {
-		if state := s.current.Load().tables[p.Table]; state != nil && (i == 0 || p.Table != added[i-1].Table) {
+		if state := s.current.Load().tables[p.Table]; state != nil && len(state.parts) > crowding && (i == 0 || p.Table != added[i-1].Table) {
 			crowding = max(crowding, state.crowding())
 		}
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -33,10 +34,13 @@ func (t *Txn) check(l *layout, r *record) error {
 		if err := checkWrite(w.def.Table, w.base, l.catalog); err != nil {
 			return err
 		}
+		state := l.tables[w.def.ID]
+		if err := cmp.Or(w.checkDropped(state), w.checkUndetached(state), t.store.sequencer.checkTokens(w)); err != nil {
+			return err
+		}
 		if w.deleted == nil && w.relied == nil {
 			continue
 		}
-		state := l.tables[w.def.ID]
 		moved, ok := w.deleted.movedTo(state)
 		if !ok || w.relied != nil && state != nil && state.changedSince(*w.relied) {
 			return rowsChanged(w.def.Table)
@@ -49,7 +53,10 @@ func (t *Txn) check(l *layout, r *record) error {
 			return err
 		}
 	}
-	return nil
+	if err := t.checkRefreshes(l.catalog, r); err != nil {
+		return err
+	}
+	return t.checkTails(l) // last, since it takes the commit as certain
 }
 
 // checkWrite makes sure that rows written under base still have their table, suit

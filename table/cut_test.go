@@ -29,7 +29,7 @@ func TestRangesAreBoundedWhateverTheKeys(t *testing.T) {
 			}
 			b := block(def, rows...)
 			all.Append(b)
-			written, err := h.writeParts(schema, b)
+			written, err := h.writeParts(h.Catalog(), schema, b)
 			h.must(err)
 			inputs = append(inputs, written...)
 		}

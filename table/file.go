@@ -74,6 +74,7 @@ type file struct {
 	id     uint64
 	reader *parts.Reader
 	refs   atomic.Int64
+	sides  sideSet
 }
 
 func (d *directory) open(id uint64) *file {
@@ -84,6 +85,7 @@ func (f *file) release() {
 	if f.refs.Add(-1) > 0 {
 		return
 	}
+	f.sides.release()
 	f.reader.Close()
 	if !f.dir.frozen.Load() {
 		f.dir.remove(f.id)

@@ -18,6 +18,11 @@ type write struct {
 	// base is the committed catalog that the rows were last known to be valid in.
 	base      *catalog.Snapshot
 	truncated bool
+	// dropped is committed parts to remove, short of all.
+	dropped []Selection
+	// detached is parts to keep out of sight, and undetached those to keep no longer.
+	detached, undetached []*detachedPart
+	tokens               []token
 	// deleted is rows of written parts and committed ones, which may have been merged since.
 	deleted masks
 	// relied, if not nil, is a sequence number after which nobody else may change the rows.
@@ -26,6 +31,12 @@ type write struct {
 	// held is small blocks, which are logged at commit unless they add up to a part.
 	held                []heldChunk
 	heldRows, heldBytes int
+	// apart means that the rows are stored without collapsing.
+	apart bool
+	// replacing, if not nil, takes the rows in place of the table.
+	replacing *replacement
+	origins   origins
+	refreshes []refresh
 }
 
 // place is where some rows come among their transaction's.
@@ -80,20 +91,31 @@ func (t *Txn) EndOrder(position uint64) {
 // only borrowed. Blocks are ordered by position, which comes from NextOrder, then
 // by their calls, which for one position must not overlap. After an error the
 // transaction cannot commit.
-func (t *Txn) Insert(table *catalog.Table, block *column.Batch, position uint64) (err error) {
-	defer func() {
-		if err != nil {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.err = cmp.Or(t.err, err)
-		}
-	}()
+func (t *Txn) Insert(table *catalog.Table, block *column.Batch, position uint64) error {
+	return t.insert(table, block, position, inserted)
+}
+
+// failOn keeps a transaction that has lost rows from committing.
+func (t *Txn) failOn(err *error) {
+	if *err != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.err = cmp.Or(t.err, *err)
+	}
+}
+
+func (t *Txn) insert(table *catalog.Table, block *column.Batch, position uint64, how origins) (err error) {
+	defer t.failOn(&err)
 	defer sqlerr.Recover(&err)
 	w, err := t.writeTo(table)
 	if err != nil || block.Len == 0 || table.Engine == catalog.Null {
 		return err
 	}
+	t.note(w, how)
 	at := place{position, t.calls.Add(1)}
+	if taken, err := t.screen(w, block, at); taken || err != nil {
+		return err
+	}
 	if limits := &t.store.limits; block.Len >= limits.directRows || order.Size(block) >= limits.directBytes {
 		return t.writeBlock(w, block, at)
 	}
@@ -138,9 +160,13 @@ func (t *Txn) schemaFor(w *write) (*schema, error) {
 	if table := t.catalog.Table(w.def.ID); table != nil && table != w.def.Table {
 		w.def = t.store.define(table)
 	}
-	def := w.def
+	def, apart := w.def, w.apart
 	t.mu.Unlock()
-	return def.schema()
+	s, err := def.schema()
+	if err == nil && apart {
+		s = s.apart()
+	}
+	return s, err
 }
 
 // writeBlock makes synced parts of a block.
@@ -157,7 +183,7 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 	for i := range pieces {
 		var piece column.Batch
 		piece.Borrow(block, block.Len*i/pieces, block.Len*(i+1)/pieces)
-		list, err := t.store.writeParts(schema, &piece)
+		list, err := t.store.writeParts(t.catalog, schema, &piece)
 		if err != nil {
 			return err
 		}
@@ -169,17 +195,22 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 }
 
 // writeParts writes a part for each partition of a block.
-func (s *Store) writeParts(schema *schema, block *column.Batch) ([]*part, error) {
+func (s *Store) writeParts(cat *catalog.Snapshot, schema *schema, block *column.Batch) ([]*part, error) {
 	out := output{store: s, schema: schema}
 	defer out.abort()
+	sides := blockSides{def: schema.definition, writers: s.sideWriters(cat, schema.definition)}
+	defer sides.release()
 	err := schema.split(encodeStrings(block), func(partition string, rows *column.Batch, only bool) error {
+		sides.derive(partition, rows)
 		return out.write(partMeta{Partition: []byte(partition)}, !only && rows.Len < s.limits.sharedRows,
 			func(yield func(*column.Batch, error) bool) { yield(rows, nil) })
 	})
 	if err != nil {
 		return nil, err
 	}
-	return out.finish()
+	written, err := out.finish()
+	sides.attach(written)
+	return written, err
 }
 
 // hold keeps a small block in memory, and makes parts when too much is held.

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -11,7 +13,7 @@ import (
 
 // layout is which tables there are and which parts they have. It is immutable
 // once published, and shares the states of unchanged tables with the one before.
-// A layout holds a reference to each state and a state to each file, so taking a
+// A layout holds a reference to each state and a state to its files, so taking a
 // snapshot touches one counter.
 type layout struct {
 	catalog *catalog.Snapshot
@@ -25,16 +27,49 @@ func (l *layout) release() {
 	}
 	for _, state := range l.tables {
 		if state.refs.Add(-1) == 0 {
-			releaseFiles(state.parts)
+			state.files.release()
+			releaseFiles(partsOf(state.detached))
 		}
+	}
+}
+
+// holding keeps the files of a state's parts. One that only adds parts to the
+// state before refers to that one's holding, so its cost is that of what it adds.
+type holding struct {
+	parts   []*part
+	earlier *holding
+	refs    atomic.Int64
+}
+
+// with returns a holding, for the caller to release, of some parts and those of h, which may be nil.
+func (h *holding) with(added []*part) *holding {
+	if h != nil {
+		if h.refs.Add(1); len(added) == 0 {
+			return h
+		}
+	}
+	next := &holding{parts: slices.Clone(added), earlier: h}
+	retainFiles(added)
+	next.refs.Store(1)
+	return next
+}
+
+func (h *holding) release() {
+	for ; h != nil && h.refs.Add(-1) == 0; h = h.earlier {
+		releaseFiles(h.parts)
 	}
 }
 
 // tableState is one table within a layout.
 type tableState struct {
 	*definition
-	parts   []*part // by MinSequence
-	deleted masks
+	// parts is by MinSequence. The next state may append to it in place.
+	parts []*part
+	// In a draft, the first inherited parts are the published state's, and files is that state's too.
+	inherited int
+	files     *holding
+	deleted   masks
+	detached  []*detachedPart
 	// editedAt is the sequence number of the last commit to delete rows since startup.
 	editedAt uint64
 	// partitions divides the parts. Only a published state may be asked.
@@ -46,6 +81,27 @@ func newTableState(def *definition, list []*part) *tableState {
 	state := &tableState{definition: def, parts: list}
 	state.partitions = sync.OnceValue(func() [][]*part { return byPartition(state.parts) })
 	return state
+}
+
+// disinherit lets a draft change all of the state's parts.
+func (t *tableState) disinherit() {
+	if t.inherited > 0 {
+		t.parts = slices.Clone(t.parts)
+	}
+	t.inherited, t.files = 0, nil
+}
+
+// seal puts a draft's parts in order, and keeps their files.
+func (t *tableState) seal() {
+	inOrder := func(a, b *part) int {
+		return cmp.Or(cmp.Compare(a.MinSequence, b.MinSequence), bytes.Compare(a.Partition, b.Partition))
+	}
+	if n := t.inherited; n > 0 && slices.ContainsFunc(t.parts[n:], func(p *part) bool { return inOrder(p, t.parts[n-1]) < 0 }) {
+		t.disinherit()
+	}
+	slices.SortFunc(t.parts[t.inherited:], inOrder)
+	t.files = t.files.with(t.parts[t.inherited:])
+	retainFiles(partsOf(t.detached))
 }
 
 // crowding returns the most parts that any one partition has.

@@ -60,6 +60,7 @@ func (o *output) write(meta partMeta, share bool, groups iter.Seq2[*column.Batch
 }
 
 func (o *output) add(f *fileWriter, leading int, meta partMeta, groups iter.Seq2[*column.Batch, error]) error {
+	groups = o.schema.surveyed(&meta, nothingApplied, groups)
 	meta.Table, meta.Rules, meta.Group = o.schema.ID, o.schema.rulesByID, f.groups
 	for group, err := range groups {
 		if err != nil {
@@ -68,22 +69,14 @@ func (o *output) add(f *fileWriter, leading int, meta partMeta, groups iter.Seq2
 		if group.Len == 0 {
 			continue
 		}
-		if f.writer == nil {
-			dir := o.store.dir
-			f.id = o.store.lastID.Add(1)
-			if f.writer, err = parts.NewWriter(dir.fs, dir.pathOf(f.id), o.schema.stored, leading); err != nil {
-				return diskError(err)
-			}
+		if err := f.writeGroup(o.store, o.schema.stored, leading, group); err != nil {
+			return err
 		}
-		if err := f.writer.WriteGroup(group); err != nil {
-			return diskError(err)
-		}
-		f.groups++
 		meta.Rows += int64(group.Len)
 	}
 	if meta.Rows > 0 {
 		meta.File, meta.Groups = f.id, f.groups-meta.Group
-		f.rows, f.parts = f.rows+meta.Rows, append(f.parts, &part{partMeta: meta})
+		f.parts = append(f.parts, &part{partMeta: meta})
 	}
 	return nil
 }
@@ -93,26 +86,51 @@ func (o *output) close(f *fileWriter) error {
 	if f.writer == nil {
 		return nil
 	}
+	written, rows := f.parts, f.rows
+	file, info, err := f.finish(o.store)
+	if err != nil {
+		return err
+	}
+	for _, p := range written {
+		p.file, p.Modified = file, time.Now()
+		p.Bytes, p.RawBytes = shareOf(info.Bytes, p.Rows, rows), shareOf(info.RawBytes, p.Rows, rows)
+	}
+	retainFiles(written)
+	o.done = append(o.done, written...)
+	return nil
+}
+
+// shareOf divides the size of a shared file by rows.
+func shareOf(bytes, rows, allRows int64) int64 {
+	return max(1, int64(float64(rows)/float64(allRows)*float64(bytes)))
+}
+
+func (f *fileWriter) writeGroup(s *Store, columns []parts.Column, leading int, group *column.Batch) (err error) {
+	if f.writer == nil {
+		f.id = s.lastID.Add(1)
+		if f.writer, err = parts.NewWriter(s.dir.fs, s.dir.pathOf(f.id), columns, leading); err != nil {
+			return diskError(err)
+		}
+	}
+	f.groups, f.rows = f.groups+1, f.rows+int64(group.Len)
+	return diskError(f.writer.WriteGroup(group))
+}
+
+// finish syncs the file, or else deletes it, and leaves f ready for another.
+func (f *fileWriter) finish(s *Store) (*file, parts.Info, error) {
+	defer f.abort()
 	info, err := f.writer.Finish()
 	if err != nil {
-		return diskError(err)
+		return nil, info, diskError(err)
 	}
-	file := o.store.dir.open(f.id)
-	for _, p := range f.parts {
-		p.file, p.Modified = file, time.Now()
-		share := float64(p.Rows) / float64(f.rows)
-		p.Bytes, p.RawBytes = max(1, int64(share*float64(info.Bytes))), int64(share*float64(info.RawBytes))
-	}
-	retainFiles(f.parts)
-	o.done = append(o.done, f.parts...)
-	*f = fileWriter{}
-	return nil
+	return s.dir.open(f.id), info, nil
 }
 
 func (f *fileWriter) abort() {
 	if f.writer != nil {
 		f.writer.Abort()
 	}
+	*f = fileWriter{}
 }
 
 // finish returns the parts, whose files the caller must release.

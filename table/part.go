@@ -30,6 +30,8 @@ type partMeta struct {
 	// Rules is the schema's rulesByID when the rows were sorted and collapsed.
 	Rules    string `json:",omitempty"`
 	Modified time.Time
+	// Expiry tells when the rows expire. It is nil without a TTL.
+	Expiry *expiry `json:",omitempty"`
 }
 
 func (m *partMeta) key() kv.Key { return kv.Parts.Key(uint64(m.Table), m.File, uint64(m.Group)) }
@@ -47,6 +49,8 @@ type part struct {
 	memory *memoryRows
 	// successor is set by the commit of a merge that replaces the part and leaves a trail.
 	successor atomic.Pointer[successor]
+	// expired caches what a TTL hides.
+	expired atomic.Pointer[expiredRows]
 
 	// Guarded by the merger's mutex.
 	merging bool

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -13,10 +12,14 @@ import (
 
 // record is what one commit does, in the order of its fields.
 type record struct {
-	changes  []catalog.Change
-	truncate []catalog.ID
+	changes   []catalog.Change
+	refreshes []refresh
+	truncate  []catalog.ID
 	// delete is rows of parts that the tables have, or that are in add.
-	delete masks
+	delete               masks
+	drop                 []partsDrop
+	detached, undetached []*detachedPart
+	tokens               []token
 	// remove is parts of one table, and successors what became of them, if that is known.
 	remove     []*part
 	successors map[*part]*successor
@@ -26,6 +29,8 @@ type record struct {
 	add []*part
 	// rows are logged under one sequence number.
 	rows []chunk
+	// sides is synced sides of parts that one table has.
+	sides []*side
 }
 
 // counters is the value in kv.Counters.
@@ -42,7 +47,9 @@ type draft struct {
 	changed map[catalog.ID]*tableState
 	// batch receives what must be stored. It is nil while stored records are replayed.
 	batch *kv.Batch
-	err   error
+	// retired is sides to release once the draft is stored.
+	retired []*side
+	err     error
 }
 
 // apply carries out a valid record. Rows that it adds to a published memory part
@@ -51,6 +58,7 @@ func (d *draft) apply(r *record) {
 	for _, change := range r.changes {
 		d.alter(change)
 	}
+	d.putRefreshes(r.refreshes)
 	for _, id := range r.truncate {
 		d.sequence++
 		d.removeParts(id, func(*part) bool { return true })
@@ -58,6 +66,16 @@ func (d *draft) apply(r *record) {
 		d.put(kv.Flushed.Key(uint64(id)), d.sequence)
 	}
 	d.deleteRows(r.delete)
+	for _, drop := range r.drop {
+		d.dropParts(drop)
+	}
+	for _, p := range r.detached {
+		d.addDetached(p)
+	}
+	d.removeDetached(r.undetached)
+	for _, k := range r.tokens {
+		d.addToken(k)
+	}
 	carried := d.follow(r.successors)
 	if len(r.remove) > 0 {
 		id, removed := r.remove[0].Table, setOf(r.remove)
@@ -77,6 +95,9 @@ func (d *draft) apply(r *record) {
 		d.log(r.rows)
 		d.addRows(r.rows)
 	}
+	if len(r.sides) > 0 {
+		d.addSides(r.sides)
+	}
 }
 
 func setOf(list []*part) map[*part]bool {
@@ -93,7 +114,9 @@ func (d *draft) alter(change catalog.Change) {
 		if d.layout.tables[table.ID] == nil {
 			d.layout.tables[table.ID] = newTableState(nil, nil)
 		}
-		d.table(table.ID).definition = d.store.define(table)
+		state, def := d.table(table.ID), d.store.define(table)
+		d.dropSides(state, def)
+		state.definition = def
 		if b := d.store.sequencer.buffers[table.ID]; b != nil {
 			clear(b.open) // a memory part keeps the columns that it began with
 		}
@@ -111,10 +134,12 @@ func (d *draft) alter(change catalog.Change) {
 	for _, id := range change.Drop {
 		if d.layout.tables[id] != nil {
 			d.removeParts(id, func(*part) bool { return true })
+			d.removeDetached(d.table(id).detached)
+			d.forgetTokens(id, Selection{})
 			delete(d.layout.tables, id)
 			delete(d.changed, id)
 		}
-		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Flushed} {
+		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Flushed, kv.Refreshes} {
 			d.batch.Delete(space.Key(uint64(id)))
 		}
 	}
@@ -123,12 +148,14 @@ func (d *draft) alter(change catalog.Change) {
 
 func (d *draft) removeParts(id catalog.ID, doomed func(*part) bool) {
 	state := d.table(id)
+	state.disinherit()
 	state.parts = slices.DeleteFunc(state.parts, func(p *part) bool {
 		if !doomed(p) {
 			return false
 		}
 		if p.file != nil {
 			d.batch.Delete(p.key())
+			d.forgetSides(p)
 		}
 		d.removeMask(p)
 		return true
@@ -146,6 +173,7 @@ func (d *draft) addPart(p *part) *part {
 	state := d.table(p.Table)
 	state.parts = append(state.parts, p)
 	d.put(p.key(), &p.partMeta)
+	d.storeSides(p)
 	// Later rows must follow this part, so they cannot join an older memory part.
 	if b := d.store.sequencer.buffers[p.Table]; b != nil {
 		if open := b.open[string(p.Partition)]; open != nil && open.MinSequence < p.MinSequence {
@@ -202,9 +230,10 @@ func (d *draft) table(id catalog.ID) *tableState {
 	d.own()
 	if d.changed[id] == nil {
 		before := d.layout.tables[id]
-		d.changed[id] = newTableState(before.definition, slices.Clone(before.parts))
-		d.changed[id].deleted, d.changed[id].editedAt = maps.Clone(before.deleted), before.editedAt
-		d.layout.tables[id] = d.changed[id]
+		state := newTableState(before.definition, before.parts)
+		state.inherited, state.files, state.detached = len(before.parts), before.files, before.detached
+		state.deleted, state.editedAt = maps.Clone(before.deleted), before.editedAt
+		d.changed[id], d.layout.tables[id] = state, state
 	}
 	return d.changed[id]
 }
@@ -241,10 +270,7 @@ func (d *draft) publish() (retired *layout) {
 	s := d.store
 	if d.changed != nil {
 		for _, state := range d.changed {
-			slices.SortFunc(state.parts, func(a, b *part) int {
-				return cmp.Or(cmp.Compare(a.MinSequence, b.MinSequence), bytes.Compare(a.Partition, b.Partition))
-			})
-			retainFiles(state.parts)
+			state.seal()
 		}
 		for _, state := range d.layout.tables {
 			state.refs.Add(1)
@@ -252,10 +278,12 @@ func (d *draft) publish() (retired *layout) {
 		d.layout.refs.Store(1)
 		retired = s.current.Load()
 		defer s.merger.wake.raise()
+		defer s.builder.wake.raise()
 	}
 	s.publishing.Lock()
 	s.current.Store(d.layout)
 	s.sequence = d.sequence
 	s.publishing.Unlock()
+	releaseSides(d.retired...)
 	return retired
 }

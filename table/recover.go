@@ -21,6 +21,14 @@ type stored struct {
 	flushed     map[catalog.ID]uint64
 }
 
+// file returns the one file with an id, and notes that it is needed.
+func (st *stored) file(dir *directory, id uint64) *file {
+	if st.files[id] == nil {
+		st.files[id] = dir.open(id)
+	}
+	return st.files[id]
+}
+
 // recover publishes the last commit and deletes the files that it does not name.
 func (s *Store) recover() (err error) {
 	defer sqlerr.Recover(&err)
@@ -38,6 +46,9 @@ func (s *Store) recover() (err error) {
 	}
 	d := draft{store: s, layout: &layout{catalog: new(catalog.Snapshot), tables: map[catalog.ID]*tableState{}}}
 	if err := d.replay(st); err != nil {
+		return err
+	}
+	if err := errors.Join(s.loadSides(d.layout, st, present), d.loadDetached(st), s.loadTokens()); err != nil {
 		return err
 	}
 	d.publish()
@@ -72,10 +83,7 @@ func (s *Store) load() (*stored, error) {
 		scanJSON(s.db, kv.Roles, func(_ kv.Key, r *catalog.Role) { defs.Roles = append(defs.Roles, r) }),
 		scanJSON(s.db, kv.Flushed, func(key kv.Key, sequence *uint64) { st.flushed[catalog.ID(key.Number())] = *sequence }),
 		scanJSON(s.db, kv.Parts, func(_ kv.Key, meta *partMeta) {
-			if st.files[meta.File] == nil {
-				st.files[meta.File] = s.dir.open(meta.File)
-			}
-			st.parts = append(st.parts, &part{partMeta: *meta, file: st.files[meta.File]})
+			st.parts = append(st.parts, &part{partMeta: *meta, file: st.file(s.dir, meta.File)})
 		}),
 	)
 	slices.SortFunc(st.parts, func(a, b *part) int { return cmp.Compare(a.MinSequence, b.MinSequence) })

@@ -76,12 +76,14 @@ func releaseWrites(writes []write) {
 }
 
 func (w *write) retain() {
+	retainFiles(partsOf(w.detached))
 	for _, written := range w.written {
 		retainFiles(written.parts)
 	}
 }
 
 func (w *write) release() {
+	releaseFiles(partsOf(w.detached))
 	for _, written := range w.written {
 		releaseFiles(written.parts)
 	}

@@ -25,6 +25,8 @@ type sequencer struct {
 	refusal  error
 	buffers  map[catalog.ID]*buffer
 	reserved map[catalog.ID]*reservation
+	tails    []follower
+	tokens   map[catalog.ID]*tokenWindow
 	// trimmed is where the log starts.
 	trimmed uint64
 	encoded []byte
@@ -46,7 +48,7 @@ type buffer struct {
 type request struct {
 	record
 	// check, if it fails on the state just before the record, refuses the commit.
-	// It may complete the record.
+	// It may complete the record, and may be nil.
 	check func(*layout, *record) error
 	err   error
 	// lead says whether the request must lead the next group, or is done.
@@ -110,7 +112,10 @@ func (s *Store) commitGroup(group []*request) (retired *layout) {
 func (d *draft) applyAndSync(group []*request) (err error) {
 	defer sqlerr.Recover(&err)
 	for _, r := range group {
-		if r.err = r.check(d.layout, &r.record); r.err == nil {
+		if r.err = nil; r.check != nil {
+			r.err = r.check(d.layout, &r.record)
+		}
+		if r.err == nil {
 			d.apply(&r.record)
 		}
 	}

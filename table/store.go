@@ -17,6 +17,10 @@
 // by which masks follow their rows into its output, so it never conflicts with a
 // delete. Of two transactions that delete one row, the second to commit fails.
 //
+// Skip indexes and summaries are derivations: rows computed from a part and stored
+// beside it. They are written with the part, or later by a builder. A reader
+// uses those that fit its snapshot, and the part itself where none does.
+//
 // The data directory holds meta/, which is package kv's, and parts/, with files
 // named by number. A file holds one part, or many small parts of one table, and
 // is deleted once no snapshot, transaction or merge refers to it.
@@ -51,6 +55,13 @@ type Options struct {
 	// Keys binds a table's ORDER BY and PARTITION BY over its columns. It may be
 	// called from any goroutine as soon as Open is, and must need only def.
 	Keys func(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
+	// Index and Summary bind a table's skip indexes and summaries, on the same terms as Keys. cat has def.
+	Index   func(def *catalog.Table, index *catalog.SkipIndex) (*Derivation, error)
+	Summary func(cat *catalog.Snapshot, def *catalog.Table, summary *catalog.Summary) (*Derivation, error)
+	// TTL binds a table's rules of expiry, on the same terms as Keys. It returns nil if there are none.
+	TTL func(def *catalog.Table) (*TTL, error)
+	// Clock tells the time by which rows expire. It is time.Now if nil.
+	Clock func() time.Time
 	// Logger hears of background failures. It may be nil.
 	Logger *slog.Logger
 	// CacheBytes bounds the cache of part indexes and dictionaries. 0 picks a default.
@@ -101,12 +112,17 @@ var defaultLimits = limits{
 
 // Store is the tables of one data directory.
 type Store struct {
-	keys   func(*catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
-	logger *slog.Logger
-	limits limits
-	db     *kv.DB
-	dir    *directory
-	lastID atomic.Uint64 // of tables, views and files
+	keys        func(*catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
+	bindIndex   func(*catalog.Table, *catalog.SkipIndex) (*Derivation, error)
+	bindSummary func(*catalog.Snapshot, *catalog.Table, *catalog.Summary) (*Derivation, error)
+
+	logger  *slog.Logger
+	limits  limits
+	bindTTL func(*catalog.Table) (*TTL, error)
+	clock   clock
+	db      *kv.DB
+	dir     *directory
+	lastID  atomic.Uint64 // of tables, views and files
 
 	publishing sync.Mutex // makes current and sequence one value
 	current    atomic.Pointer[layout]
@@ -115,6 +131,7 @@ type Store struct {
 	sequencer sequencer
 	flusher   flusher
 	merger    merger
+	builder   builder
 	editors   editors
 	sequences sequences
 
@@ -130,6 +147,8 @@ func Open(options Options) (*Store, error) { return open(options, defaultLimits)
 func open(options Options, limits limits) (*Store, error) {
 	fs := cmp.Or(options.FS, vfs.Default)
 	s := &Store{keys: options.Keys, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
+	s.bindTTL, s.clock.source = options.TTL, options.Clock
+	s.bindIndex, s.bindSummary = options.Index, options.Summary
 	var err error
 	if s.db, err = kv.Open(fs, fs.PathJoin(options.Dir, "meta"), s.logger); err != nil {
 		return nil, err
@@ -141,6 +160,7 @@ func open(options Options, limits limits) (*Store, error) {
 	s.sequencer.buffers, s.sequencer.reserved = map[catalog.ID]*buffer{}, map[catalog.ID]*reservation{}
 	s.flusher = flusher{wake: newSignal(), turn: make(chan struct{}, 1)}
 	s.merger = merger{wake: newSignal(), running: map[*job]bool{}, wanted: map[catalog.ID]int{}}
+	s.builder = builder{wake: newSignal(), turn: make(chan struct{}, 1)}
 	s.editors.counts = map[catalog.ID]int{}
 	if err = s.recover(); err == nil {
 		err = s.loadSequences()
@@ -154,6 +174,8 @@ func open(options Options, limits limits) (*Store, error) {
 	s.stop = stop
 	s.background.Go(func() { s.runFlusher(ctx) })
 	s.background.Go(func() { s.runMerger(ctx) })
+	s.background.Go(func() { s.runBuilder(ctx) })
+	s.background.Go(func() { s.runCleaner(ctx) })
 	return s, nil
 }
 

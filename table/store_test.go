@@ -65,7 +65,7 @@ type harness struct {
 
 func start(t testing.TB, fs vfs.FS, limits limits) *harness {
 	t.Helper()
-	s, err := open(Options{FS: fs, Dir: "data", Keys: bindKeys}, limits)
+	s, err := open(Options{FS: fs, Dir: "data", Keys: bindKeys, Index: bindLast, Summary: bindSums}, limits)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,7 +28,9 @@ type Txn struct {
 	pinned     *Snapshot
 	// keptApart is the tables whose rows may not collapse until the transaction ends.
 	keptApart   []catalog.ID
+	rowsApart   bool // see KeepRowsApart
 	reservation *reservation
+	materialize []derivedID
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -166,15 +168,17 @@ func (t *Txn) Truncate(id catalog.ID) error {
 	if err != nil {
 		return err
 	}
+	detached := w.detached
+	retainFiles(partsOf(detached))
 	t.discard(w)
-	w.truncated = true
+	w.truncated, w.dropped, w.tokens, w.detached = true, nil, nil, detached
 	return nil
 }
 
 func (t *Txn) discard(w *write) {
 	w.release()
 	t.setHeld(w, nil)
-	w.written, w.deleted = nil, nil
+	w.written, w.deleted, w.detached = nil, nil, nil
 }
 
 // Rollback ends the transaction and deletes what it wrote. After Commit it does
@@ -197,8 +201,20 @@ func (t *Txn) Rollback() {
 // Commit ends the transaction, and returns nil once all of it is on the disk and
 // visible. It may first wait, until ctx ends, for a reservation, or for
 // flushes or merges that lag.
-func (t *Txn) Commit(ctx context.Context) (err error) {
+func (t *Txn) Commit(ctx context.Context) error {
 	defer t.Rollback() // the commit has taken references of its own
+	return t.TryCommit(ctx)
+}
+
+// TryCommit is Commit, but leaves the transaction for Rollback to end. After
+// ErrCatalogChanged or ErrUnseenRows it may write more and try again.
+func (t *Txn) TryCommit(ctx context.Context) (err error) {
+	defer func() {
+		if err == nil && len(t.materialize) > 0 {
+			t.Unreserve() // others need not wait for this
+			t.store.materializeAll(ctx, t.materialize)
+		}
+	}()
 	defer sqlerr.Recover(&err)
 	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 {
 		return t.err
@@ -210,7 +226,7 @@ func (t *Txn) Commit(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if len(r.add) > 0 {
+	if len(r.add)+len(r.detached) > 0 {
 		if err := t.store.dir.sync(); err != nil {
 			return err
 		}
@@ -227,6 +243,13 @@ func (t *Txn) addToRecord(r *record, w *write) error {
 	if w.truncated {
 		r.truncate = append(r.truncate, w.def.ID)
 	}
+	if w.forgetsTokens() {
+		r.drop = append(r.drop, partsDrop{table: w.def.ID})
+	}
+	for _, which := range w.dropped {
+		r.drop = append(r.drop, partsDrop{w.def.ID, which})
+	}
+	r.detached, r.undetached, r.tokens = append(r.detached, w.detached...), append(r.undetached, w.undetached...), append(r.tokens, w.tokens...)
 	if len(w.written) == 0 && w.heldBytes <= t.store.limits.logBytes {
 		for _, held := range inOrder(w.held) {
 			r.rows = append(r.rows, held.chunk)
