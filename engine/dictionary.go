@@ -80,7 +80,7 @@ func findDictionary(names catalog.Resolver, written string) (*catalog.View, erro
 	var known []string
 	var matches []*catalog.View
 	for _, view := range names.Catalog.Views() {
-		if view.Dictionary == nil || view.Detached != catalog.Attached {
+		if view.Dictionary == nil || view.Detached {
 			continue
 		}
 		if known = append(known, view.Name); view.Name == written {

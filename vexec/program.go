@@ -46,6 +46,8 @@ type Env struct {
 	Meter *Meter
 	// NoSkipIndexes keeps scans from consulting skip indexes.
 	NoSkipIndexes bool
+	// Joins, if not nil, has hash tables that earlier programs built.
+	Joins *JoinCache
 }
 
 // Program is a plan ready to run. It may run again and again, though not
