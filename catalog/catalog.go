@@ -97,10 +97,6 @@ const (
 // Stored reports whether the column's values are kept. Storage holds a constant for one whose values are not.
 func (c *Column) Stored() bool { return c.Computed != Alias && c.Computed != Ephemeral }
 
-type Detachment = bool
-
-const Attached = false
-
 // Nested returns n for a stored array of ClickHouse's that is named n.something, and otherwise "".
 func (c *Column) Nested() string {
 	if name, _, dotted := strings.Cut(c.Name, "."); dotted && c.Type.Kind == column.Array && !c.Type.Nullable && !c.Postgres && c.Stored() {
@@ -306,3 +302,5 @@ func (t *Table) Types() []*column.Type {
 	}
 	return types
 }
+
+const Attached = false

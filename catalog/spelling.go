@@ -155,8 +155,8 @@ func (t *Table) Needs(c *Column) string {
 
 // rewriteProjection is rewrite for the query of a summary, if it has one.
 func rewriteProjection(summary Summary, change func(*sql.ColumnRef)) string {
-	query, err := (&View{Query: summary.Query, Settings: summary.Settings}).Parse()
-	if err != nil {
+	query := summary.Parse()
+	if query == nil {
 		return summary.Query
 	}
 	return rewriteTree(query, change)

@@ -88,15 +88,33 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 		return x.setSchema(d, action.Schema)
 	case *sql.RenameColumn:
 		return x.renameColumn(d, action)
+	case *sql.ModifyQuery:
+		return x.modifyQuery(d, action)
+	case *sql.ModifyRefresh:
+		return x.modifyRefresh(d, action)
 	case *sql.ModifyComment:
 		*d.comment() = action.Text
 		return x.apply(d.change())
 	case *sql.AlterRows:
 		return x.alterRows(sql.TableName{Pos: action.Pos, Schema: found.Schema, Name: found.Name}, action)
 	}
-	if d.view != nil {
+	if d.table == nil || d.view != nil && !altersStorage(action) {
 		return at(action, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
 	}
+	return x.alterTable(d, before, action)
+}
+
+// altersStorage finds the actions that a view passes on to a target of its own. Its query decides the columns.
+func altersStorage(action sql.AlterAction) bool {
+	switch action.(type) {
+	case *sql.AlterPartition, *sql.AddIndex, *sql.AddProjection, *sql.AlterMember, *sql.ModifySettings,
+		*sql.ModifyTTL, *sql.MaterializeTTL, *sql.ApplyDeletedMask:
+		return true
+	}
+	return false
+}
+
+func (x *execution) alterTable(d draft, before *catalog.Table, action sql.AlterAction) error {
 	switch action := action.(type) {
 	case *sql.AddColumn:
 		return x.addColumns(d.table.ID, *action)
@@ -119,7 +137,7 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 		return x.alterIdentity(d, action.Column, false, func(c *catalog.Column) error { return x.restartIdentity(c.Identity, action.With) })
 	case *sql.AddCheck:
 		if action.IfNotExists && d.hasConstraint(action.Name) {
-			return x.skipIf(true, errDuplicateConstraint(action.Name, found.Name))
+			return x.skipIf(true, errDuplicateConstraint(action.Name, d.table.Name))
 		}
 		return x.addCheck(d, action.Check)
 	case *sql.AddPrimaryKey:
@@ -134,13 +152,26 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 		return x.modifyKey(d.table, before, action)
 	case *sql.ModifySettings:
 		return x.modifySettings(d.table, action)
+	case *sql.AlterPartition:
+		return x.alterPartition(d.table, action)
+	case *sql.AddIndex:
+		return x.applyUnless(x.defineSkipIndex(d.table, action.Index, action.IfNotExists), d)
+	case *sql.AddProjection:
+		return x.applyUnless(x.addProjection(d.table, action.Projection, action.IfNotExists), d)
 	case *sql.AlterMember:
-		switch action.Kind {
-		case sql.ColumnMember:
-			return x.resetColumn(d, action)
-		}
+		return x.alterMember(d, action)
 	}
 	return at(action, sqlerr.Unsupported("this form of ALTER TABLE"))
+}
+
+func (x *execution) alterMember(d draft, action *sql.AlterMember) error {
+	switch action.Kind {
+	case sql.IndexMember:
+		return x.applyUnless(x.alterSkipIndex(d.table, action), d)
+	case sql.ProjectionMember:
+		return x.applyUnless(x.alterProjection(d.table, action), d)
+	}
+	return x.resetColumn(d, action)
 }
 
 func (x *execution) renameColumn(d draft, action *sql.RenameColumn) error {

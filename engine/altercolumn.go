@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
@@ -266,7 +267,26 @@ func (x *execution) retype(def *catalog.Table, c *catalog.Column, declared sql.C
 			return err
 		}
 	}
-	return cmp.Or(checkEngineColumn(def, c), x.checkSampling(def))
+	return cmp.Or(checkEngineColumn(def, c), x.checkSampling(def), checkDerived(def))
+}
+
+// checkDerived makes sure that a table's skip indexes and projections can still be computed.
+func checkDerived(def *catalog.Table) error {
+	broken := func(kind, name string, cause error) error {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "this change to %q would break %s %s", def.Name, kind, name).
+			WithDetail("It would fail with: %s.", cause).WithHint("Drop the %s first.", kind)
+	}
+	for i, index := range def.SkipIndexes {
+		if _, err := mv.SkipIndex(def, &def.SkipIndexes[i]); err != nil {
+			return broken("index", index.Name, err)
+		}
+	}
+	for i, summary := range def.Summaries {
+		if _, err := mv.Summary(nil, def, &def.Summaries[i]); err != nil && summary.View == 0 {
+			return broken("projection", summary.Name, err)
+		}
+	}
+	return nil
 }
 
 func errHasNulls(def *catalog.Table, name string) error {

@@ -171,6 +171,10 @@ func (x *execution) createIndex(st *sql.CreateIndex) error {
 	case found.Index != nil || d.table == nil && d.view.Kind != catalog.Exact:
 		return at(st.Table, sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", found.Name).
 			WithDetail("It holds no rows of its own."))
+	case st.Type != nil && d.table == nil:
+		return at(st.Table, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
+	case st.Type != nil:
+		return x.applyUnless(x.createSkipIndex(d.table, st), d)
 	case !slices.Contains(indexMethods, index.Method):
 		return sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", index.Method).Suggest(index.Method, indexMethods)
 	case len(st.Keys)+len(st.Include) > maxIndexKeys:

@@ -7,6 +7,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 )
 
 // findModel returns a relation to copy, as a table.
@@ -177,5 +178,11 @@ func (x *execution) createCopy(def *catalog.Table, st *sql.CreateTable) error {
 	case model.ID == 0:
 		return at(st.Like, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", st.Like.Name))
 	}
-	return x.copyRows(model, def, nil, func() error { return x.txn.Alter(draft{table: def}.change()) })
+	if hasStorage(st.Storage) || !hasKeys(def.Engine) { // its parts may not suit
+		return x.copyRows(model, def, nil, func() error { return x.txn.Alter(draft{table: def}.change()) })
+	}
+	if err := x.apply(draft{table: def}.change()); err != nil {
+		return err
+	}
+	return x.txn.CopyParts(x.ctx, model.ID, def.ID, table.Selection{})
 }

@@ -95,10 +95,25 @@ func (x *execution) define(def *catalog.Table, st *sql.CreateTable, result []col
 	if key := def.PrimaryKey(); key != nil && def.OrderBy == nil && def.Engine == catalog.MergeTree {
 		def.OrderBy = keyExprs(key)
 	}
-	if len(st.Indexes)+len(st.Projections) > 0 {
-		return sqlerr.Unsupported("an INDEX or PROJECTION")
+	if err := x.checkFilling(def); err != nil {
+		return err
 	}
-	return x.checkFilling(def)
+	return x.defineDerived(def, st)
+}
+
+// defineDerived gives a table, which is otherwise complete, its skip indexes and projections.
+func (x *execution) defineDerived(def *catalog.Table, st *sql.CreateTable) error {
+	for _, index := range st.Indexes {
+		if err := x.defineSkipIndex(def, index, false); err != nil {
+			return err
+		}
+	}
+	for _, projection := range st.Projections {
+		if err := x.addProjection(def, projection, false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkFilling binds every default and check, and finds the defaults that depend on each other.

@@ -64,9 +64,18 @@ func (x *execution) definitions() *catalog.Snapshot { return x.snapshot().Catalo
 
 // apply makes a change, which the statement's next snapshot then has.
 func (x *execution) apply(change catalog.Change) error {
+	dropSummaries(x.definitions(), &change)
 	err := x.txn.Alter(change)
 	x.close()
 	return err
+}
+
+// applyUnless applies a draft, unless the step that changed it has failed.
+func (x *execution) applyUnless(failure error, d draft) error {
+	if failure != nil {
+		return failure
+	}
+	return x.apply(d.change())
 }
 
 // find resolves the name of an object to alter or drop. Under IF EXISTS it may

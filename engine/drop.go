@@ -7,6 +7,14 @@ import (
 )
 
 func (x *execution) drop(st *sql.Drop) error {
+	if st.Table != nil {
+		alter := &sql.Alter{Pos: st.Pos, Name: *st.Table}
+		for _, name := range st.Names {
+			index := sql.Name{Pos: name.Pos, Name: name.Name}
+			alter.Actions = append(alter.Actions, &sql.AlterMember{Pos: name.Pos, Verb: sql.DropMember, Kind: sql.IndexMember, IfExists: st.IfExists, Name: index})
+		}
+		return x.alter(alter)
+	}
 	doomed := newRemoval(x.definitions())
 	var indexes []catalog.Found
 	for _, name := range st.Names {

@@ -74,9 +74,18 @@ func (x *execution) editRows(command string, target *sql.Target, set []sql.Assig
 	if err != nil {
 		return nil, 0, err
 	}
+	within, err := x.findPartition(cat.Storage(id), target.Partition)
+	if err != nil {
+		return nil, 0, err
+	}
+	x.close()
 	edit, err := x.txn.Edit(cat.Storage(id).ID)
 	if err != nil {
 		return nil, 0, err
+	}
+	if within != (table.Selection{}) {
+		edit.Close()
+		return nil, 0, sqlerr.Unsupported("IN PARTITION")
 	}
 	x.held, x.storage = edit.Snapshot, x.serial.storage(edit.Snapshot)
 	defer x.close()
@@ -148,9 +157,6 @@ func (x *execution) planModify(id catalog.ID, target *sql.Target, set []sql.Assi
 	m := &modification{to: destination{id: id, name: cat.Name(id), def: cat.Storage(id), silent: true}}
 	if m.to.def == nil {
 		return nil, at(target.Table, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", target.Table.Name))
-	}
-	if target.Partition != nil {
-		return nil, sqlerr.Unsupported("IN PARTITION")
 	}
 	if set, err = m.to.assign(set); err != nil {
 		return nil, err

@@ -34,11 +34,13 @@ func (x *execution) modifyColumn(d draft, action *sql.ModifyColumn) error {
 	if err != nil {
 		return at(action, err)
 	}
+	// Views read a stored column by its type, and an ALIAS by its expression.
+	if old.Type.Same(c.Type) && old.Type.Nullable == c.Type.Nullable && old.Computed == c.Computed && (c.Stored() || old.Default == c.Default) {
+		return x.convert(def, &old, c, declared)
+	}
+	def.Summaries = slices.DeleteFunc(def.Summaries, func(s catalog.Summary) bool { return s.View != 0 })
 	if err := x.convert(def, &old, c, declared); err != nil {
 		return err
-	}
-	if old.Type.Same(c.Type) && old.Type.Nullable == c.Type.Nullable && old.Computed == c.Computed {
-		return nil
 	}
 	return x.replanDependents(def.ID)
 }

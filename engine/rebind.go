@@ -60,9 +60,24 @@ func (x *execution) replanDependents(id catalog.ID) error {
 		if err != nil {
 			return errBreaksView(affected.catalog.Name(id), view, err)
 		}
-		if err := x.apply(change); err != nil {
+		if view.Kind == catalog.Exact {
+			err = x.summarizeAgain(change.Views[0])
+		} else {
+			err = x.apply(change)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// summarizeAgain stores an exact view, with new summaries in place of those that it had.
+func (x *execution) summarizeAgain(view *catalog.View) error {
+	change := catalog.Change{Drop: []catalog.ID{view.ID}}
+	dropSummaries(x.definitions(), &change)
+	if err := x.apply(catalog.Change{Tables: change.Tables}); err != nil {
+		return err
+	}
+	return x.createExact(view)
 }

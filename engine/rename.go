@@ -127,7 +127,7 @@ func (x *execution) exchange(pair sql.NamePair) error {
 	return x.passNames(map[catalog.ID]catalog.ID{idA: idB, idB: idA}, change)
 }
 
-// detach hides a table, or shows it again. Only the views that inserts into it feed may be waiting for it.
+// detach hides a relation, or shows it again. No view may need it, other than to wait for its inserts or refreshes.
 func (x *execution) detach(st *sql.Detach) error {
 	cat := x.definitions()
 	found, exists := x.resolverOf(cat).Find(st.Name.Schema, st.Name.Name)
@@ -143,15 +143,17 @@ func (x *execution) detach(st *sql.Detach) error {
 	if found.Index != nil {
 		return at(st.Name, errIsIndex(found.Name))
 	}
-	d := draftOf(cat, found.ID)
-	if d.view != nil {
-		return sqlerr.Unsupported("detaching a view")
-	}
 	for _, view := range cat.Dependents(found.ID) {
-		if !st.Attach && !slices.Contains(view.Sources, found.ID) {
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot detach table %s because %s depends on it",
+		stored := cat.Storage(found.ID)
+		waits := stored != nil && slices.Contains(view.Sources, stored.ID) || view.Target != found.ID && !slices.Contains(view.Reads, found.ID)
+		if !st.Attach && !waits {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot detach %s because %s depends on it",
 				found.Name, describeObject(x.resolverOf(cat), view.ID))
 		}
+	}
+	d := draftOf(cat, found.ID)
+	if d.view != nil {
+		return x.detachView(cat.View(found.ID), !st.Attach)
 	}
 	d.table.Detached = !st.Attach
 	return x.apply(d.change())

@@ -36,7 +36,9 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 		if err := x.txn.Truncate(def.ID); err != nil {
 			return err
 		}
-		return x.txn.Alter(catalog.Change{Tables: []*catalog.Table{def}, Drop: drop})
+		change := catalog.Change{Tables: []*catalog.Table{def}, Drop: drop}
+		dropSummaries(x.definitions(), &change)
+		return x.txn.Alter(change)
 	})
 }
 

@@ -34,6 +34,18 @@ func Rebind(cat *catalog.Snapshot, old *catalog.View, heirs map[catalog.ID]catal
 	for i, id := range view.Reads {
 		view.Reads[i] = cmp.Or(heirs[id], id)
 	}
+	if old.Schedule != nil {
+		view.Schedule = new(*old.Schedule)
+		view.Schedule.DependsOn = slices.Clone(old.Schedule.DependsOn)
+		for i, id := range old.Schedule.DependsOn {
+			if heir := heirs[id]; heir != 0 {
+				if v := cat.View(heir); v == nil || v.Schedule == nil {
+					return nil, sqlerr.New(sqlerr.WrongObjectType, "it depends on a relation that is not a refreshable view")
+				}
+				view.Schedule.DependsOn[i] = heir
+			}
+		}
+	}
 	for i, b := range old.Bindings {
 		if heirs[b.ID] == 0 {
 			continue
@@ -67,6 +79,9 @@ func Rebind(cat *catalog.Snapshot, old *catalog.View, heirs map[catalog.ID]catal
 func (r Relations) Replan(caller *fn.Env, old *catalog.View) (catalog.Change, error) {
 	view := old.Clone()
 	change := catalog.Change{Views: []*catalog.View{view}}
+	if view.Kind == catalog.Refreshable {
+		return change, CheckRefreshable(r, caller, view)
+	}
 	env, err := storedEnv(caller, view.Settings)
 	if err != nil {
 		return change, err
@@ -96,6 +111,9 @@ func (r Relations) Replan(caller *fn.Env, old *catalog.View) (catalog.Change, er
 	plan, err := planner.Query(planning, query)
 	if err != nil {
 		return change, err
+	}
+	if view.Dictionary != nil { // its attributes have declared types
+		return change, nil
 	}
 	for i := range view.Outputs {
 		if c, t := &view.Outputs[i], plan.Fields[i].Type; t.Kind != column.Unknown {
