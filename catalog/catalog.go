@@ -45,6 +45,12 @@ const (
 	DialectClickHouse = "clickhouse"
 )
 
+// Engines lists the table engines.
+var Engines = []Engine{
+	MergeTree, ReplacingMergeTree, SummingMergeTree, AggregatingMergeTree,
+	CollapsingMergeTree, VersionedCollapsingMergeTree, Memory, Null,
+}
+
 // Codec is a column's CODEC clause.
 type Codec struct {
 	// Text is the clause's contents as declared.
@@ -77,6 +83,8 @@ type Column struct {
 	Codec    Codec     `json:",omitzero"`
 	Rule     Rule      `json:",omitempty"`
 	Identity *Identity `json:",omitempty"`
+	// Simple marks a column declared as a SimpleAggregateFunction, of which Rule is the function.
+	Simple bool `json:",omitempty"`
 	// Added is what rows that are older than the column show. See AddedValue.
 	Added   *Value `json:",omitempty"`
 	Comment string `json:",omitempty"`
@@ -215,6 +223,8 @@ type Role struct {
 	Name string
 	// Verifier is a SCRAM-SHA-256 secret in the text form of PostgreSQL's pg_authid.
 	Verifier string
+	// Settings are those with which the role's sessions start.
+	Settings map[string]string `json:",omitempty"`
 }
 
 // Change is what one commit does to the catalog. A definition with a known ID,

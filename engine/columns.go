@@ -228,8 +228,10 @@ func (x *execution) declareType(c *catalog.Column, d sql.ColumnDef) error {
 		}
 		t = t.WithNullable(false)
 	}
-	c.Type = t
-	if strings.EqualFold(d.Type.Name, "SimpleAggregateFunction") {
+	if c.Simple {
+		c.Rule = catalog.NoRule
+	}
+	if c.Type, c.Simple = t, strings.EqualFold(d.Type.Name, "SimpleAggregateFunction"); c.Simple {
 		function := d.Type.Args[0].Type
 		if function != nil {
 			c.Rule = simpleAggregates[strings.ToLower(function.Name)]

@@ -14,11 +14,11 @@ import (
 )
 
 func (x *execution) copy(st *sql.Copy) (string, error) {
-	transfer := x.copyOut
-	if st.From {
-		transfer = x.copyIn
+	if !st.From {
+		rows, err := x.copyOut(st)
+		return countTag("COPY ", rows), err
 	}
-	rows, err := transfer(st)
+	rows, err := x.deduplicated(st.Table, false, func() (int64, error) { return x.copyIn(st) })
 	return countTag("COPY ", rows), err
 }
 

@@ -11,11 +11,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-var engines = []catalog.Engine{
-	catalog.MergeTree, catalog.ReplacingMergeTree, catalog.SummingMergeTree, catalog.AggregatingMergeTree,
-	catalog.CollapsingMergeTree, catalog.VersionedCollapsingMergeTree, catalog.Memory, catalog.Null,
-}
-
 func hasKeys(engine catalog.Engine) bool { return engine != catalog.Memory && engine != catalog.Null }
 
 func errKeyless(def *catalog.Table) error {
@@ -28,15 +23,15 @@ func chooseEngine(def *catalog.Table, call *sql.Call) error {
 		def.Engine = cmp.Or(def.Engine, catalog.MergeTree)
 		return nil
 	}
-	names := make([]string, len(engines))
-	for i, engine := range engines {
+	names := make([]string, len(catalog.Engines))
+	for i, engine := range catalog.Engines {
 		names[i] = string(engine)
 	}
 	i := catalog.Match(names, call.Name)
 	if i < 0 {
 		return at(call, sqlerr.Unsupported("the engine %s", call.Name).WithHint("The engines are %s.", strings.Join(names, ", ")))
 	}
-	def.Engine, def.SumsListed, def.Version, def.Sign, def.IsDeleted = engines[i], false, 0, 0, 0
+	def.Engine, def.SumsListed, def.Version, def.Sign, def.IsDeleted = catalog.Engines[i], false, 0, 0, 0
 	return nil
 }
 

@@ -138,7 +138,11 @@ func (x *execution) insert(st *sql.Insert) (string, error) {
 	if st.Values != nil {
 		insert = x.insertValues
 	}
-	result, rows, err := insert(st)
+	var result *returned
+	rows, err := x.deduplicated(st.Table, len(st.Returning) > 0, func() (rows int64, err error) {
+		result, rows, err = insert(st)
+		return rows, err
+	})
 	if err != nil {
 		return "", err
 	}
@@ -237,7 +241,7 @@ func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
 func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
 	if x.txn == nil && def.OnCommit == catalog.PreserveRows {
 		x.close()
-		return x.engine.writer.Commit(x.ctx, &x.env, def, block)
+		return x.commitValues(def, block)
 	}
 	x.openTxn()
 	return x.engine.writer.Insert(x.ctx, &x.env, x.txn, def, block)

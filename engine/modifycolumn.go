@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -164,7 +163,7 @@ func (x *execution) convert(def *catalog.Table, old, c *catalog.Column, declared
 	}
 	ref := &sql.ColumnRef{Name: c.Name}
 	cast := func(e sql.Expr) sql.Expr {
-		if declared.Type == nil || c.Postgres || strings.EqualFold(declared.Type.Name, "SimpleAggregateFunction") {
+		if declared.Type == nil || c.Postgres || c.Simple {
 			return e
 		}
 		return &sql.Cast{Pos: declared.Pos, Expr: e, Type: declared.Type}
