@@ -51,3 +51,21 @@ func (e Engine) RuleFor(c Column) Rule {
 	}
 	return NoRule
 }
+
+// PicksRows reports whether some of the rows that share a sorting key displace others.
+func (e Engine) PicksRows() bool {
+	return e == ReplacingMergeTree || e == CollapsingMergeTree || e == VersionedCollapsingMergeTree
+}
+
+// HasFinal reports whether merges change which rows there are, so that FINAL means something.
+func (e Engine) HasFinal() bool { return e.MergesRows() || e.PicksRows() }
+
+// IsFunction reports whether the rule is an aggregate's name, with any parameters,
+// as only a SimpleAggregateFunction column can have.
+func (r Rule) IsFunction() bool {
+	switch r {
+	case NoRule, RuleKey, RuleSum, RuleMin, RuleMax, RuleState:
+		return false
+	}
+	return true
+}

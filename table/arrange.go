@@ -21,6 +21,12 @@ func (r *rowSet) column(col int) (*column.Vector, error) {
 	return r.load(col)
 }
 
+// hold is column, and keeps the column for later calls.
+func (r *rowSet) hold(col int) (_ *column.Vector, err error) {
+	r.Cols[col], err = r.column(col)
+	return r.Cols[col], err
+}
+
 // gather returns the given rows of a column.
 func (r *rowSet) gather(col int, rows []uint32) (*column.Vector, error) {
 	v, err := r.column(col)
@@ -44,7 +50,7 @@ func (r *rowSet) project(columns []int) (_ *column.Batch, err error) {
 // key computes a key, and holds on to the columns that it reads.
 func (r *rowSet) key(k key) (_ []*column.Vector, err error) {
 	for _, col := range k.columns {
-		if r.Cols[col], err = r.column(col); err != nil {
+		if _, err = r.hold(col); err != nil {
 			return nil, err
 		}
 	}
@@ -73,6 +79,8 @@ type projection struct {
 	// They must all get the same rows, so a state that will not merge is an
 	// error, where otherwise it would keep its row apart.
 	partial bool
+	// keepZeros keeps the rows whose sums are all zero.
+	keepZeros bool
 	// note, if not nil, is told the order that the rows were put in.
 	note func(sorted []uint32)
 }
@@ -96,7 +104,13 @@ func (s *schema) arrange(rows *rowSet, want projection) (*column.Batch, error) {
 // assemble returns the rows that sorted lists, collapsed if the engine does that.
 func (s *schema) assemble(rows *rowSet, keys []*column.Vector, sorted []uint32, want projection) (_ *column.Batch, err error) {
 	if s.collapses() {
-		return s.collapse(rows, sorted, runsOf(keys, sorted), want)
+		starts := runsOf(keys, sorted)
+		if !s.Engine.PicksRows() {
+			return s.collapse(rows, sorted, newGroups(starts), want)
+		}
+		if sorted, err = s.winners(rows, sorted, starts); err != nil {
+			return nil, err
+		}
 	}
 	result := &column.Batch{Cols: make([]*column.Vector, len(want.columns)), Len: len(sorted)}
 	for i, col := range want.columns {

@@ -47,13 +47,15 @@ func (g *groups) halveUnfit() bool {
 // collapse makes one row of each run of sorted rows, or several where a sum
 // would overflow. Every summed column has a say in which rows there are, so all
 // are read, whichever are wanted.
-func (s *schema) collapse(rows *rowSet, sorted, starts []uint32, want projection) (_ *column.Batch, err error) {
-	g := newGroups(starts)
+func (s *schema) collapse(rows *rowSet, sorted []uint32, g *groups, want projection) (_ *column.Batch, err error) {
 	merged, err := s.combine(rows, sorted, g, want)
 	if err != nil {
 		return nil, err
 	}
-	kept := s.survivors(merged, g.len())
+	var kept []uint32
+	if !want.keepZeros {
+		kept = s.survivors(merged, g.len())
+	}
 	result := &column.Batch{Cols: make([]*column.Vector, len(want.columns)), Len: g.len()}
 	firsts := make([]uint32, g.len())
 	kernel.Gather(firsts, sorted, g.starts)
@@ -83,12 +85,12 @@ func (s *schema) collapse(rows *rowSet, sorted, starts []uint32, want projection
 	return result, nil
 }
 
-// combine returns, by column, the sums and wanted states of each group. It
+// combine returns, by column, the sums and wanted aggregates of each group. It
 // halves the groups that cannot be combined until all can.
 func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projection) (_ []*column.Vector, err error) {
 	inputs := make([]*column.Vector, len(s.all))
 	for col := range inputs {
-		if s.rules[col] == roleSum || s.rules[col] == roleState && slices.Contains(want.columns, col) {
+		if s.rules[col] == roleSum || s.calls[col] != nil && slices.Contains(want.columns, col) {
 			if inputs[col], err = rows.gather(col, sorted); err != nil {
 				return nil, err
 			}
@@ -102,11 +104,15 @@ func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projecti
 		if g.halveUnfit() {
 			continue
 		}
-		for col, call := range s.states {
+		for col, call := range s.calls {
 			if inputs[col] == nil {
 				continue
 			}
-			if merged[col], err = mergeStates(call, inputs[col], g); err != nil && want.partial {
+			merge := mergeStates
+			if s.rules[col] == roleFunction {
+				merge = foldColumn
+			}
+			if merged[col], err = merge(call, inputs[col], g); err != nil && want.partial {
 				return nil, err
 			}
 		}
@@ -144,7 +150,7 @@ func (s *schema) anyVanishes(cols []*column.Vector, rows int) bool {
 // For a nullable one that is NULL: dropping a zero could turn a sum() into NULL.
 func (s *schema) vanishes(cols []*column.Vector, row int) bool {
 	for _, col := range s.summed {
-		if v := cols[col]; !v.IsNull(row) && (s.types[col].Nullable || !isZero(v, row)) {
+		if v := cols[col]; !v.IsNull(row) && (s.types[col].Nullable || !agg.IsZero(v, row)) {
 			return false
 		}
 	}

@@ -112,7 +112,7 @@ func tightens(old, next *catalog.Table) bool {
 	if old == nil || next == nil || old == next {
 		return false
 	}
-	if old.Engine != next.Engine || !slices.Equal(old.OrderBy, next.OrderBy) || !slices.Equal(old.PartitionBy, next.PartitionBy) ||
+	if old.Engine != next.Engine || !old.SameTTL(next) || !slices.Equal(old.OrderBy, next.OrderBy) || !slices.Equal(old.PartitionBy, next.PartitionBy) ||
 		slices.ContainsFunc(next.Checks, func(c catalog.Check) bool {
 			return !slices.ContainsFunc(old.Checks, func(before catalog.Check) bool { return before.Expr == c.Expr })
 		}) {

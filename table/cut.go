@@ -35,6 +35,9 @@ func (m *merge) planCuts() error {
 			cutKey = m.orderKey // under other rules it was sorted by other columns after these
 		}
 	}
+	if m.together != nil {
+		cutKey = *m.together
+	}
 	s, err := m.sample(cutKey)
 	if err != nil || len(s.runs) == 0 {
 		return err
@@ -45,7 +48,7 @@ func (m *merge) planCuts() error {
 	before, passed := make([]int, len(m.runs)), 0
 	for i := 1; i < ranges; i++ {
 		rank := len(sorted) * i / ranges
-		if m.collapses() {
+		if m.reshapes() {
 			next, _ := slices.BinarySearch(equalKeys, uint32(rank+1))
 			rank = int(equalKeys[next-1])
 		}
@@ -67,7 +70,7 @@ func (m *merge) sortRun(i int) error {
 	if err != nil {
 		return err
 	}
-	rows := m.rowsOf(spans)
+	rows := rowsOf(m.types, spans)
 	keys, err := rows.key(m.sortKey)
 	if err != nil {
 		return err
@@ -87,7 +90,7 @@ func (m *merge) keysOf(r run, k key, lo, hi int) ([]*column.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.rowsOf(spans).key(k)
+	return rowsOf(m.types, spans).key(k)
 }
 
 func (m *merge) sample(k key) (*samples, error) {
@@ -123,7 +126,7 @@ func (m *merge) locate(s *samples, at int, before []int) ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		equalIsAfter := m.collapses() || i > s.runs[at]
+		equalIsAfter := m.reshapes() || i > s.runs[at]
 		cut[i] = lo + sort.Search(hi-lo, func(row int) bool {
 			c := compareKeys(keys, row, s.values.Cols, at)
 			return c > 0 || c == 0 && equalIsAfter

@@ -14,11 +14,14 @@ import (
 const maxLooseChunks = 32
 
 // Edit is one statement's deletions from a table. An UPDATE is an Edit during
-// which the new rows are inserted. The transaction must do nothing else until
-// Close.
+// which the new rows are inserted, in the order that Delete found the old ones.
+// The transaction must do nothing else until Close.
 type Edit struct {
 	// Snapshot is where the ids of the rows must come from.
 	Snapshot *Snapshot
+
+	// Within is the parts whose rows Delete takes. It passes over the others.
+	Within Selection
 
 	txn   *Txn
 	write *write
@@ -43,7 +46,7 @@ func (t *Txn) Edit(id catalog.ID) (_ *Edit, err error) {
 			return nil, err
 		}
 	}
-	if w.def.Engine.MergesRows() && !slices.Contains(t.keptApart, id) {
+	if (w.def.Engine.HasFinal() || w.def.RollsUp()) && !slices.Contains(t.keptApart, id) {
 		t.keptApart = append(t.keptApart, id)
 		t.store.keepApart(id)
 	}
@@ -51,6 +54,9 @@ func (t *Txn) Edit(id catalog.ID) (_ *Edit, err error) {
 	if e.view, err = e.Snapshot.table(id); err != nil {
 		e.Snapshot.Release()
 		return nil, err
+	}
+	if s, err := e.view.schema(); err == nil && s.ordered {
+		w.replacing = new(replacement)
 	}
 	e.deleted = make([]*mask, len(e.view.parts))
 	t.setHeld(w, nil)
@@ -64,12 +70,17 @@ func (e *Edit) Delete(ids *column.Vector, fresh []uint32) []uint32 {
 	defer e.mu.Unlock()
 	for i := range ids.Len {
 		id := ids.Int(i)
+		if !e.Within.has(e.view.parts[id>>rowBits]) {
+			continue
+		}
 		rows := &e.deleted[id>>rowBits]
 		if *rows == nil {
 			*rows = new(mask)
 		}
 		if (*rows).add(int(id & (1<<rowBits - 1))) {
-			fresh = append(fresh, uint32(i))
+			if fresh = append(fresh, uint32(i)); e.write.replacing != nil {
+				e.write.replacing.ids = append(e.write.replacing.ids, id)
+			}
 		}
 	}
 	return fresh
@@ -79,6 +90,9 @@ func (e *Edit) Delete(ids *column.Vector, fresh []uint32) []uint32 {
 // another commit has changed one of the rows since the snapshot.
 func (e *Edit) Finish() (err error) {
 	defer sqlerr.Recover(&err)
+	if err := e.storeReplacements(); err != nil {
+		return err
+	}
 	masked, unlogged := masks{}, masks{}
 	for i, rows := range e.deleted {
 		switch p := e.view.parts[i]; {
@@ -124,7 +138,7 @@ func (e *Edit) heldWithout(deleted masks) (held []heldChunk) {
 // Close ends the edit, finished or not, and releases its snapshot.
 func (e *Edit) Close() {
 	e.txn.setHeld(e.write, slices.Concat(e.held, e.write.held))
-	e.held = nil
+	e.held, e.write.replacing = nil, nil
 	e.Snapshot.Release()
 }
 

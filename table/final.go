@@ -1,6 +1,7 @@
 package table
 
 import (
+	"context"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
@@ -21,31 +22,94 @@ func (s *Snapshot) FinalSegments(table uint64, columns []int, wanted func(column
 		return nil, err
 	}
 	if !schema.collapses() {
-		return s.Segments(table, false, columns)
+		return s.segmentsOf(view, columns)
 	}
 	if slices.Contains(columns, column.RowID) {
 		return nil, sqlerr.Unsupported("changing rows that are read with FINAL")
 	}
-	reader := newPartReader(view.definition, columns, s.sequence, view.deleted)
-	whole := newPartReader(view.definition, schema.all, s.sequence, view.deleted)
+	late := schema.ttl != nil && schema.ttl.late
+	reader, whole := view.reader(columns, view.deleted), view.reader(schema.all, view.deleted)
+	if late {
+		whole.deleted = view.masked
+	}
 	if wanted != nil {
 		whole.wanted = func(segment column.Segment) ([]int, error) { return wanted(keyBounds{segment, schema, columns}) }
 	}
+	sets, err := s.overlapping(view, schema)
+	if err != nil {
+		return nil, err
+	}
 	var segments []column.SegmentOpener
-	for _, partition := range byPartition(view.parts) {
-		if len(partition) == 1 && schema.settled(partition[0]) {
-			if segments, err = reader.appendSegments(segments, partition[0], 0); err != nil {
+	for _, parts := range sets {
+		if marker, _ := schema.marker(); len(parts) == 1 && schema.settled(parts[0]) && marker < 0 {
+			if segments, err = reader.appendSegments(segments, parts[0], 0); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		m, err := newMerge(schema, partition, whole, s.store.limits.finalRows, s.store.limits.rangeBytes)
+		m, err := newMerge(schema, parts, whole, s.store.limits.finalRows, s.store.limits.rangeBytes)
 		if err != nil {
 			return nil, err
 		}
-		segments = m.appendOpeners(segments, columns)
+		// A merged time is one of its rows' times, or a function of several rows.
+		f := &final{merge: m, columns: columns, now: view.now, expires: late && (schema.Engine.MergesRows() || view.anyExpired(parts))}
+		for index := range m.ranges() {
+			segments = append(segments, column.SegmentOpener{Rows: m.rows / m.ranges(), Open: func() (column.Segment, error) { return f.open(index) }})
+		}
 	}
 	return segments, nil
+}
+
+// final is a merge as a query sees it.
+type final struct {
+	*merge
+	columns []int
+	// expires means that merged rows whose time has come by now are to be left out.
+	expires bool
+	now     instant
+}
+
+// open merges a range.
+func (f *final) open(index int) (column.Segment, error) {
+	read := f.columns
+	marker, hidden := f.marker()
+	if marker >= 0 {
+		read = including(read, marker)
+	}
+	if f.expires {
+		read = including(read, f.ttl.reads...)
+	}
+	rows, err := f.read(context.Background(), index, projection{columns: read, partial: true})
+	if err != nil {
+		return nil, err
+	}
+	if rows.Len == 0 {
+		return column.NewBatch(pick(f.types, f.columns)).Opener().Open()
+	}
+	result := &column.Batch{Cols: rows.Cols[:len(f.columns)], Len: rows.Len}
+	if marker < 0 && !f.expires {
+		return result.Opener().Open()
+	}
+	var marks, times []int64
+	if marker >= 0 {
+		marks = rows.Cols[slices.Index(read, marker)].Flatten(new(column.Vector)).Ints
+	}
+	if f.expires {
+		if times, err = f.ttl.deleteTimes(rows, read, len(f.all)); err != nil {
+			return nil, err
+		}
+	}
+	shown := make([]uint32, 0, rows.Len)
+	for row := range rows.Len {
+		if (marks == nil || marks[row] != hidden) && (times == nil || times[row] > f.now) {
+			shown = append(shown, uint32(row))
+		}
+	}
+	if all := result; len(shown) < rows.Len {
+		result = new(column.Batch)
+		result.Gather(all, shown)
+	}
+	return result.Opener().Open()
 }
 
 // keyBounds shows a segment of all columns as one of some, with the bounds of

@@ -22,6 +22,12 @@ type job struct {
 	workers int
 	// apart means that the job only sorts, whatever the engine, because rows are being deleted.
 	apart bool
+	// forTTL marks the cleaner's jobs.
+	forTTL bool
+	swept  swept
+
+	started  time.Time
+	progress progress
 
 	// cancel is nil unless the job is a background merge. done is closed when a merge ends.
 	cancel context.CancelFunc
@@ -30,15 +36,21 @@ type job struct {
 
 func (j *job) inputs() []*part { return slices.Concat(j.merges...) }
 
-// staleIn reports whether the job's parts are gone. They are its alone to
-// replace, so they go all together or not at all.
+// staleIn reports whether any of the job's parts is gone.
 func (j *job) staleIn(l *layout) bool {
 	state := l.tables[j.def.ID]
-	return state == nil || !slices.Contains(state.parts, j.merges[0][0])
+	if state == nil {
+		return true
+	}
+	missing := setOf(j.inputs())
+	for _, p := range state.parts {
+		delete(missing, p)
+	}
+	return len(missing) > 0
 }
 
 var (
-	// errStale means that a job's table was dropped or truncated while it ran.
+	// errStale means that a job's parts were dropped while it ran.
 	errStale = errors.New("the parts to replace are gone")
 	// errCollapsed means that a job collapsed rows that have since had to stay apart.
 	errCollapsed = errors.New("the rows changed while they were collapsed")
@@ -46,7 +58,7 @@ var (
 
 // rewrite runs a job. One that has become pointless succeeds and changes nothing.
 func (s *Store) rewrite(ctx context.Context, j *job) error {
-	j.apart = j.apart || s.editors.any(j.def.ID)
+	j.apart = j.apart || s.editors.any(j.def.ID) || j.flushed != 0 && s.merger.isPaused(j.def.ID, false)
 	err := s.attempt(ctx, j)
 	if err == errCollapsed {
 		j.apart = true
@@ -60,6 +72,7 @@ func (s *Store) rewrite(ctx context.Context, j *job) error {
 
 func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 	defer sqlerr.Recover(&err)
+	now := s.clock.now() // first, so that the TTL below was in force at that time or later
 	before := s.current.Load().tables[j.def.ID]
 	if before == nil {
 		return errStale
@@ -68,8 +81,18 @@ func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 	if err != nil {
 		return err
 	}
+	const sealed = math.MaxUint64 // the inputs take no more rows
+	view := &tableView{definition: before.definition, parts: j.inputs(), deleted: before.deleted, sequence: sealed, now: now}
+	if err := view.expire(); err != nil {
+		return err
+	}
+	if schema.ttl != nil && schema.ttl.late {
+		view.deleted = view.masked
+	}
 	if j.apart {
 		schema = schema.apart()
+	} else if schema.ttl != nil && slices.ContainsFunc(view.parts, func(p *part) bool { return view.expiries[p].RollUp <= now }) {
+		schema = schema.keeping(schema.rollUpKey())
 	}
 	out := output{store: s, schema: schema}
 	defer out.abort()
@@ -79,7 +102,7 @@ func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 	for i, inputs := range j.merges {
 		workers.Go(func() (err error) {
 			defer sqlerr.Recover(&err)
-			trails[i], err = s.mergeInto(workCtx, &out, inputs, before.deleted, j)
+			trails[i], err = s.mergeInto(workCtx, &out, inputs, view, j)
 			return err
 		})
 	}
@@ -91,20 +114,21 @@ func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 		return err
 	}
 	defer releaseFiles(merged)
+	s.deriveMerged(ctx, schema, j.merges, view.deleted, merged)
 	if err := s.dir.sync(); err != nil {
 		return err
 	}
 	r := &request{record: record{remove: j.inputs(), flushed: j.flushed, add: merged}}
-	if !schema.collapses() {
-		r.successors = j.successors(trails, before.deleted, merged)
+	if !schema.reshapes() {
+		r.successors = j.successors(trails, view.deleted, merged)
 	}
 	r.check = func(l *layout, r *record) error {
 		if j.staleIn(l) {
 			return errStale
 		}
-		now := l.tables[j.def.ID]
-		if schema.collapses() && (s.editors.any(j.def.ID) || now.signature != before.signature ||
-			slices.ContainsFunc(r.remove, func(p *part) bool { return now.deleted[p] != before.deleted[p] })) {
+		after := l.tables[j.def.ID]
+		if schema.reshapes() && (s.editors.any(j.def.ID) || after.signature != before.signature ||
+			slices.ContainsFunc(r.remove, func(p *part) bool { return after.deleted[p] != before.deleted[p] })) {
 			return errCollapsed
 		}
 		return nil
@@ -133,22 +157,20 @@ func (j *job) successors(trails []*trail, dropped masks, merged []*part) map[*pa
 }
 
 // mergeInto returns the merge's trail, unless it collapses rows.
-func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, deleted masks, j *job) (*trail, error) {
+func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, view *tableView, j *job) (*trail, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	const sealed = math.MaxUint64 // the inputs take no more rows
-	reader := newPartReader(out.schema.definition, out.schema.all, sealed, deleted)
-	m, err := newMerge(out.schema, inputs, reader, s.limits.groupRows, s.limits.rangeBytes)
+	m, err := newMerge(out.schema, inputs, view.reader(out.schema.all, view.deleted), s.limits.groupRows, s.limits.rangeBytes)
 	if err != nil {
 		return nil, err
 	}
-	if !m.collapses() {
+	if m.progress = &j.progress; !m.reshapes() {
 		m.trail = &trail{sources: make([]uint8, 0, m.rows), arrivals: make([][]uint32, len(inputs))}
 	}
 	meta := partMeta{
 		Partition: inputs[0].Partition, MinSequence: inputs[0].MinSequence,
-		MaxSequence: inputs[len(inputs)-1].at(sealed).MaxSequence,
+		MaxSequence: inputs[len(inputs)-1].at(view.sequence).MaxSequence,
 	}
 	for _, p := range inputs {
 		if p.memory == nil {
@@ -156,6 +178,16 @@ func (s *Store) mergeInto(ctx context.Context, out *output, inputs []*part, dele
 		}
 	}
 	groups := m.rowGroups(ctx)
+	if m.ttl != nil {
+		done := applied{deletes: view.now, resets: view.now, rollUps: always}
+		if m.ttl.late {
+			done.deletes = j.sweptUntil(view, inputs)
+		}
+		if m.together != nil {
+			groups, done.rollUps = m.rolledUp(groups, view.now), view.now
+		}
+		groups = m.surveyed(&meta, done, groups)
+	}
 	if j.workers > len(j.merges) && m.ranges() > 1 {
 		groups = readAhead(groups)
 	}

@@ -13,30 +13,75 @@ const rowBits = 40
 
 // partReader opens some columns of a table's parts as they were at a sequence number.
 type partReader struct {
+	def      *definition
 	sequence uint64
 	deleted  masks
 	// stored is the columns but for column.RowID, which is at rowID among them, or -1.
 	stored []parts.Column
 	rowID  int
+	// numbers has the parts' places in the snapshot's list, if ids are read.
+	numbers map[*part]int
+	// resetting, if not nil, is the columns to open in a part that has expired values at the view's time.
+	resetting []int
+	view      *tableView
 	// wanted, if not nil, lists the blocks that a merge needs, or is nil for all.
 	wanted func(column.Segment) ([]int, error)
 }
 
+// newPartReader reads values as they are stored, expired or not.
 func newPartReader(def *definition, columns []int, sequence uint64, deleted masks) *partReader {
-	r := &partReader{sequence: sequence, deleted: deleted, rowID: slices.Index(columns, column.RowID)}
-	if r.rowID >= 0 {
-		columns = slices.Delete(slices.Clone(columns), r.rowID, r.rowID+1)
+	return &partReader{
+		def: def, sequence: sequence, deleted: deleted, stored: pick(def.stored, withoutRowID(columns)), rowID: slices.Index(columns, column.RowID),
 	}
-	r.stored = pick(def.stored, columns)
+}
+
+func withoutRowID(columns []int) []int {
+	if at := slices.Index(columns, column.RowID); at >= 0 {
+		return slices.Delete(slices.Clone(columns), at, at+1)
+	}
+	return columns
+}
+
+// reader shows the view's values, without the given rows.
+func (v *tableView) reader(columns []int, deleted masks) *partReader {
+	r := newPartReader(v.definition, columns, v.sequence, deleted)
+	r.view, r.resetting = v, v.withResetInputs(withoutRowID(columns))
+	if r.rowID >= 0 {
+		r.numbers = make(map[*part]int, len(v.parts))
+		for i, p := range v.parts {
+			r.numbers[p] = i
+		}
+	}
 	return r
 }
 
-// appendSegments adds the rows of a part that are not deleted. number goes into their ids.
-func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part, number int) (_ []column.SegmentOpener, err error) {
-	var groups []column.SegmentOpener
+// rowGroups returns all the rows of a part.
+func (r *partReader) rowGroups(p *part) (groups []column.SegmentOpener, err error) {
+	stored, resets := r.stored, r.resetting != nil && r.view.resetsIn(p)
+	if resets {
+		stored = pick(r.def.stored, r.resetting)
+	}
 	if p.memory != nil {
-		groups = []column.SegmentOpener{p.memory.view(r.stored, r.sequence).Opener()}
-	} else if groups, err = p.file.reader.Segments(r.stored, p.Group, p.Groups); err != nil {
+		groups = []column.SegmentOpener{p.memory.view(stored, r.sequence).Opener()}
+	} else if groups, err = p.file.reader.Segments(stored, p.Group, p.Groups); err != nil {
+		return nil, err
+	} else if r.view == nil || !r.view.resetsIn(p) {
+		groups = r.def.withIndexes(p, groups)
+	}
+	for i := 0; resets && i < len(groups); i++ {
+		open := groups[i].Open
+		groups[i].Open = func() (column.Segment, error) {
+			segment, err := open()
+			return resetSegment{segment, r.view, r.resetting}, err
+		}
+	}
+	return groups, nil
+}
+
+// appendSegments adds the rows of a part that are not deleted. number goes into their ids.
+func (r *partReader) appendSegments(dst []column.SegmentOpener, p *part, number int) ([]column.SegmentOpener, error) {
+	groups, err := r.rowGroups(p)
+	if err != nil {
 		return nil, err
 	}
 	deleted := r.deleted[p]

@@ -131,6 +131,37 @@ func (m *mask) union(other *mask) *mask {
 	return u
 }
 
+// fullMask returns the set of all of some rows.
+func fullMask(rows int) *mask {
+	m := &mask{rows: rows}
+	for lo := 0; lo < rows; lo += pageRows {
+		if lo > 0 && lo+pageRows <= rows {
+			m.pages = append(m.pages, m.pages[0])
+			continue
+		}
+		page := &maskPage{rows: min(pageRows, rows-lo)}
+		for i := 0; 64*i < page.rows; i++ {
+			page.words[i] = within(i, 0, page.rows)
+		}
+		m.pages = append(m.pages, page)
+	}
+	return m
+}
+
+// minus returns m's rows that are not other's, or nil if there are none.
+func (m *mask) minus(other *mask) *mask {
+	rest := new(mask)
+	for row := range m.all() {
+		if !other.has(row) {
+			rest.add(row)
+		}
+	}
+	if rest.rows == 0 {
+		return nil
+	}
+	return rest
+}
+
 func (m *mask) overlaps(other *mask) bool {
 	for i := 0; m != nil && i < len(m.pages); i++ {
 		if a, b := m.pages[i], other.page(i); a != nil && b != nil {

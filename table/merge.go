@@ -3,6 +3,8 @@ package table
 import (
 	"context"
 	"iter"
+	"slices"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
@@ -15,8 +17,10 @@ import (
 // works on whole columns of codes.
 type merge struct {
 	*schema
-	runs []run // oldest first, which the stable sort keeps among equal keys
-	rows int
+	// types is the schema's, and then that of the rows' ids if the reader gives them.
+	types []*column.Type
+	runs  []run // oldest first, which the stable sort keeps among equal keys
+	rows  int
 	// rangeRows is the most that a range should have, so as to stay within rangeBytes too.
 	rangeRows  int
 	rangeBytes int64
@@ -24,7 +28,11 @@ type merge struct {
 	cuts []func() ([]int, error)
 	// trail, if not nil, notes each range, and they must be read in order.
 	trail *trail
+	// progress, if not nil, counts the rows of rowGroups.
+	progress *progress
 }
+
+type progress struct{ read, written atomic.Int64 }
 
 // run is the rows of one part that are not deleted, with all columns. Their openers' sizes are exact.
 type run struct {
@@ -38,10 +46,13 @@ type run struct {
 
 // newMerge plans to merge parts, which reader gives with all their columns.
 func newMerge(s *schema, inputs []*part, reader *partReader, maxRows int, maxBytes int64) (*merge, error) {
-	m := &merge{schema: s, runs: make([]run, len(inputs)), rangeBytes: maxBytes}
+	m := &merge{schema: s, types: s.types, runs: make([]run, len(inputs)), rangeBytes: maxBytes}
+	if reader.rowID >= 0 {
+		m.types = append(slices.Clip(m.types), column.TypeInt64)
+	}
 	var storedRows, rawBytes int64
 	for i, p := range inputs {
-		segments, err := reader.appendSegments(nil, p, 0)
+		segments, err := reader.appendSegments(nil, p, reader.numbers[p])
 		if err == nil {
 			segments, err = reader.narrow(segments)
 		}
@@ -73,62 +84,63 @@ func newMerge(s *schema, inputs []*part, reader *partReader, maxRows int, maxByt
 
 func (m *merge) ranges() int { return len(m.cuts) - 1 }
 
-// read returns the merged rows of a range. Those of one settled run need no
-// sorting, nor any column but the wanted ones. It looks at ctx before each column.
-func (m *merge) read(ctx context.Context, index int, want projection) (*column.Batch, error) {
-	from, err := m.cuts[index]()
-	if err != nil {
-		return nil, err
+// keyRange is rows from[i] to to[i] of each run, one run after another.
+type keyRange struct {
+	*rowSet
+	from, to []int
+	// settled means that they are all of one settled run.
+	settled bool
+}
+
+// rangeAt returns a range, which looks at ctx before it reads each column.
+func (m *merge) rangeAt(ctx context.Context, index int) (r keyRange, err error) {
+	if r.from, err = m.cuts[index](); err != nil {
+		return r, err
 	}
-	to, err := m.cuts[index+1]()
-	if err != nil {
-		return nil, err
+	if r.to, err = m.cuts[index+1](); err != nil {
+		return r, err
 	}
 	var spans []span
-	settled := true
-	for i, r := range m.runs {
-		if from[i] < to[i] {
-			settled = r.settled && len(spans) == 0
+	r.settled = true
+	for i, run := range m.runs {
+		if r.from[i] < r.to[i] {
+			r.settled = run.settled && len(spans) == 0
 		}
-		if spans, err = r.appendSpans(spans, from[i], to[i]); err != nil {
-			return nil, err
+		if spans, err = run.appendSpans(spans, r.from[i], r.to[i]); err != nil {
+			return r, err
 		}
 	}
-	rows := m.rowsOf(spans)
-	load := rows.load
-	rows.load = func(col int) (*column.Vector, error) {
+	r.rowSet = rowsOf(m.types, spans)
+	load := r.load
+	r.load = func(col int) (*column.Vector, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		return load(col)
 	}
-	if m.trail != nil {
-		want.note = func(sorted []uint32) { m.trail.note(m.runs, from, to, sorted) }
+	return r, nil
+}
+
+// read returns the merged rows of a range. Those of one settled run need no
+// sorting, nor any column but the wanted ones.
+func (m *merge) read(ctx context.Context, index int, want projection) (*column.Batch, error) {
+	r, err := m.rangeAt(ctx, index)
+	if err != nil {
+		return nil, err
 	}
-	if settled {
+	if m.progress != nil {
+		defer m.progress.read.Add(int64(r.Len))
+	}
+	if m.trail != nil {
+		want.note = func(sorted []uint32) { m.trail.note(m.runs, r.from, r.to, sorted) }
+	}
+	if r.settled {
 		if want.note != nil {
 			want.note(nil)
 		}
-		return rows.project(want.columns)
+		return r.project(want.columns)
 	}
-	return m.arrange(rows, want)
-}
-
-// appendOpeners adds an opener for each range, which merges it only when opened.
-func (m *merge) appendOpeners(dst []column.SegmentOpener, columns []int) []column.SegmentOpener {
-	for index := range m.ranges() {
-		dst = append(dst, column.SegmentOpener{Rows: m.rows / m.ranges(), Open: func() (column.Segment, error) {
-			rows, err := m.read(context.Background(), index, projection{columns: columns, partial: true})
-			if err != nil {
-				return nil, err
-			}
-			if rows.Len == 0 {
-				rows = column.NewBatch(pick(m.types, columns))
-			}
-			return rows.Opener().Open()
-		}})
-	}
-	return dst
+	return m.arrange(r.rowSet, want)
 }
 
 // rowGroups yields all the merged rows in order. Ranges that collapsing has left
@@ -142,6 +154,9 @@ func (m *merge) rowGroups(ctx context.Context) iter.Seq2[*column.Batch, error] {
 			if err != nil {
 				yield(nil, err)
 				return
+			}
+			if m.progress != nil {
+				m.progress.written.Add(int64(merged.Len))
 			}
 			if merged.Len > 0 {
 				held, rows, bytes = append(held, merged), rows+merged.Len, bytes+order.Size(merged)
@@ -203,8 +218,8 @@ func (s span) appendBlocks(dst []*column.Vector, col int) ([]*column.Vector, err
 }
 
 // rowsOf returns the rows of the spans, one after another.
-func (s *schema) rowsOf(spans []span) *rowSet {
-	rows := &rowSet{Batch: column.Batch{Cols: make([]*column.Vector, len(s.types))}}
+func rowsOf(types []*column.Type, spans []span) *rowSet {
+	rows := &rowSet{Batch: column.Batch{Cols: make([]*column.Vector, len(types))}}
 	for _, span := range spans {
 		rows.Len += span.hi - span.lo
 	}
@@ -215,7 +230,7 @@ func (s *schema) rowsOf(spans []span) *rowSet {
 				return nil, err
 			}
 		}
-		return order.Concat(s.types[col], blocks), nil
+		return order.Concat(types[col], blocks), nil
 	}
 	return rows
 }

@@ -32,6 +32,7 @@ type merger struct {
 	running map[*job]bool
 	// wanted counts the OPTIMIZEs that wait for a table's merges to end.
 	wanted map[catalog.ID]int
+	paused map[pause]bool
 }
 
 func (s *Store) runMerger(ctx context.Context) {
@@ -65,7 +66,7 @@ func (s *Store) startMerge(ctx context.Context) bool {
 	var best *job
 	bestCost := math.Inf(1)
 	for id, state := range snapshot.layout.tables {
-		if (len(state.parts) >= minCrowd || len(state.deleted) > 0) && m.wanted[id] == 0 {
+		if (len(state.parts) >= minCrowd || len(state.deleted) > 0) && m.wanted[id] == 0 && !m.paused[pause{table: id}] {
 			if j, cost := s.selectJob(state, minCrowd, maxBytes); cost < bestCost {
 				best, bestCost = j, cost
 			}
@@ -143,6 +144,13 @@ func countRows(list []*part) (rows int64) {
 	return rows
 }
 
+func countBytes(list []*part) (bytes int64) {
+	for _, p := range list {
+		bytes += p.Bytes
+	}
+	return bytes
+}
+
 // claim reserves a job's parts. The caller holds the mutex, and a snapshot that has them.
 func (m *merger) claim(j *job) {
 	inputs := j.inputs()
@@ -150,7 +158,7 @@ func (m *merger) claim(j *job) {
 	for _, p := range inputs {
 		p.merging = true
 	}
-	j.done, m.running[j] = make(chan struct{}), true
+	j.done, j.started, m.running[j] = make(chan struct{}), time.Now(), true
 }
 
 // finish gives back what claim took. Only the parts of a failed merge wait to be

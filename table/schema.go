@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,12 +19,14 @@ import (
 // definition is a table's catalog entry with what storage derives from it.
 type definition struct {
 	*catalog.Table
+	store  *Store
 	types  []*column.Type
 	stored []parts.Column
 	ids    []uint32
 	// signature names the columns in a chunk.
 	signature string
 	distinct  []atomic.Pointer[distinctEstimate] // by position
+	derived   boundDerivations
 	// schema is bound on first use, so that startup and plain reads need no keys.
 	schema func() (*schema, error)
 }
@@ -35,7 +38,7 @@ func (s *Store) define(table *catalog.Table) *definition {
 			return state.definition
 		}
 	}
-	def := &definition{Table: table, types: table.Types(), signature: signatureOf(table.Columns)}
+	def := &definition{Table: table, store: s, types: table.Types(), signature: signatureOf(table.Columns)}
 	def.distinct = make([]atomic.Pointer[distinctEstimate], len(table.Columns))
 	for _, c := range table.Columns {
 		def.stored = append(def.stored, parts.Column{ID: c.ID, Type: c.Type, Method: c.Codec.Method, Level: c.Codec.Level, Absent: c.AddedValue()})
@@ -46,7 +49,15 @@ func (s *Store) define(table *catalog.Table) *definition {
 		if err != nil {
 			return nil, err
 		}
-		return newSchema(def, orderBy, partitionBy)
+		schema, err := newSchema(def, orderBy, partitionBy)
+		if err != nil || !table.HasTTL() {
+			return schema, err
+		}
+		ttl, err := s.bindTTL(table)
+		if err == nil {
+			schema.ttl, err = schema.newLifetime(ttl)
+		}
+		return schema, err
 	})
 	return def
 }
@@ -56,12 +67,14 @@ func (s *Store) define(table *catalog.Table) *definition {
 type role = byte
 
 const (
-	roleKey   role = 'k' // rows that differ in it stay apart
-	roleSum   role = 's'
-	roleMin   role = '<'
-	roleMax   role = '>'
-	roleState role = 'a'
-	roleApart role = '!' // rows stay apart even if they agree in it
+	roleKey      role = 'k' // rows that differ in it stay apart
+	roleSum      role = 's'
+	roleMin      role = '<'
+	roleMax      role = '>'
+	roleState    role = 'a'
+	roleFunction role = 'f' // an aggregate of plain values merges it
+	rolePicked   role = 'p' // it goes with whichever rows the engine keeps
+	roleApart    role = '!' // rows stay apart even if they agree in it
 )
 
 // schema says how a table's rows are partitioned, sorted and collapsed.
@@ -82,58 +95,115 @@ type schema struct {
 	// rulesByID is rules with the columns' ids, for parts to store.
 	rulesByID string
 	summed    []int
-	states    map[int]*agg.Call
+	// calls has the aggregates of the columns with roleState and roleFunction.
+	calls map[int]*agg.Call
 	// dropsZeros means that a row vanishes when all its summed columns are zero.
 	dropsZeros bool
+	// version, sign and isDeleted are the columns that the engine names, or -1.
+	version, sign, isDeleted int
+	// ordered means that the order of a key's rows decides what they collapse to.
+	ordered bool
+	// spansPartitions means that FINAL collapses rows of different partitions.
+	spansPartitions bool
 
-	encoders sync.Pool // of *chunkEncoder
+	ttl *lifetime // nil without one
+	// together, if not nil, is a prefix of orderKey, and rows that agree in it are merged in one range.
+	together *key
+
+	// apart returns the schema that sorts the same rows and collapses none.
+	apart    func() *schema
+	encoders *sync.Pool // of *chunkEncoder
 }
 
 func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, error) {
-	s := &schema{definition: def, orderKey: newKey(orderBy), partitionKey: newKey(partitionBy), leading: -1}
+	s := &schema{definition: def, orderKey: newKey(orderBy), partitionKey: newKey(partitionBy), leading: -1, encoders: new(sync.Pool)}
 	s.sortKey = s.orderKey
 	if len(orderBy) > 0 {
 		if c, ok := s.orderKey.exprs[0].(*expr.Column); ok {
 			s.leading = c.Index
 		}
 	}
-	roles := make([]role, len(def.Columns))
-	for col, c := range def.Columns {
+	for col := range def.Columns {
 		s.all = append(s.all, col)
-		roles[col] = roleOf(def.Engine, c)
+	}
+	position := func(id uint32) int { return slices.Index(def.ids, id) }
+	s.version, s.sign, s.isDeleted = position(def.Version), position(def.Sign), position(def.IsDeleted)
+	s.apart = sync.OnceValue(func() *schema {
+		apart := *s
+		apart.sortKey, apart.rules, apart.rulesByID, apart.encoders = s.orderKey, "", "", new(sync.Pool)
+		return &apart
+	})
+	switch {
+	case def.Engine.PicksRows():
+		s.definePicking(orderBy, partitionBy)
+	case def.Engine.MergesRows():
+		return s, s.defineMerging()
+	}
+	return s, nil
+}
+
+func (s *schema) definePicking(orderBy, partitionBy []expr.Expr) {
+	if s.Engine == catalog.VersionedCollapsingMergeTree {
+		s.sortKey, orderBy = s.orderKeyWith([]int{s.version}), append(slices.Clip(orderBy), &expr.Column{Index: s.version, Of: s.types[s.version]})
+	}
+	roles := bytes.Repeat([]byte{rolePicked}, len(s.all))
+	for _, e := range orderBy {
+		if c, ok := e.(*expr.Column); ok {
+			roles[c.Index] = roleKey
+		}
+	}
+	s.rules, s.rulesByID, s.ordered = string(roles), string(s.Engine), true
+	s.spansPartitions = slices.ContainsFunc(partitionBy, func(e expr.Expr) bool {
+		return !slices.ContainsFunc(orderBy, func(o expr.Expr) bool { return expr.Equal(e, o) }) &&
+			slices.ContainsFunc(expr.Columns(e), func(col int) bool { return roles[col] != roleKey })
+	})
+}
+
+func (s *schema) defineMerging() (err error) {
+	roles := make([]role, len(s.all))
+	for col, c := range s.Columns {
+		roles[col] = roleOf(s.Engine, c)
 	}
 	for _, col := range slices.Concat(s.orderKey.columns, s.partitionKey.columns) {
 		roles[col] = roleKey
 	}
-	if !def.Engine.MergesRows() || slices.Contains(roles, roleApart) {
-		return s, nil
+	if slices.Contains(roles, roleApart) {
+		return nil
 	}
-
-	s.rules, s.states = string(roles), map[int]*agg.Call{}
-	s.rulesByID = fmt.Sprint(s.rules, def.ids)
-	s.dropsZeros = def.Engine == catalog.SummingMergeTree
-	sortBy := slices.Clone(orderBy)
+	s.rules, s.calls = string(roles), map[int]*agg.Call{}
+	s.rulesByID = fmt.Sprint(s.rules, s.ids)
+	var keys []int
 	for col, role := range roles {
 		switch role {
 		case roleKey:
-			if !slices.ContainsFunc(orderBy, func(e expr.Expr) bool { c, ok := e.(*expr.Column); return ok && c.Index == col }) {
-				sortBy = append(sortBy, &expr.Column{Index: col, Of: def.types[col]})
-			}
+			keys = append(keys, col)
 		case roleSum:
 			s.summed = append(s.summed, col)
 		case roleState:
-			call, err := agg.OfState(def.types[col])
-			if err != nil {
-				return nil, err
-			}
-			s.states[col], s.dropsZeros = call, false
-		default:
-			s.dropsZeros = false
+			s.calls[col], err = agg.OfState(s.types[col])
+		case roleFunction:
+			s.calls[col], err = MergeFunction(&s.Columns[col])
+			s.ordered = true
+		}
+		if err != nil {
+			return err
 		}
 	}
-	s.dropsZeros = s.dropsZeros && len(s.summed) > 0
-	s.sortKey = newKey(sortBy)
-	return s, nil
+	s.dropsZeros = s.Engine == catalog.SummingMergeTree && len(s.summed) > 0 && len(s.summed)+len(keys) == len(roles)
+	s.sortKey = s.orderKeyWith(keys)
+	return nil
+}
+
+// orderKeyWith returns orderKey followed by those of some columns that are not in it.
+func (s *schema) orderKeyWith(columns []int) key {
+	k := key{slices.Clone(s.orderKey.exprs), including(s.orderKey.columns, columns...)}
+	for _, col := range columns {
+		e := newKey([]expr.Expr{&expr.Column{Index: col, Of: s.types[col]}}).exprs[0]
+		if !slices.ContainsFunc(k.exprs, func(other expr.Expr) bool { return expr.Equal(e, other) }) {
+			k.exprs = append(k.exprs, e)
+		}
+	}
+	return k
 }
 
 // roleOf returns the role of a column that is in no key.
@@ -149,16 +219,23 @@ func roleOf(engine catalog.Engine, c catalog.Column) role {
 		return roleMax
 	case catalog.RuleState:
 		return roleState
+	case catalog.NoRule:
+		return roleApart
 	}
-	return roleApart
+	return roleFunction
 }
 
 func (s *schema) collapses() bool { return s.rules != "" }
 
-// apart returns the schema that sorts the same rows and collapses none.
-func (s *schema) apart() *schema {
-	return &schema{definition: s.definition, partitionKey: s.partitionKey, orderKey: s.orderKey, sortKey: s.orderKey, leading: s.leading, all: s.all}
+// keeping returns the schema whose merges never part rows that agree in a prefix of orderKey.
+func (s *schema) keeping(prefix key) *schema {
+	keeping := *s
+	keeping.together = &prefix
+	return &keeping
 }
+
+// reshapes reports whether a merge may make its rows of several.
+func (s *schema) reshapes() bool { return s.collapses() || s.together != nil }
 
 // settled reports whether a part's rows are as a merge of it alone would leave them.
 func (s *schema) settled(p *part) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/expr"
 )
 
 // Snapshot is every table and definition at one moment. It keeps the files that
@@ -16,18 +17,21 @@ type Snapshot struct {
 	store    *Store
 	layout   *layout
 	sequence uint64
-	catalog  *catalog.Snapshot
+	// now is the time by which rows have expired.
+	now     instant
+	catalog *catalog.Snapshot
 	// committed is catalog without its transaction's changes. Under RepeatReads it may be later than layout.
 	committed *catalog.Snapshot
 	// own is what the snapshot's transaction had written.
 	own []write
 	// err fails every read, if catalog does not describe layout.
-	err error
+	err     error
+	covered coverages
 }
 
 // Snapshot returns the latest commit.
 func (s *Store) Snapshot() *Snapshot {
-	snapshot := &Snapshot{store: s}
+	snapshot := &Snapshot{store: s, now: s.clock.now()}
 	s.publishing.Lock()
 	snapshot.layout, snapshot.sequence = s.current.Load(), s.sequence
 	snapshot.layout.refs.Add(1)
@@ -36,10 +40,14 @@ func (s *Store) Snapshot() *Snapshot {
 	return snapshot
 }
 
+// ShowExpired makes the snapshot show rows and values as they are stored, for a
+// copy that has the same TTL. Leaving one out could bring an older version back.
+func (s *Snapshot) ShowExpired() { s.now = always }
+
 // share returns another snapshot of the same commit.
 func (s *Snapshot) share() *Snapshot {
 	s.layout.refs.Add(1)
-	return &Snapshot{store: s.store, layout: s.layout, sequence: s.sequence}
+	return &Snapshot{store: s.store, layout: s.layout, sequence: s.sequence, now: s.now}
 }
 
 // Release ends the snapshot, and every segment and dictionary that came from it.
@@ -48,6 +56,7 @@ func (s *Snapshot) Release() {
 	if s.layout == nil {
 		return
 	}
+	s.covered.release()
 	releaseWrites(s.own)
 	s.layout.release()
 	s.layout = nil
@@ -63,6 +72,7 @@ func (s *Snapshot) rowsOf(id catalog.ID) (committed *tableState, own *write) {
 			if own = &s.own[i]; own.truncated {
 				return nil, own
 			}
+			return own.undropped(s.layout.tables[id]), own
 		}
 	}
 	return s.layout.tables[id], own
@@ -71,11 +81,26 @@ func (s *Snapshot) rowsOf(id catalog.ID) (committed *tableState, own *write) {
 // tableView is a table as a snapshot has it.
 type tableView struct {
 	*definition
-	parts   []*part // oldest first
-	deleted masks
+	parts []*part // oldest first
+	// masked is the rows that were deleted, and deleted is those with the ones that have expired.
+	masked, deleted masks
+	sequence        uint64
+	now             instant
+	// expiries has every part if the table has a TTL, and resets what its columns with one show.
+	expiries map[*part]*expiry
+	resets   map[int]expr.Expr
 }
 
 func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
+	view, err := s.storedTable(id)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.expire()
+}
+
+// storedTable is table before anything expires.
+func (s *Snapshot) storedTable(id catalog.ID) (*tableView, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -83,7 +108,7 @@ func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
 	if entry == nil {
 		return nil, errNoTable
 	}
-	view := &tableView{definition: s.store.define(entry)}
+	view := &tableView{definition: s.store.define(entry), sequence: s.sequence, now: s.now}
 	committed, own := s.rowsOf(id)
 	if committed != nil {
 		if s.committed != s.layout.catalog && tightens(committed.Table, s.committed.Table(id)) {
@@ -120,18 +145,34 @@ func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.S
 	if err != nil {
 		return nil, err
 	}
-	reader := newPartReader(view.definition, columns, s.sequence, view.deleted)
-	var segments []column.SegmentOpener
+	return s.segmentsOf(view, columns)
+}
+
+// segmentsOf returns the rows of a view's parts as they are stored.
+func (s *Snapshot) segmentsOf(view *tableView, columns []int) (segments []column.SegmentOpener, err error) {
+	reader := view.reader(columns, view.deleted)
 	for i, p := range view.parts {
+		first := len(segments)
 		if segments, err = reader.appendSegments(segments, p, i); err != nil {
 			return nil, err
+		}
+		for at := first; at < len(segments); at++ {
+			segments[at].Part, segments[at].Partition = i+1, p.Partition
 		}
 	}
 	return segments, nil
 }
 
-// Rows returns how many rows a table has, without reading any.
+// Rows returns how many rows a table has. It reads only parts that have partly expired.
 func (s *Snapshot) Rows(id catalog.ID) (rows int64) {
+	if entry := s.catalog.Table(id); entry != nil && len(entry.TTL) > 0 {
+		if view, err := s.table(id); err == nil { // or else the scan will report it
+			for _, p := range view.parts {
+				rows += p.at(s.sequence).Rows - int64(view.deleted[p].len())
+			}
+			return rows
+		}
+	}
 	committed, own := s.rowsOf(id)
 	if committed != nil {
 		for _, p := range committed.parts {
@@ -153,16 +194,20 @@ type PartInfo struct {
 	Name string
 	// Partition is the partition key's value as text, or "tuple()" if there is no key.
 	Partition string
-	// Rows leaves out those that are deleted.
+	// PartitionID is the name by which PARTITION ID knows it.
+	PartitionID string
+	// Rows leaves out the DeletedRows, which count those that have expired.
 	// Bytes is the size on disk, or in memory. Parts that share a file divide its
 	// size by their rows. RawBytes is the size before encoding.
-	Rows, Bytes, RawBytes int64
+	Rows, DeletedRows, Bytes, RawBytes int64
 	// Level counts the merges that the rows have been through.
 	Level int
 	// MinSequence and MaxSequence are 0 for a transaction's own parts.
 	MinSequence, MaxSequence uint64
 	InMemory                 bool
 	Modified                 time.Time
+	// MinExpiry and MaxExpiry are when a TTL deletes the first and last row, or zero for never.
+	MinExpiry, MaxExpiry time.Time
 }
 
 // Parts describes a table's parts, oldest first. An unknown table has none.
@@ -174,14 +219,14 @@ func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
 	infos := make([]PartInfo, len(view.parts))
 	for i, p := range view.parts {
 		meta := p.at(s.sequence)
-		label, prefix := view.partitionLabel(meta.Partition), "all"
-		if len(meta.Partition) > 0 {
-			prefix = label
-		}
 		infos[i] = PartInfo{
-			Name: fmt.Sprintf("%s_%d_%d_%d", prefix, meta.MinSequence, meta.MaxSequence, meta.Level), Partition: label,
+			Name: view.partName(&meta), Partition: view.partitionLabel(meta.Partition), PartitionID: view.partitionID(meta.Partition),
 			Rows: meta.Rows - int64(view.deleted[p].len()), Bytes: meta.Bytes, RawBytes: meta.RawBytes, Level: meta.Level,
 			MinSequence: meta.MinSequence, MaxSequence: meta.MaxSequence, InMemory: p.memory != nil, Modified: meta.Modified,
+			DeletedRows: int64(view.deleted[p].len()),
+		}
+		if e := view.expiries[p]; e != nil {
+			infos[i].MinExpiry, infos[i].MaxExpiry = timeOf(e.First), timeOf(e.Last)
 		}
 	}
 	return infos
@@ -193,12 +238,7 @@ func (d *definition) partitionLabel(partition []byte) string {
 	if len(partition) == 0 {
 		return "tuple()"
 	}
-	var values *column.Batch
-	schema, err := d.schema()
-	if err == nil {
-		values = column.NewBatch(schema.partitionKey.types())
-		err = new(chunkDecoder).appendRows(values, chunk{rows: 1, data: string(partition)})
-	}
+	values, err := d.partitionValues(partition)
 	if err != nil {
 		return fmt.Sprintf("%x", partition)
 	}

@@ -117,18 +117,3 @@ func sumNumerics(dst, values []string, g *groups) {
 		}
 	}
 }
-
-// isZero reports whether a row of a numeric column is zero.
-func isZero(v *column.Vector, row int) bool {
-	switch v.Type.Class() {
-	case column.Ints:
-		return v.Int(row) == 0
-	case column.Floats:
-		return v.Float(row) == 0
-	case column.Wides:
-		return v.Wide(row) == column.Wide{}
-	}
-	var x apd.Decimal
-	column.DecodeNumeric(&x, v.Str(row))
-	return x.IsZero()
-}

@@ -1,0 +1,276 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// Expired rows are hidden as deleted ones are, by a mask. That mask is computed
+// when a part is read, and kept in memory until its next row expires.
+
+// expiredRows is what is known of a part's first rows under one TTL. It is immutable.
+type expiredRows struct {
+	rows   int64
+	expiry *expiry
+	// mask holds from one time until another.
+	mask        *mask
+	from, until instant
+}
+
+// expiryOf reads the part only if it is in memory, or was written under another TTL.
+func (s *schema) expiryOf(p *part, sequence uint64) (*expiredRows, error) {
+	rows := p.at(sequence).Rows
+	if known := p.expired.Load(); known != nil && known.rows == rows && known.expiry.Version == s.ttl.Version {
+		return known, nil
+	}
+	known := &expiredRows{rows: rows, expiry: p.Expiry}
+	if p.Expiry == nil || p.Expiry.Version != s.ttl.Version {
+		survey := s.ttl.survey(nothingApplied)
+		if err := s.eachBlock(p, sequence, s.ttl.reads, survey.add); err != nil {
+			return nil, err
+		}
+		known.expiry = new(survey.result())
+	}
+	known.from, known.until = always, known.expiry.First
+	p.expired.Store(known)
+	return known, nil
+}
+
+// mayBeDue reports, without reading a part, whether a rewrite could find expired rows or values in it.
+func (s *schema) mayBeDue(p *part, now instant) bool {
+	return s.ttl != nil && (p.Expiry == nil || p.Expiry.Version != s.ttl.Version || p.Expiry.Due <= now)
+}
+
+// expiredAt returns a part's expiry, with the mask for a time.
+func (s *schema) expiredAt(p *part, sequence uint64, now instant) (*expiredRows, error) {
+	known, err := s.expiryOf(p, sequence)
+	if err != nil || known.from <= now && now < known.until {
+		return known, err
+	}
+	next := &expiredRows{rows: known.rows, expiry: known.expiry, mask: new(mask), from: always, until: never}
+	if known.expiry.Last <= now {
+		next.mask, next.from = fullMask(int(known.rows)), known.expiry.Last
+	} else if err := s.findExpired(next, p, sequence, now); err != nil {
+		return nil, err
+	}
+	p.expired.CompareAndSwap(known, next)
+	return next, nil
+}
+
+func (s *schema) findExpired(into *expiredRows, p *part, sequence uint64, now instant) error {
+	t := s.ttl.timer()
+	defer s.ttl.timers.Put(t)
+	first := 0
+	return s.eachBlock(p, sequence, s.ttl.reads, func(b *column.Batch) error {
+		times, err := t.first(t.deletes, b, always)
+		for row, at := range times {
+			if at > now {
+				into.until = min(into.until, at)
+			} else {
+				into.from = max(into.from, at)
+				into.mask.add(first + row)
+			}
+		}
+		first += b.Len
+		return err
+	})
+}
+
+// eachBlock shows all of a part's stored rows, in batches of the table's width that have only some columns.
+func (d *definition) eachBlock(p *part, sequence uint64, columns []int, visit func(*column.Batch) error) error {
+	openers, err := newPartReader(d, columns, sequence, nil).appendSegments(nil, p, 0)
+	if err != nil {
+		return err
+	}
+	return eachBlockOf(openers, columns, len(d.Columns), func(source *blockSource, block int) error {
+		if err := source.read(block, columns); err != nil {
+			return err
+		}
+		return visit(&source.Batch)
+	})
+}
+
+func eachBlockOf(openers []column.SegmentOpener, opened []int, width int, visit func(source *blockSource, block int) error) error {
+	for _, opener := range openers {
+		segment, err := opener.Open()
+		if err != nil {
+			return err
+		}
+		source := newBlockSource(segment, opened, width)
+		for block := 0; block < segment.Blocks() && err == nil; block++ {
+			err = visit(source, block)
+		}
+		if source.close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// blockSource reads a segment's blocks into a batch, where each column has its position in the table.
+type blockSource struct {
+	column.Batch
+	segment column.Segment
+	opened  []int // the segment's columns
+	readers []column.BlockReader
+}
+
+func newBlockSource(segment column.Segment, opened []int, width int) *blockSource {
+	return &blockSource{column.Batch{Cols: make([]*column.Vector, width)}, segment, opened, make([]column.BlockReader, len(opened))}
+}
+
+func (s *blockSource) read(block int, columns []int) error {
+	s.Len = s.segment.Rows(block)
+	for _, col := range columns {
+		i := slices.Index(s.opened, col)
+		if s.readers[i] == nil {
+			reader, err := s.segment.Column(i)
+			if err != nil {
+				return err
+			}
+			s.readers[i], s.Cols[col] = reader, new(column.Vector)
+		}
+		if err := s.readers[i].Read(s.Cols[col], block); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *blockSource) close() {
+	for _, reader := range s.readers {
+		if reader != nil {
+			reader.Close()
+		}
+	}
+}
+
+// expire makes the view show its parts as they are at its time.
+func (v *tableView) expire() error {
+	if v.masked = v.deleted; !v.HasTTL() {
+		return nil
+	}
+	s, err := v.schema()
+	if err != nil {
+		return err
+	}
+	v.deleted, v.expiries = v.deleted.clone(), make(map[*part]*expiry, len(v.parts))
+	for _, p := range v.parts {
+		known, err := s.expiredAt(p, v.sequence, v.now)
+		if err != nil {
+			return err
+		}
+		if v.expiries[p] = known.expiry; known.mask.len() > 0 {
+			v.deleted[p] = v.deleted[p].union(known.mask)
+		}
+	}
+	v.resets, err = s.ttl.resetsAt(v.now, v.types)
+	return err
+}
+
+// expiring reports whether a TTL makes a part read differently from what is stored.
+func (v *tableView) expiring(p *part) bool {
+	e := v.expiries[p]
+	return e != nil && min(e.First, e.Reset) <= v.now
+}
+
+// resetsIn reports whether some of a part's stored values have expired.
+func (v *tableView) resetsIn(p *part) bool {
+	e := v.expiries[p]
+	return e != nil && e.Reset <= v.now
+}
+
+// resetsAt returns, by column, what those with a TTL show at a time.
+func (l *lifetime) resetsAt(now instant, types []*column.Type) (map[int]expr.Expr, error) {
+	shown := make(map[int]expr.Expr, len(l.Resets))
+	for _, reset := range l.Resets {
+		over, err := expr.Apply(new(fn.Env), "<=", reset.At, &expr.Const{Value: column.ConstInt(column.TypeTimestampTZ, now)})
+		if err != nil {
+			return nil, err
+		}
+		t := types[reset.Column]
+		shown[reset.Column] = &expr.Case{When: []expr.Expr{over}, Then: []expr.Expr{reset.Value}, Else: &expr.Column{Index: reset.Column, Of: t}, Of: t}
+	}
+	return shown, nil
+}
+
+// resetSegment shows defaults in place of the values that have expired.
+type resetSegment struct {
+	column.Segment
+	view *tableView
+	// columns is those wanted, then any others that their resets read.
+	columns []int
+}
+
+// withResetInputs returns the columns to open for a resetSegment, or nil if none of these needs one.
+func (v *tableView) withResetInputs(columns []int) (opened []int) {
+	for _, col := range columns {
+		if shown := v.resets[col]; shown != nil {
+			if opened == nil {
+				opened = columns
+			}
+			opened = including(opened, expr.Columns(shown)...)
+		}
+	}
+	return opened
+}
+
+func (s resetSegment) Bounds(col int) (*column.Bounds, error) {
+	if s.view.resets[s.columns[col]] != nil {
+		return nil, nil
+	}
+	return s.Segment.Bounds(col)
+}
+
+func (s resetSegment) Column(col int) (column.BlockReader, error) {
+	shown := s.view.resets[s.columns[col]]
+	if shown == nil {
+		return s.Segment.Column(col)
+	}
+	return resetReader{newBlockSource(s.Segment, s.columns, len(s.view.Columns)), expr.Columns(shown), expr.NewEvaluator(shown), shown.Type()}, nil
+}
+
+type resetReader struct {
+	source *blockSource
+	reads  []int
+	shown  *expr.Evaluator
+	of     *column.Type
+}
+
+func (r resetReader) Close() { r.source.close() }
+
+func (r resetReader) Read(dst *column.Vector, block int) error {
+	if err := r.source.read(block, r.reads); err != nil {
+		return err
+	}
+	v, err := r.shown.Eval(&r.source.Batch)
+	if err == nil {
+		*dst = *retyped(v.Clone(), r.of)
+	}
+	return err
+}
+
+// retyped returns computed values, which are known to fit a column's type, as that type's.
+func retyped(v *column.Vector, t *column.Type) *column.Vector {
+	v = v.Slice(0, v.Len)
+	if v.Type = t; !t.Nullable {
+		v.Nulls = nil
+	}
+	return v
+}
+
+// CheckTTL fails if a table's TTL, as the transaction has it, cannot be computed for one of its rows.
+func (t *Txn) CheckTTL(id catalog.ID) (err error) {
+	defer sqlerr.Recover(&err)
+	snapshot := t.Snapshot()
+	defer snapshot.Release()
+	if _, err := snapshot.table(id); err != nil {
+		return err
+	}
+	return t.Rely(snapshot, id)
+}
