@@ -10,6 +10,7 @@ import (
 // clickHouseParameters lists the settings that have ClickHouse's names. Each may be given in a SETTINGS clause.
 func clickHouseParameters() []parameter {
 	all := []parameter{
+		{name: "allow_replace_partition_from_empty_source", initial: "off", accept: boolean, description: "Whether REPLACE PARTITION may replace rows by none."},
 		{name: "async_insert", initial: "off", accept: boolean, description: "Lets a small INSERT be written together with others."},
 		{name: "asterisk_include_alias_columns", initial: "off", accept: boolean, description: "Whether * includes ALIAS columns."},
 		{name: "asterisk_include_materialized_columns", initial: "off", accept: boolean, description: "Whether * includes MATERIALIZED columns."},
@@ -41,15 +42,17 @@ func clickHouseParameters() []parameter {
 		enable_optimize_predicate_expression enable_lightweight_delete input_format_parallel_parsing log_query_threads log_query_views
 		optimize_move_to_prewhere optimize_read_in_order optimize_trivial_count_query optimize_use_implicit_projections
 		use_query_condition_cache use_skip_indexes_if_final`)
-	add(noEffect, boolean, "off", `do_not_merge_across_partitions_select_final optimize_aggregation_in_order
+	add(noEffect, boolean, "off", `allow_drop_detached do_not_merge_across_partitions_select_final optimize_aggregation_in_order
 		optimize_skip_merged_partitions parallel_view_processing use_query_cache use_uncompressed_cache`)
-	add(noEffect, anyAmount, "0", `alter_sync async_insert_busy_timeout_max_ms async_insert_busy_timeout_min_ms async_insert_busy_timeout_ms
+	add(noEffect, anyAmount, "0", `alter_sync async_insert_busy_timeout_min_ms
 		async_insert_max_data_size async_insert_max_query_number lightweight_deletes_sync max_block_size max_bytes_before_external_group_by
 		max_bytes_before_external_sort max_final_threads max_insert_block_size max_insert_threads max_memory_usage max_partitions_per_insert_block
 		max_query_size min_insert_block_size_bytes min_insert_block_size_bytes_for_materialized_views min_insert_block_size_rows
 		min_insert_block_size_rows_for_materialized_views mutations_sync preferred_block_size_bytes priority
 		replication_alter_partitions_sync wait_for_async_insert_timeout`)
 	add(noEffect, anyText, "default", "join_algorithm")
+	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
+		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
 	const fixed = "Only this value is supported."
 	add(fixed, always(false), "off", "materialized_views_ignore_errors transform_null_in")
 	add(fixed, always(true), "on", "enable_positional_arguments materialize_ttl_after_modify")

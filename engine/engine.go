@@ -32,7 +32,9 @@ type Options struct {
 	// is empty a random one is: see GeneratedPassword.
 	Password string
 	// Zone is the server's time zone, from column.LoadZone. It is UTC if nil.
-	Zone   *time.Location
+	Zone *time.Location
+	// Clock tells the time by which rows expire. It is time.Now if nil.
+	Clock  func() time.Time
 	Logger *slog.Logger
 	// MaxConnections is how many sessions there may be at once, or 0 for DefaultMaxConnections.
 	MaxConnections int
@@ -57,6 +59,8 @@ type Engine struct {
 
 	dictionaries dictionaries
 
+	async asyncQueue
+
 	generatedPassword string
 }
 
@@ -70,7 +74,10 @@ func Open(options Options) (*Engine, error) {
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
-	if e.store, err = table.Open(table.Options{FS: options.FS, Dir: options.Dir, Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, Logger: logger}); err != nil {
+	if e.store, err = table.Open(table.Options{
+		FS: options.FS, Dir: options.Dir, Clock: options.Clock, Logger: logger,
+		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL,
+	}); err != nil {
 		return nil, err
 	}
 	e.writer = mv.NewWriter(e.store)
@@ -87,6 +94,7 @@ func Open(options Options) (*Engine, error) {
 
 // Close stops background work and closes the files. All sessions must be closed first.
 func (e *Engine) Close() error {
+	e.flushAsyncInserts()
 	e.scheduler.Close()
 	return e.store.Close()
 }

@@ -189,12 +189,14 @@ func (x *execution) dispatch() (string, error) {
 	case *sql.Truncate:
 		return "TRUNCATE TABLE", x.truncate(tree)
 	case *sql.Optimize:
-		return "OPTIMIZE", x.optimize(tree)
+		return "OPTIMIZE", x.runOptimize(tree)
 	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
 		_, err := x.send(x.planInspection(tree))
 		return "SHOW", err
 	case *sql.System:
 		return "SYSTEM", x.systemCommand(tree)
+	case *sql.AlterRole:
+		return "ALTER ROLE", x.alterRole(tree)
 	case *sql.Kill:
 		return "KILL", x.kill(tree)
 	case *sql.Show:

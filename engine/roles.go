@@ -1,16 +1,20 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"log/slog"
+	"maps"
 	"strings"
 
 	"github.com/xdg-go/scram"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // Administrator is the role that a new database has.
@@ -62,6 +66,39 @@ func (e *Engine) ensureAdministrator(ctx context.Context, password string, logge
 		return err
 	}
 	return txn.Commit(ctx)
+}
+
+// alterRole changes the settings with which a role's later sessions start.
+func (x *execution) alterRole(st *sql.AlterRole) error {
+	if err := x.beginWriting("ALTER ROLE"); err != nil {
+		return err
+	}
+	role := x.definitions().Role(cmp.Or(st.Role.Name, x.user))
+	if role == nil {
+		return at(st.Role, sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", st.Role.Name))
+	}
+	changed := *role
+	changed.Settings = map[string]string{}
+	maps.Copy(changed.Settings, role.Settings)
+	set, ok := st.Change.(*sql.Set)
+	if !ok {
+		set = &sql.Set{Name: st.Change.(*sql.Reset).Name}
+	}
+	if !ok && set.Name == "all" {
+		clear(changed.Settings)
+	} else if value, err := valueOf(set); err != nil {
+		return err
+	} else if changed.Settings[set.Name] = value; set.Values == nil {
+		delete(changed.Settings, set.Name)
+	}
+	for _, option := range set.More {
+		changed.Settings[option.Name] = option.Value
+	}
+	// A setting that failed at login would lock the role out.
+	if _, err := startupSettings(x.engine.defaults, &changed, nil); err != nil {
+		return err
+	}
+	return x.apply(catalog.Change{Roles: []*catalog.Role{&changed}})
 }
 
 func makeVerifier(password string, salt []byte) (string, error) {

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/planner"
@@ -69,7 +71,7 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 	if database == "" {
 		database = user
 	}
-	initial, err := startupSettings(e.defaults, user, params)
+	initial, err := startupSettings(e.defaults, cmp.Or(e.store.Catalog().Role(user), &catalog.Role{Name: user}), params)
 	if err != nil {
 		return nil, err
 	}

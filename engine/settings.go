@@ -112,14 +112,17 @@ func (s *settings) wants(level string) bool {
 	return slices.Index(messageLevels, level) >= slices.Index(messageLevels, s.values["client_min_messages"])
 }
 
-// startupSettings applies the parameters of a startup message, those inside "options" first.
-func startupSettings(defaults *settings, user string, params map[string]string) (*settings, error) {
+// startupSettings applies a role's settings, and then the parameters of a startup message, those inside "options" first.
+func startupSettings(defaults *settings, role *catalog.Role, params map[string]string) (*settings, error) {
 	s := *defaults
 	s.values = maps.Clone(s.values)
-	s.values["session_authorization"] = user
+	s.values["session_authorization"] = role.Name
 	assignments, err := splitOptions(params["options"])
 	if err != nil {
 		return nil, err
+	}
+	for name, value := range role.Settings {
+		assignments = slices.Insert(assignments, 0, [2]string{name, value})
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if name != "user" && name != "database" && name != "options" {
@@ -206,21 +209,27 @@ func (x *execution) setOne(st *sql.Set) error {
 	if st.Local {
 		x.warnOutsideBlock("SET LOCAL")
 	}
-	p, err := findParameter(st.Name)
+	value, err := valueOf(st)
 	if err != nil {
 		return err
-	}
-	if len(st.Values) > 1 && !p.list {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", st.Name)
-	}
-	value := strings.Join(st.Values, ", ")
-	if st.Name == "search_path" {
-		value = quotePath(st.Values)
 	}
 	if st.Values == nil {
 		value = x.initial.values[st.Name]
 	}
 	return x.assign(st.Name, value, st.Local)
+}
+
+// valueOf returns as one text what a SET gives its first setting.
+func valueOf(st *sql.Set) (string, error) {
+	switch p, err := findParameter(st.Name); {
+	case err != nil:
+		return "", err
+	case len(st.Values) > 1 && !p.list:
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "SET %s takes only one argument", st.Name)
+	case st.Name == "search_path":
+		return quotePath(st.Values), nil
+	}
+	return strings.Join(st.Values, ", "), nil
 }
 
 // assign changes a setting, whose name is in lower case, for the session or only for its transaction.

@@ -17,8 +17,13 @@ func (x *execution) systemCommand(st *sql.System) error {
 	switch st.Command {
 	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.StopViews, sql.StartViews:
 		return x.controlViews(st)
+	case sql.FlushAsyncInserts:
+		x.engine.flushAsyncInserts()
+		return nil
 	case sql.ReloadDictionary, sql.ReloadDictionaries:
 		return x.reloadDictionaries(st.Name)
+	case sql.StopMerges, sql.StartMerges, sql.StopTTLMerges, sql.StartTTLMerges:
+		return x.pauseMerges(st)
 	}
 	return sqlerr.Unsupported("SYSTEM %s", st.Command)
 }

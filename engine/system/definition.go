@@ -164,7 +164,7 @@ func indexType(index catalog.SkipIndex) string {
 
 // typeName is a column's type in ClickHouse's words.
 func typeName(c *catalog.Column) string {
-	if c.Rule.IsFunction() {
+	if c.Simple {
 		return fmt.Sprintf("SimpleAggregateFunction(%s, %s)", c.Rule, c.Type)
 	}
 	return c.Type.String()
@@ -187,7 +187,7 @@ func codec(c *catalog.Column) string {
 // columnDefinition keeps PostgreSQL's name for a type that was declared so, since that says how omitted values are filled.
 func columnDefinition(c *catalog.Column) string {
 	words := []string{sql.QuoteName(c.Name), typeName(c)}
-	if c.Postgres && !c.Rule.IsFunction() {
+	if c.Postgres && !c.Simple {
 		if words[1] = pgcatalog.TypeName(c.Type); !c.Type.Nullable {
 			words = append(words, "NOT NULL")
 		}

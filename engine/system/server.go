@@ -18,6 +18,7 @@ func init() {
 	register("numbers_mt", numbers)
 	register("databases", databases)
 	register("settings", settings)
+	register("table_engines", tableEngines)
 	register("replicas", replicas)
 }
 
@@ -52,6 +53,10 @@ func settings(s *Source) (*planner.Relation, error) {
 		text("type", func(r Setting) string { return r.Type }),
 		text("default", func(r Setting) string { return r.Default }),
 	), nil
+}
+
+func tableEngines(*Source) (*planner.Relation, error) {
+	return relation(catalog.Engines, text("name", func(e catalog.Engine) string { return string(e) })), nil
 }
 
 // replicas has the columns that monitoring reads, and no rows: no table is replicated.

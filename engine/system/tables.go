@@ -31,11 +31,11 @@ func (s *Source) relations(detached bool) (all []named) {
 	none := new(catalog.Table)
 	for _, t := range s.tables() {
 		if t.Owner == 0 {
-			all = append(all, named{t.ID, Database(t.Schema), t.Name, string(t.Engine), t.Comment, t.Detached != catalog.Attached, nil, t})
+			all = append(all, named{t.ID, Database(t.Schema), t.Name, string(t.Engine), t.Comment, t.Detached, nil, t})
 		}
 	}
 	for _, v := range s.views() {
-		r := named{v.ID, Database(v.Schema), v.Name, "MaterializedView", v.Comment, v.Detached != catalog.Attached, v, none}
+		r := named{v.ID, Database(v.Schema), v.Name, "MaterializedView", v.Comment, v.Detached, v, none}
 		if target := s.Names.Catalog.Table(v.Target); target != nil && target.Owner == v.ID {
 			r.storage = target
 		}
