@@ -152,6 +152,12 @@ func (x *execution) alterTable(d draft, before *catalog.Table, action sql.AlterA
 		return x.modifyKey(d.table, before, action)
 	case *sql.ModifySettings:
 		return x.modifySettings(d.table, action)
+	case *sql.ModifyTTL:
+		return x.modifyTTL(d, action)
+	case *sql.MaterializeTTL:
+		return x.materializeTTL(d.table, action.Partition)
+	case *sql.ApplyDeletedMask:
+		return x.materializeTTL(d.table, action.Partition)
 	case *sql.AlterPartition:
 		return x.alterPartition(d.table, action)
 	case *sql.AddIndex:

@@ -33,6 +33,9 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	if err := x.checkFilling(def); err != nil {
 		return err
 	}
+	if err := x.declareTTL(def, declared); err != nil {
+		return err
+	}
 	c, err := place(def, len(def.Columns)-1, action.Placement)
 	if err != nil {
 		return err
@@ -61,6 +64,9 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 		if err := x.refuseRows(def, nil, errHasNulls(def, c.Name)); err != nil {
 			return err
 		}
+	}
+	if c.TTL != "" {
+		return x.applyTTL(draft{table: def})
 	}
 	return x.apply(draft{table: def}.change())
 }

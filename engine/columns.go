@@ -153,8 +153,17 @@ func (x *execution) declare(def *catalog.Table, declared []declaration) (err err
 		if d.Comment != nil {
 			c.Comment = d.Comment.Text
 		}
-		if d.TTL != nil {
-			return sqlerr.Unsupported("TTL")
+	}
+	return nil
+}
+
+// declareTTL gives a column, or each array of a Nested one, any TTL that it was declared with. The table has its keys.
+func (x *execution) declareTTL(def *catalog.Table, declared sql.ColumnDef) error {
+	for i := range def.Columns {
+		if c := &def.Columns[i]; declared.TTL != nil && (c.Name == declared.Name || c.Nested() == declared.Name) {
+			if err := x.defineColumnTTL(def, c, declared.TTL); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -206,8 +215,6 @@ func (x *execution) bindDefinition(e sql.Expr, place string, fields []column.Fie
 	return planner.Expr(&planner.Context{Env: &x.env}, e, fields, target)
 }
 
-var simpleAggregates = map[string]catalog.Rule{"sum": catalog.RuleSum, "min": catalog.RuleMin, "max": catalog.RuleMax}
-
 func (x *execution) declareType(c *catalog.Column, d sql.ColumnDef) error {
 	t, err := planner.ResolveType(d.Type)
 	if err != nil {
@@ -232,16 +239,7 @@ func (x *execution) declareType(c *catalog.Column, d sql.ColumnDef) error {
 		c.Rule = catalog.NoRule
 	}
 	if c.Type, c.Simple = t, strings.EqualFold(d.Type.Name, "SimpleAggregateFunction"); c.Simple {
-		function := d.Type.Args[0].Type
-		if function != nil {
-			c.Rule = simpleAggregates[strings.ToLower(function.Name)]
-		}
-		if c.Rule == catalog.NoRule {
-			return at(d.Type, sqlerr.Unsupported("SimpleAggregateFunction of a function other than sum, min and max"))
-		}
-		if c.Rule == catalog.RuleSum && !t.IsNumber() {
-			return at(d.Type, sqlerr.New(sqlerr.UndefinedFunction, "function sum(%s) does not exist", t))
-		}
+		return declareSimpleAggregate(c, d.Type)
 	}
 	return nil
 }

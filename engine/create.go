@@ -101,8 +101,13 @@ func (x *execution) define(def *catalog.Table, st *sql.CreateTable, result []col
 	return x.defineDerived(def, st)
 }
 
-// defineDerived gives a table, which is otherwise complete, its skip indexes and projections.
+// defineDerived gives a table, which is otherwise complete, its columns' TTLs, its skip indexes and its projections.
 func (x *execution) defineDerived(def *catalog.Table, st *sql.CreateTable) error {
+	for _, declared := range st.Columns {
+		if err := x.declareTTL(def, declared); err != nil {
+			return err
+		}
+	}
 	for _, index := range st.Indexes {
 		if err := x.defineSkipIndex(def, index, false); err != nil {
 			return err

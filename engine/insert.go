@@ -19,7 +19,7 @@ type destination struct {
 	name      string
 	def       *catalog.Table
 	positions []int
-	// silent keeps the rows from the table's views.
+	// silent is for rows that are not new: they fire no view, and collapse no sooner than they would have.
 	silent   bool
 	returned *returned
 }
@@ -239,11 +239,14 @@ func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
 }
 
 func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
-	if x.txn == nil && def.OnCommit == catalog.PreserveRows {
+	apart := !x.options.on("optimize_on_insert")
+	if x.txn == nil && def.OnCommit == catalog.PreserveRows && !apart {
 		x.close()
 		return x.commitValues(def, block)
 	}
 	x.openTxn()
+	x.txn.KeepRowsApart(apart)
+	defer x.txn.KeepRowsApart(false)
 	return x.engine.writer.Insert(x.ctx, &x.env, x.txn, def, block)
 }
 
@@ -286,6 +289,8 @@ func (x *execution) insertPlan(to destination, plan *planner.Plan) (int64, error
 
 // load runs a bulk insert of the rows, with the given fields, that feed supplies.
 func (x *execution) load(to destination, fields []column.Field, feed func(*mv.Load) error) (int64, error) {
+	x.txn.KeepRowsApart(to.silent || !x.options.on("optimize_on_insert"))
+	defer x.txn.KeepRowsApart(false)
 	load, err := x.engine.writer.Load(x.ctx, mv.LoadOptions{
 		Env: &x.env, Txn: x.txn, Snapshot: x.snapshot(), Table: to.def, Inputs: to.inputs(fields), Workers: x.options.threads,
 		Silent: to.silent, Keep: to.returned != nil && to.returned.plan != nil,

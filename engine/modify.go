@@ -83,10 +83,7 @@ func (x *execution) editRows(command string, target *sql.Target, set []sql.Assig
 	if err != nil {
 		return nil, 0, err
 	}
-	if within != (table.Selection{}) {
-		edit.Close()
-		return nil, 0, sqlerr.Unsupported("IN PARTITION")
-	}
+	edit.Within = within
 	x.held, x.storage = edit.Snapshot, x.serial.storage(edit.Snapshot)
 	defer x.close()
 	defer edit.Close()

@@ -71,7 +71,7 @@ func (x *execution) redeclare(def *catalog.Table, c *catalog.Column, declared sq
 		c.Comment = declared.Comment.Text
 	}
 	if declared.TTL != nil {
-		return sqlerr.Unsupported("TTL")
+		return x.defineColumnTTL(def, c, declared.TTL)
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func removeProperty(c *catalog.Column, property string) error {
 	case "COMMENT":
 		had, c.Comment = c.Comment != "", ""
 	case "TTL":
-		had, c.TTL = c.TTL != "", ""
+		had, c.TTL, c.TTLSettings = c.TTL != "", "", catalog.Settings{}
 	default:
 		had = property == string(c.Computed) || property == "DEFAULT" && c.Computed == "" && c.Default != ""
 		c.Default, c.Settings = "", catalog.Settings{}
@@ -159,6 +159,9 @@ func (x *execution) convert(def *catalog.Table, old, c *catalog.Column, declared
 		}
 	}
 	if c.Type.Same(old.Type) && c.Stored() == old.Stored() && !fillsNulls {
+		if old.TTL != "" || c.TTL != "" {
+			return x.applyTTL(draft{table: def})
+		}
 		return x.apply(draft{table: def}.change())
 	}
 	ref := &sql.ColumnRef{Name: c.Name}

@@ -29,6 +29,12 @@ func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error
 
 // rewrite stores a table's rows anew under another definition, as copyRows does.
 func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop ...catalog.ID) error {
+	// What has expired must feed no new value, and stay so whatever the TTL comes to mean.
+	x.close()
+	if err := x.txn.SettleExpired(x.ctx, def.ID); err != nil {
+		return err
+	}
+	x.snapshot().ShowExpired()
 	return x.copyRows(x.definitions().Table(def.ID), def, values, func() error {
 		if err := x.txn.Rely(x.snapshot(), def.ID); err != nil {
 			return err

@@ -35,10 +35,10 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) error
 			return err
 		}
 	}
-	if storage.TTL != nil {
-		return sqlerr.Unsupported("TTL")
+	if err := defineEngineArgs(def, storage.Engine); err != nil || storage.TTL == nil {
+		return err
 	}
-	return defineEngineArgs(def, storage.Engine)
+	return x.defineTTL(def, storage.TTL)
 }
 
 func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
