@@ -191,8 +191,10 @@ func BenchmarkParseValues(b *testing.B) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, c := range readCases(f, "testdata/postgres.txt") {
-		f.Add(c.text)
+	for _, name := range []string{"postgres", "clauses", "mergetree"} {
+		for _, c := range readCases(f, "testdata/"+name+".txt") {
+			f.Add(c.text)
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
