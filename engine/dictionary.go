@@ -208,6 +208,9 @@ func (x *execution) reloadDictionaries(name *sql.TableName) error {
 	}
 	for _, view := range views {
 		if shared := x.engine.dictionaries.of(x.engine.store.Catalog(), view); shared != nil {
+			if x.txn != nil {
+				x.warn(sqlerr.New(sqlerr.ActiveTransaction, "dictionary %q is reloaded without this transaction's changes", view.Name))
+			}
 			if _, err := x.reload(view, shared, true); err != nil {
 				return err
 			}
