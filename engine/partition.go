@@ -128,11 +128,7 @@ func (x *execution) transferPartition(def *catalog.Table, action *sql.AlterParti
 	}
 	switch action.Verb {
 	case sql.ReplacePartition:
-		replaced, err := x.findPartition(to, &action.Partition)
-		if err == nil {
-			err = x.txn.DropParts(to.ID, replaced)
-		}
-		if err != nil {
+		if err := x.dropReplaced(from, to, which, action); err != nil {
 			return err
 		}
 	case sql.MovePartition: // or a row that came meanwhile would be dropped and not copied
@@ -144,6 +140,24 @@ func (x *execution) transferPartition(def *catalog.Table, action *sql.AlterParti
 		return err
 	}
 	return x.txn.DropParts(from.ID, which)
+}
+
+// dropReplaced refuses to replace rows by none, which is more often a slip than meant.
+func (x *execution) dropReplaced(from, to *catalog.Table, source table.Selection, action *sql.AlterPartition) error {
+	const allow = "allow_replace_partition_from_empty_source"
+	found, err := x.snapshot().HasRows(from.ID, source)
+	if err != nil {
+		return err
+	}
+	if !found && !x.options.on(allow) {
+		return at(action, sqlerr.New(sqlerr.InvalidParameterValue, "table %q has no rows in that partition", from.Name).
+			WithHint("Use DROP PARTITION, or set %s.", allow))
+	}
+	replaced, err := x.findPartition(to, &action.Partition)
+	if err != nil {
+		return err
+	}
+	return x.txn.DropParts(to.ID, replaced)
 }
 
 // checkSameStructure makes sure that the parts of one table are right for another as they are.

@@ -41,7 +41,7 @@ func (m partitionModel) step(random *rand.Rand) string {
 		move(m.a, m.b)
 		action = "MOVE PARTITION %d TO TABLE b"
 	case 4:
-		m.a[p], action = m.b[p], "REPLACE PARTITION %d FROM b"
+		m.a[p], action = m.b[p], "REPLACE PARTITION %d FROM b SETTINGS allow_replace_partition_from_empty_source = 1"
 	case 5:
 		m.a[p], action = slices.Concat(m.a[p], m.b[p]), "ATTACH PARTITION %d FROM b"
 	case 6:

@@ -24,6 +24,9 @@ func (t *Txn) CopyParts(ctx context.Context, from, to catalog.ID, which Selectio
 	if err != nil {
 		return err
 	}
+	if which.single && !slices.ContainsFunc(view.parts, which.has) {
+		return rowsChanged(view.Table) // it has just been merged
+	}
 	w, err := t.writeByID(to)
 	if err != nil {
 		return err

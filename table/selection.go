@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +87,17 @@ func (s *Store) PartByName(ctx context.Context, table catalog.ID, name string) (
 		}
 	}
 	return Selection{}, errNoPart(name).WithHint("It may have been merged. system.parts lists the parts.")
+}
+
+// HasRows reports whether any of some parts of a table has a row.
+func (s *Snapshot) HasRows(table catalog.ID, which Selection) (bool, error) {
+	view, err := s.table(table)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(view.parts, func(p *part) bool {
+		return which.has(p) && int64(view.deleted[p].len()) < p.at(s.sequence).Rows
+	}), nil
 }
 
 func errNoPart(name string) *sqlerr.Error {
