@@ -148,6 +148,10 @@ func (c *Cells) Take(n int) Cells {
 
 // Index returns the place, counted from 0, of the first cell that is the one sought, or -1.
 func (c Cells) Index(sought string) int {
+	// Most searches fail, and a search of the bytes shows that sooner than a walk.
+	if !strings.Contains(string(c), sought) {
+		return -1
+	}
 	for place, at := 0, 0; at < len(c); place++ {
 		size := cellSize(string(c[at:]))
 		if size == len(sought) && c[at] == sought[0] && string(c[at:at+size]) == sought {
@@ -239,12 +243,19 @@ func (v *Vector) PushCells(cells Cells) {
 	if len(v.Nulls) == 0 && v.Type.Class() == Ints {
 		ints, at := v.Ints[:v.Len], 0
 		for at < len(cells) && cells[at] != cellNull {
-			if tag := cells[at]; tag-cellZero <= cellSmall-cellZero {
-				ints, at = append(ints, int64(tag-cellZero)), at+1
-			} else {
-				size := int(cellSizes[tag])
-				ints, at = append(ints, intOfCell(string(cells[at:at+size]))), at+size
+			var x int64
+			switch cell := cells[at:]; { // The commonest sizes are spelled out, which spares them a loop.
+			case cell[0]-cellZero <= cellSmall-cellZero:
+				x, at = int64(cell[0]-cellZero), at+1
+			case cell[0] == cellSmall+2:
+				x, at = int64(cell[2])|int64(cell[1])<<8, at+3
+			case cell[0] == cellSmall+3:
+				x, at = int64(cell[3])|int64(cell[2])<<8|int64(cell[1])<<16, at+4
+			default:
+				size := int(cellSizes[cell[0]])
+				x, at = intOfCell(string(cell[:size])), at+size
 			}
+			ints = append(ints, x)
 		}
 		v.Ints, v.Len, cells = ints, len(ints), cells[at:]
 	}

@@ -2,8 +2,8 @@ package column
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -68,7 +68,7 @@ func (s *containerScanner) accept(b byte) bool {
 }
 
 // errMalformed stands for the error that parse words.
-var errMalformed = strconv.ErrSyntax
+var errMalformed = errors.New("column: malformed container")
 
 func (s *containerScanner) parse(text string) (string, error) {
 	s.rest, s.cells = cursor(text), s.cells[:0]
@@ -142,7 +142,7 @@ func (s *containerScanner) scanMember(i int, end byte) (err error) {
 	case first == '\'' || first == '"':
 		s.field[0], err = s.scanQuoted()
 	case s.members[i].Class() == Strings && !s.members[i].IsText() && strings.IndexByte("([{", first) >= 0:
-		s.field[0], err = s.scanBracketed()
+		s.field[0], err = s.scanBracketed(s.members[i].Kind == Array && first == '{')
 	default:
 		isKey := s.t.Kind == Map && i == 0
 		s.field[0] = trimSpaces(s.rest.while(func(b byte) bool { return b != ',' && b != end && (b != ':' || !isKey) }))
@@ -165,11 +165,10 @@ func (s *containerScanner) scanMember(i int, end byte) (err error) {
 	return nil
 }
 
-// scanBracketed returns the text up to the bracket that closes the next one.
-func (s *containerScanner) scanBracketed() (string, error) {
+// scanBracketed returns the text up to the bracket that closes the next one. braces
+// is for PostgreSQL's arrays, in which apostrophes and other brackets mean nothing.
+func (s *containerScanner) scanBracketed(braces bool) (string, error) {
 	all := s.rest
-	// In PostgreSQL's notation an apostrophe is a character like any other.
-	braces := s.t.Kind == Array && s.t.Elem.Kind == Array && all[0] == '{'
 	for depth := 0; s.rest != ""; {
 		switch b := s.rest.peek(); {
 		case b == '"' || b == '\'' && !braces:

@@ -233,7 +233,7 @@ func (h *higherOrder) bind(lambda Lambda, args []Arg) *Call {
 	if h.folds {
 		call.Args[hi] = settled(args[hi].Type)
 		call.Result = call.Args[hi].WithNullable(nullable || args[hi].nullable() || lambda.Type().Nullable)
-		call.NewKernel = func() Kernel { return newFolder(lambda, call.Result, hi).run }
+		call.NewKernel = func() Kernel { return inPieces(lo, call.Result, newFolder(lambda, call.Result, hi).run) }
 		return call
 	}
 	result, newReducer := h.reduce(args[lo].Type.WithNullable(false), lambda.Type())
@@ -243,7 +243,7 @@ func (h *higherOrder) bind(lambda Lambda, args []Arg) *Call {
 		if canonical := Canonical(lambda.Type()); h.compares && canonical != nil {
 			reduce = reduce.after(canonical.nullAwareKernel())
 		}
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		return inPieces(lo, call.Result, func(dst *column.Vector, args []*column.Vector, rows int) error {
 			if err := x.explode(args[lo:hi], rows); err != nil {
 				return err
 			}
@@ -260,7 +260,7 @@ func (h *higherOrder) bind(lambda Lambda, args []Arg) *Call {
 				dst.AddNulls(arg.Nulls)
 			}
 			return nil
-		}
+		})
 	}
 	return call
 }

@@ -9,6 +9,37 @@ func errUnequalLengths() error {
 	return sqlerr.New(sqlerr.ArraySubscriptError, "the arrays must have equal lengths")
 }
 
+// pieceBytes is about how many bytes of containers are exploded at once. It keeps their
+// elements in the cache, and a long constant array from being laid out once for each row of a batch.
+const pieceBytes = 128 << 10
+
+// inPieces returns the kernel that gives run a few rows at a time, by the sizes of the containers in one argument.
+func inPieces(index int, result *column.Type, run Kernel) Kernel {
+	var scratch, part column.Vector
+	var flat, piece column.Batch
+	return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		flat.Cols = append(flat.Cols[:0], args...)
+		flat.Cols[index] = args[index].Flatten(&scratch)
+		for lo, hi := 0, 0; lo < rows; lo = hi {
+			for size := 0; hi < rows && size < pieceBytes; hi++ {
+				size += len(flat.Cols[index].Strings[hi])
+			}
+			if hi-lo == rows {
+				return run(dst, flat.Cols, rows)
+			}
+			piece.Borrow(&flat, lo, hi)
+			if err := run(&part, piece.Cols, hi-lo); err != nil {
+				return err
+			}
+			if lo == 0 {
+				dst.MakeZeros(result, 0)
+			}
+			dst.Append(&part)
+		}
+		return nil
+	}
+}
+
 // exploder lays the elements of containers end to end, and runs a lambda over them.
 type exploder struct {
 	elements
@@ -68,9 +99,6 @@ func (x *exploder) explode(containers []*column.Vector, rows int) error {
 					return errUnequalLengths()
 				}
 			}
-		}
-		if x.members[0].Len > column.MaxElements {
-			return errTooManyElements()
 		}
 		x.ends[row] = uint32(x.members[0].Len)
 	}
