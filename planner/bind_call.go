@@ -34,6 +34,9 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	if !isForm && !isScalar && !fn.IsSet(name) {
 		return k.otherCall(e, name)
 	}
+	if e.Star && k.clickHouse() {
+		e = k.overAllColumns(e)
+	}
 	if e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name).
 			WithHint("Only aggregates take *, DISTINCT, FILTER, ORDER BY or parameters.")

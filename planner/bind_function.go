@@ -64,11 +64,11 @@ func (f *functionScan) add(function *sql.TableFunction) error {
 	name := strings.ToLower(function.Name)
 	isOwn := function.Schema == "" || function.Schema == "information_schema" && strings.HasPrefix(name, "_pg_")
 	switch plain := f.alone() && !f.syntax.Ordinality && function.Columns == nil; {
-	case generator(name) != nil && isOwn:
+	case rowGenerator(name) != nil && isOwn:
 		if !plain {
 			return sqlerr.Unsupported("%s with ORDINALITY, a column definition list or other functions", name)
 		}
-		return generator(name)(f, call)
+		return rowGenerator(name)(f, call)
 	case slices.Contains(unbuiltTableFunctions, name):
 		return sqlerr.Unsupported("table function %s", function.Name)
 	case !fn.IsSet(name) || !isOwn:

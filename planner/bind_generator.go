@@ -10,8 +10,8 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
-// generator finds one of ClickHouse's table functions that make rows, by its name in lower case.
-func generator(name string) func(*functionScan, *sql.Call) error {
+// rowGenerator finds one of ClickHouse's table functions that make rows, by its name in lower case.
+func rowGenerator(name string) func(*functionScan, *sql.Call) error {
 	switch name {
 	case "numbers", "numbers_mt":
 		return (*functionScan).numbers

@@ -13,7 +13,7 @@ import (
 
 func (k *block) in(e *sql.In) (result expr.Expr, err error) {
 	if query := cmp.Or(e.Query, k.tableOfIn(e)); query != nil {
-		result, err = k.inSubquery(e, e.Expr, query, false)
+		result, err = k.inQuery(e, query)
 	} else {
 		result, err = k.inList(e)
 	}
@@ -21,6 +21,24 @@ func (k *block) in(e *sql.In) (result expr.Expr, err error) {
 		return result, err
 	}
 	return k.apply(e, "not", result)
+}
+
+// inQuery tests a lambda's parameter, which no join can read, against an array of the query's rows.
+func (k *block) inQuery(e *sql.In, query *sql.Query) (expr.Expr, error) {
+	if len(k.locals) > 0 {
+		value, err := k.expr(e.Expr)
+		if err != nil {
+			return nil, err
+		}
+		if readsLambdaParam(value) {
+			array, err := k.arraySubquery(&sql.Array{Pos: e.Pos, Query: query})
+			if err != nil {
+				return nil, err
+			}
+			return k.inVaryingArray(e, []expr.Expr{value}, array)
+		}
+	}
+	return k.inSubquery(e, e.Expr, query, false)
 }
 
 // tableOfIn returns the query that "x IN table" stands for, or nil if e is not of that form.
@@ -81,6 +99,10 @@ func (k *block) candidates(e *sql.In, value []expr.Expr) (rows [][]expr.Expr, ar
 		}
 		rows = slices.Collect(slices.Chunk(members, 1))
 	}
+	isPlain := func(row []expr.Expr) bool { return len(row) == 1 && row[0].Type().Kind != column.Record }
+	if k.clickHouse() && len(value) > 1 && len(rows) == len(value) && slices.ContainsFunc(rows, isPlain) {
+		return [][]expr.Expr{slices.Concat(rows...)}, nil, err // (a, b) IN (1, 2)
+	}
 	for i, row := range rows {
 		switch {
 		case err != nil:
@@ -106,7 +128,10 @@ func (k *block) inVaryingArray(e *sql.In, value []expr.Expr, array expr.Expr) (_
 	if err != nil {
 		return nil, err
 	}
-	return k.cast(has, column.TypeBool, fn.Explicit)
+	if has, err = k.cast(has, column.TypeBool, fn.Explicit); err != nil || !value[0].Type().Nullable {
+		return has, err
+	}
+	return k.choice([]expr.Expr{k.builtIn("isNull", value[0])}, []expr.Expr{nullConst(column.TypeBool), has})
 }
 
 func (k *block) inList(e *sql.In) (expr.Expr, error) {

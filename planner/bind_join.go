@@ -57,6 +57,10 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 		return nil, scope{}, err
 	}
 
+	if j.On != nil && !kind.keepsRight() {
+		right.columns = withEchoes(n, left.columns, right.columns)
+	}
+
 	var definitions []definition
 	merged := make([]scopeColumn, len(shared))
 	for i, c := range shared {
@@ -83,6 +87,19 @@ func (b *binder) joinTo(env environment, s *sql.Select, j *sql.Join, input node,
 		names.tables = append(names.tables, scopeTable{name: j.UsingAlias, columns: merged})
 	}
 	return computed(root, definitions), names, err
+}
+
+// withEchoes returns the right columns of n, with those marked that it equates with a left one of their name.
+func withEchoes(n *join, left, right []scopeColumn) []scopeColumn {
+	right = slices.Clone(right)
+	for _, pair := range equalColumns(n, outputsOf(n.left), outputsOf(n.right)) {
+		for i, c := range right {
+			if c.Index == pair[1].Index {
+				right[i].echo = c.echo || slices.ContainsFunc(left, func(l scopeColumn) bool { return l.Index == pair[0].Index && l.name == c.name })
+			}
+		}
+	}
+	return right
 }
 
 // enclosingTables returns some tables of a FROM clause as an enclosing query.

@@ -24,6 +24,10 @@ func (k *block) local(name string) expr.Expr {
 	return nil
 }
 
+func readsLambdaParam(e expr.Expr) bool {
+	return contains(e, func(e expr.Expr) bool { _, ok := e.(*expr.Param); return ok })
+}
+
 // higherOrderCall binds a call whose first argument is a lambda.
 func (k *block) higherOrderCall(e *sql.Call) (expr.Expr, error) {
 	lambda := e.Args[0].(*sql.Lambda)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
@@ -20,6 +21,9 @@ type quantification struct {
 }
 
 func (k *block) quantify(n sql.Node, row []expr.Expr, q *sql.Query) (*quantification, error) {
+	if slices.ContainsFunc(row, readsLambdaParam) {
+		return nil, sqlerr.Unsupported("comparing a lambda's parameter with a subquery, other than by IN")
+	}
 	o, r, err := k.subquery(n, q)
 	if err == nil {
 		err = checkWidth(n, r, len(row))

@@ -14,7 +14,8 @@ func TestUnionsAndValues(t *testing.T) {
 		"SELECT count(*) FROM (VALUES (rand()), (1)) t", "2",
 		"SELECT 1 UNION SELECT 1, 2", "42601",
 		"SELECT k FROM l UNION SELECT s FROM l", "42804",
-		"SELECT * FROM (SELECT 1 SETTINGS max_threads = 1) t", "0A000",
+		"SELECT * FROM (SELECT 1 SETTINGS max_threads = 1) t", "1",
+		"SELECT * FROM (SELECT 1 SETTINGS dialect = 'clickhouse') t", "0A000",
 	)
 }
 

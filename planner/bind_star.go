@@ -86,6 +86,18 @@ func (k *block) expandStar(star *sql.Star, hasFrom bool) (err error) {
 	return nil
 }
 
+// overAllColumns spells out a scalar call such as cityHash64(*).
+func (k *block) overAllColumns(e *sql.Call) *sql.Call {
+	call := *e
+	call.Star = false
+	for _, c := range k.from.columns {
+		if !c.notInStar {
+			call.Args = append(call.Args, &starColumn{Star: &sql.Star{Pos: e.Pos}, column: c})
+		}
+	}
+	return &call
+}
+
 // chosen returns the items that a set picks. With strict, each of its names must pick one.
 func chosen(items []*item, set *sql.ColumnSet, strict bool) (picked []*item, err error) {
 	if set.Names == nil {

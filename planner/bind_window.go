@@ -29,6 +29,7 @@ var windowFunctions = map[string]struct {
 	"dense_rank":   {vexec.DenseRank, 0, 0, column.TypeInt64, "()"},
 	"denserank":    {vexec.DenseRank, 0, 0, column.TypeUInt64, "()"},
 	"percent_rank": {vexec.PercentRank, 0, 0, column.TypeFloat64, "()"},
+	"percentrank":  {vexec.PercentRank, 0, 0, column.TypeFloat64, "()"},
 	"cume_dist":    {vexec.CumeDist, 0, 0, column.TypeFloat64, "()"},
 	"ntile":        {vexec.Ntile, 1, 1, column.TypeInt32, "(buckets)"},
 	"lag":          {vexec.Lag, 1, 3, nil, "(value [, offset [, default]])"},
@@ -151,6 +152,10 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	if !ok {
 		if _, isScalar := fn.Lookup(name); (isScalar || fn.IsSet(name)) && !agg.Exists(name) {
 			return sqlerr.New(sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", e.Name)
+		}
+		if e.Distinct && name == "count" && k.clickHouse() {
+			unique := *e
+			unique.Name, unique.Distinct, e = "uniqExact", false, &unique
 		}
 		if e.Distinct || e.OrderBy != nil {
 			return sqlerr.Unsupported("DISTINCT, ORDER BY or WITHIN GROUP in a window function")

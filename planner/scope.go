@@ -46,6 +46,8 @@ type scopeColumn struct {
 	expr.Column
 	source
 	notInStar bool
+	// echo marks a column that a join equates with one of the same name on its left.
+	echo bool
 }
 
 // scopeOf gives each field a new column.
@@ -246,7 +248,7 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 				return e, err
 			}
 		}
-		if i, count := find(k.from.columns, columnName, ref.Name, match); count == 1 || count == 2 && k.prefersLeft(ref.Name, match) {
+		if i, count := find(k.from.columns, columnName, ref.Name, match); count == 1 || count > 1 && k.prefersLeft(ref.Name, match, count) {
 			if k.yieldsToAlias(k.from.columns[i], ref.Name, match) {
 				return k.alias(ref, match)
 			}
@@ -271,13 +273,18 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 	return k.unmatchedName(ref)
 }
 
-// prefersLeft reports whether a name that two columns have means the first. In
-// ClickHouse it does if they are those of the two tables of a lone join.
-func (k *block) prefersLeft(name string, match matcher) bool {
-	if !k.clickHouse() || len(k.from.tables) != 2 {
-		return false
+// prefersLeft reports whether a name that count columns have means the first. It does
+// if the others echo it or, in ClickHouse's dialect, if each table of a lone join has one.
+func (k *block) prefersLeft(name string, match matcher, count int) bool {
+	if k.clickHouse() && len(k.from.tables) == 2 && count == 2 {
+		_, count = find(k.from.tables[0].columns, columnName, name, match)
+		return count == 1
 	}
-	_, count := find(k.from.tables[0].columns, columnName, name, match)
+	for _, c := range k.from.columns {
+		if c.echo && match(c.name, name) {
+			count--
+		}
+	}
 	return count == 1
 }
 

@@ -412,24 +412,23 @@ func (p *parser) appendPattern(args ...Expr) []Expr {
 }
 
 func (p *parser) in(in *In) Expr {
-	if !p.is("(") {
-		if at := p.pos(); p.lexer.dialect == Postgres && p.tok.kind != stringToken && !p.tok.isName() && !p.isAny("[", "{") {
-			p.unexpected(`"("`)
-		} else if in.List, in.Bare = []Expr{p.exprAbove(precSign)}, true; !isBareSet(in.List[0]) {
-			malformed(at, "this operand of IN must be in parentheses")
-		}
+	if p.is("(") {
+		in.List, in.Query = p.listOrQuery()
 		return in
 	}
-	in.List, in.Query = p.listOrQuery()
-	return in
-}
-
-func isBareSet(e Expr) bool {
-	switch e.(type) {
-	case *Literal, *ColumnRef, *Array, *Call, *Cast, *Placeholder:
-		return true
+	if p.lexer.dialect == Postgres && p.tok.kind != stringToken && !p.tok.isName() && !p.isAny("[", "{") {
+		p.unexpected(`"("`)
 	}
-	return false
+	at := p.pos()
+	in.List = []Expr{p.exprAbove(precSign)}
+	switch in.List[0].(type) {
+	case *Literal:
+	case *ColumnRef, *Array, *Call, *Cast, *Placeholder:
+		in.Bare = true
+	default:
+		malformed(at, "this operand of IN must be in parentheses")
+	}
+	return in
 }
 
 // listOrQuery reads parentheses that hold expressions or a query. In

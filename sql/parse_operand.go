@@ -25,6 +25,8 @@ func (p *parser) primary() Expr {
 		return p.bareArray()
 	case p.is("{"):
 		return p.braces()
+	case p.lexer.dialect == ClickHouse && p.isAny("and", "or") && p.peek(1).key == "(":
+		return p.call(p.pos(), "")
 	case !p.tok.isName():
 		p.unexpected("an expression")
 	}

@@ -28,7 +28,7 @@ type filler struct {
 	next, stale, interpolate []*expr.Evaluator
 	// added is the row to add, a vector for each column.
 	added []*column.Vector
-	// previous is the last row output, if started: an input row of this prefix has been.
+	// previous is the last row output, if started: an input row has been.
 	previous    column.Batch
 	started     bool
 	out         *column.Batch
@@ -63,7 +63,6 @@ func (op *fillOp) run(r *run, _ ordering, emit sink) (err error) {
 		for _, col := range op.Prefix {
 			f.added[col] = f.rows.Cols[col].Slice(first, first+1)
 		}
-		f.started = false
 		if err := f.fill(0, first, int(end)); err != nil {
 			return err
 		}

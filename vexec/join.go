@@ -54,6 +54,7 @@ func (n *Join) compile() operator {
 }
 
 func (op *joinOp) run(r *run, want ordering, emit sink) error {
+	op.table = r.env.Joins.share(op.Join, op.table)
 	defer op.table.release()
 	if err := op.table.ready(r); err != nil {
 		return err

@@ -180,7 +180,7 @@ type Fill struct {
 	Prefix []int
 	Keys   []FillKey
 	// Interpolate has for each column nil, or its value in an added row, computed
-	// from the row before. It applies from a prefix's first input row on.
+	// from the row before. It applies from the first input row on.
 	Interpolate []expr.Expr
 }
 
