@@ -77,7 +77,7 @@ func (s *Session) commitWithViews(ctx context.Context) error {
 	if x != nil {
 		x.close()
 	}
-	if s.refreshed {
+	if len(s.refreshed) > 0 {
 		s.engine.scheduler.Reload()
 	} else {
 		s.engine.scheduler.Sync()

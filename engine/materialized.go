@@ -145,7 +145,7 @@ func (x *execution) createWithTarget(schema string, st *sql.CreateMaterializedVi
 	return view, x.connect(view, plan, target)
 }
 
-// recordQuery gives a view with a target its query. A refreshable one's plan has only a Plan.
+// recordQuery gives a view with a target its query.
 func (x *execution) recordQuery(recorder mv.Recorder, q *sql.Query) (*planner.TriggerPlan, error) {
 	query, err := x.adopt(q)
 	if err != nil {
@@ -163,6 +163,10 @@ func (x *execution) recordQuery(recorder mv.Recorder, q *sql.Query) (*planner.Tr
 			return nil, err
 		}
 		plan = &planner.TriggerPlan{Plan: *whole}
+		// A query that could be a trigger's tells the target how its columns merge, as a trigger's does.
+		if traced, err := planner.Backfill(planning, query); err == nil {
+			plan.Columns = traced.Columns
+		}
 	}
 	recorder.Finish(query, &plan.Plan)
 	return plan, nil
@@ -177,7 +181,7 @@ func (x *execution) connect(view *catalog.View, plan *planner.TriggerPlan, targe
 	if view.Kind == catalog.Trigger {
 		target, err = mv.Define(cat, &x.env, view, plan, target)
 	} else {
-		err = mv.DefineRefreshable(&x.env, view, plan.Fields, target)
+		target, err = mv.DefineRefreshable(&x.env, view, plan, target)
 	}
 	if err != nil {
 		return err

@@ -125,7 +125,7 @@ func (x *execution) runRefresh(ctx context.Context, view *catalog.View, run *sch
 		return 0, err
 	}
 	run.Written.Store(rows)
-	x.refreshed = true
+	x.refreshed = append(x.refreshed, view.ID)
 	return rows, x.txn.Refreshed(view, table.Refresh{Started: run.Started, Ended: time.Now(), Due: run.Due})
 }
 
@@ -167,5 +167,31 @@ func (x *execution) controlViews(st *sql.System) error {
 	if err != nil {
 		return err
 	}
+	// The scheduler cannot see what a transaction has written, so that refreshes for itself.
+	switch {
+	case x.txn != nil && st.Command == sql.RefreshView:
+		_, err := x.refreshNow(view)
+		return err
+	case st.Command == sql.WaitView && (x.isNew(view) || slices.Contains(x.refreshed, view.ID)):
+		return x.refreshFirst(view)
+	}
 	return act(view.ID)
+}
+
+func (x *execution) isNew(view *catalog.View) bool {
+	return x.txn != nil && x.engine.store.Catalog().View(view.ID) == nil
+}
+
+// refreshFirst does the refresh that a view which the transaction has created would get at its commit.
+func (x *execution) refreshFirst(view *catalog.View) error {
+	if !x.isNew(view) || slices.Contains(x.refreshed, view.ID) || !view.Schedule.Since.IsZero() {
+		return nil
+	}
+	for _, id := range view.Schedule.DependsOn {
+		if err := x.refreshFirst(x.definitions().View(id)); err != nil {
+			return err
+		}
+	}
+	_, err := x.refreshNow(view)
+	return err
 }

@@ -72,8 +72,13 @@ func TestOpenTransactionCannotMissANewView(t *testing.T) {
 	c := newTester(t, "CREATE TABLE t (n Int32); CREATE TABLE u AS t")
 	c.run("BEGIN; INSERT INTO t VALUES (1)")
 	connect(t, c.engine).run("CREATE MATERIALIZED VIEW v TO u AS SELECT n FROM t")
+	c.run("COMMIT")
+	c.want("TABLE u", "1")
+
+	c.run("BEGIN; INSERT INTO t VALUES (2)")
+	connect(t, c.engine).run("ALTER TABLE v MODIFY QUERY SELECT -n AS n FROM t")
 	c.fails("COMMIT", sqlerr.SerializationFailure)
-	c.want("SELECT count() FROM t", "0")
+	c.want("TABLE t UNION ALL TABLE u", "1|1")
 }
 
 type panicking struct{ *tester }

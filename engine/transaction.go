@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -26,8 +27,8 @@ type transaction struct {
 	savepoints           []savepoint
 	// backfills follow other transactions' inserts until this one ends.
 	backfills []*mv.Backfill
-	// refreshed says that the scheduler must hear of the commit.
-	refreshed bool
+	// refreshed are the views of whose refreshes the scheduler must hear after the commit.
+	refreshed []catalog.ID
 }
 
 type status uint8

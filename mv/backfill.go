@@ -78,7 +78,7 @@ func obstacle(cat *catalog.Snapshot, views []*catalog.View, emptied []catalog.ID
 	for _, id := range views[0].Sources {
 		if source := cat.Table(id); source.Engine == catalog.Null {
 			return refuse("its source %q is a Null table, which keeps no rows", source.Name)
-		} else if len(source.TTL) > 0 || slices.ContainsFunc(source.Columns, func(c catalog.Column) bool { return c.TTL != "" }) {
+		} else if source.HasTTL() {
 			return refuse("its source %q has a TTL, so the view may hold rows that the source has forgotten", source.Name)
 		}
 	}

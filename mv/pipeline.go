@@ -62,8 +62,10 @@ type trigger struct {
 	filler  *Filler
 	// stale says that the plan or the filler is not this statement's.
 	stale bool
-	// stamps are those of the plan's Lookups as the program's hash tables have them, or nil if they may not be kept.
+	// stamps are those of the plan's Lookups as the hash tables in program and joins
+	// have them, or nil if those may not be kept.
 	stamps []table.Stamp
+	joins  vexec.JoinCache
 	stats  *Stats
 
 	env     vexec.Env
@@ -115,16 +117,16 @@ func (p *pipeline) begin(st statement) {
 	p.statement = st
 	for _, t := range p.triggers {
 		t.stale = !t.reusable()
-		if t.env = (vexec.Env{Workers: 1}); st.snapshot != nil {
+		if t.env = (vexec.Env{Workers: 1, Joins: &t.joins}); st.snapshot != nil {
 			t.env.Storage = st.snapshot
 		}
-		if len(t.plan.Lookups) > 0 && t.plan.Reusable {
+		if len(t.plan.Lookups) > 0 {
 			t.expireJoins(st.snapshot)
 		}
 	}
 }
 
-// expireJoins drops the hash tables that the program keeps, unless the tables that they came from are unchanged.
+// expireJoins drops the hash tables that the view keeps, unless the tables that they came from are unchanged.
 func (t *trigger) expireJoins(snapshot *table.Snapshot) {
 	var stamps []table.Stamp
 	for _, id := range t.plan.Lookups {
@@ -135,7 +137,7 @@ func (t *trigger) expireJoins(snapshot *table.Snapshot) {
 		}
 	}
 	if stamps == nil || !slices.Equal(stamps, t.stamps) {
-		t.program, t.stamps = vexec.Compile(t.plan.Root), stamps
+		t.program, t.joins, t.stamps = vexec.Compile(t.plan.Root), vexec.JoinCache{}, stamps
 	}
 }
 

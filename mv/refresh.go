@@ -88,10 +88,13 @@ func planRefresh(relations Relations, caller *fn.Env, view *catalog.View, run fu
 }
 
 // DefineRefreshable completes and checks a refreshable view, which a Recorder
-// has finished, and whose query gives some fields.
-func DefineRefreshable(env *fn.Env, view *catalog.View, fields []column.Field, target *catalog.Table) error {
-	_, err := connect(env, view, fields, target)
-	return err
+// has finished, as Define does a trigger. The plan need not describe its Columns.
+func DefineRefreshable(env *fn.Env, view *catalog.View, plan *planner.TriggerPlan, target *catalog.Table) (*catalog.Table, error) {
+	positions, err := connect(env, view, plan.Fields, target)
+	if err != nil || plan.Columns == nil {
+		return target, err
+	}
+	return withRules(target, plan, positions)
 }
 
 // CheckRefreshable makes sure that a view still works after a change to what it needs.

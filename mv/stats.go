@@ -40,7 +40,7 @@ func (w *Writer) Stats(view catalog.ID) *Stats {
 	defer w.mu.Unlock()
 	if w.stats[view] == nil {
 		w.forgetDropped()
-		w.stats[view] = new(Stats)
+		w.stats[view] = &Stats{committed: w.store.Catalog().View(view) != nil}
 	}
 	return w.stats[view]
 }

@@ -1,10 +1,6 @@
 package table
 
-import (
-	"slices"
-
-	"github.com/pgch/pgch/catalog"
-)
+import "github.com/pgch/pgch/catalog"
 
 // Stamp stands for a table's rows and the files that hold them. What was read
 // under one snapshot stays right, and readable, under another with the same Stamp.
@@ -18,8 +14,7 @@ type Stamp struct {
 // transaction has changed them, or they expire.
 func (s *Snapshot) Stamp(id catalog.ID) (Stamp, bool) {
 	state, own := s.rowsOf(id)
-	if state == nil || own != nil || s.err != nil || len(state.TTL) > 0 ||
-		slices.ContainsFunc(state.Columns, func(c catalog.Column) bool { return c.TTL != "" }) {
+	if state == nil || own != nil || s.err != nil || state.HasTTL() {
 		return Stamp{}, false
 	}
 	stamp := Stamp{state: state}
