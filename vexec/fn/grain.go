@@ -54,7 +54,7 @@ func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 	}
 	env := &Env{SessionZone: call.Meaning.SessionZone, ServerZone: call.Meaning.ServerZone}
 	t, rest := args[g.Arg].Type, args[g.Arg+1:]
-	if len(rest) > 0 && !rest[0].Type.IsText() {
+	if len(rest) > 0 && (rest[0].Type.IsNumber() || rest[0].Type.Kind == column.Interval) {
 		rest = rest[1:] // a mode or an interval
 	}
 	z, _ := zoningOf(env, t, rest)
