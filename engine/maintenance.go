@@ -6,22 +6,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-func (x *execution) optimize(st *sql.Optimize) error {
-	if err := x.checkWritable("OPTIMIZE", nil); err != nil {
-		return err
-	}
-	if x.txn != nil {
-		return sqlerr.New(sqlerr.ActiveTransaction, "OPTIMIZE cannot run in a transaction that has written").
-			WithHint("It merges committed rows only. Put COMMIT before it, or send it on its own.")
-	}
-	cat := x.catalog()
-	id, err := x.resolveStored(cat, st.Table)
-	if err != nil {
-		return err
-	}
-	return x.engine.store.Optimize(x.ctx, cat.Storage(id).ID, st.Final)
-}
-
 // analyze only checks its names for ANALYZE, since estimates are sampled as plans
 // need them. VACUUM is OPTIMIZE, which frees the space of deleted rows.
 func (x *execution) analyze(st *sql.Analyze) (tag string, err error) {
