@@ -10,7 +10,6 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system"
-	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/vexec"
 )
@@ -37,7 +36,7 @@ func (x *execution) explainQuery(st *sql.Explain) error {
 	}
 	measured, planning := plan.Measured(), time.Since(start)
 	if st.Estimate {
-		return x.estimate(measured, explainResult(st))
+		return x.estimate(measured.Scans, explainResult(st))
 	}
 	var totals []string
 	if st.Analyze {
@@ -100,25 +99,20 @@ func describeMeasure(step *vexec.Measure) string {
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", 1000*d.Seconds()) }
 
 // estimate sends a row for each table that the plan scans.
-func (x *execution) estimate(measured *planner.Measured, fields []column.Field) error {
-	var steps []*vexec.Measure
-	measured.Explain(func(step *vexec.Measure) []string {
-		steps = append(steps, step)
-		return nil
-	})
+func (x *execution) estimate(scans []*vexec.Scan, fields []column.Field) error {
 	var tables []uint64
-	rows := column.NewBatch([]*column.Type{column.TypeString, column.TypeString, column.TypeUInt64, column.TypeUInt64, column.TypeUInt64})
-	for _, step := range steps {
-		f, err := x.forecast(step)
-		if err != nil {
-			return err
-		}
-		if f == nil {
-			continue
-		}
-		stored, ok := step.Input.(*vexec.Scan).From.(vexec.Stored)
+	rows := new(column.Batch)
+	for _, f := range fields {
+		rows.Cols = append(rows.Cols, &column.Vector{Type: f.Type})
+	}
+	for _, scan := range scans {
+		stored, ok := scan.From.(vexec.Stored)
 		if !ok {
 			continue
+		}
+		f, err := scan.Forecast(x.ctx, x.runEnv())
+		if err != nil {
+			return err
 		}
 		row := slices.Index(tables, stored.Table)
 		if row < 0 {

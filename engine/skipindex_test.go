@@ -108,7 +108,7 @@ func TestAnIndexIsAddedBuiltAndDropped(t *testing.T) {
 		{"CREATE INDEX ON t (s); ALTER TABLE t MATERIALIZE INDEX t_s_idx", 1},
 		{"DELETE FROM t WHERE id < 9000", 1},
 		{"OPTIMIZE TABLE t FINAL", 1},
-		{"DROP INDEX t_s_idx", 8},
+		{"DROP INDEX t_s_idx", 7},
 	} {
 		if c.run(step.statement); c.blocksRead(query) != step.blocks {
 			t.Errorf("after %s: read %d blocks, want %d", step.statement, c.blocksRead(query), step.blocks)
@@ -166,4 +166,23 @@ func TestExplainSaysWhatIsRead(t *testing.T) {
 		}
 	}
 	c.want("EXPLAIN ESTIMATE "+query, "default,t,1,8192,1")
+}
+
+func TestAnIndexDoesNotOutliveAnExpiredValue(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (id UInt64, at DateTime, s String TTL at + INTERVAL 1 DAY, INDEX i s TYPE set(9)) ENGINE = MergeTree ORDER BY id`)
+	c.run("INSERT INTO t SELECT number, toDateTime(86400), 'secret' FROM numbers(40000)")
+	c.want("SELECT count(*) FROM t WHERE s = ''", "40000")
+	c.want("SELECT count(*) FROM t WHERE s = 'secret'", "0")
+}
+
+func TestAnIndexTellsLambdasApart(t *testing.T) {
+	c := newTester(t, "SET dialect = 'clickhouse'")
+	c.run(`CREATE TABLE t (id UInt64, list Array(UInt64), INDEX i arrayMap(x -> x + 1, list) TYPE bloom_filter, INDEX j list TYPE set(9))
+		ENGINE = MergeTree ORDER BY id`)
+	c.run("INSERT INTO t SELECT number, [5] FROM numbers(40000)")
+	c.want("SELECT count() FROM t WHERE has(arrayMap(x -> x + 2, list), 7)", "40000")
+	c.want("SELECT count() FROM t WHERE arrayExists(x -> x = id, list)", "1")
+	if got := c.blocksRead("SELECT id FROM t WHERE has(arrayMap(x -> x + 1, list), 7)"); got != 0 {
+		t.Errorf("read %d blocks", got)
+	}
 }

@@ -17,7 +17,9 @@ func (p *Plan) Explain() []string { return p.explain(func(node) []string { retur
 
 // Measured is a copy of a plan that records what each step does as Root runs.
 type Measured struct {
-	Root  vexec.Node
+	Root vexec.Node
+	// Scans are all of Root's.
+	Scans []*vexec.Scan
 	plan  *Plan
 	steps map[node]*vexec.Measure
 }
@@ -28,6 +30,9 @@ func (p *Plan) Measured() *Measured {
 	l := lowering{columns: p.columns, position: make([]int, len(p.columns))}
 	l.wrap = func(n node, lowered vexec.Node) vexec.Node {
 		m.steps[n] = &vexec.Measure{Input: lowered}
+		if scan, ok := lowered.(*vexec.Scan); ok {
+			m.Scans = append(m.Scans, scan)
+		}
 		return m.steps[n]
 	}
 	m.Root = l.exactly(p.tree.root, p.tree.outputs)
