@@ -1,8 +1,6 @@
 package vexec
 
 import (
-	"sort"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -35,10 +33,17 @@ func (n *Nearest) search(probe *column.Vector, row int, build *column.Vector, ma
 	if probe.IsNull(row) {
 		return len(matches)
 	}
-	return sort.Search(len(matches), func(i int) bool {
-		match := int(matches[i])
-		return !build.IsNull(match) && n.Relation&(fn.Less<<(1+column.CompareRows(probe, row, build, match))) != 0
-	})
+	lo, hi := 0, len(matches)
+	for lo < hi {
+		middle := (lo + hi) / 2
+		match := int(matches[middle])
+		if !build.IsNull(match) && n.Relation&(fn.Less<<(1+column.CompareRows(probe, row, build, match))) != 0 {
+			hi = middle
+		} else {
+			lo = middle + 1
+		}
+	}
+	return lo
 }
 
 // firstPairs drops the pairs whose probe row has had one.
