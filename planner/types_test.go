@@ -19,9 +19,12 @@ func TestResolveType(t *testing.T) {
 		"AggregateFunction(quantile(0.9), Float64)": "AggregateFunction(quantile(0.9), Float64)",
 		"SimpleAggregateFunction(sum, UInt64)":      "UInt64",
 		"pg_catalog.int4":                           "Nullable(Int32)",
+		"Map(String, Array(Array(Int8)))":           "Map(String, Array(Array(Int8)))", "Tuple(double precision)": "Tuple(Nullable(Float64))",
+		"Tuple(`a b` Int8, date Date)": "Tuple(`a b` Int8, date Date)",
 
+		"Tuple(a Int8, Int8)": "22023", "Tuple(a Int8, a Int8)": "42701", "Map(Nullable(Int8), Int8)": "22023",
 		"public.int4": "42704", "timetz": "0A000", "interval day": "0A000", "void[]": "42704",
-		"Strnig": "42704", "Array(Array(Int8))": "0A000", "numeric(50)": "0A000", "Int32(4)": "42601",
+		"Strnig": "42704", "Array(AggregateFunction(count))": "0A000", "numeric(50)": "0A000", "Int32(4)": "42601",
 		"FixedString": "22023", "varchar(0)": "22023", "DateTime64(10)": "22023", "DateTime('Nowhere')": "22023",
 		"Enum8('a' = 200)": "22003", "Enum8('a', 'a')": "22023", "AggregateFunction(nothing, Int8)": "42883",
 	} {
