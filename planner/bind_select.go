@@ -2,7 +2,6 @@ package planner
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -178,108 +177,6 @@ func (b *binder) newItem(syntax sql.SelectItem) *item {
 		it.name = b.label(syntax.Expr)
 	}
 	return it
-}
-
-// outputItem returns the item that a key of GROUP BY or ORDER BY names by its
-// number or label, or nil if the key is some other expression.
-func (k *block) outputItem(e sql.Expr) (*item, error) {
-	switch e := e.(type) {
-	case *sql.Literal:
-		n, err := strconv.Atoi(e.Text)
-		switch {
-		case e.Kind != sql.Integer && k.clickHouse():
-			return nil, nil
-		case e.Kind != sql.Integer:
-			return nil, errorAt(e, sqlerr.SyntaxError, "non-integer constant in %s", k.clause.name)
-		case err != nil || n < 1 || n > len(k.items):
-			return nil, errorAt(e, sqlerr.InvalidColumnReference, "%s position %s is not in select list", k.clause.name, e.Text)
-		}
-		return k.items[n-1], nil
-	case *sql.ColumnRef:
-		if e.Table == "" {
-			return k.labelledItem(e)
-		}
-	}
-	return k.repeatedItem(e), nil
-}
-
-func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
-	for _, match := range matchers {
-		_, inputs := find(k.from.columns, columnName, ref.Name, match)
-		for _, it := range k.items {
-			// ClickHouse would not label a cast of a column with that column's name.
-			if !match(it.name, ref.Name) || k.clickHouse() && inputs > 0 && !it.aliased && !it.isName() {
-				continue
-			}
-			if found != nil && !sameExpr(found.value, it.value) {
-				return nil, errorAt(ref, sqlerr.AmbiguousColumn, "%s %q is ambiguous", k.clause.name, ref.Name)
-			}
-			found = it
-		}
-		if found != nil || inputs > 0 {
-			break
-		}
-	}
-	return found, nil
-}
-
-// orderBy binds q's LIMIT BY, and returns its ORDER BY.
-func (k *block) orderBy(q *sql.Query) ([]ordering, error) {
-	if err := k.bindLimitBy(q.LimitBy); err != nil {
-		return nil, err
-	}
-	return k.resultKeys("ORDER BY", q.OrderBy)
-}
-
-// resultKeys binds keys that may name the columns of the result.
-func (k *block) resultKeys(clause string, syntax []sql.OrderItem) (order []ordering, err error) {
-	if len(syntax) > maxColumns {
-		return nil, tooMany(syntax[maxColumns].Expr, clause+" keys")
-	}
-	k.clause = clauseRules{clause, true, true}
-	for _, key := range syntax {
-		if star, ok := key.Expr.(*sql.Star); ok && star.Table == "" {
-			for _, it := range k.items {
-				order = append(order, k.ordering(key, nil))
-				order[len(order)-1].item = it
-			}
-			continue
-		}
-		if row, ok := key.Expr.(*sql.Row); ok && key.Fill == nil {
-			if len(order)+len(row.Items) > maxColumns {
-				return nil, tooMany(row, clause+" keys")
-			}
-			// A row is never NULL, so NULLS FIRST or LAST says nothing about its items.
-			for _, item := range row.Items {
-				value, err := k.assigned(item, nil)
-				if err != nil {
-					return nil, err
-				}
-				order = append(order, k.matchItem(k.ordering(sql.OrderItem{Expr: item, Descending: key.Descending}, value)))
-			}
-			continue
-		}
-		o := k.ordering(key, nil)
-		if o.item, err = k.outputItem(key.Expr); err != nil {
-			return nil, err
-		}
-		if o.item == nil {
-			if o.value, err = k.assigned(key.Expr, nil); err != nil {
-				return nil, err
-			}
-			o = k.matchItem(o)
-		}
-		order = append(order, o)
-	}
-	return order, nil
-}
-
-// matchItem points a key at the item of the select list that computes it, if any does.
-func (k *block) matchItem(o ordering) ordering {
-	if i := slices.IndexFunc(k.items, func(it *item) bool { return sameExpr(it.value, o.value) }); i >= 0 {
-		o.item = k.items[i]
-	}
-	return o
 }
 
 // resultExpressions returns where the block holds what it computes after HAVING.
