@@ -190,38 +190,12 @@ func (s *liveSegment) Index(id uint64) (*column.Batch, error) {
 }
 
 // readSegments visits every block in order. visit only borrows it.
-func readSegments(openers []column.SegmentOpener, columns int, visit func(*column.Batch) error) error {
-	for _, opener := range openers {
-		segment, err := opener.Open()
-		if err == nil {
-			err = readSegment(segment, columns, visit)
-		}
-		if err != nil {
+func readSegments(openers []column.SegmentOpener, width int, visit func(*column.Batch) error) error {
+	all := positionsUpTo(width)
+	return eachBlockOf(openers, all, width, func(source *blockSource, block int) error {
+		if err := source.read(block, all); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func readSegment(segment column.Segment, columns int, visit func(*column.Batch) error) (err error) {
-	readers, rows := make([]column.BlockReader, columns), &column.Batch{Cols: make([]*column.Vector, columns)}
-	for col := range readers {
-		if readers[col], err = segment.Column(col); err != nil {
-			return err
-		}
-		defer readers[col].Close()
-		rows.Cols[col] = new(column.Vector)
-	}
-	for block := range segment.Blocks() {
-		for col, reader := range readers {
-			if err := reader.Read(rows.Cols[col], block); err != nil {
-				return err
-			}
-		}
-		rows.Len = segment.Rows(block)
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return nil
+		return visit(&source.Batch)
+	})
 }

@@ -88,23 +88,17 @@ func (w *sideWriter) writeIndex(ctx context.Context, input []column.SegmentOpene
 func (w *sideWriter) writeSummary(ctx context.Context, transform Transform, input []column.SegmentOpener) error {
 	limits := &w.store.limits
 	var mu sync.Mutex
-	var held []*column.Batch
-	var rows, bytes int
+	var held order.Pile
 	flush := func() error {
-		if rows == 0 {
+		if held.Rows == 0 {
 			return nil
 		}
-		group := w.sorted(order.Join(held))
-		held, rows, bytes = nil, 0, 0
-		return w.file.writeGroup(w.store, w.stored, -1, group)
+		return w.file.writeGroup(w.store, w.stored, -1, w.sorted(held.Take()))
 	}
 	emit := func(b *column.Batch) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if b.Len > 0 {
-			held, rows, bytes = append(held, b.Clone()), rows+b.Len, bytes+order.Size(b)
-		}
-		if rows >= limits.groupRows || int64(bytes) >= limits.rangeBytes {
+		if held.Add(b); held.Rows >= limits.groupRows || int64(held.Bytes) >= limits.rangeBytes {
 			return flush()
 		}
 		return ctx.Err()

@@ -214,7 +214,7 @@ func TestIndexEntriesStayWithTheirBlocks(t *testing.T) {
 			for row := range entries.Len {
 				got = append(got, entries.Cols[0].Int(row))
 			}
-			h.must(readSegment(segment, 1, func(b *column.Batch) error { want = append(want, b.Cols[0].Int(b.Len-1)); return nil }))
+			h.must(readSegments([]column.SegmentOpener{opener}, 1, func(b *column.Batch) error { want = append(want, b.Cols[0].Int(b.Len-1)); return nil }))
 			if !slices.Equal(got, want) {
 				t.Errorf("got entries %v, want %v", got, want)
 			}

@@ -91,22 +91,19 @@ func sameStorage(from, to *catalog.Table) bool {
 
 // insertSegments copies rows, in blocks that each make one part.
 func (t *Txn) insertSegments(ctx context.Context, table *catalog.Table, segments []column.SegmentOpener, position uint64) error {
-	var held []*column.Batch
-	var rows, bytes int
+	var held order.Pile
 	insert := func() error {
-		if rows == 0 {
+		if held.Rows == 0 {
 			return nil
 		}
-		block := order.Join(held)
-		held, rows, bytes = nil, 0, 0
+		block := held.Take()
 		for i, c := range table.Columns {
 			block.Cols[i].Type = c.Type
 		}
 		return t.Place(table, block, position)
 	}
 	err := readSegments(segments, len(table.Columns), func(b *column.Batch) error {
-		held, rows, bytes = append(held, b.Clone()), rows+b.Len, bytes+order.Size(b)
-		if rows >= t.store.limits.spillRows || bytes >= t.store.limits.spillBytes {
+		if held.Add(b); held.Rows >= t.store.limits.spillRows || held.Bytes >= t.store.limits.spillBytes {
 			return insert()
 		}
 		return ctx.Err()
