@@ -16,18 +16,8 @@ const (
 	maxBlockBytes = 64 << 20
 )
 
-// pile keeps copies of batches, in their shapes, until they are joined into one block.
-type pile struct {
-	batches     []*column.Batch
-	rows, bytes int
-}
-
-func (p *pile) add(b *column.Batch) {
-	p.batches = append(p.batches, b.Clone())
-	p.rows, p.bytes = p.rows+b.Len, p.bytes+order.Size(b)
-}
-
-func (p *pile) full(rows int) bool { return p.rows >= rows || p.bytes >= maxBlockBytes }
+// fillsBlock reports whether a pile has as much as a block of some rows may.
+func fillsBlock(p *order.Pile, rows int) bool { return p.Rows >= rows || p.Bytes >= maxBlockBytes }
 
 // fewRows is the most rows for which reusing flat buffers beats keeping shapes.
 const fewRows = 1024
@@ -36,29 +26,27 @@ const fewRows = 1024
 // buffers that it reuses; more go on a pile, which keeps their dictionaries.
 type collector struct {
 	few  *column.Batch
-	many pile
+	many order.Pile
 }
 
 func (c *collector) add(b *column.Batch) {
-	if c.many.rows == 0 && c.few.Len+b.Len <= fewRows {
+	if c.many.Rows == 0 && c.few.Len+b.Len <= fewRows {
 		c.few.Append(b)
 		return
 	}
 	if c.few.Len > 0 {
-		c.many.add(c.few)
+		c.many.Add(c.few)
 		c.few.Reset()
 	}
-	c.many.add(b)
+	c.many.Add(b)
 }
 
 // block returns the rows collected, which may be none, valid until reset.
 func (c *collector) block() *column.Batch {
-	if c.many.rows == 0 {
+	if c.many.Rows == 0 {
 		return c.few
 	}
-	block := order.Join(c.many.batches)
-	c.many = pile{}
-	return block
+	return c.many.Take()
 }
 
 func (c *collector) reset() {

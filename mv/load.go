@@ -44,7 +44,7 @@ type Load struct {
 
 	idle    chan *loadWorker
 	running sync.WaitGroup
-	pending pile
+	pending order.Pile
 	// filled, for a table with an identity, is closed once the latest block has drawn its values.
 	filled chan struct{}
 
@@ -84,7 +84,7 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 
 // Add takes a copy of a batch of the inputs. Its error is for Finish to explain.
 func (l *Load) Add(b *column.Batch) error {
-	if l.pending.add(b); !l.pending.full(loadRows) {
+	if l.pending.Add(b); !fillsBlock(&l.pending, loadRows) {
 		return nil
 	}
 	return l.flush()
@@ -92,11 +92,11 @@ func (l *Load) Add(b *column.Batch) error {
 
 func (l *Load) flush() error {
 	rows := l.pending
-	if rows.rows == 0 {
+	if rows.Rows == 0 {
 		return nil
 	}
-	l.pending = pile{}
-	return l.Go(func() (*column.Batch, error) { return order.Join(rows.batches), nil })
+	l.pending = order.Pile{}
+	return l.Go(func() (*column.Batch, error) { return rows.Take(), nil })
 }
 
 // Go waits for a free worker, which then calls produce for the next block of the
