@@ -16,8 +16,34 @@ func Names(columns []Column) []string {
 	return names
 }
 
-// rewrite changes the names in a stored expression, which either dialect reads alike.
-func rewrite(text string, change func(*sql.ColumnRef)) string {
+// rewrite changes the names of columns in a stored expression.
+func rewrite(text string, change func(column *string)) string {
+	return rewriteText(text, byColumn(change))
+}
+
+// byColumn offers change each name that a reference may give a column: p.c is
+// an element of the tuple p, or an array of the Nested p.
+func byColumn(change func(column *string)) func(*sql.ColumnRef) {
+	return func(ref *sql.ColumnRef) {
+		switch {
+		case ref.Schema != "":
+			change(&ref.Schema)
+		case ref.Table == "":
+			change(&ref.Name)
+		default:
+			array := ref.Table + "." + ref.Name
+			changed := array
+			if change(&changed); changed != array {
+				ref.Table, ref.Name = "", changed
+			} else {
+				change(&ref.Table)
+			}
+		}
+	}
+}
+
+// rewriteText takes an expression, which either dialect reads alike.
+func rewriteText(text string, change func(*sql.ColumnRef)) string {
 	if text == "" {
 		return ""
 	}
@@ -25,10 +51,10 @@ func rewrite(text string, change func(*sql.ColumnRef)) string {
 	if err != nil {
 		return text // binding it will say what is wrong
 	}
-	return rewriteTree(tree, change)
+	return rewriteRefs(tree, change)
 }
 
-func rewriteTree(tree sql.Node, change func(*sql.ColumnRef)) string {
+func rewriteRefs(tree sql.Node, change func(*sql.ColumnRef)) string {
 	sql.Inspect(tree, func(node sql.Node) bool {
 		if ref, ok := node.(*sql.ColumnRef); ok {
 			change(ref)
@@ -43,20 +69,25 @@ func rewriteTree(tree sql.Node, change func(*sql.ColumnRef)) string {
 // name, so that no later column or rename can change what it means.
 func Spell(e sql.Expr, relation string, columns []Column) (text string, reads []uint32) {
 	names := Names(columns)
-	text = rewrite(sql.Format(e), func(ref *sql.ColumnRef) {
-		if i := Match(names, ref.Name); i >= 0 && (ref.Table == "" || ref.Table == relation) {
-			ref.Schema, ref.Table, ref.Name = "", "", names[i]
-			if !slices.Contains(reads, columns[i].ID) {
+	spell := byColumn(func(column *string) {
+		if i := Match(names, *column); i >= 0 {
+			if *column = names[i]; !slices.Contains(reads, columns[i].ID) {
 				reads = append(reads, columns[i].ID)
 			}
 		}
+	})
+	text = rewriteText(sql.Format(e), func(ref *sql.ColumnRef) {
+		if ref.Table == relation && Match(names, ref.Name) >= 0 {
+			ref.Schema, ref.Table = "", ""
+		}
+		spell(ref)
 	})
 	return text, reads
 }
 
 // Mentions reports whether an expression from Spell reads a column.
 func Mentions(text, name string) (found bool) {
-	rewrite(text, func(ref *sql.ColumnRef) { found = found || ref.Name == name })
+	rewrite(text, func(column *string) { found = found || *column == name })
 	return found
 }
 
@@ -67,9 +98,9 @@ func (index *Index) Reads(c *Column) bool {
 }
 
 func respell(text *string, from, to string) {
-	*text = rewrite(*text, func(ref *sql.ColumnRef) {
-		if ref.Name == from {
-			ref.Name = to
+	*text = rewrite(*text, func(column *string) {
+		if *column == from {
+			*column = to
 		}
 	})
 }
@@ -145,7 +176,7 @@ func (t *Table) Needs(c *Column) string {
 	}
 	for _, summary := range t.Summaries {
 		found := false
-		rewriteProjection(summary, func(ref *sql.ColumnRef) { found = found || strings.EqualFold(ref.Name, c.Name) })
+		rewriteProjection(summary, func(column *string) { found = found || strings.EqualFold(*column, c.Name) })
 		if found {
 			return "projection " + summary.Name
 		}
@@ -154,20 +185,20 @@ func (t *Table) Needs(c *Column) string {
 }
 
 // rewriteProjection is rewrite for the query of a summary, if it has one.
-func rewriteProjection(summary Summary, change func(*sql.ColumnRef)) string {
+func rewriteProjection(summary Summary, change func(*string)) string {
 	query := summary.Parse()
 	if query == nil {
 		return summary.Query
 	}
-	return rewriteTree(query, change)
+	return rewriteRefs(query, byColumn(change))
 }
 
 // UsesWord reports whether a key, default or check has a name in it, in any case, that is no column's.
 func (t *Table) UsesWord(name string) (found bool) {
 	columns := Names(t.Columns)
 	for _, e := range t.expressions() {
-		rewrite(*e.text, func(ref *sql.ColumnRef) {
-			found = found || strings.EqualFold(ref.Name, name) && !slices.Contains(columns, ref.Name)
+		rewrite(*e.text, func(column *string) {
+			found = found || strings.EqualFold(*column, name) && !slices.Contains(columns, *column)
 		})
 	}
 	return found
@@ -181,9 +212,9 @@ func (t *Table) RenameColumn(position int, to string) {
 		respell(e.text, from, to)
 	}
 	for i, summary := range t.Summaries {
-		t.Summaries[i].Query = rewriteProjection(summary, func(ref *sql.ColumnRef) {
-			if Match(names, ref.Name) == position {
-				ref.Name = to
+		t.Summaries[i].Query = rewriteProjection(summary, func(column *string) {
+			if Match(names, *column) == position {
+				*column = to
 			}
 		})
 	}

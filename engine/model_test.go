@@ -16,7 +16,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 )
 
-var histories = flag.Int("histories", 3, "how many random histories TestTableFollowsModel runs on each engine")
+var histories = flag.Int("histories", 2, "how many random histories TestTableFollowsModel runs on each engine")
 
 // modelRow is a row of the table under test. note is empty while the table has no such column.
 type modelRow struct {

@@ -80,3 +80,13 @@ func TestAlterBesideInsertsAndQueries(t *testing.T) {
 	}
 	c.want("SELECT count(), sum(twice) FROM t", fmt.Sprint(inserts, ",", 2*inserts))
 }
+
+func TestProjectionsAndViewsFollowMovedColumns(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (k UInt32, a UInt32, b UInt32, PROJECTION p (SELECT * ORDER BY b)) ENGINE = MergeTree ORDER BY k;
+		CREATE MATERIALIZED VIEW sums AS SELECT b % 2 AS odd, sum(a) AS a FROM t GROUP BY odd;
+		INSERT INTO t SELECT number, 1, 100000 - number FROM numbers(100000)`)
+	for _, action := range []string{"MODIFY COLUMN a FIRST", "MODIFY COLUMN b AFTER a", "ADD COLUMN c UInt32 FIRST", "MODIFY COLUMN a Int64"} {
+		c.want("ALTER TABLE t "+action+"; SELECT k, a, b FROM t WHERE b = 7", "99993,1,7")
+		c.want("SELECT * FROM sums ORDER BY odd", "0,50000|1,50000")
+	}
+}

@@ -16,6 +16,11 @@ func (x *execution) renameTables(st *sql.RenameTables) error {
 		rename = x.exchange
 	}
 	for _, pair := range st.Pairs {
+		if found, ok, _ := x.find(pair.From, "dictionary", false); ok && st.Kind == sql.DictionaryObject {
+			if err := x.checkKind(found, st.Kind); err != nil {
+				return at(pair.From, err)
+			}
+		}
 		if err := rename(pair); err != nil {
 			return err
 		}
