@@ -11,6 +11,9 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
+// canonicalName is that of the calls which canonical adds.
+const canonicalName = "canonical"
+
 // Summary is a query over one table whose result is stored with each of its parts.
 // Its columns are its keys and then its measures. It is immutable once in use.
 type Summary struct {
@@ -146,7 +149,7 @@ func sameValues(a, b expr.Expr) bool {
 		if x.ClickHouse != y.ClickHouse && !ignoresDialect(a) {
 			return false
 		}
-		if a.Func.Relation != 0 || a.Func.Lambda == nil && !holdsInstants(a.Type()) && !slices.ContainsFunc(a.Func.Args, holdsInstants) {
+		if !mayReadZone(a.Func) {
 			return true
 		}
 		_, hasGrain := grainOf(a)
@@ -185,9 +188,15 @@ func ignoresDialect(call *expr.Call) bool {
 	return call.Func.Relation != 0
 }
 
+// mayReadZone also holds for a date that is made of a number or a string, which may stand for an instant.
+func mayReadZone(f *fn.Call) bool {
+	makesDate := f.Result.Kind == column.Date && !slices.ContainsFunc(f.Args, func(t *column.Type) bool {
+		return t.Kind == column.Date || t.Kind == column.Timestamp
+	})
+	return f.Relation == 0 && (makesDate || f.Lambda != nil || holdsInstants(f.Result) || slices.ContainsFunc(f.Args, holdsInstants))
+}
+
 func holdsInstants(t *column.Type) bool {
 	return t.Kind == column.Instant || t.Elem != nil && holdsInstants(t.Elem) ||
 		slices.ContainsFunc(t.Fields, func(f column.Field) bool { return holdsInstants(f.Type) })
 }
-
-const canonicalName = "canonical"
