@@ -1,0 +1,182 @@
+package fn
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/regex"
+)
+
+// This file holds ClickHouse's functions that cut a string into an array.
+
+func init() {
+	text := column.TypeString
+	registerFamily("String Splitting",
+		Function{Name: "splitByChar", Signature: "splitByChar(separator, string [, limit])",
+			Description: "The fields between separators of one byte. A positive limit keeps only that many.",
+			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte)},
+		Function{Name: "splitByString", Signature: "splitByString(separator, string [, limit])",
+			Description: "Like splitByChar, for a separator of any length. An empty one gives each byte.",
+			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString)},
+		Function{Name: "splitByRegexp", Signature: "splitByRegexp(pattern, string [, limit])",
+			Description: "Like splitByString, between the matches of a regular expression, up to the first empty match.",
+			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp)},
+		Function{Name: "splitByWhitespace", Signature: "splitByWhitespace(string [, limit])", Description: "The runs of anything but ASCII white space.",
+			Example: "splitByWhitespace(' a  b.')", Answer: "{a,b.}", Bind: bindRuns(func(c byte) bool { return !isWhiteSpace(c) })},
+		Function{Name: "splitByNonAlpha", Signature: "splitByNonAlpha(string [, limit])", Description: "The runs of anything but ASCII white space and punctuation.",
+			Example: "splitByNonAlpha('a1, b')", Answer: "{a1,b}",
+			Bind: bindRuns(func(c byte) bool { return InToken(c) || c == 0x7f || c < ' ' && !isWhiteSpace(c) })},
+		Function{Name: "alphaTokens", Aliases: []string{"splitByAlpha"}, Signature: "alphaTokens(string [, limit])", Description: "The runs of ASCII letters.",
+			Example: "alphaTokens('ab1c')", Answer: "{ab,c}", Bind: bindRuns(isASCIILetter)},
+		Function{Name: "reverseBySeparator", Signature: "reverseBySeparator(string [, separator])",
+			Description: "The fields in reverse order. The separator is a dot unless given.",
+			Example:     "reverseBySeparator('www.example.com')", Answer: "com.example.www",
+			Bind: fixed(writeText(writeFieldsReversed, text), writeText(writeFieldsReversed, text, text))})
+}
+
+func isWhiteSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
+func isASCIILetter(c byte) bool { return c|0x20-'a' <= 'z'-'a' }
+
+// fieldCutter appends the first limit pieces of s to fields. It belongs to one worker.
+type fieldCutter func(fields []string, s string, limit int) ([]string, error)
+
+func sharedCutter(cut fieldCutter) func() fieldCutter { return func() fieldCutter { return cut } }
+
+// listFields returns the call that cuts the argument at subject. Any argument after that is the limit.
+func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type) *Call {
+	return buildText(column.ArrayOf(column.TypeString), func() rowWriter {
+		var fields []string
+		cut := newCutter()
+		return func(text []byte, args []*column.Vector, row int) (_ []byte, err error) {
+			limit := math.MaxInt
+			if len(args) > subject+1 && args[subject+1].Ints[row] > 0 {
+				limit = int(args[subject+1].Ints[row])
+			}
+			fields, err = cut(fields[:0], args[subject].Strings[row], limit)
+			return appendStringList(text, fields), err
+		}
+	}, args...)
+}
+
+// appendStringList stops early if the result is too long, which buildText then reports.
+func appendStringList(text []byte, elements []string) []byte {
+	for i := 0; i < len(elements) && len(text) <= maxTextBytes; i++ {
+		text = column.AppendStringCell(text, elements[i])
+	}
+	return column.EndList(text, len(elements))
+}
+
+func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bindFunc {
+	types := []*column.Type{column.TypeString, column.TypeString, column.TypeInt64}
+	return rebinding(0, ",", func(_ *Env, args []Arg) (*Call, error) {
+		types := types[:min(max(len(args), 2), 3)]
+		if !accepts(args, types...) {
+			return nil, nil
+		}
+		separator, _ := knownText(args[0])
+		newCutter, err := prepare(separator)
+		if err != nil {
+			return nil, err
+		}
+		return listFields(newCutter, 1, types...), nil
+	})
+}
+
+func fieldsByByte(separator string) (func() fieldCutter, error) {
+	if len(separator) != 1 {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the separator must be one byte").WithHint("splitByString takes any.")
+	}
+	return fieldsByString(separator)
+}
+
+func fieldsByString(separator string) (func() fieldCutter, error) {
+	return sharedCutter(func(fields []string, s string, limit int) ([]string, error) {
+		if separator == "" {
+			for i := range min(len(s), limit) {
+				fields = append(fields, s[i:i+1])
+			}
+			return fields, nil
+		}
+		for ; limit > 0; limit-- {
+			at := strings.Index(s, separator)
+			if at < 0 {
+				return append(fields, s), nil
+			}
+			fields, s = append(fields, s[:at]), s[at+len(separator):]
+		}
+		return fields, nil
+	}), nil
+}
+
+func fieldsByRegexp(separator string) (func() fieldCutter, error) {
+	if separator == "" {
+		return fieldsByString("")
+	}
+	pattern, err := regex.Compile(separator, regex.Options{})
+	return func() fieldCutter {
+		m := pattern.NewMatcher()
+		return func(fields []string, s string, limit int) ([]string, error) {
+			for from := 0; limit > 0; limit-- {
+				at, err := m.Find(s, from)
+				if at == nil || at[0] == at[1] {
+					return append(fields, s[from:]), err
+				}
+				fields, from = append(fields, s[from:at[0]]), at[1]
+			}
+			return fields, nil
+		}
+	}, err
+}
+
+// byteClass says which bytes belong.
+type byteClass [256]bool
+
+func byteClassOf(belongs func(byte) bool) *byteClass {
+	class := new(byteClass)
+	for c := range class {
+		class[c] = belongs(byte(c))
+	}
+	return class
+}
+
+// runs is the fieldCutter that gives the longest runs of the class.
+func (class *byteClass) runs(fields []string, s string, limit int) ([]string, error) {
+	for at := 0; at < len(s) && limit > 0; at++ {
+		start := at
+		for at < len(s) && class[s[at]] {
+			at++
+		}
+		if at > start {
+			fields, limit = append(fields, s[start:at]), limit-1
+		}
+	}
+	return fields, nil
+}
+
+func bindRuns(belongs func(byte) bool) bindFunc {
+	newCutter := sharedCutter(byteClassOf(belongs).runs)
+	return fixed(listFields(newCutter, 0, column.TypeString), listFields(newCutter, 0, column.TypeString, column.TypeInt64))
+}
+
+func writeFieldsReversed(text []byte, args []*column.Vector, row int) ([]byte, error) {
+	s, separator := args[0].Strings[row], "."
+	if len(args) > 1 {
+		separator = args[1].Strings[row]
+	}
+	if separator == "" {
+		return measure(!utf8.ValidString(s)).appendReversed(text, s), nil
+	}
+	// Fields are found from the left, which matters if separators overlap, and put in place from the right.
+	text = append(text, s...)
+	for end, more := len(text), true; more; {
+		var field string
+		field, s, more = strings.Cut(s, separator)
+		if end -= copy(text[end-len(field):], field); more {
+			end -= copy(text[end-len(separator):], separator)
+		}
+	}
+	return text, nil
+}
