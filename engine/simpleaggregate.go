@@ -12,7 +12,7 @@ import (
 
 // simpleFunctions are the aggregates whose result is all of their state, so that they can be applied again to it.
 var simpleFunctions = []string{
-	"any", "anyLast", "min", "max", "sum", "sumWithOverflow", "groupBitAnd", "groupBitOr", "groupBitXor",
+	"any", "anyLast", "min", "max", "sum", "groupBitAnd", "groupBitOr", "groupBitXor",
 	"groupArrayArray", "groupArrayLastArray", "groupUniqArrayArray", "groupUniqArrayArrayMap",
 	"sumMap", "minMap", "maxMap", "sumMappedArrays", "minMappedArrays", "maxMappedArrays",
 }

@@ -164,7 +164,7 @@ func (b *ttlBinder) aggregate(call *sql.Call) (a table.Aggregate, err error) {
 	if call.Filter != nil || call.Over != nil || len(call.OrderBy) > 0 || call.Nulls != 0 {
 		return a, sqlerr.Unsupported("%s in a TTL", sql.Format(call))
 	}
-	params := make([]float64, len(call.Params))
+	params := make([]column.Param, len(call.Params))
 	for i, param := range call.Params {
 		e, err := b.bind(b.def, sql.Format(param), &column.Field{Name: "parameter", Type: column.TypeFloat64})
 		if err != nil {

@@ -81,7 +81,7 @@ type projection struct {
 	partial bool
 	// keepZeros keeps the rows whose sums are all zero.
 	keepZeros bool
-	// note, if not nil, is told the order that the rows were put in.
+	// note, if not nil, is told the order that the rows were put in, unless they collapse.
 	note func(sorted []uint32)
 }
 
@@ -94,17 +94,20 @@ func (s *schema) arrange(rows *rowSet, want projection) (*column.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.collapses() {
+		sorted, starts := sortIntoRuns(keys, rows.Len)
+		return s.assemble(rows, sorted, starts, want)
+	}
 	sorted := sortRows(keys, rows.Len)
 	if want.note != nil {
 		want.note(sorted)
 	}
-	return s.assemble(rows, keys, sorted, want)
+	return s.assemble(rows, sorted, nil, want)
 }
 
-// assemble returns the rows that sorted lists, collapsed if the engine does that.
-func (s *schema) assemble(rows *rowSet, keys []*column.Vector, sorted []uint32, want projection) (_ *column.Batch, err error) {
+// assemble returns the rows that sorted lists. If the engine collapses them, starts divides them into runs of equal keys.
+func (s *schema) assemble(rows *rowSet, sorted, starts []uint32, want projection) (_ *column.Batch, err error) {
 	if s.collapses() {
-		starts := runsOf(keys, sorted)
 		if !s.Engine.PicksRows() {
 			return s.collapse(rows, sorted, newGroups(starts), want)
 		}
@@ -139,7 +142,12 @@ func (s *schema) split(block *column.Batch, emit func(partition string, rows *co
 		starts = runsOf(partitions, sorted)
 	}
 	for i, start := range starts[:len(starts)-1] {
-		piece, err := s.assemble(rows, keys, sorted[start:starts[i+1]], projection{columns: s.all})
+		var runs []uint32
+		members := sorted[start:starts[i+1]]
+		if s.collapses() {
+			runs = runsOf(keys, members)
+		}
+		piece, err := s.assemble(rows, members, runs, projection{columns: s.all})
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (g *groups) halveUnfit() bool {
 	if !slices.Contains(g.unfit, true) {
 		return false
 	}
-	starts := []uint32{0}
+	starts := []uint32{g.starts[0]}
 	for group, unfit := range g.unfit {
 		lo, hi := g.bounds(group)
 		if unfit && hi-lo > 1 {
@@ -90,7 +90,7 @@ func (s *schema) collapse(rows *rowSet, sorted []uint32, g *groups, want project
 func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projection) (_ []*column.Vector, err error) {
 	inputs := make([]*column.Vector, len(s.all))
 	for col := range inputs {
-		if s.rules[col] == roleSum || s.calls[col] != nil && slices.Contains(want.columns, col) {
+		if s.rules[col] == roleSum || s.rules[col] == roleMap || s.calls[col] != nil && slices.Contains(want.columns, col) {
 			if inputs[col], err = rows.gather(col, sorted); err != nil {
 				return nil, err
 			}
@@ -100,6 +100,9 @@ func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projecti
 	for !g.single() {
 		for _, col := range s.summed {
 			merged[col] = sums(s.types[col], inputs[col], g)
+		}
+		for _, m := range s.maps {
+			m.sum(merged, inputs, g)
 		}
 		if g.halveUnfit() {
 			continue
@@ -138,6 +141,11 @@ func (s *schema) survivors(cols []*column.Vector, rows int) []uint32 {
 }
 
 func (s *schema) anyVanishes(cols []*column.Vector, rows int) bool {
+	for _, col := range s.summed {
+		if v := cols[col]; v.Shape == column.Flat && v.Type.Class() == column.Ints && !v.HasNulls() && !slices.Contains(v.Ints[:rows], 0) {
+			return false
+		}
+	}
 	for row := range rows {
 		if s.vanishes(cols, row) {
 			return true

@@ -15,7 +15,7 @@ import (
 // or groupArrayArray(10). It must give values of the type that it takes.
 func MergeFunction(c *catalog.Column) (*agg.Call, error) {
 	name, list, _ := strings.Cut(strings.TrimSuffix(string(c.Rule), ")"), "(")
-	var params []float64
+	var params []column.Param
 	for text := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
 		param, err := strconv.ParseFloat(text, 64)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
@@ -193,7 +194,26 @@ func (r run) appendSpans(dst []span, lo, hi int) ([]span, error) {
 	return dst, nil
 }
 
-func (s span) appendBlocks(dst []*column.Vector, col int) ([]*column.Vector, error) {
+// spareBlocks are vectors to decode into. Fresh ones would be a third of the cost of FINAL.
+type spareBlocks struct {
+	vectors []*column.Vector
+	used    int
+}
+
+var spareBlockPool = sync.Pool{New: func() any { return new(spareBlocks) }}
+
+// next returns a new vector for strings, which a spare one would keep from being freed.
+func (s *spareBlocks) next(t *column.Type) *column.Vector {
+	if t.Class() == column.Strings {
+		return new(column.Vector)
+	}
+	if s.used++; s.used > len(s.vectors) {
+		s.vectors = append(s.vectors, new(column.Vector))
+	}
+	return s.vectors[s.used-1]
+}
+
+func (s span) appendBlocks(dst []*column.Vector, col int, t *column.Type, spare *spareBlocks) ([]*column.Vector, error) {
 	reader, err := s.Column(col)
 	if err != nil {
 		return nil, err
@@ -202,12 +222,12 @@ func (s span) appendBlocks(dst []*column.Vector, col int) ([]*column.Vector, err
 	for block, start := 0, 0; start < s.hi; block++ {
 		end := start + s.Rows(block)
 		if end > s.lo {
-			v := new(column.Vector)
+			v := spare.next(t)
 			if err := reader.Read(v, block); err != nil {
 				return nil, err
 			}
 			rows := v.Slice(max(s.lo, start)-start, min(s.hi, end)-start)
-			if rows.Len < v.Len && v.Shape == column.Flat {
+			if rows.Len < v.Len && v.Shape == column.Flat && t.Class() == column.Strings {
 				rows = rows.Clone() // or a few large values would pin those of the whole block
 			}
 			dst = append(dst, rows)
@@ -224,9 +244,12 @@ func rowsOf(types []*column.Type, spans []span) *rowSet {
 		rows.Len += span.hi - span.lo
 	}
 	rows.load = func(col int) (_ *column.Vector, err error) {
+		spare := spareBlockPool.Get().(*spareBlocks)
+		defer spareBlockPool.Put(spare)
+		spare.used = 0
 		var blocks []*column.Vector
 		for _, span := range spans {
-			if blocks, err = span.appendBlocks(blocks, col); err != nil {
+			if blocks, err = span.appendBlocks(blocks, col, types[col], spare); err != nil {
 				return nil, err
 			}
 		}

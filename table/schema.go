@@ -73,6 +73,7 @@ const (
 	roleMax      role = '>'
 	roleState    role = 'a'
 	roleFunction role = 'f' // an aggregate of plain values merges it
+	roleMap      role = 'm' // it is an array of a summedMap
 	rolePicked   role = 'p' // it goes with whichever rows the engine keeps
 	roleApart    role = '!' // rows stay apart even if they agree in it
 )
@@ -95,6 +96,7 @@ type schema struct {
 	// rulesByID is rules with the columns' ids, for parts to store.
 	rulesByID string
 	summed    []int
+	maps      []summedMap
 	// calls has the aggregates of the columns with roleState and roleFunction.
 	calls map[int]*agg.Call
 	// dropsZeros means that a row vanishes when all its summed columns are zero.
@@ -169,6 +171,9 @@ func (s *schema) defineMerging() (err error) {
 	}
 	if slices.Contains(roles, roleApart) {
 		return nil
+	}
+	if err := s.findMaps(roles); err != nil {
+		return err
 	}
 	s.rules, s.calls = string(roles), map[int]*agg.Call{}
 	s.rulesByID = fmt.Sprint(s.rules, s.ids)

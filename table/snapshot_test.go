@@ -46,5 +46,6 @@ func TestParts(t *testing.T) {
 
 	pair := h.create(catalog.MergeTree, "", "d,x", col("d", column.TypeDate), col("x", column.TypeFloat64.WithNullable(true)))
 	h.insert(pair, "2024-03-01 -0", "2024-03-01 NULL", "2024-03-01 0")
-	h.same(describe(pair), "('2024-03-01',0)_5_5_0 ('2024-03-01',0) 2 true true\n", "('2024-03-01',NULL)_5_5_0 ('2024-03-01',NULL) 1 true true\n")
+	h.same(describe(pair), "7d375a19ec4bee154eff96f35a9c52e9_5_5_0 ('2024-03-01',0) 2 true true\n",
+		"eaf4d6127e6d3f73d2e1f41ce85f3026_5_5_0 ('2024-03-01',NULL) 1 true true\n")
 }

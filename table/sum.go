@@ -13,8 +13,11 @@ import (
 // sums returns each group's sum, leaving out NULLs, and marks as unfit the
 // groups whose sum t cannot hold. It may change what lies under v's NULLs.
 func sums(t *column.Type, v *column.Vector, g *groups) *column.Vector {
-	v = v.Flatten(new(column.Vector))
 	result := new(column.Vector)
+	if v.Shape == column.Packed && !v.HasNulls() && sumCodes(result, t, v, g) {
+		return result
+	}
+	v = v.Flatten(new(column.Vector))
 	switch t.Class() {
 	case column.Ints:
 		sumInts(result.MakeInts(t, g.len()), zeroNulls(v.Ints, v.Nulls), t, g)
@@ -33,6 +36,33 @@ func sums(t *column.Type, v *column.Vector, g *groups) *column.Vector {
 		}
 	}
 	return result
+}
+
+// sumCodes adds up a Packed vector without widening it. It reports false, having
+// done nothing, if a sum of all the rows could overflow an int64.
+func sumCodes(result *column.Vector, t *column.Type, v *column.Vector, g *groups) bool {
+	least, most := v.IntBounds()
+	if limit := math.MaxInt64 / int64(v.Len); least < -limit || most > limit {
+		return false
+	}
+	lowest, highest := t.IntRange()
+	if t.Kind == column.UInt64 {
+		highest = math.MaxInt64
+	}
+	dst, starts := result.MakeInts(t, g.len()), g.starts
+	for group := range dst {
+		codes := v.Codes[starts[group]:starts[group+1]]
+		var total int64
+		for _, code := range codes {
+			total += int64(code)
+		}
+		// Any wrap on the way cancels, since the result fits.
+		sum := v.Base*int64(len(codes)) + v.Step*total
+		if dst[group] = sum; sum < lowest || sum > highest {
+			g.unfit[group] = true
+		}
+	}
+	return true
 }
 
 func zeroNulls[T any](values []T, nulls []bool) []T {

@@ -43,8 +43,8 @@ func (e *Edit) sweepRange(rows *rowSet, by key, judge verdict) error {
 	if err != nil {
 		return err
 	}
-	sorted := sortRows(keys, rows.Len)
-	doomed, err := judge(rows, sorted, runsOf(keys, sorted))
+	sorted, starts := sortIntoRuns(keys, rows.Len)
+	doomed, err := judge(rows, sorted, starts)
 	if err != nil || len(doomed) == 0 {
 		return err
 	}
