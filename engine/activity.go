@@ -43,6 +43,12 @@ func (all *sessions) open(user, database string) (*activity, error) {
 	return a, nil
 }
 
+func (all *sessions) count() int {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return len(all.byID)
+}
+
 func (all *sessions) close(id uint32) {
 	all.mu.Lock()
 	defer all.mu.Unlock()

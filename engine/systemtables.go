@@ -17,7 +17,7 @@ func (x *execution) systemSource() *system.Source {
 	snapshot := x.snapshot()
 	return &system.Source{
 		Dictionary: x.engine.dictionaryState, Snapshot: snapshot, Names: x.resolverOf(snapshot.Catalog()), Store: x.engine.store, Zone: x.engine.zone,
-		Queries: &x.engine.queries, Writer: x.engine.writer, Scheduler: x.engine.scheduler, Settings: x.systemSettings,
+		Queries: &x.engine.queries, Sessions: x.engine.sessions.count(), Writer: x.engine.writer, Scheduler: x.engine.scheduler, Settings: x.systemSettings,
 	}
 }
 

@@ -2,6 +2,7 @@ package system
 
 import (
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
@@ -19,6 +20,8 @@ func init() {
 	register("databases", databases)
 	register("settings", settings)
 	register("table_engines", tableEngines)
+	register("disks", disks)
+	register("metrics", metrics)
 	register("replicas", replicas)
 }
 
@@ -57,6 +60,42 @@ func settings(s *Source) (*planner.Relation, error) {
 
 func tableEngines(*Source) (*planner.Relation, error) {
 	return relation(catalog.Engines, text("name", func(e catalog.Engine) string { return string(e) })), nil
+}
+
+func disks(s *Source) (*planner.Relation, error) {
+	path, usage, err := s.Store.Disk()
+	return relation([]string{path},
+		text("name", func(string) string { return "default" }),
+		text("path", func(path string) string { return path }),
+		count("free_space", func(string) int64 { return int64(usage.AvailBytes) }),
+		count("total_space", func(string) int64 { return int64(usage.TotalBytes) }),
+	), err
+}
+
+type metric struct {
+	name, description string
+	value             int
+}
+
+func metrics(s *Source) (*planner.Relation, error) {
+	parts := 0
+	for _, t := range s.tables() {
+		parts += len(s.Snapshot.Parts(t.ID))
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return relation([]metric{
+		{"Query", "Statements that are running.", len(s.Queries.current())},
+		{"Merge", "Merges that are running.", len(s.Store.Merges())},
+		{"PartsActive", "Parts of all tables.", parts},
+		{"PostgreSQLConnection", "Open sessions.", s.Sessions},
+		{"MemoryTracking", "Bytes that the server has from the operating system.", int(memory.Sys - memory.HeapReleased)},
+	},
+		text("metric", func(m metric) string { return m.name }),
+		number("value", column.TypeInt64, func(m metric) int64 { return int64(m.value) }),
+		text("description", func(m metric) string { return m.description }),
+		text("name", func(m metric) string { return m.name }),
+	), nil
 }
 
 // replicas has the columns that monitoring reads, and no rows: no table is replicated.

@@ -32,6 +32,7 @@ type Source struct {
 	Names      catalog.Resolver
 	Store      *table.Store
 	Zone       *time.Location // the server's
+	Sessions   int
 	Queries    *Queries
 	Dictionary func(*catalog.View) *DictionaryState
 	Settings   func() []Setting
