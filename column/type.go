@@ -50,6 +50,8 @@ const (
 	Void      // the empty string
 	Inet      // see inet.go; cidr is a Flavor
 	Map       // see nested.go
+	IPv4      // the address as an unsigned 32-bit number
+	IPv6      // held as a UUID is
 )
 
 // Class is how a value is held: which slice of a Vector it lives in.
@@ -86,7 +88,7 @@ type Type struct {
 	Zone      string      `json:",omitempty"` // Instant; empty for the server's
 	Labels    []EnumLabel `json:",omitempty"` // Enum, ascending by Value
 	Function  string      `json:",omitempty"` // State: the aggregate's name
-	Params    []float64   `json:",omitempty"` // State: as in quantile(0.95)
+	Params    []Param     `json:",omitempty"` // State: as in quantile(0.95)
 	Args      []*Type     `json:",omitempty"` // State: the aggregate's argument types
 	Elem      *Type       `json:",omitempty"` // Array
 	Fields    []Field     `json:",omitempty"` // Record; Map: keys and values
@@ -136,6 +138,8 @@ var (
 	TypeTime        = &Type{Kind: Time, Scale: 6}
 	TypeVoid        = &Type{Kind: Void}
 	TypeInet        = &Type{Kind: Inet}
+	TypeIPv4        = &Type{Kind: IPv4}
+	TypeIPv6        = &Type{Kind: IPv6}
 	TypeCIDR        = &Type{Kind: Inet, Flavor: oidCIDR}
 )
 
@@ -185,7 +189,7 @@ func (t *Type) Class() Class {
 	switch t.Kind {
 	case Float32, Float64:
 		return Floats
-	case Int128, Interval, UUID:
+	case Int128, Interval, UUID, IPv6:
 		return Wides
 	case Unknown, Numeric, String, VarChar, Char, FixedString, Bytea, State, Array, Record, JSON, JSONB, Name, QChar, Void, Inet, Map:
 		return Strings
@@ -233,7 +237,7 @@ func (t *Type) IntRange() (lo, hi int64) {
 		return 0, math.MaxUint8
 	case UInt16:
 		return 0, math.MaxUint16
-	case UInt32, OID:
+	case UInt32, OID, IPv4:
 		return 0, math.MaxUint32
 	case Time:
 		return 0, MicrosPerDay

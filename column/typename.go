@@ -51,6 +51,8 @@ var kinds = [...]kindInfo{
 	Void:        {"void", oidVoid},
 	QChar:       {`"char"`, oidChar},
 	Map:         {"Map", oidJSONB},
+	IPv4:        {"IPv4", oidInet},
+	IPv6:        {"IPv6", oidInet},
 	Array:       {name: "Array"},
 }
 
@@ -116,7 +118,7 @@ func (t *Type) baseName() string {
 	case State:
 		var params []string
 		for _, param := range t.Params {
-			params = append(params, strconv.FormatFloat(param, 'f', -1, 64))
+			params = append(params, formatParam(param))
 		}
 		args = []string{withArgs(t.Function, params)}
 		for _, arg := range t.Args {

@@ -16,7 +16,7 @@ func TestTypeNames(t *testing.T) {
 		{&Type{Kind: Instant, Scale: 9, Zone: "UTC"}, "DateTime64(9, 'UTC')", "timestamp with time zone", -1},
 		{&Type{Kind: Enum, Narrow: true, Labels: []EnumLabel{{"it's", -1}, {"b", 2}}}, "Enum8('it''s' = -1, 'b' = 2)", "text", -1},
 		{
-			&Type{Kind: State, Function: "quantile", Params: []float64{0.95}, Args: []*Type{TypeFloat32}},
+			&Type{Kind: State, Function: "quantile", Params: []Param{0.95}, Args: []*Type{TypeFloat32}},
 			"AggregateFunction(quantile(0.95), Float32)", "bytea", -1,
 		},
 	} {

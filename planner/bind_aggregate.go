@@ -8,6 +8,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 var aggregateArguments = clauseRules{name: "the arguments of an aggregate function"}
@@ -46,16 +47,12 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 	if e.Nulls == sql.RespectNulls {
 		return nil, nil, sqlerr.Unsupported("RESPECT NULLS in %s", e.Name)
 	}
-	params := make([]float64, len(e.Params))
+	params := make([]column.Param, len(e.Params))
 	for i, param := range e.Params {
-		value, err := k.constantOf(param, column.TypeFloat64, "a parameter of an aggregate function")
-		if err != nil {
+		var err error
+		if params[i], err = k.aggregateParam(param); err != nil {
 			return nil, nil, err
 		}
-		if value.IsNull(0) && !k.ctx.Describe {
-			return nil, nil, errorAt(param, sqlerr.NullValueNotAllowed, "a parameter of an aggregate function must not be null")
-		}
-		params[i] = value.Float(0)
 	}
 	options := agg.Options{Star: e.Star, Distinct: e.Distinct, Filter: e.Filter != nil, Grouped: neverEmpty, WithinGroup: e.WithinGroup}
 	args, err := k.exprs(e.Args)
@@ -104,6 +101,36 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 		err = k.guardByLast(args)
 	}
 	return function, args, err
+}
+
+func (k *block) aggregateParam(e sql.Expr) (column.Param, error) {
+	const what = "a parameter of an aggregate function"
+	if literal, ok := e.(*sql.Literal); ok && literal.Kind == sql.String {
+		return any(literal.Text).(column.Param), nil
+	}
+	bound, err := k.expr(e)
+	if err != nil {
+		return 0, err
+	}
+	t := k.refreshed(bound).Type()
+	isNumber := t.IsNumber() || t.Kind == column.Unknown
+	if isNumber {
+		if bound, err = k.cast(bound, column.TypeFloat64, fn.Explicit); err != nil {
+			return 0, at(e, err)
+		}
+	}
+	value, err := k.constant(e, bound, what)
+	switch {
+	case err != nil:
+		return 0, err
+	case value.IsNull(0) && k.ctx.Describe:
+		return 1.0, nil // which is both a level and a count
+	case value.IsNull(0):
+		return 0, errorAt(e, sqlerr.NullValueNotAllowed, "%s must not be null", what)
+	case isNumber:
+		return value.Float(0), nil
+	}
+	return any(string(column.TextEncoder(t, column.TextOptions{})(nil, value, 0))).(column.Param), nil
 }
 
 // directArguments computes those that stand before WITHIN GROUP.

@@ -18,6 +18,7 @@ import (
 type typeMaker func(*sql.TypeName) (*column.Type, error)
 
 var clickHouseTypes = map[string]typeMaker{
+	"IPv4": plain(column.TypeIPv4), "IPv6": plain(column.TypeIPv6),
 	"Bool": plain(column.TypeBool), "UUID": plain(column.TypeUUID), "String": plain(column.TypeString),
 	"Int8": plain(column.TypeInt8), "Int16": plain(column.TypeInt16), "Int32": plain(column.TypeInt32),
 	"Int64": plain(column.TypeInt64), "Int128": plain(column.TypeInt128),
@@ -42,7 +43,7 @@ var postgresTypes = map[string]typeMaker{
 }
 
 // unbuiltTypes exist in PostgreSQL or ClickHouse, but not in column's table of types.
-var unbuiltTypes = strings.Fields(`ipv4 ipv6 time64 uint128 int256 uint256 decimal256 bfloat16
+var unbuiltTypes = strings.Fields(`time64 uint128 int256 uint256 decimal256 bfloat16
 	variant dynamic nothing line lseg box path polygon circle int4range int8range numrange daterange tsrange tstzrange`)
 
 // ResolveType returns the type that a column declared with name has. It is
@@ -337,14 +338,18 @@ func stateType(name *sql.TypeName) (*column.Type, error) {
 		return nil, badType(name, "a function and the types of its arguments")
 	}
 	function := name.Args[0].Type
-	var params []float64
+	var params []column.Param
 	for _, arg := range function.Args {
 		if arg.Value == nil {
-			return nil, badType(name, "numbers as the function's parameters")
+			return nil, badType(name, "numbers or strings as the function's parameters")
+		}
+		if arg.Value.Kind == sql.String {
+			params = append(params, any(arg.Value.Text).(column.Param))
+			continue
 		}
 		param, err := strconv.ParseFloat(arg.Value.Text, 64)
 		if err != nil {
-			return nil, badType(name, "numbers as the function's parameters")
+			return nil, badType(name, "numbers or strings as the function's parameters")
 		}
 		params = append(params, param)
 	}

@@ -4,7 +4,8 @@
 // merges of parts. It keeps the states of all its groups in arrays.
 //
 // A function is one register call, and supplies a folder: the arithmetic alone.
-// NULLs, conditions, DISTINCT, -State and -Merge are written once, around it.
+// NULLs, conditions, DISTINCT, -State and -Merge are written once, around it. Any
+// other combinator makes a new function out of a whole call, so they nest freely.
 //
 // A stored state is empty if no row went into it, and otherwise a format version
 // (one byte) followed by what its folder writes. It depends on the function and
@@ -21,9 +22,9 @@ import (
 type Call struct {
 	// Name is the registry's spelling, with any combinators.
 	Name string
-	// Base is the registry's spelling without them.
+	// Base is the spelling without -Distinct, -If, -Merge and -State at its end.
 	Base   string
-	Params []float64
+	Params []column.Param
 	// Args are the types that the binder must cast the arguments to.
 	Args []*column.Type
 	// Conditions is how many of the last Args come from -If and FILTER.
@@ -38,9 +39,10 @@ type Call struct {
 	// OrderBy has a key for each of the last Args before the conditions.
 	OrderBy []SortKey
 	// KeepsOrder means that the result shows the order in which rows arrive.
-	KeepsOrder bool
-	direct     []*column.Vector
-	New        func() Accumulator
+	KeepsOrder  bool
+	fixedParams bool // see binding
+	direct      []*column.Vector
+	New         func() Accumulator
 }
 
 // Same reports whether two calls give the same result on the same arguments.

@@ -91,12 +91,7 @@ func (c *collector) add(groups []uint32, args []*column.Vector) error {
 
 // appendRows appends a group's rows in order of arrival.
 func (c *collector) appendRows(rows []uint32, group uint32) []uint32 {
-	start := len(rows)
-	for link := c.newest[group]; link != 0; link = c.previous[link-1] {
-		rows = append(rows, link-1)
-	}
-	slices.Reverse(rows[start:])
-	return rows
+	return appendChain(rows, c.newest[group], c.previous)
 }
 
 func (c *collector) merge(groups []uint32, from folder, fromGroups []uint32) error {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestFinalizeAggregation(t *testing.T) {
-	acc := sized(mustResolve(t, postgresEnv, "quantileState", []float64{1}, column.TypeInt32), 4)
+	acc := sized(mustResolve(t, postgresEnv, "quantileState", []column.Param{1.0}, column.TypeInt32), 4)
 	check(t, acc.Add([]uint32{0, 0, 1, 3}, ints(column.TypeInt32, []int64{1, 9, 4, 5}), 4))
 	var states, got column.Vector
 	check(t, acc.Result(&states, 0, 4))

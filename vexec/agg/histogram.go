@@ -89,18 +89,8 @@ func (h *histogram) merge(other *histogram) error {
 	return nil
 }
 
-// quantile interpolates between rows as if it had them all. whole says that
-// they are integers.
-func (h *histogram) quantile(level float64, whole bool) float64 {
-	rank, share := math.Modf(level * float64(h.total-1))
-	below := h.value(int64(rank), whole)
-	if share == 0 {
-		return below
-	}
-	return between(below, h.value(int64(rank)+1, whole), share)
-}
-
 // value estimates the row of a rank, taking the rows of a bucket to be evenly spread.
+// whole says that they are integers.
 func (h *histogram) value(rank int64, whole bool) float64 {
 	if rank == 0 {
 		return h.least

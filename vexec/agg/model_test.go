@@ -19,7 +19,7 @@ var (
 	clickHouseEnv = stateEnv()
 )
 
-func mustResolve(t testing.TB, env *fn.Env, name string, params []float64, args ...*column.Type) *Call {
+func mustResolve(t testing.TB, env *fn.Env, name string, params []column.Param, args ...*column.Type) *Call {
 	t.Helper()
 	call, err := Resolve(env, name, params, args, Options{})
 	if err != nil {

@@ -1,6 +1,12 @@
 package agg
 
-import "slices"
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/pgch/pgch/sqlerr"
+)
 
 // pool hands out zeroed blocks of 2^log words. It carves small ones from shared
 // pages, so that millions of groups cost the collector a few pointers, and
@@ -83,6 +89,30 @@ func (p *pool) release(b block) {
 	} else if b.log > 0 {
 		p.free[b.log] = append(p.free[b.log], b)
 	}
+}
+
+// wordList is a list that grows in a pool.
+type wordList struct {
+	words block
+	len   uint32
+}
+
+func (p *pool) listed(list wordList) []int64 { return p.words(list.words)[:list.len] }
+
+func (p *pool) extend(list *wordList, words ...int64) error {
+	n := int(list.len) + len(words)
+	if n > list.words.size() {
+		if n > math.MaxUint32 {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "too many rows in a group for an aggregate that keeps them")
+		}
+		longer := p.allocate(uint8(max(bits.Len(uint(n-1)), 1)))
+		copy(p.words(longer), p.listed(*list))
+		p.release(list.words)
+		list.words = longer
+	}
+	copy(p.words(list.words)[list.len:], words)
+	list.len = uint32(n)
+	return nil
 }
 
 // reset releases every block, and keeps the shared pages.

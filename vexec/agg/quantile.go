@@ -2,62 +2,10 @@ package agg
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
-
-func init() {
-	register(Function{
-		Name: "quantile", Aliases: []string{"median"}, params: []float64{0.5},
-		Signature: "quantile(level)(number, date or time)",
-		Description: "The value below which that share of the rows lies (half by default), interpolated between rows. " +
-			"It is exact for dates and times and for up to 8,192 numbers, and within 1% of the value for more.",
-		Example: "quantile(0.75)(x)", Answer: "3.25",
-		bind: func(r *request) (*binding, error) { return bindQuantile(r, true) },
-	})
-	register(Function{
-		Name: "quantileExact", Aliases: []string{"medianExact"}, params: []float64{0.5},
-		Signature:   "quantileExact(level)(number, date or time)",
-		Description: "The value at that share of the sorted rows (half by default), never interpolated. It keeps every row.",
-		Example:     "quantileExact(0.75)(x)", Answer: "7",
-		bind: func(r *request) (*binding, error) { return bindQuantile(r, false) },
-	})
-}
-
-func bindQuantile(r *request, interpolate bool) (*binding, error) {
-	level := r.params[0]
-	if !(level >= 0 && level <= 1) {
-		return nil, sqlerr.New(sqlerr.NumericValueOutOfRange, "quantile level %v is not between 0 and 1", level)
-	}
-	t := r.number()
-	if len(r.args) == 1 && slices.Contains([]column.Kind{column.Date, column.Instant, column.Timestamp}, r.args[0].Kind) {
-		t = r.args[0]
-	}
-	if t == nil {
-		return nil, nil
-	}
-	if interpolate && !fitsWord(t) {
-		t = column.TypeFloat64.WithNullable(t.Nullable)
-	}
-	b := &binding{args: []*column.Type{t}, result: t}
-	isNumber := t.IsNumber() || t.Kind == column.Bool
-	if interpolate && isNumber && t.Kind != column.Decimal {
-		b.result = column.TypeFloat64
-	}
-	if b.result.IsFloat() {
-		b.ifEmpty = nan(b.result)
-	}
-	b.newFolder = func() folder {
-		if !fitsWord(t) {
-			return &sortedValues{arg: t, level: level}
-		}
-		return &quantile{arg: t, level: level, interpolate: interpolate, sketches: interpolate && isNumber}
-	}
-	return b, nil
-}
 
 // maxListed is how many numbers a group keeps before it turns to a histogram. It
 // is as many as ClickHouse keeps before it starts to sample.
@@ -66,21 +14,17 @@ const maxListed = 8192
 // quantile keeps the words of each group, without NaNs. Its state is a zero and
 // the words, or a one and a histogram.
 type quantile struct {
-	arg         *column.Type
-	level       float64
-	interpolate bool
-	sketches    bool // whether a long list gives way to a histogram
+	*quantileCall
 
-	lists      []wordList
+	lists      []quantileGroup
 	pool       pool
 	histograms []*histogram // those past its length are kept for reuse
 	scratch    column.Vector
 	rest       []uint32
 }
 
-type wordList struct {
-	words     block
-	len       uint32
+type quantileGroup struct {
+	wordList
 	histogram uint32 // an index plus one, or zero
 }
 
@@ -91,13 +35,10 @@ func (q *quantile) resize(groups int) {
 	}
 }
 
-func (q *quantile) listed(group uint32) []int64 {
-	list := q.lists[group]
-	return q.pool.words(list.words)[:list.len]
-}
+func (q *quantile) listed(group uint32) []int64 { return q.pool.listed(q.lists[group].wordList) }
 
 // float returns the number that a word stands for, a Decimal's without its scale.
-func (q *quantile) float(word int64) float64 {
+func (q *quantileCall) float(word int64) float64 {
 	switch q.arg.Kind {
 	case column.Float32, column.Float64:
 		return column.FloatOfKey(word)
@@ -110,14 +51,14 @@ func (q *quantile) float(word int64) float64 {
 func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 	v := args[0].Flatten(&q.scratch)
 	if q.rest = column.Resize(q.rest, len(groups)); v.Type.IsFloat() {
-		for _, row := range tally(q, groups, v.Floats) {
+		for _, row := range countReady(q, groups, v.Floats) {
 			if x := v.Floats[row]; x == x && err == nil {
 				err = q.insert(groups[row], column.FloatKey(x))
 			}
 		}
 		return err
 	}
-	for _, row := range tally(q, groups, v.Ints) {
+	for _, row := range countReady(q, groups, v.Ints) {
 		if err == nil {
 			err = q.insert(groups[row], v.Ints[row])
 		}
@@ -125,9 +66,9 @@ func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 	return err
 }
 
-// tally counts the rows that a histogram is ready for, and returns the others.
+// countReady counts the rows that a histogram is ready for, and returns the others.
 // Leaving those for later keeps calls, and so spilled registers, out of the loop.
-func tally[T int64 | float64](q *quantile, groups []uint32, values []T) []uint32 {
+func countReady[T int64 | float64](q *quantile, groups []uint32, values []T) []uint32 {
 	lists, histograms, rest, n := q.lists, q.histograms, q.rest, 0
 	for i, value := range values[:len(groups)] {
 		if h := lists[groups[i]].histogram; h == 0 || !histograms[h-1].tally(float64(value)) {
@@ -148,18 +89,7 @@ func (q *quantile) insert(group uint32, words ...int64) error {
 		}
 		return nil
 	}
-	if n > list.words.size() {
-		if n > math.MaxUint32 {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "too many rows in a group for an exact quantile")
-		}
-		longer := q.pool.allocate(uint8(max(bits.Len(uint(n-1)), 1)))
-		copy(q.pool.words(longer), q.listed(group))
-		q.pool.release(list.words)
-		list.words = longer
-	}
-	copy(q.pool.words(list.words)[list.len:], words)
-	list.len = uint32(n)
-	return nil
+	return q.pool.extend(&list.wordList, words...)
 }
 
 // histogram returns a group's histogram, making it from the group's list if need be.
@@ -174,7 +104,7 @@ func (q *quantile) histogram(group uint32) *histogram {
 		h.add(q.float(word))
 	}
 	q.pool.release(list.words)
-	*list = wordList{histogram: uint32(len(q.histograms))}
+	*list = quantileGroup{histogram: uint32(len(q.histograms))}
 	return h
 }
 
@@ -191,41 +121,43 @@ func (q *quantile) merge(groups []uint32, from folder, fromGroups []uint32) (err
 }
 
 func (q *quantile) result(dst *column.Vector, t *column.Type, lo, hi int) error {
-	dst.MakeZeros(t, hi-lo)
-	flip := signFlip(q.arg)
-	for i, list := range q.lists[lo:hi] {
-		words := q.listed(uint32(lo + i))
-		switch {
-		case list.histogram != 0:
-			x := q.histograms[list.histogram-1].quantile(q.level, !q.arg.IsFloat())
-			if t.IsFloat() {
-				dst.Floats[i] = x
-			} else {
-				least, greatest := t.IntRange()
-				dst.Ints[i] = min(max(int64(x), least), greatest)
-			}
-		case len(words) == 0:
-			setNull(dst, i)
-		case !q.interpolate:
-			setWord(dst, i, selectWord(words, exactRank(q.level, len(words)), flip))
-		default:
-			rank, share := math.Modf(q.level * float64(len(words)-1))
-			below := selectWord(words, int(rank), flip)
-			above := below
-			if share > 0 {
-				above = selectWord(words[int(rank)+1:], 0, flip)
-			}
-			if t.IsFloat() {
-				dst.Floats[i] = between(q.float(below), q.float(above), share)
-			} else {
-				dst.Ints[i] = betweenInts(below, above, share)
+	values, flip := q.begin(dst, t), signFlip(q.arg)
+	for g := lo; g < hi; g++ {
+		words := q.listed(uint32(g))
+		for _, level := range q.levels {
+			switch h := q.lists[g].histogram; {
+			case h != 0:
+				q.pushEstimate(values, q.histograms[h-1], level)
+			case len(words) == 0:
+				q.pushEmpty(values)
+			default:
+				rank, share := q.locate(level, int64(len(words)))
+				below := selectWord(words, int(rank), flip)
+				above := below
+				if share > 0 {
+					above = selectWord(words[rank+1:], 0, flip)
+				}
+				q.push(values, below, above, share)
 			}
 		}
 	}
+	q.end(dst, t, values)
 	return nil
 }
 
-func exactRank(level float64, n int) int { return min(int(level*float64(n)), n-1) }
+func (q *quantile) pushEstimate(values *column.Vector, h *histogram, level float64) {
+	rank, share := q.locate(level, h.total)
+	x := h.value(rank, !q.arg.IsFloat())
+	if share > 0 {
+		x = between(x, h.value(rank+1, !q.arg.IsFloat()), share)
+	}
+	if values.Type.IsFloat() {
+		q.pushFloat(values, x)
+		return
+	}
+	least, greatest := values.Type.IntRange()
+	values.PushInt(min(max(int64(x), least), greatest))
+}
 
 func between(a, b, share float64) float64 {
 	if a == b {

@@ -31,7 +31,7 @@ func TestQuantileIsExactThenClose(t *testing.T) {
 				}
 			}
 			for _, level := range []float64{0, 0.01, 0.3, 0.95, 1} {
-				call := mustResolve(t, postgresEnv, "quantile", []float64{level}, v.Type)
+				call := mustResolve(t, postgresEnv, "quantile", []column.Param{level}, v.Type)
 				parts, total, cuts := sized(call, 1), sized(call, 1), []int{0, n / 10, n / 2, n}
 				for i := range 3 {
 					parts.Resize(0)

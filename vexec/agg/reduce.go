@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,7 +31,7 @@ func resolveOverArrays(env *fn.Env, name fn.Arg, arrays []fn.Arg) (*Call, error)
 		return nil, sqlerr.Unsupported("an aggregate's name that is not a constant string")
 	}
 	function, list, hasParams := strings.Cut(strings.TrimSpace(name.Const.Str(0)), "(")
-	var params []float64
+	var params []column.Param
 	if hasParams && list != ")" {
 		list, closed := strings.CutSuffix(list, ")")
 		for text := range strings.SplitSeq(list, ",") {
@@ -50,35 +49,15 @@ func resolveOverArrays(env *fn.Env, name fn.Arg, arrays []fn.Arg) (*Call, error)
 
 // arrayFolder feeds the elements of arrays to an accumulator.
 type arrayFolder struct {
+	elements
 	acc            Accumulator
-	all, picked    column.Batch
-	ends, others   []uint32
 	places, groups []uint32
 }
 
-func (f *arrayFolder) explode(arrays []*column.Vector) error {
+func (f *arrayFolder) start(arrays []*column.Vector) error {
 	f.acc.Resize(0)
-	for i, array := range arrays {
-		if i == len(f.all.Cols) {
-			f.all.Cols = append(f.all.Cols, new(column.Vector))
-		}
-		f.others = column.Explode(f.all.Cols[i], f.others, array)
-		if i == 0 {
-			f.ends, f.others = f.others, f.ends
-		} else if !slices.Equal(f.ends, f.others) {
-			return sqlerr.New(sqlerr.ArraySubscriptError, "the arrays must have equal lengths")
-		}
-	}
 	f.places, f.groups = f.places[:0], f.groups[:0]
-	return nil
-}
-
-// span returns the range of a row's elements.
-func (f *arrayFolder) span(row int) (lo, hi int) {
-	if row > 0 {
-		lo = int(f.ends[row-1])
-	}
-	return lo, int(f.ends[row])
+	return f.explode(arrays)
 }
 
 // add queues elements lo to hi for a group.
@@ -96,8 +75,8 @@ func (f *arrayFolder) add(group, lo, hi int) error {
 
 func (f *arrayFolder) flush() (err error) {
 	if len(f.places) > 0 {
-		f.picked.Gather(&f.all, f.places)
-		err = f.acc.Add(f.groups, f.picked.Cols, len(f.places))
+		f.part.Gather(&f.all, f.places)
+		err = f.acc.Add(f.groups, f.part.Cols, len(f.places))
 	}
 	f.places, f.groups = f.places[:0], f.groups[:0]
 	return err
@@ -129,7 +108,7 @@ func bindReduce(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
 	return &fn.Call{Args: listsOf([]*column.Type{args[0].Type}, call), Result: call.Result, NewKernel: func() fn.Kernel {
 		f := arrayFolder{acc: call.New()}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			err := f.explode(args[1:])
+			err := f.start(args[1:])
 			f.acc.Resize(rows)
 			for row := 0; row < rows && err == nil; row++ {
 				lo, hi := f.span(row)
@@ -157,7 +136,7 @@ func bindReduceInRanges(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
 		var ends []uint32
 		f := arrayFolder{acc: call.New()}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			err := f.explode(args[2:])
+			err := f.start(args[2:])
 			ends = column.Explode(&pairs, ends, args[1])
 			column.ExplodeRecords([]*column.Vector{&offsets, &lengths}, &pairs)
 			f.acc.Resize(pairs.Len)

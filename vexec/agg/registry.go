@@ -25,8 +25,13 @@ type Function struct {
 	postgres []string
 	// withinGroup functions are called with WITHIN GROUP, and no others are.
 	withinGroup bool
-	// params holds the default of each parameter that the function takes.
-	params []float64
+	// defaults stand in for the first parameters. maxParams is how many the function
+	// takes, if more than those, and textParams whether any may be a string.
+	defaults   []column.Param
+	maxParams  int
+	textParams bool
+	// family is shared by functions that can merge each other's states.
+	family string
 	// bind returns nil and no error if the function does not take such arguments.
 	bind func(r *request) (*binding, error)
 }
@@ -34,7 +39,7 @@ type Function struct {
 // request is a call of a function, without its combinators.
 type request struct {
 	env    *fn.Env
-	params []float64
+	params []column.Param
 	args   []*column.Type
 	// direct holds the constants before WITHIN GROUP.
 	direct []*column.Vector
@@ -50,6 +55,11 @@ type binding struct {
 	newFolder func() folder
 	// finish stands in for newFolder where the function needs all its rows, in order.
 	finish finisher
+	// anyOrder means that finish gives the same result however the rows arrive, and
+	// keepsOrder that the folder does not.
+	anyOrder, keepsOrder bool
+	// fixedParams means that states merge only under the parameters that made them.
+	fixedParams bool
 	// keepsNulls is how many of the last arguments may be NULL without the row being skipped.
 	keepsNulls int
 	// ifEmpty is ClickHouse's result for no rows, if not the type's default.
@@ -57,6 +67,8 @@ type binding struct {
 	// neverNull results have a value even for no rows, and sometimesNull results
 	// may lack one even for some.
 	neverNull, sometimesNull bool
+	// ownsNulls means that result is nullable just if the folder can give a NULL.
+	ownsNulls bool
 	// ignoresRepeats means that a row seen before changes nothing.
 	ignoresRepeats bool
 	// ignoresValues means that the arguments matter only for their NULLs.
@@ -102,7 +114,9 @@ func Exists(name string) bool {
 
 // spelling is a name taken apart. Its parts come in this order:
 //
-//	function [Distinct] [If] [Merge] [If] [State] [If]
+//	function [Distinct] [If] [Merge] [If] [State | SimpleState] [If]
+//
+// The function is one of the registry's, or another spelling and a combinator.
 type spelling struct {
 	function               *Function
 	postgres               bool // the whole name is one of PostgreSQL's
@@ -112,7 +126,13 @@ type spelling struct {
 	conditions int
 }
 
+// maxNameLength bounds how deep combinators nest.
+const maxNameLength = 100
+
 func parseName(name string) (s spelling, ok bool) {
+	if len(name) > maxNameLength {
+		return s, false
+	}
 	whole := strings.ToLower(name)
 	rest := whole
 	cut := func(suffix string) (found bool) {
@@ -124,7 +144,8 @@ func parseName(name string) (s spelling, ok bool) {
 	if cut("if") {
 		s.conditions++
 	}
-	if s.state = cut("state"); cut("if") {
+	// The state of a simple aggregate is its value.
+	if s.state = !cut("simplestate") && cut("state"); cut("if") {
 		s.conditions++
 	}
 	if s.merge = cut("merge"); s.merge {
@@ -132,6 +153,9 @@ func parseName(name string) (s spelling, ok bool) {
 	}
 	s.distinct = cut("distinct")
 	if s.function = registry[rest]; s.function == nil {
+		s.function = combined(rest)
+	}
+	if s.function == nil {
 		return s, false
 	}
 	s.postgres = slices.Contains(s.function.postgres, whole)
@@ -145,6 +169,15 @@ func (s spelling) stateName() string {
 		return s.function.Name + "Distinct"
 	}
 	return s.function.Name
+}
+
+// merges reports whether the call can merge states of type t.
+func (s spelling) merges(t *column.Type) bool {
+	if t.Kind != column.State {
+		return false
+	}
+	maker := registry[strings.ToLower(t.Function)]
+	return t.Function == s.stateName() || maker != nil && !s.distinct && maker.family != "" && maker.family == s.function.family
 }
 
 func (s spelling) String() string {

@@ -3,7 +3,6 @@ package agg
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/pgch/pgch/column"
 )
@@ -64,10 +63,10 @@ func rSquared(m pairSums, _ float64) (float64, bool) {
 
 // bind counts the pairs if s is nil.
 func (s statistic) bind(r *request) (*binding, error) {
-	if len(r.args) != 2 || slices.ContainsFunc(r.args, func(t *column.Type) bool { return !t.IsNumber() && t.Kind != column.Unknown }) {
+	b := &binding{args: r.floats(2)}
+	if b.args == nil {
 		return nil, nil
 	}
-	b := &binding{args: []*column.Type{column.TypeFloat64.WithNullable(r.args[0].Nullable), column.TypeFloat64.WithNullable(r.args[1].Nullable)}}
 	if b.chainable = true; s == nil {
 		b.result, b.neverNull, b.newFolder = column.TypeInt64, true, func() folder { return new(counter) }
 		return b, nil

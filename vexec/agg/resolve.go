@@ -29,7 +29,7 @@ type Options struct {
 }
 
 // Resolve binds an aggregate, named with any combinators, to argument types.
-func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, opts Options) (*Call, error) {
+func Resolve(env *fn.Env, name string, params []column.Param, args []*column.Type, opts Options) (*Call, error) {
 	s, ok := parseName(name)
 	if !ok {
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "aggregate function %s does not exist", name).Suggest(name, Names())
@@ -54,15 +54,17 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 	}
 
 	r := &request{env: env, args: values, direct: opts.Direct, clickHouse: env.ClickHouse || !s.postgres || len(values) == 0 && !opts.Star}
-	if r.params, err = settleParams(s.function, params); err != nil {
-		return nil, err
-	}
 	if s.merge {
-		if len(values) != 1 || values[0].Kind != column.State || values[0].Function != s.stateName() {
+		if len(values) != 1 || !s.merges(values[0]) {
 			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "%s takes one state of %s, not (%s)", name, s.stateName(), typeNames(values)).
 				WithHint("States come from %sState(...), and are stored in AggregateFunction(%[1]s, ...) columns.", s.stateName())
 		}
-		r.args = values[0].Args
+		if r.args = values[0].Args; len(params) == 0 && s.function.defaults == nil && values[0].Function == s.stateName() {
+			params = values[0].Params
+		}
+	}
+	if r.params, err = settleParams(s.function, params); err != nil {
+		return nil, err
 	}
 	b, err := s.function.bind(r)
 	if err != nil {
@@ -71,19 +73,23 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 	if b == nil {
 		return nil, wrongArguments(name, args, s)
 	}
+	if s.merge && b.fixedParams && !slices.Equal(r.params, values[0].Params) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "%s must have the parameters of its argument, %s", name, values[0])
+	}
 	collects := b.finish != nil || len(opts.OrderBy) > 0
 	if collects {
 		b = bindCollector(b, keyTypes, opts.OrderBy, s.distinct)
 	} else if s.distinct && !b.ignoresRepeats {
 		b = bindDistinct(b)
+		b.keepsNulls = 0
 	}
 
 	call := &Call{
 		Name: s.String(), Base: s.function.Name, Params: r.params, Args: slices.Clone(b.args), Conditions: conditions,
 		State: s.state, Merges: s.merge, Distinct: s.distinct, Chainable: b.chainable,
 	}
-	call.OrderBy, call.direct = opts.OrderBy, opts.Direct
-	call.KeepsOrder = collects && len(opts.OrderBy) == 0 && !s.distinct
+	call.OrderBy, call.direct, call.fixedParams = opts.OrderBy, opts.Direct, b.fixedParams
+	call.KeepsOrder = (b.keepsOrder || collects && !b.anyOrder) && len(opts.OrderBy) == 0 && !s.distinct
 	if s.merge {
 		b.keepsNulls = 0
 		call.Args = slices.Clone(values)
@@ -102,6 +108,8 @@ func Resolve(env *fn.Env, name string, params []float64, args []*column.Type, op
 	switch {
 	case s.state:
 		call.Result = stateType(s, r, b)
+	case b.ownsNulls:
+		call.Result = b.result
 	case b.neverNull:
 		call.Result = b.result.WithNullable(false)
 	case r.clickHouse && !nullable:
@@ -136,7 +144,7 @@ func splitKeys(name string, s spelling, args []*column.Type, opts Options) (valu
 
 // StateType returns AggregateFunction(name(params), args) in its canonical
 // form, which is the type of nameState(params)(args).
-func StateType(name string, params []float64, args []*column.Type) (*column.Type, error) {
+func StateType(name string, params []column.Param, args []*column.Type) (*column.Type, error) {
 	s, ok := parseName(name)
 	if !ok || s.state || s.merge {
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "aggregate function %s does not exist", name).Suggest(name, Names())
@@ -175,14 +183,6 @@ func stateType(s spelling, r *request, b *binding) *column.Type {
 		t.Args = append(t.Args, arg)
 	}
 	return t
-}
-
-func settleParams(f *Function, params []float64) ([]float64, error) {
-	if len(params) > len(f.params) {
-		return nil, sqlerr.New(sqlerr.UndefinedFunction, "too many parameters for aggregate function %s", f.Name).
-			WithHint("Call it as %s.", f.Signature)
-	}
-	return slices.Concat(params, f.params[len(params):]), nil
 }
 
 func wrongArguments(name string, args []*column.Type, s spelling) error {
@@ -225,6 +225,21 @@ func (r *request) values() []*column.Type {
 		if t.Kind == column.Unknown || t.Kind == column.VarChar {
 			types[i] = column.TypeString.WithNullable(t.Nullable)
 		}
+	}
+	return types
+}
+
+// floats returns the arguments of a function of n numbers as Float64, or nil.
+func (r *request) floats(n int) []*column.Type {
+	if len(r.args) != n {
+		return nil
+	}
+	types := make([]*column.Type, n)
+	for i, t := range r.args {
+		if !t.IsNumber() && t.Kind != column.Bool && t.Kind != column.Unknown {
+			return nil
+		}
+		types[i] = column.TypeFloat64.WithNullable(t.Nullable)
 	}
 	return types
 }

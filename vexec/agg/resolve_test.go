@@ -132,7 +132,7 @@ func TestWrongCalls(t *testing.T) {
 	state := mustResolve(t, postgresEnv, "uniqState", nil, text).Result
 	for _, c := range []struct {
 		name   string
-		params []float64
+		params []column.Param
 		args   []*column.Type
 		opts   Options
 		want   sqlerr.Code
@@ -141,14 +141,14 @@ func TestWrongCalls(t *testing.T) {
 		{name: "sumStateState", args: []*column.Type{number}, want: sqlerr.UndefinedFunction},
 		{name: "sum", args: []*column.Type{text}, want: sqlerr.UndefinedFunction},
 		{name: "sum", opts: Options{Star: true}, want: sqlerr.UndefinedFunction},
-		{name: "sum", params: []float64{1}, args: []*column.Type{number}, want: sqlerr.UndefinedFunction},
+		{name: "sum", params: []column.Param{1.0}, args: []*column.Type{number}, want: sqlerr.UndefinedFunction},
 		{name: "count", opts: Options{Distinct: true}, want: sqlerr.UndefinedFunction},
 		{name: "countIf", want: sqlerr.UndefinedFunction},
 		{name: "max", args: []*column.Type{state}, want: sqlerr.UndefinedFunction},
 		{name: "sumIf", args: []*column.Type{number, text}, want: sqlerr.DatatypeMismatch},
 		{name: "sumMerge", args: []*column.Type{number}, want: sqlerr.DatatypeMismatch},
 		{name: "sumMerge", args: []*column.Type{state}, want: sqlerr.DatatypeMismatch},
-		{name: "quantile", params: []float64{1.5}, args: []*column.Type{number}, want: sqlerr.NumericValueOutOfRange},
+		{name: "quantile", params: []column.Param{1.5}, args: []*column.Type{number}, want: sqlerr.NumericValueOutOfRange},
 	} {
 		if _, err := Resolve(postgresEnv, c.name, c.params, c.args, c.opts); codeOf(err) != c.want {
 			t.Errorf("%s%v: got %v, want SQLSTATE %s", c.name, c.args, err, c.want)

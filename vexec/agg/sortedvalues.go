@@ -9,8 +9,7 @@ import (
 
 // sortedValues is quantileExact for numbers that are larger than a word.
 type sortedValues struct {
-	arg    *column.Type
-	level  float64
+	*quantileCall
 	groups []*column.Vector
 }
 
@@ -47,16 +46,24 @@ func (s *sortedValues) merge(groups []uint32, from folder, fromGroups []uint32) 
 }
 
 func (s *sortedValues) result(dst *column.Vector, t *column.Type, lo, hi int) error {
-	dst.MakeZeros(t, hi-lo)
-	for i, v := range s.groups[lo:hi] {
-		if v == nil {
-			setNull(dst, i)
-			continue
+	values := s.begin(dst, t)
+	var cell []byte
+	for _, v := range s.groups[lo:hi] {
+		if v != nil {
+			slices.SortFunc(v.Wides, column.Wide.Compare)
+			slices.Sort(v.Strings)
 		}
-		slices.SortFunc(v.Wides, column.Wide.Compare)
-		slices.Sort(v.Strings)
-		copyCell(dst, i, v, exactRank(s.level, v.Len))
+		for _, level := range s.levels {
+			if v == nil {
+				s.pushEmpty(values)
+				continue
+			}
+			rank, _ := s.locate(level, int64(v.Len))
+			cell = column.AppendCell(cell[:0], v, int(rank))
+			values.PushCell(string(cell))
+		}
 	}
+	s.end(dst, t, values)
 	return nil
 }
 

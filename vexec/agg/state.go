@@ -172,10 +172,34 @@ func validString(t *column.Type, s string) bool {
 	switch t.Kind {
 	case column.FixedString:
 		return len(s) == t.Length
-	case column.Array, column.Record, column.JSON, column.JSONB, column.Inet:
+	case column.Array, column.Record, column.Map, column.JSON, column.JSONB, column.Inet:
 		return column.Valid(t, s)
 	}
 	return t.Length == 0 || utf8.RuneCountInString(s) <= t.Length
+}
+
+// nullableCells reads an array of type list that has one dimension.
+func (r *stateReader) nullableCells(list *column.Type) column.Cells {
+	array := r.text()
+	if !r.require(column.Valid(list, array) && column.ShapeOf(array).Dims == 1) {
+		return ""
+	}
+	return column.ArrayCells(array)
+}
+
+// cells is nullableCells for an array without NULLs.
+func (r *stateReader) cells(list *column.Type) column.Cells {
+	if cells := r.nullableCells(list); r.require(!cells.HasNull()) {
+		return cells
+	}
+	return ""
+}
+
+// appendCells writes what stateReader.cells reads.
+func appendCells(dst, cells []byte, n int) []byte {
+	var room [16]byte
+	shape := column.EndList(room[:0], n)
+	return append(append(binary.AppendUvarint(dst, uint64(len(cells)+len(shape))), cells...), shape...)
 }
 
 // appendWords sorts words, and writes their number and the gaps between them.

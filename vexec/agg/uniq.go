@@ -11,12 +11,18 @@ import (
 
 func init() {
 	register(Function{
-		Name: "uniq", Aliases: []string{"approx_count_distinct", "uniqCombined", "uniqCombined64", "uniqHLL12"},
+		Name: "uniq", Aliases: []string{"approx_count_distinct", "uniqCombined", "uniqCombined64", "uniqHLL12", "uniqTheta"},
+		maxParams: 1,
 		Signature: "uniq(x, ...)",
 		Description: "The number of distinct values, or of distinct rows of several: exact up to 1,280, " +
 			"and beyond that an estimate with a standard error of 0.6%, in 16 KiB.",
 		Example: "uniq(x)", Answer: "3",
 		bind: func(r *request) (*binding, error) {
+			// uniqCombined's precision is checked and dropped: there is one sketch.
+			if _, err := r.count(0, "precision", 0, 20); err != nil {
+				return nil, err
+			}
+			r.params = nil
 			args := r.values()
 			if len(args) == 0 {
 				return nil, nil
