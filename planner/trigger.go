@@ -23,6 +23,11 @@ type TriggerPlan struct {
 	// Steers are the inserted columns that decide which rows are output, or into
 	// which group they go: those that filters, joins and GROUP BY read.
 	Steers []int
+	// Inputs are all the inserted columns that the plan reads, ascending.
+	Inputs []int
+
+	// whole leaves the sources stored tables, for Backfill.
+	whole bool
 }
 
 // Shape says how a trigger's output depends on where one block ends and the next begins.
@@ -85,12 +90,21 @@ type TriggerColumn struct {
 // Those of the outputs in extremes that are directly minIf or maxIf give NULL
 // where no row meets their condition.
 func Trigger(ctx *Context, q *sql.Query, source uint64, extremes ...int) (*TriggerPlan, error) {
+	return planTrigger(ctx, q, source, new(TriggerPlan), extremes)
+}
+
+// Backfill plans a view's query as Trigger does, but over all the rows that its sources have.
+func Backfill(ctx *Context, q *sql.Query, extremes ...int) (*TriggerPlan, error) {
+	return planTrigger(ctx, q, 0, &TriggerPlan{whole: true}, extremes)
+}
+
+func planTrigger(ctx *Context, q *sql.Query, source uint64, trigger *TriggerPlan, extremes []int) (*TriggerPlan, error) {
 	b := &binder{ctx: ctx, triggered: true}
 	r, err := b.outermost(q, nil)
 	if err != nil {
 		return nil, err
 	}
-	t, trigger := b.treeOf(r), new(TriggerPlan)
+	t := b.treeOf(r)
 	if fired, err := trigger.redirect(t.root, source); err != nil {
 		return nil, at(q, err)
 	} else if !fired {
@@ -121,7 +135,23 @@ func Trigger(ctx *Context, q *sql.Query, source uint64, extremes ...int) (*Trigg
 		}
 	}
 	trigger.Plan = *b.plan(t, fields)
+	anyNode(t.root, func(n node) bool {
+		if isInserted(n) {
+			trigger.Inputs = ascending(append(trigger.Inputs, n.(*scan).positions...))
+		}
+		return false
+	})
 	return trigger, nil
+}
+
+func isInserted(n node) bool {
+	s, ok := n.(*scan)
+	return ok && s.from == vexec.Relation(vexec.Inserted{})
+}
+
+// lasts reports whether a join's build side is the same for every inserted block that probes it.
+func lasts(probe, build node) bool {
+	return anyNode(probe, isInserted) && !anyNode(build, isInserted) && !anyExpression(build, isVolatile)
 }
 
 // redirect makes the left-most tables of n read the inserted block, and reports
@@ -140,8 +170,10 @@ func (t *TriggerPlan) redirect(n node, source uint64) (fired bool, err error) {
 			return false, sqlerr.Unsupported("FINAL on the table that fires a materialized view")
 		}
 		t.Sources = appendNew(t.Sources, stored.Table)
-		// A block may be of any size, so it is the side that a join streams.
-		n.from, n.name, n.rows = vexec.Inserted{}, "inserted "+n.name, math.MaxInt64
+		if !t.whole {
+			// A block may be of any size, so it is the side that a join streams.
+			n.from, n.name, n.rows = vexec.Inserted{}, "inserted "+n.name, math.MaxInt64
+		}
 		return source == 0 || source == stored.Table, nil
 	case *union:
 		var kept []branch

@@ -68,7 +68,8 @@ func (a *analysis) follow(n node) flow {
 			a.origins[call.id] = TriggerColumn{Role: Other, Copies: -1}
 		}
 		f.shape = PerBlock
-	case *limit:
+	case *sort, *share:
+	default:
 		f.shape = PerBlock
 	}
 	return f
