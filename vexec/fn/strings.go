@@ -12,44 +12,47 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	Register(Function{Name: "length", Signature: "length(string)",
-		Description: "The length in characters or, in the clickhouse dialect, in bytes.",
-		Example:     "length('né')", Answer: "2",
-		Bind: byDialect(inCharacters.bindLength(column.TypeInt32), inBytes.bindLength(column.TypeUInt64))})
-	Register(Function{Name: "char_length", Aliases: []string{"character_length"}, Signature: "char_length(string)",
-		Description: "The length in characters.", Example: "char_length('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeInt32)})
-	Register(Function{Name: "lengthUTF8", Signature: "lengthUTF8(string)",
-		Description: "The length in characters, as UInt64.", Example: "lengthUTF8('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeUInt64)})
-	Register(Function{Name: "octet_length", Signature: "octet_length(string)",
-		Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: bindOctetLength})
-	Register(Function{Name: "empty", Signature: "empty(string)", Description: "1 if the string is empty, else 0.",
-		Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8())})
-	Register(Function{Name: "notEmpty", Signature: "notEmpty(string)", Description: "0 if the string is empty, else 1.",
-		Example: "notEmpty('')", Answer: "0", Bind: fixed(test1(text, func(s string) bool { return s != "" }).asUInt8())})
-	Register(Function{Name: "starts_with", Signature: "starts_with(string, prefix)", Description: "Whether the string starts with the prefix.",
-		Example: "starts_with('abc', 'ab')", Answer: "t", Bind: bindStartsWith(test2(strings.HasPrefix))})
-	Register(Function{Name: "startsWith", Signature: "startsWith(string, prefix)", Description: "1 if the string starts with the prefix, else 0.",
-		Example: "startsWith('abc', 'ab')", Answer: "1", Bind: bindStartsWith(test2(strings.HasPrefix).asUInt8())})
-	Register(Function{Name: "endsWith", Signature: "endsWith(string, suffix)", Description: "1 if the string ends with the suffix, else 0.",
-		Example: "endsWith('abc', 'ab')", Answer: "0", Bind: fixed(test2(strings.HasSuffix).asUInt8())})
-	Register(Function{Name: "position", Aliases: []string{"strpos"}, Signature: "position(needle IN string), or position(string, needle [, start])",
-		Description: "Where the needle first stands, from 1, or 0. The clickhouse dialect counts bytes.",
-		Example:     "strpos('abc', 'c')", Answer: "3",
-		Bind: byDialect(inCharacters.bindPosition(column.TypeInt32), inBytes.bindPosition(column.TypeUInt64))})
-	Register(Function{Name: "substring", Aliases: []string{"substr"}, Signature: "substring(string, start [, length]), or substring(string, pattern [, escape])",
-		Description: "Part of a string, from 1. The clickhouse dialect counts bytes, and negative numbers from the end. With a pattern, the first group or else the whole of a match, or NULL. With an escape, the pattern is one of SIMILAR TO.",
-		Example:     "substring('abcd', 2, 2)", Answer: "bc", Bind: bindSubstring})
-	Register(Function{Name: "left", Signature: "left(string, n)",
-		Description: "The first n characters, or all but the last -n. The clickhouse dialect counts bytes.",
-		Example:     "left('abc', -1)", Answer: "ab",
-		Bind: byDialect(overloads(map2(text, integer, text, inCharacters.left)), overloads(map2(text, integer, text, inBytes.left)))})
-	Register(Function{Name: "right", Signature: "right(string, n)",
-		Description: "The last n characters, or all but the first -n. The clickhouse dialect counts bytes.",
-		Example:     "right('abc', 1)", Answer: "c",
-		Bind: byDialect(overloads(map2(text, integer, text, inCharacters.right)), overloads(map2(text, integer, text, inBytes.right)))})
-	Register(Function{Name: "split_part", Signature: "split_part(string, delimiter, n)",
-		Description: "The nth field, from the end if n is negative, or ''.",
-		Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: overloads(map3(text, text, integer, text, splitPart))})
+	registerFamily("String",
+		Function{Name: "length", Signature: "length(string)",
+			Description: "The length in characters or, in the clickhouse dialect, in bytes.",
+			Example:     "length('né')", Answer: "2",
+			Bind: byDialect(inCharacters.bindLength(column.TypeInt32), inBytes.bindLength(column.TypeUInt64))},
+		Function{Name: "char_length", Aliases: []string{"character_length"}, Signature: "char_length(string)",
+			Description: "The length in characters.", Example: "char_length('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeInt32)},
+		Function{Name: "lengthUTF8", Signature: "lengthUTF8(string)",
+			Description: "The length in characters, as UInt64.", Example: "lengthUTF8('né')", Answer: "2", Bind: inCharacters.bindLength(column.TypeUInt64)},
+		Function{Name: "octet_length", Signature: "octet_length(string)",
+			Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: bindOctetLength},
+		Function{Name: "empty", Signature: "empty(string)", Description: "1 if the string is empty, else 0.",
+			Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8())},
+		Function{Name: "notEmpty", Signature: "notEmpty(string)", Description: "0 if the string is empty, else 1.",
+			Example: "notEmpty('')", Answer: "0", Bind: fixed(test1(text, func(s string) bool { return s != "" }).asUInt8())},
+		Function{Name: "starts_with", Signature: "starts_with(string, prefix)", Description: "Whether the string starts with the prefix.",
+			Example: "starts_with('abc', 'ab')", Answer: "t", Bind: bindStartsWith(test2(strings.HasPrefix))},
+		Function{Name: "startsWith", Signature: "startsWith(string, prefix)", Description: "1 if the string starts with the prefix, else 0.",
+			Example: "startsWith('abc', 'ab')", Answer: "1", Bind: bindStartsWith(test2(strings.HasPrefix).asUInt8())},
+		Function{Name: "endsWith", Signature: "endsWith(string, suffix)", Description: "1 if the string ends with the suffix, else 0.",
+			Example: "endsWith('abc', 'ab')", Answer: "0", Bind: fixed(test2(strings.HasSuffix).asUInt8())},
+		Function{Name: "substring", Aliases: []string{"substr"}, Signature: "substring(string, start [, length]), or substring(string, pattern [, escape])",
+			Description: "Part of a string, from 1. The clickhouse dialect counts bytes, and negative numbers from the end. With a pattern, the first group or else the whole of a match, or NULL. With an escape, the pattern is one of SIMILAR TO.",
+			Example:     "substring('abcd', 2, 2)", Answer: "bc", Bind: bindSubstring},
+		Function{Name: "left", Signature: "left(string, n)",
+			Description: "The first n characters, or all but the last -n. The clickhouse dialect counts bytes.",
+			Example:     "left('abc', -1)", Answer: "ab",
+			Bind: byDialect(overloads(map2(text, integer, text, inCharacters.left)), overloads(map2(text, integer, text, inBytes.left)))},
+		Function{Name: "right", Signature: "right(string, n)",
+			Description: "The last n characters, or all but the first -n. The clickhouse dialect counts bytes.",
+			Example:     "right('abc', 1)", Answer: "c",
+			Bind: byDialect(overloads(map2(text, integer, text, inCharacters.right)), overloads(map2(text, integer, text, inBytes.right)))})
+	registerFamily("String Search",
+		Function{Name: "position", Aliases: []string{"strpos"}, Signature: "position(needle IN string), or position(string, needle [, start])",
+			Description: "Where the needle first stands, from 1, or 0. The clickhouse dialect counts bytes.",
+			Example:     "strpos('abc', 'c')", Answer: "3",
+			Bind: byDialect(searchMode{unit: inCharacters}.bindPosition(column.TypeInt32), searchMode{unit: inBytes}.bindPosition(column.TypeUInt64))})
+	registerFamily("String Splitting",
+		Function{Name: "split_part", Signature: "split_part(string, delimiter, n)",
+			Description: "The nth field, from the end if n is negative, or ''.",
+			Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: overloads(map3(text, text, integer, text, splitPart))})
 	registerTrim("btrim", "trimBoth", "both ends", "a", strings.Trim, trimBytes(true, true))
 	registerTrim("ltrim", "trimLeft", "the start", "a-", strings.TrimLeft, trimBytes(true, false))
 	registerTrim("rtrim", "trimRight", "the end", "-a", strings.TrimRight, trimBytes(false, true))
@@ -57,7 +60,7 @@ func init() {
 
 func registerTrim(name, alias, where, answer string, trim func(s, characters string) string, ofBytes func(s, set string) (string, error)) {
 	text, bytea := column.TypeString, column.TypeBytea
-	Register(Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
+	registerFamily("String", Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
 		Description: "Removes spaces, or any of the characters, from " + where + ".",
 		Example:     name + "('-a-', '-')", Answer: answer,
 		Bind: fixed(
@@ -104,26 +107,6 @@ func bindStartsWith(test *Call) bindFunc {
 	}
 }
 
-func (m measure) bindPosition(result *column.Type) bindFunc {
-	text := column.TypeString
-	return overloads(
-		map2(text, text, result, func(s, needle string) (int64, error) { return m.position(s, needle, 1) }),
-		map3(text, text, column.TypeInt64, result, m.position),
-		map2(column.TypeBytea, column.TypeBytea, result, func(s, needle string) (int64, error) { return inBytes.position(s, needle, 1) }))
-}
-
-func (m measure) position(s, needle string, start int64) (int64, error) {
-	if start > 1 && start-1 > m.length(s) {
-		return 0, nil
-	}
-	from := m.offset(s, max(start, 1)-1)
-	at := strings.Index(s[from:], needle)
-	if at < 0 {
-		return 0, nil
-	}
-	return m.length(s[:from+at]) + 1, nil
-}
-
 func (m measure) left(s string, n int64) (string, error) { return s[:m.split(s, n)], nil }
 
 func (m measure) right(s string, n int64) (string, error) {
@@ -145,10 +128,15 @@ func bindSubstring(env *Env, args []Arg) (*Call, error) {
 		t, cut = column.TypeBytea, inBytes.substring
 	}
 	if env.ClickHouse {
-		cut = clickHouseSubstring
+		cut = inBytes.substringFromEitherEnd
 	}
+	return bindCut(t, cut)(env, args)
+}
+
+// bindCut binds a function of a string, a start and perhaps a length.
+func bindCut(t *column.Type, cut func(s string, start, length int64) (string, error)) bindFunc {
 	toEnd := func(s string, start int64) (string, error) { return cut(s, start, math.MaxInt64) }
-	return overloads(map2(t, column.TypeInt64, t, toEnd), map3(t, column.TypeInt64, column.TypeInt64, t, cut))(env, args)
+	return overloads(map2(t, column.TypeInt64, t, toEnd), map3(t, column.TypeInt64, column.TypeInt64, t, cut))
 }
 
 // substring lets the positions before 1 use up some of the length.
@@ -163,17 +151,17 @@ func (m measure) substring(s string, start, length int64) (string, error) {
 	return s[:m.offset(s, length)], nil
 }
 
-func clickHouseSubstring(s string, start, length int64) (string, error) {
+func (m measure) substringFromEitherEnd(s string, start, length int64) (string, error) {
 	switch {
 	case start == 0:
 		return "", nil
 	case start < 0:
-		start += int64(len(s)) + 1
+		start += m.length(s) + 1
 	}
 	if length < 0 {
-		s, length = s[:inBytes.split(s, length)], math.MaxInt64
+		s, length = s[:m.split(s, length)], math.MaxInt64
 	}
-	return inBytes.substring(s, start, length)
+	return m.substring(s, start, length)
 }
 
 func splitPart(s, delimiter string, n int64) (string, error) {

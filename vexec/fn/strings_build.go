@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -15,47 +16,53 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerCase("lower", "lcase", "lowerUTF8", "é", lowerCase)
-	registerCase("upper", "ucase", "upperUTF8", "É", upperCase)
-	Register(Function{Name: "||", Signature: "a || b, for values of any type",
-		Description: "Joins the values as text. A NULL gives NULL.", Example: "'a' || 1", Answer: "a1", Bind: bindConcatOperator})
-	Register(Function{Name: "concat", Signature: "concat(value, ...)",
-		Description: "Joins the values as text. A NULL is skipped or, in the clickhouse dialect, gives NULL.",
-		Example:     "concat('a', NULL, 1)", Answer: "a1", Bind: bindConcat(false)})
-	Register(Function{Name: "concat_ws", Signature: "concat_ws(separator, value, ...)",
-		Description: "Like concat, with a separator between the values.",
-		Example:     "concat_ws('-', 'a', NULL, 1)", Answer: "a-1", Bind: bindConcat(true)})
-	Register(Function{Name: "replace", Aliases: []string{"replaceAll"}, Signature: "replace(string, old, new)",
-		Description: "Replaces each occurrence of old.", Example: "replace('aba', 'a', 'x')", Answer: "xbx",
-		Bind: fixed(writeText(replacing(math.MaxInt), text, text, text))})
-	Register(Function{Name: "replaceOne", Signature: "replaceOne(string, old, new)",
-		Description: "Replaces the first occurrence of old.", Example: "replaceOne('aba', 'a', 'x')", Answer: "xba",
-		Bind: fixed(writeText(replacing(1), text, text, text))})
-	Register(Function{Name: "repeat", Signature: "repeat(string, n)", Description: "The string n times over.",
-		Example: "repeat('ab', 2)", Answer: "abab", Bind: overloads(writeText(writeRepeat, text, column.TypeInt64))})
-	Register(Function{Name: "reverse", Signature: "reverse(string)",
-		Description: "The characters or, in the clickhouse dialect, the bytes in reverse order.",
-		Example:     "reverse('né')", Answer: "én",
-		Bind: byDialect(fixed(rewriteText(text, inCharacters.appendReversed)), fixed(rewriteText(text, inBytes.appendReversed)))})
-	Register(Function{Name: "lpad", Aliases: []string{"leftPad"}, Signature: "lpad(string, length [, fill])",
-		Description: "Fills on the left to a length, or cuts to it. The clickhouse dialect counts bytes.",
-		Example:     "lpad('7', 3, '0')", Answer: "007", Bind: byDialect(inCharacters.bindPad(true), inBytes.bindPad(true))})
-	Register(Function{Name: "rpad", Aliases: []string{"rightPad"}, Signature: "rpad(string, length [, fill])", Description: "Like lpad, filling on the right.",
-		Example: "rpad('7', 4, 'ab')", Answer: "7aba", Bind: byDialect(inCharacters.bindPad(false), inBytes.bindPad(false))})
-	Register(Function{Name: "hex", Signature: "hex(value)",
-		Description: "Two hexadecimal digits for each byte of a string, or of an integer without its leading zero bytes.",
-		Example:     "hex(256)", Answer: "0100", Bind: bindHex})
+	registerFamily("String",
+		Function{Name: "||", Signature: "a || b, for values of any type",
+			Description: "Joins the values as text. A NULL gives NULL.", Example: "'a' || 1", Answer: "a1", Bind: bindConcatOperator},
+		Function{Name: "concat", Signature: "concat(value, ...)",
+			Description: "Joins the values as text. A NULL is skipped or, in the clickhouse dialect, gives NULL.",
+			Example:     "concat('a', NULL, 1)", Answer: "a1", Bind: bindConcat(false)},
+		Function{Name: "concat_ws", Signature: "concat_ws(separator, value, ...)",
+			Description: "Like concat, with a separator between the values.",
+			Example:     "concat_ws('-', 'a', NULL, 1)", Answer: "a-1", Bind: bindConcat(true)},
+		Function{Name: "concatAssumeInjective", Signature: "concatAssumeInjective(value, ...)", Description: "Like concat in the clickhouse dialect.",
+			Example: "concatAssumeInjective('a', 1)", Answer: "a1", Bind: inClickHouseDialect(bindConcat(false))},
+		Function{Name: "concatWithSeparator", Aliases: []string{"concatWithSeparatorAssumeInjective"}, Signature: "concatWithSeparator(separator, value, ...)",
+			Description: "Like concat_ws in the clickhouse dialect.",
+			Example:     "concatWithSeparator('-', 'a', 1)", Answer: "a-1", Bind: inClickHouseDialect(bindConcat(true))},
+		Function{Name: "repeat", Signature: "repeat(string, n)", Description: "The string n times over.",
+			Example: "repeat('ab', 2)", Answer: "abab", Bind: overloads(writeText(writeRepeat, text, column.TypeInt64))},
+		Function{Name: "reverse", Signature: "reverse(string)",
+			Description: "The characters or, in the clickhouse dialect, the bytes in reverse order.",
+			Example:     "reverse('né')", Answer: "én",
+			Bind: byDialect(fixed(rewriteText(text, inCharacters.appendReversed)), fixed(rewriteText(text, inBytes.appendReversed)))},
+		Function{Name: "lpad", Signature: "lpad(string, length [, fill])",
+			Description: "Fills on the left to a length, or cuts to it. The clickhouse dialect counts bytes.",
+			Example:     "lpad('7', 3, '0')", Answer: "007", Bind: byDialect(inCharacters.bindPad(true, ""), inBytes.bindPad(true, " "))},
+		Function{Name: "rpad", Signature: "rpad(string, length [, fill])", Description: "Like lpad, filling on the right.",
+			Example: "rpad('7', 4, 'ab')", Answer: "7aba", Bind: byDialect(inCharacters.bindPad(false, ""), inBytes.bindPad(false, " "))},
+		Function{Name: "leftPad", Signature: "leftPad(string, length [, fill])", Description: "Like lpad, in bytes.",
+			Example: "leftPad('é', 3, '0')", Answer: "0é", Bind: inBytes.bindPad(true, " ")},
+		Function{Name: "rightPad", Signature: "rightPad(string, length [, fill])", Description: "Like rpad, in bytes.",
+			Example: "rightPad('é', 3, '0')", Answer: "é0", Bind: inBytes.bindPad(false, " ")})
+	registerFamily("String Replacement",
+		Function{Name: "replace", Aliases: []string{"replaceAll"}, Signature: "replace(string, old, new)",
+			Description: "Replaces each occurrence of old.", Example: "replace('aba', 'a', 'x')", Answer: "xbx",
+			Bind: fixed(writeText(replacing(math.MaxInt), text, text, text))},
+		Function{Name: "replaceOne", Signature: "replaceOne(string, old, new)",
+			Description: "Replaces the first occurrence of old.", Example: "replaceOne('aba', 'a', 'x')", Answer: "xba",
+			Bind: fixed(writeText(replacing(1), text, text, text))})
+	registerCase("lower", "lcase", "é", lowerCase)
+	registerCase("upper", "ucase", "É", upperCase)
 }
 
-func registerCase(name, alias, nameUTF8, answer string, c letterCase) {
+func registerCase(name, alias, answer string, c letterCase) {
 	changing := func(m measure) bindFunc {
 		return fixed(rewriteText(column.TypeString, func(text []byte, s string) []byte { return c.append(text, s, m) }))
 	}
-	Register(Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
+	registerFamily("String", Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
 		Description: "The string in " + name + " case. The clickhouse dialect changes only ASCII letters.",
 		Example:     name + "('é')", Answer: answer, Bind: byDialect(changing(inCharacters), changing(inBytes))})
-	Register(Function{Name: nameUTF8, Signature: nameUTF8 + "(string)", Description: "The string in " + name + " case, in either dialect.",
-		Example: nameUTF8 + "('é')", Answer: answer, Bind: changing(inCharacters)})
 }
 
 // letterCase is upper or lower case.
@@ -72,23 +79,32 @@ var (
 
 // append changes ASCII eight bytes at a time, and starts again by characters if there is more to s.
 func (c letterCase) append(text []byte, s string, m measure) []byte {
-	const each, tops = 0x0101010101010101, 0x8080808080808080
 	start, end, seen := len(text), len(text)+len(s), uint64(0)
 	text = binary.LittleEndian.AppendUint64(append(text, s...), 0)
 	for at := start; at < end; at += 8 {
 		word := binary.LittleEndian.Uint64(text[at:])
 		// Adding 128-n to a seven-bit byte sets its top bit if it is at least n.
-		low := word &^ tops
-		letters := (low + each*uint64(128-c.from)) &^ (low + each*uint64(128-c.from-26)) &^ word & tops
+		low := word &^ topBits
+		letters := (low + eachByte*uint64(128-c.from)) &^ (low + eachByte*uint64(128-c.from-26)) &^ word & topBits
 		binary.LittleEndian.PutUint64(text[at:], word^letters>>2)
 		seen |= word
 	}
-	if seen&tops == 0 || m == inBytes {
+	if seen&topBits == 0 || m == inBytes {
 		return text[:end]
 	}
-	text = text[:start]
-	for _, r := range s {
-		text = utf8.AppendRune(text, c.change(r))
+	return c.appendCharacters(text[:start], s)
+}
+
+// appendCharacters keeps the bytes that are not UTF-8.
+func (c letterCase) appendCharacters(text []byte, s string) []byte {
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if size == 1 {
+			text = append(text, s[0]^byte(flag(s[0]-c.from < 26))<<5)
+		} else {
+			text = utf8.AppendRune(text, c.change(r))
+		}
+		s = s[size:]
 	}
 	return text
 }
@@ -202,69 +218,39 @@ func appendRepeated(text []byte, s string, count int64) ([]byte, error) {
 }
 
 func (m measure) appendReversed(text []byte, s string) []byte {
-	for s != "" {
-		size := 1
-		if m == inCharacters {
-			_, size = utf8.DecodeLastRuneInString(s)
+	if m == inBytes || isAllASCII(s) {
+		for ; len(s) >= 8; s = s[:len(s)-8] {
+			text = binary.BigEndian.AppendUint64(text, wordOf(s[len(s)-8:]))
 		}
+		for i := len(s) - 1; i >= 0; i-- {
+			text = append(text, s[i])
+		}
+		return text
+	}
+	for s != "" {
+		_, size := utf8.DecodeLastRuneInString(s)
 		text, s = append(text, s[len(s)-size:]...), s[:len(s)-size]
 	}
 	return text
 }
 
-func (m measure) bindPad(onLeft bool) bindFunc {
+// bindPad fills with forEmpty where the fill is empty.
+func (m measure) bindPad(onLeft bool, forEmpty string) bindFunc {
 	write := func(text []byte, args []*column.Vector, row int) (_ []byte, err error) {
 		s, length, fill := args[0].Strings[row], max(args[1].Ints[row], 0), " "
-		if len(args) > 2 && (args[2].Strings[row] != "" || m == inCharacters) { // ClickHouse takes '' for a space.
-			fill = args[2].Strings[row]
+		if len(args) > 2 {
+			fill = cmp.Or(args[2].Strings[row], forEmpty)
 		}
-		missing := length - m.length(s)
-		if missing <= 0 || fill == "" {
+		missing, size := length-m.length(s), m.length(fill)
+		if missing <= 0 || size == 0 {
 			return append(text, s[:m.offset(s, length)]...), nil
 		}
 		if !onLeft {
 			text, s = append(text, s...), ""
 		}
-		size := m.length(fill)
 		text, err = appendRepeated(text, fill, missing/size)
 		return append(append(text, fill[:m.offset(fill, missing%size)]...), s...), err
 	}
 	text, integer := column.TypeString, column.TypeInt64
 	return overloads(writeText(write, text, integer), writeText(write, text, integer, text))
-}
-
-func appendHex[T string | []byte](text []byte, data T) []byte {
-	const digits = "0123456789ABCDEF"
-	for i := range len(data) {
-		text = append(text, digits[data[i]>>4], digits[data[i]&15])
-	}
-	return text
-}
-
-func bindHex(_ *Env, args []Arg) (*Call, error) {
-	if len(args) != 1 {
-		return nil, nil
-	}
-	t := storedType(args[0])
-	switch {
-	case t == nil:
-		return nil, nil
-	case t.Class() == column.Strings:
-		return rewriteText(t, appendHex[string]), nil
-	}
-	return writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-		var buf [16]byte
-		data := appendStored(buf[:0], args[0], row)
-		switch {
-		case t.Kind == column.UUID:
-			slices.Reverse(data[:8])
-			slices.Reverse(data[8:])
-		case isStoredAsInteger(t) && !t.IsFloat() || t.Kind == column.Int128:
-			for len(data) > 1 && data[len(data)-1] == 0 {
-				data = data[:len(data)-1]
-			}
-			slices.Reverse(data)
-		}
-		return appendHex(text, data), nil
-	}, t), nil
 }

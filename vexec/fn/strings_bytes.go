@@ -19,14 +19,31 @@ import (
 
 func init() {
 	text, bytea, integer := column.TypeString, column.TypeBytea, column.TypeInt64
-	Register(Function{Name: "encode", Signature: "encode(bytea, format)", Description: "The bytes as text, in the format base64, hex or escape.",
-		Example: "encode('abc', 'base64')", Answer: "YWJj", Bind: fixed(recoding(bytea, text, findFormat(encoders)))})
-	Register(Function{Name: "decode", Signature: "decode(string, format)", Description: "The inverse of encode.",
-		Example: "decode('YWJj', 'base64')", Answer: `\x616263`, Bind: fixed(recoding(text, bytea, findFormat(decoders)))})
-	Register(Function{Name: "convert_from", Signature: "convert_from(bytea, encoding)", Description: "The text that the bytes stand for in UTF8 or LATIN1.",
-		Example: `convert_from('\xe9', 'LATIN1')`, Answer: "é", Bind: fixed(recoding(bytea, text, findEncoding(appendLatin1AsText)))})
-	Register(Function{Name: "convert_to", Signature: "convert_to(string, encoding)", Description: "The inverse of convert_from.",
-		Example: "convert_to('é', 'UTF8')", Answer: `\xc3a9`, Bind: fixed(recoding(text, bytea, findEncoding(appendTextAsLatin1)))})
+	registerFamily("Encoding",
+		Function{Name: "encode", Signature: "encode(bytea, format)", Description: "The bytes as text, in the format base64, hex or escape.",
+			Example: "encode('abc', 'base64')", Answer: "YWJj", Bind: fixed(recoding(bytea, text, findFormat(encoders)))},
+		Function{Name: "decode", Signature: "decode(string, format)", Description: "The inverse of encode.",
+			Example: "decode('YWJj', 'base64')", Answer: `\x616263`, Bind: fixed(recoding(text, bytea, findFormat(decoders)))},
+		Function{Name: "convert_from", Signature: "convert_from(bytea, encoding)", Description: "The text that the bytes stand for in UTF8 or LATIN1.",
+			Example: `convert_from('\xe9', 'LATIN1')`, Answer: "é", Bind: fixed(recoding(bytea, text, findEncoding(appendLatin1AsText)))},
+		Function{Name: "convert_to", Signature: "convert_to(string, encoding)", Description: "The inverse of convert_from.",
+			Example: "convert_to('é', 'UTF8')", Answer: `\xc3a9`, Bind: fixed(recoding(text, bytea, findEncoding(appendTextAsLatin1)))})
+	registerFamily("Bit",
+		Function{Name: "get_byte", Signature: "get_byte(bytea, n)", Description: "Byte n, from 0.",
+			Example: "get_byte('abc', 1)", Answer: "98", Bind: fixed(map2(bytea, integer, column.TypeInt32, bitField(8).get))},
+		Function{Name: "get_bit", Signature: "get_bit(bytea, n)", Description: "Bit n, from the lowest of the first byte.",
+			Example: "get_bit('abc', 9)", Answer: "1", Bind: fixed(map2(bytea, integer, column.TypeInt32, bitField(1).get))},
+		Function{Name: "set_byte", Signature: "set_byte(bytea, n, value)", Description: "The bytes with byte n changed.",
+			Example: "set_byte('abc', 1, 0)", Answer: `\x610063`, Bind: fixed(writeAs(bytea, bitField(8).set, bytea, integer, integer))},
+		Function{Name: "set_bit", Signature: "set_bit(bytea, n, value)", Description: "The bytes with bit n changed.",
+			Example: "set_bit('abc', 9, 0)", Answer: `\x616063`, Bind: fixed(writeAs(bytea, bitField(1).set, bytea, integer, integer))},
+		Function{Name: "bit_count", Signature: "bit_count(bytea)", Description: "How many bits are set.",
+			Example: "bit_count('abc')", Answer: "10", Bind: fixed(map1(bytea, integer, func(s string) (count int64, _ error) {
+				for _, c := range readOnly(s) {
+					count += int64(bits.OnesCount8(c))
+				}
+				return count, nil
+			}))})
 	for _, f := range []struct {
 		bits, start string
 		newHash     func() hash.Hash
@@ -34,24 +51,9 @@ func init() {
 		{"224", "d14a", sha256.New224}, {"256", "e3b0", sha256.New}, {"384", "38b0", sha512.New384}, {"512", "cf83", sha512.New},
 	} {
 		name := "sha" + f.bits
-		Register(Function{Name: name, Signature: name + "(bytea)", Description: "The SHA-" + f.bits + " digest, as a bytea.",
+		registerFamily("Hash", Function{Name: name, Signature: name + "(bytea)", Description: "The SHA-" + f.bits + " digest, as a bytea.",
 			Example: "substring(" + name + "(''), 1, 2)", Answer: `\x` + f.start, Bind: fixed(digest(bytea, f.newHash), digest(text, f.newHash))})
 	}
-	Register(Function{Name: "get_byte", Signature: "get_byte(bytea, n)", Description: "Byte n, from 0.",
-		Example: "get_byte('abc', 1)", Answer: "98", Bind: fixed(map2(bytea, integer, column.TypeInt32, bitField(8).get))})
-	Register(Function{Name: "get_bit", Signature: "get_bit(bytea, n)", Description: "Bit n, from the lowest of the first byte.",
-		Example: "get_bit('abc', 9)", Answer: "1", Bind: fixed(map2(bytea, integer, column.TypeInt32, bitField(1).get))})
-	Register(Function{Name: "set_byte", Signature: "set_byte(bytea, n, value)", Description: "The bytes with byte n changed.",
-		Example: "set_byte('abc', 1, 0)", Answer: `\x610063`, Bind: fixed(writeAs(bytea, bitField(8).set, bytea, integer, integer))})
-	Register(Function{Name: "set_bit", Signature: "set_bit(bytea, n, value)", Description: "The bytes with bit n changed.",
-		Example: "set_bit('abc', 9, 0)", Answer: `\x616063`, Bind: fixed(writeAs(bytea, bitField(1).set, bytea, integer, integer))})
-	Register(Function{Name: "bit_count", Signature: "bit_count(bytea)", Description: "How many bits are set.",
-		Example: "bit_count('abc')", Answer: "10", Bind: fixed(map1(bytea, integer, func(s string) (count int64, _ error) {
-			for _, c := range readOnly(s) {
-				count += int64(bits.OnesCount8(c))
-			}
-			return count, nil
-		}))})
 }
 
 // recoder appends another form of s.

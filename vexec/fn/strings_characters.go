@@ -17,36 +17,39 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	Register(Function{Name: "bit_length", Signature: "bit_length(string)", Description: "The length in bits.",
-		Example: "bit_length('né')", Answer: "24", Bind: bindBitLength})
-	Register(Function{Name: "ascii", Signature: "ascii(string)",
-		Description: "The code of the first character or, in the clickhouse dialect, byte. 0 for ''.",
-		Example:     "ascii('é')", Answer: "233",
-		Bind: byDialect(fixed(map1(text, column.TypeInt32, inCharacters.firstCode)), fixed(map1(text, column.TypeInt32, inBytes.firstCode)))})
-	Register(Function{Name: "chr", Signature: "chr(integer)", Description: "The character with that code.",
-		Example: "chr(233)", Answer: "é", Bind: fixed(writeText(writeCharacter, integer))})
-	Register(Function{Name: "initcap", Signature: "initcap(string)",
-		Description: "Each word with a capital and then small letters. The clickhouse dialect knows only ASCII letters.",
-		Example:     "initcap('hi THERE')", Answer: "Hi There",
-		Bind: byDialect(fixed(rewriteText(text, inCharacters.appendCapitalized)), fixed(rewriteText(text, inBytes.appendCapitalized)))})
-	Register(Function{Name: "translate", Signature: "translate(string, from, to)",
-		Description: "Replaces each character of from by the one at its place in to, or by nothing.",
-		Example:     "translate('12345', '143', 'ax')", Answer: "a2x5", Bind: fixed(buildText(text, newTranslator, text, text, text))})
-	Register(Function{Name: "overlay", Signature: "overlay(string PLACING new FROM start [FOR length])",
-		Description: "Replaces part of a string or bytea. The clickhouse dialect counts bytes.",
-		Example:     "overlay('abcde', 'XY', 2, 3)", Answer: "aXYe", Bind: bindOverlay})
-	Register(Function{Name: "to_hex", Signature: "to_hex(integer)", Description: "The integer's bits in hexadecimal.",
-		Example: "to_hex(-2)", Answer: "fffffffe", Bind: fixed(toHex(column.TypeInt32), toHex(integer))})
-	Register(Function{Name: "unistr", Signature: "unistr(string)", Description: `Reads the escapes \XXXX, \+XXXXXX, \uXXXX and \UXXXXXXXX.`,
-		Example: `unistr('d\0061t\u0061')`, Answer: "data", Bind: fixed(writeText(writeUnescaped, text))})
-	Register(Function{Name: "normalize", Signature: "normalize(string [, form])", Description: "The string in Unicode's form NFC, or in NFD, NFKC or NFKD.",
-		Example: "normalize('ﬁ', NFKC)", Answer: "fi", Bind: withNormalForm(func(form norm.Form) *Call {
-			return rewriteText(text, form.AppendString)
-		})})
-	Register(Function{Name: "is_normalized", Signature: "string IS [form] NORMALIZED", Description: "Whether normalize would leave the string as it is.",
-		Example: "is_normalized('é', 'NFD')", Answer: "f", Bind: withNormalForm(func(form norm.Form) *Call {
-			return test1(text, form.IsNormalString)
-		})})
+	registerFamily("String",
+		Function{Name: "bit_length", Signature: "bit_length(string)", Description: "The length in bits.",
+			Example: "bit_length('né')", Answer: "24", Bind: bindBitLength},
+		Function{Name: "ascii", Signature: "ascii(string)",
+			Description: "The code of the first character or, in the clickhouse dialect, byte. 0 for ''.",
+			Example:     "ascii('é')", Answer: "233",
+			Bind: byDialect(fixed(map1(text, column.TypeInt32, inCharacters.firstCode)), fixed(map1(text, column.TypeInt32, inBytes.firstCode)))},
+		Function{Name: "chr", Signature: "chr(integer)", Description: "The character with that code.",
+			Example: "chr(233)", Answer: "é", Bind: fixed(writeText(writeCharacter, integer))},
+		Function{Name: "initcap", Signature: "initcap(string)",
+			Description: "Each word with a capital and then small letters. The clickhouse dialect knows only ASCII letters.",
+			Example:     "initcap('hi THERE')", Answer: "Hi There",
+			Bind: byDialect(fixed(rewriteText(text, inCharacters.appendCapitalized)), fixed(rewriteText(text, inBytes.appendCapitalized)))},
+		Function{Name: "unistr", Signature: "unistr(string)", Description: `Reads the escapes \XXXX, \+XXXXXX, \uXXXX and \UXXXXXXXX.`,
+			Example: `unistr('d\0061t\u0061')`, Answer: "data", Bind: fixed(writeText(writeUnescaped, text))},
+		Function{Name: "normalize", Signature: "normalize(string [, form])", Description: "The string in Unicode's form NFC, or in NFD, NFKC or NFKD.",
+			Example: "normalize('ﬁ', NFKC)", Answer: "fi", Bind: withNormalForm(func(form norm.Form) *Call {
+				return rewriteText(text, appendNormalized(form))
+			})},
+		Function{Name: "is_normalized", Signature: "string IS [form] NORMALIZED", Description: "Whether normalize would leave the string as it is.",
+			Example: "is_normalized('é', 'NFD')", Answer: "f", Bind: withNormalForm(func(form norm.Form) *Call {
+				return test1(text, form.IsNormalString)
+			})})
+	registerFamily("String Replacement",
+		Function{Name: "translate", Signature: "translate(string, from, to)",
+			Description: "Replaces each character of from by the one at its place in to, or by nothing.",
+			Example:     "translate('12345', '143', 'ax')", Answer: "a2x5", Bind: fixed(buildText(text, newTranslator, text, text, text))},
+		Function{Name: "overlay", Signature: "overlay(string PLACING new FROM start [FOR length])",
+			Description: "Replaces part of a string or bytea. The clickhouse dialect counts bytes.",
+			Example:     "overlay('abcde', 'XY', 2, 3)", Answer: "aXYe", Bind: bindOverlay})
+	registerFamily("Encoding",
+		Function{Name: "to_hex", Signature: "to_hex(integer)", Description: "The integer's bits in hexadecimal.",
+			Example: "to_hex(-2)", Answer: "fffffffe", Bind: fixed(toHex(column.TypeInt32), toHex(integer))})
 }
 
 func bindBitLength(env *Env, args []Arg) (*Call, error) {
@@ -88,9 +91,16 @@ func writeCharacter(text []byte, args []*column.Vector, row int) ([]byte, error)
 
 func (m measure) appendCapitalized(text []byte, s string) []byte {
 	for inWord := false; s != ""; {
+		if c := s[0]; c < utf8.RuneSelf {
+			if isASCIILetter(c) {
+				c = c&^0x20 | byte(flag(inWord))<<5
+			}
+			text, s, inWord = append(text, c), s[1:], tokenBytes[c]
+			continue
+		}
 		r, size := m.first(s)
 		switch s = s[size:]; {
-		case m == inBytes && r >= utf8.RuneSelf:
+		case m == inBytes:
 			text, inWord = append(text, byte(r)), false
 			continue
 		case inWord:
@@ -154,7 +164,11 @@ func bindOverlay(env *Env, args []Arg) (*Call, error) {
 	if env.ClickHouse {
 		m = inBytes
 	}
-	fromEnd := env.ClickHouse
+	return m.bindOverlay(t, env.ClickHouse)(env, args)
+}
+
+// bindOverlay takes ClickHouse's meaning of negative numbers if fromEnd is set.
+func (m measure) bindOverlay(t *column.Type, fromEnd bool) bindFunc {
 	write := func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		s, replacement, start := args[0].Strings[row], args[1].Strings[row], args[2].Ints[row]
 		length := m.length(replacement)
@@ -165,7 +179,7 @@ func bindOverlay(env *Env, args []Arg) (*Call, error) {
 			return text, sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 		}
 		if start < 0 {
-			start = max(start+int64(len(s)), 0) + 1
+			start = max(start+m.length(s), 0) + 1
 		}
 		end, fits := column.WideOf(start - 1).Add(column.WideOf(length))
 		resume, small := end.Int64()
@@ -175,7 +189,7 @@ func bindOverlay(env *Env, args []Arg) (*Call, error) {
 		return append(append(append(text, s[:m.offset(s, start-1)]...), replacement...), s[m.offset(s, resume):]...), nil
 	}
 	integer := column.TypeInt64
-	return overloads(writeAs(t, write, t, t, integer), writeAs(t, write, t, t, integer, integer))(env, args)
+	return overloads(writeAs(t, write, t, t, integer), writeAs(t, write, t, t, integer, integer))
 }
 
 func toHex(t *column.Type) *Call {
@@ -237,7 +251,7 @@ func withNormalForm(build func(norm.Form) *Call) bindFunc {
 			return fixed(build(norm.NFC))(env, args)
 		}
 		name, _ := knownText(args[1])
-		form, known := map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}[strings.ToUpper(name)]
+		form, known := normalForms[strings.ToUpper(name)]
 		if !known {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid normalization form: %s", column.Excerpt(name))
 		}

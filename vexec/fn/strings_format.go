@@ -10,15 +10,17 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "format", Signature: "format(template, value, ...)",
-		Description: "Fills in %s as text, %I as a name and %L as a literal, each written %[position$][-][width]. The clickhouse dialect fills in {} and {0}.",
-		Example:     "format('%s, %2$-3L|', 1, NULL)", Answer: "1, NULL|", Bind: bindFormat})
-	Register(Function{Name: "quote_ident", Signature: "quote_ident(string)", Description: "The string as a name in SQL, quoted if it must be.",
-		Example: "quote_ident('Foo')", Answer: `"Foo"`, Bind: fixed(rewriteText(column.TypeString, appendIdentifier))})
-	Register(Function{Name: "quote_literal", Signature: "quote_literal(value)", Description: "The value as a string literal.",
-		Example: "quote_literal('it''s')", Answer: "'it''s'", Bind: bindQuote(false)})
-	Register(Function{Name: "quote_nullable", Signature: "quote_nullable(value)", Description: "Like quote_literal, but the word NULL for a NULL.",
-		Example: "quote_nullable(42)", Answer: "'42'", Bind: bindQuote(true)})
+	registerFamily("String Replacement",
+		Function{Name: "format", Signature: "format(template, value, ...)",
+			Description: "Fills in %s as text, %I as a name and %L as a literal, each written %[position$][-][width]. The clickhouse dialect fills in {} and {0}.",
+			Example:     "format('%s, %2$-3L|', 1, NULL)", Answer: "1, NULL|", Bind: bindFormat})
+	registerFamily("String",
+		Function{Name: "quote_ident", Signature: "quote_ident(string)", Description: "The string as a name in SQL, quoted if it must be.",
+			Example: "quote_ident('Foo')", Answer: `"Foo"`, Bind: fixed(rewriteText(column.TypeString, appendIdentifier))},
+		Function{Name: "quote_literal", Signature: "quote_literal(value)", Description: "The value as a string literal.",
+			Example: "quote_literal('it''s')", Answer: "'it''s'", Bind: bindQuote(false)},
+		Function{Name: "quote_nullable", Signature: "quote_nullable(value)", Description: "Like quote_literal, but the word NULL for a NULL.",
+			Example: "quote_nullable(42)", Answer: "'42'", Bind: bindQuote(true)})
 }
 
 // QuoteIdentifier writes a name as PostgreSQL does, in quotes only if it needs them.

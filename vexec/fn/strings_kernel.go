@@ -1,7 +1,9 @@
 package fn
 
 import (
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
@@ -32,6 +34,22 @@ func byDialect(postgres, clickHouse bindFunc) bindFunc {
 		}
 		return postgres(env, args)
 	}
+}
+
+// inClickHouseDialect binds a name that only ClickHouse has, which means the same in both dialects.
+func inClickHouseDialect(bind bindFunc) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		own := *env
+		own.ClickHouse = true
+		return bind(&own, args)
+	}
+}
+
+// perWorker lets a call keep scratch memory in its closures, by building it anew for each worker.
+func perWorker(build func() *Call) *Call {
+	call := build()
+	call.NewKernel = func() Kernel { return build().NewKernel() }
+	return call
 }
 
 // asUInt8 gives a test the type that ClickHouse's own tests have.
@@ -157,24 +175,53 @@ const (
 	inBytes      measure = true
 )
 
+// eachByte and topBits have the lowest and the highest bit of each byte of a word.
+const eachByte, topBits = 0x0101010101010101, 0x8080808080808080
+
+// wordOf returns the first eight bytes of s.
+func wordOf(s string) uint64 { return binary.LittleEndian.Uint64(readOnly(s)) }
+
+// startsIn counts the bytes of a word that do not continue a character.
+func startsIn(word uint64) int64 { return int64(8 - bits.OnesCount64(word&^(word<<1)&topBits)) }
+
 func (m measure) length(s string) int64 {
 	if m == inBytes {
 		return int64(len(s))
 	}
-	return int64(utf8.RuneCountInString(s))
+	return countCharacters(s)
+}
+
+func countCharacters(s string) (n int64) {
+	for ; len(s) >= 8; s = s[8:] {
+		n += startsIn(wordOf(s))
+	}
+	for _, c := range readOnly(s) {
+		n += int64(flag(utf8.RuneStart(c)))
+	}
+	return n
 }
 
 // offset returns how many bytes the first n units of s take, or all of s if it has fewer.
 func (m measure) offset(s string, n int64) int {
-	if m == inBytes || n >= int64(len(s)) {
+	if m == inBytes {
 		return int(min(max(n, 0), int64(len(s))))
 	}
-	for at := range s {
-		if n--; n < 0 {
-			return at
+	return offsetOfCharacter(s, n)
+}
+
+func offsetOfCharacter(s string, n int64) (at int) {
+	if n <= 0 || n >= int64(len(s)) {
+		return int(min(max(n, 0), int64(len(s))))
+	}
+	for ; n >= 8 && at+8 <= len(s); at += 8 {
+		n -= startsIn(wordOf(s[at:]))
+	}
+	for ; at < len(s); at++ {
+		if n -= int64(flag(utf8.RuneStart(s[at]))); n < 0 {
+			break
 		}
 	}
-	return len(s)
+	return at
 }
 
 // split is like offset, but counts a negative n from the end.

@@ -3,18 +3,32 @@ package fn
 import (
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
-	Register(Function{Name: "like", Signature: "string LIKE pattern [ESCAPE character]",
-		Description: "Whether the whole string matches: % is any run of characters, _ is one, and a backslash escapes.",
-		Example:     "like('abc', 'a_%')", Answer: "t", Bind: rebinding(2, "", bindLike(false))})
-	Register(Function{Name: "ilike", Signature: "string ILIKE pattern [ESCAPE character]",
-		Description: "Like LIKE, without regard to case.", Example: "ilike('École', 'é%')", Answer: "t", Bind: rebinding(2, "", bindLike(true))})
+	registerFamily("String Search",
+		Function{Name: "like", Signature: "string LIKE pattern [ESCAPE character]",
+			Description: "Whether the whole string matches: % is any run of characters, _ is one, and a backslash escapes.",
+			Example:     "like('abc', 'a_%')", Answer: "t", Bind: rebinding(2, "", bindLike(false))},
+		Function{Name: "ilike", Signature: "string ILIKE pattern [ESCAPE character]",
+			Description: "Like LIKE, without regard to case.", Example: "ilike('École', 'é%')", Answer: "t", Bind: rebinding(2, "", bindLike(true))},
+		Function{Name: "notLike", Signature: "notLike(string, pattern)", Description: "0 if the string is LIKE the pattern, else 1.",
+			Example: "notLike('abc', 'a%')", Answer: "0", Bind: bindNotLike(false)},
+		Function{Name: "notILike", Signature: "notILike(string, pattern)", Description: "Like notLike, without regard to case.",
+			Example: "notILike('abc', 'A%')", Answer: "0", Bind: bindNotLike(true)})
+}
+
+func bindNotLike(ignoreCase bool) bindFunc {
+	return inClickHouseDialect(func(env *Env, args []Arg) (*Call, error) {
+		call, err := bindLike(ignoreCase)(env, args)
+		if call == nil {
+			return nil, err
+		}
+		return call.then(affine(column.TypeBool, column.TypeUInt8, -1, 1)), nil
+	})
 }
 
 func bindLike(ignoreCase bool) bindFunc {
@@ -120,8 +134,7 @@ func (l likeSyntax) compile(pattern string) (func(string) bool, error) {
 		var lowered []byte
 		return func(s string) bool {
 			lowered = lowerCase.append(lowered[:0], s, inCharacters)
-			// The test keeps no reference to its string.
-			return test(unsafe.String(unsafe.SliceData(lowered), len(lowered)))
+			return test(viewOf(lowered))
 		}, err
 	}
 	segments, err := l.parse(pattern)

@@ -10,6 +10,27 @@ import (
 )
 
 func init() {
+	registerFamily("String Search",
+		Function{Name: "match", Signature: "match(string, pattern)",
+			Description: "1 if the regular expression, in RE2's syntax, matches anywhere in the string, else 0.",
+			Example:     "match('abc', '^a.c$')", Answer: "1",
+			Bind: func(env *Env, args []Arg) (*Call, error) {
+				call, err := bindMatch(env, args, regex.Options{}, true)
+				if call == nil {
+					return nil, err
+				}
+				return call.asUInt8(), nil
+			}})
+	registerFamily("String Replacement",
+		Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, start [, n]] [, flags])",
+			Description: `Replaces the first or nth match or, with n = 0, flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
+			Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace},
+		Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
+			Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
+			Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{count: 1}.bind},
+		Function{Name: "replaceRegexpAll", Signature: "replaceRegexpAll(string, pattern, replacement)",
+			Description: "Like replaceRegexpOne, for every match.",
+			Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{count: everyMatch}.bind})
 	for _, op := range []struct{ name, description, answer string }{
 		{"~", "Whether the regular expression matches anywhere in the string.", "f"},
 		{"~*", "Like ~, without regard to case.", "t"},
@@ -17,29 +38,10 @@ func init() {
 		{"!~*", "The opposite of ~*.", "f"},
 	} {
 		options := regex.Options{Postgres: true, IgnoreCase: strings.HasSuffix(op.name, "*")}
-		Register(Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
+		registerFamily("String Search", Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
 			Example: "'ABC' " + op.name + " 'b'", Answer: op.answer,
 			Bind: func(env *Env, args []Arg) (*Call, error) { return bindMatch(env, args, options, op.name[0] != '!') }})
 	}
-	Register(Function{Name: "match", Signature: "match(string, pattern)",
-		Description: "1 if the regular expression, in RE2's syntax, matches anywhere in the string, else 0.",
-		Example:     "match('abc', '^a.c$')", Answer: "1",
-		Bind: func(env *Env, args []Arg) (*Call, error) {
-			call, err := bindMatch(env, args, regex.Options{}, true)
-			if call == nil {
-				return nil, err
-			}
-			return call.asUInt8(), nil
-		}})
-	Register(Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, start [, n]] [, flags])",
-		Description: `Replaces the first or nth match or, with n = 0, flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
-		Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace})
-	Register(Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
-		Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
-		Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{count: 1}.bind})
-	Register(Function{Name: "replaceRegexpAll", Signature: "replaceRegexpAll(string, pattern, replacement)",
-		Description: "Like replaceRegexpOne, for every match.",
-		Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{count: everyMatch}.bind})
 }
 
 // testPatterns returns a call that tests its first argument against the pattern in its second.

@@ -15,31 +15,33 @@ import (
 
 func init() {
 	text, integer, list := column.TypeString, column.TypeInt64, column.ArrayOf(column.TypeString)
-	Register(Function{Name: "regexp_like", Signature: "regexp_like(string, pattern [, flags])", Description: "Whether the pattern matches anywhere in the string.",
-		Example: "regexp_like('ABC', 'b', 'i')", Answer: "t", Bind: optional(2, bindRegexpLike, text, text, text)})
-	Register(Function{Name: "regexp_count", Signature: "regexp_count(string, pattern [, start [, flags]])", Description: "How many times the pattern matches.",
-		Example: "regexp_count('abab', 'a.')", Answer: "2", Bind: optional(2, counting(3, (*searcher).count), text, text, integer, text)})
-	Register(Function{Name: "regexp_instr", Signature: "regexp_instr(string, pattern [, start [, n [, end [, flags [, group]]]]])",
-		Description: "Where the nth match, or a group of it, starts or, if end is 1, ends. 0 if there is none.",
-		Example:     "regexp_instr('abab', 'b', 1, 2)", Answer: "4",
-		Bind: optional(2, counting(5, (*searcher).position), text, text, integer, integer, integer, text, integer)})
-	Register(Function{Name: "regexp_substr", Signature: "regexp_substr(string, pattern [, start [, n [, flags [, group]]]])",
-		Description: "The nth match or a group of it, or NULL.",
-		Example:     "regexp_substr('a1b22', '[0-9]+', 1, 2)", Answer: "22",
-		Bind: optional(2, searching(text, 4, (*searcher).writeSubstring), text, text, integer, integer, text, integer)})
-	Register(Function{Name: "regexp_match", Signature: "regexp_match(string, pattern [, flags])",
-		Description: "The groups of the first match, or else the match, as an array. NULL if there is none.",
-		Example:     "regexp_match('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: optional(2, searching(list, 2, (*searcher).writeGroups), text, text, text)})
-	Register(Function{Name: "regexp_split_to_array", Signature: "regexp_split_to_array(string, pattern [, flags])",
-		Description: "The parts of the string between matches.",
-		Example:     "regexp_split_to_array('a1b', '[0-9]')", Answer: "{a,b}", Bind: optional(2, searching(list, 2, (*searcher).writeParts), text, text, text)})
+	registerFamily("String Search",
+		Function{Name: "regexp_like", Signature: "regexp_like(string, pattern [, flags])", Description: "Whether the pattern matches anywhere in the string.",
+			Example: "regexp_like('ABC', 'b', 'i')", Answer: "t", Bind: optional(2, bindRegexpLike, text, text, text)},
+		Function{Name: "regexp_count", Signature: "regexp_count(string, pattern [, start [, flags]])", Description: "How many times the pattern matches.",
+			Example: "regexp_count('abab', 'a.')", Answer: "2", Bind: optional(2, searcher{flagsAt: 3}.counting(column.TypeInt32, (*searcher).count), text, text, integer, text)},
+		Function{Name: "regexp_instr", Signature: "regexp_instr(string, pattern [, start [, n [, end [, flags [, group]]]]])",
+			Description: "Where the nth match, or a group of it, starts or, if end is 1, ends. 0 if there is none.",
+			Example:     "regexp_instr('abab', 'b', 1, 2)", Answer: "4",
+			Bind: optional(2, searcher{flagsAt: 5}.counting(column.TypeInt32, (*searcher).position), text, text, integer, integer, integer, text, integer)},
+		Function{Name: "regexp_substr", Signature: "regexp_substr(string, pattern [, start [, n [, flags [, group]]]])",
+			Description: "The nth match or a group of it, or NULL.",
+			Example:     "regexp_substr('a1b22', '[0-9]+', 1, 2)", Answer: "22",
+			Bind: optional(2, searching(text, 4, (*searcher).writeSubstring), text, text, integer, integer, text, integer)},
+		Function{Name: "regexp_match", Signature: "regexp_match(string, pattern [, flags])",
+			Description: "The groups of the first match, or else the match, as an array. NULL if there is none.",
+			Example:     "regexp_match('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: optional(2, searching(list, 2, (*searcher).writeGroups), text, text, text)},
+		Function{Name: "similar_to_escape", Signature: "string SIMILAR TO pattern [ESCAPE character]",
+			Description: "The regular expression that a pattern of SIMILAR TO stands for.",
+			Example:     "similar_to_escape('a%')", Answer: "^(?:a.*)$", Bind: fixed(writeText(writeSimilar, text), writeText(writeSimilar, text, text))})
+	registerFamily("String Splitting",
+		Function{Name: "regexp_split_to_array", Signature: "regexp_split_to_array(string, pattern [, flags])",
+			Description: "The parts of the string between matches.",
+			Example:     "regexp_split_to_array('a1b', '[0-9]')", Answer: "{a,b}", Bind: optional(2, searching(list, 2, (*searcher).writeParts), text, text, text)})
 	RegisterSet(SetFunction{Name: "regexp_matches", Signature: "regexp_matches(string, pattern [, flags])",
 		Description: "What regexp_match gives, as a row if there is a match or, with flag g, for each.", Bind: searchingRows(list, (*searcher).pushMatches)})
 	RegisterSet(SetFunction{Name: "regexp_split_to_table", Signature: "regexp_split_to_table(string, pattern [, flags])",
 		Description: "A row for each part of the string between matches.", Bind: searchingRows(text, (*searcher).pushParts)})
-	Register(Function{Name: "similar_to_escape", Signature: "string SIMILAR TO pattern [ESCAPE character]",
-		Description: "The regular expression that a pattern of SIMILAR TO stands for.",
-		Example:     "similar_to_escape('a%')", Answer: "^(?:a.*)$", Bind: fixed(writeText(writeSimilar, text), writeText(writeSimilar, text, text))})
 }
 
 // optional binds a function that takes at least the first required of types.
@@ -57,6 +59,8 @@ type searcher struct {
 	// flagsAt is the index of the flags among the arguments, if there are that many.
 	flagsAt     int
 	takesGlobal bool
+	// clickHouse asks for RE2's syntax and flags, and for positions in bytes.
+	clickHouse bool
 
 	flags    string
 	global   bool
@@ -75,8 +79,8 @@ func (s *searcher) begin(args []*column.Vector, row int) (err error) {
 		flags = args[s.flagsAt].Str(row)
 	}
 	if flags != s.flags || s.patterns.compile == nil {
-		options := regex.Options{Postgres: true}
-		if err := options.Set(strings.ReplaceAll(flags, "g", "")); err != nil {
+		options, err := s.options(flags)
+		if err != nil {
 			return err
 		}
 		global := strings.Contains(flags, "g")
@@ -88,6 +92,29 @@ func (s *searcher) begin(args []*column.Vector, row int) (err error) {
 	s.Matcher, err = s.patterns.get(args[1].Str(row))
 	return err
 }
+
+func (s *searcher) options(flags string) (regex.Options, error) {
+	options := regex.Options{Postgres: !s.clickHouse, WithinLine: s.clickHouse}
+	if options.Postgres {
+		err := options.Set(strings.ReplaceAll(flags, "g", ""))
+		return options, err
+	}
+	for _, letter := range flags {
+		switch letter {
+		case 'i', 'c':
+			options.IgnoreCase = letter == 'i'
+		case 'm', 'n':
+			options.LineAnchors = true
+		case 's':
+			options.WithinLine = false
+		default:
+			return options, sqlerr.New(sqlerr.InvalidParameterValue, "invalid regular expression option: %q", letter)
+		}
+	}
+	return options, nil
+}
+
+func (s *searcher) unit() measure { return measure(s.clickHouse) }
 
 // parameter returns an integer argument, whose least value is also its default.
 func (s *searcher) parameter(index int, name string, least int64) (int64, error) {
@@ -104,10 +131,10 @@ func (s *searcher) parameter(index int, name string, least int64) (int64, error)
 // start returns the offset that the argument at index asks to search from, which may be past the end.
 func (s *searcher) start(index int) (int, error) {
 	start, err := s.parameter(index, "start", 1)
-	if start > 1 && start-1 > inCharacters.length(s.subject) {
+	if start > 1 && start-1 > s.unit().length(s.subject) {
 		return math.MaxInt, err
 	}
-	return inCharacters.offset(s.subject, start-1), err
+	return s.unit().offset(s.subject, start-1), err
 }
 
 // eachMatch calls visit with the bounds of each match from an offset on, until it returns false.
@@ -151,20 +178,21 @@ func (s *searcher) nth() (lo, hi int, err error) {
 }
 
 func bindRegexpLike(types ...*column.Type) *Call {
-	return counting(2, func(s *searcher) (int64, error) { return int64(flag(s.Match(s.subject))), nil })(types...).then(isNonZero(column.TypeInt32))
+	matches := func(s *searcher) (int64, error) { return int64(flag(s.Match(s.subject))), nil }
+	return searcher{flagsAt: 2}.counting(column.TypeInt32, matches)(types...).then(isNonZero(column.TypeInt32))
 }
 
 // counting builds the call of a function that gives an integer.
-func counting(flagsAt int, f func(*searcher) (int64, error)) func(...*column.Type) *Call {
+func (s searcher) counting(result *column.Type, f func(*searcher) (int64, error)) func(...*column.Type) *Call {
 	return func(types ...*column.Type) *Call {
-		return newCall(column.TypeInt32, func() Kernel {
+		return newCall(result, func() Kernel {
 			var in flatArgs
-			s := &searcher{flagsAt: flagsAt}
+			own := s
 			return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
-				args, out := in.of(args), dst.MakeInts(column.TypeInt32, rows)
+				args, out := in.of(args), dst.MakeInts(result, rows)
 				for row := 0; row < rows && err == nil; row++ {
-					if err = s.begin(args, row); err == nil {
-						out[row], err = f(s)
+					if err = own.begin(args, row); err == nil {
+						out[row], err = f(&own)
 					}
 				}
 				return err
@@ -228,7 +256,7 @@ func (s *searcher) position() (int64, error) {
 	if lo < 0 || err != nil {
 		return 0, err
 	}
-	return inCharacters.length(s.subject[:[]int{lo, hi}[end]]) + 1, nil
+	return s.unit().length(s.subject[:[]int{lo, hi}[end]]) + 1, nil
 }
 
 func (s *searcher) writeSubstring(text []byte) ([]byte, error) {

@@ -9,15 +9,16 @@ import (
 
 func init() {
 	text, list := column.TypeString, column.ArrayOf(column.TypeString)
-	Register(Function{Name: "string_to_array", Signature: "string_to_array(string, delimiter [, null_text])",
-		Description: "The fields between delimiters, or each character if the delimiter is NULL. A field that equals null_text is NULL.",
-		Example:     "string_to_array('a,,b', ',', '')", Answer: "{a,NULL,b}", Bind: optional(2, stringToArray, text, text, text)})
+	registerFamily("String Splitting",
+		Function{Name: "string_to_array", Signature: "string_to_array(string, delimiter [, null_text])",
+			Description: "The fields between delimiters, or each character if the delimiter is NULL. A field that equals null_text is NULL.",
+			Example:     "string_to_array('a,,b', ',', '')", Answer: "{a,NULL,b}", Bind: optional(2, stringToArray, text, text, text)},
+		Function{Name: "parse_ident", Signature: "parse_ident(string [, strict])",
+			Description: "The parts of a qualified name, unquoted or folded. Unless strict is false, nothing may follow it.",
+			Example:     `parse_ident('"A".B')`, Answer: "{A,b}",
+			Bind: fixed(writeAs(list, writeNameParts, text), writeAs(list, writeNameParts, text, column.TypeBool))})
 	RegisterSet(SetFunction{Name: "string_to_table", Signature: "string_to_table(string, delimiter [, null_text])",
 		Description: "A row for each element that string_to_array gives.", Bind: bindStringToTable})
-	Register(Function{Name: "parse_ident", Signature: "parse_ident(string [, strict])",
-		Description: "The parts of a qualified name, unquoted or folded. Unless strict is false, nothing may follow it.",
-		Example:     `parse_ident('"A".B')`, Answer: "{A,b}",
-		Bind: fixed(writeAs(list, writeNameParts, text), writeAs(list, writeNameParts, text, column.TypeBool))})
 }
 
 var nullText = column.ConstNull(column.TypeString)

@@ -3,7 +3,6 @@ package fn
 import (
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -19,18 +18,14 @@ func init() {
 		{name: "hasTokenCaseInsensitive", ignoreCase: true, note: " The case of ASCII letters is ignored."},
 		{name: "hasTokenCaseInsensitiveOrNull", ignoreCase: true, orNull: true, note: " It ignores the case of ASCII letters, and is NULL if the token holds a separator."},
 	} {
-		Register(Function{Name: f.name, Signature: f.name + "(string, token)",
+		registerFamily("String Search", Function{Name: f.name, Signature: f.name + "(string, token)",
 			Description: "1 if the string has the token: a whole run of letters, digits and bytes beyond ASCII." + f.note,
 			Example:     f.name + "('disk full', 'full')", Answer: "1", Bind: bindHasToken(f.ignoreCase, f.orNull)})
 	}
-	Register(Function{Name: "multiSearchAny", Aliases: []string{"multiSearchAnyUTF8"}, Signature: "multiSearchAny(string, needles)",
-		Description: "1 if the string contains any of the needles, else 0.",
-		Example:     "multiSearchAny('disk full', ARRAY['ful', 'x'])", Answer: "1",
-		Bind: fixed(newCall(column.TypeBool, test2(containsAny).NewKernel, column.TypeString, column.ArrayOf(column.TypeString.WithNullable(true))).asUInt8())})
 }
 
 // InToken reports whether a byte can be part of a token.
-func InToken(c byte) bool { return c >= utf8.RuneSelf || c-'0' <= 9 || c|0x20-'a' <= 'z'-'a' }
+func InToken(c byte) bool { return c >= utf8.RuneSelf || isDigit(c) || isASCIILetter(c) }
 
 func bindHasToken(ignoreCase, orNull bool) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
@@ -57,7 +52,7 @@ func bindHasToken(ignoreCase, orNull bool) bindFunc {
 			return test1(text, func(s string) bool {
 				if ignoreCase {
 					lowered = lowerCase.append(lowered[:0], s, inBytes)
-					s = unsafe.String(unsafe.SliceData(lowered), len(lowered)) // which the search does not keep
+					s = viewOf(lowered)
 				}
 				return token != "" && search.findsToken(s)
 			}).NewKernel()
@@ -82,13 +77,4 @@ func (f *finder) findsToken(s string) bool {
 		}
 		s = s[end:]
 	}
-}
-
-func containsAny(s, needles string) bool {
-	for cells := column.ArrayCells(needles); cells != ""; {
-		if cell := cells.Next(); cell != column.NullCell && strings.Contains(s, column.StringOfCell(cell)) {
-			return true
-		}
-	}
-	return false
 }
