@@ -59,9 +59,10 @@ func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	if err := op.table.ready(r); err != nil {
 		return err
 	}
-	if op.table.rows == nil && (op.Kind == Inner || op.Kind == Semi || op.Kind == BuildOuter) {
+	if op.table.rows == nil && op.needsMatch() {
 		return nil
 	}
+	op.seek()
 	if op.matched = nil; op.table.rows != nil && (op.Kind == BuildOuter || op.Kind == FullOuter) {
 		op.matched = make([]atomic.Bool, op.table.rows.Len)
 	}

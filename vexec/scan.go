@@ -20,6 +20,7 @@ type scanOp struct {
 	// These belong to the current run, and may be nil.
 	meter   *Meter
 	indexes []*skip.Index
+	sought  *soughtKeys
 }
 
 type scanWorker struct {

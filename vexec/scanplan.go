@@ -56,10 +56,13 @@ func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
 	return known.PrunePartitions(openers, op.Columns, op.Filters)
 }
 
-// plan judges a segment's blocks by their bounds, and then those that are left by indexes.
+// plan judges a segment's blocks by their bounds, against the filters and a join's keys, and then those that are left by indexes.
 func (op *scanOp) plan(w *scanWorker, segment column.Segment) (*segmentPlan, error) {
 	p := &segmentPlan{segment: segment}
 	if err := op.judgeByBounds(w, p); err != nil {
+		return nil, err
+	}
+	if err := op.sought.judge(p); err != nil {
 		return nil, err
 	}
 	if err := op.judgeByIndexes(w, p); err != nil {
