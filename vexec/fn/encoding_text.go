@@ -216,7 +216,8 @@ func decodeBinaryDigits(text []byte, s string, _ *[]byte) ([]byte, bool) {
 		if s[i]-'0' > 1 {
 			return text, false
 		}
-		if c = c<<1 | s[i]&1; (len(s)-i)%8 == 1 {
+		// Zeros before the first whole byte make none.
+		if c = c<<1 | s[i]&1; (len(s)-i)%8 == 1 && (c != 0 || i >= 7 || len(s) < 8) {
 			text = append(text, c)
 		}
 	}
@@ -245,7 +246,10 @@ func decodeBase64URL(text []byte, s string, scratch *[]byte) ([]byte, bool) {
 		return decoded, true
 	}
 	s = strings.ReplaceAll(strings.ReplaceAll(s, "-", "+"), "_", "/")
-	return decodeBase64(text, s+"==="[:-len(s)&3], scratch)
+	if !strings.HasSuffix(s, "=") {
+		s += "==="[:-len(s)&3]
+	}
+	return decodeBase64(text, s, scratch)
 }
 
 const (

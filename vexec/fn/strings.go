@@ -156,7 +156,10 @@ func (m measure) substringFromEitherEnd(s string, start, length int64) (string, 
 	case start == 0:
 		return "", nil
 	case start < 0:
-		start += m.length(s) + 1
+		// Only in bytes does what lies before the string use up some of the length.
+		if start += m.length(s) + 1; m == inCharacters {
+			start = max(start, 1)
+		}
 	}
 	if length < 0 {
 		s, length = s[:m.split(s, length)], math.MaxInt64

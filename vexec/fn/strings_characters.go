@@ -178,7 +178,7 @@ func (m measure) bindOverlay(t *column.Type, fromEnd bool) bindFunc {
 		if start <= 0 && !fromEnd {
 			return text, sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
 		}
-		if start < 0 {
+		if start <= 0 {
 			start = max(start+m.length(s), 0) + 1
 		}
 		end, fits := column.WideOf(start - 1).Add(column.WideOf(length))

@@ -122,7 +122,6 @@ func skipMarkup(s string) string {
 		}
 		for tag = ""; rest != "" && !isTagNamed(tag, name); {
 			_, rest, _ = strings.Cut(rest, "</")
-			rest = strings.TrimLeft(rest, " \t\n\r\f\v")
 			tag = rest
 		}
 		_, rest, _ = strings.Cut(rest, ">")

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -97,9 +98,6 @@ func writeTerminated(text []byte, args []*column.Vector, row int) ([]byte, error
 // appendSoundex lets H and W part two like consonants, as ClickHouse does.
 func appendSoundex(text []byte, s string) []byte {
 	const codes, size = "01230120022455012623010202", 4
-	if s == "" {
-		return text
-	}
 	start, previous := len(text), byte(0)
 	for i := 0; i < len(s) && len(text) < start+size; i++ {
 		if !isASCIILetter(s[i]) {
@@ -129,11 +127,20 @@ func appendNaturalKey(text []byte, s string) []byte {
 		for len(digits) > 1 && digits[0] == '0' {
 			digits = digits[1:]
 		}
-		more := len(digits) - 1
-		for ; more >= 9; more -= 9 {
-			text = append(text, '9')
-		}
-		text, s = append(append(text, '0'+byte(more)), digits...), rest
+		text, s = append(appendLengthKey(text, len(digits)), digits...), rest
 	}
 	return text
+}
+
+// appendLengthKey writes digits that sort as n does. They are ClickHouse's up to 27, beyond which its own do not sort.
+func appendLengthKey(text []byte, n int) []byte {
+	switch {
+	case n < 9:
+		return append(text, '0'+byte(n-1))
+	case n < 19:
+		return append(text, '8', '0'+byte(n-9))
+	case n < 28:
+		return append(text, '9', '0'+byte(n-19))
+	}
+	return appendNaturalKey(append(text, "99"...), strconv.Itoa(n))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-func TestStrings(t *testing.T) { checkAnswers(t, "strings", "postgres", "clickhouse") }
+func TestStrings(t *testing.T) { checkAnswers(t, "strings", "postgres", "clickhouse", "edges") }
 
 func flatStrings(rows int, row func() string) *column.Vector {
 	v := new(column.Vector)
@@ -69,6 +69,8 @@ func urls() *column.Vector {
 var commonStringCalls = []string{
 	"a LIKE '%ref=s%'", "a LIKE '%ville_%'", "a ILIKE '%Salem%'", "match(a, '[0-9][?]')",
 	`regexp_replace(a, '^https://([a-z]+)[.].*$', '\1')`, "upper(a)", "concat(a, '-', 1)",
+	"splitByChar('/', a)", "tokens(a)", "extractAll(a, '[0-9]+')", "positionCaseInsensitive(a, 'Salem')", "multiSearchAny(a, ARRAY['salem', 'ref='])",
+	"substringUTF8(a, 20, 10)", "lowerUTF8(a)", "replaceAll(a, 'ville', 'x')", "hex(a)", "base64Encode(a)",
 }
 
 func TestStringsAllocateByBatch(t *testing.T) {

@@ -40,9 +40,9 @@ func init() {
 		Function{Name: "upperUTF8", Signature: "upperUTF8(string)", Description: "The string in upper case, by all of Unicode's rules.",
 			Example: "upperUTF8('éß')", Answer: "ÉSS", Bind: fixed(upperCase.inFull(cases.Upper, mayHaveLongCapital))},
 		Function{Name: "caseFoldUTF8", Signature: "caseFoldUTF8(string)", Description: "A form of the string that is the same whatever its case.",
-			Example: "caseFoldUTF8('Straße')", Answer: "strasse", Bind: fixed(caseFolding(norm.NFC, func(rune) bool { return false }))},
+			Example: "caseFoldUTF8('Straße')", Answer: "strasse", Bind: fixed(foldingCase(cases.Caser.String))},
 		Function{Name: "normalizeUTF8NFKCCasefold", Signature: "normalizeUTF8NFKCCasefold(string)", Description: "The string in the form NFKC, with its case folded and without invisible characters.",
-			Example: "normalizeUTF8NFKCCasefold('Ⅳ')", Answer: "iv", Bind: fixed(caseFolding(norm.NFKC, isIgnorable))},
+			Example: "normalizeUTF8NFKCCasefold('Ⅳ')", Answer: "iv", Bind: fixed(foldingCase(foldForIdentity))},
 		Function{Name: "removeDiacriticsUTF8", Aliases: []string{"removeAccentsUTF8"}, Signature: "removeDiacriticsUTF8(string)", Description: "The string without accents and other combining marks.",
 			Example: "removeDiacriticsUTF8('crème')", Answer: "creme", Bind: fixed(buildText(text, newAccentRemover, text))},
 		Function{Name: "isValidUTF8", Signature: "isValidUTF8(string)", Description: "1 if the bytes are UTF-8, else 0.",
@@ -133,18 +133,21 @@ func appendWithout(text []byte, s string, drop func(rune) bool) []byte {
 	return text
 }
 
-func caseFolding(form norm.Form, drop func(rune) bool) *Call {
+func foldingCase(fold func(cases.Caser, string) string) *Call {
 	return perWorker(func() *Call {
-		var kept []byte
 		caser := cases.Fold()
 		return rewriteText(column.TypeString, func(text []byte, s string) []byte {
 			if isAllASCII(s) {
 				return lowerCase.append(text, s, inBytes)
 			}
-			kept = appendWithout(kept[:0], s, drop)
-			return append(text, form.Bytes(caser.Bytes(form.Bytes(kept)))...)
+			return append(text, fold(caser, s)...)
 		})
 	})
+}
+
+// foldForIdentity is Unicode's NFKC_Casefold.
+func foldForIdentity(caser cases.Caser, s string) string {
+	return norm.NFKC.String(caser.String(norm.NFKC.String(viewOf(appendWithout(nil, s, isIgnorable)))))
 }
 
 func newAccentRemover() rowWriter {
