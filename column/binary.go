@@ -18,6 +18,8 @@ func BinaryEncoder(t *Type) Encoder {
 		return binaryArrayEncoder(t)
 	case Record:
 		return binaryRecordEncoder(t)
+	case IPv4, IPv6:
+		return encodeBinaryIP
 	case Map:
 		encode := mapEncoder(t, TextOptions{})
 		return func(dst []byte, v *Vector, row int) []byte { return encode(append(dst, jsonbVersion...), v, row) }
@@ -82,6 +84,8 @@ func BinaryDecoder(t *Type) Decoder {
 		return binaryArrayDecoder(t)
 	case t.Kind == Map:
 		return binaryMapDecoder(t)
+	case t.Kind == IPv4, t.Kind == IPv6:
+		return binaryIPDecoder(t)
 	case t.Kind == Record && t.Declared:
 		return binaryTupleDecoder(t)
 	}

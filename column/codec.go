@@ -91,6 +91,8 @@ func TextEncoder(t *Type, opts TextOptions) Encoder {
 		return objectEncoder(t, opts)
 	case Inet:
 		return inetEncoder(t)
+	case IPv4, IPv6:
+		return encodeIP
 	}
 	return encodeString
 }
@@ -148,6 +150,10 @@ func TextDecoder(t *Type, opts TextOptions) Decoder {
 		return stringsDecoder(parseVoid)
 	case Inet:
 		return stringsDecoder(t.parseInet)
+	case IPv4:
+		return intsDecoder(ipParser(t, ParseIPv4))
+	case IPv6:
+		return widesDecoder(ipParser(t, ParseIPv6))
 	}
 	return decodeStrings
 }
@@ -263,6 +269,8 @@ func DefaultValue(t *Type) *Vector {
 		return ConstNull(t)
 	case t.Kind == Enum && len(t.Labels) > 0:
 		return ConstInt(t, t.Labels[0].Value)
+	case t.Kind == UUID, t.Kind == IPv6:
+		return ConstWide(t, UUIDOfBytes([16]byte{}))
 	case t.Kind == Numeric:
 		return ConstString(t, zeroNumeric)
 	case t.Kind == FixedString:
@@ -314,7 +322,7 @@ func Excerpt(s string) string {
 // errorName is PostgreSQL's name for the type, unless that would misstate its range.
 func (t *Type) errorName() string {
 	switch {
-	case t.Kind == Int8, t.Kind == Int128, t.Kind == FixedString, t.IsUnsigned(), t.Narrow, t.Scale > 6 && t.Kind == Instant:
+	case t.Kind == Int8, t.Kind == Int128, t.Kind == FixedString, t.Kind == IPv4, t.Kind == IPv6, t.IsUnsigned(), t.Narrow, t.Scale > 6 && t.Kind == Instant:
 		return t.baseName()
 	case t.Kind == Timestamp:
 		return "timestamp"

@@ -18,8 +18,6 @@ func (t *Type) Extreme(greatest bool) *Vector {
 		return pick(int64(t.Labels[0].Value), int64(t.Labels[len(t.Labels)-1].Value))
 	case t.Infinity() != 0:
 		return pick(^t.Infinity(), t.Infinity())
-	case t.Infinity() != 0:
-		return pick(^t.Infinity(), t.Infinity())
 	case t.Kind == Date || t.Kind == Instant || t.Kind == Timestamp:
 		return pick(t.timeRange())
 	case t.Class() == Ints:
@@ -34,9 +32,9 @@ func (t *Type) Extreme(greatest bool) *Vector {
 			w, _ = w.Neg()
 		}
 		return ConstWide(t, w)
-	case (t.Kind == Int128 || t.Kind == UUID) && greatest:
+	case (t.Kind == Int128 || t.Kind == UUID || t.Kind == IPv6) && greatest:
 		return ConstWide(t, Wide{Lo: math.MaxUint64, Hi: math.MaxInt64})
-	case t.Kind == Int128 || t.Kind == UUID:
+	case t.Kind == Int128 || t.Kind == UUID || t.Kind == IPv6:
 		return ConstWide(t, Wide{Hi: math.MinInt64})
 	case (t.IsText() || t.Kind == Bytea) && !greatest:
 		return DefaultValue(t.WithNullable(false))

@@ -75,18 +75,27 @@ func binaryInetEncoder(t *Type) Encoder {
 		isCIDR = 1
 	}
 	return func(dst []byte, v *Vector, row int) []byte {
-		p := DecodeInet(v.Str(row))
-		return append(append(dst, wireFamily(p.Addr()), byte(p.Bits()), isCIDR, byte(p.Addr().BitLen()/8)), p.Addr().AsSlice()...)
+		return appendBinaryInet(dst, DecodeInet(v.Str(row)), isCIDR)
 	}
 }
 
-func (t *Type) parseBinaryInet(s string) (string, error) {
+func appendBinaryInet(dst []byte, p netip.Prefix, isCIDR byte) []byte {
+	return append(append(dst, wireFamily(p.Addr()), byte(p.Bits()), isCIDR, byte(p.Addr().BitLen()/8)), p.Addr().AsSlice()...)
+}
+
+func readBinaryInet(s string) (netip.Prefix, bool) {
 	const header = 4
-	if len(s) > header && int(s[3]) == len(s)-header {
-		addr, _ := netip.AddrFromSlice([]byte(s[header:]))
-		if p := netip.PrefixFrom(addr, int(s[1])); p.IsValid() && s[0] == wireFamily(addr) {
-			return t.fitInet(p)
-		}
+	if len(s) <= header || int(s[3]) != len(s)-header {
+		return netip.Prefix{}, false
+	}
+	addr, _ := netip.AddrFromSlice([]byte(s[header:]))
+	p := netip.PrefixFrom(addr, int(s[1]))
+	return p, p.IsValid() && s[0] == wireFamily(addr)
+}
+
+func (t *Type) parseBinaryInet(s string) (string, error) {
+	if p, ok := readBinaryInet(s); ok {
+		return t.fitInet(p)
 	}
 	return "", binaryError(t)
 }

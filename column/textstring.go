@@ -148,14 +148,20 @@ func UUIDOfBytes(b [16]byte) Wide {
 	return Wide{Hi: int64(binary.BigEndian.Uint64(b[:])) ^ math.MinInt64, Lo: binary.BigEndian.Uint64(b[8:])}
 }
 
+// BytesOfUUID is the inverse of UUIDOfBytes.
+func BytesOfUUID(w Wide) (b [16]byte) {
+	binary.BigEndian.PutUint64(b[:], uint64(w.Hi^math.MinInt64))
+	binary.BigEndian.PutUint64(b[8:], w.Lo)
+	return b
+}
+
 func appendUUIDBytes(dst []byte, v *Vector, row int) []byte {
-	w := v.Wide(row)
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(w.Hi^math.MinInt64)), w.Lo)
+	b := BytesOfUUID(v.Wide(row))
+	return append(dst, b[:]...)
 }
 
 func encodeUUID(dst []byte, v *Vector, row int) []byte {
-	var buf [16]byte
-	b := appendUUIDBytes(buf[:0], v, row)
+	b := BytesOfUUID(v.Wide(row))
 	dst = hex.AppendEncode(dst, b[:4])
 	for at := 4; at < 10; at += 2 {
 		dst = hex.AppendEncode(append(dst, '-'), b[at:at+2])

@@ -132,7 +132,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st, process: p}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x, TypeNamed: planner.TypeNamed}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	} else if s.status != implicit {

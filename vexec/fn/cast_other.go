@@ -32,6 +32,9 @@ func otherConversion(from, to *column.Type) *conversion {
 			return caster{&env, c.mode}.toText(from).then(c.parse(column.TypeString, to))
 		}}
 
+	case isIP(from) || isIP(to):
+		return ipConversion(from, to)
+
 	case f == column.OID && t == column.OID:
 		return always(Implicit, unchanged)
 	case from.IsInteger() && t == column.OID:

@@ -41,6 +41,10 @@ func commonOther(a, b *column.Type) *column.Type {
 	switch {
 	case a.Kind == column.OID && (b.Kind == column.OID || b.IsInteger()), b.Kind == column.OID && a.IsInteger():
 		return column.TypeOID
+	case isIP(a):
+		return commonIP(a, b)
+	case isIP(b):
+		return commonIP(b, a)
 	case a.Kind != b.Kind:
 	case a.Kind == column.Time:
 		return column.TypeTime

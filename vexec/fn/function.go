@@ -33,6 +33,8 @@ type Env struct {
 	Objects column.Objects
 	// Dictionaries finds what dictGet reads. It may be nil.
 	Dictionaries Dictionaries
+	// TypeNamed reads the name of a type that is given as a string. It may be nil.
+	TypeNamed func(name string) (*column.Type, error)
 }
 
 // Arg is what the binder knows about an argument.

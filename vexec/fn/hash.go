@@ -2,211 +2,268 @@ package fn
 
 import (
 	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/binary"
 	"encoding/hex"
+	"hash"
 	"math"
-	"math/rand/v2"
-	"unsafe"
+	"math/bits"
+	"strings"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-faster/city"
+	"github.com/zeebo/xxh3"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/hashes"
 )
 
 // Users store these hashes and sample by them, so they match ClickHouse's bit for bit.
 
 func init() {
-	Register(Function{Name: "cityHash64", Signature: "cityHash64(value, ...)",
-		Description: "ClickHouse's 64-bit hash of any values. It depends on their types.",
-		Example:     "cityHash64('')", Answer: "11160318154034397263", Bind: bindCityHash})
-	Register(Function{Name: "intHash64", Signature: "intHash64(integer)", Description: "ClickHouse's 64-bit hash of an integer.",
-		Example: "intHash64(0)", Answer: "4761183170873013810", Bind: bindIntHash})
-	Register(Function{Name: "md5", Signature: "md5(string)",
-		Description: "The MD5 digest in hexadecimal or, in the clickhouse dialect, as 16 bytes.",
-		Example:     "md5('')", Answer: "d41d8cd98f00b204e9800998ecf8427e", Bind: bindMD5})
-	Register(Function{Name: "random", Aliases: []string{"randCanonical"}, Signature: "random()",
-		Description: "A random double precision from 0 up to 1.", Example: "random() < 1", Answer: "t",
-		Bind: fixed(volatile(column.TypeFloat64, rand.Float64))})
-	Register(Function{Name: "rand", Aliases: []string{"rand32"}, Signature: "rand([anything])",
-		Description: "A random UInt32.", Example: "rand() >= 0", Answer: "t", Bind: bindRand(column.TypeUInt32, 32)})
-	Register(Function{Name: "rand64", Signature: "rand64([anything])",
-		Description: "A random UInt64.", Example: "rand64() >= 0", Answer: "t", Bind: bindRand(column.TypeUInt64, 64)})
+	for _, f := range []struct {
+		name, what, answer string
+		scheme             hashScheme[uint64]
+	}{
+		{"cityHash64", "CityHash 1.0.2", "2603192927274642682", mixingIntegers(hashScheme64(cityHash, hashes.Fold))},
+		{"farmFingerprint64", "FarmHash's Fingerprint64", "12917804110809363939", mixingIntegers(hashScheme64(hashes.FarmFingerprint, hashes.Fold))},
+		{"metroHash64", "MetroHash", "6759146875928959315", mixingIntegers(hashScheme64(hashes.Metro, hashes.Fold))},
+		{"xxHash64", "The 64-bit xxHash", "15154266338359012955", hashScheme64(xxhash.Sum64String, hashes.Fold)},
+		{"xxh3", "The 64-bit XXH3", "16629034431890738719", hashScheme64(xxh3.HashString, hashes.Fold)},
+		{"wyHash64", "The 64-bit wyhash", "7852112099385141351", hashScheme64(hashes.Wy, nil)},
+		{"sipHash64", "SipHash-2-4", "10863254463029944905", sipScheme64(hashes.SipKey{})},
+		{"halfMD5", "The first half of the MD5", "919145239626757800", hashScheme64(func(s string) uint64 {
+			digest := md5.Sum(readOnly(s))
+			return binary.BigEndian.Uint64(digest[:])
+		}, nil)},
+		{"murmurHash2_64", "The 64-bit MurmurHash2", "510903276987443985", hashScheme64(func(s string) uint64 { return hashes.Murmur2x64(s, 0) }, chainHashes64)},
+		{"gccMurmurHash", "The 64-bit MurmurHash2, with GCC's seed,", "4993892634952068459", hashScheme64(func(s string) uint64 { return hashes.Murmur2x64(s, 0xc70f6907) }, chainHashes64)},
+		{"murmurHash3_64", "MurmurHash3, folded to 64 bits,", "7196874446409822675", hashScheme64(func(s string) uint64 {
+			lo, hi := hashes.Murmur3x128(s)
+			return lo ^ hi
+		}, chainHashes64)},
+		{"xxHash32", "The 32-bit xxHash", "1426945110", hashScheme32(hashes.XX32)},
+		{"murmurHash2_32", "The 32-bit MurmurHash2", "2456313694", hashScheme32(func(s string) uint32 { return hashes.Murmur2(s, 0) })},
+		{"kafkaMurmurHash", "Kafka's MurmurHash2", "584102524", hashScheme32(func(s string) uint32 { return hashes.Murmur2(s, 0x9747b28c) & math.MaxInt32 })},
+		{"murmurHash3_32", "The 32-bit MurmurHash3", "1009084850", hashScheme32(hashes.Murmur3)},
+	} {
+		registerFamily("Hash", Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values. It depends on their types.",
+			Example: f.name + "('a')", Answer: f.answer, Bind: f.scheme.bind})
+	}
+
+	sip128 := func(key hashes.SipKey) hashScheme[hash128] { return hashScheme128(key.Halves) }
+	reference128 := func(key hashes.SipKey) hashScheme[hash128] { return hashScheme128(key.Reference128) }
+	for _, f := range []struct {
+		name, what, answer string
+		bind, keyed        bindFunc
+	}{
+		{"sipHash128", "ClickHouse's 128-bit SipHash", "71315E763CCB60893893CDBB5CC3A21F", sip128(hashes.SipKey{}).bind, withSipKey(sip128)},
+		{"sipHash128Reference", "The standard 128-bit SipHash", "FFCC4E749C37A0BEE6C404890ECD7325", reference128(hashes.SipKey{}).bind, withSipKey(reference128)},
+		{"murmurHash3_128", "The 128-bit MurmurHash3", "897859F6655555855A890E51483AB5E6", hashScheme128(hashes.Murmur3x128).bind, nil},
+	} {
+		registerFamily("Hash", Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values, as 16 bytes.",
+			Example: "hex(" + f.name + "('a'))", Answer: f.answer, Bind: f.bind})
+		if name := f.name + "Keyed"; f.keyed != nil {
+			registerFamily("Hash", Function{Name: name, Signature: name + "((k0, k1), value, ...)", Description: f.name + " with a constant key.",
+				Example: "hex(" + name + "(tuple(0, 0), 'a'))", Answer: f.answer, Bind: f.keyed})
+		}
+	}
+
+	registerFamily("Hash",
+		Function{Name: "SHA1", Signature: "SHA1(string)", Description: "The SHA-1 digest, as 20 bytes.",
+			Example: "left(hex(SHA1('a'::text)), 8)", Answer: "86F7E437", Bind: bindSHA(sha1.New)},
+		Function{Name: "SHA512_256", Signature: "SHA512_256(string)", Description: "The SHA-512/256 digest, as 32 bytes.",
+			Example: "left(hex(SHA512_256('a'::text)), 8)", Answer: "455E5188", Bind: bindSHA(sha512.New512_256)})
+	for name, start := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
+		overload(name, bindSHA(start))
+	}
+
+	registerFamily("Hash",
+		Function{Name: "md5", Signature: "md5(string)", Description: "The MD5 digest in hexadecimal or, in the clickhouse dialect, as 16 bytes.",
+			Example: "md5('')", Answer: "d41d8cd98f00b204e9800998ecf8427e", Bind: bindMD5},
+		Function{Name: "sipHash64Keyed", Signature: "sipHash64Keyed((k0, k1), value, ...)", Description: "sipHash64 with a constant key.",
+			Example: "sipHash64Keyed(tuple(1, 2), 'a')", Answer: "5158252350249958646", Bind: withSipKey(sipScheme64)},
+		Function{Name: "intHash64", Signature: "intHash64(integer)", Description: "ClickHouse's 64-bit hash of an integer.",
+			Example: "intHash64(0)", Answer: "4761183170873013810", Bind: bindIntHash(column.TypeUInt64, func(dst, src []int64) error {
+				for i, x := range src {
+					dst[i] = int64(intHash64(uint64(x)))
+				}
+				return nil
+			})},
+		Function{Name: "intHash32", Signature: "intHash32(integer)", Description: "ClickHouse's 32-bit hash of an integer.",
+			Example: "intHash32(0)", Answer: "4249604106", Bind: bindIntHash(column.TypeUInt32, func(dst, src []int64) error {
+				for i, x := range src {
+					dst[i] = int64(intHash32(uint64(x)))
+				}
+				return nil
+			})},
+		Function{Name: "javaHash", Signature: "javaHash(string or signed integer)", Description: "Java's hashCode, of a string's bytes or of a number.",
+			Example: "javaHash('ab')", Answer: "3105", Bind: bindJavaHash},
+		Function{Name: "javaHashUTF16LE", Signature: "javaHashUTF16LE(string)", Description: "Java's hashCode of a string in UTF-16LE.",
+			Example: `javaHashUTF16LE('\x61006200'::bytea)`, Answer: "3105", Bind: ofHashedBytes(column.TypeInt32, javaHashUTF16)},
+		Function{Name: "hiveHash", Signature: "hiveHash(string)", Description: "javaHash without its sign bit, as in Hive before 3.0.",
+			Example: "hiveHash('ab')", Answer: "3105",
+			Bind: ofHashedBytes(column.TypeInt32, func(s string) (int64, error) { return int64(hashes.Java(s) & math.MaxInt32), nil })},
+		Function{Name: "jumpConsistentHash", Signature: "jumpConsistentHash(key, buckets)", Description: "A bucket for the key, counted from 0, that seldom changes as buckets are added.",
+			Example: "jumpConsistentHash(256, 4)", Answer: "3", Bind: bindJumpHash},
+		Function{Name: "URLHash", Signature: "URLHash(url [, level])", Description: "cityHash64 of a URL, or of a level of its URLHierarchy counted from 0, without a last /, ? or #.",
+			Example: "URLHash('a/') = cityHash64('a')", Answer: "t", Bind: overloads(
+				map1(column.TypeString, column.TypeUInt64, urlHash), map2(column.TypeString, column.TypeInt64, column.TypeUInt64, urlLevelHash))},
+	)
 }
 
-// bindRand allows the argument with which ClickHouse keeps two calls apart.
-func bindRand(t *column.Type, bits int) bindFunc {
-	return func(_ *Env, args []Arg) (*Call, error) {
-		if len(args) > 1 {
+func cityHash(s string) uint64 { return city.CH64(readOnly(s)) }
+
+// The constants that the next two start with are ClickHouse's seeds.
+
+func intHash64(x uint64) uint64 { return hashes.Avalanche(x ^ 0x4cf2d2baae6da887) }
+
+func intHash32(x uint64) uint64 {
+	x ^= 0x75d9543de018bf45
+	x = ^x + x<<18
+	x = (x ^ bits.RotateLeft64(x, -31)) * 21
+	x = (x ^ bits.RotateLeft64(x, -11)) * 65
+	return uint64(uint32(x ^ bits.RotateLeft64(x, -22)))
+}
+
+func chainHashes64(a, b uint64) uint64 { return intHash64(a) ^ b }
+
+func sipScheme64(key hashes.SipKey) hashScheme[uint64] {
+	return hashScheme64(func(s string) uint64 {
+		lo, hi := key.Halves(s)
+		return lo ^ hi
+	}, nil)
+}
+
+func withSipKey[H hashValue](scheme func(hashes.SipKey) hashScheme[H]) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 || !isTuple(args[0]) || len(args[0].Type.Fields) != 2 {
 			return nil, nil
 		}
-		call := volatile(t, func() int64 { return int64(rand.Uint64() >> (64 - bits)) }).ignoring(args...)
-		call.HandlesNulls = true
-		return call, nil
-	}
-}
-
-// storedType returns the type that ClickHouse would give an argument, or nil if it has none.
-func storedType(arg Arg) *column.Type {
-	switch t := arg.Type.WithNullable(false); {
-	case arg.Literal && t.Kind == column.Numeric:
-		return column.TypeFloat64
-	case arg.Literal:
-		return clickHouseOperand(arg)
-	case t.Kind == column.Unknown:
-		return column.TypeString
-	case t.Kind == column.Numeric, t.Kind == column.Interval, t.Kind == column.State:
-		return nil
-	default:
-		return t
-	}
-}
-
-// storedSize returns how many bytes ClickHouse takes for a value that is not a string.
-func storedSize(t *column.Type) int {
-	switch k := t.Kind; {
-	case t.Class() == column.Wides:
-		return 16
-	case k == column.Bool, k == column.Int8, k == column.UInt8, k == column.Enum && t.Narrow:
-		return 1
-	case k == column.Int16, k == column.UInt16, k == column.Enum, k == column.Date && t.Narrow:
-		return 2
-	case k == column.Int32, k == column.UInt32, k == column.Float32, k == column.Date, t.Narrow, k == column.Decimal && t.Precision <= 9:
-		return 4
-	}
-	return 8
-}
-
-// isStoredAsInteger reports whether ClickHouse holds a type as a plain number of up to 64 bits.
-func isStoredAsInteger(t *column.Type) bool {
-	return t.Class() <= column.Floats && t.Kind != column.Decimal && (!hasClock(t) || t.Narrow)
-}
-
-func floatBits(t *column.Type, x float64) uint64 {
-	if t.Kind == column.Float32 {
-		return uint64(math.Float32bits(float32(x)))
-	}
-	return math.Float64bits(x)
-}
-
-// appendStored appends the bytes in which ClickHouse holds a row that is not a string.
-func appendStored(data []byte, v *column.Vector, row int) []byte {
-	var first, second uint64
-	switch t := v.Type; {
-	case t.Kind == column.UUID:
-		first, second = uint64(v.Wide(row).Hi)^1<<63, v.Wide(row).Lo
-	case t.Class() == column.Wides:
-		first, second = v.Wide(row).Lo, uint64(v.Wide(row).Hi)
-	case t.Class() == column.Floats:
-		first = floatBits(t, v.Float(row))
-	default:
-		first = uint64(v.Int(row))
-	}
-	end := len(data) + storedSize(v.Type)
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, first), second)[:end]
-}
-
-// readOnly views a string as bytes, for a hash function that neither changes nor keeps them.
-func readOnly(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
-
-// intHash is MurmurHash3's finalizer, after ClickHouse's seed.
-func intHash(x uint64) int64 {
-	x ^= 0x4cf2d2baae6da887
-	x = (x ^ x>>33) * 0xff51afd7ed558ccd
-	x = (x ^ x>>33) * 0xc4ceb9fe1a85ec53
-	return int64(x ^ x>>33)
-}
-
-// foldHashes is CityHash's reduction of 128 bits to 64.
-func foldHashes(low, high uint64) int64 {
-	const multiplier = 0x9ddfea08eb382d69
-	a := (low ^ high) * multiplier
-	b := (high ^ a ^ a>>47) * multiplier
-	return int64((b ^ b>>47) * multiplier)
-}
-
-func bindIntHash(_ *Env, args []Arg) (*Call, error) {
-	t := soleType(args)
-	if t == nil || t.IsFloat() || !isStoredAsInteger(t) {
-		return nil, nil
-	}
-	return mapSlice(t, column.TypeUInt64, func(dst, src []int64) error {
-		for i, x := range src {
-			dst[i] = intHash(uint64(x))
+		if !args[0].known() {
+			return nil, notConstant("key")
 		}
-		return nil
+		var key hashes.SipKey
+		for i, field := range args[0].Type.Fields {
+			half := column.NewVector(field.Type, 1)
+			if half.PushCell(column.Cells(args[0].Const.Str(0)).At(i)); !field.Type.IsInteger() || field.Type.Class() != column.Ints || half.IsNull(0) {
+				return nil, nil
+			}
+			key[i] = uint64(half.Int(0))
+		}
+		p := newPipeline(env, args)
+		return p.call(p.bind(scheme(key).bind, p.allInputs()[1:]...))
+	}
+}
+
+func bindIntHash(result *column.Type, hashAll func(dst, src []int64) error) bindFunc {
+	return func(_ *Env, args []Arg) (*Call, error) {
+		t := soleType(args)
+		if t == nil || t.IsFloat() || !isStoredAsInteger(t) {
+			return nil, nil
+		}
+		return mapSlice(t, result, hashAll), nil
+	}
+}
+
+// hashedBytesType returns the type as which to read a string without losing its trailing zeros or escaping its bytes.
+func hashedBytesType(args []Arg) *column.Type {
+	if len(args) == 1 && holdsBytes(args[0].Type) {
+		return args[0].Type.WithNullable(false)
+	}
+	return column.TypeString
+}
+
+func ofHashedBytes(result *column.Type, f func(string) (int64, error)) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		return fixed(map1(hashedBytesType(args), result, f))(env, args)
+	}
+}
+
+func bindJavaHash(env *Env, args []Arg) (*Call, error) {
+	t := soleType(args)
+	if t == nil || !t.IsInteger() || t.IsUnsigned() || t.Class() != column.Ints {
+		return ofHashedBytes(column.TypeInt32, func(s string) (int64, error) { return int64(int32(hashes.Java(s))), nil })(env, args)
+	}
+	return map1(t, column.TypeInt32, func(x int64) (int64, error) {
+		if t.Kind == column.Int64 {
+			x ^= x >> 32
+		}
+		return int64(int32(x)), nil
 	}), nil
 }
 
-func bindCityHash(_ *Env, args []Arg) (*Call, error) {
-	types := make([]*column.Type, len(args))
-	for i, arg := range args {
-		if types[i] = storedType(arg); types[i] == nil {
-			return nil, nil
-		}
+func javaHashUTF16(s string) (int64, error) {
+	const byteOrderMark = "\xff\xfe"
+	if len(s)%2 != 0 {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "a string in UTF-16 must have an even number of bytes")
 	}
-	if len(args) == 0 {
-		return nil, nil
+	var h int32
+	for s = strings.TrimPrefix(s, byteOrderMark); s != ""; s = s[2:] {
+		h = 31*h + int32(s[0]) + int32(s[1])<<8
 	}
-	return newCall(column.TypeUInt64, func() Kernel {
-		var in flatArgs
-		var next []int64
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			args = in.of(args)
-			out := dst.MakeInts(column.TypeUInt64, rows)
-			cityHashes(out, args[0])
-			for _, arg := range args[1:] {
-				next = column.Resize(next, rows)
-				cityHashes(next, arg)
-				for i := range out {
-					out[i] = foldHashes(uint64(out[i]), uint64(next[i]))
-				}
-			}
-			return nil
-		}
-	}, types...), nil
+	return int64(h), nil
 }
 
-// cityHashes hashes the rows of a Flat vector.
-func cityHashes(out []int64, v *column.Vector) {
-	switch t := v.Type; {
-	case t.Class() == column.Strings:
-		for i := range out {
-			out[i] = int64(city.CH64(readOnly(v.Strings[i])))
+func bindJumpHash(_ *Env, args []Arg) (*Call, error) {
+	if len(args) != 2 || !all(args, isInteger) || args[0].Type.Class() != column.Ints {
+		return nil, nil
+	}
+	return map2(args[0].Type, column.TypeInt32, column.TypeInt32, func(key, buckets int64) (int64, error) {
+		if buckets <= 0 {
+			return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the number of buckets must be positive")
 		}
-	case !isStoredAsInteger(t):
-		var buf [16]byte
-		for i := range out {
-			out[i] = int64(city.CH64(appendStored(buf[:0], v, i)))
+		return hashes.Jump(uint64(key), buckets), nil
+	}).costly(), nil
+}
+
+func urlHash(url string) (int64, error) {
+	if url != "" && urlClasses[url[len(url)-1]]&urlSeparator != 0 {
+		url = url[:len(url)-1]
+	}
+	return int64(cityHash(url)), nil
+}
+
+func urlLevelHash(url string, level int64) (int64, error) {
+	for prefix := range urlLevels(url) {
+		if level--; level == -1 {
+			return urlHash(prefix)
 		}
-	case t.IsFloat():
-		for i := range out {
-			out[i] = intHash(floatBits(t, v.Floats[i]))
+	}
+	return urlHash("")
+}
+
+// bindSHA serves PostgreSQL's functions too, which take and give a bytea.
+func bindSHA(start func() hash.Hash) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		t, result := hashedBytesType(args), &column.Type{Kind: column.FixedString, Length: start().Size()}
+		if len(args) == 1 && (t.Kind == column.Bytea || args[0].Type.Kind == column.Unknown && !env.ClickHouse) {
+			t, result = column.TypeBytea, column.TypeBytea
 		}
-	default:
-		mask := uint64(math.MaxUint64) >> (64 - 8*storedSize(t))
-		for i, x := range v.Ints[:len(out)] {
-			out[i] = intHash(uint64(x) & mask)
-		}
+		return fixed(buildText(result, func() rowWriter {
+			digest := start()
+			return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+				digest.Reset()
+				digest.Write(readOnly(args[0].Strings[row]))
+				return digest.Sum(text), nil
+			}
+		}, t))(env, args)
 	}
 }
 
 func bindMD5(env *Env, args []Arg) (*Call, error) {
-	t := column.TypeString
-	if len(args) == 1 && holdsBytes(args[0].Type) {
-		t = args[0].Type
-	}
-	clickHouse := env.ClickHouse
-	result := column.TypeString
+	clickHouse, result := env.ClickHouse, column.TypeString
 	if clickHouse {
-		result = &column.Type{Kind: column.FixedString, Length: md5.Size}
+		result = typeSixteenBytes
 	}
-	return fixed(buildText(result, func() rowWriter {
-		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-			digest := md5.Sum(readOnly(args[0].Strings[row]))
-			if clickHouse {
-				return append(text, digest[:]...), nil
-			}
-			return hex.AppendEncode(text, digest[:]), nil
+	return fixed(writeAs(result, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+		digest := md5.Sum(readOnly(args[0].Strings[row]))
+		if clickHouse {
+			return append(text, digest[:]...), nil
 		}
-	}, t))(env, args)
+		return hex.AppendEncode(text, digest[:]), nil
+	}, hashedBytesType(args)))(env, args)
 }

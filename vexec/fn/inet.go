@@ -10,7 +10,7 @@ import (
 
 func init() {
 	define := func(name, description, answer string, call *Call) {
-		Register(Function{Name: name, Signature: name + "(inet)", Description: description, Example: name + "('10.1.2.3/24'::inet)", Answer: answer, Bind: fixed(call)})
+		Register(Function{Name: name, Category: "IP Address", Signature: name + "(inet)", Description: description, Example: name + "('10.1.2.3/24'::inet)", Answer: answer, Bind: fixed(call)})
 	}
 	number := func(f func(netip.Prefix) int) *Call {
 		return map1(column.TypeInet, column.TypeInt32, func(s string) (int64, error) { return int64(f(column.DecodeInet(s))), nil })
@@ -32,7 +32,7 @@ func init() {
 		mapInet(column.TypeInet, func(p netip.Prefix) netip.Prefix {
 			return mixBits(p, p.Addr().BitLen(), func(_, mask byte) byte { return ^mask })
 		}))
-	Register(Function{Name: "set_masklen", Signature: "set_masklen(inet, bits)", Description: "The address with a network of that many bits.",
+	Register(Function{Name: "set_masklen", Category: "IP Address", Signature: "set_masklen(inet, bits)", Description: "The address with a network of that many bits.",
 		Example: "set_masklen('10.1.2.3'::inet, 8)", Answer: "10.1.2.3/8", Bind: bindSetMasklen})
 
 	within := func(a, b netip.Prefix) bool { return a.Bits() >= b.Bits() && b.Contains(a.Addr()) }

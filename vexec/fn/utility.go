@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "gen_random_uuid", Aliases: []string{"generateUUIDv4"}, Signature: "gen_random_uuid()", Description: "A random UUID, of version 4.",
+	Register(Function{Name: "gen_random_uuid", Category: "UUID", Signature: "gen_random_uuid()", Description: "A random UUID, of version 4.",
 		Example: "substring(gen_random_uuid()::text, 15, 1)", Answer: "4", Bind: fixed(volatile(column.TypeUUID, randomUUID))})
 	Register(Function{Name: "num_nulls", Signature: "num_nulls(value, ...)", Description: "How many of the values are NULL.",
 		Example: "num_nulls(1, NULL, 2)", Answer: "1", Bind: countingNulls(true)})
@@ -28,8 +28,7 @@ func init() {
 func randomUUID() column.Wide {
 	var b [16]byte
 	rand.Read(b[:])
-	b[0], b[6], b[8] = b[0]^0x80, b[6]&0x0F|0x40, b[8]&0x3F|0x80
-	return column.Wide{Hi: int64(binary.BigEndian.Uint64(b[:])), Lo: binary.BigEndian.Uint64(b[8:])}
+	return versionedUUID(4, binary.BigEndian.Uint64(b[:]), binary.BigEndian.Uint64(b[8:]))
 }
 
 func countingNulls(wanted bool) bindFunc {
