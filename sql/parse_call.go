@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -10,6 +11,7 @@ import (
 func (p *parser) call(at Pos, schema string) Expr {
 	c := &Call{Pos: at, Schema: schema, Name: p.spelling()}
 	p.arguments(c)
+	p.quoteUnit(c)
 	if p.tok.kind == stringToken || p.isAny("with", "without") && p.peek(1).key == "time" {
 		return p.sizedLiteral(c)
 	}
@@ -46,6 +48,24 @@ func (p *parser) call(at Pos, schema string) Expr {
 		}
 	}
 	return c
+}
+
+// quoteUnit makes a string of the bare unit in dateAdd(DAY, 1, d) and its like.
+func (p *parser) quoteUnit(c *Call) {
+	if len(c.Args) < 3 {
+		return
+	}
+	word, ok := c.Args[0].(*ColumnRef)
+	if !ok || word.Table != "" {
+		return
+	}
+	switch strings.Replace(lower(c.Name), "_", "", 1) {
+	case "dateadd", "datesub", "datediff", "timestampadd", "timestampsub", "timestampdiff":
+		unit := strings.TrimPrefix(lower(word.Name), "sql_tsi_")
+		if intervalUnit(unit) != "" || slices.Contains(strings.Fields("nanosecond nanoseconds ns ms ss mi hh dd wk ww mm qq yy yyyy"), unit) {
+			c.Args[0] = p.newLiteral(word.Pos, String, unit)
+		}
+	}
 }
 
 // sizedLiteral finishes a literal such as varchar(3) 'abc', whose type has been read as a call.

@@ -9,43 +9,38 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "toDate", Signature: "toDate(value [, zone])",
+	registerDateConversions(Function{Name: "toDate", Signature: "toDate(value [, zone])",
 		Description: "Converts to Date. A time is read in the given zone, else its own, else the server's. A number counts days or, from 65536, seconds.",
 		Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: rebinding(1, "UTC", bindToDate(column.TypeDate16, 1<<16))})
-	Register(Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
+	registerDateConversions(Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
 		Description: "Like toDate, for dates before 1970 or after 2149 too. A number counts seconds from 120530.",
 		Example:     "toDate32('1900-01-01')", Answer: "1900-01-01", Bind: bindToDate(column.TypeDate, column.DaysFromCivil(2300, 1, 1))})
-	Register(Function{Name: "date", Signature: "date(value)",
+	registerDateConversions(Function{Name: "date", Signature: "date(value)",
 		Description: "Casts to date. A time is read in the session's zone.",
 		Example:     "date('2024-02-29')", Answer: "2024-02-29", Bind: bindDate})
-	Register(Function{Name: "toDateTime", Signature: "toDateTime(value [, scale] [, zone])",
+	registerDateConversions(Function{Name: "toDateTime", Aliases: []string{"toDateTime32"}, Signature: "toDateTime(value [, scale] [, zone])",
 		Description: "Converts text, a date, a time or Unix seconds to DateTime, dropping any fraction of a second.",
 		Example:     "toDateTime(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindToDateTime(false)})
-	Register(Function{Name: "toDateTime64", Signature: "toDateTime64(value, scale [, zone])",
+	registerDateConversions(Function{Name: "toDateTime64", Signature: "toDateTime64(value, scale [, zone])",
 		Description: "Like toDateTime, keeping scale digits of the fraction.",
 		Example:     "toDateTime64('2024-02-29 12:00:00.1239', 3)", Answer: "2024-02-29 12:00:00.123+00", Bind: bindToDateTime(true)})
-	Register(Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
+	registerDates(Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
 		Description: "The whole seconds since 1970, as UInt32.",
 		Example:     "toUnixTimestamp('1970-01-02 00:00:00')", Answer: "86400", Bind: bindToUnixTimestamp})
-	Register(Function{Name: "fromUnixTimestamp", Aliases: []string{"from_unixtime"}, Signature: "fromUnixTimestamp(seconds)",
-		Description: "The DateTime so many seconds after 1970.",
-		Example:     "fromUnixTimestamp(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindFromUnixTimestamp})
-	Register(Function{Name: "toUnixTimestamp64Milli", Signature: "toUnixTimestamp64Milli(time)",
-		Description: "The whole milliseconds since 1970, as Int64.",
-		Example:     "toUnixTimestamp64Milli(toDateTime64('1970-01-01 00:00:01.5', 3))", Answer: "1500", Bind: bindToUnixMillis})
-	Register(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds), or to_timestamp(string, template)",
+	registerDates(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds), or to_timestamp(string, template)",
 		Description: "The timestamptz so many seconds after 1970, or the one that a template finds in the string.",
 		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: bindToTimestamp})
-	Register(Function{Name: "toTimeZone", Signature: "toTimeZone(time, zone)",
+	registerDates(Function{Name: "toTimezone", Signature: "toTimezone(time, zone)",
 		Description: "The same instant, which ClickHouse's functions then read in the zone.",
 		Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone})
-	Register(Function{Name: "timezone", Signature: "timezone(zone, time), or time AT TIME ZONE zone",
-		Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp.",
+	registerDates(Function{Name: "timezone", Signature: "timezone(zone, time), time AT TIME ZONE zone, or timezone()",
+		Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp. With no arguments, the server's zone.",
 		Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: rebinding(0, "UTC", bindAtTimeZone)})
-	Register(Function{Name: "dateDiff", Aliases: []string{"date_diff", "timestampDiff"}, Signature: "dateDiff(unit, start, end [, zone])",
-		Description: "How many starts of a unit lie after start and up to end. Weeks start on Monday.",
-		Example:     "dateDiff('month', toDate('2024-01-31'), toDate('2024-02-01'))", Answer: "1", Bind: rebinding(0, "day", rebinding(3, "UTC", bindDateDiff))})
 }
+
+func registerDates(functions ...Function) { registerFamily("Dates and Times", functions...) }
+
+func registerDateConversions(functions ...Function) { registerFamily(conversionCategory, functions...) }
 
 // zoning is the zone in which a function reads times. Its name is empty for the server's and the session's.
 type zoning struct {
@@ -160,6 +155,21 @@ func instantType(env *Env, like *column.Type, args []Arg) (*column.Type, error) 
 	return t, nil
 }
 
+// millisecondTime is the DateTime64 that ClickHouse takes where no scale is given.
+var millisecondTime = &column.Type{Kind: column.Instant, Scale: 3}
+
+// instantTypeLike is instantType for a function that gives usual unless args say otherwise.
+func instantTypeLike(env *Env, usual *column.Type, args []Arg) (*column.Type, error) {
+	t, err := instantType(env, usual, args)
+	switch {
+	case t == nil || usual.Narrow && !t.Narrow:
+		return nil, err
+	case t.Narrow:
+		t.Narrow, t.Scale = usual.Narrow, usual.Scale
+	}
+	return t, nil
+}
+
 func bindToDateTime(needsScale bool) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
 		if len(args) == 0 {
@@ -179,20 +189,6 @@ func bindToUnixTimestamp(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	return call.then(relabel(call.Result, column.TypeUInt32)), nil
-}
-
-func bindFromUnixTimestamp(env *Env, args []Arg) (*Call, error) {
-	if len(args) != 1 || !args[0].Type.IsInteger() {
-		return nil, nil
-	}
-	return convert(env, args[0].Type, column.TypeDateTime)
-}
-
-func bindToUnixMillis(_ *Env, args []Arg) (*Call, error) {
-	if len(args) != 1 || args[0].Type.Kind != column.Instant {
-		return nil, nil
-	}
-	return rescale(args[0].Type, column.TypeInt64, 3-args[0].Type.Scale, towardZero).overInfinity(), nil
 }
 
 func bindToTimestamp(env *Env, args []Arg) (*Call, error) {
@@ -228,6 +224,9 @@ func bindToTimeZone(env *Env, args []Arg) (*Call, error) {
 }
 
 func bindAtTimeZone(env *Env, args []Arg) (*Call, error) {
+	if len(args) == 0 {
+		return bindServerZone(env, args)
+	}
 	if len(args) != 2 || timeType(args[1]) == nil {
 		return nil, nil
 	}
@@ -269,42 +268,4 @@ func atOffset(t *column.Type) *Call {
 		shifted, _ := op.apply(column.WideOf(x), column.WideOf(micros-micros%column.MicrosPerSecond))
 		return checkedTimestamp(shifted)
 	}).overInfinity()
-}
-
-func bindDateDiff(env *Env, args []Arg) (*Call, error) {
-	if len(args) < 3 || !accepts(args[:1], column.TypeString) {
-		return nil, nil
-	}
-	u, err := unitOf(args[0])
-	if err != nil {
-		return nil, err
-	}
-	var ends [2]*Call
-	for i := range ends {
-		t := timeType(args[1+i])
-		if t == nil {
-			return nil, nil
-		}
-		z, err := zoningOf(env, t, args[3:])
-		if z.zone == nil {
-			return nil, err
-		}
-		ends[i] = u.numberOf(t, z)
-	}
-	elapsed := exactCall(opSubtract, column.TypeInt64, column.TypeInt64, column.TypeInt64).swapped()
-	return elapsed.after(ends[:]...).overInfinity().skipping(args[0]).ignoring(args[3:]...), nil
-}
-
-// numberOf numbers the unit that holds a date or time, counting up by one at each start of a unit.
-func (u timeUnit) numberOf(t *column.Type, z zoning) *Call {
-	if u.micros == 0 {
-		return daysOf(t, z.zone).then(byDay(column.TypeInt64, u.number))
-	}
-	instant := &column.Type{Kind: column.Instant, Scale: t.Scale}
-	at := relabel(t, instant)
-	if t.Kind != column.Instant {
-		at = fromWallClock(t, instant, z.zone)
-	}
-	micros := &column.Type{Kind: column.Instant, Scale: 6}
-	return at.then(u.floor(instant, micros, z.zone)).then(floorDivide(micros, column.TypeInt64, u.micros))
 }

@@ -86,21 +86,29 @@ func init() {
 		{"toHour", []string{"hour"}, "hour", dateFields["hour"], column.TypeUInt8, "13"},
 		{"toMinute", []string{"minute"}, "minute", dateFields["minute"], column.TypeUInt8, "47"},
 		{"toSecond", []string{"second"}, "whole second", dateField{micros: unitSecond.micros, period: 60}, column.TypeUInt8, "20"},
+		{"toMillisecond", []string{"millisecond"}, "millisecond of the second", dateField{micros: 1000, period: 1000}, column.TypeUInt16, "0"},
+		{"toMicrosecond", []string{"microsecond"}, "microsecond of the second", dateField{micros: 1, period: unitSecond.micros}, column.TypeUInt32, "0"},
+		{"toDaysInMonth", nil, "number of days in the month",
+			civilField(false, func(year, month, _ int) int { return column.DaysInMonth(year, month) }), column.TypeUInt8, "29"},
 		{"toYYYYMM", nil, "year and month as one number",
 			civilField(true, func(year, month, _ int) int { return year*100 + month }), column.TypeUInt32, "202402"},
 		{"toYYYYMMDD", nil, "date as one number",
 			civilField(true, func(year, month, day int) int { return year*10000 + month*100 + day }), column.TypeUInt32, "20240229"},
 	} {
-		Register(Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
+		registerDates(Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
 			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: rebinding(1, "UTC", f.field.bind(f.result))})
 	}
-	Register(Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
+	registerDates(Function{Name: "toNanosecond", Aliases: []string{"nanosecond"}, Signature: "toNanosecond(time [, zone])", Description: "The nanosecond of the second.",
+		Example: "toNanosecond(toDateTime64(1.5, 3))", Answer: "500000000", Bind: onCalendar(nanosecondOf)})
+	registerDates(Function{Name: "toYYYYMMDDhhmmss", Signature: "toYYYYMMDDhhmmss(time [, zone])", Description: "The date and time as one number.",
+		Example: "toYYYYMMDDhhmmss(" + exampleTime + ")", Answer: "20240229134720", Bind: rebinding(1, "UTC", onCalendar(timeAsDigits))})
+	registerDates(Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
 		Description: "The day of the week. Modes 0 to 3 count from Monday as 1, Monday as 0, Sunday as 0 and Sunday as 1.",
 		Example:     "toDayOfWeek(" + exampleTime + ")", Answer: "4", Bind: bindToDayOfWeek})
-	Register(Function{Name: "extract", Signature: "extract(field FROM time), or extract(string, pattern)",
+	registerDates(Function{Name: "extract", Signature: "extract(field FROM time), or extract(string, pattern)",
 		Description: "A field of a date, time or interval as a numeric, in the session's zone. Of a string, the first group or else the whole of a match, or ''.",
 		Example:     "extract('dow', " + exampleTime + ")", Answer: "4", Bind: bindExtract})
-	Register(Function{Name: "date_part", Signature: "date_part(field, time)",
+	registerDates(Function{Name: "date_part", Signature: "date_part(field, time)",
 		Description: "Like extract, as a double precision.",
 		Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: rebinding(0, "day", bindDatePart)})
 }
@@ -118,11 +126,32 @@ func (f dateField) call(from, to *column.Type, zone *time.Location) *Call {
 		return nil
 	}
 	local, t := localTicks(from, zone), column.TypeInt64
-	units := rescale(local.Result, t, 6-from.Scale, downward)
+	units := rescale(local.Result, t, 6-3*int(flag(f.micros == 1000))-from.Scale, downward)
 	if seconds := f.micros / column.MicrosPerSecond; seconds > 0 {
 		units = floorDivide(local.Result, t, seconds*column.Pow10[from.Scale])
 	}
 	return local.then(units).then(floorModulo(t, to, f.period))
+}
+
+func nanosecondOf(t *column.Type, _ zoning) *Call {
+	if t.Kind == column.Date {
+		return nil
+	}
+	return floorModulo(t, column.TypeInt64, column.Pow10[t.Scale]).then(rescale(column.TypeInt64, column.TypeUInt32, maxTimeScale-t.Scale, downward))
+}
+
+func timeAsDigits(t *column.Type, z zoning) *Call {
+	return clockTicks(t, z.zone, 0).then(mapSlice(column.TypeInt64, column.TypeUInt64, func(dst, src []int64) error {
+		for i, local := range src {
+			days, second := column.FloorDiv(local, column.SecondsPerDay)
+			year, month, day := column.CivilFromDays(days)
+			if year < 0 {
+				return outOfRange(column.TypeUInt64)
+			}
+			dst[i] = int64(year*10000+month*100+day)*1e6 + second/secondsPerHour*10000 + second/60%60*100 + second%60
+		}
+		return nil
+	}))
 }
 
 func bindToDayOfWeek(env *Env, args []Arg) (*Call, error) {

@@ -12,19 +12,19 @@ import (
 
 func init() {
 	interval := column.TypeInterval
-	Register(Function{Name: "justify_hours", Signature: "justify_hours(interval)", Description: "Carries each 24 hours into a day.",
+	registerDates(Function{Name: "justify_hours", Signature: "justify_hours(interval)", Description: "Carries each 24 hours into a day.",
 		Example: "justify_hours('27 hours')", Answer: "1 day 03:00:00", Bind: fixed(map1(interval, interval, justifyHours))})
-	Register(Function{Name: "justify_days", Signature: "justify_days(interval)", Description: "Carries each 30 days into a month.",
+	registerDates(Function{Name: "justify_days", Signature: "justify_days(interval)", Description: "Carries each 30 days into a month.",
 		Example: "justify_days('35 days')", Answer: "1 mon 5 days", Bind: fixed(map1(interval, interval, justifyDays))})
-	Register(Function{Name: "justify_interval", Signature: "justify_interval(interval)", Description: "Carries hours and days, and gives all parts one sign.",
+	registerDates(Function{Name: "justify_interval", Signature: "justify_interval(interval)", Description: "Carries hours and days, and gives all parts one sign.",
 		Example: "justify_interval('1 mon -1 hour')", Answer: "29 days 23:00:00", Bind: fixed(map1(interval, interval, justifyAll))})
-	Register(Function{Name: "age", Signature: "age([end,] start)",
-		Description: "The years, months, days and time on the calendar from start to end, or else to today's midnight.",
+	registerDates(Function{Name: "age", Signature: "age([end,] start), or age(unit, start, end [, zone])",
+		Description: "The years, months, days and time on the calendar from start to end, or else to today's midnight. With a unit, how many whole ones have passed.",
 		Example:     "age('2024-03-31', '2023-01-01')", Answer: "1 year 2 mons 30 days", Bind: bindAge})
-	Register(Function{Name: "date_bin", Signature: "date_bin(stride, time, origin)",
+	registerDates(Function{Name: "date_bin", Signature: "date_bin(stride, time, origin), or like toStartOfInterval",
 		Description: "Rounds down to a whole number of strides from the origin.",
 		Example:     "date_bin('15 minutes', " + exampleTime + ", '2000-01-01')", Answer: "2024-02-29 13:45:00+00", Bind: bindDateBin})
-	Register(Function{Name: "overlaps", Signature: "(start, end or length) OVERLAPS (start, end or length)",
+	registerDates(Function{Name: "overlaps", Signature: "(start, end or length) OVERLAPS (start, end or length)",
 		Description: "Whether two periods share a moment. A period lacks its end, unless that is its start.",
 		Example:     "('2024-01-01', '2024-01-03') OVERLAPS ('2024-01-02', '2024-01-05')", Answer: "t", Bind: bindOverlaps})
 }
@@ -87,8 +87,11 @@ func commonTimestamp(args ...Arg) *column.Type {
 }
 
 func bindAge(env *Env, args []Arg) (*Call, error) {
+	if len(args) > 2 {
+		return bindUnitsBetween(timeUnit.passed)(env, args)
+	}
 	t := commonTimestamp(args...)
-	if t == nil || len(args) == 0 || len(args) > 2 {
+	if t == nil || len(args) == 0 {
 		return nil, nil
 	}
 	local, ofReadings := localTicks(t, env.session()), column.TypeTimestamp
@@ -120,6 +123,9 @@ func age(end, start int64) (column.Wide, error) {
 }
 
 func bindDateBin(env *Env, args []Arg) (*Call, error) {
+	if len(args) > 1 && args[1].Type.Kind == column.Interval {
+		return bindToStartOfInterval(env, args)
+	}
 	if len(args) != 3 || !accepts(args[:1], column.TypeInterval) || commonTimestamp(args[1:]...) == nil {
 		return nil, nil
 	}

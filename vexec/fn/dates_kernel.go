@@ -221,3 +221,35 @@ func (c *Call) skipping(arg Arg) *Call {
 		return func(dst *column.Vector, args []*column.Vector, rows int) error { return run(dst, args[1:], rows) }
 	}, append([]*column.Type{arg.Type}, c.Args...)...).monotonic(c.Monotonic)
 }
+
+// ofOneTime is after for calls that all read the same argument.
+func (c *Call) ofOneTime(each ...*Call) *Call {
+	all := c.after(each...)
+	return newCall(c.Result, func() Kernel {
+		run, repeated := all.NewKernel(), make([]*column.Vector, len(each))
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			for i := range repeated {
+				repeated[i] = args[0]
+			}
+			return run(dst, repeated, rows)
+		}
+	}, all.Args[0])
+}
+
+// clockTicks gives what a zone's clocks show at a date or time, in ticks of a scale.
+func clockTicks(t *column.Type, zone *time.Location, scale int) *Call {
+	if t.Kind == column.Date {
+		return affine(t, column.TypeInt64, unitDay.ticks(scale), 0)
+	}
+	local := localTicks(t, zone)
+	return local.then(rescale(local.Result, column.TypeInt64, scale-t.Scale, downward))
+}
+
+// unixTicks gives the ticks of a scale from 1970 to an instant, or to a date or timestamp in a zone.
+func unixTicks(t *column.Type, zone *time.Location, scale int) *Call {
+	if t.Kind == column.Instant {
+		return rescale(t, column.TypeInt64, scale-t.Scale, downward)
+	}
+	instant := &column.Type{Kind: column.Instant, Scale: t.Scale}
+	return fromWallClock(t, instant, zone).then(unixTicks(instant, zone, scale))
+}

@@ -9,12 +9,17 @@ import (
 
 func init() {
 	register := func(name string, aliases []string, arguments, description string, bind bindFunc) {
-		Register(Function{Name: name, Aliases: aliases, Signature: name + "(" + arguments + ")", Description: description,
+		registerDates(Function{Name: name, Aliases: aliases, Signature: name + "(" + arguments + ")", Description: description,
 			Example: "isNull(" + name + "())", Answer: "f", Bind: bind})
 	}
 	register("now", []string{"transaction_timestamp"}, "[zone]",
 		"When the transaction began, as a timestamptz or, with a zone, a DateTime.", bindNow)
 	register("now64", nil, "[scale [, zone]]", "Like now, as a DateTime64 whose scale is 3 unless given.", bindNow64)
+	register("nowInBlock", nil, "[zone]", "Like clock_timestamp, as a DateTime that is read once for each batch of rows.", bindNowInBlock(column.TypeDateTime))
+	register("nowInBlock64", nil, "[scale [, zone]]", "Like nowInBlock, as a DateTime64 whose scale is 3 unless given.", bindNowInBlock(millisecondTime))
+	register("UTCTimestamp", []string{"UTC_timestamp"}, "", "Like now, as a DateTime in UTC.", func(env *Env, args []Arg) (*Call, error) {
+		return fixed(stable(timeConst(zoning{name: "UTC"}.dateTime(), env.Now)))(env, args)
+	})
 	register("current_timestamp", nil, "[scale]", "Like now, rounded to so many digits.", bindCurrentTime(column.Instant))
 	register("localtimestamp", nil, "[scale]", "Like current_timestamp, as the session's clocks show it.", bindCurrentTime(column.Timestamp))
 	register("localtime", nil, "[scale]", "The time of day of localtimestamp.", bindCurrentTime(column.Time))
@@ -26,7 +31,7 @@ func init() {
 		return fixed(volatile(column.TypeString, func() string { return time.Now().In(zone).Format("Mon Jan 02 15:04:05.000000 2006 MST") }))(env, args)
 	})
 	register("current_date", nil, "", "The date in the session's zone.", currentDay(column.TypeDate, 0))
-	register("today", nil, "", "The date in the server's zone.", inClickHouse(currentDay(column.TypeDate16, 0)))
+	register("today", []string{"curdate"}, "", "The date in the server's zone.", inClickHouse(currentDay(column.TypeDate16, 0)))
 	register("yesterday", nil, "", "The day before today.", inClickHouse(currentDay(column.TypeDate16, -1)))
 	register("clock_timestamp", nil, "", "The time now, which moves on during a statement.",
 		fixed(volatile(column.TypeTimestampTZ, func() int64 { return time.Now().UnixMicro() })))
@@ -75,13 +80,28 @@ func bindNow(env *Env, args []Arg) (*Call, error) {
 
 func bindNow64(env *Env, args []Arg) (*Call, error) {
 	if len(args) == 0 {
-		return stable(timeConst(&column.Type{Kind: column.Instant, Scale: 3}, env.Now)), nil
+		return stable(timeConst(millisecondTime, env.Now)), nil
 	}
 	t, err := instantType(env, column.TypeDateTime, args)
 	if t == nil || t.Narrow {
 		return nil, err
 	}
 	return stable(timeConst(t, env.Now), args...), nil
+}
+
+func bindNowInBlock(usual *column.Type) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		t, err := instantTypeLike(env, usual, args)
+		if t == nil {
+			return nil, err
+		}
+		call := newCall(t, stateless(func(dst *column.Vector, _ []*column.Vector, rows int) error {
+			dst.MakeConst(timeConst(t, time.Now()), 0, rows)
+			return nil
+		})).ignoring(args...)
+		call.Stability = Volatile
+		return call, nil
+	}
 }
 
 func bindCurrentTime(kind column.Kind) bindFunc {

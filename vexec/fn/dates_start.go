@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"strings"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -9,6 +10,7 @@ import (
 const exampleTime = "toDateTime('2024-02-29 13:47:20')"
 
 func init() {
+	aliases := map[string][]string{"toStartOfFiveMinutes": {"toStartOfFiveMinute"}}
 	for _, f := range []struct {
 		name, what string
 		unit       timeUnit
@@ -18,6 +20,7 @@ func init() {
 		{"toStartOfFiveMinutes", "five minutes", unitMinute.times(5), "2024-02-29 13:45:00+00"},
 		{"toStartOfTenMinutes", "ten minutes", unitMinute.times(10), "2024-02-29 13:40:00+00"},
 		{"toStartOfFifteenMinutes", "quarter of an hour", unitMinute.times(15), "2024-02-29 13:45:00+00"},
+		{"timeSlot", "half hour", unitMinute.times(30), "2024-02-29 13:30:00+00"},
 		{"toStartOfHour", "hour", unitHour, "2024-02-29 13:00:00+00"},
 		{"toStartOfDay", "day", unitDay, "2024-02-29 00:00:00+00"},
 		{"toMonday", "week, on Monday", unitWeek, "2024-02-26"},
@@ -25,24 +28,27 @@ func init() {
 		{"toStartOfQuarter", "quarter", unitQuarter, "2024-01-01"},
 		{"toStartOfYear", "year", unitYear, "2024-01-01"},
 	} {
-		Register(Function{Name: f.name, Signature: f.name + "(time [, zone])",
+		registerDates(Function{Name: f.name, Aliases: aliases[f.name], Signature: f.name + "(time [, zone])",
 			Description: "Rounds down to the start of the " + f.what + ".",
 			Example:     f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: onCalendar(f.unit.start)})
 	}
-	Register(Function{Name: "toLastDayOfMonth", Aliases: []string{"last_day"}, Signature: "toLastDayOfMonth(time [, zone])",
+	for i, unit := range []string{"Second", "Millisecond", "Microsecond", "Nanosecond"} {
+		name := "toStartOf" + unit
+		registerDates(Function{Name: name, Signature: name + "(time [, zone])",
+			Description: "Rounds down to the start of the " + strings.ToLower(unit) + ", keeping at least the time's scale.",
+			Example:     name + "(toDateTime64(1, 3))", Answer: "1970-01-01 00:00:01+00", Bind: onCalendar(keepingDigits(3 * i))})
+	}
+	registerDates(Function{Name: "toLastDayOfMonth", Aliases: []string{"last_day"}, Signature: "toLastDayOfMonth(time [, zone])",
 		Description: "The date on which the month ends.",
 		Example:     "toLastDayOfMonth(toDate('2024-02-03'))", Answer: "2024-02-29", Bind: onCalendar(lastDayOfMonth)})
-	Register(Function{Name: "toStartOfWeek", Signature: "toStartOfWeek(time [, mode [, zone]])",
-		Description: "Rounds down to Sunday or, if the mode is odd, to Monday.",
-		Example:     "toStartOfWeek(" + exampleTime + ")", Answer: "2024-02-25", Bind: bindToStartOfWeek})
-	Register(Function{Name: "toStartOfInterval", Signature: "toStartOfInterval(time, interval [, zone])",
-		Description: "Rounds down to a multiple of a constant interval. Hours count from midnight.",
+	registerDates(Function{Name: "toStartOfInterval", Aliases: []string{"time_bucket"}, Signature: "toStartOfInterval(time, interval [, origin] [, zone])",
+		Description: "Rounds down to a multiple of a constant interval. Without an origin, hours count from midnight.",
 		Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval})
-	Register(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone]), or date_trunc(unit, interval)",
+	registerDates(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone]), or date_trunc(unit, interval)",
 		Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
 		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00",
 		Bind: rebinding(0, "day", rebinding(2, "UTC", bindDateTrunc(false)))})
-	Register(Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
+	registerDates(Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
 		Description: "Like date_trunc, in the time's own zone. A unit of a week or more gives a date.",
 		Example:     "dateTrunc('month', " + exampleTime + ")", Answer: "2024-02-01", Bind: bindDateTrunc(true)})
 }
@@ -77,6 +83,9 @@ func startType(t *column.Type, z zoning) *column.Type {
 	return z.dateTime()
 }
 
+// followsUTC reports whether the unit is a run of minutes, which ClickHouse counts from 1970 in every zone.
+func (u timeUnit) followsUTC() bool { return u.name == unitMinute.name && u != unitMinute }
+
 // start rounds down as ClickHouse does: to a Date from a week up, and otherwise to a DateTime.
 func (u timeUnit) start(t *column.Type, z zoning) *Call {
 	switch {
@@ -86,10 +95,30 @@ func (u timeUnit) start(t *column.Type, z zoning) *Call {
 		return u.firstDate(t, column.TypeDate16, z.zone)
 	case t.Kind == column.Date:
 		return nil
+	case u.followsUTC():
+		return u.floor(t, startType(t, z), time.UTC)
 	case u.micros%column.MicrosPerSecond != 0:
 		return u.floor(t, &column.Type{Kind: t.Kind, Scale: 6 - 3*int(flag(u.micros%1000 == 0)), Zone: z.name}, z.zone)
 	}
 	return u.floor(t, startType(t, z), z.zone)
+}
+
+// keepingDigits rounds down to so many digits of a second.
+func keepingDigits(digits int) func(*column.Type, zoning) *Call {
+	return func(t *column.Type, z zoning) *Call {
+		if t.Kind == column.Date {
+			return nil
+		}
+		to := *t
+		if t.Kind == column.Instant {
+			to.Zone = z.name
+		}
+		if t.Scale >= digits {
+			return floorToMultiple(t, &to, column.Pow10[t.Scale-digits])
+		}
+		to.Narrow, to.Rounds, to.Scale = false, false, digits
+		return rescale(t, &to, digits-t.Scale, downward)
+	}
 }
 
 func lastDayOfMonth(t *column.Type, z zoning) *Call {
@@ -119,14 +148,6 @@ func bindWithoutSecond(env *Env, args []Arg, bind bindFunc) (*Call, error) {
 	return call.ignoring(args[1:]...), nil
 }
 
-func bindToStartOfWeek(env *Env, args []Arg) (*Call, error) {
-	return withMode(env, args, 9, func(mode int) bindFunc {
-		week := unitWeek
-		week.origin = firstSunday + int64(mode%2)
-		return onCalendar(week.start)
-	})
-}
-
 func bindToStartOfInterval(env *Env, args []Arg) (*Call, error) {
 	if len(args) < 2 || args[1].Type.Kind != column.Interval {
 		return nil, nil
@@ -136,6 +157,9 @@ func bindToStartOfInterval(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	whole := u.times(count)
+	if len(args) > 2 && isTemporal(args[2].Type) {
+		return whole.bindFromOrigin(env, args)
+	}
 	return bindWithoutSecond(env, args, onCalendar(func(t *column.Type, z zoning) *Call {
 		switch {
 		case u.micros == 0 || count == 1 || t.Kind == column.Date:

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ var (
 
 // unitSpellings maps abbreviations and odd plurals to the name of a unit or field.
 var unitSpellings = map[string]string{
-	"us": "microsecond", "usec": "microsecond", "ms": "millisecond", "msec": "millisecond",
+	"ns": "nanosecond", "us": "microsecond", "usec": "microsecond", "ms": "millisecond", "msec": "millisecond",
 	"s": "second", "ss": "second", "sec": "second", "mi": "minute", "min": "minute",
 	"h": "hour", "hh": "hour", "hr": "hour", "d": "day", "dd": "day", "w": "week", "wk": "week", "ww": "week",
 	"mm": "month", "mon": "month", "q": "quarter", "qq": "quarter", "qtr": "quarter",
@@ -117,11 +118,50 @@ func init() {
 		// Length notes the unit, by which toStartOfInterval tells a week from seven days.
 		t := &column.Type{Kind: column.Interval, Narrow: u.micros == 0, Length: i + 1}
 		name := "toInterval" + u.title()
-		Register(Function{Name: name, Signature: name + "(integer)",
+		registerDateConversions(Function{Name: name, Signature: name + "(integer)",
 			Description: "An interval of so many " + u.name + "s, also written INTERVAL n " + strings.ToUpper(u.name) + ".",
 			Example:     name + "(2)", Answer: answers[i],
 			Bind: overloads(map1(column.TypeInt64, t, u.interval))})
 	}
+	registerDateConversions(Function{Name: "toIntervalNanosecond", Signature: "toIntervalNanosecond(integer)",
+		Description: "An interval of so many nanoseconds, which must make whole microseconds.",
+		Example:     "toIntervalNanosecond(2000)", Answer: "00:00:00.000002",
+		Bind: overloads(map1(column.TypeInt64, column.TypeInterval, intervalOfNanos))})
+	registerDateConversions(Function{Name: "toInterval", Signature: "toInterval(integer, unit)", Description: "An interval of so many of a constant unit.",
+		Example: "toInterval(2, 'day')", Answer: "2 days", Bind: bindToInterval})
+}
+
+func intervalOfNanos(n int64) (column.Wide, error) {
+	if n%1000 != 0 {
+		return column.Wide{}, sqlerr.Unsupported("an interval finer than a microsecond").WithHint("Use addNanoseconds or subtractNanoseconds.")
+	}
+	return column.MakeInterval(0, 0, n/1000), nil
+}
+
+func bindToInterval(env *Env, args []Arg) (*Call, error) {
+	if !accepts(args, column.TypeInt64, column.TypeString) {
+		return nil, nil
+	}
+	call, err := resolveForUnit(env, "toInterval%s", args[1], args[:1])
+	if call == nil {
+		return nil, err
+	}
+	ofUnit := *call
+	ofUnit.Args = []*column.Type{call.Args[0], args[1].Type}
+	return &ofUnit, nil
+}
+
+// resolveForUnit binds the member of a family whose name is pattern with the unit for %s.
+func resolveForUnit(env *Env, pattern string, unit Arg, args []Arg) (*Call, error) {
+	name, err := unitName(unit)
+	if err != nil {
+		return nil, err
+	}
+	f, ok := Lookup(fmt.Sprintf(pattern, name))
+	if !ok || name == "" {
+		return nil, unknownUnit(unit.Const.Str(0))
+	}
+	return f.Bind(env, args)
 }
 
 func (u timeUnit) interval(n int64) (column.Wide, error) {
@@ -150,4 +190,43 @@ func unitOfInterval(arg Arg) (u timeUnit, count int64, err error) {
 		}
 	}
 	return timeUnit{}, 0, sqlerr.New(sqlerr.InvalidParameterValue, "the interval must be a constant, positive count of one unit")
+}
+
+// unitNanosecond has no size, and is only for the functions that work on ticks.
+var unitNanosecond = timeUnit{name: "nanosecond"}
+
+// onClock reports whether the unit is shorter than a day.
+func (u timeUnit) onClock() bool { return u.days|u.months == 0 }
+
+// digits is the least scale at which the unit is a whole number of ticks.
+func (u timeUnit) digits() int {
+	switch {
+	case u == unitNanosecond:
+		return maxTimeScale
+	case u.micros%1000 != 0:
+		return 6
+	case u.micros%column.MicrosPerSecond != 0:
+		return 3
+	}
+	return 0
+}
+
+// ticks is the length of a unit other than months, at a scale of at least its digits.
+func (u timeUnit) ticks(scale int) int64 {
+	switch micros := u.micros + u.days*column.MicrosPerDay; {
+	case u == unitNanosecond:
+		return 1
+	case scale > 6:
+		return micros * column.Pow10[scale-6]
+	default:
+		return micros / column.Pow10[6-scale]
+	}
+}
+
+// ticksOf is ticks in what a date or time type counts.
+func (u timeUnit) ticksOf(t *column.Type) int64 {
+	if t.Kind == column.Date {
+		return u.days
+	}
+	return u.ticks(t.Scale)
 }

@@ -24,7 +24,7 @@ type Grain struct {
 var (
 	startGrains = map[string]timeUnit{
 		"toStartOfMinute": unitMinute, "toStartOfFiveMinutes": unitMinute.times(5), "toStartOfTenMinutes": unitMinute.times(10),
-		"toStartOfFifteenMinutes": unitMinute.times(15), "toStartOfHour": unitHour, "toStartOfDay": unitDay, "toDate": unitDay,
+		"toStartOfFifteenMinutes": unitMinute.times(15), "timeSlot": unitMinute.times(30), "toStartOfHour": unitHour, "toStartOfDay": unitDay, "toDate": unitDay,
 		"toDate32": unitDay, "toMonday": unitWeek, "toStartOfMonth": unitMonth, "toStartOfQuarter": unitQuarter, "toStartOfYear": unitYear,
 	}
 	// fieldGrains has the functions that read a field, and then the fields of extract.
@@ -32,6 +32,8 @@ var (
 		"toMinute": unitMinute, "toHour": unitHour, "toDayOfMonth": unitDay, "toDayOfYear": unitDay, "toDayOfWeek": unitDay,
 		"toYYYYMMDD": unitDay, "toStartOfWeek": unitDay, "toISOWeek": unitWeek, "toISOYear": unitWeek, "toMonth": unitMonth,
 		"toYYYYMM": unitMonth, "toLastDayOfMonth": unitMonth, "toQuarter": unitQuarter, "toYear": unitYear,
+		"toWeek": unitDay, "toYearWeek": unitDay, "toLastDayOfWeek": unitDay, "toRelativeDayNum": unitDay, "toRelativeWeekNum": unitWeek,
+		"toStartOfISOYear": unitWeek, "toRelativeMonthNum": unitMonth, "toDaysInMonth": unitMonth, "monthName": unitMonth,
 
 		"minute": unitMinute, "hour": unitHour, "day": unitDay, "doy": unitDay, "dow": unitDay, "isodow": unitDay, "week": unitWeek,
 		"isoyear": unitWeek, "month": unitMonth, "quarter": unitQuarter, "year": unitYear, "decade": unitYear, "century": unitYear,
@@ -83,7 +85,9 @@ func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 		if g.unit, g.Starts = startGrains[call.Name]; !g.Starts {
 			g.unit = fieldGrains[call.Name]
 		}
-		ok = g.unit != timeUnit{}
+		if ok = g.unit != (timeUnit{}); g.unit.followsUTC() {
+			z.zone = time.UTC
+		}
 	}
 	if g.ResultZone = z.zone; t.Kind == column.Instant {
 		g.Zone = z.zone

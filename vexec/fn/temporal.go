@@ -154,7 +154,10 @@ func addInterval(op operator, t *column.Type, zone *time.Location) *Call {
 				whole, fraction := column.FloorDiv(x, unit)
 				if months|days != 0 {
 					day, second := column.FloorDiv(whole+clock.Offset(whole), perDay)
-					whole = clock.Unix((addMonthsToDay(day, sign*int64(months))+sign*int64(days))*perDay + second)
+					earlier, later := clock.Candidates((addMonthsToDay(day, sign*int64(months))+sign*int64(days))*perDay + second)
+					if whole = later; t.Narrow || t.Zone != "" {
+						whole = earlier // ClickHouse's choice, for its types
+					}
 				}
 				// None of these steps can leave 128 bits.
 				elapsed, _ := intervalTicks(t, 0, micros)

@@ -1,0 +1,124 @@
+package fn
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pgch/pgch/column"
+)
+
+// This file reads dates and times in the plain forms that ClickHouse's lenient conversions take.
+
+// separator reads any one byte but a digit.
+func (s *timeScanner) separator() bool { return s.peek()-'0' > 9 && s.skip(s.peek()) }
+
+// plainDate reads YYYYMMDD, or a year, month and day with any separators.
+func (s *timeScanner) plainDate() bool {
+	if !s.number(timeYear, 4, 4) {
+		return false
+	}
+	if s.separator() {
+		return s.number(timeMonth, 1, 2) && s.separator() && s.number(timeDay, 1, 2)
+	}
+	return s.number(timeMonth, 2, 2) && s.number(timeDay, 2, 2)
+}
+
+// plainClock reads hh:mm:ss and any fraction.
+func (s *timeScanner) plainClock() bool {
+	return s.number(timeHour, 2, 2) && s.separator() && s.number(timeMinute, 2, 2) && s.separator() && s.number(timeSecond, 2, 2) &&
+		(!s.skip('.') || s.fraction(len(s.rest)))
+}
+
+// plainTime reads a date and perhaps a time of day.
+func (s *timeScanner) plainTime() bool {
+	return s.plainDate() && (!s.skip(' ') && !s.skip('T') || s.plainClock())
+}
+
+// twoDigitsAt returns more than 99 unless there are two.
+func twoDigitsAt(text string, at int) int64 {
+	high, low := text[at]-'0', text[at+1]-'0'
+	return int64(high)*10 + int64(low) + 10000*int64(flag(max(high, low) > 9))
+}
+
+// isoDayOf is the fast path for text that starts YYYY-MM-DD, as most does.
+func isoDayOf(text string) (days int64, ok bool) {
+	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return 0, false
+	}
+	year, month, day := int(100*twoDigitsAt(text, 0)+twoDigitsAt(text, 2)), int(twoDigitsAt(text, 5)), int(twoDigitsAt(text, 8))
+	if year > lastCivilYear || month < 1 || month > 12 || day < 1 || day > 28 && day > column.DaysInMonth(year, month) {
+		return 0, false
+	}
+	return column.DaysFromCivil(year, month, day), true
+}
+
+// isoSecondOf is isoDayOf for YYYY-MM-DD hh:mm:ss, with a space or a T. It returns a reading of a clock.
+func isoSecondOf(text string) (local int64, ok bool) {
+	if len(text) < len(time.DateTime) || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return 0, false
+	}
+	days, ok := isoDayOf(text)
+	hour, minute, second := twoDigitsAt(text, 11), twoDigitsAt(text, 14), twoDigitsAt(text, 17)
+	return days*column.SecondsPerDay + hour*secondsPerHour + minute*secondsPerMinute + second, ok && hour < 24 && minute < 60 && second < 60
+}
+
+// reader returns read, with a fast path if the pattern is the usual one.
+func (p timePattern) reader() timeTextReader {
+	if form := p.form(); form == nil || string(form.blank) != "0000-00-00 00:00:00" || !slices.EqualFunc(form.pairs,
+		[]patternPart{timeCentury, timeShortYear, timeMonth, timeDay, timeHour, timeMinute, timeSecond},
+		func(pair timePair, part patternPart) bool { return pair.part == part }) {
+		return p.read
+	}
+	return func(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+		if local, ok := isoSecondOf(text); ok && len(text) == len(time.DateTime) && text[10] == ' ' {
+			unix, _ = clock.Candidates(local)
+			return unix, 0, true
+		}
+		return p.read(text, clock)
+	}
+}
+
+func readPlainDate(text string, _ *column.ZoneClock) (days, _ int64, ok bool) {
+	if days, ok := isoDayOf(text); ok && len(text) == len(time.DateOnly) {
+		return days, 0, true
+	}
+	s := timeScanner{rest: text}
+	if !s.plainTime() || s.rest != "" {
+		return 0, 0, false
+	}
+	days, ok = s.day()
+	return days, 0, ok
+}
+
+// readPlainTime also takes Unix seconds, if they have more digits than a year.
+func readPlainTime(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+	if local, ok := isoSecondOf(text); ok && len(text) == len(time.DateTime) {
+		unix, _ = clock.Candidates(local)
+		return unix, 0, true
+	}
+	s := timeScanner{rest: text}
+	if unix, count := s.digits(column.MaxNarrowDigits); count > 4 {
+		ok = (!s.skip('.') || s.fraction(len(s.rest))) && s.rest == ""
+		return unix, s.parts[timeFraction], ok
+	}
+	if s.rest = text; len(text) < len("YYYY-MM-DD") || !s.plainTime() {
+		return 0, 0, false
+	}
+	return s.instant(clock)
+}
+
+// readPlainSecond is readPlainTime for text that must have no fraction.
+func readPlainSecond(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+	unix, _, ok = readPlainTime(text, clock)
+	return unix, 0, ok && strings.IndexByte(text[min(len(text), len("YYYY.MM.DD")):], '.') < 0
+}
+
+func readPlainClock(text string, _ *column.ZoneClock) (second, nanos int64, ok bool) {
+	s := timeScanner{rest: text}
+	if !s.plainClock() || s.rest != "" {
+		return 0, 0, false
+	}
+	second, ok = s.second()
+	return second, s.parts[timeFraction], ok
+}
