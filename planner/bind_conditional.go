@@ -10,8 +10,9 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// Special forms look like functions, but do not compute all of their arguments.
-var specialFormNames = []string{"if", "multiIf", "coalesce", "ifNull", "nullIf"}
+// Special forms look like functions, but do not compute all of their arguments, or take a set or a type.
+var specialFormNames = []string{"if", "multiIf", "coalesce", "ifNull", "nullIf", "notIn", "nullIn",
+	"accurateCast", "accurateCastOrNull", "accurateCastOrDefault", "reinterpret", "defaultValueOfTypeName"}
 
 // specialForm finds one by its name in lower case.
 func specialForm(name string) (bind func(*block, *sql.Call) (expr.Expr, error), ok bool) {
@@ -22,6 +23,12 @@ func specialForm(name string) (bind func(*block, *sql.Call) (expr.Expr, error), 
 		return (*block).coalesceCall, true
 	case "nullif":
 		return (*block).nullIfCall, true
+	case "in", "notin", "globalin", "globalnotin", "nullin", "notnullin", "globalnullin", "globalnotnullin":
+		return (*block).inCall, true
+	case "accuratecast", "accuratecastornull", "accuratecastordefault", "reinterpret":
+		return (*block).conversionCall, true
+	case "defaultvalueoftypename":
+		return (*block).defaultOfTypeCall, true
 	case "and", "or":
 		return func(k *block, e *sql.Call) (expr.Expr, error) {
 			if len(e.Args) < 2 {

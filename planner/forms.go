@@ -5,7 +5,7 @@ import "github.com/pgch/pgch/vexec/fn"
 // Forms describes the functions that the binder builds itself, and that no registry has.
 // The Example of a window function is over the rows x = 1, 2, 2, 7, and its Answer lists the results.
 func Forms() []fn.Function {
-	const conditional, window = "Conditional", "Window"
+	const comparison, conditional, conversion, window = "Comparison", "Conditional", "Type Conversion", "Window"
 	form := func(category, name, arguments, description, example, answer string) fn.Function {
 		return fn.Function{Category: category, Name: name, Signature: name + "(" + arguments + ")", Description: description, Example: example, Answer: answer}
 	}
@@ -18,6 +18,23 @@ func Forms() []fn.Function {
 		form("Null", "coalesce", "value, ...", "The first value that is not NULL.", "coalesce(NULL, 2, 3)", "2"),
 		form("Null", "ifNull", "value, other", "The value, or the other if it is NULL.", "ifNull(NULL, 2)", "2"),
 		form("Null", "nullIf", "value, other", "NULL if the two are equal, and else the first.", "nullIf(1, 2)", "1"),
+		form("Logical", "and", "condition, ...", "Whether all are true. It is a call only in the clickhouse dialect.", "true AND false", "f"),
+		form("Logical", "or", "condition, ...", "Whether any is true. It is a call only in the clickhouse dialect.", "true OR false", "t"),
+		form(comparison, "in", "value, set", "value IN set. It is a call only in the clickhouse dialect.", "1 IN (1, 2)", "t"),
+		form(comparison, "notIn", "value, set", "value NOT IN set.", "notIn(1, (1, 2))", "f"),
+		form(comparison, "globalIn", "value, set", "The same as in.", "globalIn(1, (1, 2))", "t"),
+		form(comparison, "globalNotIn", "value, set", "The same as notIn.", "globalNotIn(1, (1, 2))", "f"),
+		form(comparison, "nullIn", "value, list", "Like in, but NULL is a value that equals only itself.", "nullIn(NULL, (1, NULL))", "t"),
+		form(comparison, "notNullIn", "value, list", "The opposite of nullIn.", "notNullIn(NULL, (1, 2))", "t"),
+		form(comparison, "globalNullIn", "value, list", "The same as nullIn.", "globalNullIn(NULL, (1, NULL))", "t"),
+		form(comparison, "globalNotNullIn", "value, list", "The same as notNullIn.", "globalNotNullIn(NULL, (1, 2))", "t"),
+		form(conversion, "CAST", "value, 'type'", "CAST(value AS type).", "CAST('7', 'UInt8')", "7"),
+		form(conversion, "accurateCast", "value, 'type'", "A cast that fails if an integer or a float would change.", "accurateCast(7, 'UInt8')", "7"),
+		form(conversion, "accurateCastOrNull", "value, 'type'", "Like accurateCast, with NULL for a failure.", "accurateCastOrNull(-7, 'UInt8') IS NULL", "t"),
+		form(conversion, "accurateCastOrDefault", "value, 'type'[, default]", "Like accurateCast, with a default for a failure.", "accurateCastOrDefault(-7, 'UInt8', 1)", "1"),
+		form(conversion, "reinterpret", "value, 'type'", "Reads the value's bytes as another type.", "reinterpret(toInt8(-1), 'UInt8')", "255"),
+		form("Other", "defaultValueOfTypeName", "'type'", "What a column of the type holds if it is left out.", "defaultValueOfTypeName('Int32')", "0"),
+		form("Tuple", "untuple", "tuple", "In a select list, a column for each field.", "untuple(tuple(7))", "7"),
 		form("Arrays", "arrayJoin", "array", "Repeats the row for each element.", "arrayJoin([7])", "7"),
 		over("row_number", "", "The row's place in its partition.", "", "1,2,3,4"),
 		over("rank", "", "The place of the row's first peer.", "", "1,2,2,4"),

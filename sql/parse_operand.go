@@ -25,7 +25,7 @@ func (p *parser) primary() Expr {
 		return p.bareArray()
 	case p.is("{"):
 		return p.braces()
-	case p.lexer.dialect == ClickHouse && p.isAny("and", "or") && p.peek(1).key == "(":
+	case p.lexer.dialect == ClickHouse && p.isAny("and", "or", "in") && p.peek(1).key == "(":
 		return p.call(p.pos(), "")
 	case !p.tok.isName():
 		p.unexpected("an expression")

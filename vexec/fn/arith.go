@@ -8,40 +8,40 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "+", Aliases: []string{"plus"}, Signature: "number + number, date + days, or time + interval",
+	Register(Function{Name: "+", Category: arithmeticCategory, Aliases: []string{"plus"}, Signature: "number + number, date + days, or time + interval",
 		Description: "Adds. An integer counts days beside a date and seconds beside a time.",
 		Example:     "1 + 2", Answer: "3", Bind: arithmetic{op: opAdd}.bind})
-	Register(Function{Name: "-", Aliases: []string{"minus"}, Signature: "number - number, date - days, time - interval, or time - time",
+	Register(Function{Name: "-", Category: arithmeticCategory, Aliases: []string{"minus"}, Signature: "number - number, date - days, time - interval, or time - time",
 		Description: "Subtracts. Two dates differ by days, and two times by an interval, or by seconds in the clickhouse dialect.",
 		Example:     "1 - 3", Answer: "-2", Bind: arithmetic{op: opSubtract}.bind})
-	Register(Function{Name: "*", Aliases: []string{"multiply"}, Signature: "number * number, or interval * number",
+	Register(Function{Name: "*", Category: arithmeticCategory, Aliases: []string{"multiply"}, Signature: "number * number, or interval * number",
 		Description: "Multiplies.",
 		Example:     "1.5 * 3", Answer: "4.5", Bind: arithmetic{op: opMultiply}.bind})
-	Register(Function{Name: "/", Signature: "number / number, or interval / number",
+	Register(Function{Name: "/", Category: arithmeticCategory, Signature: "number / number, or interval / number",
 		Description: "Divides. Two signed integers give an integer, except in the clickhouse dialect.",
 		Example:     "7 / 2", Answer: "3", Bind: arithmetic{op: opDivide}.bind})
-	Register(Function{Name: "divide", Signature: "divide(number, number)",
+	Register(Function{Name: "divide", Category: arithmeticCategory, Signature: "divide(number, number)",
 		Description: "Divides as ClickHouse does, in either dialect: integers give a Float64.",
 		Example:     "divide(7, 2)", Answer: "3.5", Bind: inClickHouse(arithmetic{op: opDivide}.bind)})
-	Register(Function{Name: "%", Aliases: []string{"mod", "modulo"}, Signature: "number % number",
+	Register(Function{Name: "%", Category: arithmeticCategory, Aliases: []string{"mod", "modulo", "moduloLegacy"}, Signature: "number % number",
 		Description: "The remainder of a division, with the sign of the dividend.",
 		Example:     "-17 % 5", Answer: "-2", Bind: arithmetic{op: opModulo}.bind})
-	Register(Function{Name: "intDiv", Signature: "intDiv(number, number)",
+	Register(Function{Name: "intDiv", Category: arithmeticCategory, Signature: "intDiv(number, number)",
 		Description: "Divides and drops the fraction.",
 		Example:     "intDiv(-17, 5)", Answer: "-3", Bind: arithmetic{op: opQuotient}.bind})
-	Register(Function{Name: "intDivOrZero", Signature: "intDivOrZero(integer, integer)",
+	Register(Function{Name: "intDivOrZero", Category: arithmeticCategory, Signature: "intDivOrZero(number, number)",
 		Description: "Like intDiv, but 0 if the divisor is.",
-		Example:     "intDivOrZero(7, 0)", Answer: "0", Bind: arithmetic{op: opQuotient, orZero: true}.bind})
-	Register(Function{Name: "moduloOrZero", Signature: "moduloOrZero(integer, integer)",
+		Example:     "intDivOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opQuotient)})
+	Register(Function{Name: "moduloOrZero", Category: arithmeticCategory, Signature: "moduloOrZero(number, number)",
 		Description: "Like %, but 0 if the divisor is.",
-		Example:     "moduloOrZero(7, 0)", Answer: "0", Bind: arithmetic{op: opModulo, orZero: true}.bind})
-	Register(Function{Name: "negate", Signature: "-number, or -interval",
+		Example:     "moduloOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opModulo)})
+	Register(Function{Name: "negate", Category: arithmeticCategory, Signature: "-number, or -interval",
 		Description: "Changes the sign.",
 		Example:     "negate(3)", Answer: "-3", Bind: bindNegate})
-	Register(Function{Name: "abs", Signature: "abs(number)",
+	Register(Function{Name: "abs", Category: arithmeticCategory, Signature: "abs(number)",
 		Description: "The absolute value.",
 		Example:     "abs(-3)", Answer: "3", Bind: bindAbs})
-	Register(Function{Name: "sign", Signature: "sign(number)",
+	Register(Function{Name: "sign", Category: mathCategory, Signature: "sign(number)",
 		Description: "-1, 0 or 1 as the number is negative, zero or positive.",
 		Example:     "sign(-3)", Answer: "-1", Bind: bindSign})
 }
@@ -107,10 +107,13 @@ func typedByClickHouse(env *Env, t *column.Type) bool {
 	return env.ClickHouse || t.IsUnsigned() || t.Kind == column.Int128
 }
 
-// asNumber counts a boolean as 0 or 1.
+// asNumber counts a boolean as 0 or 1, and an IPv4 address as its 32 bits.
 func asNumber(t *column.Type) *column.Type {
-	if t.Kind == column.Bool {
+	switch t.Kind {
+	case column.Bool:
 		return column.TypeUInt8
+	case column.IPv4:
+		return column.TypeUInt32
 	}
 	return t.WithNullable(false)
 }

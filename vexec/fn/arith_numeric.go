@@ -150,6 +150,9 @@ func setQuotient(z, x, y *decimal, scale int, r rounding) {
 	z.Form, z.Negative, z.Exponent = apd.Finite, x.Negative != y.Negative, int32(-scale)
 	z.Coeff.QuoRem(&dividend, &divisor, &rem)
 	away := r == downward && z.Negative || r == upward && !z.Negative || r == halfAway && rem.Lsh(&rem, 1).Cmp(&divisor) >= 0
+	if r == halfEven {
+		away = rem.Lsh(&rem, 1).Cmp(&divisor)+int(z.Coeff.Bit(0)) > 0
+	}
 	if away && rem.Sign() != 0 {
 		z.Coeff.Add(&z.Coeff, rem.SetInt64(1))
 	}

@@ -18,19 +18,19 @@ func init() {
 	registerConversion(column.TypeFloat64, "Converts to Float64.", "'1.5'", "1.5")
 	registerConversion(column.TypeBool, "Converts to Bool: a number is true unless it is zero.", "2", "t")
 	registerConversion(column.TypeUUID, "Reads a UUID.", "'5f0c1d2e00004000800000000000abcd'", "5f0c1d2e-0000-4000-8000-00000000abcd")
-	registerDecimal("toDecimal32", 9)
-	registerDecimal("toDecimal64", column.MaxNarrowDigits)
-	registerDecimal("toDecimal128", column.MaxDigits)
-	Register(Function{Name: "toString", Signature: "toString(value) or toString(time, zone)",
+	for _, size := range decimalSizes {
+		size.register()
+	}
+	Register(Function{Name: "toString", Category: conversionCategory, Signature: "toString(value) or toString(time, zone)",
 		Description: "The value as ClickHouse prints it. A time is shown in the given zone, else its own, else the server's.",
 		Example:     "toString(42)", Answer: "42", Bind: rebinding(1, "UTC", bindToString)})
-	Register(Function{Name: "toFixedString", Signature: "toFixedString(string, length)",
+	Register(Function{Name: "toFixedString", Category: conversionCategory, Signature: "toFixedString(string, length)",
 		Description: "Pads with zero bytes to a constant length. A longer string is an error.",
 		Example:     "toFixedString('ab', 2)", Answer: "ab", Bind: bindToFixedString})
-	Register(Function{Name: "toTypeName", Signature: "toTypeName(value)",
+	Register(Function{Name: "toTypeName", Category: otherCategory, Signature: "toTypeName(value)",
 		Description: "ClickHouse's name for the value's type.",
 		Example:     "toTypeName(toUInt8(1))", Answer: "UInt8", Bind: ofType(func(arg Arg) *column.Vector { return column.ConstString(column.TypeString, clickHouseTypeName(arg)) })})
-	Register(Function{Name: "pg_typeof", Signature: "pg_typeof(value)",
+	Register(Function{Name: "pg_typeof", Category: otherCategory, Signature: "pg_typeof(value)",
 		Description: "PostgreSQL's name for the value's type.",
 		Example:     "pg_typeof(1.5)", Answer: "numeric", Bind: ofType(regType)})
 }
@@ -45,7 +45,7 @@ func convert(env *Env, from, to *column.Type) (*Call, error) {
 
 func registerConversion(t *column.Type, description, example, answer string) {
 	name := "to" + t.String()
-	Register(Function{Name: name, Signature: name + "(value)", Description: description, Example: name + "(" + example + ")", Answer: answer,
+	Register(Function{Name: name, Category: conversionCategory, Signature: name + "(value)", Description: description, Example: name + "(" + example + ")", Answer: answer,
 		Bind: func(env *Env, args []Arg) (*Call, error) {
 			if len(args) != 1 {
 				return nil, nil
@@ -71,28 +71,49 @@ func convertWith(env *Env, args []Arg, to *column.Type) (*Call, error) {
 	return call.ignoring(args[1:]...), nil
 }
 
-func registerDecimal(name string, precision int) {
-	Register(Function{Name: name, Signature: name + "(value, scale)",
-		Description: fmt.Sprintf("Converts to Decimal(%d, scale), dropping any further digits.", precision),
-		Example:     name + "('1.239', 2)", Answer: "1.23",
-		Bind: func(env *Env, args []Arg) (*Call, error) {
-			if len(args) != 2 {
-				return nil, nil
-			}
-			scale, err := constantSize(args[1], "scale", 0, precision)
-			if err != nil {
-				return nil, err
-			}
-			return convertWith(env, args, column.DecimalType(precision, scale))
-		}})
+// decimalSize is one of ClickHouse's widths of Decimal, and the function that converts to it.
+type decimalSize struct {
+	name      string
+	precision int
 }
 
+var decimalSizes = []decimalSize{{"toDecimal32", 9}, {"toDecimal64", column.MaxNarrowDigits}, {"toDecimal128", column.MaxDigits}}
+
+func (d decimalSize) register() {
+	Register(Function{Name: d.name, Category: conversionCategory, Signature: d.name + "(value, scale)",
+		Description: fmt.Sprintf("Converts to Decimal(%d, scale), dropping any further digits.", d.precision),
+		Example:     d.name + "('1.239', 2)", Answer: "1.23",
+		Bind: d.withScale(func(to *column.Type) bindFunc {
+			return func(env *Env, args []Arg) (*Call, error) {
+				if len(args) != 2 {
+					return nil, nil
+				}
+				return convertWith(env, args, to)
+			}
+		})})
+}
+
+// withScale binds for the type whose scale is the second argument.
+func (d decimalSize) withScale(bindFor func(*column.Type) bindFunc) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) < 2 {
+			return nil, nil
+		}
+		scale, err := constantSize(args[1], "scale", 0, d.precision)
+		if err != nil {
+			return nil, err
+		}
+		return bindFor(column.DecimalType(d.precision, scale))(env.clickHouse(), args)
+	}
+}
+
+const maxFixedString = 1<<24 - 1 // as in ClickHouse
+
 func bindToFixedString(env *Env, args []Arg) (*Call, error) {
-	const maxLength = 1<<24 - 1 // as in ClickHouse
 	if len(args) != 2 || !accepts(args[:1], column.TypeString) {
 		return nil, nil
 	}
-	length, err := constantSize(args[1], "length", 1, maxLength)
+	length, err := constantSize(args[1], "length", 1, maxFixedString)
 	if err != nil {
 		return nil, err
 	}

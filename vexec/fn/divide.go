@@ -17,6 +17,7 @@ const (
 	downward
 	upward
 	halfAway
+	halfEven
 	remainder // of towardZero
 )
 
@@ -33,6 +34,12 @@ func (r rounding) divide(x, y column.Wide) (column.Wide, bool) {
 	}
 	sign := int64(x.Sign() * y.Sign())
 	away := r == downward && sign < 0 || r == upward && sign > 0
+	if r == halfEven {
+		size, _ := rem.Abs()
+		whole, _ := y.Abs()
+		rest, _ := whole.Sub(size)
+		away = size.Compare(rest)+int(quo.Lo&1) > 0
+	}
 	if away && rem != (column.Wide{}) {
 		return quo.Add(column.WideOf(sign))
 	}
@@ -165,7 +172,7 @@ func (k *division) byConstant(dst, a *column.Vector, dividends span, d int64) bo
 	}
 	bias := k.rounding.bias(d, false)
 	switch {
-	case !k.limits.covers(results) || !signed && bias != 0:
+	case !k.limits.covers(results) || k.rounding == halfEven || !signed && bias != 0:
 		return false
 	case results.lo == results.hi:
 		makeConstInt(dst, k.result, int64(results.lo.Lo), a.Len)

@@ -7,10 +7,10 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "greatest", Signature: "greatest(value, ...)",
+	Register(Function{Name: "greatest", Category: conditionalCategory, Signature: "greatest(value, ...)",
 		Description: "The greatest argument that is not NULL.",
 		Example:     "greatest(2, NULL, 7)", Answer: "7", Bind: bindExtreme(Greater)})
-	Register(Function{Name: "least", Signature: "least(value, ...)",
+	Register(Function{Name: "least", Category: conditionalCategory, Signature: "least(value, ...)",
 		Description: "The least argument that is not NULL.",
 		Example:     "least(2, NULL, 7)", Answer: "2", Bind: bindExtreme(Less)})
 }

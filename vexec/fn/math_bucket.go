@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "width_bucket", Aliases: []string{"widthBucket"}, Signature: "width_bucket(number, low, high, count), or width_bucket(value, thresholds)",
+	Register(Function{Name: "width_bucket", Category: mathCategory, Aliases: []string{"widthBucket"}, Signature: "width_bucket(number, low, high, count), or width_bucket(value, thresholds)",
 		Description: "Which of count equal buckets from low up to high holds the number: 0 below them, and count + 1 above. With a sorted array, how many thresholds the value reaches.",
 		Example:     "width_bucket(5.35, 0, 10, 5)", Answer: "3", Bind: bindWidthBucket})
 }

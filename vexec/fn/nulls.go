@@ -6,35 +6,33 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "not", Signature: "NOT condition",
+	Register(Function{Name: "not", Category: logicalCategory, Signature: "NOT condition",
 		Description: "The opposite of a condition. A number is true unless it is zero.",
 		Example:     "NOT 1 = 2", Answer: "t", Bind: conditions(1, func() Kernel {
 			return comparisonOf(column.TypeBool, column.TypeBool).call(Equal).with(column.ConstInt(column.TypeBool, 0)).NewKernel()
 		})})
-	Register(Function{Name: "xor", Signature: "xor(condition, condition)",
-		Description: "Whether just one of two conditions is true.",
-		Example:     "xor(true, false)", Answer: "t", Bind: conditions(2, func() Kernel {
-			return comparisonOf(column.TypeBool, column.TypeBool).relate(Less | Greater)
-		})})
-	Register(Function{Name: "isNull", Signature: "value IS NULL",
+	Register(Function{Name: "xor", Category: logicalCategory, Signature: "xor(condition, condition, ...)",
+		Description: "Whether an odd number of conditions are true.",
+		Example:     "xor(true, false)", Answer: "t", Bind: bindXor})
+	Register(Function{Name: "isNull", Category: nullCategory, Signature: "value IS NULL",
 		Description: "Whether the value is NULL.",
 		Example:     "isNull(NULL)", Answer: "t", Bind: bindNullTest(true)})
-	Register(Function{Name: "isNotNull", Signature: "value IS NOT NULL",
+	Register(Function{Name: "isNotNull", Category: nullCategory, Signature: "value IS NOT NULL",
 		Description: "Whether the value is not NULL.",
 		Example:     "isNotNull(NULL)", Answer: "f", Bind: bindNullTest(false)})
-	Register(Function{Name: "isDistinctFrom", Signature: "a IS DISTINCT FROM b",
+	Register(Function{Name: "isDistinctFrom", Category: comparisonCategory, Signature: "a IS DISTINCT FROM b",
 		Description: "Like <>, but NULL is a value that equals only itself.",
 		Example:     "1 IS DISTINCT FROM NULL", Answer: "t", Bind: bindDistinct(Less | Greater)})
-	Register(Function{Name: "isNotDistinctFrom", Signature: "a IS NOT DISTINCT FROM b",
+	Register(Function{Name: "isNotDistinctFrom", Category: comparisonCategory, Signature: "a IS NOT DISTINCT FROM b",
 		Description: "Like =, but NULL is a value that equals only itself.",
 		Example:     "1 IS NOT DISTINCT FROM NULL", Answer: "f", Bind: bindDistinct(Equal)})
-	Register(Function{Name: "assumeNotNull", Signature: "assumeNotNull(value)",
+	Register(Function{Name: "assumeNotNull", Category: nullCategory, Signature: "assumeNotNull(value)",
 		Description: "The value, in a type that is not nullable. NULL becomes the type's default.",
 		Example:     "assumeNotNull(NULL::integer)", Answer: "0", Bind: bindAssumeNotNull})
-	Register(Function{Name: "toNullable", Signature: "toNullable(value)",
+	Register(Function{Name: "toNullable", Category: nullCategory, Signature: "toNullable(value)",
 		Description: "The value, in a nullable type.",
 		Example:     "toTypeName(toNullable(1))", Answer: "Nullable(Int32)", Bind: bindToNullable})
-	Register(Function{Name: "throwIf", Signature: "throwIf(condition[, message])",
+	Register(Function{Name: "throwIf", Category: otherCategory, Signature: "throwIf(condition[, message])",
 		Description: "Fails the statement, with SQLSTATE P0001, if the condition is true for any row. Otherwise it is 0.",
 		Example:     "throwIf(1 = 2, 'impossible')", Answer: "0", Bind: bindThrowIf})
 }
@@ -55,6 +53,19 @@ func conditions(count int, newKernel func() Kernel) bindFunc {
 		}
 		return call, nil
 	}
+}
+
+func bindXor(env *Env, args []Arg) (*Call, error) {
+	pair := conditions(2, func() Kernel { return comparisonOf(column.TypeBool, column.TypeBool).relate(Less | Greater) })
+	if len(args) <= 2 {
+		return pair(env, args)
+	}
+	p := newPipeline(env, args)
+	odd := p.input(0)
+	for _, next := range p.allInputs()[1:] {
+		odd = p.bind(pair, odd, next)
+	}
+	return p.call(odd)
 }
 
 // soleType returns the type of a function's only argument, or nil.

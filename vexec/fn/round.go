@@ -7,16 +7,19 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "round", Signature: "round(number[, digits])",
+	Register(Function{Name: "round", Category: roundingCategory, Signature: "round(number[, digits])",
 		Description: "Rounds to so many digits after the point. A half goes to the even neighbour in a float, and otherwise away from zero.",
 		Example:     "round(12.345, 2)", Answer: "12.35", Bind: halfAway.bind})
-	Register(Function{Name: "floor", Signature: "floor(number[, digits])",
+	Register(Function{Name: "roundBankers", Category: roundingCategory, Signature: "roundBankers(number[, digits])",
+		Description: "Like round, but a half always goes to the even neighbour.",
+		Example:     "roundBankers(2.5)", Answer: "2", Bind: inClickHouse(halfEven.bind)})
+	Register(Function{Name: "floor", Category: roundingCategory, Signature: "floor(number[, digits])",
 		Description: "Rounds down.",
 		Example:     "floor(-12.3)", Answer: "-13", Bind: downward.bind})
-	Register(Function{Name: "ceil", Aliases: []string{"ceiling"}, Signature: "ceil(number[, digits])",
+	Register(Function{Name: "ceil", Category: roundingCategory, Aliases: []string{"ceiling"}, Signature: "ceil(number[, digits])",
 		Description: "Rounds up.",
 		Example:     "ceil(12.3)", Answer: "13", Bind: upward.bind})
-	Register(Function{Name: "trunc", Aliases: []string{"truncate"}, Signature: "trunc(number[, digits])",
+	Register(Function{Name: "trunc", Category: roundingCategory, Aliases: []string{"truncate"}, Signature: "trunc(number[, digits])",
 		Description: "Rounds toward zero.",
 		Example:     "trunc(-12.38, 1)", Answer: "-12.3", Bind: towardZero.bind})
 }
@@ -128,10 +131,21 @@ func (r rounding) whole(x float64) float64 {
 
 func (r rounding) floats(t *column.Type, places int64) *Call {
 	return mapSlice(t, t, func(dst, src []float64) error {
-		for i, x := range src {
-			if places == 0 {
+		switch {
+		case places == 0:
+			for i, x := range src {
 				dst[i] = r.whole(x)
-			} else {
+			}
+		case places > 0 && places <= maxExactPower && t.Kind == column.Float64:
+			unit := math.Pow10(int(places))
+			for i, x := range src {
+				if scaled := x * unit; math.Abs(scaled) < maxExactInteger {
+					x = r.whole(scaled) / unit
+				}
+				dst[i] = x
+			}
+		default:
+			for i, x := range src {
 				dst[i] = r.float(t, x, places)
 			}
 		}
@@ -145,13 +159,7 @@ func (r rounding) float(t *column.Type, x float64, places int64) float64 {
 	if places < 0 {
 		x = r.whole(x/unit) * unit
 	} else if scaled := x * unit; math.Abs(scaled) < 1<<53 { // a larger one has no fraction to lose
-		if t.Kind == column.Float32 {
-			scaled = float64(float32(scaled))
-		}
-		x = r.whole(scaled) / unit
+		x = r.whole(roundedTo(t, scaled)) / unit
 	}
-	if t.Kind == column.Float32 {
-		return float64(float32(x))
-	}
-	return x
+	return roundedTo(t, x)
 }

@@ -8,7 +8,7 @@ import (
 
 func init() {
 	register := func(name string, aliases []string, description string, t *column.Type, read func(*Env) string) {
-		Register(Function{Name: name, Aliases: aliases, Signature: name + "()", Description: description,
+		Register(Function{Name: name, Category: otherCategory, Aliases: aliases, Signature: name + "()", Description: description,
 			Example: "isNull(" + name + "())", Answer: "f",
 			Bind: func(env *Env, args []Arg) (*Call, error) {
 				return fixed(stable(column.ConstString(t, read(env))))(env, args)
@@ -23,7 +23,7 @@ func init() {
 			version, _ := env.setting("server_version")
 			return "PostgreSQL " + version
 		})
-	Register(Function{Name: "current_setting", Signature: "current_setting(name [, missing_ok])",
+	Register(Function{Name: "current_setting", Category: otherCategory, Signature: "current_setting(name [, missing_ok])",
 		Description: "A setting's value. An unknown name is an error, or NULL if missing_ok.",
 		Example:     "isNull(current_setting('no_such_setting', true))", Answer: "t", Bind: bindCurrentSetting})
 }

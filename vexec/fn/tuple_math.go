@@ -23,6 +23,7 @@ func init() {
 		pairwise("tupleIntDiv", "intDiv", "(3,2)"), pairwise("tupleIntDivOrZero", "intDivOrZero", "(3,2)"),
 		byNumber("tupleMultiplyByNumber", "multiply", "(14,16)"), byNumber("tupleDivideByNumber", "divide", "(3.5,4)"), byNumber("tupleModuloByNumber", "modulo", "(1,0)"),
 		byNumber("tupleIntDivByNumber", "intDiv", "(3,4)"), byNumber("tupleIntDivOrZeroByNumber", "intDivOrZero", "(3,4)"),
+		byNumber("tuplePositiveModuloByNumber", "positiveModulo", "(1,0)"),
 		Function{Name: "tupleNegate", Signature: "tupleNegate(tuple)", Description: "Changes the sign of each field.",
 			Example: "tupleNegate(tuple(1, -2))", Answer: "(-1,2)", Bind: memberwise("negate", []shape{tupleShape})},
 		Function{Name: "tupleHammingDistance", Signature: "tupleHammingDistance(tuple, tuple)", Description: "The number of places in which the tuples differ.",
