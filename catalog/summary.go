@@ -53,7 +53,7 @@ type Formula struct {
 	// Column is the ID of the column that is read.
 	Column uint32 `json:",omitempty"`
 	// Values are a constant, or the list of an IN. NULL is nil.
-	Values     []*Value  `json:",omitempty"`
-	Params     []float64 `json:",omitempty"`
-	ClickHouse bool      `json:",omitempty"`
+	Values     []*Value       `json:",omitempty"`
+	Params     []column.Param `json:",omitempty"`
+	ClickHouse bool           `json:",omitempty"`
 }

@@ -4,11 +4,19 @@ import "strconv"
 
 // Param is a parameter of an aggregate function: a float64, or a string. Any other
 // constant is held as its text.
-type Param = float64
+type Param = any
+
+// ParamText returns a parameter as text.
+func ParamText(param Param) string {
+	if number, ok := param.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return param.(string)
+}
 
 func formatParam(param Param) string {
-	if text, ok := any(param).(string); ok {
+	if text, ok := param.(string); ok {
 		return quoteLiteral(text)
 	}
-	return strconv.FormatFloat(any(param).(float64), 'f', -1, 64)
+	return ParamText(param)
 }

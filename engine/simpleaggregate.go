@@ -12,7 +12,8 @@ import (
 
 // simpleFunctions are the aggregates whose result is all of their state, so that they can be applied again to it.
 var simpleFunctions = []string{
-	"any", "anyLast", "min", "max", "sum", "groupBitAnd", "groupBitOr", "groupBitXor",
+	"any", "anyLast", "min", "max", "sum", "sumWithOverflow", "any_respect_nulls", "anyLast_respect_nulls",
+	"groupBitAnd", "groupBitOr", "groupBitXor",
 	"groupArrayArray", "groupArrayLastArray", "groupUniqArrayArray", "groupUniqArrayArrayMap",
 	"sumMap", "minMap", "maxMap", "sumMappedArrays", "minMappedArrays", "maxMappedArrays",
 }

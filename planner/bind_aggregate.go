@@ -106,31 +106,31 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 func (k *block) aggregateParam(e sql.Expr) (column.Param, error) {
 	const what = "a parameter of an aggregate function"
 	if literal, ok := e.(*sql.Literal); ok && literal.Kind == sql.String {
-		return any(literal.Text).(column.Param), nil
+		return literal.Text, nil
 	}
 	bound, err := k.expr(e)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	t := k.refreshed(bound).Type()
 	isNumber := t.IsNumber() || t.Kind == column.Unknown
 	if isNumber {
 		if bound, err = k.cast(bound, column.TypeFloat64, fn.Explicit); err != nil {
-			return 0, at(e, err)
+			return nil, at(e, err)
 		}
 	}
 	value, err := k.constant(e, bound, what)
 	switch {
 	case err != nil:
-		return 0, err
+		return nil, err
 	case value.IsNull(0) && k.ctx.Describe:
 		return 1.0, nil // which is both a level and a count
 	case value.IsNull(0):
-		return 0, errorAt(e, sqlerr.NullValueNotAllowed, "%s must not be null", what)
+		return nil, errorAt(e, sqlerr.NullValueNotAllowed, "%s must not be null", what)
 	case isNumber:
 		return value.Float(0), nil
 	}
-	return any(string(column.TextEncoder(t, column.TextOptions{})(nil, value, 0))).(column.Param), nil
+	return string(column.TextEncoder(t, column.TextOptions{})(nil, value, 0)), nil
 }
 
 // directArguments computes those that stand before WITHIN GROUP.

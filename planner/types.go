@@ -344,7 +344,7 @@ func stateType(name *sql.TypeName) (*column.Type, error) {
 			return nil, badType(name, "numbers or strings as the function's parameters")
 		}
 		if arg.Value.Kind == sql.String {
-			params = append(params, any(arg.Value.Text).(column.Param))
+			params = append(params, arg.Value.Text)
 			continue
 		}
 		param, err := strconv.ParseFloat(arg.Value.Text, 64)

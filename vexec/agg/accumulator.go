@@ -198,9 +198,13 @@ func (a *accumulator) MergeState(group uint32, state string) error {
 	a.reader = stateReader{rest: state[1:]}
 	err := a.folder.mergeState(group, &a.reader)
 	if a.reader.failed || err == nil && a.reader.rest != "" {
-		return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "malformed state of aggregate function %s", a.call.Base)
+		return malformedState(a.call.Base)
 	}
 	return err
+}
+
+func malformedState(function string) error {
+	return sqlerr.New(sqlerr.InvalidBinaryRepresentation, "malformed state of aggregate function %s", function)
 }
 
 // subset holds some rows of a batch.

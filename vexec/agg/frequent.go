@@ -85,22 +85,8 @@ func bindRowTally(args []*column.Type, result *column.Type, spec tallySpec) *bin
 	}
 	b := bindTally([]*column.Type{column.TupleOf(args...)}, result, spec)
 	spec.key, b.args = b.args[0], args
-	b.newFolder = func() folder { return &rowTally{tally: newTally(spec)} }
+	b.newFolder = func() folder { return &tupled{folder: newTally(spec), tuple: spec.key} }
 	return b
-}
-
-type rowTally struct {
-	*tally
-	rows column.Vector
-}
-
-func (t *rowTally) add(groups []uint32, args []*column.Vector) error {
-	column.ImplodeRecords(&t.rows, t.key, args, len(groups))
-	return t.tally.add(groups, []*column.Vector{&t.rows})
-}
-
-func (t *rowTally) merge(groups []uint32, from folder, fromGroups []uint32) error {
-	return t.tally.merge(groups, from.(*rowTally).tally, fromGroups)
 }
 
 // listing makes b give arrays of element, which are never NULL. b may be nil.

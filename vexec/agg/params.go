@@ -26,7 +26,7 @@ func settleParams(f *Function, params []column.Param) ([]column.Param, error) {
 // paramsOf picks the numbers or the strings.
 func paramsOf[T float64 | string](params []column.Param) (picked []T) {
 	for _, param := range params {
-		if x, ok := any(param).(T); ok {
+		if x, ok := param.(T); ok {
 			picked = append(picked, x)
 		}
 	}

@@ -51,6 +51,14 @@ func reaching(level float64, n int64) (int64, float64) {
 	return min(max(int64(math.Ceil(level*float64(n))), 1), n) - 1, 0
 }
 
+// weightedTiming changes its rule where ClickHouse changes the form of its state.
+func weightedTiming(level float64, n int64) (int64, float64) {
+	if n < 32 {
+		return nextAbove(level, n)
+	}
+	return reaching(level, n)
+}
+
 // milliseconds is how quantileTiming sees a duration.
 func milliseconds(x float64) float64 { return math.Trunc(min(max(x, 0), 30000)) }
 
@@ -89,7 +97,7 @@ func init() {
 			quantileKind{locate: interpolated, float: f64, weighted: true}},
 		{"TDigestWeighted", weighed + ", as a Float32.", "7", quantileKind{locate: reaching, float: f32, weighted: true}},
 		{"TimingWeighted", "quantileTiming, with each value repeated by its weight.", "7",
-			quantileKind{locate: nextAbove, float: f32, round: milliseconds, weighted: true}},
+			quantileKind{locate: weightedTiming, float: f32, round: milliseconds, weighted: true}},
 		{"BFloat16Weighted", weighed + ", cut to 8 significant bits.", "7", quantileKind{locate: reaching, float: f64, round: bfloat16, weighted: true}},
 	} {
 		f.register(f.suffix, f.description, f.answer)
@@ -264,7 +272,7 @@ func (q *quantileCall) finishWeighted(dst *column.Vector, entries []entry) error
 		q.push(values, wordAt(rank), wordAt(rank+int64(flag(share > 0))), share)
 	}
 	if q.plural {
-		pushList(dst, column.AppendCells(nil, values, 0, values.Len), values.Len)
+		pushVector(dst, values)
 	}
 	return nil
 }

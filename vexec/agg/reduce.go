@@ -1,11 +1,7 @@
 package agg
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -18,33 +14,13 @@ func init() {
 		Example:     "arrayReduceInRanges('sum', [(1, 2), (2, 2)], [1, 2, 4])", Answer: "{3,6}", Bind: bindReduceInRanges})
 }
 
-// resolveOverArrays binds the aggregate that name spells, as in 'quantile(0.9)', to the elements of arrays.
+// resolveOverArrays binds the aggregate that name spells to the elements of arrays.
 func resolveOverArrays(env *fn.Env, name fn.Arg, arrays []fn.Arg) (*Call, error) {
-	elements := make([]*column.Type, len(arrays))
-	for i, array := range arrays {
-		if array.Type.Kind != column.Array {
-			return nil, nil
-		}
-		elements[i] = array.Type.Elem
+	elements := elementTypes(typesOf(arrays))
+	if elements == nil {
+		return nil, nil
 	}
-	if name.Const == nil || name.Const.IsNull(0) || !name.Type.IsText() && name.Type.Kind != column.Unknown {
-		return nil, sqlerr.Unsupported("an aggregate's name that is not a constant string")
-	}
-	function, list, hasParams := strings.Cut(strings.TrimSpace(name.Const.Str(0)), "(")
-	var params []column.Param
-	if hasParams && list != ")" {
-		list, closed := strings.CutSuffix(list, ")")
-		for text := range strings.SplitSeq(list, ",") {
-			param, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			if err != nil || !closed {
-				return nil, sqlerr.New(sqlerr.SyntaxError, "the parameters in %q must be numbers in parentheses", column.Excerpt(name.Const.Str(0)))
-			}
-			params = append(params, param)
-		}
-	}
-	clickHouse := *env
-	clickHouse.ClickHouse = true
-	return Resolve(&clickHouse, strings.TrimSpace(function), params, elements, Options{})
+	return resolveNamed(env, name, elements)
 }
 
 // arrayFolder feeds the elements of arrays to an accumulator.

@@ -3,6 +3,7 @@ package agg
 import (
 	"encoding/binary"
 	"math"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 )
@@ -49,6 +50,9 @@ func init() {
 		}
 		if f.alias != f.name {
 			entry.Aliases = entry.postgres
+		}
+		if !strings.HasPrefix(f.name, "regr_") {
+			entry.Aliases = append([]string{f.name + "Stable"}, entry.Aliases...)
 		}
 		register(entry)
 	}

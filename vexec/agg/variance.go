@@ -3,6 +3,7 @@ package agg
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 )
@@ -22,6 +23,10 @@ func init() {
 			Example: "stddev(x)", Answer: "2.7080128015453201"}, spread{sample: true, root: true}},
 	} {
 		f.Signature, f.postgres, f.Function.bind = f.Name+"(number)", f.Aliases, f.spread.bind
+		// Every one of them is stable.
+		if f.Aliases = slices.Concat(f.Aliases, []string{f.Name + "Stable"}); f.spread == (spread{root: true}) {
+			f.Aliases = append(f.Aliases, "std")
+		}
 		register(f.Function)
 	}
 }
