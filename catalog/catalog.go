@@ -48,7 +48,7 @@ const (
 // Engines lists the table engines.
 var Engines = []Engine{
 	MergeTree, ReplacingMergeTree, SummingMergeTree, AggregatingMergeTree,
-	CollapsingMergeTree, VersionedCollapsingMergeTree, Memory, Null,
+	CollapsingMergeTree, VersionedCollapsingMergeTree, Memory, Log, TinyLog, StripeLog, Null,
 }
 
 // Codec is a column's CODEC clause.
@@ -86,8 +86,11 @@ type Column struct {
 	// Simple marks a column declared as a SimpleAggregateFunction, of which Rule is the function.
 	Simple bool `json:",omitempty"`
 	// Added is what rows that are older than the column show. See AddedValue.
-	Added   *Value `json:",omitempty"`
-	Comment string `json:",omitempty"`
+	Added *Value `json:",omitempty"`
+	// Deferred says that those rows show what Default makes of their other columns instead.
+	// So neither it nor they can change until the table is rewritten.
+	Deferred bool   `json:",omitempty"`
+	Comment  string `json:",omitempty"`
 }
 
 // Computed tells apart the columns that an INSERT without a list, and "*", leave out.

@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/pgch/pgch/column"
+import (
+	"strings"
+
+	"github.com/pgch/pgch/column"
+)
 
 // Engine says what a merge does with rows that share a sorting key.
 type Engine string
@@ -13,6 +17,9 @@ const (
 	CollapsingMergeTree          Engine = "CollapsingMergeTree"
 	VersionedCollapsingMergeTree Engine = "VersionedCollapsingMergeTree"
 	Memory                       Engine = "Memory"
+	Log                          Engine = "Log"
+	TinyLog                      Engine = "TinyLog"
+	StripeLog                    Engine = "StripeLog"
 	Null                         Engine = "Null"
 )
 
@@ -32,6 +39,9 @@ const (
 	// RuleState is never stored: it is what RuleFor says of a State column.
 	RuleState Rule = "state"
 )
+
+// HasKeys reports whether a table can have keys and a TTL. Those that cannot are stored alike, but for Null.
+func (e Engine) HasKeys() bool { return strings.HasSuffix(string(e), string(MergeTree)) }
 
 // MergesRows reports whether rows that share a sorting key may combine.
 func (e Engine) MergesRows() bool { return e == SummingMergeTree || e == AggregatingMergeTree }

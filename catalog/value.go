@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 )
@@ -44,4 +45,14 @@ func (c *Column) AddedValue() *column.Vector {
 		return column.ConstWide(c.Type, c.Added.Wide)
 	}
 	return column.ConstString(c.Type, string(c.Added.Bytes))
+}
+
+// Holds reports whether values stored as one type read the same as next, apart from NULL:
+// whether next is that type, or an enum that only adds labels to it.
+func Holds(next, stored *column.Type) bool {
+	if next.Kind != column.Enum || stored.Kind != column.Enum {
+		return stored.Same(next)
+	}
+	return next.Narrow == stored.Narrow &&
+		!slices.ContainsFunc(stored.Labels, func(label column.EnumLabel) bool { return !slices.Contains(next.Labels, label) })
 }

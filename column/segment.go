@@ -4,6 +4,12 @@ package column
 // the rows of one snapshot apart, and ascends in their stored order.
 const RowID = -1
 
+// PartName and PartitionID are the positions of two more hidden columns, of text: where a row is stored.
+const (
+	PartName    = -2
+	PartitionID = -3
+)
+
 // Segment is a run of blocks that can be read in any order, one column at a
 // time: a row group of a part, rows in memory, or generated rows. Columns are
 // numbered as in the list that the segment was opened with. It is safe for

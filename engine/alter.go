@@ -104,11 +104,11 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 	return x.alterTable(d, before, action)
 }
 
-// altersStorage finds the actions that a view passes on to a target of its own. Its query decides the columns.
+// altersStorage finds the actions that a view passes on to a target of its own.
 func altersStorage(action sql.AlterAction) bool {
 	switch action.(type) {
 	case *sql.AlterPartition, *sql.AddIndex, *sql.AddProjection, *sql.AlterMember, *sql.ModifySettings,
-		*sql.ModifyTTL, *sql.MaterializeTTL, *sql.ApplyDeletedMask:
+		*sql.ModifyTTL, *sql.MaterializeTTL, *sql.ApplyDeletedMask, *sql.AddColumn, *sql.DropColumn, *sql.ModifyColumn, *sql.ModifyKey:
 		return true
 	}
 	return false
@@ -267,7 +267,7 @@ func (x *execution) addPrimaryKey(def *catalog.Table, action *sql.AddPrimaryKey)
 	case len(key) > len(def.OrderBy) || !slices.Equal(key, def.OrderBy[:len(key)]):
 		return at(action, sqlerr.Unsupported("adding a PRIMARY KEY that is not a prefix of the table's ORDER BY"))
 	}
-	return x.apply(draft{table: def}.change())
+	return x.applyColumns(def)
 }
 
 func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {

@@ -13,7 +13,7 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// addColumn rewrites the table only if its rows do not all get one value.
+// addColumn rewrites the table only if its rows get values that cannot be computed as they are read.
 func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	declared := action.Column
 	if err := checkColumnFree(draft{table: def}, declared.Name); err != nil {
@@ -53,8 +53,11 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 		if err != nil {
 			return err
 		}
-		if bound.Stability == fn.Volatile || len(expr.Columns(bound.Expr)) > 0 {
+		if bound.Stability == fn.Volatile {
 			return x.rewrite(def, nil)
+		}
+		if len(expr.Columns(bound.Expr)) > 0 {
+			return x.addDeferred(def, c)
 		}
 		if value, err = expr.NewEvaluator(bound.Expr).Eval(&column.Batch{Len: 1}); err != nil {
 			return at(declared.Default, err)
@@ -67,6 +70,44 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	}
 	if c.TTL != "" {
 		return x.applyTTL(draft{table: def})
+	}
+	return x.apply(draft{table: def}.change())
+}
+
+// addDeferred adds a column whose default reads others.
+func (x *execution) addDeferred(def *catalog.Table, c *catalog.Column) error {
+	x.close()
+	c.Deferred = true
+	switch ok, err := x.txn.CanDefer(x.ctx, def, catalog.PositionOf(def.Columns, c.ID)); {
+	case err != nil:
+		return err
+	case ok:
+		return x.apply(draft{table: def}.change())
+	}
+	return x.rewrite(def, nil)
+}
+
+// unsettlesDeferred reports whether a table's next definition would change what a deferred column shows.
+func unsettlesDeferred(old, next *catalog.Table) bool {
+	for _, deferred := range next.Columns {
+		for _, c := range next.Columns {
+			if !deferred.Deferred || c.ID != deferred.ID && !catalog.Mentions(deferred.Default, c.Name) {
+				continue
+			}
+			was := &old.Columns[catalog.PositionOf(old.Columns, c.ID)]
+			if !was.Type.Same(c.Type) || was.Type.Nullable != c.Type.Nullable || !c.Stored() ||
+				c.Deferred && (was.Default != c.Default || was.Settings != c.Settings) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// applyColumns gives the transaction a table whose columns have changed in ways that leave stored values right.
+func (x *execution) applyColumns(def *catalog.Table) error {
+	if unsettlesDeferred(x.definitions().Table(def.ID), def) {
+		return x.rewrite(def, nil)
 	}
 	return x.apply(draft{table: def}.change())
 }
@@ -189,7 +230,7 @@ func (x *execution) setDefault(d draft, action *sql.SetDefault) error {
 	if err := x.checkFilling(d.table); err != nil {
 		return err
 	}
-	return x.apply(d.change())
+	return x.applyColumns(d.table)
 }
 
 func (x *execution) setNotNull(d draft, action *sql.SetNotNull) error {
@@ -216,7 +257,7 @@ func (x *execution) setNotNull(d draft, action *sql.SetNotNull) error {
 	if err := checkEngineColumn(def, c); err != nil {
 		return err
 	}
-	return x.apply(d.change())
+	return x.applyColumns(def)
 }
 
 func (x *execution) setType(d draft, action *sql.SetType) error {

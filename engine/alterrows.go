@@ -32,6 +32,6 @@ func (x *execution) resetColumn(d draft, action *sql.AlterMember) error {
 		return nil // every row has had its value since the column was added
 	}
 	set := []sql.Assignment{{Columns: []sql.Name{action.Name}, Value: new(sql.Default)}}
-	_, _, err = x.editLatest("ALTER TABLE", &sql.Target{Table: tableRef(d.table).TableName, Partition: action.Partition}, set)
+	_, _, err = x.editLatest("ALTER TABLE", &sql.Target{Table: x.tableRef(d.table).TableName, Partition: action.Partition}, set)
 	return err
 }

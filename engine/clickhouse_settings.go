@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pgch/pgch/planner"
 )
 
 // clickHouseParameters lists the settings that have ClickHouse's names. Each may be given in a SETTINGS clause.
@@ -14,6 +18,7 @@ func clickHouseParameters() []parameter {
 		{name: "async_insert", initial: "off", accept: boolean, description: "Lets a small INSERT be written together with others."},
 		{name: "asterisk_include_alias_columns", initial: "off", accept: boolean, description: "Whether * includes ALIAS columns."},
 		{name: "asterisk_include_materialized_columns", initial: "off", accept: boolean, description: "Whether * includes MATERIALIZED columns."},
+		{name: "do_not_merge_across_partitions_select_final", initial: "off", accept: boolean, description: "Whether FINAL merges each partition by itself."},
 		{name: "final", initial: "off", accept: boolean, description: "Whether every table that can be is read with FINAL."},
 		{name: "insert_allow_materialized_columns", initial: "off", accept: boolean, description: "Whether an INSERT may give a MATERIALIZED column its value."},
 		{name: "insert_deduplicate", initial: "on", accept: boolean, description: "Whether insert_deduplication_token is heeded."},
@@ -34,28 +39,16 @@ func clickHouseParameters() []parameter {
 			all = append(all, parameter{name: name, initial: initial, accept: accept, description: description})
 		}
 	}
-	add(noEffect, boolean, "on", `allow_experimental_analyzer allow_experimental_refreshable_materialized_view
-		allow_experimental_lightweight_delete allow_experimental_projection_optimization allow_experimental_window_functions
-		allow_nondeterministic_mutations allow_suspicious_low_cardinality_types async_insert_use_adaptive_busy_timeout
-		compile_aggregate_expressions compile_expressions database_atomic_wait_for_drop_and_detach_synchronously
-		deduplicate_blocks_in_dependent_materialized_views async_insert_deduplicate enable_analyzer enable_filesystem_cache
-		enable_optimize_predicate_expression enable_lightweight_delete input_format_parallel_parsing log_query_threads log_query_views
-		optimize_move_to_prewhere optimize_read_in_order optimize_trivial_count_query optimize_use_implicit_projections
-		use_query_condition_cache use_skip_indexes_if_final`)
-	add(noEffect, boolean, "off", `allow_drop_detached do_not_merge_across_partitions_select_final optimize_aggregation_in_order
-		optimize_skip_merged_partitions parallel_view_processing use_query_cache use_uncompressed_cache`)
-	add(noEffect, anyAmount, "0", `alter_sync async_insert_busy_timeout_min_ms
-		async_insert_max_data_size async_insert_max_query_number lightweight_deletes_sync max_block_size max_bytes_before_external_group_by
-		max_bytes_before_external_sort max_final_threads max_insert_block_size max_insert_threads max_memory_usage max_partitions_per_insert_block
-		max_query_size min_insert_block_size_bytes min_insert_block_size_bytes_for_materialized_views min_insert_block_size_rows
-		min_insert_block_size_rows_for_materialized_views mutations_sync preferred_block_size_bytes priority
-		replication_alter_partitions_sync wait_for_async_insert_timeout`)
-	add(noEffect, anyText, "default", "join_algorithm")
+	acceptors := map[string]acceptor{"on": boolean, "off": boolean, "0": anyAmount, "default": anyText}
+	for _, name := range slices.Sorted(maps.Keys(planner.InertSettings)) {
+		initial := planner.InertSettings[name]
+		add(noEffect, acceptors[initial], initial, name)
+	}
 	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
 	const fixed = "Only this value is supported."
 	add(fixed, always(false), "off", "materialized_views_ignore_errors transform_null_in")
-	add(fixed, always(true), "on", "enable_positional_arguments materialize_ttl_after_modify")
+	add(fixed, always(true), "on", "enable_positional_arguments")
 	for i := range all {
 		all[i].perStatement = true
 	}

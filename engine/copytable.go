@@ -38,7 +38,7 @@ func (x *execution) copyColumns(def, model *catalog.Table, like sql.LikeClause) 
 	columns := slices.Clone(model.Columns)
 	for i := range columns {
 		c := &columns[i]
-		c.Added, c.Settings = nil, settingsIn(def, model.DefaultSettings(c))
+		c.Added, c.Deferred, c.Settings = nil, false, settingsIn(def, model.DefaultSettings(c))
 		if c.TTL, c.TTLSettings = "", (catalog.Settings{}); !like.Defaults && c.Computed == "" {
 			c.Default = ""
 		}
@@ -138,7 +138,7 @@ func (x *execution) defineAs(def, model *catalog.Table, storage sql.Storage) err
 	if err := chooseEngine(def, storage.Engine); err != nil {
 		return err
 	}
-	if hasKeys(def.Engine) {
+	if def.Engine.HasKeys() {
 		x.copyDerived(def, copied)
 	}
 	if err := x.copyConstraints(def, model, like); err != nil {
@@ -178,7 +178,7 @@ func (x *execution) createCopy(def *catalog.Table, st *sql.CreateTable) error {
 	case model.ID == 0:
 		return at(st.Like, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", st.Like.Name))
 	}
-	if hasStorage(st.Storage) || !hasKeys(def.Engine) { // its parts may not suit
+	if hasStorage(st.Storage) || !def.Engine.HasKeys() { // its parts may not suit
 		return x.copyRows(model, def, nil, func() error { return x.txn.Alter(draft{table: def}.change()) })
 	}
 	if err := x.apply(draft{table: def}.change()); err != nil {

@@ -11,8 +11,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-func hasKeys(engine catalog.Engine) bool { return engine != catalog.Memory && engine != catalog.Null }
-
 func errKeyless(def *catalog.Table) error {
 	return sqlerr.New(sqlerr.InvalidTableDefinition, "a %s table cannot have keys or a TTL", def.Engine)
 }

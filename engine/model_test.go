@@ -30,7 +30,7 @@ type modelRow struct {
 type model struct {
 	*tester
 	random *rand.Rand
-	disk   vfs.FS
+	disk   *vfs.MemFS
 	now    atomic.Int64
 	kind   catalog.Engine
 	rows   []modelRow
@@ -46,9 +46,12 @@ const modelKeys = 8
 
 func TestTableFollowsModel(t *testing.T) {
 	for _, kind := range catalog.Engines {
+		if strings.HasSuffix(string(kind), "Log") {
+			continue // they are Memory under other names
+		}
 		for seed := range *histories {
 			t.Run(fmt.Sprint(kind, "/", seed), func(t *testing.T) {
-				m := &model{random: rand.New(rand.NewPCG(uint64(seed), uint64(len(kind)))), disk: vfs.NewMem(), kind: kind, valueName: "v"}
+				m := &model{random: rand.New(rand.NewPCG(uint64(seed), uint64(len(kind)))), disk: vfs.NewCrashableMem(), kind: kind, valueName: "v"}
 				m.now.Store(2_000_000_000)
 				m.open(t)
 				defer m.close()
@@ -96,7 +99,7 @@ func (m *model) create() {
 	if m.kind.MergesRows() {
 		engineColumns = "ver UInt32 EPHEMERAL, sign Int8 EPHEMERAL"
 	}
-	if hasKeys(m.kind) {
+	if m.kind.HasKeys() {
 		storage += " PARTITION BY k % 2 ORDER BY k TTL expires"
 	}
 	m.do("CREATE TABLE t (k UInt8, %s, v %s, twice Int64 ALIAS v * 2, expires DateTime) ENGINE = %s", engineColumns, m.valueType("Int32"), storage)
@@ -104,7 +107,7 @@ func (m *model) create() {
 
 func (m *model) step() {
 	key := m.random.IntN(modelKeys)
-	switch m.random.IntN(27) {
+	switch m.random.IntN(29) {
 	case 0, 1:
 		m.do("DELETE FROM t WHERE k = %d", key)
 		m.rows = slices.DeleteFunc(m.rows, func(r modelRow) bool { return r.key == key && !m.expired(r) })
@@ -135,8 +138,14 @@ func (m *model) step() {
 		m.do("BEGIN; DELETE FROM t WHERE k < %d; ALTER TABLE t MODIFY COLUMN %s %s; ROLLBACK", key, m.valueName, m.valueType("Int128"))
 	case 13:
 		m.do("CREATE TABLE next CLONE AS t; EXCHANGE TABLES t AND next; DROP TABLE next")
+	case 17:
+		m.history = append(m.history, "-- crash")
+		left := m.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * m.random.IntN(3), RNG: rand.New(rand.NewPCG(m.random.Uint64(), 0))})
+		m.close()
+		m.disk = left
+		m.open(m.TB)
 	case 14, 15, 16:
-		if hasKeys(m.kind) {
+		if m.kind.HasKeys() {
 			m.alterParts(key % 2)
 		}
 	default:
@@ -223,7 +232,7 @@ func (m *model) ifNote(text string) string {
 	return ""
 }
 
-func (m *model) expired(r modelRow) bool { return hasKeys(m.kind) && r.expires <= m.now.Load() }
+func (m *model) expired(r modelRow) bool { return m.kind.HasKeys() && r.expires <= m.now.Load() }
 
 // final returns what the engine leaves of the rows, expired or not.
 func (m *model) final() (rows []modelRow) {

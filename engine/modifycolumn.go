@@ -158,7 +158,7 @@ func (x *execution) convert(def *catalog.Table, old, c *catalog.Column, declared
 			return err
 		}
 	}
-	if c.Type.Same(old.Type) && c.Stored() == old.Stored() && !fillsNulls {
+	if catalog.Holds(c.Type, old.Type) && c.Stored() == old.Stored() && !fillsNulls && !unsettlesDeferred(x.definitions().Table(def.ID), def) {
 		if old.TTL != "" || c.TTL != "" {
 			return x.applyTTL(draft{table: def})
 		}

@@ -47,7 +47,7 @@ func (x *execution) partitionOf(def *catalog.Table, items []sql.Expr) (table.Sel
 
 // alterPartition changes which parts a table has. It fires no view.
 func (x *execution) alterPartition(def *catalog.Table, action *sql.AlterPartition) error {
-	if !hasKeys(def.Engine) {
+	if !def.Engine.HasKeys() {
 		return at(action, sqlerr.New(sqlerr.WrongObjectType, "a table with the engine %s has no partitions", def.Engine))
 	}
 	defer x.close()
@@ -164,7 +164,7 @@ func (x *execution) dropReplaced(from, to *catalog.Table, source table.Selection
 func checkSameStructure(from, to *catalog.Table) error {
 	var what string
 	switch {
-	case !hasKeys(from.Engine) || !hasKeys(to.Engine):
+	case !from.Engine.HasKeys() || !to.Engine.HasKeys():
 		what = "engines"
 	case len(from.Columns) != len(to.Columns) || slices.ContainsFunc(to.Columns, func(c catalog.Column) bool {
 		return !slices.ContainsFunc(from.Columns, func(other catalog.Column) bool {

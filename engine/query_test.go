@@ -13,7 +13,7 @@ func TestShowTables(t *testing.T) {
 	c.want("SHOW TABLES", "Ab|a|b")
 	c.want("SHOW TABLES ILIKE 'a%'", "Ab|a")
 	c.want("SHOW TABLES NOT LIKE 'a%'", "Ab|b")
-	c.want("SHOW TABLES FROM system LIKE 'p%s'", "parts|processes|projections")
+	c.want("SHOW TABLES FROM system LIKE 'p%s'", "parts|parts_columns|processes|projections")
 	c.fails("SHOW TABLES FROM nowhere", sqlerr.InvalidSchemaName)
 	c.fails("INSERT INTO system.one VALUES (1)", sqlerr.InsufficientPrivilege)
 }

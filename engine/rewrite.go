@@ -9,7 +9,11 @@ import (
 	"github.com/pgch/pgch/vexec"
 )
 
-func tableRef(def *catalog.Table) *sql.TableRef {
+// tableRef names a table, or the view whose own target it is.
+func (x *execution) tableRef(def *catalog.Table) *sql.TableRef {
+	if owner := x.definitions().View(def.Owner); owner != nil {
+		return &sql.TableRef{TableName: sql.TableName{Schema: owner.Schema, Name: owner.Name}}
+	}
 	return &sql.TableRef{TableName: sql.TableName{Schema: def.Schema, Name: def.Name}}
 }
 
@@ -17,7 +21,7 @@ func tableRef(def *catalog.Table) *sql.TableRef {
 // or any row if that is nil. Otherwise no row may come before the commit.
 func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error) error {
 	one := &sql.Literal{Kind: sql.Integer, Text: "1"}
-	plan, err := x.plan(&sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: one}}, From: tableRef(def), Where: where}, Limit: one})
+	plan, err := x.plan(&sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: one}}, From: x.tableRef(def), Where: where}, Limit: one})
 	if err != nil {
 		return err
 	}
@@ -35,6 +39,10 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 		return err
 	}
 	x.snapshot().ShowExpired()
+	def = def.Clone()
+	for i := range def.Columns {
+		def.Columns[i].Deferred = false
+	}
 	return x.copyRows(x.definitions().Table(def.ID), def, values, func() error {
 		if err := x.txn.Rely(x.snapshot(), def.ID); err != nil {
 			return err
@@ -52,7 +60,7 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 // without firing a view. A column takes its expression in values, else what the
 // column of the same ID held, else its default.
 func (x *execution) copyRows(from, def *catalog.Table, values map[uint32]sql.Expr, define func() error) error {
-	to, body := destination{def: def, silent: true}, &sql.Select{From: tableRef(from)}
+	to, body := destination{def: def, silent: true}, &sql.Select{From: x.tableRef(from)}
 	for position, c := range def.Columns {
 		if i := catalog.PositionOf(from.Columns, c.ID); i >= 0 && from.Columns[i].Stored() && c.Stored() {
 			item := sql.SelectItem{Expr: values[c.ID]}

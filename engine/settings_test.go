@@ -45,7 +45,7 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 		"extra_float_digits = 0":            sqlerr.FeatureNotSupported,
 		"standard_conforming_strings = off": sqlerr.FeatureNotSupported,
 		"server_version = '9'":              sqlerr.CantChangeRuntimeParam,
-		"join_use_nulls = 1":                sqlerr.UndefinedObject,
+		"join_use_zeros = 1":                sqlerr.UndefinedObject,
 	} {
 		c.fails("SET "+assignment, code)
 	}

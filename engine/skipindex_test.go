@@ -132,11 +132,16 @@ func TestAnIndexHoldsOnlyInItsOwnZone(t *testing.T) {
 	c.want(query, "40000")
 }
 
-func TestFinalIgnoresIndexes(t *testing.T) {
-	c := newTester(t, "CREATE TABLE t (id UInt64, s String, INDEX i s TYPE set(9)) ENGINE = ReplacingMergeTree ORDER BY id")
-	c.run("INSERT INTO t SELECT number, 'old' FROM numbers(40000)")
-	c.run("INSERT INTO t SELECT number, 'new' FROM numbers(40000)")
+func TestFinalUsesOnlyIndexesOfTheKey(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (id UInt64, name String, s String, INDEX i s TYPE set(9), INDEX j name TYPE bloom_filter(0.0001))
+		ENGINE = ReplacingMergeTree ORDER BY (id, name); SYSTEM STOP MERGES`)
+	c.run("INSERT INTO t SELECT number, toString(number * 7919 % 40009), 'old' FROM numbers(40000)")
+	c.run("INSERT INTO t SELECT number, toString(number * 7919 % 40009), 'new' FROM numbers(40000)")
 	c.want("SELECT count(*) FROM t FINAL WHERE s = 'old'", "0")
+	const byName = "SELECT s FROM t FINAL WHERE name = '15838'"
+	if c.want(byName, "new"); c.blocksRead(byName) != 1 {
+		t.Errorf("read %d blocks, want 1", c.blocksRead(byName))
+	}
 }
 
 func TestPartitionsArePruned(t *testing.T) {

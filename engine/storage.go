@@ -21,7 +21,7 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) error
 	if err := chooseEngine(def, storage.Engine); err != nil {
 		return err
 	}
-	if !hasKeys(def.Engine) {
+	if !def.Engine.HasKeys() {
 		if storage.OrderBy != nil || storage.PartitionBy != nil || storage.PrimaryKey != nil || storage.SampleBy != nil || storage.TTL != nil {
 			return errKeyless(def)
 		}
@@ -111,7 +111,7 @@ func (x *execution) checkSampling(def *catalog.Table) error {
 // modifyKey changes SAMPLE BY or ORDER BY. The order keeps the primary key, and gains
 // only columns that were not in before, so rows that were in order and apart stay so.
 func (x *execution) modifyKey(def, before *catalog.Table, action *sql.ModifyKey) error {
-	if !hasKeys(def.Engine) {
+	if !def.Engine.HasKeys() {
 		return errKeyless(def)
 	}
 	if action.Sample {
@@ -136,7 +136,12 @@ func (x *execution) modifyKey(def, before *catalog.Table, action *sql.ModifyKey)
 			}
 		}
 	}
-	def.OrderBy, def.KeyLength = order, new(len(primary))
+	// Unless the transaction has written some, all rows agree in the new expressions.
+	kept := slices.DeleteFunc(slices.Clone(order), func(key string) bool { return !slices.Contains(def.OrderBy, key) })
+	sorted := slices.Equal(kept, def.OrderBy) && !x.txn.HasWritten(def.ID)
+	if def.OrderBy, def.KeyLength = order, new(len(primary)); sorted {
+		return x.apply(draft{table: def}.change())
+	}
 	return x.rewrite(def, nil)
 }
 

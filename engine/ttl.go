@@ -61,7 +61,7 @@ func (x *execution) ttlText(def *catalog.Table, e sql.Expr) (string, error) {
 }
 
 func checkTTL(def *catalog.Table) error {
-	if def.Engine == catalog.Null || def.Engine == catalog.Memory {
+	if !def.Engine.HasKeys() {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "a %s table cannot have a TTL", def.Engine)
 	}
 	_, err := mv.TTL(def)

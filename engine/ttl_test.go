@@ -144,3 +144,23 @@ func TestBadTTLs(t *testing.T) {
 	}
 	c.want("SELECT count(*) FROM t", "1")
 }
+
+func TestExpiredRowsStaySoWhenTheClockGoesBack(t *testing.T) {
+	c := newAgingTester(t, `CREATE TABLE t (d Date) ENGINE = MergeTree ORDER BY d TTL d; SYSTEM STOP MERGES;
+		INSERT INTO t VALUES ('2030-01-02'), ('2030-01-09')`)
+	c.day.Store(3)
+	c.want("SELECT count(*) FROM t", "1")
+	c.Close()
+	if err := c.engine.Close(); err != nil {
+		t.Fatal(err)
+	}
+	c.day.Store(1)
+	connect(t, openEngine(t, c.options)).want("SELECT count(*) FROM t", "1")
+}
+
+func TestTheCleanerFindsPartsOlderThanTheirTTL(t *testing.T) {
+	c := newAgingTester(t, `CREATE TABLE t (d Date) ENGINE = MergeTree ORDER BY d;
+		INSERT INTO t SELECT '2030-01-02' FROM numbers(40000); ALTER TABLE t MODIFY TTL d`)
+	c.day.Store(3)
+	c.waitUntil(t, "the part is dropped", func() bool { return c.run("SELECT count(*) FROM system.parts") == "0" })
+}

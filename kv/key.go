@@ -21,6 +21,8 @@ const (
 	Flushed   Space = 'f'
 	Refreshes Space = 'h'
 	Log       Space = 'l'
+	Due       Space = 'e'
+	Clock     Space = 'w'
 )
 
 // Key is a key in some space.

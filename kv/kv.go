@@ -12,6 +12,8 @@
 //	p table file group    a part: where its rows are, its partition and size
 //	m table file group n  page n of the mask of a part's deleted rows
 //	s table file group id where the rows are that an index or summary derived from a part
+//	e time table file group a part that a TTL gives work from that time on
+//	w                     a time that no reading of the TTL's clock has passed
 //	x table file group    a detached part, with its mask and the definition that it had
 //	k table number        a deduplication token
 //	d sequence            how many values of an identity column's sequence may have been drawn
@@ -20,8 +22,8 @@
 //	l sequence            the rows, of any tables, that one commit logged, and the logged rows that it deleted
 //
 // Every write is an atomic, synced Batch. Pebble shows a batch to readers before
-// its sync ends, so a server reads this store only at startup and serves queries
-// from memory. If the log cannot be written, nobody can know what is on the
+// its sync ends, so a server serves queries from memory. After startup only the
+// TTL's cleaner reads this store. If the log cannot be written, nobody can know what is on the
 // disk: the process exits, and the next start finds out.
 //
 // A DB is safe for concurrent use. A Batch belongs to one goroutine.
@@ -106,8 +108,13 @@ func (db *DB) checkVersion(dir string) error {
 func (db *DB) Close() error { return errors.Join(db.pebble.Close(), db.lock.Close()) }
 
 // Scan visits a space in key order. The key and value are valid only during the call.
-func (db *DB) Scan(space Space, visit func(key Key, value []byte) error) (err error) {
-	it, err := db.pebble.NewIter(&pebble.IterOptions{LowerBound: space.Key(), UpperBound: (space + 1).Key()})
+func (db *DB) Scan(space Space, visit func(key Key, value []byte) error) error {
+	return db.ScanRange(space.Key(), (space + 1).Key(), visit)
+}
+
+// ScanRange is Scan from one key up to, but not including, another.
+func (db *DB) ScanRange(from, to Key, visit func(key Key, value []byte) error) (err error) {
+	it, err := db.pebble.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
 	if err != nil {
 		return err
 	}

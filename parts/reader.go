@@ -113,6 +113,16 @@ func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpen
 	return openers, nil
 }
 
+// Has reports whether the file has a column. If it cannot be read, Segments will say why.
+func (r *Reader) Has(id uint32) bool {
+	c, err := r.load()
+	if err != nil {
+		return false
+	}
+	_, ok := c.byID[id]
+	return ok
+}
+
 // Size returns the room that a column takes in count row groups from first on, and
 // would take without encoding. A column that the part lacks takes none.
 func (r *Reader) Size(id uint32, first, count int) (bytes, rawBytes int64, err error) {

@@ -86,7 +86,7 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 		if !isStored || !relation.CanFinal {
 			return nil, scope{}, sqlerr.New(sqlerr.WrongObjectType, "FINAL does not apply to %q, whose engine does not merge rows", ref.Name)
 		}
-		stored.Final = true
+		stored.Final, stored.ByPartition = true, b.setting(env, "do_not_merge_across_partitions_select_final")
 		from = stored
 	}
 	switch {
@@ -96,6 +96,9 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 		return b.view(ref, relation, nil)
 	}
 	n, names := b.scanRelation(ref, relation, from)
+	if isStored && !stored.Final && !b.triggered {
+		names.tables[0].stored = n
+	}
 	if ref.Sample != nil {
 		if err := b.sample(env, n, relation, ref.Sample); err != nil {
 			return nil, scope{}, err
@@ -191,4 +194,21 @@ func (b *binder) addRowID(n *scan) *expr.Column {
 	id := b.newColumn("row", column.TypeInt64)
 	n.columns, n.positions = append(n.columns, id.Index), append(n.positions, column.RowID)
 	return id
+}
+
+// hiddenColumn binds _part or _partition_id, and returns nil for any other name.
+func (k *block) hiddenColumn(ref *sql.ColumnRef) (expr.Expr, error) {
+	position, ok := map[string]int{"_part": column.PartName, "_partition_id": column.PartitionID}[ref.Name]
+	if !ok || len(k.from.tables) == 0 {
+		return nil, nil
+	}
+	n := k.from.tables[0].stored
+	if n == nil || len(k.from.tables) > 1 || ref.Table != "" && ref.Table != k.from.tables[0].name {
+		return nil, errorAt(ref, sqlerr.FeatureNotSupported, "%s is supported only where FROM is one table, without FINAL", ref.Name)
+	}
+	if !slices.Contains(n.positions, position) {
+		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, column.TypeString).Index), append(n.positions, position)
+	}
+	hidden := expr.Column{Index: n.columns[slices.Index(n.positions, position)], Of: column.TypeString}
+	return k.mention(ref, scopeColumn{name: ref.Name, Column: hidden}), nil
 }

@@ -109,6 +109,9 @@ func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	} else if table.scopeTable != nil {
 		return k.wholeRow(ref, table)
 	}
+	if hidden, err := k.hiddenColumn(ref); hidden != nil || err != nil {
+		return hidden, err
+	}
 	switch strings.ToLower(ref.Name) {
 	case "user":
 		return k.apply(ref, "current_user")
@@ -133,6 +136,9 @@ func (k *block) qualifiedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	}
 	switch i, count := findBest(table.columns, columnName, ref.Name); count {
 	case 0:
+		if hidden, err := k.hiddenColumn(ref); hidden != nil || err != nil {
+			return hidden, err
+		}
 		return nil, errorAt(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table, ref.Name).
 			Suggest(ref.Name, columnNames(table.columns))
 	case 1:

@@ -10,11 +10,6 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
-// Explain returns the plan as lines, with each step's inputs indented below it.
-// A join's first input is streamed past a hash table of its second. A column
-// with no name is shown as # and a number. Under Describe there are no lines.
-func (p *Plan) Explain() []string { return p.explain(func(node) []string { return nil }) }
-
 // Measured is a copy of a plan that records what each step does as Root runs.
 type Measured struct {
 	Root vexec.Node
@@ -39,7 +34,9 @@ func (p *Plan) Measured() *Measured {
 	return m
 }
 
-// Explain is Plan.Explain, with each step followed by the lines that notes returns for it.
+// Explain returns the plan as lines. Each step is followed by what notes returns for it, and
+// then by its inputs, indented. A join's first input is streamed past a hash table of its
+// second. A column with no name is shown as # and a number.
 func (m *Measured) Explain(notes func(*vexec.Measure) []string) []string {
 	return m.plan.explain(func(n node) []string {
 		if step := m.steps[n]; step != nil {
@@ -167,7 +164,7 @@ func (x *explainer) aggregateCall(call aggregateCall) string {
 	}
 	name := call.function.Name
 	if params := call.function.Params; len(params) > 0 {
-		name += "(" + list(params, func(p float64) string { return fmt.Sprint(p) }) + ")"
+		name += "(" + list(params, column.ParamText) + ")"
 	}
 	return fmt.Sprintf("%s(%s) as %s", name, args, x.name(call.id))
 }

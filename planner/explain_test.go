@@ -51,3 +51,6 @@ func TestLoweringAddsNoProjectBetweenSortAndSource(t *testing.T) {
 		t.Error("want an Aggregate")
 	}
 }
+
+// Explain returns the plan's lines with no notes. Under Describe there are none.
+func (p *Plan) Explain() []string { return p.explain(func(node) []string { return nil }) }

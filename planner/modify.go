@@ -75,6 +75,7 @@ func (p *ModifyPlan) bind(k *block, target *sql.Target, relation *Relation, set 
 		return result{}, err
 	}
 	old := slices.Clone(rows.columns)
+	names.tables[0].stored = rows
 	pos := sql.Pos(target.Table.Position())
 	columns := []output{{"row", k.addRowID(rows), pos}}
 	input, visible, err := k.withAliasColumns(rows, names, relation, old)

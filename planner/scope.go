@@ -25,6 +25,8 @@ type scopeTable struct {
 	scalar bool
 	// padded is the innermost side of an outer join that holds the table and may have no row.
 	padded *paddedSide
+	// stored is the scan of a stored table whose rows come as they lie in its parts.
+	stored *scan
 }
 
 type paddedSide struct {
@@ -116,7 +118,11 @@ func (s scope) aliased(n sql.Node, alias sql.Alias) (scope, error) {
 	for i, name := range alias.Columns {
 		s.columns[i].name = name.Name
 	}
-	return tableScope("", alias.Name, s.columns), nil
+	renamed := tableScope("", alias.Name, s.columns)
+	if len(s.tables) == 1 {
+		renamed.tables[0].stored = s.tables[0].stored
+	}
+	return renamed, nil
 }
 
 // mapped returns the scope with each column replaced by what change returns for it.

@@ -9,11 +9,10 @@ import (
 )
 
 // bindingSettings change what a query means, and the binder applies them.
-var bindingSettings = []string{"final", "join_use_nulls"}
+var bindingSettings = []string{"do_not_merge_across_partitions_select_final", "final", "join_use_nulls"}
 
-// tuningSettings start the names of settings that only advise how to run a query.
-var tuningSettings = strings.Fields(`allow_experimental_ compile_ do_not_merge_across_partitions_select_final enable_analyzer join_algorithm
-	max_block_size max_bytes_before_external_ max_final_threads max_insert_threads max_memory_usage max_threads optimize_ use_`)
+// speedSettings change how fast a query runs. Only the outermost query's are heeded.
+var speedSettings = []string{"max_threads", "optimize_use_projections", "use_skip_indexes", "use_summaries"}
 
 // under returns the environment of a query whose SETTINGS the session has not
 // taken over: one inside another, or in a view.
@@ -25,7 +24,7 @@ func (env environment) under(settings []sql.Option) (environment, error) {
 				return env, errorAt(s, sqlerr.InvalidParameterValue, "parameter %q requires a Boolean value", name)
 			}
 			env.settings = append(slices.Clip(env.settings), s)
-		} else if !slices.ContainsFunc(tuningSettings, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		} else if _, inert := InertSettings[name]; !inert && !slices.Contains(speedSettings, name) {
 			return env, sqlerr.Unsupported("the setting %s in a subquery or a view", s.Name).At(s.Position())
 		}
 	}

@@ -84,7 +84,9 @@ func (p *parser) method() Method {
 		if p.is("(") {
 			refuse(o.Pos, "a dictionary's option "+o.Name)
 		}
-		o.Value = p.optionValue()
+		if o.Value = p.optionValue(); o.Name == "port" && p.accept("(") { // as in tcpPort()
+			p.expect(")")
+		}
 		m.Options = append(m.Options, o)
 		p.accept(",")
 	}

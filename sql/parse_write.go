@@ -44,6 +44,9 @@ func (p *parser) insert(with withClause) Statement {
 		s.OverridingUser = p.acceptPhrase("overriding", "user", "value")
 	}
 	s.Settings = p.settings()
+	if p.isPhrase("format", "values") {
+		p.advance()
+	}
 	p.refuseAny("INSERT with ", "format", "from")
 	switch source := p.pos(); {
 	case p.acceptPhrase("default", "values"):

@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
@@ -46,6 +47,13 @@ func (s *Store) Materialize(ctx context.Context, table, id catalog.ID) (failure 
 	if err != nil {
 		return err
 	}
+	for _, j := range s.merger.begunWithout(table, id) {
+		select {
+		case <-j.done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	tried := map[*part]bool{} // or a stream of deletes would never let this end
 	for {
 		before := len(tried)
@@ -60,6 +68,19 @@ func (s *Store) Materialize(ctx context.Context, table, id catalog.ID) (failure 
 			return failure
 		}
 	}
+}
+
+// begunWithout lists a table's running merges that are older than an index or
+// summary. Each would replace parts that have it by one that does not.
+func (m *merger) begunWithout(table, id catalog.ID) (jobs []*job) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for j := range m.running {
+		if j.def.ID == table && !slices.Contains(j.def.derivedIDs(), id) {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }
 
 // Materialize has a Commit that succeeds build an index or summary before it returns.

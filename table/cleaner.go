@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// cleanInterval is how often the cleaner looks at the parts' expiry times.
+	// cleanInterval is how often the cleaner looks for parts that are due.
 	cleanInterval = time.Second
 	// A part with only a few expired rows waits a second for each cleanRate bytes,
 	// from when it was written, within these bounds. That bounds the rewriting.
@@ -24,29 +24,31 @@ func (s *Store) runCleaner(ctx context.Context) {
 	failing := map[catalog.ID]backoff{}
 	for idle := newSignal(); idle.wait(ctx, cleanInterval); {
 		still := map[catalog.ID]backoff{}
-		for id, state := range s.current.Load().tables {
-			if !state.HasTTL() {
-				continue
-			}
+		due, err := s.dueParts(s.clock.now())
+		if err != nil {
+			s.logger.Error("cannot list the parts that have expired", "error", err)
+		}
+		for id, filed := range due {
 			if retry := failing[id]; !retry.over(time.Now()) {
 				still[id] = retry
-			} else if err := s.clean(ctx, id); err != nil && ctx.Err() == nil {
+			} else if err := s.clean(ctx, id, filed); err != nil && ctx.Err() == nil {
 				retry.fail()
 				still[id] = retry
-				s.logger.Error("removing expired rows failed and will be retried", "table", state.Name, "error", err)
+				s.logger.Error("removing expired rows failed and will be retried", "table", id, "error", err)
 			}
 		}
 		failing = still
 	}
 }
 
-// clean drops the parts of a table that have expired whole, or else rewrites one that is due.
-func (s *Store) clean(ctx context.Context, id catalog.ID) (err error) {
+// clean drops the parts of a table that have expired whole, or else rewrites some
+// that are due. filed is what dueParts says of the table.
+func (s *Store) clean(ctx context.Context, id catalog.ID, filed map[partID]bool) (err error) {
 	defer sqlerr.Recover(&err)
 	if s.editors.any(id) || s.merger.isPaused(id, true) {
 		return nil
 	}
-	due, late, err := s.dueForCleaning(id)
+	due, late, err := s.dueForCleaning(id, filed)
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -69,7 +71,7 @@ func (s *Store) clean(ctx context.Context, id catalog.ID) (err error) {
 }
 
 // dueForCleaning reads no part, unless the TTL has changed since it was written.
-func (s *Store) dueForCleaning(id catalog.ID) (due map[*part]bool, late bool, err error) {
+func (s *Store) dueForCleaning(id catalog.ID, filed map[partID]bool) (due map[*part]bool, late bool, err error) {
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
 	state, now := snapshot.layout.tables[id], snapshot.now
@@ -82,13 +84,18 @@ func (s *Store) dueForCleaning(id catalog.ID) (due map[*part]bool, late bool, er
 	}
 	whole, partly := map[*part]bool{}, map[*part]bool{}
 	budget := min(quickMergeBytes, (s.dir.freeBytes.Load()-s.limits.reserveBytes)/2)
+	surveys := record{surveyed: map[*part]*expiry{}, surveyedTable: id}
 	for _, p := range state.parts {
-		if p.memory != nil {
+		unsurveyed, isDue := filed[p.id()]
+		if !isDue {
 			continue
 		}
 		known, err := schema.expiryOf(p, snapshot.sequence)
 		if err != nil {
 			return nil, false, err
+		}
+		if unsurveyed {
+			surveys.surveyed[p] = known.expiry
 		}
 		patience := min(max(time.Duration(p.Bytes/cleanRate)*time.Second, minPatience), maxPatience)
 		switch e := known.expiry; {
@@ -97,6 +104,11 @@ func (s *Store) dueForCleaning(id catalog.ID) (due map[*part]bool, late bool, er
 			whole[p] = true
 		case budget > 0 && (e.Ripe <= now || time.Since(p.Modified) > patience) && s.checkDisk(p.Bytes) == nil:
 			partly[p], budget = true, budget-p.Bytes
+		}
+	}
+	if len(surveys.surveyed) > 0 {
+		if err := s.commit(&request{record: surveys}); err != nil {
+			return nil, false, err
 		}
 	}
 	if len(whole) > 0 && !schema.ttl.late {

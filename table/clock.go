@@ -2,8 +2,13 @@ package table
 
 import (
 	"math"
+	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pgch/pgch/kv"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // instant is microseconds since 1970.
@@ -14,10 +19,17 @@ const (
 	never  instant = math.MaxInt64
 )
 
-// clock is the time by which rows expire. It never goes back, so none returns.
+// clockLease is how far ahead of a reading the clock is stored, so that it seldom
+// syncs. It is the most by which a crash makes rows expire early.
+const clockLease = instant(time.Second / time.Microsecond)
+
+// clock is the time by which rows expire. It never goes back, even over a restart, so none returns.
 type clock struct {
 	source func() time.Time // nil for the system's
 	latest atomic.Int64
+	// stored is where the next start would begin, and storing is held while it moves.
+	stored  atomic.Int64
+	storing sync.Mutex
 }
 
 func (c *clock) now() instant {
@@ -31,6 +43,47 @@ func (c *clock) now() instant {
 			return max(now, latest)
 		}
 	}
+}
+
+// keep returns once no restart can take the clock back before a reading.
+func (c *clock) keep(db *kv.DB, reading instant) error {
+	if reading <= c.stored.Load() {
+		return nil
+	}
+	c.storing.Lock()
+	defer c.storing.Unlock()
+	if reading <= c.stored.Load() {
+		return nil
+	}
+	return c.store(db, reading+clockLease)
+}
+
+// close gives back what is left of the lease.
+func (c *clock) close(db *kv.DB) error {
+	if latest := c.latest.Load(); latest < c.stored.Load() {
+		return c.store(db, latest)
+	}
+	return nil
+}
+
+func (c *clock) store(db *kv.DB, at instant) error {
+	batch := db.NewBatch()
+	batch.Set(kv.Clock.Key(), strconv.AppendInt(nil, at, 10))
+	if err := batch.Commit(); err != nil {
+		return sqlerr.New(sqlerr.IOError, "cannot store the time by which rows have expired: %w", err)
+	}
+	c.stored.Store(at)
+	return nil
+}
+
+func (s *Store) loadClock() error {
+	return scanJSON(s.db, kv.Clock, func(_ kv.Key, at *instant) {
+		if s.clock.now() < *at-clockLease {
+			s.logger.Warn("the system's clock has gone back, and TTLs keep the later time", "time", timeOf(*at))
+		}
+		s.clock.stored.Store(*at)
+		s.clock.latest.Store(max(*at, s.clock.latest.Load()))
+	})
 }
 
 // timeOf returns the zero time for never.

@@ -2,11 +2,13 @@ package table
 
 import (
 	"encoding/binary"
+	"reflect"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/parts"
+	"github.com/pgch/pgch/vexec/expr"
 )
 
 // Stored rows name their columns by id: a file in its directory, a chunk in its
@@ -95,15 +97,29 @@ func columnByID(table *catalog.Table, id uint32) *catalog.Column {
 }
 
 // readableAs reports whether rows stored under s can be read, and are in order, under next.
-func (s *schema) readableAs(next *schema) bool {
-	sameColumns := func(a, b key) bool {
-		return len(a.exprs) == len(b.exprs) && slices.Equal(pick(s.ids, a.columns), pick(next.ids, b.columns))
+// All those rows agree in the columns for which uniform holds.
+func (s *schema) readableAs(next *schema, uniform func(id uint32) bool) bool {
+	// telling lists the columns of each expression that can tell rows apart.
+	telling := func(of *schema, k key) (ids [][]uint32) {
+		for _, e := range k.exprs {
+			if read := pick(of.ids, expr.Columns(e)); slices.ContainsFunc(read, func(id uint32) bool { return !uniform(id) }) {
+				ids = append(ids, read)
+			}
+		}
+		return ids
 	}
-	return s.Engine == next.Engine && sameColumns(s.orderKey, next.orderKey) && sameColumns(s.partitionKey, next.partitionKey) &&
+	sameColumns := func(a, b key) bool { return slices.EqualFunc(telling(s, a), telling(next, b), slices.Equal) }
+	return s.Engine == next.Engine && sameColumns(s.orderKey, next.orderKey) &&
+		len(s.partitionKey.exprs) == len(next.partitionKey.exprs) && sameColumns(s.partitionKey, next.partitionKey) &&
 		!slices.ContainsFunc(next.Columns, func(c catalog.Column) bool {
 			old := columnByID(s.Table, c.ID)
-			return old != nil && !old.Type.Same(c.Type)
+			return old != nil && !catalog.Holds(c.Type, old.Type)
 		})
+}
+
+// sameWhereAbsent reports whether two columns show rows that were stored without them in the same way.
+func sameWhereAbsent(a, b *catalog.Column) bool {
+	return a.Deferred == b.Deferred && reflect.DeepEqual(a.Added, b.Added)
 }
 
 // tightens reports whether a row that was right under one definition of a table
@@ -123,8 +139,8 @@ func tightens(old, next *catalog.Table) bool {
 	return slices.ContainsFunc(next.Columns, func(c catalog.Column) bool {
 		switch before := columnByID(old, c.ID); {
 		case before != nil:
-			return before.Type.Nullable && !c.Type.Nullable || !before.Type.Same(c.Type)
-		case dropped || c.Identity != nil:
+			return before.Type.Nullable && !c.Type.Nullable || !catalog.Holds(c.Type, before.Type) || !sameWhereAbsent(before, &c)
+		case dropped || c.Identity != nil || c.Deferred:
 			return true
 		}
 		return c.Added == nil && (c.Default != "" || !c.Type.Nullable && c.Postgres)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -40,10 +41,11 @@ func (m *merger) isPaused(id catalog.ID, ttl bool) bool {
 // MergeInfo describes a merge that is running.
 type MergeInfo struct {
 	Table catalog.ID
-	// Partition is as in PartInfo. A merge may serve several, and this is the first.
-	Partition               string
+	// PartNames are the inputs'.
+	PartNames []string
+	// Partition and PartitionID are as in PartInfo. A merge may serve several, and this is the first.
+	Partition, PartitionID  string
 	Started                 time.Time
-	Parts                   int
 	SourceRows, SourceBytes int64
 	RowsRead, RowsWritten   int64
 	ForTTL                  bool
@@ -55,8 +57,13 @@ func (s *Store) Merges() (infos []MergeInfo) {
 	defer s.merger.mu.Unlock()
 	for j := range s.merger.running {
 		inputs := j.inputs()
+		names := make([]string, len(inputs))
+		for i, p := range inputs {
+			names[i] = j.def.partName(new(p.at(math.MaxUint64)))
+		}
 		infos = append(infos, MergeInfo{
-			Table: j.def.ID, Partition: j.def.partitionLabel(inputs[0].Partition), Started: j.started, Parts: len(inputs),
+			Table: j.def.ID, Partition: j.def.partitionLabel(inputs[0].Partition), Started: j.started,
+			PartitionID: j.def.partitionID(inputs[0].Partition), PartNames: names,
 			SourceRows: countRows(inputs), SourceBytes: countBytes(inputs),
 			RowsRead: j.progress.read.Load(), RowsWritten: j.progress.written.Load(), ForTTL: j.forTTL,
 		})

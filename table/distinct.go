@@ -24,7 +24,7 @@ type distinctEstimate struct{ rows, values int64 }
 // if it cannot. It samples when first asked, so inserts and merges pay nothing.
 func (s *Snapshot) Distinct(id catalog.ID, position int) int64 {
 	entry, rows := s.catalog.Table(id), s.Rows(id)
-	if entry == nil || position == column.RowID || rows == 0 {
+	if entry == nil || position < 0 || rows == 0 {
 		return rows
 	}
 	cached := &s.store.define(entry).distinct[position]

@@ -11,8 +11,8 @@ import (
 
 // FinalSegments implements vexec.FinalStorage. A row that fails a filter on the
 // columns that keep rows apart collapses only with rows that fail it too. So
-// blocks that wanted rules out by those columns' bounds stay out of the merge.
-func (s *Snapshot) FinalSegments(table uint64, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error) {
+// blocks that wanted rules out by those columns' bounds and indexes stay out of the merge.
+func (s *Snapshot) FinalSegments(table uint64, byPartition bool, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error) {
 	view, err := s.table(catalog.ID(table))
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (s *Snapshot) FinalSegments(table uint64, columns []int, wanted func(column
 	if wanted != nil {
 		whole.wanted = func(segment column.Segment) ([]int, error) { return wanted(keyBounds{segment, schema, columns}) }
 	}
-	sets, err := s.overlapping(view, schema)
+	sets, err := s.overlapping(view, schema, byPartition)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (f *final) open(index int) (column.Segment, error) {
 	return result.Opener().Open()
 }
 
-// keyBounds shows a segment of all columns as one of some, with the bounds of
+// keyBounds shows a segment of all columns as one of some, with the bounds and indexes of
 // only those that no merge changes. Its rows are not to be read.
 type keyBounds struct {
 	column.Segment
@@ -125,6 +125,15 @@ func (k keyBounds) Bounds(col int) (*column.Bounds, error) {
 		return nil, nil
 	}
 	return k.Segment.Bounds(k.columns[col])
+}
+
+func (k keyBounds) Index(id uint64) (*column.Batch, error) {
+	indexed, ok := k.Segment.(column.IndexedSegment)
+	index := findDerivation(k.schema.indexes(), catalog.ID(id))
+	if !ok || index == nil || slices.ContainsFunc(index.Columns, func(col int) bool { return k.schema.rules[col] != roleKey }) {
+		return nil, nil
+	}
+	return indexed.Index(id)
 }
 
 // narrow returns the blocks of some segments that r.wanted lists.

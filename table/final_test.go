@@ -18,8 +18,8 @@ type countingStorage struct {
 	rows int
 }
 
-func (s *countingStorage) FinalSegments(table uint64, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error) {
-	openers, err := s.Snapshot.FinalSegments(table, columns, wanted)
+func (s *countingStorage) FinalSegments(table uint64, byPartition bool, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error) {
+	openers, err := s.Snapshot.FinalSegments(table, byPartition, columns, wanted)
 	for _, opener := range openers {
 		s.rows += opener.Rows
 	}

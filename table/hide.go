@@ -169,8 +169,10 @@ func (v *tableView) expire() error {
 			v.deleted[p] = v.deleted[p].union(known.mask)
 		}
 	}
-	v.resets, err = s.ttl.resetsAt(v.now, v.types)
-	return err
+	if v.resets, err = s.ttl.resetsAt(v.now, v.types); err != nil || !slices.ContainsFunc(v.parts, v.expiring) {
+		return err
+	}
+	return v.store.clock.keep(v.store.db, v.now)
 }
 
 // expiring reports whether a TTL makes a part read differently from what is stored.
@@ -197,62 +199,6 @@ func (l *lifetime) resetsAt(now instant, types []*column.Type) (map[int]expr.Exp
 		shown[reset.Column] = &expr.Case{When: []expr.Expr{over}, Then: []expr.Expr{reset.Value}, Else: &expr.Column{Index: reset.Column, Of: t}, Of: t}
 	}
 	return shown, nil
-}
-
-// resetSegment shows defaults in place of the values that have expired.
-type resetSegment struct {
-	column.Segment
-	view *tableView
-	// columns is those wanted, then any others that their resets read.
-	columns []int
-}
-
-// withResetInputs returns the columns to open for a resetSegment, or nil if none of these needs one.
-func (v *tableView) withResetInputs(columns []int) (opened []int) {
-	for _, col := range columns {
-		if shown := v.resets[col]; shown != nil {
-			if opened == nil {
-				opened = columns
-			}
-			opened = including(opened, expr.Columns(shown)...)
-		}
-	}
-	return opened
-}
-
-func (s resetSegment) Bounds(col int) (*column.Bounds, error) {
-	if s.view.resets[s.columns[col]] != nil {
-		return nil, nil
-	}
-	return s.Segment.Bounds(col)
-}
-
-func (s resetSegment) Column(col int) (column.BlockReader, error) {
-	shown := s.view.resets[s.columns[col]]
-	if shown == nil {
-		return s.Segment.Column(col)
-	}
-	return resetReader{newBlockSource(s.Segment, s.columns, len(s.view.Columns)), expr.Columns(shown), expr.NewEvaluator(shown), shown.Type()}, nil
-}
-
-type resetReader struct {
-	source *blockSource
-	reads  []int
-	shown  *expr.Evaluator
-	of     *column.Type
-}
-
-func (r resetReader) Close() { r.source.close() }
-
-func (r resetReader) Read(dst *column.Vector, block int) error {
-	if err := r.source.read(block, r.reads); err != nil {
-		return err
-	}
-	v, err := r.shown.Eval(&r.source.Batch)
-	if err == nil {
-		*dst = *retyped(v.Clone(), r.of)
-	}
-	return err
 }
 
 // retyped returns computed values, which are known to fit a column's type, as that type's.

@@ -85,7 +85,8 @@ func sameStorage(from, to *catalog.Table) bool {
 	}
 	return lastID(from) <= lastID(to) && !slices.ContainsFunc(to.Columns, func(c catalog.Column) bool {
 		other := columnByID(from, c.ID)
-		return other == nil || other.Name != c.Name || !other.Type.Same(c.Type) || !reflect.DeepEqual(other.Added, c.Added)
+		return other == nil || other.Name != c.Name || !other.Type.Same(c.Type) || !sameWhereAbsent(other, &c) ||
+			c.Deferred && (other.Default != c.Default || from.DefaultSettings(other) != to.DefaultSettings(&c))
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/parts"
 )
 
 // rowBits is how much of a row's id numbers it within its part. The rest is the
@@ -16,9 +15,9 @@ type partReader struct {
 	def      *definition
 	sequence uint64
 	deleted  masks
-	// stored is the columns but for column.RowID, which is at rowID among them, or -1.
-	stored []parts.Column
-	rowID  int
+	// columns is those asked for but for column.RowID, which is at rowID among them, or -1.
+	columns []int
+	rowID   int
 	// numbers has the parts' places in the snapshot's list, if ids are read.
 	numbers map[*part]int
 	// resetting, if not nil, is the columns to open in a part that has expired values at the view's time.
@@ -31,7 +30,7 @@ type partReader struct {
 // newPartReader reads values as they are stored, expired or not.
 func newPartReader(def *definition, columns []int, sequence uint64, deleted masks) *partReader {
 	return &partReader{
-		def: def, sequence: sequence, deleted: deleted, stored: pick(def.stored, withoutRowID(columns)), rowID: slices.Index(columns, column.RowID),
+		def: def, sequence: sequence, deleted: deleted, columns: withoutRowID(columns), rowID: slices.Index(columns, column.RowID),
 	}
 }
 
@@ -45,7 +44,7 @@ func withoutRowID(columns []int) []int {
 // reader shows the view's values, without the given rows.
 func (v *tableView) reader(columns []int, deleted masks) *partReader {
 	r := newPartReader(v.definition, columns, v.sequence, deleted)
-	r.view, r.resetting = v, v.withResetInputs(withoutRowID(columns))
+	r.view, r.resetting = v, v.resets.inputs(r.columns)
 	if r.rowID >= 0 {
 		r.numbers = make(map[*part]int, len(v.parts))
 		for i, p := range v.parts {
@@ -57,25 +56,18 @@ func (v *tableView) reader(columns []int, deleted masks) *partReader {
 
 // rowGroups returns all the rows of a part.
 func (r *partReader) rowGroups(p *part) (groups []column.SegmentOpener, err error) {
-	stored, resets := r.stored, r.resetting != nil && r.view.resetsIn(p)
-	if resets {
-		stored = pick(r.def.stored, r.resetting)
-	}
-	if p.memory != nil {
-		groups = []column.SegmentOpener{p.memory.view(stored, r.sequence).Opener()}
-	} else if groups, err = p.file.reader.Segments(stored, p.Group, p.Groups); err != nil {
-		return nil, err
-	} else if r.view == nil || !r.view.resetsIn(p) {
-		groups = r.def.withIndexes(p, groups)
-	}
-	for i := 0; resets && i < len(groups); i++ {
-		open := groups[i].Open
-		groups[i].Open = func() (column.Segment, error) {
-			segment, err := open()
-			return resetSegment{segment, r.view, r.resetting}, err
+	if r.view == nil || !r.view.resetsIn(p) {
+		if groups, err = r.def.storedGroups(p, r.columns, r.sequence); p.file != nil {
+			groups = r.def.withIndexes(p, groups)
 		}
+		return groups, err
 	}
-	return groups, nil
+	if r.resetting == nil {
+		return r.def.storedGroups(p, r.columns, r.sequence)
+	}
+	groups, err = r.def.storedGroups(p, r.resetting, r.sequence)
+	r.view.resets.over(groups, r.resetting, r.def.types)
+	return groups, err
 }
 
 // appendSegments adds the rows of a part that are not deleted. number goes into their ids.

@@ -30,9 +30,12 @@ func (s *schema) rivals(parts []*part) ([][]*part, error) {
 }
 
 // overlapping is rivals, divided further where parts have no range of keys in common.
-func (s *Snapshot) overlapping(view *tableView, schema *schema) (sets [][]*part, err error) {
-	rivals, err := schema.rivals(view.parts)
-	if err != nil {
+// With apart, no set spans partitions.
+func (s *Snapshot) overlapping(view *tableView, schema *schema, apart bool) (sets [][]*part, err error) {
+	var rivals [][]*part
+	if apart {
+		rivals = byPartition(view.parts)
+	} else if rivals, err = schema.rivals(view.parts); err != nil {
 		return nil, err
 	}
 	reader := view.reader(schema.all, nil)

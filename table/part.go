@@ -51,6 +51,8 @@ type part struct {
 	successor atomic.Pointer[successor]
 	// expired caches what a TTL hides.
 	expired atomic.Pointer[expiredRows]
+	// filed is the part's key in kv.Due, or nil. The sequencer guards it.
+	filed kv.Key
 
 	// Guarded by the merger's mutex.
 	merging bool

@@ -109,7 +109,7 @@ func TestFinalDoesNotMergePartsThatDoNotOverlap(t *testing.T) {
 	h.must(err)
 	schema, err := view.schema()
 	h.must(err)
-	sets, err := s.overlapping(view, schema)
+	sets, err := s.overlapping(view, schema, false)
 	h.must(err)
 	p := view.parts
 	if want := [][]*part{{p[1], p[3]}, {p[2]}, {p[0]}}; !slices.EqualFunc(sets, want, slices.Equal) {

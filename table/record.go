@@ -31,6 +31,9 @@ type record struct {
 	rows []chunk
 	// sides is synced sides of parts that one table has.
 	sides []*side
+	// surveyed is the expiry of parts of one table under its present TTL.
+	surveyed      map[*part]*expiry
+	surveyedTable catalog.ID
 }
 
 // counters is the value in kv.Counters.
@@ -98,6 +101,9 @@ func (d *draft) apply(r *record) {
 	if len(r.sides) > 0 {
 		d.addSides(r.sides)
 	}
+	if len(r.surveyed) > 0 {
+		d.storeSurveys(r.surveyedTable, r.surveyed)
+	}
 }
 
 func setOf(list []*part) map[*part]bool {
@@ -116,7 +122,9 @@ func (d *draft) alter(change catalog.Change) {
 		}
 		state, def := d.table(table.ID), d.store.define(table)
 		d.dropSides(state, def)
+		before := state.definition
 		state.definition = def
+		d.refileDue(state, before)
 		if b := d.store.sequencer.buffers[table.ID]; b != nil {
 			clear(b.open) // a memory part keeps the columns that it began with
 		}
@@ -156,6 +164,7 @@ func (d *draft) removeParts(id catalog.ID, doomed func(*part) bool) {
 		if p.file != nil {
 			d.batch.Delete(p.key())
 			d.forgetSides(p)
+			d.unfileDue(p)
 		}
 		d.removeMask(p)
 		return true
@@ -174,6 +183,7 @@ func (d *draft) addPart(p *part) *part {
 	state.parts = append(state.parts, p)
 	d.put(p.key(), &p.partMeta)
 	d.storeSides(p)
+	d.fileDue(p, p.Expiry)
 	// Later rows must follow this part, so they cannot join an older memory part.
 	if b := d.store.sequencer.buffers[p.Table]; b != nil {
 		if open := b.open[string(p.Partition)]; open != nil && open.MinSequence < p.MinSequence {

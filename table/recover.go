@@ -48,7 +48,7 @@ func (s *Store) recover() (err error) {
 	if err := d.replay(st); err != nil {
 		return err
 	}
-	if err := errors.Join(s.loadSides(d.layout, st, present), d.loadDetached(st), s.loadTokens()); err != nil {
+	if err := errors.Join(s.loadSides(d.layout, st, present), d.loadDetached(st), s.loadTokens(), s.loadDue(st.parts), s.loadClock()); err != nil {
 		return err
 	}
 	d.publish()

@@ -29,6 +29,8 @@ type definition struct {
 	derived   boundDerivations
 	// schema is bound on first use, so that startup and plain reads need no keys.
 	schema func() (*schema, error)
+	// deferred has the defaults of the columns that are.
+	deferred func() (formulas, error)
 }
 
 // define returns the definition for a catalog entry, which need not be committed.
@@ -44,6 +46,7 @@ func (s *Store) define(table *catalog.Table) *definition {
 		def.stored = append(def.stored, parts.Column{ID: c.ID, Type: c.Type, Method: c.Codec.Method, Level: c.Codec.Level, Absent: c.AddedValue()})
 		def.ids = append(def.ids, c.ID)
 	}
+	def.deferred = sync.OnceValues(def.bindDeferred)
 	def.schema = sync.OnceValues(func() (*schema, error) {
 		orderBy, partitionBy, err := s.keys(table)
 		if err != nil {

@@ -1,6 +1,11 @@
 package table
 
-import "github.com/pgch/pgch/catalog"
+import (
+	"math"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+)
 
 // ColumnSize is the room that a column takes in a table's files, and would take without encoding.
 type ColumnSize struct{ Bytes, RawBytes int64 }
@@ -13,13 +18,49 @@ func (s *Snapshot) ColumnSizes(id catalog.ID) ([]ColumnSize, error) {
 	}
 	sizes := make([]ColumnSize, len(view.ids))
 	for _, p := range view.parts {
-		for i := 0; i < len(sizes) && p.file != nil; i++ {
-			bytes, rawBytes, err := p.file.reader.Size(view.ids[i], p.Group, p.Groups)
+		for i := range sizes {
+			size, err := PartInfo{view: view, part: p}.ColumnSize(i)
 			if err != nil {
 				return nil, err
 			}
-			sizes[i].Bytes, sizes[i].RawBytes = sizes[i].Bytes+bytes, sizes[i].RawBytes+rawBytes
+			sizes[i].Bytes, sizes[i].RawBytes = sizes[i].Bytes+size.Bytes, sizes[i].RawBytes+size.RawBytes
 		}
 	}
 	return sizes, nil
+}
+
+// ColumnSize is zero for a part in memory. The snapshot must still be held.
+func (info PartInfo) ColumnSize(position int) (size ColumnSize, err error) {
+	if p := info.part; p.file != nil {
+		size.Bytes, size.RawBytes, err = p.file.reader.Size(info.view.ids[position], p.Group, p.Groups)
+	}
+	return size, err
+}
+
+// Span returns bounds on a column of class Ints, with least above greatest if it
+// holds only NULLs. The snapshot must still be held.
+func (info PartInfo) Span(position int) (least, greatest int64, err error) {
+	least, greatest = math.MaxInt64, math.MinInt64
+	widen := func(v *column.Vector) {
+		for row := range v.Len {
+			if !v.IsNull(row) {
+				least, greatest = min(least, v.Int(row)), max(greatest, v.Int(row))
+			}
+		}
+	}
+	groups, err := info.view.storedGroups(info.part, []int{position}, info.view.sequence)
+	for i := 0; i < len(groups) && err == nil; i++ {
+		var segment column.Segment
+		var bounds *column.Bounds
+		if segment, err = groups[i].Open(); err == nil {
+			bounds, err = segment.Bounds(0)
+		}
+		if bounds != nil {
+			widen(bounds.Min)
+			widen(bounds.Max)
+		} else if err == nil {
+			err = readSegments(groups[i:i+1], 1, func(b *column.Batch) error { widen(b.Cols[0]); return nil })
+		}
+	}
+	return least, greatest, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/vexec/expr"
 )
 
 // Snapshot is every table and definition at one moment. It keeps the files that
@@ -88,7 +87,7 @@ type tableView struct {
 	now             instant
 	// expiries has every part if the table has a TTL, and resets what its columns with one show.
 	expiries map[*part]*expiry
-	resets   map[int]expr.Expr
+	resets   formulas
 }
 
 func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
@@ -136,10 +135,10 @@ func (s *Snapshot) storedTable(id catalog.ID) (*tableView, error) {
 
 // Segments implements vexec.Storage. With final, each partition's rows are
 // collapsed as a merge of all its parts would leave them. Without it, one of the
-// columns may be column.RowID.
+// columns may be column.RowID, and others column.PartName and column.PartitionID.
 func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.SegmentOpener, error) {
 	if final {
-		return s.FinalSegments(table, columns, nil)
+		return s.FinalSegments(table, false, columns, nil)
 	}
 	view, err := s.table(catalog.ID(table))
 	if err != nil {
@@ -150,7 +149,8 @@ func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.S
 
 // segmentsOf returns the rows of a view's parts as they are stored.
 func (s *Snapshot) segmentsOf(view *tableView, columns []int) (segments []column.SegmentOpener, err error) {
-	reader := view.reader(columns, view.deleted)
+	stored := slices.DeleteFunc(slices.Clone(columns), isLabel)
+	reader := view.reader(stored, view.deleted)
 	for i, p := range view.parts {
 		first := len(segments)
 		if segments, err = reader.appendSegments(segments, p, i); err != nil {
@@ -158,6 +158,9 @@ func (s *Snapshot) segmentsOf(view *tableView, columns []int) (segments []column
 		}
 		for at := first; at < len(segments); at++ {
 			segments[at].Part, segments[at].Partition = i+1, p.Partition
+		}
+		if len(stored) < len(columns) {
+			view.label(segments[first:], p, columns)
 		}
 	}
 	return segments, nil
@@ -208,6 +211,9 @@ type PartInfo struct {
 	Modified                 time.Time
 	// MinExpiry and MaxExpiry are when a TTL deletes the first and last row, or zero for never.
 	MinExpiry, MaxExpiry time.Time
+
+	view *tableView
+	part *part
 }
 
 // Parts describes a table's parts, oldest first. An unknown table has none.
@@ -223,7 +229,7 @@ func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
 			Name: view.partName(&meta), Partition: view.partitionLabel(meta.Partition), PartitionID: view.partitionID(meta.Partition),
 			Rows: meta.Rows - int64(view.deleted[p].len()), Bytes: meta.Bytes, RawBytes: meta.RawBytes, Level: meta.Level,
 			MinSequence: meta.MinSequence, MaxSequence: meta.MaxSequence, InMemory: p.memory != nil, Modified: meta.Modified,
-			DeletedRows: int64(view.deleted[p].len()),
+			DeletedRows: int64(view.deleted[p].len()), view: view, part: p,
 		}
 		if e := view.expiries[p]; e != nil {
 			infos[i].MinExpiry, infos[i].MaxExpiry = timeOf(e.First), timeOf(e.Last)

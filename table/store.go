@@ -60,6 +60,8 @@ type Options struct {
 	Summary func(cat *catalog.Snapshot, def *catalog.Table, summary *catalog.Summary) (*Derivation, error)
 	// TTL binds a table's rules of expiry, on the same terms as Keys. It returns nil if there are none.
 	TTL func(def *catalog.Table) (*TTL, error)
+	// Default binds the default of a column that is catalog.Column.Deferred, on the same terms as Keys.
+	Default func(def *catalog.Table, position int) (expr.Expr, error)
 	// Clock tells the time by which rows expire. It is time.Now if nil.
 	Clock func() time.Time
 	// Logger hears of background failures. It may be nil.
@@ -115,6 +117,7 @@ type Store struct {
 	keys        func(*catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
 	bindIndex   func(*catalog.Table, *catalog.SkipIndex) (*Derivation, error)
 	bindSummary func(*catalog.Snapshot, *catalog.Table, *catalog.Summary) (*Derivation, error)
+	bindDefault func(*catalog.Table, int) (expr.Expr, error)
 
 	logger  *slog.Logger
 	limits  limits
@@ -148,7 +151,7 @@ func open(options Options, limits limits) (*Store, error) {
 	fs := cmp.Or(options.FS, vfs.Default)
 	s := &Store{keys: options.Keys, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
 	s.bindTTL, s.clock.source = options.TTL, options.Clock
-	s.bindIndex, s.bindSummary = options.Index, options.Summary
+	s.bindIndex, s.bindSummary, s.bindDefault = options.Index, options.Summary, options.Default
 	var err error
 	if s.db, err = kv.Open(fs, fs.PathJoin(options.Dir, "meta"), s.logger); err != nil {
 		return nil, err
@@ -192,7 +195,7 @@ func (s *Store) Close() error {
 	s.sequencer.refusal = errClosed
 	s.dir.frozen.Store(true)
 	s.current.Load().release()
-	return errors.Join(s.closeSequences(), s.db.Close())
+	return errors.Join(s.closeSequences(), s.clock.close(s.db), s.db.Close())
 }
 
 // NewID returns an id that no committed table or view has ever had.

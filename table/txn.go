@@ -123,7 +123,7 @@ func (t *Txn) Rely(s *Snapshot, id catalog.ID) error {
 
 // Alter changes the catalog. Drop must list all that goes, dependents too. A
 // table whose keys cannot be bound is refused. So is a change of a table's engine,
-// keys or types, unless the transaction has just truncated it.
+// keys or types that its rows do not already fit, unless the transaction has just truncated it.
 func (t *Txn) Alter(change catalog.Change) (err error) {
 	defer sqlerr.Recover(&err)
 	if t.err != nil || change.Empty() {
@@ -155,7 +155,12 @@ func (t *Txn) checkStorage(table *catalog.Table) error {
 		return err
 	}
 	before, err := t.store.define(old).schema()
-	if err == nil && !before.readableAs(next) {
+	committed := t.base.Table(table.ID)
+	uniform := func(id uint32) bool {
+		c := columnByID(table, id)
+		return c != nil && !c.Deferred && (committed == nil || columnByID(committed, id) == nil) && !t.HasWritten(table.ID)
+	}
+	if err == nil && !before.readableAs(next, uniform) {
 		return sqlerr.Unsupported("changing a table's engine, keys or types")
 	}
 	return err

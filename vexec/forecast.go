@@ -59,6 +59,10 @@ func (n *Scan) Forecast(ctx context.Context, env *Env) (_ *Forecast, err error) 
 	if err != nil {
 		return nil, err
 	}
+	w := op.workers.of(0)
+	if w.judge != nil {
+		f.Indexes = w.judge.Used
+	}
 	if stored, _ := n.From.(Stored); stored.Final { // Opening these would merge them.
 		for _, opener := range openers {
 			f.Read.Rows += opener.Rows
@@ -69,10 +73,6 @@ func (n *Scan) Forecast(ctx context.Context, env *Env) (_ *Forecast, err error) 
 		}
 		f.Bounded = f.Read
 		return f, nil
-	}
-	w := op.workers.of(0)
-	if w.judge != nil {
-		f.Indexes = w.judge.Used
 	}
 	return f, eachSegment(ctx, openers, func(p *segmentPlan, part int) error {
 		if err := op.judgeByBounds(w, p); err != nil {

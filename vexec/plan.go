@@ -39,6 +39,8 @@ type Relation interface {
 type Stored struct {
 	Table uint64
 	Final bool
+	// ByPartition keeps Final from merging rows of different partitions.
+	ByPartition bool
 }
 
 // Inserted is Env.Inserted, the block that fired a trigger.

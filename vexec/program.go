@@ -23,10 +23,10 @@ type Storage interface {
 
 // FinalStorage is a Storage that can leave rows out of FINAL before it merges them.
 type FinalStorage interface {
-	// FinalSegments is Segments with final. wanted lists the blocks of a segment that
-	// the filters may pass, going by its bounds, or returns nil for all of them. Rows
-	// that fail the filters may then be missing, or have wrong totals.
-	FinalSegments(table uint64, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error)
+	// FinalSegments is Segments with final. wanted lists the blocks of a segment that the
+	// filters may pass, going by its bounds and indexes, or returns nil for all of them. Rows
+	// that fail the filters may then be missing, or have wrong totals. wanted may be nil.
+	FinalSegments(table uint64, byPartition bool, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error)
 }
 
 // IndexedStorage is a Storage whose tables have skip indexes and partitions.

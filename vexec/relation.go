@@ -9,6 +9,9 @@ import (
 
 // Segments implements Relation.
 func (s Stored) Segments(env *Env, columns []int) ([]column.SegmentOpener, error) {
+	if storage, ok := env.Storage.(FinalStorage); ok && s.Final {
+		return storage.FinalSegments(s.Table, s.ByPartition, columns, nil)
+	}
 	return env.Storage.Segments(s.Table, s.Final, columns)
 }
 

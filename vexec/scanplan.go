@@ -29,8 +29,18 @@ func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
 	for w := range op.workers.each {
 		w.judge = nil
 	}
+	var known *skip.Table
+	if storage, ok := r.env.Storage.(IndexedStorage); ok {
+		known = storage.Indexes(stored.Table)
+	}
+	if known != nil && len(known.Indexes) > 0 && !r.env.NoSkipIndexes {
+		first := op.workers.of(0)
+		if first.judge = skip.NewJudge(known.Indexes, op.Columns, op.Filters); first.judge != nil {
+			op.indexes = known.Indexes
+		}
+	}
 	if storage, ok := r.env.Storage.(FinalStorage); ok && stored.Final {
-		return storage.FinalSegments(stored.Table, op.Columns, func(segment column.Segment) ([]int, error) {
+		return storage.FinalSegments(stored.Table, stored.ByPartition, op.Columns, func(segment column.Segment) ([]int, error) {
 			p, err := op.plan(op.workers.of(0), segment)
 			if err != nil {
 				return nil, err
@@ -39,19 +49,8 @@ func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
 		})
 	}
 	openers, err := r.segments(op.From, op.Columns)
-	storage, ok := r.env.Storage.(IndexedStorage)
-	if err != nil || !ok || stored.Final {
+	if err != nil || known == nil || stored.Final {
 		return openers, err
-	}
-	known := storage.Indexes(stored.Table)
-	if known == nil {
-		return openers, nil
-	}
-	if len(known.Indexes) > 0 && !r.env.NoSkipIndexes {
-		first := op.workers.of(0)
-		if first.judge = skip.NewJudge(known.Indexes, op.Columns, op.Filters); first.judge != nil {
-			op.indexes = known.Indexes
-		}
 	}
 	return known.PrunePartitions(openers, op.Columns, op.Filters)
 }

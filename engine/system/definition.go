@@ -215,7 +215,7 @@ func engineClauses(t *catalog.Table) []string {
 	if arguments := engineArguments(t); arguments != nil {
 		clauses[0] += "(" + strings.Join(arguments, ", ") + ")"
 	}
-	if t.Engine != catalog.Null && t.Engine != catalog.Memory {
+	if t.Engine.HasKeys() {
 		key := func(items []string) string {
 			if len(items) == 0 {
 				return "tuple()"

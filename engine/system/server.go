@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -22,7 +23,12 @@ func init() {
 	register("table_engines", tableEngines)
 	register("disks", disks)
 	register("metrics", metrics)
-	register("replicas", replicas)
+	register("replicas", idle("database table engine replica_name zookeeper_path replica_path last_queue_update_exception",
+		"is_leader is_readonly is_session_expired", `future_parts parts_to_check queue_size inserts_in_queue merges_in_queue
+		total_replicas active_replicas log_max_index log_pointer absolute_delay`, "last_queue_update"))
+	register("replication_queue", idle("database table replica_name node_name type new_part_name last_exception postpone_reason",
+		"is_currently_executing", "position num_tries num_postponed", "create_time last_attempt_time"))
+	register("clusters", idle("cluster host_name host_address user", "is_local", "shard_num shard_weight replica_num port errors_count", ""))
 }
 
 func numbers(*Source) (*planner.Relation, error) {
@@ -98,19 +104,17 @@ func metrics(s *Source) (*planner.Relation, error) {
 	), nil
 }
 
-// replicas has the columns that monitoring reads, and no rows: no table is replicated.
-func replicas(*Source) (*planner.Relation, error) {
-	type replica struct{}
-	var fields []field[replica]
-	add := func(t *column.Type, names ...string) {
-		for _, name := range names {
-			fields = append(fields, field[replica]{Field: column.Field{Name: name, Type: t}})
+// idle returns a table of something that a single server never has. It has the
+// columns that monitoring reads, by type, and no rows.
+func idle(texts, flags, counts, moments string) func(*Source) (*planner.Relation, error) {
+	return func(*Source) (*planner.Relation, error) {
+		var fields []field[struct{}]
+		types := []*column.Type{column.TypeString, column.TypeUInt8, column.TypeUInt64, column.TypeDateTime}
+		for i, names := range []string{texts, flags, counts, moments} {
+			for name := range strings.FieldsSeq(names) {
+				fields = append(fields, field[struct{}]{Field: column.Field{Name: name, Type: types[i]}})
+			}
 		}
+		return relation(nil, fields...), nil
 	}
-	add(column.TypeString, "database", "table", "engine", "replica_name", "zookeeper_path", "replica_path", "last_queue_update_exception")
-	add(column.TypeUInt8, "is_leader", "is_readonly", "is_session_expired")
-	add(column.TypeUInt32, "future_parts", "parts_to_check", "queue_size", "inserts_in_queue", "merges_in_queue", "total_replicas", "active_replicas")
-	add(column.TypeUInt64, "log_max_index", "log_pointer", "absolute_delay")
-	add(column.TypeDateTime, "last_queue_update")
-	return relation(nil, fields...), nil
 }

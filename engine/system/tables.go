@@ -103,6 +103,13 @@ func tables(s *Source) (*planner.Relation, error) {
 		text("sorting_key", func(r named) string { return strings.Join(r.storage.OrderBy, ", ") }),
 		text("primary_key", func(r named) string { return strings.Join(primaryKey(r.storage), ", ") }),
 		text("sampling_key", func(r named) string { return r.storage.SampleBy }),
+		text("storage_policy", func(r named) string {
+			if !r.storage.Engine.HasKeys() {
+				return ""
+			}
+			return "default"
+		}),
+		total("total_marks", marks),
 		total("total_rows", rows),
 		total("total_bytes", func(p table.PartInfo) int64 { return p.Bytes }),
 		total("total_bytes_uncompressed", func(p table.PartInfo) int64 { return p.RawBytes }),

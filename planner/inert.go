@@ -1,0 +1,38 @@
+package planner
+
+import "strings"
+
+// InertSettings has the initial value of each of ClickHouse's settings that cannot
+// change an answer here, and so is accepted anywhere and has no effect.
+var InertSettings = byName(map[string]string{
+	"on": `allow_experimental_analyzer allow_experimental_lightweight_delete allow_experimental_projection_optimization
+		allow_experimental_refreshable_materialized_view allow_experimental_window_functions allow_nondeterministic_mutations
+		allow_suspicious_low_cardinality_types async_insert_deduplicate async_insert_use_adaptive_busy_timeout
+		compile_aggregate_expressions compile_expressions compile_sort_description database_atomic_wait_for_drop_and_detach_synchronously
+		deduplicate_blocks_in_dependent_materialized_views enable_analyzer enable_filesystem_cache enable_lightweight_delete
+		enable_optimize_predicate_expression enable_vertical_final input_format_parallel_parsing log_query_threads log_query_views
+		materialize_skip_indexes_on_insert materialize_ttl_after_modify optimize_distinct_in_order optimize_functions_to_subcolumns
+		optimize_move_to_prewhere optimize_read_in_order optimize_trivial_count_query optimize_use_implicit_projections
+		use_query_condition_cache use_skip_indexes_if_final use_skip_indexes_if_final_exact_mode`,
+	"off": `allow_drop_detached allow_experimental_alter_materialized_view_structure allow_suspicious_codecs allow_suspicious_indices
+		allow_suspicious_primary_key allow_suspicious_ttl_expressions optimize_aggregation_in_order optimize_move_to_prewhere_if_final
+		optimize_skip_merged_partitions optimize_skip_unused_shards optimize_throw_if_noop optimize_trivial_insert_select
+		parallel_view_processing use_query_cache use_uncompressed_cache`,
+	"0": `alter_sync async_insert_busy_timeout_min_ms async_insert_max_data_size async_insert_max_query_number
+		lightweight_deletes_sync max_block_size max_bytes_before_external_group_by max_bytes_before_external_sort max_final_threads
+		max_insert_block_size max_insert_threads max_memory_usage max_partition_size_to_drop max_partitions_per_insert_block
+		max_query_size max_table_size_to_drop min_insert_block_size_bytes min_insert_block_size_bytes_for_materialized_views
+		min_insert_block_size_rows min_insert_block_size_rows_for_materialized_views mutations_sync preferred_block_size_bytes priority
+		replication_alter_partitions_sync wait_for_async_insert_timeout`,
+	"default": "join_algorithm lightweight_mutation_projection_mode",
+})
+
+func byName(byValue map[string]string) map[string]string {
+	values := map[string]string{}
+	for value, names := range byValue {
+		for name := range strings.FieldsSeq(names) {
+			values[name] = value
+		}
+	}
+	return values
+}
