@@ -57,12 +57,9 @@ func init() {
 }
 
 func registerCase(name, alias, answer string, c letterCase) {
-	changing := func(m measure) bindFunc {
-		return fixed(rewriteText(column.TypeString, func(text []byte, s string) []byte { return c.append(text, s, m) }))
-	}
 	registerFamily("String", Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
 		Description: "The string in " + name + " case. The clickhouse dialect changes only ASCII letters.",
-		Example:     name + "('é')", Answer: answer, Bind: byDialect(changing(inCharacters), changing(inBytes))})
+		Example:     name + "('é')", Answer: answer, Bind: byDialect(fixed(c.call(c.appendCharacters)), fixed(c.call(nil)))})
 }
 
 // letterCase is upper or lower case.
@@ -77,22 +74,63 @@ var (
 	upperCase = letterCase{'a', unicode.ToUpper}
 )
 
-// append changes ASCII eight bytes at a time, and starts again by characters if there is more to s.
-func (c letterCase) append(text []byte, s string, m measure) []byte {
-	start, end, seen := len(text), len(text)+len(s), uint64(0)
-	text = binary.LittleEndian.AppendUint64(append(text, s...), 0)
-	for at := start; at < end; at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:])
+// changeASCII works in place on whole words, and reports whether all their bytes are ASCII.
+func (c letterCase) changeASCII(words []byte) bool {
+	var seen uint64
+	for ; len(words) >= 8; words = words[8:] {
+		word := binary.LittleEndian.Uint64(words)
 		// Adding 128-n to a seven-bit byte sets its top bit if it is at least n.
 		low := word &^ topBits
 		letters := (low + eachByte*uint64(128-c.from)) &^ (low + eachByte*uint64(128-c.from-26)) &^ word & topBits
-		binary.LittleEndian.PutUint64(text[at:], word^letters>>2)
+		binary.LittleEndian.PutUint64(words, word^letters>>2)
 		seen |= word
 	}
-	if seen&topBits == 0 || m == inBytes {
-		return text[:end]
+	return seen&topBits == 0
+}
+
+// append changes ASCII, and starts again by characters if there is more to s.
+func (c letterCase) append(text []byte, s string, m measure) []byte {
+	start := len(text)
+	text = binary.LittleEndian.AppendUint64(append(text, s...), 0)
+	if c.changeASCII(text[start:]) || m == inBytes {
+		return text[:start+len(s)]
 	}
 	return c.appendCharacters(text[:start], s)
+}
+
+// call changes the ASCII of a whole batch in one pass. Unless it is nil, beyondASCII then writes the other rows again.
+func (c letterCase) call(beyondASCII func(text []byte, s string) []byte) *Call {
+	return mapSlice(column.TypeString, column.TypeString, func(dst, src []string) error {
+		size := 0
+		for _, s := range src {
+			size += len(s)
+		}
+		if err := checkRoom(nil, int64(size), 1); err != nil {
+			return err
+		}
+		all, at := make([]byte, size+7), 0
+		for i, s := range src {
+			end := at + copy(all[at:], s)
+			dst[i], at = viewOf(all[at:end]), end
+		}
+		if c.changeASCII(all) || beyondASCII == nil {
+			return nil
+		}
+		// Rows keep their place if their length stays, as it nearly always does.
+		var text []byte
+		for i, s := range src {
+			place := all[:len(s)]
+			if all = all[len(s):]; isAllASCII(s) {
+				continue
+			}
+			if text = beyondASCII(text[:0], s); len(text) == len(s) {
+				copy(place, text)
+			} else {
+				dst[i] = string(text)
+			}
+		}
+		return nil
+	})
 }
 
 // appendCharacters keeps the bytes that are not UTF-8.
@@ -117,11 +155,14 @@ func bindConcatOperator(env *Env, args []Arg) (*Call, error) {
 	if (args[0].Type.Kind == column.Bytea || args[1].Type.Kind == column.Bytea) && accepts(args, column.TypeBytea, column.TypeBytea) {
 		t = column.TypeBytea
 	}
-	return buildText(t, func() rowWriter {
-		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-			return append(append(text, args[0].Strings[row]...), args[1].Strings[row]...), nil
-		}
-	}, t, t), nil
+	return writeAs(t, writeJoined, t, t), nil
+}
+
+func writeJoined(text []byte, args []*column.Vector, row int) ([]byte, error) {
+	for i := 0; i < len(args) && len(text) <= maxTextBytes; i++ {
+		text = append(text, args[i].Strings[row]...)
+	}
+	return text, nil
 }
 
 // bindConcat prints each value straight into the result, with no string in between.
@@ -138,6 +179,9 @@ func bindConcat(separated bool) bindFunc {
 			}
 		}
 		call := buildText(column.TypeString, func() rowWriter { return concatWriter(types, first, options) }, types...)
+		if !separated && !slices.ContainsFunc(args, func(a Arg) bool { return a.nullable() || a.Type.Kind != column.String && a.Type.Kind != column.Unknown }) {
+			call = writeText(writeJoined, types...)
+		}
 		if env.ClickHouse {
 			return call, nil
 		}

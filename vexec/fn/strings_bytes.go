@@ -51,8 +51,8 @@ func init() {
 		{"224", "d14a", sha256.New224}, {"256", "e3b0", sha256.New}, {"384", "38b0", sha512.New384}, {"512", "cf83", sha512.New},
 	} {
 		name := "sha" + f.bits
-		registerFamily("Hash", Function{Name: name, Signature: name + "(bytea)", Description: "The SHA-" + f.bits + " digest, as a bytea.",
-			Example: "substring(" + name + "(''), 1, 2)", Answer: `\x` + f.start, Bind: fixed(digest(bytea, f.newHash), digest(text, f.newHash))})
+		registerFamily("Hash", Function{Name: name, Signature: name + "(bytea or string)", Description: "The SHA-" + f.bits + " digest, as a bytea or, of a string, a FixedString.",
+			Example: "substring(" + name + "(''), 1, 2)", Answer: `\x` + f.start, Bind: bindSHA(f.newHash)})
 	}
 }
 
@@ -183,17 +183,6 @@ func appendTextAsLatin1(text []byte, s string) ([]byte, error) {
 		text = append(text, byte(r))
 	}
 	return text, nil
-}
-
-func digest(t *column.Type, newHash func() hash.Hash) *Call {
-	return buildText(column.TypeBytea, func() rowWriter {
-		h := newHash()
-		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-			h.Reset()
-			h.Write(readOnly(args[0].Strings[row]))
-			return h.Sum(text), nil
-		}
-	}, t)
 }
 
 // bitField is the width of the parts into which a bytea is cut: 1 or 8 bits.

@@ -118,6 +118,8 @@ func newTranslator() rowWriter {
 	const dropped = -1
 	var from, to string
 	var ascii [utf8.RuneSelf]rune // 0 for no change
+	var table [256]byte
+	var bytewise bool // whether only ASCII changes, and into ASCII, as table says
 	others := map[rune]rune{}
 	return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		if args[1].Strings[row] != from || args[2].Strings[row] != to {
@@ -136,6 +138,21 @@ func newTranslator() rowWriter {
 					others[r] = cmp.Or(others[r], replacement)
 				}
 			}
+			if bytewise = len(to) >= len(from) && isAllASCII(from) && isAllASCII(to); bytewise {
+				for c := range table {
+					table[c] = byte(c)
+				}
+				for i := len(from) - 1; i >= 0; i-- {
+					table[from[i]] = to[i]
+				}
+			}
+		}
+		if start := len(text); bytewise {
+			text = append(text, args[0].Strings[row]...)
+			for i, c := range text[start:] {
+				text[start+i] = table[c]
+			}
+			return text, nil
 		}
 		for _, r := range args[0].Strings[row] {
 			if r < utf8.RuneSelf {

@@ -17,13 +17,13 @@ func init() {
 	registerFamily("String Splitting",
 		Function{Name: "splitByChar", Signature: "splitByChar(separator, string [, limit])",
 			Description: "The fields between separators of one byte. A positive limit keeps only that many.",
-			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte)},
+			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte, true)},
 		Function{Name: "splitByString", Signature: "splitByString(separator, string [, limit])",
 			Description: "Like splitByChar, for a separator of any length. An empty one gives each byte.",
-			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString)},
+			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString, true)},
 		Function{Name: "splitByRegexp", Signature: "splitByRegexp(pattern, string [, limit])",
 			Description: "Like splitByString, between the matches of a regular expression, up to the first empty match.",
-			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp)},
+			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp, false)},
 		Function{Name: "splitByWhitespace", Signature: "splitByWhitespace(string [, limit])", Description: "The runs of anything but ASCII white space.",
 			Example: "splitByWhitespace(' a  b.')", Answer: "{a,b.}", Bind: bindRuns(func(c byte) bool { return !isWhiteSpace(c) })},
 		Function{Name: "splitByNonAlpha", Signature: "splitByNonAlpha(string [, limit])", Description: "The runs of anything but ASCII white space and punctuation.",
@@ -69,7 +69,8 @@ func appendStringList(text []byte, elements []string) []byte {
 	return column.EndList(text, len(elements))
 }
 
-func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bindFunc {
+// bindSplitBy has a shortcut for a separator of one byte, if that isPlain text.
+func bindSplitBy(prepare func(separator string) (func() fieldCutter, error), isPlain bool) bindFunc {
 	types := []*column.Type{column.TypeString, column.TypeString, column.TypeInt64}
 	return rebinding(0, ",", func(_ *Env, args []Arg) (*Call, error) {
 		types := types[:min(max(len(args), 2), 3)]
@@ -80,6 +81,11 @@ func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bin
 		newCutter, err := prepare(separator)
 		if err != nil {
 			return nil, err
+		}
+		if isPlain && len(separator) == 1 && len(args) == 2 {
+			return writeAs(column.ArrayOf(column.TypeString), func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+				return column.EndList(column.AppendSplitCells(text, args[1].Strings[row], separator[0])), nil
+			}, types...), nil
 		}
 		return listFields(newCutter, 1, types...), nil
 	})

@@ -47,6 +47,8 @@ func TestCharactersAgainstRunes(t *testing.T) {
 				}
 				return 0
 			},
+			"lower(leftUTF8(a, %d) || 'Ⱥ')":            func(_ string, runes []rune) any { return strings.ToLower(string(runes[:min(n, len(runes))]) + "Ⱥ") },
+			"upper(leftUTF8(a, %d)) || '.'":            func(_ string, runes []rune) any { return strings.ToUpper(string(runes[:min(n, len(runes))])) + "." },
 			"cardinality(splitByChar(',', a, %d + 1))": func(s string, _ []rune) any { return min(n, strings.Count(s, ",")) + 1 },
 		} {
 			text = fmt.Sprintf(text, n)

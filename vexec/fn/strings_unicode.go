@@ -100,11 +100,8 @@ func repairUTF8(s string) (string, error) {
 func (c letterCase) inFull(newCaser func(language.Tag, ...cases.Option) cases.Caser, isSpecial func(rune) bool) *Call {
 	return perWorker(func() *Call {
 		caser := newCaser(language.Und)
-		return rewriteText(column.TypeString, func(text []byte, s string) []byte {
-			switch {
-			case isAllASCII(s):
-				return c.append(text, s, inBytes)
-			case strings.ContainsFunc(s, isSpecial):
+		return c.call(func(text []byte, s string) []byte {
+			if strings.ContainsFunc(s, isSpecial) {
 				return append(text, caser.String(s)...)
 			}
 			return c.appendCharacters(text, s)
