@@ -47,6 +47,7 @@ const DefaultMaxConnections = 1000
 type Engine struct {
 	store     *table.Store
 	writer    *mv.Writer
+	joins     *mv.Joins
 	scheduler *schedule.Scheduler
 	zone      *time.Location
 	defaults  *settings
@@ -76,11 +77,11 @@ func Open(options Options) (*Engine, error) {
 	}
 	if e.store, err = table.Open(table.Options{
 		FS: options.FS, Dir: options.Dir, Clock: options.Clock, Logger: logger,
-		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL,
+		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL, Default: mv.DeferredDefault,
 	}); err != nil {
 		return nil, err
 	}
-	e.writer = mv.NewWriter(e.store)
+	e.writer, e.joins = mv.NewWriter(e.store), mv.NewJoins(e.store)
 	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}

@@ -49,6 +49,7 @@ func (x *execution) createExact(view *catalog.View) error {
 	for i, id := range summaries {
 		x.txn.Materialize(tables[i], id)
 	}
+	x.summarized = append(x.summarized, view.ID)
 	return nil
 }
 

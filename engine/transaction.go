@@ -29,6 +29,8 @@ type transaction struct {
 	backfills []*mv.Backfill
 	// refreshed are the views of whose refreshes the scheduler must hear after the commit.
 	refreshed []catalog.ID
+	// summarized are the new exact views, whose joined groups are built after the commit.
+	summarized []catalog.ID
 }
 
 type status uint8
@@ -99,6 +101,9 @@ func (s *Session) commit(ctx context.Context) error {
 		s.rollback()
 		return err
 	}
+	for _, view := range s.summarized {
+		s.engine.joins.Build(ctx, view)
+	}
 	s.end(s.onCommit, true)
 	return nil
 }
@@ -127,6 +132,7 @@ func (s *Session) dropWrites() {
 }
 
 func (s *Session) end(after *settings, committed bool) {
+	s.leaveGate()
 	if after != nil {
 		s.settings = after
 	}
@@ -169,6 +175,7 @@ func (x *execution) beginBlock(st *sql.Begin) (string, error) {
 	if err := x.setModes("", st.TransactionModes); err != nil {
 		return "", err
 	}
+	x.leaveGate()
 	if x.status = inBlock; st.Start {
 		return "START TRANSACTION", nil
 	}

@@ -34,6 +34,8 @@ type Summary struct {
 type Summaries interface {
 	// Of returns the summaries of a table that the statement may use.
 	Of(table uint64) []*Summary
+	// Joins returns the joined groups that views keep for the parts of a table.
+	Joins(table uint64) []KeptJoin
 	// RowsRead returns how many rows a scan would read, before its filters.
 	RowsRead(*vexec.Scan) int64
 }

@@ -38,7 +38,7 @@ func readSummaries(b *binder, t *tree) {
 	}
 	pruneColumns(b, t)
 	transform(t.root, func(n node) node {
-		if top, ok := n.(*aggregate); ok {
+		if top, ok := n.(*aggregate); ok && !b.readKeptJoin(top) {
 			b.readBestSummary(top)
 		}
 		return n
@@ -62,7 +62,7 @@ func (b *binder) readBestSummary(top *aggregate) {
 			}
 			// A summary's row has more to merge than a table's has to add.
 			pays := rows <= fewRows || rows+rows/4 < b.rowsRead(f.source)
-			if saved := f.source.rows - float64(rows); pays && (best == nil || saved > mostSaved) {
+			if saved := f.source.rows - float64(rows); pays && (best == nil || saved > mostSaved) && m.evaluates(sources) {
 				best, bestSources, mostSaved = m, sources, saved
 			}
 		}
