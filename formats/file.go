@@ -1,0 +1,74 @@
+package formats
+
+import (
+	"context"
+	"io"
+
+	"github.com/pgch/pgch/column"
+)
+
+// Input is a file to read, wherever it is.
+type Input interface {
+	// Name is for messages. It holds no secret.
+	Name() string
+	// Stream reads from the start, decompressed. An input that ends early gives an error, never io.EOF.
+	Stream(ctx context.Context) (io.ReadCloser, error)
+	// Random reads at any offset, from any goroutine. Few and large reads are best.
+	Random(ctx context.Context) (RandomReader, error)
+}
+
+// RandomReader is the bytes of an Input.
+type RandomReader interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Settings are what a user can say about a file.
+type Settings struct {
+	Text column.TextOptions
+	// Lookup returns a setting that was given, by ClickHouse's name where it has one. It may be nil.
+	Lookup func(name string) (value string, ok bool)
+	// ParseType reads the name of a type.
+	ParseType func(name string) (*column.Type, error)
+	// Cast converts a column as an INSERT would. It is safe for concurrent use.
+	Cast func(v *column.Vector, to *column.Type) (*column.Vector, error)
+}
+
+// Request says what to read from a file.
+type Request struct {
+	Settings
+	// Fields is the structure, given or inferred. A file that has names is matched by them.
+	Fields []column.Field
+	// Columns are the positions in Fields to read, in that order. There may be none.
+	Columns []int
+}
+
+// Pieces cuts a file up, in order, for one goroutine. Cutting is cheap, and opening a
+// piece does the work, on any goroutine. The vectors have the types of the Request.
+type Pieces interface {
+	// Next returns io.EOF after the last piece, once the file is known to be whole.
+	Next() (column.SegmentOpener, error)
+	// Close comes after the last use of any piece.
+	Close() error
+}
+
+// FileWriter writes one file, in memory that does not grow with it.
+type FileWriter interface {
+	// Write borrows a batch of any shapes.
+	Write(*column.Batch) error
+	// Close ends the file, and does not close what it was written to.
+	Close() error
+}
+
+// FileFormat is a format of whole files, which may describe their own columns.
+type FileFormat struct {
+	// Name is ClickHouse's. It and Aliases match without regard to case.
+	Name    string
+	Aliases []string
+	// Extensions, such as ".csv", make this the format of a file that is given none.
+	Extensions []string
+	Infer      func(ctx context.Context, in Input, s Settings) ([]column.Field, error)
+	Read       func(ctx context.Context, in Input, r Request) (Pieces, error)
+	Write      func(w io.Writer, fields []column.Field, s Settings) (FileWriter, error)
+}
