@@ -106,9 +106,15 @@ func (s *Snapshot) Indexes(id ID) []Index {
 // Positions returns the columns that a table or trigger view shows, as positions in its Storage.
 func (s *Snapshot) Positions(id ID) []int {
 	t, v := s.Storage(id), s.views[id]
-	if v == nil {
+	if v == nil || t.Owner == id {
 		return t.Ordinary()
 	}
+	return s.Filled(v)
+}
+
+// Filled returns the position in a view's target of each of its query's outputs.
+func (s *Snapshot) Filled(v *View) []int {
+	t := s.Table(v.Target)
 	positions := make([]int, len(v.Columns))
 	for i, columnID := range v.Columns {
 		positions[i] = PositionOf(t.Columns, columnID)

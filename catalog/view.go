@@ -41,9 +41,10 @@ type View struct {
 	Outputs []Column `json:",omitempty"`
 	// Dictionary is set on a plain view that is one.
 	Dictionary *Dictionary `json:",omitempty"`
-	// Indexes and Unpopulated, which is WITH NO DATA, are for an exact view.
-	Indexes     []Index `json:",omitempty"`
-	Unpopulated bool    `json:",omitempty"`
+	// Indexes are an exact view's.
+	Indexes []Index `json:",omitempty"`
+	// Unpopulated keeps an exact or refreshable view from being read between WITH NO DATA and a refresh.
+	Unpopulated bool `json:",omitempty"`
 
 	// Sources are the tables whose inserts fire a trigger view.
 	Sources []ID `json:",omitempty"`

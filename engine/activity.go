@@ -17,18 +17,23 @@ type sessions struct {
 	mu    sync.Mutex
 	byID  map[uint32]*activity
 	last  uint32
+	// clients counts those that the limit applies to.
+	clients int
+	gate    insertGate
 }
 
 // activity is the part of a session that others may read.
 type activity struct {
 	mu      sync.Mutex
 	backend pgcatalog.Backend
+	// client is false for a session of the server's own.
+	client bool
 }
 
-func (all *sessions) open(user, database string) (*activity, error) {
+func (all *sessions) open(user, database string, client bool) (*activity, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if len(all.byID) >= all.limit {
+	if client && all.clients >= all.limit {
 		return nil, sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
 			WithHint("The server takes %d at once. Its flag --max-connections sets that.", all.limit)
 	}
@@ -38,20 +43,25 @@ func (all *sessions) open(user, database string) (*activity, error) {
 	for taken := true; taken; taken = all.byID[all.last] != nil {
 		all.last = all.last%(1<<31-1) + 1 // clients read it as signed
 	}
-	a := &activity{backend: pgcatalog.Backend{PID: all.last, User: user, Database: database, State: idleStates[idle], Started: time.Now()}}
-	all.byID[all.last] = a
+	a := &activity{client: client, backend: pgcatalog.Backend{PID: all.last, User: user, Database: database, State: idleStates[idle], Started: time.Now()}}
+	if all.byID[all.last] = a; client {
+		all.clients++
+	}
 	return a, nil
 }
 
 func (all *sessions) count() int {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return len(all.byID)
+	return all.clients
 }
 
 func (all *sessions) close(id uint32) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if a := all.byID[id]; a != nil && a.client {
+		all.clients--
+	}
 	delete(all.byID, id)
 }
 

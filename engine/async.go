@@ -11,7 +11,6 @@ import (
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec/fn"
 )
 
 // Small inserts share commits in any case, so an asynchronous one that waits is an
@@ -38,7 +37,7 @@ type asyncQueue struct {
 // asyncBatch is inserts that can share one run of a table's views.
 type asyncBatch struct {
 	def    *catalog.Table
-	env    fn.Env
+	user   string
 	blocks []*column.Batch
 }
 
@@ -60,16 +59,14 @@ func (x *execution) commitValues(def *catalog.Table, block *column.Batch) error 
 			delay = time.Duration(ms) * time.Millisecond
 		}
 	}
-	// The session may have ended by the time that the views run.
-	env := fn.Env{ServerZone: x.env.ServerZone, SessionZone: x.env.ServerZone, User: x.env.User, Database: x.env.Database}
-	if e.async.add(def, env, block.Clone(), delay, e.flushAsyncInserts) {
+	if e.async.add(def, x.user, block.Clone(), delay, e.flushAsyncInserts) {
 		e.flushAsyncInserts()
 	}
 	return nil
 }
 
 // add queues a block, has flush called within delay, and reports whether the queue is full.
-func (q *asyncQueue) add(def *catalog.Table, env fn.Env, block *column.Batch, delay time.Duration, flush func()) (full bool) {
+func (q *asyncQueue) add(def *catalog.Table, user string, block *column.Batch, delay time.Duration, flush func()) (full bool) {
 	const vectorBytes = 200 // what a vector takes beside its values
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -79,8 +76,8 @@ func (q *asyncQueue) add(def *catalog.Table, env fn.Env, block *column.Batch, de
 			latest = b
 		}
 	}
-	if latest == nil || latest.def != def || latest.env.User != env.User {
-		latest = &asyncBatch{def: def, env: env}
+	if latest == nil || latest.def != def || latest.user != user {
+		latest = &asyncBatch{def: def, user: user}
 		q.batches = append(q.batches, latest)
 	}
 	latest.blocks, q.bytes = append(latest.blocks, block), q.bytes+order.Size(block)+vectorBytes*len(block.Cols)
@@ -132,7 +129,14 @@ func (e *Engine) flushBlocks(batch *asyncBatch, blocks []*column.Batch) {
 // loadBlocks commits rows to their table, which may have been altered since.
 func (e *Engine) loadBlocks(batch *asyncBatch, blocks []*column.Batch) (rows int64, err error) {
 	defer sqlerr.Recover(&err)
-	ctx, env, txn := context.Background(), batch.env, e.store.Begin()
+	s, err := e.serverSession(batch.user, "pgch async insert") // the views may call what needs one, such as dictGet
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	ctx, txn := context.Background(), e.store.Begin()
+	x := s.newExecution(ctx, new(Statement), new(process))
+	defer x.close()
 	defer txn.Rollback()
 	snapshot := txn.Snapshot()
 	defer snapshot.Release()
@@ -140,8 +144,8 @@ func (e *Engine) loadBlocks(batch *asyncBatch, blocks []*column.Batch) (rows int
 	if to.def == nil {
 		return 0, sqlerr.New(sqlerr.UndefinedTable, "table %q has been dropped", batch.def.Name)
 	}
-	env.Now, to.positions = time.Now(), successorsOf(batch.def, to.def)
-	load, err := e.writer.Load(ctx, mv.LoadOptions{Env: &env, Txn: txn, Snapshot: snapshot, Table: to.def, Inputs: to.inputs(batch.def.Fields()), Workers: 1})
+	to.positions = successorsOf(batch.def, to.def)
+	load, err := e.writer.Load(ctx, mv.LoadOptions{Env: &x.env, Txn: txn, Snapshot: snapshot, Table: to.def, Inputs: to.inputs(batch.def.Fields()), Workers: 1})
 	if err != nil {
 		return 0, err
 	}

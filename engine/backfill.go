@@ -67,6 +67,9 @@ func (s *Session) endBackfills(kept int) {
 
 // commitWithViews commits the storage transaction, which may first have to run some views.
 func (s *Session) commitWithViews(ctx context.Context) error {
+	if err := s.shutGate(ctx); err != nil {
+		return err
+	}
 	var x *execution
 	err := s.engine.writer.CommitAll(ctx, func() *fn.Env {
 		if x == nil {

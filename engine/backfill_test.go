@@ -184,6 +184,9 @@ func BenchmarkInsertThroughJoin(b *testing.B) {
 	for name, query := range map[string]string{
 		"plain":    "SELECT n, 'x' AS name FROM src",
 		"join":     "SELECT n, name FROM src JOIN users ON id = n",
+		"in":       "SELECT n, 'x' AS name FROM src WHERE n IN (SELECT id FROM users)",
+		"in_now":   "SELECT n, toString(now()) AS name FROM src WHERE n IN (SELECT id + 0 FROM users)",
+		"scalar":   "SELECT n, (SELECT max(name) FROM users) AS name FROM src",
 		"join_now": "SELECT n, name || toString(now()) AS name FROM src JOIN users ON id = n",
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -190,7 +190,7 @@ func (x *execution) declareDefault(def *catalog.Table, c *catalog.Column, e sql.
 		return err
 	}
 	if literal, ok := e.(*sql.Literal); !ok || literal.Kind != sql.Null || !c.Postgres || c.Computed != "" { // there NULL is the default anyway
-		c.Default, _ = catalog.Spell(e, def.Name, def.Columns)
+		c.Default, _ = x.spell(e, def.Name, def.Columns)
 		c.Settings = settingsIn(def, x.definitionSettings())
 	}
 	return nil

@@ -55,7 +55,7 @@ type storedExpr struct {
 func (x *execution) storeExpr(d draft, e sql.Expr, place string) (stored storedExpr, err error) {
 	_, relation := d.name()
 	fields := catalog.Fields(d.columns())
-	stored.text, stored.reads = catalog.Spell(e, relation, d.columns())
+	stored.text, stored.reads = x.spell(e, relation, d.columns())
 	if stored.Scalar, err = x.bindDefinition(e, place, fields, nil); err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
 		return stored, err
 	}

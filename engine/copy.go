@@ -18,6 +18,9 @@ func (x *execution) copy(st *sql.Copy) (string, error) {
 		rows, err := x.copyOut(st)
 		return countTag("COPY ", rows), err
 	}
+	if err := x.enterGate(st.Table, false); err != nil {
+		return "", err
+	}
 	rows, err := x.deduplicated(st.Table, false, func() (int64, error) { return x.copyIn(st) })
 	return countTag("COPY ", rows), err
 }

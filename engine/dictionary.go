@@ -66,7 +66,7 @@ func (d *sharedDictionary) due() bool {
 }
 
 // findDictionary resolves a name that may start with a schema's. A bare one that is not on the
-// search path may still be the name of just one dictionary, as a view in another schema needs.
+// search path may still be the name of just one dictionary, as it is when a definition computes it.
 func findDictionary(names catalog.Resolver, written string) (*catalog.View, error) {
 	schema, name, qualified := strings.Cut(written, ".")
 	if !qualified {

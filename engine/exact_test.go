@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -28,6 +30,8 @@ var (
 		"sum(f.n)", "avg(f.n)", "sum(f.id)", "min(f.s)", "max(f.m)", "max(f.at)", "min(f.k)", "count(DISTINCT f.k)", "uniqExact(f.s)", "uniq(f.k)",
 		"sum(f.m) FILTER (WHERE f.k > 4)", "countIf(f.s = 'a')", "count(*) FILTER (WHERE f.k % 3 = 1)", "avgIf(f.x, f.k > 4)", "uniqExactIf(f.s, f.k > 4)",
 		"sum(coalesce(f.m, 0))", "sum(f.k * 2)", "sum(2)", "argMax(f.k, f.id)", "bool_or(f.k > 7)", "var_pop(f.k)", "sum(DISTINCT f.k)",
+		"sum(CASE WHEN f.k > 4 THEN f.m END)", "avg(CASE WHEN f.s = 'a' THEN f.x WHEN f.k > 4 THEN 1 ELSE 0 END)", "max(CASE WHEN f.k > 4 THEN f.m END)",
+		"count(CASE WHEN f.k = 6 THEN f.s END)", "count(*) FILTER (WHERE f.at >= '2024-04-01')", "sum(f.m) FILTER (WHERE f.tz < '2024-03-20')",
 	}
 	randomJoinAggregates = []string{"sum(d.w)", "avg(d.w)", "count(d.r)", "max(d.r)", "sum(f.k * d.w)", "sum(f.m) FILTER (WHERE d.w > 1)"}
 	randomFilters        = []string{
@@ -37,6 +41,7 @@ var (
 		"f.tz >= '2024-03-10'", "f.tz < '2024-03-31 02:30'", "f.tz > now() - interval '200 years'",
 		"f.dt >= '2024-03-11 00:00:00'", "f.dt <= '2024-04-05 23:59:59'", "f.dt > '2024-03-09 17:07:00'",
 		"f.day >= '2024-02-01'", "f.day < '2024-06-17'",
+		"(f.dt > '2024-03-19 23:59:59' OR f.dt < '2024-03-11 00:00:00')", "(f.day < '2024-04-01' OR f.day > '2024-09-30')",
 	}
 	randomSources = []string{
 		"f", "f", "f", "f", "f", "(SELECT *, k + 1 AS next FROM f) f", "f JOIN d ON d.k = f.k", "f LEFT JOIN d ON d.k = f.k",
@@ -183,7 +188,9 @@ func TestSummariesNeverChangeAnAnswer(t *testing.T) {
 	for seed := range *summarySeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			fs := vfs.NewCrashableMem()
-			e := openEngine(t, Options{FS: fs})
+			var day atomic.Int64
+			clock := func() time.Time { return time.Date(2030, 1, int(day.Load()), 0, 0, 0, 0, time.UTC) }
+			e := openEngine(t, Options{FS: fs, Clock: clock})
 			h := &summaryHistory{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), tester: connect(t, e)}
 			stop := func() {
 				if h.Close(); e.Close() != nil {
@@ -194,8 +201,10 @@ func TestSummariesNeverChangeAnAnswer(t *testing.T) {
 			h.run(`CREATE TABLE f (id bigint NOT NULL, k int NOT NULL, s text, m numeric(10, 2), x float8, n numeric, at timestamp, tz timestamptz, dt DateTime('Europe/Berlin'), day date NOT NULL)
 				ENGINE = MergeTree PARTITION BY id % 2 ORDER BY id;
 				CREATE TABLE d (k int, r text, w int); INSERT INTO d SELECT g % 11, 'r' || g % 3, g % 4 FROM generate_series(2, 14) g`)
+			h.run([]string{"", "ALTER TABLE f MODIFY TTL day + INTERVAL 6 YEAR", "", "ALTER TABLE f MODIFY TTL day + INTERVAL 6 YEAR WHERE k > 3"}[seed%4])
 			h.insert(1500)
 			for step := range 12 {
+				day.Add(20 * h.Int64N(2))
 				h.run(fmt.Sprintf("SET TIME ZONE '%s'", h.one(randomZones)))
 				if step < 8 {
 					h.views = append(h.views, h.newShape())
@@ -204,7 +213,7 @@ func TestSummariesNeverChangeAnAnswer(t *testing.T) {
 				if h.change(); h.IntN(6) == 0 {
 					fs = fs.CrashClone(vfs.CrashCloneCfg{})
 					stop()
-					e = openEngine(t, Options{FS: fs})
+					e = openEngine(t, Options{FS: fs, Clock: clock})
 					h.tester = connect(t, e)
 				}
 				h.check(fmt.Sprint("SELECT * FROM v", h.IntN(len(h.views))))

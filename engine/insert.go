@@ -134,6 +134,9 @@ func (x *execution) insert(st *sql.Insert) (string, error) {
 	if err := x.applySettings(st.Settings); err != nil {
 		return "", err
 	}
+	if err := x.enterGate(st.Table, len(st.Returning) == 0); err != nil {
+		return "", err
+	}
 	insert := x.insertQuery
 	if st.Values != nil {
 		insert = x.insertValues

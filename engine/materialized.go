@@ -39,6 +39,9 @@ func (x *execution) createMaterializedView(st *sql.CreateMaterializedView, tag *
 	if err == nil && old != nil {
 		err = x.supersede(old, view)
 	}
+	if err == nil {
+		err = checkSoleReplacer(x.definitions(), view)
+	}
 	if err != nil {
 		return err
 	}
@@ -127,6 +130,7 @@ func (x *execution) createWithTarget(schema string, st *sql.CreateMaterializedVi
 		return nil, err
 	}
 	if st.Schedule != nil {
+		view.Unpopulated = st.NoData && !st.Empty
 		if err := x.defineSchedule(view, st.Schedule, st.NoData); err != nil {
 			return nil, err
 		}
@@ -169,6 +173,7 @@ func (x *execution) recordQuery(recorder mv.Recorder, q *sql.Query) (*planner.Tr
 		}
 	}
 	recorder.Finish(query, &plan.Plan)
+	x.pinInView(recorder.View)
 	return plan, nil
 }
 

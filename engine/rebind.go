@@ -46,11 +46,9 @@ func errBreaksView(relation string, view *catalog.View, cause error) error {
 // replanDependents brings up to date what the views over a relation know of their
 // queries, and refuses the change just made if one of them no longer works.
 func (x *execution) replanDependents(id catalog.ID) error {
-	affected := newRemoval(x.definitions())
-	affected.add(id)
-	affected.cascade()
-	for _, f := range affected.followers {
-		view := x.definitions().View(f.id)
+	cat := x.definitions()
+	for _, above := range viewsAbove(cat, id) {
+		view := x.definitions().View(above.ID)
 		if view == nil {
 			continue
 		}
@@ -58,7 +56,7 @@ func (x *execution) replanDependents(id catalog.ID) error {
 		relations.Unread = true
 		change, err := relations.Replan(&x.env, view)
 		if err != nil {
-			return errBreaksView(affected.catalog.Name(id), view, err)
+			return errBreaksView(cat.Name(id), view, err)
 		}
 		if view.Kind == catalog.Exact {
 			err = x.summarizeAgain(change.Views[0])

@@ -83,22 +83,32 @@ func (x *execution) refresh(st *sql.Refresh) error {
 	switch view := x.definitions().View(found.ID); {
 	case kindOf(x.definitions(), found) != sql.MaterializedViewObject:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "%q is not a materialized view", found.Name)
-	case view.HasTarget() && st.NoData:
-		return sqlerr.Unsupported("WITH NO DATA for a materialized view that has a target").WithHint("TRUNCATE empties it.")
+	case view.Kind == catalog.Trigger && st.NoData:
+		return sqlerr.Unsupported("WITH NO DATA for a materialized view that inserts feed").WithHint("TRUNCATE empties it.")
 	case view.Kind == catalog.Trigger:
 		return x.rebuild(view)
-	case view.Kind == catalog.Refreshable:
+	case view.Kind == catalog.Refreshable && !st.NoData:
 		_, err := x.refreshNow(view)
 		return err
-	case view.Unpopulated == st.NoData: // an exact view never goes stale
-		return nil
+	case view.Kind == catalog.Refreshable:
+		if err := x.txn.Truncate(view.Target); err != nil {
+			return err
+		}
 	}
-	d := draftOf(x.definitions(), found.ID)
-	d.view.Unpopulated = st.NoData
-	if err := x.apply(d.change()); err != nil {
+	// That is all for an exact view, which never goes stale.
+	if err := x.setUnpopulated(found.ID, st.NoData); err != nil || !st.NoData {
 		return err
 	}
 	return x.checkTriggers(found.ID)
+}
+
+func (x *execution) setUnpopulated(id catalog.ID, unpopulated bool) error {
+	if x.definitions().View(id).Unpopulated == unpopulated {
+		return nil
+	}
+	d := draftOf(x.definitions(), id)
+	d.view.Unpopulated = unpopulated
+	return x.apply(d.change())
 }
 
 // refreshNow refreshes a view in the statement's transaction, once no other run of it is under way.
@@ -126,12 +136,27 @@ func (x *execution) runRefresh(ctx context.Context, view *catalog.View, run *sch
 	}
 	run.Written.Store(rows)
 	x.refreshed = append(x.refreshed, view.ID)
-	return rows, x.txn.Refreshed(view, table.Refresh{Started: run.Started, Ended: time.Now(), Due: run.Due})
+	if err := x.txn.Refreshed(view, table.Refresh{Started: run.Started, Ended: time.Now(), Due: run.Due}); err != nil {
+		return 0, err
+	}
+	return rows, x.setUnpopulated(view.ID, false)
+}
+
+// checkSoleReplacer refuses a view whose refreshes would erase another's.
+func checkSoleReplacer(cat *catalog.Snapshot, view *catalog.View) error {
+	replaces := func(v *catalog.View) bool { return v.Target == view.Target && v.Schedule != nil && !v.Schedule.Append }
+	for _, other := range cat.Dependents(view.Target) {
+		if other.ID != view.ID && replaces(other) && replaces(view) {
+			return sqlerr.New(sqlerr.InvalidObjectDefinition, "materialized view %q already replaces the rows of %q", other.Name, cat.Name(view.Target)).
+				WithHint("Use APPEND, or one view with UNION ALL.")
+		}
+	}
+	return nil
 }
 
 // refreshOnSchedule does a run in a session of its own, where it can be seen and killed as any statement can.
 func (e *Engine) refreshOnSchedule(ctx context.Context, run *schedule.Run) error {
-	s, err := e.NewSession(Administrator, "postgres", map[string]string{"application_name": "pgch refresh"}, func(string, *sqlerr.Error) {})
+	s, err := e.serverSession(Administrator, "pgch refresh")
 	if err != nil {
 		return err
 	}
@@ -149,6 +174,7 @@ func (x *execution) controlViews(st *sql.System) error {
 	act := map[sql.SystemCommand]func(catalog.ID) error{
 		sql.RefreshView: scheduler.Request, sql.CancelView: scheduler.Cancel,
 		sql.StopView: scheduler.Stop, sql.StopViews: scheduler.Stop,
+		sql.PauseView: scheduler.Pause, sql.PauseViews: scheduler.Pause,
 		sql.StartView: scheduler.Start, sql.StartViews: scheduler.Start,
 		sql.WaitView: func(id catalog.ID) error { return scheduler.Wait(x.ctx, id) },
 	}[st.Command]

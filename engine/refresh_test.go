@@ -85,3 +85,31 @@ func TestScriptSeesItsOwnRefreshes(t *testing.T) {
 	c.want("SYSTEM WAIT VIEW b; TABLE b", "11")
 	c.want("INSERT INTO t VALUES (1, 1, 10); SYSTEM REFRESH VIEW a; SYSTEM WAIT VIEW a; SELECT k, n FROM a FINAL ORDER BY k", "1,15|2,6")
 }
+
+func TestRefreshableViewWithNoData(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (n int); INSERT INTO t VALUES (1);
+		CREATE MATERIALIZED VIEW m (total) REFRESH MANUAL AS SELECT sum(n) FROM t WITH NO DATA;
+		CREATE MATERIALIZED VIEW blank REFRESH MANUAL EMPTY AS SELECT n FROM t; CREATE VIEW reader AS TABLE m`)
+	c.want("TABLE blank", "")
+	for _, refresh := range []string{"REFRESH MATERIALIZED VIEW m", "SYSTEM REFRESH VIEW m"} {
+		c.fails("TABLE reader", sqlerr.ObjectNotInPrerequisiteState, "not been populated")
+		c.want("SELECT ispopulated FROM pg_matviews WHERE matviewname = 'm'", "f")
+		c.run(refresh)
+		c.run("SYSTEM WAIT VIEW m")
+		c.want("SELECT total FROM reader", "1")
+		c.run("REFRESH MATERIALIZED VIEW m WITH NO DATA")
+	}
+}
+
+func TestScheduledRefreshNeedsNoClientsPlace(t *testing.T) {
+	e := openEngine(t, Options{MaxConnections: 1})
+	t.Cleanup(func() { e.Close() })
+	c := connect(t, e)
+	c.run("ALTER ROLE postgres SET default_transaction_read_only = on")
+	c.run("CREATE MATERIALIZED VIEW a REFRESH AFTER 1 YEAR AS SELECT 1 AS n; CREATE MATERIALIZED VIEW b REFRESH DEPENDS ON a APPEND AS TABLE a")
+	for _, command := range []string{"WAIT VIEW b", "REFRESH VIEW a", "WAIT VIEW b", "PAUSE VIEW b", "REFRESH VIEW a", "WAIT VIEW a", "WAIT VIEW b"} {
+		c.run("SYSTEM " + command)
+	}
+	c.want("TABLE b", "1|1")
+	c.fails("CREATE MATERIALIZED VIEW rival REFRESH EVERY 1 DAY TO a AS SELECT 2 AS n", sqlerr.InvalidObjectDefinition, "already replaces")
+}

@@ -106,6 +106,9 @@ func (x *execution) renameSchema(from, to string) error {
 	renamed.Name = storedSchemaName(to)
 	change := catalog.Change{Schemas: []*catalog.Schema{&renamed}}
 	for _, id := range cat.Members(schema.Name) {
+		if err := x.checkUncalled(id, nil); err != nil {
+			return err
+		}
 		if d := draftOf(cat, id); d != (draft{}) { // a view's own target goes with the view
 			d.move(renamed.Name, cat.Name(id))
 			d.addTo(&change)

@@ -63,6 +63,8 @@ type Session struct {
 	values *valuesReader
 	// scheduled is set in a session that exists to refresh a view.
 	scheduled *schedule.Run
+	// gated says that the transaction has come to the insertGate.
+	gated bool
 }
 
 // NewSession starts a session for a user who has logged in. params are the
@@ -84,7 +86,21 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 			return nil, err
 		}
 	}
-	activity, err := e.sessions.open(user, database)
+	return e.openSession(user, database, initial, notice, true)
+}
+
+// serverSession starts a session for the server's own work. It takes no client's
+// place, and has none of the role's settings, such as a timeout meant for queries.
+func (e *Engine) serverSession(user, application string) (*Session, error) {
+	initial, err := startupSettings(e.defaults, &catalog.Role{Name: user}, map[string]string{"application_name": application})
+	if err != nil {
+		return nil, err
+	}
+	return e.openSession(user, "postgres", initial, func(string, *sqlerr.Error) {}, false)
+}
+
+func (e *Engine) openSession(user, database string, initial *settings, notice func(string, *sqlerr.Error), client bool) (*Session, error) {
+	activity, err := e.sessions.open(user, database, client)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ func TestCoveredQueriesReadTheView(t *testing.T) {
 		"SELECT sum(shop), min(shop), count(DISTINCT shop), sum(amount) FILTER (WHERE shop = 1) FROM sales WHERE amount > 5",
 		"SELECT count(*) FROM sales WHERE amount > 5 AND at >= '2024-01-03 10:00' AND at < '2024-01-09'",
 		"SELECT shop, avg(amount) FROM sales WHERE amount > 5 GROUP BY ROLLUP (shop) ORDER BY 1",
+		"SELECT sum(CASE WHEN shop = 1 THEN amount END), avg(CASE shop WHEN 0 THEN amount WHEN 1 THEN 2 ELSE 0 END) FROM sales WHERE amount > 5",
+		"SELECT sum(amount) FILTER (WHERE at >= '2024-01-09'), count(*) FROM sales WHERE amount > 5 AND (shop = 1 OR at < '2024-01-20')",
 		"SELECT DISTINCT shop FROM sales WHERE amount > 5 ORDER BY 1",
 		"SELECT s.shop, sum(rent), count(*), sum(amount) FROM shops s LEFT JOIN sales x ON x.shop = s.shop AND amount > 5 GROUP BY 1 ORDER BY 1",
 		"SELECT (SELECT count(*) FROM sales x WHERE amount > 5 AND x.shop = s.shop) FROM shops s ORDER BY 1",
@@ -111,4 +113,31 @@ func TestProjectionsAreRead(t *testing.T) {
 	} {
 		c.fails("ALTER TABLE sales ADD PROJECTION p ("+query+")", "42P17")
 	}
+}
+
+func TestSummaryFailsNoQuery(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (k int, n int); INSERT INTO t VALUES (1, 4), (2, 2147483647), (3, 0);
+		CREATE TABLE d (k int); INSERT INTO d VALUES (1);
+		CREATE MATERIALIZED VIEW doubled AS SELECT d.k, sum(n * 2), sum(8 / n) AS share FROM t JOIN d USING (k) GROUP BY 1`)
+	c.want("TABLE doubled", "1,8,2")
+	c.run("CREATE MATERIALIZED VIEW keyed AS SELECT k, n, count(*) FROM t GROUP BY 1, 2")
+	c.want("SELECT n + 1, count(*) FROM t JOIN d USING (k) GROUP BY 1", "5,1")
+	c.want("SELECT sum(8 / n) FILTER (WHERE k = 1) FROM t", "2")
+}
+
+func TestQuotientIsSummarizedBelowAJoin(t *testing.T) {
+	c := newSales(t, "CREATE MATERIALIZED VIEW v AS SELECT rent, sum(100000 / (buyer + 1)) FROM sales JOIN shops USING (shop) GROUP BY 1")
+	c.readsAtMost(100, "SELECT * FROM v ORDER BY 1")
+}
+
+func TestExactViewFollowsAReplacedView(t *testing.T) {
+	c := newSales(t, `CREATE VIEW some_sales AS SELECT * FROM sales WHERE buyer > 5; CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM some_sales;
+		CREATE OR REPLACE VIEW some_sales AS SELECT * FROM sales WHERE buyer < 9`)
+	c.readsAtMost(100, "SELECT * FROM v")
+}
+
+func TestScalarSubqueriesAreSummarized(t *testing.T) {
+	c := newSales(t, `CREATE MATERIALIZED VIEW v AS SELECT (SELECT max(amount) FROM sales WHERE buyer > 9) AS top,
+		(SELECT count(*) FROM shops WHERE rent < (SELECT avg(buyer) FROM sales)) AS cheap`)
+	c.readsAtMost(100, "SELECT * FROM v")
 }

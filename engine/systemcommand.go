@@ -15,7 +15,7 @@ func (x *execution) systemCommand(st *sql.System) error {
 		return err
 	}
 	switch st.Command {
-	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.StopViews, sql.StartViews:
+	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.PauseView, sql.StopViews, sql.StartViews, sql.PauseViews:
 		return x.controlViews(st)
 	case sql.FlushAsyncInserts:
 		x.engine.flushAsyncInserts()

@@ -38,6 +38,7 @@ func (x *execution) defineView(kind catalog.ViewKind, name string, columnNames [
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(planning.ParamTypes)).WithHint("A view cannot have parameters.")
 	}
 	recorder.Finish(query, plan)
+	x.pinInView(recorder.View)
 	fields, err := renamed(plan.Fields, columnNames)
 	if err != nil {
 		return nil, err
@@ -114,7 +115,28 @@ func (x *execution) replaceView(old, view *catalog.View) error {
 	if err := x.apply(draft{view: view}.change()); err != nil {
 		return err
 	}
-	return x.checkTriggers(view.ID)
+	if err := x.checkTriggers(view.ID); err != nil {
+		return err
+	}
+	for _, above := range viewsAbove(x.definitions(), view.ID) {
+		if above.Kind == catalog.Exact {
+			if err := x.summarizeAgain(above); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// viewsAbove returns the views that need a relation, directly or not.
+func viewsAbove(cat *catalog.Snapshot, id catalog.ID) (views []*catalog.View) {
+	affected := newRemoval(cat)
+	affected.add(id)
+	affected.cascade()
+	for _, f := range affected.followers {
+		views = append(views, cat.View(f.id))
+	}
+	return views
 }
 
 // sameDeclaredType lets two computed numerics differ in their digits, which PostgreSQL does not know.
@@ -128,12 +150,8 @@ func sameDeclaredType(a, b catalog.Column) bool {
 // view with a target, since inserts into other tables, or refreshes, would then fail.
 func (x *execution) checkTriggers(id catalog.ID) error {
 	cat := x.definitions()
-	affected := newRemoval(cat)
-	affected.add(id)
-	affected.cascade()
-	for _, f := range affected.followers {
+	for _, view := range viewsAbove(cat, id) {
 		var err error
-		view := cat.View(f.id)
 		switch view.Kind {
 		case catalog.Trigger:
 			err = mv.CheckTrigger(x.snapshot(), &x.env, view)

@@ -1,6 +1,7 @@
 package mv
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -18,6 +19,8 @@ import (
 const (
 	// smallBacklog is how many rows a backfill may leave for the moment when inserts wait.
 	smallBacklog = 64 << 10
+	// maxGroups is about as many groups as a backfill holds at once, if their parts may be stored apart.
+	maxGroups = 2 << 20
 	// spillInterval is how often a backfill looks at the memory that its tails hold.
 	spillInterval = 100 * time.Millisecond
 )
@@ -154,7 +157,7 @@ func (b *Backfill) spill() (err error) {
 }
 
 // scan runs the view over a snapshot. It goes block by block, in bounded memory,
-// unless the result would tell that from one run over all the rows.
+// unless the result would tell that from one run over all the rows, and that run can be afforded.
 func (b *Backfill) scan(ctx context.Context, snapshot *table.Snapshot) error {
 	st := statement{ctx: ctx, caller: b.job.Env, txn: b.job.Txn, snapshot: snapshot}
 	cat, view := snapshot.Catalog(), b.job.View
@@ -164,7 +167,7 @@ func (b *Backfill) scan(ctx context.Context, snapshot *table.Snapshot) error {
 			return err
 		}
 		t := p.root.trigger(view.ID)
-		divisible := t.plan.Shape == planner.PerRow || t.canGroup(nil, p.root.def)
+		divisible := t.plan.Shape == planner.PerRow || t.canGroup(nil, p.root.def) || t.mustDivide(snapshot)
 		if b.writer.release(p); !divisible {
 			return b.scanWhole(st)
 		}
@@ -175,6 +178,23 @@ func (b *Backfill) scan(ctx context.Context, snapshot *table.Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// mustDivide reports whether a view may make too many groups of its source's rows, and has
+// a target that loses nothing if a group comes in several rows, as later inserts' will.
+func (t *trigger) mustDivide(sizes *table.Snapshot) bool {
+	if engine := t.target.def.Engine; t.plan.Shape != planner.PerGroup || engine.HasFinal() && !engine.MergesRows() {
+		return false
+	}
+	rows, groups := float64(sizes.Rows(t.source)), 1.0
+	for _, output := range t.plan.Columns {
+		for _, position := range output.Reads {
+			if output.Role == planner.Key {
+				groups *= cmp.Or(float64(sizes.Distinct(t.source, position)), rows)
+			}
+		}
+	}
+	return min(rows, groups) > maxGroups
 }
 
 func (b *Backfill) scanWhole(st statement) (err error) {
@@ -189,7 +209,7 @@ func (b *Backfill) scanWhole(st statement) (err error) {
 	if err != nil {
 		return err
 	}
-	target, positions := cat.Table(view.Target), cat.Positions(view.ID)
+	target, positions := cat.Table(view.Target), cat.Filled(view)
 	extremes := extremeOutputs(target, positions)
 	plan, err := planner.Backfill(&planner.Context{Catalog: Relations{Catalog: cat, Sizes: st.snapshot}.inside(view), Env: env, Run: run}, query, extremes...)
 	if err != nil {

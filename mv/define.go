@@ -74,7 +74,7 @@ func CheckTrigger(snapshot *table.Snapshot, caller *fn.Env, view *catalog.View) 
 	if !slices.Equal(ids(plan.Sources), view.Sources) {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "other tables would feed it")
 	}
-	return checkFilling(env, plan.Fields, cat.Table(view.Target), cat.Positions(view.ID))
+	return checkFilling(env, plan.Fields, cat.Table(view.Target), cat.Filled(view))
 }
 
 // checkFilling makes sure that a query's outputs, at some positions, make whole rows of a table.

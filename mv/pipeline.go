@@ -60,8 +60,8 @@ type trigger struct {
 	program *vexec.Program
 	inputs  []Input
 	filler  *Filler
-	// stale says that the plan or the filler is not this statement's.
-	stale bool
+	// outdated says that the plan is not for this statement, and stale that it or the filler is not.
+	outdated, stale bool
 	// stamps are those of the plan's Lookups as the hash tables in program and joins
 	// have them, or nil if those may not be kept.
 	stamps []table.Stamp
@@ -116,18 +116,17 @@ func (p *pipeline) addStage(id catalog.ID, stages map[catalog.ID]*stage) (*stage
 func (p *pipeline) begin(st statement) {
 	p.statement = st
 	for _, t := range p.triggers {
-		t.stale = !t.reusable()
 		if t.env = (vexec.Env{Workers: 1, Joins: &t.joins}); st.snapshot != nil {
 			t.env.Storage = st.snapshot
 		}
-		if len(t.plan.Lookups) > 0 {
-			t.expireJoins(st.snapshot)
-		}
+		changed := len(t.plan.Lookups) > 0 && t.expireJoins(st.snapshot)
+		t.outdated = t.outdated || !t.plan.Reusable && (changed || t.plan.Life != planner.UntilLookupsChange)
+		t.stale = t.outdated || !t.filler.Reusable()
 	}
 }
 
 // expireJoins drops the hash tables that the view keeps, unless the tables that they came from are unchanged.
-func (t *trigger) expireJoins(snapshot *table.Snapshot) {
+func (t *trigger) expireJoins(snapshot *table.Snapshot) (changed bool) {
 	var stamps []table.Stamp
 	for _, id := range t.plan.Lookups {
 		stamp, ok := snapshot.Stamp(catalog.ID(id))
@@ -136,9 +135,10 @@ func (t *trigger) expireJoins(snapshot *table.Snapshot) {
 			break
 		}
 	}
-	if stamps == nil || !slices.Equal(stamps, t.stamps) {
+	if changed = stamps == nil || !slices.Equal(stamps, t.stamps); changed {
 		t.program, t.joins, t.stamps = vexec.Compile(t.plan.Root), vexec.JoinCache{}, stamps
 	}
+	return changed
 }
 
 // trigger returns one of the stage's views.
@@ -188,14 +188,15 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 			return err
 		}
 	}
-	if t.plan == nil || !t.plan.Reusable {
+	if t.plan == nil || t.outdated {
 		relations := Relations{Catalog: p.home.catalog, Sizes: p.snapshot}.inside(t.view)
-		positions := p.home.catalog.Positions(t.view.ID)
+		positions := p.home.catalog.Filled(t.view)
 		extremes := extremeOutputs(t.target.def, positions)
 		if t.plan, err = planner.Trigger(&planner.Context{Catalog: relations, Env: env, Run: run}, t.query, uint64(t.source), extremes...); err != nil {
 			return err
 		}
-		t.program = vexec.Compile(t.plan.Root)
+		t.program, t.outdated = vexec.Compile(t.plan.Root), !t.plan.Reusable && (run == nil || t.plan.Life == planner.OneBlock)
+		t.joins.Replanned()
 		t.inputs = triggerInputs(t.plan, positions, extremes)
 		types := make([]*column.Type, len(t.inputs))
 		for i, input := range t.inputs {
@@ -240,16 +241,15 @@ func (t *trigger) fire(block *column.Batch) error {
 
 func (t *trigger) run(block *column.Batch) error {
 	ctx := t.pipeline.ctx
-	if t.stale {
+	if t.env.Inserted = block; t.stale {
 		err := t.prepare(func(subquery vexec.Node, emit func(*column.Batch) error) error {
-			return vexec.Compile(subquery).Run(ctx, &t.env, emit)
+			return vexec.Compile(subquery).Run(ctx, &vexec.Env{Workers: 1, Storage: t.env.Storage, Inserted: block}, emit)
 		})
 		if err != nil {
 			return err
 		}
-		t.stale = false
+		t.stale = t.outdated
 	}
-	t.env.Inserted = block
 	err := t.program.Run(ctx, &t.env, t.collect)
 	if t.env.Inserted = nil; err != nil {
 		return err

@@ -97,7 +97,7 @@ func (r Relations) Replan(caller *fn.Env, old *catalog.View) (catalog.Change, er
 			return change, err
 		}
 		target := r.Catalog.Table(view.Target)
-		for i, position := range r.Catalog.Positions(view.ID) {
+		for i, position := range r.Catalog.Filled(view) {
 			plan.Fields[i].Name = target.Columns[position].Name
 		}
 		view.Columns = nil

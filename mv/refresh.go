@@ -46,7 +46,7 @@ func (w *Writer) Refresh(ctx context.Context, job Job, relations Relations, stor
 	}
 	return w.fill(ctx, LoadOptions{
 		Env: env, Txn: job.Txn, Snapshot: relations.Sizes, Table: relations.Catalog.Table(view.Target), Workers: job.Workers,
-		Inputs: viewInputs(plan.Fields, relations.Catalog.Positions(view.ID)), Silent: !view.Schedule.Append,
+		Inputs: viewInputs(plan.Fields, relations.Catalog.Filled(view)), Silent: !view.Schedule.Append,
 	}, plan.Root, run)
 }
 
@@ -104,5 +104,5 @@ func CheckRefreshable(relations Relations, caller *fn.Env, view *catalog.View) e
 	if err != nil {
 		return err
 	}
-	return checkFilling(env, plan.Fields, relations.Catalog.Table(view.Target), relations.Catalog.Positions(view.ID))
+	return checkFilling(env, plan.Fields, relations.Catalog.Table(view.Target), relations.Catalog.Filled(view))
 }

@@ -77,6 +77,9 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 	relation, view := r.describe(id), r.Catalog.View(id)
 	switch {
+	case view != nil && view.Unpopulated && !r.Unread:
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
 	case view == nil || view.HasTarget():
 		return relation, nil
 	case view.Dictionary != nil && r.Dictionary == nil:
@@ -88,9 +91,6 @@ func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 		}
 		relation.From, relation.Rows = vexec.Values{Rows: rows}, int64(rows.Len)
 		return relation, nil
-	case view.Unpopulated && !r.Unread:
-		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.Name).
-			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
 	case slices.Contains(r.within, view):
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "infinite recursion detected in the definition of view %q", view.Name)
 	case len(r.within) == maxViewDepth:

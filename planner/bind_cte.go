@@ -105,7 +105,7 @@ func (b *binder) useCTE(c *cte, s *sql.Select) (node, scope, error) {
 	if b.triggered && c.volatile && c.uses > 1 {
 		return nil, scope{}, sqlerr.Unsupported("a second use, in a materialized view, of a WITH query that calls a volatile function")
 	}
-	// A trigger's first use of a table reads the inserted rows, and its others the table.
+	// A trigger finds its sources by following each use down to its tables.
 	if b.triggered || !c.volatile && (b.runsAlone > 0 || !c.paysToShare(root)) {
 		return root, names, nil
 	}

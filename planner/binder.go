@@ -55,6 +55,12 @@ type binder struct {
 	checking bool
 	// triggered is set in a view's query that runs on each inserted block.
 	triggered bool
+	// inserted is the table, if any, that stands for that block, and earlyInputs the
+	// scans of it in subqueries that run ahead of the plan.
+	inserted    uint64
+	earlyInputs []*scan
+	// earlyPlans are those subqueries, in a query that is bound for its summaries.
+	earlyPlans []*tree
 
 	spent, depth, exprDepth int
 }

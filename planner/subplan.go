@@ -89,15 +89,19 @@ func hasOneRowAtMost(n node) bool {
 // runNow makes a constant of a subquery that is the same for every row. A filter
 // on it can then skip blocks.
 func (b *binder) runNow(n sql.Node, d *deferred, t *column.Type) (expr.Expr, error) {
-	b.singleUse = true
+	b.singleUse, b.earlyInputs = true, append(b.earlyInputs, b.readInserted(d.subplan.right)...)
 	var err error = sqlerr.New(sqlerr.InternalError, "the subquery was not run")
 	value := new(column.Vector)
-	if b.runsSubqueries() {
+	if b.runsSubqueries() || b.ctx.timeless && !b.checking {
 		d.values = []expr.Expr{boolConst(true)}
 		id := b.newColumn("", t).Index
 		plan := &tree{outputs: []int{id}}
 		if plan.root, err = b.attach(oneRow(), id, d); err != nil {
 			return nil, err
+		}
+		if b.ctx.timeless {
+			b.earlyPlans = append(b.earlyPlans, plan)
+			return &expr.Fail{Err: errNotPrecomputed, Of: t}, nil
 		}
 		b.rewrite(plan)
 		err = b.ctx.Run(lower(plan, b.columns), func(batch *column.Batch) error {

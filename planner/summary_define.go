@@ -24,8 +24,10 @@ func bindForSummaries(ctx Context, q *sql.Query) (*binder, *tree, error) {
 		return nil, nil, err
 	}
 	t := b.treeOf(r)
-	b.applyRewrites(t, rewrites[:slices.Index(Rewrites(), readSummariesName)])
-	pruneColumns(b, t)
+	for _, t := range append(b.earlyPlans, t) {
+		b.applyRewrites(t, rewrites[:slices.Index(Rewrites(), readSummariesName)])
+		pruneColumns(b, t)
+	}
 	return b, t, nil
 }
 
@@ -37,6 +39,13 @@ func Summarize(ctx *Context, q *sql.Query, found func(table uint64, s *Summary))
 	if err != nil {
 		return false, err
 	}
+	for _, t := range append(b.earlyPlans, t) {
+		served = b.summarize(t, found) || served
+	}
+	return served, nil
+}
+
+func (b *binder) summarize(t *tree, found func(table uint64, s *Summary)) (served bool) {
 	grouped := map[*scan]bool{}
 	transform(t.root, func(n node) node {
 		if top, ok := n.(*aggregate); ok {
@@ -61,7 +70,7 @@ func Summarize(ctx *Context, q *sql.Query, found func(table uint64, s *Summary))
 		}
 		return n
 	})
-	return served, nil
+	return served
 }
 
 // bestSummaryFor picks the feed whose table is, or looks set to become, the largest. It may find none.

@@ -134,11 +134,14 @@ func mapExprs(exprs []expr.Expr, change func(expr.Expr) expr.Expr) []expr.Expr {
 
 // early reports whether e can be computed for each row of the scan, ahead of the steps.
 func (f *feed) early(e expr.Expr) bool {
-	return f.own.covers(e) && isTimeless(e) && !(f.thinned && slices.ContainsFunc(callsIn(e), mayNeedGuard))
+	return f.own.covers(e) && isTimeless(e)
 }
 
-// hoistable is early, for a value that must also be right in a row of NULLs.
-func (f *feed) hoistable(e expr.Expr) bool { return f.early(e) && (!f.padded || nullIfNull(e, f.own)) }
+// hoistable is early, for a value that must also be right in a row of NULLs. One that
+// a join may guard is left above it, since its columns serve as keys just as well.
+func (f *feed) hoistable(e expr.Expr) bool {
+	return f.early(e) && (!f.padded || nullIfNull(e, f.own)) && !(f.thinned && slices.ContainsFunc(callsIn(e), mayNeedGuard))
+}
 
 // isTimeless reports whether e depends on its row alone.
 func isTimeless(e expr.Expr) bool {

@@ -96,16 +96,35 @@ func (m *match) fromFinerGrain(e expr.Expr) expr.Expr {
 		if !ok {
 			continue
 		}
-		// Any time in the unit will do, so its start is brought to the column's type.
-		env := &fn.Env{SessionZone: w.grain.ResultZone, ServerZone: w.grain.ResultZone}
-		start, err := expr.Cast(env, m.stored[w.key], &column.Type{Kind: time.Of.Kind, Scale: time.Of.Scale}, fn.Explicit)
-		if err == nil && (since == fn.Always || m.adopt(w, since)) {
-			args := slices.Clone(call.Args)
-			args[coarse.Arg] = start
-			return &expr.Call{Func: call.Func, Args: args}
+		if restated := m.atStart(call, coarse.Arg, w, since); restated != nil {
+			return restated
 		}
 	}
 	return nil
+}
+
+// atStart restates a call that has one value throughout each of w's units from a Unix time on, or returns nil.
+func (m *match) atStart(call *expr.Call, timeArg int, w timeWindow, since int64) expr.Expr {
+	// Any time in the unit will do, so its start is brought to the column's type.
+	env := &fn.Env{SessionZone: w.grain.ResultZone, ServerZone: w.grain.ResultZone}
+	start, err := expr.Cast(env, m.stored[w.key], &column.Type{Kind: w.time.Of.Kind, Scale: w.time.Of.Scale}, fn.Explicit)
+	if err != nil || since != fn.Always && !m.adopt(w, since) {
+		return nil
+	}
+	args := slices.Clone(call.Args)
+	args[timeArg] = start
+	return &expr.Call{Func: call.Func, Args: args}
+}
+
+// fromEdge restates a bound that lies between two units of a key, or returns nil.
+func (m *match) fromEdge(e expr.Expr) expr.Expr {
+	w, since, _, ok := m.boundOf(e)
+	if tick := w.lo; !ok || !w.align() || w.lo != tick {
+		return nil
+	}
+	call := e.(*expr.Call)
+	w.lo, w.startLo = noStart, nil
+	return m.atStart(call, slices.Index(call.Args, expr.Expr(w.time)), w, since)
 }
 
 // comparedWithConstant returns a comparison's other operand, its constant, and its relation with that on the right.
@@ -121,25 +140,33 @@ func comparedWithConstant(condition expr.Expr) (value, constant expr.Expr, relat
 	return nil, nil, 0
 }
 
-// narrowWindow applies a condition such as t >= '2024-01-01' to the window, if it can.
-func (m *match) narrowWindow(condition expr.Expr) bool {
+// boundOf takes a condition such as t >= '2024-01-01' on a column that a key only rounds. It returns the
+// window from the tick at which the condition's value changes, and since when that key's units ascend.
+func (m *match) boundOf(condition expr.Expr) (w timeWindow, since int64, isLower, ok bool) {
 	value, constant, relation := comparedWithConstant(condition)
 	time, isColumn := value.(*expr.Column)
 	if !isColumn || !isConst(constant) || isNullConst(constant) || relation&fn.Less != 0 == (relation&fn.Greater != 0) {
-		return false
+		return w, 0, false, false
 	}
 	starts := m.summary.startsOf(time)
-	if len(starts) == 0 {
-		return false
+	if len(starts) == 0 || m.keyOf(time) >= 0 {
+		return w, 0, false, false
 	}
-	since, ascends := starts[0].grain.Within(starts[0].grain)
+	w, isLower = starts[0], relation&fn.Greater != 0
+	since, ascends := w.grain.Within(w.grain)
 	tick, exact, ok := tickOf(constant.(*expr.Const).Value, time.Of)
-	if !ascends || !ok || !m.adopt(starts[0], since) {
-		return false
+	if w.lo = tick; !exact || isLower != (relation&fn.Equal != 0) {
+		w.lo++
 	}
-	w, isLower := &m.window, relation&fn.Greater != 0
-	if !exact || isLower != (relation&fn.Equal != 0) {
-		tick++
+	return w, since, isLower, ascends && ok
+}
+
+// narrowWindow applies a bound to the window, if it can.
+func (m *match) narrowWindow(condition expr.Expr) bool {
+	bound, since, isLower, ok := m.boundOf(condition)
+	tick, w := bound.lo, &m.window
+	if bound.lo = noStart; !ok || !m.adopt(bound, since) {
+		return false
 	}
 	if w.ranged = true; !isLower {
 		w.hi = min(w.hi, tick)

@@ -25,10 +25,21 @@ type TriggerPlan struct {
 	Steers []int
 	// Inputs are all the inserted columns that the plan reads, ascending.
 	Inputs []int
+	// Life says how long a plan that is not Reusable holds.
+	Life Life
 
 	// whole leaves the sources stored tables, for Backfill.
 	whole bool
 }
+
+// Life is how long the values in a plan, such as now() or a subquery's result, stay right.
+type Life uint8
+
+const (
+	OneStatement Life = iota
+	UntilLookupsChange
+	OneBlock
+)
 
 // Shape says how a trigger's output depends on where one block ends and the next begins.
 type Shape uint8
@@ -84,8 +95,9 @@ type TriggerColumn struct {
 
 // Trigger plans a view's query for inserts into the stored table source. The
 // left-most table of each UNION ALL branch reads vexec.Inserted, which has all of
-// that table's columns, and branches on other tables are dropped. Source 0 keeps
-// every branch, to check and describe a view; that plan must not be run.
+// that table's columns, and branches on other tables are dropped. As in ClickHouse,
+// so does any other mention of source, unless it is in a plain view or has FINAL.
+// Source 0 keeps every branch, to check and describe a view; that plan must not be run.
 //
 // Those of the outputs in extremes that are directly minIf or maxIf give NULL
 // where no row meets their condition.
@@ -99,7 +111,7 @@ func Backfill(ctx *Context, q *sql.Query, extremes ...int) (*TriggerPlan, error)
 }
 
 func planTrigger(ctx *Context, q *sql.Query, source uint64, trigger *TriggerPlan, extremes []int) (*TriggerPlan, error) {
-	b := &binder{ctx: ctx, triggered: true}
+	b := &binder{ctx: ctx, triggered: true, inserted: source}
 	r, err := b.outermost(q, nil)
 	if err != nil {
 		return nil, err
@@ -110,6 +122,15 @@ func planTrigger(ctx *Context, q *sql.Query, source uint64, trigger *TriggerPlan
 	} else if !fired {
 		return nil, sqlerr.New(sqlerr.InternalError, "table %d is not a source of the view", source)
 	}
+	rereads := len(b.readInserted(t.root))+len(b.earlyInputs) > 0
+	if len(b.earlyInputs) > 0 {
+		trigger.Life = OneBlock
+	} else if b.stability == fn.Immutable {
+		trigger.Life = UntilLookupsChange
+	}
+	for _, s := range b.earlyInputs {
+		trigger.Inputs = ascending(append(trigger.Inputs, s.positions...))
+	}
 	for _, s := range b.scans {
 		if stored, ok := s.from.(vexec.Stored); ok {
 			trigger.Lookups = appendNew(trigger.Lookups, stored.Table)
@@ -118,7 +139,7 @@ func planTrigger(ctx *Context, q *sql.Query, source uint64, trigger *TriggerPlan
 
 	a := analysis{origins: map[int]TriggerColumn{}}
 	trigger.Shape = a.follow(t.root).shapeOf(t.outputs)
-	if b.stability != fn.Immutable {
+	if rereads || b.stability != fn.Immutable {
 		trigger.Shape = PerBlock
 	}
 	trigger.Steers = ascending(a.steers)
@@ -144,6 +165,26 @@ func planTrigger(ctx *Context, q *sql.Query, source uint64, trigger *TriggerPlan
 	return trigger, nil
 }
 
+// readInserted redirects and returns the scans under root that still read the table which stands for the block.
+func (b *binder) readInserted(root node) (scans []*scan) {
+	if b.inserted == 0 {
+		return nil
+	}
+	anyNode(root, func(n node) bool {
+		if s, ok := n.(*scan); ok && !s.inView && s.from == vexec.Relation(vexec.Stored{Table: b.inserted}) {
+			s.readInserted()
+			scans = append(scans, s)
+		}
+		return false
+	})
+	return scans
+}
+
+// readInserted makes the scan the side that a join streams, since a block may be of any size.
+func (n *scan) readInserted() {
+	n.from, n.name, n.rows = vexec.Inserted{}, "inserted "+n.name, math.MaxInt64
+}
+
 func isInserted(n node) bool {
 	s, ok := n.(*scan)
 	return ok && s.from == vexec.Relation(vexec.Inserted{})
@@ -164,15 +205,15 @@ func (t *TriggerPlan) redirect(n node, source uint64) (fired bool, err error) {
 			break
 		}
 		if n.inView {
-			return false, sqlerr.Unsupported("a materialized view that starts from a plain view").WithHint("Name the view's table.")
+			return false, sqlerr.Unsupported("a materialized view that starts from a plain or exact view").
+				WithDetail("Nothing is inserted into such a view, so this one would never run.").WithHint("Name the view's table, or add REFRESH.")
 		}
 		if stored.Final {
 			return false, sqlerr.Unsupported("FINAL on the table that fires a materialized view")
 		}
 		t.Sources = appendNew(t.Sources, stored.Table)
 		if !t.whole {
-			// A block may be of any size, so it is the side that a join streams.
-			n.from, n.name, n.rows = vexec.Inserted{}, "inserted "+n.name, math.MaxInt64
+			n.readInserted()
 		}
 		return source == 0 || source == stored.Table, nil
 	case *union:

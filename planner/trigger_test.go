@@ -21,10 +21,10 @@ func TestTriggerReadsTheInsertedBlock(t *testing.T) {
 	block.Borrow(d[0].rows, 2, 3)
 	for text, want := range map[string][]string{
 		"SELECT plan, url FROM events JOIN users USING (user_id)":                    {"pro,/a"},
-		"WITH e AS (SELECT * FROM events) SELECT count(*) FROM e, events":            {"4"},
+		"WITH e AS (SELECT * FROM events) SELECT count(*) FROM e, events":            {"1"},
 		"SELECT plan FROM users UNION ALL SELECT url FROM events":                    {"/a"},
 		"SELECT url FROM events UNION ALL SELECT kind FROM (SELECT * FROM events) t": {"/a", "view"},
-		"SELECT (SELECT count(*) FROM events x WHERE x.url = e.url) FROM events e":   {"2"},
+		"SELECT (SELECT count(*) FROM events x WHERE x.url = e.url) FROM events e":   {"1"},
 		"SELECT g FROM events, generate_series(1, user_id::int) g":                   {"1", "2"},
 		"SELECT count(*) FROM events WHERE status = 200":                             nil,
 	} {

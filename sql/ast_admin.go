@@ -9,6 +9,8 @@ const (
 	StopView           SystemCommand = "STOP VIEW"
 	StartView          SystemCommand = "START VIEW"
 	CancelView         SystemCommand = "CANCEL VIEW"
+	PauseView          SystemCommand = "PAUSE VIEW"
+	PauseViews         SystemCommand = "PAUSE VIEWS"
 	StopViews          SystemCommand = "STOP VIEWS"
 	StartViews         SystemCommand = "START VIEWS"
 	ReloadDictionary   SystemCommand = "RELOAD DICTIONARY"

@@ -119,8 +119,8 @@ type CreateMaterializedView struct {
 	Query       *Query
 	// ColumnNames renames the first columns of Query. Columns is then nil.
 	ColumnNames []Name
-	// NoData is WITH NO DATA, or EMPTY.
-	NoData bool
+	// NoData is WITH NO DATA, or EMPTY. Empty is the latter, after which the view can be read.
+	NoData, Empty bool
 }
 
 // Refresh is REFRESH MATERIALIZED VIEW, with or without CONCURRENTLY.

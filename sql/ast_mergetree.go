@@ -200,7 +200,8 @@ const (
 
 var scheduleKinds = []string{"EVERY", "AFTER", "MANUAL"}
 
-// Schedule is a materialized view's REFRESH clause. Period is not zero, unless Kind is RefreshManual.
+// Schedule is a materialized view's REFRESH clause. Period is zero under RefreshManual,
+// and under RefreshAfter for a view that only follows its DependsOn.
 type Schedule struct {
 	Pos
 	Kind                      ScheduleKind

@@ -21,7 +21,7 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.writeIf(s.Temporary, "TEMPORARY ")
 		w.write("VIEW ")
 		w.createdName(s.IfNotExists, s.Name)
-		w.definition(&CreateTable{ColumnNames: s.ColumnNames, Query: s.Query, Comment: s.Comment}, false)
+		w.definition(&CreateTable{ColumnNames: s.ColumnNames, Query: s.Query, Comment: s.Comment}, "")
 	case *CreateSchema:
 		w.writeIf(s.Database, "CREATE DATABASE ")
 		w.writeIf(!s.Database, "CREATE SCHEMA ")
@@ -64,10 +64,16 @@ func (w *printer) createMaterializedView(s *CreateMaterializedView) {
 		w.write(" TO ")
 		w.tableName(*s.To)
 	}
+	fill := ""
+	if s.Populate {
+		fill = " POPULATE"
+	} else if s.Empty {
+		fill = " EMPTY"
+	}
 	w.definition(&CreateTable{
 		Columns: s.Columns, ColumnNames: s.ColumnNames, Indexes: s.Indexes, Projections: s.Projections,
-		Storage: s.Storage, Comment: s.Comment, Query: s.Query, NoData: s.NoData,
-	}, s.Populate)
+		Storage: s.Storage, Comment: s.Comment, Query: s.Query, NoData: s.NoData && !s.Empty,
+	}, fill)
 }
 
 func (w *printer) createTable(s *CreateTable) {
@@ -76,7 +82,7 @@ func (w *printer) createTable(s *CreateTable) {
 	w.writeIf(s.Unlogged, "UNLOGGED ")
 	w.write("TABLE ")
 	w.createdName(s.IfNotExists, s.Name)
-	w.definition(s, false)
+	w.definition(s, "")
 }
 
 func (w *printer) createIndex(s *CreateIndex) {
@@ -223,7 +229,8 @@ func (w *printer) tableElements(t *CreateTable) {
 	w.writeIf(gap == ", ", ")")
 }
 
-func (w *printer) definition(t *CreateTable, populate bool) {
+// definition takes the word, if any, that says how a view is filled.
+func (w *printer) definition(t *CreateTable, fill string) {
 	w.columnList(t.ColumnNames)
 	w.tableElements(t)
 	if t.OnCommit != OnCommitUnstated {
@@ -246,7 +253,7 @@ func (w *printer) definition(t *CreateTable, populate bool) {
 	w.key(" SAMPLE BY ", s.SampleBy)
 	writeList(w, " TTL ", s.TTL, (*printer).ttlRule, "")
 	w.settings(s.Settings)
-	w.writeIf(populate, " POPULATE")
+	w.write(fill)
 	w.commentClause(t.Comment)
 	if t.Query != nil {
 		w.write(" AS ")

@@ -124,7 +124,8 @@ func (w *printer) schedule(s *Schedule) {
 	if s == nil {
 		return
 	}
-	w.write(" REFRESH ", scheduleKinds[s.Kind])
+	w.write(" REFRESH")
+	w.writeIf(s.Kind == RefreshManual || s.Period != Span{}, " "+scheduleKinds[s.Kind])
 	w.span("", s.Period)
 	w.span(" OFFSET", s.Offset)
 	w.span(" RANDOMIZE FOR", s.Randomize)

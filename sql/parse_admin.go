@@ -42,9 +42,9 @@ func (p *parser) optionalKind() ObjectKind {
 }
 
 var (
-	commandsWithObject = []SystemCommand{RefreshView, WaitView, StopView, StartView, CancelView, ReloadDictionary}
+	commandsWithObject = []SystemCommand{RefreshView, WaitView, StopView, StartView, CancelView, PauseView, ReloadDictionary}
 	commandsForAny     = []SystemCommand{StopMerges, StartMerges, StopTTLMerges, StartTTLMerges, FlushLogs, FlushAsyncInserts}
-	commandsForAll     = []SystemCommand{StopViews, StartViews, ReloadDictionaries, DropQueryCache}
+	commandsForAll     = []SystemCommand{StopViews, StartViews, PauseViews, ReloadDictionaries, DropQueryCache}
 )
 
 func (p *parser) system(at Pos) Statement {

@@ -118,6 +118,10 @@ func (p *parser) commentClause() string {
 
 func (p *parser) createMaterializedView(s *CreateMaterializedView) Statement {
 	s.IfNotExists, s.Name = p.createdName()
+	var elements CreateTable
+	if p.atBareNames() {
+		p.tableElements(&elements)
+	}
 	if p.accept("refresh") {
 		s.Schedule = new(p.schedule())
 	}
@@ -125,8 +129,10 @@ func (p *parser) createMaterializedView(s *CreateMaterializedView) Statement {
 	if p.accept("to") {
 		s.To = new(p.tableName())
 	}
-	var elements CreateTable
-	if p.tableElements(&elements); elements.Checks != nil || elements.Copies != nil {
+	if elements.ColumnNames == nil {
+		p.tableElements(&elements)
+	}
+	if elements.Checks != nil || elements.Copies != nil {
 		refuse(s.Pos, "a materialized view with CHECK or LIKE")
 	}
 	s.Columns, s.ColumnNames, s.Storage = elements.Columns, elements.ColumnNames, elements.Storage
@@ -137,12 +143,17 @@ func (p *parser) createMaterializedView(s *CreateMaterializedView) Statement {
 		malformed(p.pos(), "a materialized view with TO has no storage of its own to describe")
 	}
 	s.Populate = s.Populate || p.accept("populate")
-	empty := p.accept("empty")
+	s.Empty = p.accept("empty")
 	p.security()
 	s.Comment = p.commentClause()
 	p.refuseAny("a materialized view with ", "with")
 	p.expect("as")
-	s.Query, s.NoData = p.query(), p.noData() || empty
+	if s.Query = p.query(); p.acceptPhrase("with", "data") {
+		s.Populate = s.Populate || s.Schedule == nil
+	} else {
+		s.NoData = p.noData()
+	}
+	s.NoData = s.NoData || s.Empty
 	if s.Comment = cmp.Or(s.Comment, p.commentClause()); s.Populate && (s.NoData || s.Schedule != nil) {
 		malformed(s.Pos, "POPULATE cannot go with REFRESH, EMPTY or WITH NO DATA")
 	}

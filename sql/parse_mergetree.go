@@ -265,8 +265,11 @@ func (p *parser) placement() Placement {
 
 // schedule reads what follows a view's REFRESH.
 func (p *parser) schedule() Schedule {
-	s := Schedule{Pos: p.pos(), Kind: ScheduleKind(p.choose(scheduleKinds, "EVERY, AFTER or MANUAL"))}
-	if at := p.pos(); s.Kind != RefreshManual {
+	s, timed := Schedule{Pos: p.pos(), Kind: RefreshAfter}, !p.is("depends")
+	if timed {
+		s.Kind = ScheduleKind(p.choose(scheduleKinds, "EVERY, AFTER, MANUAL or DEPENDS ON"))
+	}
+	if at := p.pos(); timed && s.Kind != RefreshManual {
 		if s.Period = p.span(); s.Period == (Span{}) {
 			malformed(at, "a refresh period cannot be zero")
 		}

@@ -42,8 +42,12 @@ func (p *parser) statement() Statement {
 	case p.acceptPhrase("comment", "on"):
 		return p.comment(at)
 	case p.acceptPhrase("refresh", "materialized", "view"):
-		p.accept("concurrently")
-		return &Refresh{Pos: at, Name: p.tableName(), NoData: p.noData()}
+		concurrently := p.accept("concurrently")
+		s := &Refresh{Pos: at, Name: p.tableName(), NoData: p.noData()}
+		if concurrently && s.NoData {
+			malformed(at, "CONCURRENTLY and WITH NO DATA options cannot be used together")
+		}
+		return s
 	case p.isAny("analyze", "analyse", "vacuum"):
 		return p.analyze(at)
 	case p.accept("copy"):

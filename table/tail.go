@@ -242,15 +242,43 @@ func (t *Txn) missedBy(w *write) []*catalog.View {
 	if w.base == t.base || t.err != nil || w.origins == inserted|placed || w.truncated {
 		return nil
 	}
-	id := w.def.ID
-	before, now := w.base.Triggers(id), t.base.Triggers(id)
+	return gainedViews(w.def.Table, w.base, t.base)
+}
+
+// gainedViews is missedBy for rows that were inserted under one catalog and commit under another.
+func gainedViews(table *catalog.Table, old, next *catalog.Snapshot) []*catalog.View {
+	id := table.ID
+	before, now := old.Triggers(id), next.Triggers(id)
 	gained := slices.DeleteFunc(slices.Clone(now), func(v *catalog.View) bool { return slices.Contains(before, v) })
-	if len(gained) != len(now)-len(before) || tightens(w.base.Table(id), t.base.Table(id)) {
+	if len(gained) != len(now)-len(before) || tightens(old.Table(id), next.Table(id)) {
 		return nil
 	}
 	// Some engines do not store rows as they came. That is all the same to a view that began with stored rows.
-	if w.def.Engine == catalog.Null || w.def.Engine.MergesRows() && slices.ContainsFunc(gained, func(v *catalog.View) bool { return !v.Populated }) {
+	if table.Engine == catalog.Null || table.Engine.MergesRows() && slices.ContainsFunc(gained, func(v *catalog.View) bool { return !v.Populated }) {
 		return nil
 	}
 	return gained
+}
+
+// Disturbs returns a test of whether the transaction's changes to views would fail the
+// commit of rows that another has inserted into a table. It is nil if the catalog is unchanged.
+func (t *Txn) Disturbs() func(catalog.ID) bool {
+	if len(t.changes) == 0 {
+		return nil
+	}
+	old, next := t.base, t.catalog
+	return func(id catalog.ID) bool {
+		for reached, i := []catalog.ID{id}, 0; i < len(reached); i++ {
+			views := old.Triggers(reached[i])
+			if table := old.Table(reached[i]); table != nil && !slices.Equal(views, next.Triggers(table.ID)) && len(gainedViews(table, old, next)) == 0 {
+				return true
+			}
+			for _, view := range views {
+				if !slices.Contains(reached, view.Target) {
+					reached = append(reached, view.Target)
+				}
+			}
+		}
+		return false
+	}
 }

@@ -10,56 +10,79 @@ import (
 // JoinCache passes the hash tables of Lasting joins from one Program to the next,
 // for a query that is planned again and again. It serves one run at a time, and
 // its owner discards it once the stored tables change. The zero value is empty.
-type JoinCache struct{ joins []cachedJoin }
+type JoinCache struct {
+	// earlier are those of the last Program that used any, and latest those of this one.
+	earlier, latest []cachedJoin
+}
 
 type cachedJoin struct {
 	*Join
-	scan  *Scan
 	table *joinTable
 }
 
-// share returns an earlier table with the same contents as a join's own, or else
-// keeps that. It knows only the common build side, a scan of a stored table.
+// Replanned comes before the first run of a new Program. Tables that the last one did not use are dropped.
+func (c *JoinCache) Replanned() {
+	if len(c.latest) > 0 {
+		c.earlier, c.latest = c.latest, nil
+	}
+}
+
+// share returns an earlier table with the same contents as a join's own, or else keeps that.
 func (c *JoinCache) share(n *Join, own *joinTable) *joinTable {
-	scan, ok := n.Build.(*Scan)
-	if c == nil || !n.Lasting || !ok || own.built {
+	if c == nil || !n.Lasting || slices.ContainsFunc(c.latest, func(j cachedJoin) bool { return j.Join == n }) {
 		return own
 	}
-	if _, stored := scan.From.(Stored); !stored || !immutable(scan.Filters) || !immutable(n.BuildKeys) {
-		return own
+	if i := slices.IndexFunc(c.earlier, func(old cachedJoin) bool { return old.table.built && old.buildsAs(n) }); i >= 0 {
+		own = c.earlier[i].table
+		c.earlier = slices.Delete(c.earlier, i, i+1)
 	}
-	// One that differs only by its filters, as it may by now(), is of no more use.
-	i := slices.IndexFunc(c.joins, func(old cachedJoin) bool {
-		return old.scan.From == scan.From && slices.Equal(old.scan.Columns, scan.Columns) && old.scan.Outputs == scan.Outputs && old.buildsAs(n)
-	})
-	switch {
-	case i < 0:
-		c.joins = append(c.joins, cachedJoin{n, scan, own})
-	case c.joins[i].table.built && slices.EqualFunc(c.joins[i].scan.Filters, scan.Filters, expr.Equal):
-		return c.joins[i].table
-	default:
-		c.joins[i] = cachedJoin{n, scan, own}
-	}
+	c.latest = append(c.latest, cachedJoin{n, own})
 	return own
 }
 
-// buildsAs reports whether two joins would make the same table of the same rows.
+// buildsAs reports whether two joins would make the same table.
 func (n *Join) buildsAs(other *Join) bool {
 	return n.Kind == other.Kind && (n.Residual == nil) == (other.Residual == nil) && slices.Equal(n.NullsMatch, other.NullsMatch) &&
 		(n.Nearest == other.Nearest || n.Nearest != nil && other.Nearest != nil && *n.Nearest == *other.Nearest) &&
-		slices.EqualFunc(n.buildColumns(), other.buildColumns(), expr.Equal)
+		alwaysEqual(n.buildColumns(), other.buildColumns()) && sameRows(n.Build, other.Build)
 }
 
-// immutable reports whether expressions that are written alike also give the same values in every statement.
-func immutable(exprs []expr.Expr) bool {
-	all := true
-	for _, e := range exprs {
+// sameRows reports whether two plans give the same rows of the same stored tables. It knows only the common operators.
+func sameRows(a, b Node) bool {
+	switch a := a.(type) {
+	case *Scan:
+		b, ok := b.(*Scan)
+		_, stored := a.From.(Stored)
+		return ok && stored && a.From == b.From && slices.Equal(a.Columns, b.Columns) && a.Outputs == b.Outputs && alwaysEqual(a.Filters, b.Filters)
+	case *Filter:
+		b, ok := b.(*Filter)
+		return ok && alwaysEqual(a.Conditions, b.Conditions) && sameRows(a.Input, b.Input)
+	case *Project:
+		b, ok := b.(*Project)
+		return ok && alwaysEqual(a.Exprs, b.Exprs) && sameRows(a.Input, b.Input)
+	case *Aggregate:
+		b, ok := b.(*Aggregate)
+		return ok && a.SkipEmpty == b.SkipEmpty && alwaysEqual(a.Keys, b.Keys) && slices.EqualFunc(a.Calls, b.Calls, sameCall) && sameRows(a.Input, b.Input)
+	}
+	return false
+}
+
+func sameCall(a, b AggregateCall) bool {
+	f, g := a.Func, b.Func
+	return f.Name == g.Name && f.Distinct == g.Distinct && f.Conditions == g.Conditions && f.Result.Same(g.Result) &&
+		slices.Equal(f.Params, g.Params) && slices.Equal(f.OrderBy, g.OrderBy) && alwaysEqual(a.Args, b.Args)
+}
+
+// alwaysEqual reports whether expressions are written alike, and give the same values in every statement.
+func alwaysEqual(a, b []expr.Expr) bool {
+	equal := slices.EqualFunc(a, b, expr.Equal)
+	for _, e := range a {
 		expr.Walk(e, func(e expr.Expr) bool {
 			if call, ok := e.(*expr.Call); ok && call.Func.Stability != fn.Immutable {
-				all = false
+				equal = false
 			}
-			return all
+			return equal
 		})
 	}
-	return all
+	return equal
 }

@@ -271,7 +271,12 @@ func (s *Scheduler) Stop(id catalog.ID) error {
 	})
 }
 
-// Start undoes Stop.
+// Pause is Stop, but lets a run that is under way finish.
+func (s *Scheduler) Pause(id catalog.ID) error {
+	return s.control(id, func(t *task) { t.stopped = true })
+}
+
+// Start undoes Stop or Pause.
 func (s *Scheduler) Start(id catalog.ID) error {
 	return s.control(id, func(t *task) { t.stopped = false })
 }
