@@ -244,7 +244,7 @@ func bindTimeOrDefault(conversion string, before int) bindFunc {
 		p := newPipeline(env, args)
 		inputs := p.allInputs()
 		last := len(args) - 1
-		hasDefault := last >= before && isTemporal(args[last].Type) && !args[last].nullable()
+		hasDefault := last >= before && isTemporal(args[last].Type)
 		if hasDefault {
 			inputs = inputs[:last]
 		}
@@ -262,9 +262,11 @@ func bindTimeOrDefault(conversion string, before int) bindFunc {
 		if hasDefault {
 			otherwise = p.cast(p.input(last), t)
 		}
-		return p.call(p.add(mapRows(t, func(args []*column.Vector, row int) (int64, error) {
-			return args[flag(args[0].IsNull(row))].Ints[row], nil
-		}, t, t).handlingNulls(), value, otherwise))
+		call, err := p.call(p.pickIf(p.apply("isNotNull", value), value, otherwise))
+		if call != nil {
+			call.Result = t.WithNullable(hasDefault && args[last].nullable())
+		}
+		return call, err
 	}
 }
 
@@ -275,24 +277,9 @@ func convertingOrNull(conversion string) bindFunc {
 		if err != nil {
 			return nil, err
 		}
-		return newCall(call.Result, func() Kernel {
-			var row column.Batch
-			var result column.Vector
-			run := call.NewKernel()
-			return func(dst *column.Vector, args []*column.Vector, rows int) error {
-				if run(dst, args, rows) == nil {
-					return nil
-				}
-				dst.MakeZeros(call.Result.WithNullable(true), 0)
-				for i := range rows {
-					if row.Borrow(&column.Batch{Cols: args}, i, i+1); run(&result, row.Cols, 1) == nil {
-						dst.PushInt(result.Int(0))
-					} else {
-						dst.PushNull()
-					}
-				}
-				return nil
-			}
-		}, call.Args...).orNull(), nil
+		if len(args) > 1 && !args[1].known() {
+			return nil, notConstant("time zone")
+		}
+		return newCall(call.Result, func() Kernel { return forgivingKernel(call) }, call.Args...).orNull(), nil
 	}
 }

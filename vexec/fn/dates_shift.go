@@ -42,6 +42,14 @@ func init() {
 		Function{Name: "subtractTupleOfIntervals", Signature: "subtractTupleOfIntervals(time, intervals)", Description: "Subtracts each interval of a tuple in turn.",
 			Example: "subtractTupleOfIntervals(toDate('2024-03-31'), tuple(toIntervalMonth(1), toIntervalDay(1)))", Answer: "2024-02-28", Bind: inClickHouse(byIntervals("-"))},
 	)
+	for _, symbol := range []string{"+", "-"} {
+		overload(symbol, func(env *Env, args []Arg) (*Call, error) {
+			if len(args) != 2 || !isTemporal(args[0].Type) || !isTuple(args[1]) {
+				return nil, nil
+			}
+			return inClickHouse(byIntervals(symbol))(env, args)
+		})
+	}
 }
 
 func (u timeUnit) registerShift(verb string, op operator, direction, answer string) {
@@ -120,7 +128,7 @@ func byIntervals(symbol string) bindFunc {
 			result = p.cast(result, millisecondTime)
 		}
 		for _, interval := range intervals {
-			if p.typeOf(interval).Kind != column.Interval {
+			if !accepts(p.values[interval:][:1], column.TypeInterval) {
 				p.err = errMisfit
 			}
 			result = p.apply(symbol, result, interval)

@@ -88,19 +88,31 @@ func (u timeUnit) followsUTC() bool { return u.name == unitMinute.name && u != u
 
 // start rounds down as ClickHouse does: to a Date from a week up, and otherwise to a DateTime.
 func (u timeUnit) start(t *column.Type, z zoning) *Call {
+	return u.startAs(t, column.TypeDate16, startType(t, z), z)
+}
+
+// wideStart is start, except that a Date32 or DateTime64 keeps its range.
+func (u timeUnit) wideStart(t *column.Type, z zoning) *Call {
+	if t.Narrow || t.Rounds || t.Kind == column.Timestamp {
+		return u.start(t, z)
+	}
+	return u.startAs(t, column.TypeDate, &column.Type{Kind: column.Instant, Zone: z.name}, z)
+}
+
+func (u timeUnit) startAs(t, date, dateTime *column.Type, z zoning) *Call {
 	switch {
 	case u.name == unitDay.name:
-		return u.firstDate(t, column.TypeDate, z.zone).then(startOfDay(startType(t, z), z.zone))
+		return u.firstDate(t, column.TypeDate, z.zone).then(startOfDay(dateTime, z.zone))
 	case u.micros == 0:
-		return u.firstDate(t, column.TypeDate16, z.zone)
+		return u.firstDate(t, date, z.zone)
 	case t.Kind == column.Date:
 		return nil
 	case u.followsUTC():
-		return u.floor(t, startType(t, z), time.UTC)
+		return u.floor(t, dateTime, time.UTC)
 	case u.micros%column.MicrosPerSecond != 0:
 		return u.floor(t, &column.Type{Kind: t.Kind, Scale: 6 - 3*int(flag(u.micros%1000 == 0)), Zone: z.name}, z.zone)
 	}
-	return u.floor(t, startType(t, z), z.zone)
+	return u.floor(t, dateTime, z.zone)
 }
 
 // keepingDigits rounds down to so many digits of a second.
@@ -202,7 +214,7 @@ func bindDateTrunc(clickHouseOnly bool) bindFunc {
 				z.zone = env.session()
 			}
 			if clickHouseOnly || env.ClickHouse {
-				return u.start(t, z)
+				return u.wideStart(t, z)
 			}
 			if len(args) == 3 {
 				z.zone, _ = column.LoadAbbreviationOrZone(z.name) // onCalendar has checked the name

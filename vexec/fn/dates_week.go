@@ -35,6 +35,12 @@ const lastWeekMode = 9
 
 func byWeekMode(result *column.Type, rises bool, f func(m weekMode, day int64) int64) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) > 0 && args[0].Type.Kind == column.String {
+			p := newPipeline(env.clickHouse(), args)
+			inputs := p.allInputs()
+			inputs[0] = p.cast(inputs[0], millisecondTime)
+			return p.call(p.bind(byWeekMode(result, rises, f), inputs...))
+		}
 		return withMode(env, args, lastWeekMode, func(mode int) bindFunc {
 			return dateField{rises: rises, ofDay: func(day int64) int64 { return f(weekMode(mode), day) }}.bind(result)
 		})
