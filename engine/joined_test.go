@@ -38,6 +38,9 @@ func TestCoveredJoinsReadOnlyTheJoinedGroups(t *testing.T) {
 			FROM sales s JOIN buyers b ON b.buyer = s.buyer WHERE amount > 5 AND since < '2021-06-01' GROUP BY 1, 2, 3;
 		CREATE MATERIALIZED VIEW everyone AS SELECT plan, rent, count(since), sum(amount)
 			FROM sales s LEFT JOIN buyers b ON b.buyer = s.buyer AND age > 1 JOIN shops USING (shop) GROUP BY 1, 2;
+		CREATE TABLE tiers (shop int, tier int) ENGINE = ReplacingMergeTree ORDER BY shop; INSERT INTO tiers VALUES (0, 1), (1, 1); INSERT INTO tiers VALUES (0, 2);
+		CREATE MATERIALIZED VIEW tiered AS SELECT tier, sum(amount) FROM sales s JOIN tiers FINAL USING (shop)
+			WHERE NOT EXISTS (SELECT FROM buyers b WHERE b.buyer = s.buyer) GROUP BY 1;
 		CREATE MATERIALIZED VIEW known AS SELECT shop, count(*) FROM sales WHERE buyer IN (SELECT buyer FROM buyers WHERE age = 2) GROUP BY 1`)
 	if rows := c.rowsReadBy("SELECT * FROM known"); rows > 3 {
 		t.Errorf("the first read of a view read %d rows", rows)
@@ -48,6 +51,7 @@ func TestCoveredJoinsReadOnlyTheJoinedGroups(t *testing.T) {
 	)
 	for _, query := range []string{
 		"SELECT * FROM everyone ORDER BY 1, 2",
+		"SELECT * FROM tiered ORDER BY 1",
 		"SELECT count(*), sum(amount), max(since)" + inner,
 		"SELECT upper(plan), avg(amount), sum(age), count(DISTINCT shop), count(*) FILTER (WHERE age = 2)" + inner + " AND shop < 2 GROUP BY 1 ORDER BY 1",
 		"SELECT DISTINCT age" + inner + " AND plan IN ('p1', 'p2') ORDER BY 1",
@@ -55,7 +59,7 @@ func TestCoveredJoinsReadOnlyTheJoinedGroups(t *testing.T) {
 		"SELECT rent, count(*), count(since)" + outer + " AND plan = 'p1' GROUP BY 1 ORDER BY 1",
 	} {
 		c.readsJoined(true, query)
-		c.readsAtMost(100, query)
+		c.catchesUp(100, query)
 	}
 	for _, query := range []string{
 		"SELECT count(*) FROM buyers JOIN sales USING (buyer) WHERE amount > 5",
@@ -136,6 +140,20 @@ func TestJoinedGroupsAreOnlyForSnapshotsThatTheyFit(t *testing.T) {
 	c.want(query, "a,50")
 	year.Store(101)
 	c.want(query, "")
+}
+
+func TestFewKeysSkipBlocksOfTheOtherSide(t *testing.T) {
+	c := newSales(t, buyers+"CREATE TABLE few (buyer int); INSERT INTO few VALUES (3), (NULL), (44999), (90000)")
+	for query, want := range map[string]string{
+		"SELECT count(*), count(plan) FROM few JOIN buyers USING (buyer)":      "2,2",
+		"SELECT count(*), count(plan) FROM few LEFT JOIN buyers USING (buyer)": "4,2",
+		"SELECT count(*) FROM buyers WHERE buyer IN (SELECT buyer FROM few)":   "2",
+	} {
+		c.want(query, want)
+		c.readsAtMost(17_000, query)
+	}
+	c.want("SELECT count(*) FROM buyers LEFT JOIN few USING (buyer)", "45000")
+	c.want("SELECT count(*) FROM buyers b WHERE NOT EXISTS (SELECT FROM few WHERE few.buyer = b.buyer)", "44998")
 }
 
 func TestJoinedGroupsThatFailOrAreTooLargeAreDoneWithout(t *testing.T) {

@@ -233,7 +233,7 @@ func equalColumns(n *join, left, right idSet) (pairs [][2]*expr.Column) {
 	add := func(l, r expr.Expr) {
 		a, aIsColumn := l.(*expr.Column)
 		b, bIsColumn := r.(*expr.Column)
-		if len(pairs) < maxCopied && aIsColumn && bIsColumn && a.Of.Same(b.Of) && !a.Of.IsFloat() && canonical(a) == l {
+		if len(pairs) < maxCopied && aIsColumn && bIsColumn && interchangeable(a, b) {
 			pairs = append(pairs, [2]*expr.Column{a, b})
 		}
 	}

@@ -221,8 +221,19 @@ func (b *binder) tryKeptJoin(top *aggregate, f *joinForm, j KeptJoin) bool {
 		rest.name, rest.from, rest.rows = rest.name+" (parts not summarized)", vexec.Uncovered(j.Large()), float64(kept.Uncovered)
 		join(1, rest, inside...)
 	}
-	*top = *w.top
+	if *top = *w.top; len(groups.branches) == 1 {
+		top.input = m.withoutUnion(groups)
+	}
 	return true
+}
+
+// withoutUnion returns the only branch of a union, under the union's ids.
+func (b *binder) withoutUnion(n *union) node {
+	var definitions []definition
+	for i, id := range n.branches[0].columns {
+		definitions = append(definitions, definition{n.columns[i], &expr.Column{Index: id, Of: b.columns[id].Type}})
+	}
+	return computed(n.branches[0].input, definitions)
 }
 
 // dropsGuard reports whether a call's argument can fail, and would be computed for rows that its FILTER leaves out.
