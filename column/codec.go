@@ -151,7 +151,7 @@ func TextDecoder(t *Type, opts TextOptions) Decoder {
 	case Inet:
 		return stringsDecoder(t.parseInet)
 	case IPv4:
-		return intsDecoder(ipParser(t, ParseIPv4))
+		return intsDecoder(ipParser(t, ParsePaddedIPv4))
 	case IPv6:
 		return widesDecoder(ipParser(t, ParseIPv6))
 	}

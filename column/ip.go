@@ -33,8 +33,13 @@ func (v *Vector) Addr(row int) netip.Addr {
 	return AddrOfIPv6(v.Wide(row))
 }
 
-// ParseIPv4 reads four decimal numbers with dots between them. Unlike netip it allows leading zeros.
-func ParseIPv4(s string) (int64, bool) {
+// ParseIPv4 reads four decimal numbers with dots between them and no leading zeros.
+func ParseIPv4(s string) (int64, bool) { return parseIPv4(s, false) }
+
+// ParsePaddedIPv4 allows leading zeros, as ClickHouse's cast does.
+func ParsePaddedIPv4(s string) (int64, bool) { return parseIPv4(s, true) }
+
+func parseIPv4(s string, padded bool) (int64, bool) {
 	var address int64
 	at := 0
 	for part := range 4 {
@@ -42,7 +47,7 @@ func ParseIPv4(s string) (int64, bool) {
 		for ; at < len(s) && isDigit(s[at]) && octet <= 255; at++ {
 			octet = octet*10 + int64(s[at]-'0')
 		}
-		if at == start || octet > 255 || part < 3 && (at == len(s) || s[at] != '.') {
+		if at == start || octet > 255 || !padded && at > start+1 && s[start] == '0' || part < 3 && (at == len(s) || s[at] != '.') {
 			return 0, false
 		}
 		address, at = address<<8|octet, at+1

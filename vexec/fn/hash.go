@@ -3,7 +3,6 @@ package fn
 import (
 	"crypto/md5"
 	"crypto/sha1"
-	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/binary"
 	"encoding/hex"
@@ -29,7 +28,7 @@ func init() {
 		scheme             hashScheme[uint64]
 	}{
 		{"cityHash64", "CityHash 1.0.2", "2603192927274642682", mixingIntegers(hashScheme64(cityHash, hashes.Fold))},
-		{"farmFingerprint64", "FarmHash's Fingerprint64", "12917804110809363939", mixingIntegers(hashScheme64(hashes.FarmFingerprint, hashes.Fold))},
+		{"farmFingerprint64", "FarmHash's Fingerprint64", "12917804110809363939", mixingIntegers(hashScheme64(hashes.FarmFingerprint, hashes.FarmFold))},
 		{"metroHash64", "MetroHash", "6759146875928959315", mixingIntegers(hashScheme64(hashes.Metro, hashes.Fold))},
 		{"xxHash64", "The 64-bit xxHash", "15154266338359012955", hashScheme64(xxhash.Sum64String, hashes.Fold)},
 		{"xxh3", "The 64-bit XXH3", "16629034431890738719", hashScheme64(xxh3.HashString, hashes.Fold)},
@@ -77,9 +76,6 @@ func init() {
 			Example: "left(hex(SHA1('a'::text)), 8)", Answer: "86F7E437", Bind: bindSHA(sha1.New)},
 		Function{Name: "SHA512_256", Signature: "SHA512_256(string)", Description: "The SHA-512/256 digest, as 32 bytes.",
 			Example: "left(hex(SHA512_256('a'::text)), 8)", Answer: "455E5188", Bind: bindSHA(sha512.New512_256)})
-	for name, start := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
-		overload(name, bindSHA(start))
-	}
 
 	registerFamily("Hash",
 		Function{Name: "md5", Signature: "md5(string)", Description: "The MD5 digest in hexadecimal or, in the clickhouse dialect, as 16 bytes.",

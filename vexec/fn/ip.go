@@ -14,7 +14,7 @@ var typeSixteenBytes = &column.Type{Kind: column.FixedString, Length: 16}
 
 func init() {
 	v4, v6 := column.TypeIPv4, column.TypeIPv6
-	registerIPReaders("toIPv4", nil, "an IPv4", "%s", "10.0.0.1", "0.0.0.0", ipReader(v4, column.ParseIPv4))
+	registerIPReaders("toIPv4", nil, "an IPv4", "%s", "10.0.0.1", "0.0.0.0", ipReader(v4, column.ParsePaddedIPv4))
 	registerIPReaders("toIPv6", nil, "an IPv6", "%s", "::ffff:10.0.0.1", "::", ipReader(v6, column.ParseIPv6))
 	registerIPReaders("IPv4StringToNum", []string{"INET_ATON"}, "a UInt32", "%s", "167772161", "0", ipReader(column.TypeUInt32, column.ParseIPv4))
 	registerIPReaders("IPv6StringToNum", []string{"INET6_ATON"}, "16 bytes", "IPv6NumToString(%s)", "::ffff:10.0.0.1", "::", func(failure ipFailure) *Call {
@@ -128,11 +128,12 @@ func withFallback(to *column.Type, orNull bindFunc) bindFunc {
 		if len(args) == 1 {
 			fallback = p.add(constantCall(column.DefaultValue(to)))
 		}
-		return p.call(p.add(pushValues(to, sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
-			var cell [17]byte
-			dst.PushCell(viewOf(column.AppendCell(cell[:0], args[flag(args[0].IsNull(row))], row)))
-			return nil
-		})).handlingNulls(), p.bind(orNull, p.input(0)), p.cast(fallback, to)))
+		tried := p.bind(orNull, p.input(0))
+		call, err := p.call(p.pickIf(p.apply("isNotNull", tried), tried, p.cast(fallback, to)))
+		if call != nil {
+			call.Result = to.WithNullable(p.typeOf(fallback).Nullable)
+		}
+		return call, err
 	}
 }
 
@@ -178,9 +179,8 @@ func errNotAddress(s string) error {
 }
 
 func isIPv4Text(s string) bool {
-	x, ok := column.ParseIPv4(s)
-	var shortest [len("255.255.255.255")]byte
-	return ok && len(column.AddrOfIPv4(x).AppendTo(shortest[:0])) == len(s)
+	_, ok := column.ParseIPv4(s)
+	return ok
 }
 
 func ipRange(t *column.Type) *Call {
@@ -247,7 +247,7 @@ func ipInRange(t *column.Type) *Call {
 
 func writeMAC(text []byte, args []*column.Vector, row int) ([]byte, error) {
 	for shift := 40; shift >= 0; shift -= 8 {
-		text = append(appendUpperHexByte(text, byte(args[0].Ints[row]>>shift)), ':')
+		text = append(appendHex(text, []byte{byte(args[0].Ints[row] >> shift)}), ':')
 	}
 	return text[:len(text)-1], nil
 }

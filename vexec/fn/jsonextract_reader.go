@@ -191,6 +191,9 @@ func (r *docReader) byWayOfText(decode column.Decoder) func(*column.Vector, json
 			}
 			x, fits := ticks.Wide(0).Int64()
 			return pushIntIf(dst, x, fits && math.Abs(float64(x/column.Pow10[t.Scale])) <= latestDocSecond)
+		case kind == jsondoc.String && t.Kind == column.Enum:
+			at := slices.IndexFunc(t.Labels, func(l column.EnumLabel) bool { return l.Name == v.Text() })
+			return at >= 0 && pushIntIf(dst, t.Labels[at].Value, true)
 		case kind == jsondoc.String, t.IsText(), t.IsNumber() && (kind == jsondoc.Integer || kind == jsondoc.Float):
 			if field[0] = r.text(v); !t.IsText() && strings.TrimSpace(field[0]) != field[0] {
 				return false

@@ -309,11 +309,6 @@ func urlsWithoutParameters(names *column.Type) *Call {
 	}, column.TypeString, names)
 }
 
-func appendUpperHexByte(text []byte, b byte) []byte {
-	const digits = "0123456789ABCDEF"
-	return append(text, digits[b>>4], digits[b&15])
-}
-
 // hexPairAt reads the two hexadecimal digits at s[at:], if there are two.
 func hexPairAt(s string, at int) (byte, bool) {
 	digit := func(c byte) (byte, bool) {
@@ -340,7 +335,7 @@ func urlEncoder(form bool) *Call {
 			if form && s[n] == ' ' {
 				text = append(text, '+')
 			} else {
-				text = appendUpperHexByte(append(text, '%'), s[n])
+				text = appendHex(append(text, '%'), s[n:n+1])
 			}
 			s = s[n+1:]
 		}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/pgch/pgch/column"
 )
 
@@ -96,7 +98,7 @@ func urlTopLevel(host string) string {
 	return ""
 }
 
-// urlSite returns a host's last two labels, or three if those two are a public suffix.
+// urlSite returns a host's last two labels, or three if those two are a public suffix. As in ClickHouse, no longer suffix counts.
 func urlSite(host string) string {
 	labelBefore := func(start int) int { return strings.LastIndexByte(host[:max(start-1, 0)], '.') + 1 }
 	start := labelBefore(labelBefore(len(host) + 1))
@@ -106,11 +108,7 @@ func urlSite(host string) string {
 	return host[start:]
 }
 
-// isPublicSuffix knows the labels under which countries commonly register names.
-func isPublicSuffix(twoLabels string) bool {
-	switch label, country, _ := strings.Cut(twoLabels, "."); label {
-	case "com", "net", "org", "co", "edu", "gov", "mil", "ac", "or", "ne", "go", "gob":
-		return len(country) == 2
-	}
-	return false
+func isPublicSuffix(labels string) bool {
+	suffix, _ := publicsuffix.PublicSuffix(labels)
+	return suffix == labels
 }

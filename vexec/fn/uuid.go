@@ -53,10 +53,12 @@ func init() {
 		Function{Name: "toUUIDOrNull", Signature: "toUUIDOrNull(string)", Description: "Reads a UUID, giving NULL if it is not one.",
 			Example: "isNull(toUUIDOrNull('x'))", Answer: "t", Bind: bindLenient(uuid.WithNullable(true))},
 		Function{Name: "toUUIDOrDefault", Signature: "toUUIDOrDefault(string [, default])", Description: "Reads a UUID, giving a default if it is not one.",
-			Example: "toUUIDOrDefault('x', toUUID('" + sample + "'))", Answer: sample, Bind: withFallback(uuid, bindLenient(uuid.WithNullable(true)))},
+			Example: "toUUIDOrDefault('x', toUUID('" + sample + "'))", Answer: sample, Bind: bindCastOrDefault(uuid, 1)},
 		Function{Name: "generateSnowflakeID", Signature: "generateSnowflakeID([anything [, machine]])", Description: "A unique UInt64 made of the time, a machine's number and a counter.",
 			Example: "generateSnowflakeID() > 0", Answer: "t", Bind: (&idClock{sequenceBits: snowflakeSequenceBits}).bindSnowflakes(rand.IntN(1 << snowflakeMachineBits))},
 	)
+	overload("empty", bindZeroIdentifier(true))
+	overload("notEmpty", bindZeroIdentifier(false))
 	registerFamily("Type Conversion", Function{Name: "toUUIDOrZero", Signature: "toUUIDOrZero(string)", Description: "Reads a UUID, giving zeros if it is not one.",
 		Example: "toUUIDOrZero('x')", Answer: "00000000-0000-0000-0000-000000000000", Bind: bindLenient(uuid)})
 	for name, t := range map[string]*column.Type{"DateTime": column.TypeDateTime, "DateTime64": typeUUIDTime} {
@@ -66,6 +68,20 @@ func init() {
 				Example: "toYear(" + from + "(7204436857747984384))", Answer: "2024", Bind: bindTimeOfSnowflake(t)},
 			Function{Name: to, Signature: to + "(time [, epoch])", Description: "The first snowflake ID of that time.",
 				Example: to + "(toDateTime(1))", Answer: "4194304000", Bind: bindSnowflakeOfTime})
+	}
+}
+
+// bindZeroIdentifier tests whether a UUID or an address is all zeros.
+func bindZeroIdentifier(wanted bool) bindFunc {
+	return func(_ *Env, args []Arg) (*Call, error) {
+		switch t := soleType(args); {
+		case t == nil:
+		case t.Kind == column.IPv4:
+			return test1(t, func(x int64) bool { return x == 0 == wanted }).asUInt8(), nil
+		case t.Kind == column.UUID, t.Kind == column.IPv6:
+			return test1(t, func(w column.Wide) bool { return w == column.UUIDOfBytes([16]byte{}) == wanted }).asUInt8(), nil
+		}
+		return nil, nil
 	}
 }
 

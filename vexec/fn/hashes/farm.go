@@ -4,6 +4,8 @@ import "math/bits"
 
 const farm0, farm1, farm2 = 0xc3a5c85c97cb3127, 0xb492b66fbe98f273, 0x9ae16a3b2f90404f
 
+const foldMultiplier = 0x9ddfea08eb382d69
+
 func rotateRight(x uint64, n int) uint64 { return bits.RotateLeft64(x, -n) }
 
 func foldBy(lo, hi, multiplier uint64) uint64 {
@@ -11,7 +13,14 @@ func foldBy(lo, hi, multiplier uint64) uint64 {
 }
 
 // Fold is CityHash's reduction of 128 bits to 64.
-func Fold(lo, hi uint64) uint64 { return foldBy(lo, hi, 0x9ddfea08eb382d69) }
+func Fold(lo, hi uint64) uint64 { return foldBy(lo, hi, foldMultiplier) }
+
+// FarmFold is FarmHash's fingerprint of 128 bits.
+func FarmFold(lo, hi uint64) uint64 {
+	x := (hi ^ shiftMix((lo^hi)*foldMultiplier)) * foldMultiplier
+	x = (x ^ x>>44) * foldMultiplier
+	return (x ^ x>>41) * foldMultiplier
+}
 
 // FarmFingerprint is FarmHash's Fingerprint64.
 func FarmFingerprint(s string) uint64 {

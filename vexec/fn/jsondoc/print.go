@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 
@@ -32,11 +33,12 @@ func (v Value) Append(dst []byte) []byte { return layout{}.append(dst, v, 0) }
 
 // AppendIndented is Append with a line for each member. It gives up once dst is longer than limit.
 func (v Value) AppendIndented(dst []byte, indent, limit int) []byte {
-	return layout{true, indent, limit}.append(dst, v, 0)
+	return layout{points: true, lines: true, indent: indent, limit: limit}.append(dst, v, 0)
 }
 
 type layout struct {
-	lines         bool
+	// points keeps a whole Float from reading as an Integer.
+	points, lines bool
 	indent, limit int
 }
 
@@ -47,7 +49,11 @@ func (l layout) append(dst []byte, v Value, depth int) []byte {
 	case String:
 		return AppendQuoted(dst, v.Text(), false)
 	case Float:
-		return v.p.appendFloat(dst, v.Source())
+		start := len(dst)
+		if dst = v.p.appendFloat(dst, v.Source()); l.points && !bytes.ContainsAny(dst[start:], ".eE") {
+			dst = append(dst, ".0"...)
+		}
+		return dst
 	case Array, Object:
 		return l.appendMembers(dst, v, depth)
 	}
@@ -109,7 +115,7 @@ func AppendMerged(dst []byte, values []Value) []byte {
 		first--
 	}
 	if first >= len(values)-1 {
-		return values[len(values)-1].Append(dst)
+		return layout{points: true}.append(dst, values[len(values)-1], 0)
 	}
 	var keys []string
 	versions := map[string][]Value{}
