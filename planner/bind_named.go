@@ -17,8 +17,7 @@ func (k *block) inCall(e *sql.Call) (expr.Expr, error) {
 		return nil, wrongArguments(e, "(value, set)")
 	}
 	name := strings.ToLower(e.Name)
-	in := &sql.In{Pos: e.Pos, Expr: e.Args[0], Not: strings.Contains(name, "not")}
-	call := func(name string, args ...sql.Expr) sql.Expr { return &sql.Call{Pos: e.Pos, Name: name, Args: args} }
+	in := &sql.In{Pos: e.Pos, Expr: e.Args[0]}
 	switch set := e.Args[1].(type) {
 	case *sql.Subquery:
 		in.Query = set.Query
@@ -27,27 +26,14 @@ func (k *block) inCall(e *sql.Call) (expr.Expr, error) {
 	default:
 		in.List, in.Bare = e.Args[1:], true
 	}
-	if !strings.Contains(name, "null") {
-		return k.in(in)
+	found, err := k.in(in)
+	if err == nil && strings.Contains(name, "null") {
+		found, err = k.coalesce(found, boolConst(false))
 	}
-	if list, ok := e.Args[1].(*sql.Array); ok && list.Query == nil {
-		in.List = list.Items
-	} else if _, isLiteral := e.Args[1].(*sql.Literal); in.Query != nil || in.Bare && !isLiteral {
-		return nil, sqlerr.Unsupported("%s with a set that is not written out", e.Name)
+	if err != nil || !strings.Contains(name, "not") {
+		return found, err
 	}
-	// NULL is a value like any other here.
-	matches := make([]expr.Expr, len(in.List))
-	for i, item := range in.List {
-		var err error
-		if matches[i], err = k.expr(call("isNotDistinctFrom", in.Expr, item)); err != nil {
-			return nil, err
-		}
-	}
-	found := logic(true, append(matches, boolConst(false)))
-	if in.Not {
-		return k.apply(e, "not", found)
-	}
-	return found, nil
+	return k.apply(e, "not", found)
 }
 
 // namedType returns the type that a constant string names.
@@ -60,15 +46,8 @@ func (k *block) namedType(e sql.Expr) (*column.Type, error) {
 	if !ok || isNullConst(c) || !c.Type().IsText() && c.Type().Kind != column.Unknown {
 		return nil, errorAt(e, sqlerr.InvalidParameterValue, "the name of a type must be a constant string")
 	}
-	name, err := sql.ParseType(c.Value.Str(0), sql.ClickHouse)
-	var t *column.Type
-	if err == nil {
-		t, err = ResolveType(name)
-	}
-	if err != nil { // whose position is within the string
-		return nil, errorAt(e, sqlerr.From(err).Code, "%s", sqlerr.From(err).Message)
-	}
-	return t, nil
+	t, err := TypeNamed(c.Value.Str(0))
+	return t, at(e, err)
 }
 
 func (k *block) defaultOfTypeCall(e *sql.Call) (expr.Expr, error) {
@@ -99,9 +78,9 @@ func (k *block) conversionCall(e *sql.Call) (expr.Expr, error) {
 	}
 	var call *fn.Call
 	if name == "reinterpret" {
-		call, err = fn.Reinterpret(k.ctx.Env, fn.Arg{Type: value.Type()}, to)
+		call, err = fn.Reinterpret(k.ctx.Env, expr.ArgOf(value), to)
 	} else {
-		call, err = fn.AccurateCast(k.ctx.Env, value.Type(), to, name != "accuratecast")
+		call, err = fn.AccurateCast(k.ctx.Env, expr.ArgOf(value), to, name != "accuratecast")
 	}
 	if err != nil {
 		return nil, err

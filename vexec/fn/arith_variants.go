@@ -35,7 +35,7 @@ func init() {
 		Function{Name: "midpoint", Aliases: []string{"avg2"}, Signature: "midpoint(value, ...)",
 			Description: "The mean of the numbers, dates or times that are not NULL, in their common type. Further digits are dropped.",
 			Example:     "midpoint(1, NULL, 6)", Answer: "3", Bind: bindMidpoint},
-		Function{Name: "ifNotFinite", Signature: "ifNotFinite(number, other)", Description: "The number, or the other if it is infinite or NaN.",
+		Function{Name: "ifNotFinite", Signature: "ifNotFinite(number, other)", Description: "The number, or the other if it is infinite, NaN or NULL.",
 			Example: "ifNotFinite(divide(1, 0), -1)", Answer: "-1", Bind: bindIfNotFinite},
 		Function{Name: "multiplyDecimal", Signature: "multiplyDecimal(decimal, decimal[, scale])",
 			Description: "The product, cut to the given scale or else the larger of the two.",
@@ -137,8 +137,7 @@ func bindMidpoint(env *Env, args []Arg) (*Call, error) {
 	if t.Kind == column.Numeric {
 		t = column.TypeFloat64
 	}
-	t = t.WithNullable(all(args, Arg.nullable))
-	return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true, NewKernel: func() Kernel {
+		return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true, NewKernel: func() Kernel {
 		var absent []bool
 		var means []column.Wide
 		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
@@ -197,7 +196,7 @@ func bindIfNotFinite(env *Env, args []Arg) (*Call, error) {
 	}
 	p := newPipeline(env, []Arg{{Type: t}, {Type: t}})
 	finite := p.add(test1(column.TypeFloat64, isFinite), p.cast(p.input(0), column.TypeFloat64))
-	return p.call(p.pickIf(p.pickIf(p.apply("isNull", finite), p.literalOf(column.ConstInt(column.TypeBool, 1)), finite), p.input(0), p.input(1)))
+	return p.call(p.pickIf(p.apply("assumeNotNull", finite), p.input(0), p.input(1)))
 }
 
 // bindAtScale works on Numerics, since the digits that are cut may not fit a Decimal.

@@ -228,8 +228,11 @@ func placesInMap[T value](keys *column.Vector) *Call {
 // placesOfInts uses an array if the keys lie close together.
 func placesOfInts(keys *column.Vector) *Call {
 	const maxSpread = 1 << 16
+	if keys.Len == 0 {
+		return placesInMap[int64](keys)
+	}
 	lo, hi := keys.IntBounds()
-	if keys.Len == 0 || uint64(hi-lo) >= maxSpread {
+	if uint64(hi-lo) >= maxSpread {
 		return placesInMap[int64](keys)
 	}
 	outside := uint64(hi-lo) + 1

@@ -10,9 +10,12 @@ import (
 
 // AccurateCast is ClickHouse's cast, except that an integer or float must keep its value exactly.
 // With orNull, a value that does not convert gives NULL and not an error.
-func AccurateCast(env *Env, from, to *column.Type, orNull bool) (*Call, error) {
+func AccurateCast(env *Env, arg Arg, to *column.Type, orNull bool) (*Call, error) {
 	env, to = env.clickHouse(), to.WithNullable(false)
-	source := soleType([]Arg{{Type: from}})
+	source := soleType([]Arg{arg})
+	if arg.Literal && to.IsInteger() { // 1.5 is a float to ClickHouse, which would cut a Decimal
+		source = clickHouseOperand(arg)
+	}
 	cast, err := convert(env, source, to)
 	if err != nil {
 		return nil, err
@@ -26,7 +29,7 @@ func AccurateCast(env *Env, from, to *column.Type, orNull bool) (*Call, error) {
 	case orNull:
 		call.NewKernel = func() Kernel { return forgivingKernel(cast) }
 	}
-	call.Name, call.Result, call.Monotonic = "accurateCast", to.WithNullable(from.Nullable), false
+	call.Name, call.Result, call.Monotonic = "accurateCast", to.WithNullable(arg.nullable()), false
 	if orNull {
 		call.Name, call.Result = "accurateCastOrNull", to.WithNullable(true)
 	}

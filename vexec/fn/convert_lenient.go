@@ -68,7 +68,7 @@ func bindCastOrDefault(to *column.Type, place int) bindFunc {
 		if len(args) != place && len(args) != place+1 {
 			return nil, nil
 		}
-		attempt, err := AccurateCast(env, args[0].Type, to, true)
+		attempt, err := AccurateCast(env, args[0], to, true)
 		if err != nil {
 			return nil, err
 		}

@@ -3,8 +3,10 @@ package fn
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/text/width"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
@@ -37,9 +39,9 @@ func init() {
 			Example: "byteSize('ab', toInt32(1))", Answer: "14", Bind: bindByteSize},
 		Function{Name: "countDigits", Signature: "countDigits(integer or decimal)", Description: "How many digits the number has, those of its scale included.",
 			Example: "countDigits(-120)", Answer: "3", Bind: bindCountDigits},
-		Function{Name: "visibleWidth", Signature: "visibleWidth(value)", Description: "How many characters the value has as text.", Example: "visibleWidth(-120)", Answer: "4",
+		Function{Name: "visibleWidth", Signature: "visibleWidth(value)", Description: "How many columns of a terminal the value takes as text.", Example: "visibleWidth(-120)", Answer: "4",
 			Bind: composed(1, func(p *pipeline) slot {
-				return p.add(map1(column.TypeString, column.TypeUInt64, func(s string) (int64, error) { return inCharacters.length(s), nil }), p.apply("toString", p.input(0)))
+				return p.add(map1(column.TypeString, column.TypeUInt64, terminalWidth), p.apply("toString", p.input(0)))
 			})},
 		Function{Name: "defaultValueOfArgumentType", Signature: "defaultValueOfArgumentType(value)", Description: "What a column of the value's type holds if it is left out.",
 			Example: "defaultValueOfArgumentType(7)", Answer: "0",
@@ -122,6 +124,18 @@ func bytesOfCell(t *column.Type, cell string) int64 {
 		size += bytesOfCell(members[i%len(members)], cells.Next())
 	}
 	return size
+}
+
+func terminalWidth(s string) (columns int64, _ error) {
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		case !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Mn, unicode.Me):
+			columns++
+		}
+	}
+	return columns, nil
 }
 
 func bindCountDigits(_ *Env, args []Arg) (*Call, error) {

@@ -47,6 +47,9 @@ const (
 	deltaNanoseconds = 8
 )
 
+// deltaJoints follow a part that has none, one or more after it.
+var deltaJoints = [...]string{"", " and ", ", "}
+
 func (u deltaUnit) singular() string { return u.plural[:len(u.plural)-1] }
 
 // deltaRange returns the places of the largest and the smallest unit that a row is to be written in.
@@ -93,8 +96,11 @@ func writeTimeDelta(text []byte, args []*column.Vector, row int) ([]byte, error)
 		rest = max(rest-counts[i]*size, 0)
 		parts += int(flag(counts[i] > 0))
 	}
-	if parts == 0 {
+	switch hasSeconds := first <= deltaSeconds && deltaSeconds <= last; {
+	case parts == 0 && !hasSeconds:
 		return append(append(text, "0 "...), deltaUnits[last].plural...), nil
+	case hasSeconds && math.Abs(x) < 1:
+		text = append(append(text, "0 seconds"...), deltaJoints[min(parts, 2)]...)
 	}
 	for i, count := range counts {
 		if count == 0 {
@@ -104,7 +110,7 @@ func writeTimeDelta(text []byte, args []*column.Vector, row int) ([]byte, error)
 			text = append(text, 's')
 		}
 		parts--
-		text = append(text, [...]string{"", " and ", ", "}[min(parts, 2)]...)
+		text = append(text, deltaJoints[min(parts, 2)]...)
 	}
 	return text, nil
 }
