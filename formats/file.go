@@ -7,7 +7,8 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// Input is a file to read, wherever it is.
+// Input is a file to read, wherever it is. It may be a client's stream, so a
+// format's Read calls one of Stream and Random, once.
 type Input interface {
 	// Name is for messages. It holds no secret.
 	Name() string
@@ -68,7 +69,12 @@ type FileFormat struct {
 	Aliases []string
 	// Extensions, such as ".csv", make this the format of a file that is given none.
 	Extensions []string
-	Infer      func(ctx context.Context, in Input, s Settings) ([]column.Field, error)
-	Read       func(ctx context.Context, in Input, r Request) (Pieces, error)
-	Write      func(w io.Writer, fields []column.Field, s Settings) (FileWriter, error)
+	// Text says that a file is any header, and then lines of UTF-8, to which more can be added.
+	Text bool
+	// Settings describes, by name, each setting that the format looks up.
+	Settings map[string]string
+
+	Infer func(ctx context.Context, in Input, s Settings) ([]column.Field, error)
+	Read  func(ctx context.Context, in Input, r Request) (Pieces, error)
+	Write func(w io.Writer, fields []column.Field, s Settings) (FileWriter, error)
 }
