@@ -137,7 +137,7 @@ func bindMidpoint(env *Env, args []Arg) (*Call, error) {
 	if t.Kind == column.Numeric {
 		t = column.TypeFloat64
 	}
-		return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true, NewKernel: func() Kernel {
+	return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true, NewKernel: func() Kernel {
 		var absent []bool
 		var means []column.Wide
 		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
