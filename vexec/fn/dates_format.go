@@ -155,12 +155,20 @@ func (p timePattern) form() *timeForm {
 	return f
 }
 
+// timeDigitPairs has room for any byte, so that an index needs no check.
+var timeDigitPairs = func() (pairs [256][2]byte) {
+	for x := range byte(100) {
+		pairs[x] = [2]byte{'0' + x/10, '0' + x%10}
+	}
+	return pairs
+}()
+
 func (f *timeForm) fill(text []byte, r *timeReading) []byte {
 	start := len(text)
 	text = append(text, f.blank...)
+	filled := text[start:]
 	for _, pair := range f.pairs {
-		x, digits := uint8(r[pair.part]), text[start+pair.at:][:2]
-		digits[0], digits[1] = '0'+x/10, '0'+x%10
+		*(*[2]byte)(filled[pair.at:]) = timeDigitPairs[uint8(r[pair.part])]
 	}
 	return text
 }

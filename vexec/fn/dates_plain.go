@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"time"
@@ -35,32 +36,35 @@ func (s *timeScanner) plainTime() bool {
 	return s.plainDate() && (!s.skip(' ') && !s.skip('T') || s.plainClock())
 }
 
-// twoDigitsAt returns more than 99 unless there are two.
-func twoDigitsAt(text string, at int) int64 {
-	high, low := text[at]-'0', text[at+1]-'0'
-	return int64(high)*10 + int64(low) + 10000*int64(flag(max(high, low) > 9))
+// threePairs reads eight bytes such as 12:34:56, all at once.
+func threePairs(text string, separator uint64) (first, second, third int64, ok bool) {
+	const zeros, separators, headroom, signs = 0x3030_00_3030_00_3030, 0x01_0000_01_0000, 0x7676_7f_7676_7f_7676, 0x8080_8080_8080_8080
+	x := binary.LittleEndian.Uint64([]byte(text[:8])) ^ zeros ^ separator*separators
+	pairs := 10*x + x>>8
+	return int64(uint8(pairs)), int64(uint8(pairs >> 24)), int64(uint8(pairs >> 48)), (x|(x+headroom))&signs == 0
 }
 
 // isoDayOf is the fast path for text that starts YYYY-MM-DD, as most does.
 func isoDayOf(text string) (days int64, ok bool) {
-	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+	if len(text) < len(time.DateOnly) || text[0]-'0' > 9 || text[1]-'0' > 9 {
 		return 0, false
 	}
-	year, month, day := int(100*twoDigitsAt(text, 0)+twoDigitsAt(text, 2)), int(twoDigitsAt(text, 5)), int(twoDigitsAt(text, 8))
-	if year > lastCivilYear || month < 1 || month > 12 || day < 1 || day > 28 && day > column.DaysInMonth(year, month) {
+	short, month, day, ok := threePairs(text[2:], '-')
+	year := 1000*int(text[0]-'0') + 100*int(text[1]-'0') + int(short)
+	if !ok || month < 1 || month > 12 || day < 1 || day > 28 && int(day) > column.DaysInMonth(year, int(month)) {
 		return 0, false
 	}
-	return column.DaysFromCivil(year, month, day), true
+	return column.DaysFromCivil(year, int(month), int(day)), true
 }
 
 // isoSecondOf is isoDayOf for YYYY-MM-DD hh:mm:ss, with a space or a T. It returns a reading of a clock.
 func isoSecondOf(text string) (local int64, ok bool) {
-	if len(text) < len(time.DateTime) || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+	if len(text) < len(time.DateTime) || text[10] != ' ' && text[10] != 'T' {
 		return 0, false
 	}
-	days, ok := isoDayOf(text)
-	hour, minute, second := twoDigitsAt(text, 11), twoDigitsAt(text, 14), twoDigitsAt(text, 17)
-	return days*column.SecondsPerDay + hour*secondsPerHour + minute*secondsPerMinute + second, ok && hour < 24 && minute < 60 && second < 60
+	days, isDate := isoDayOf(text)
+	hour, minute, second, isClock := threePairs(text[11:], ':')
+	return days*column.SecondsPerDay + hour*secondsPerHour + minute*secondsPerMinute + second, isDate && isClock && hour < 24 && minute < 60 && second < 60
 }
 
 // reader returns read, with a fast path if the pattern is the usual one.

@@ -43,7 +43,7 @@ var (
 // GrainOf returns the grain of a call on one date or time and constants, if it has one.
 func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 	switch call.Name {
-	case "date_trunc", "dateTrunc", "extract", "date_part":
+	case "date_trunc", "dateTrunc", "extract", "date_part", "date_bin":
 		g.Arg = 1
 	}
 	if len(args) <= g.Arg || !isTemporal(args[g.Arg].Type) {
@@ -56,12 +56,17 @@ func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 	}
 	env := &Env{SessionZone: call.Meaning.SessionZone, ServerZone: call.Meaning.ServerZone}
 	t, rest := args[g.Arg].Type, args[g.Arg+1:]
-	if len(rest) > 0 && (rest[0].Type.IsNumber() || rest[0].Type.Kind == column.Interval) {
-		rest = rest[1:] // a mode or an interval
+	if len(rest) > 0 && (rest[0].Type.IsNumber() || rest[0].Type.Kind == column.Interval || call.Name == "formatDateTime") {
+		rest = rest[1:] // a mode, an interval or a format
 	}
 	z, _ := zoningOf(env, t, rest)
 	switch call.Name {
-	case CastName:
+	case "formatDateTime":
+		g.unit, ok = grainOfFormat(args[1])
+	case "date_bin":
+		g.unit, g.Starts, ok = grainOfBins(args[0], t, rest)
+		z.zone = time.UTC
+	case CastName, "date":
 		if g.unit, g.Starts, ok = unitDay, true, call.Result.Kind == column.Date; !call.Result.Narrow {
 			z.zone = env.session()
 		}
@@ -97,6 +102,37 @@ func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 		ok = ok && t.Kind != column.Date && step%column.MicrosPerSecond == 0 && unitHour.micros%step == 0
 	}
 	return g, ok && z.zone != nil
+}
+
+// grainOfFormat returns the longest unit within which a format prints one text.
+func grainOfFormat(format Arg) (u timeUnit, ok bool) {
+	text, ok := knownText(format)
+	p, err := parseMySQLPattern(text)
+	switch {
+	case !ok || err != nil || p.has(timeSecond, timeOffset):
+		return u, false
+	case p.has(timeMinute, timeMinute):
+		return unitMinute, true
+	case p.has(timeHour, timeHourTo11) || p.has(timeMeridiem, timeMeridiem):
+		return unitHour, true
+	case p.has(timeISOYear, timeSundayWeekday) || p.has(timeDay, timeDay) || p.has(timeWeekdayName, timeWeekdayName):
+		return unitDay, true
+	}
+	return unitMonth, true
+}
+
+// grainOfBins returns a unit of UTC's clock on whose edges all of date_bin's bins start, and whether the bins are those units.
+func grainOfBins(stride Arg, t *column.Type, origin []Arg) (u timeUnit, starts, ok bool) {
+	if stride.Const.Type.Kind != column.Interval || len(origin) != 1 || origin[0].Const.Type.Kind != t.Kind || !hasClock(t) {
+		return u, false, false
+	}
+	micros, err := strideOf(stride.Const.Wide(0))
+	if err != nil || micros%column.MicrosPerSecond != 0 {
+		return u, false, false
+	}
+	seconds := min(micros/column.MicrosPerSecond, secondsPerHour)
+	u = unitSecond.times(seconds)
+	return u, u.micros == micros, micros%u.micros == 0 && origin[0].Const.Int(0)%u.ticks(origin[0].Const.Type.Scale) == 0
 }
 
 // Seconds returns at least the length of any one unit.

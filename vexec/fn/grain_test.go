@@ -48,3 +48,40 @@ func TestGrainsNestFromWhenTheirZonesAreRegular(t *testing.T) {
 		}
 	}
 }
+
+func TestGrainsOfFormatsAndBins(t *testing.T) {
+	at := Arg{Type: column.TypeTimestampTZ}
+	constant := func(v *column.Vector) Arg { return Arg{Type: v.Type, Const: v} }
+	format := func(text string) []Arg { return []Arg{at, constant(column.ConstString(column.TypeString, text))} }
+	bins := func(stride string, origin int64) []Arg {
+		length, err := column.ParseConst(column.TypeInterval, stride, column.TextOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return []Arg{constant(length), at, constant(column.ConstInt(at.Type, origin*column.MicrosPerSecond))}
+	}
+	for i, test := range []struct {
+		name    string
+		args    []Arg
+		seconds int64
+	}{
+		{"date", []Arg{at}, Grain{unit: unitDay}.Seconds()},
+		{"formatDateTime", format("%Y %b"), Grain{unit: unitMonth}.Seconds()},
+		{"formatDateTime", format("%a"), Grain{unit: unitDay}.Seconds()},
+		{"formatDateTime", format("%F %p"), 3600},
+		{"formatDateTime", format("%F%z"), 0},
+		{"date_bin", bins("15 minutes", 1800), 900},
+		{"date_bin", bins("1 day", 7200), 3600},
+		{"date_bin", bins("15 minutes", 60), 0},
+		{"date_bin", bins("7 minutes", 0), 0},
+		{"date_bin", bins("90 minutes", 0), 0},
+	} {
+		call, err := Resolve(new(Env), test.name, test.args)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if g, ok := GrainOf(call, test.args); ok != (test.seconds > 0) || ok && g.Seconds() != test.seconds {
+			t.Errorf("case %d, of %s: got %+v, %v", i, test.name, g, ok)
+		}
+	}
+}
