@@ -44,8 +44,9 @@ func TestCoveredQueriesReadTheView(t *testing.T) {
 		"SELECT sum(shop), min(shop), count(DISTINCT shop), sum(amount) FILTER (WHERE shop = 1) FROM sales WHERE amount > 5",
 		"SELECT count(*) FROM sales WHERE amount > 5 AND at >= '2024-01-03 10:00' AND at < '2024-01-09'",
 		"SELECT shop, avg(amount) FROM sales WHERE amount > 5 GROUP BY ROLLUP (shop) ORDER BY 1",
-		"SELECT sum(CASE WHEN shop = 1 THEN amount END), avg(CASE shop WHEN 0 THEN amount WHEN 1 THEN 2 ELSE 0 END) FROM sales WHERE amount > 5",
+		"SELECT sum(CASE WHEN shop = 1 THEN amount END), avg(CASE shop WHEN 0 THEN amount WHEN 1 THEN 2.00 END) FROM sales WHERE amount > 5",
 		"SELECT sum(amount) FILTER (WHERE at >= '2024-01-09'), count(*) FROM sales WHERE amount > 5 AND (shop = 1 OR at < '2024-01-20')",
+		"SELECT sum(CASE WHEN shop = 1 THEN amount ELSE 0 END) FROM sales WHERE amount > 5",
 		"SELECT DISTINCT shop FROM sales WHERE amount > 5 ORDER BY 1",
 		"SELECT s.shop, sum(rent), count(*), sum(amount) FROM shops s LEFT JOIN sales x ON x.shop = s.shop AND amount > 5 GROUP BY 1 ORDER BY 1",
 		"SELECT (SELECT count(*) FROM sales x WHERE amount > 5 AND x.shop = s.shop) FROM shops s ORDER BY 1",
@@ -137,7 +138,7 @@ func TestExactViewFollowsAReplacedView(t *testing.T) {
 }
 
 func TestScalarSubqueriesAreSummarized(t *testing.T) {
-	c := newSales(t, `CREATE MATERIALIZED VIEW v AS SELECT (SELECT max(amount) FROM sales WHERE buyer > 9) AS top,
+	c := newSales(t, `CREATE MATERIALIZED VIEW v AS SELECT now() > '2000-01-01' AS late, (SELECT max(amount) FROM sales WHERE buyer > 9) AS top,
 		(SELECT count(*) FROM shops WHERE rent < (SELECT avg(buyer) FROM sales)) AS cheap`)
 	c.readsAtMost(100, "SELECT * FROM v")
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-var errNotPrecomputed = sqlerr.New(sqlerr.InvalidObjectDefinition, "a stored summary cannot depend on the time or the session")
+// errNotPrecomputed is as lazy as a subquery's failure, so that the rest of a query that has it is still bound.
+var errNotPrecomputed = subqueryFailure{sqlerr.New(sqlerr.InvalidObjectDefinition, "a stored summary cannot depend on the time or the session")}
 
 // bindForSummaries binds a query, with a Fail for each value that another statement
 // may find different, and rewrites it to the point at which summaries are matched.
