@@ -211,6 +211,10 @@ const latestDocSecond = 10413791999
 
 // appendCell appends a value's cell, or else the type's default and reports false. A nullable type can hold null.
 func (r *docReader) appendCell(dst []byte, v jsondoc.Value) (_ []byte, ok bool) {
+	// A default, such as a long FixedString's, can be far larger than the JSON that it stands for.
+	if err := checkRoom(dst, 1, int64(len(r.fallback))); err != nil {
+		sqlerr.Raise(err)
+	}
 	if r.build != nil {
 		if r.bytes, ok = r.build(r.bytes[:0], v); ok {
 			return column.AppendStringCell(dst, viewOf(r.bytes)), true
