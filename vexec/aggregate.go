@@ -33,6 +33,9 @@ type aggregateWorker struct {
 	scratch    keyScratch
 	table      *groupTable
 	started    bool
+	// The table is measured each time the rows that it has been given double.
+	rows, measureAt int
+	held            holding
 	// spread is set once the worker partitions its rows instead of grouping them.
 	spread *partitioner
 
@@ -137,8 +140,15 @@ func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
 	op.schema.reset(r.workers)
 	op.partitions.reset()
 	for w := range op.workers.each {
-		w.started, w.spread = false, nil
+		w.started, w.spread, w.rows, w.measureAt = false, nil, 0, minParallelRows
 	}
+	var shared holding
+	defer func() {
+		shared.set(r.env.Meter, 0)
+		for w := range op.workers.each {
+			w.held.set(r.env.Meter, 0)
+		}
+	}()
 	err := op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
 		return op.consume(r, op.workers.of(worker), b)
 	})
@@ -148,13 +158,15 @@ func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
 	op.schema.seal()
 
 	op.tables = op.tables[:0]
-	partitioned := false
+	partitioned, rows := false, 0
 	for w := range op.workers.each {
 		if w.started {
 			op.tables = append(op.tables, w.table)
-			partitioned = partitioned || w.spread != nil
+			partitioned, rows = partitioned || w.spread != nil, rows+w.rows
+			w.measure(r)
 		}
 	}
+	shared.measure(r.env.Meter, rows, op.schema, op.partitions.tables)
 	if partitioned {
 		return op.finishPartitions(r, want, emit)
 	}
@@ -183,6 +195,9 @@ func (op *aggregateOp) consume(r *run, w *aggregateWorker, b *column.Batch) erro
 		// Filling the array must cost little beside reading the rows.
 		w.table.empty(op.schema.words, 64+2*(min(r.sourceRows, 1<<40)/r.workers))
 	}
+	if w.rows += b.Len; w.rows > w.measureAt {
+		w.measure(r)
+	}
 	keys, err := w.keys.eval(b)
 	if err != nil {
 		return err
@@ -207,6 +222,11 @@ func (op *aggregateOp) consume(r *run, w *aggregateWorker, b *column.Batch) erro
 		return op.partitionRows(r, w, words, args)
 	}
 	return w.table.add(&w.scratch, words, args.Cols)
+}
+
+func (w *aggregateWorker) measure(r *run) {
+	w.held.measure(r.env.Meter, w.rows, w.table, w.spread)
+	w.measureAt = 2 * w.rows
 }
 
 // mergeTables folds the workers' tables into one, by pairs. It returns nil if

@@ -11,6 +11,7 @@ type buffer struct {
 	// pending is what will produce the rows when a scan first wants them.
 	pending operator
 	rows    *column.Batch // nil if there are none
+	held    holding
 }
 
 // bind gives a Buffered relation its rows, until the function returned is called.
@@ -20,7 +21,10 @@ func (r *run) bind(id int, b *buffer) (unbind func()) {
 	}
 	outer := r.buffers[id]
 	r.buffers[id] = b
-	return func() { r.buffers[id] = outer }
+	return func() {
+		r.buffers[id] = outer
+		b.held.set(r.env.Meter, 0)
+	}
 }
 
 // Segments implements Relation. Only a Scan under the Let or Recursive can read the rows.
@@ -39,6 +43,9 @@ func (r *run) segments(from Relation, columns []int) (_ []column.SegmentOpener, 
 		b.pending = nil
 		if b.rows, err = collect(r, pending, naturalOrder); err != nil {
 			return nil, err
+		}
+		if b.rows != nil {
+			b.held.measure(r.env.Meter, b.rows.Len, b.rows)
 		}
 	}
 	if b.rows == nil {

@@ -62,6 +62,11 @@ func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	if op.table.rows == nil && op.needsMatch() {
 		return nil
 	}
+	var held holding
+	if t := op.table; t.rows != nil {
+		held.measure(r.env.Meter, t.rows.Len, t.rows, &t.index, &t.byGroup)
+	}
+	defer held.set(r.env.Meter, 0)
 	op.seek()
 	if op.matched = nil; op.table.rows != nil && (op.Kind == BuildOuter || op.Kind == FullOuter) {
 		op.matched = make([]atomic.Bool, op.table.rows.Len)

@@ -6,13 +6,44 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// Meter counts what the scans of any number of runs read. It may be read while they run.
+// Meter counts what any number of runs read and hold. It may be read while they run.
 type Meter struct {
 	// Rows counts the rows of every block that was read, before filters, and Bytes the size of the
 	// values that were decoded.
 	Rows, Bytes atomic.Int64
 	// ExpectedRows is what Rows will come to if the scans that have started run to their ends.
 	ExpectedRows atomic.Int64
+
+	held, peak, block atomic.Int64
+}
+
+// Memory estimates the most bytes that operators have held at once, with a block of a scan.
+func (m *Meter) Memory() int64 { return m.peak.Load() + m.block.Load() }
+
+func raise(most *atomic.Int64, to int64) {
+	for old := most.Load(); to > old && !most.CompareAndSwap(old, to); old = most.Load() {
+	}
+}
+
+// holding is the bytes that a meter has been told of for one owner.
+type holding struct{ bytes int }
+
+// set replaces them. m may be nil.
+func (h *holding) set(m *Meter, bytes int) {
+	if m != nil && bytes != h.bytes {
+		raise(&m.peak, m.held.Add(int64(bytes-h.bytes)))
+		h.bytes = bytes
+	}
+}
+
+// minMeasuredRows spares a query of a few rows the cost of being measured.
+const minMeasuredRows = 1024
+
+// measure sets the bytes to the footprint of values that were made from so many rows.
+func (h *holding) measure(m *Meter, rows int, values ...any) {
+	if m != nil && rows >= minMeasuredRows {
+		h.set(m, footprint(values...))
+	}
 }
 
 // read counts a block. m may be nil.
@@ -20,6 +51,7 @@ func (m *Meter) read(rows, bytes int) {
 	if m != nil {
 		m.Rows.Add(int64(rows))
 		m.Bytes.Add(int64(bytes))
+		raise(&m.block, int64(bytes))
 	}
 }
 

@@ -64,6 +64,9 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 		hi = lo + int(min(op.Limit, int64(hi-lo)))
 	}
 	rows := order.Top(orderKeys(op.Keys, all), all.Len, lo, hi)
+	var held holding
+	held.measure(r.env.Meter, all.Len, all, rows)
+	defer held.set(r.env.Meter, 0)
 	r.sourceRows = len(rows)
 	return r.forBlocks(1, len(rows), func(_, lo, hi int) error {
 		op.out.Gather(all, rows[lo:hi])

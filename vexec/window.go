@@ -44,6 +44,9 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	if err != nil || all == nil {
 		return err
 	}
+	var held holding
+	held.measure(r.env.Meter, all.Len, all)
+	defer held.set(r.env.Meter, 0)
 	op.workers.reserve(r)
 	r.sourceRows = all.Len
 	if len(op.PartitionBy) == 0 || all.Len < minSplitWindowRows {

@@ -156,6 +156,7 @@ func (qs *Queries) End(p *Process, logged bool, written, returned int64, err err
 func (p *Process) at(now time.Time) Query {
 	q := p.Query
 	q.duration, q.readRows, q.readBytes, q.totalRows = now.Sub(p.Start), p.Meter.Rows.Load(), p.Meter.Bytes.Load(), p.Meter.ExpectedRows.Load()
+	q.memory = p.Meter.Memory()
 	return q
 }
 

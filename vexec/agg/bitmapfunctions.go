@@ -90,9 +90,10 @@ func (f bitmapFunction) bind(_ *fn.Env, args []fn.Arg) (*fn.Call, error) {
 	if member == nil {
 		return nil, nil
 	}
+	_, widest := widened(member)
 	call := &fn.Call{Result: map[byte]*column.Type{
 		'b': {Kind: column.State, Function: "groupBitmap", Args: []*column.Type{member}},
-		'a': column.ListOf(member), 'i': member, 'n': column.TypeUInt64, 't': column.TypeBool,
+		'a': column.ListOf(member), 'i': widest, 'n': column.TypeUInt64, 't': column.TypeBool,
 	}[f.gives]}
 	for i, arg := range args {
 		switch t, letter := arg.Type, f.takes[i]; {

@@ -32,11 +32,6 @@ func init() {
 		Name: "simpleLinearRegression", Signature: "simpleLinearRegression(x, y)", Description: "A tuple of k and b in the least-squares line y = kx + b.",
 		Example: "simpleLinearRegression(x, 2 * x + 1)", Answer: "(2,1)", bind: bindLine,
 	})
-	register(Function{
-		Name: "array_concat_agg", maxParams: 1, Signature: "array_concat_agg(array)", Description: "The elements of all the arrays, as groupArrayArray gives them.",
-		Example: "array_concat_agg([x])", Answer: "{1,2,2,7}",
-		bind: func(r *request) (*binding, error) { return bindArray(r, "groupArray") },
-	})
 	for _, f := range []struct {
 		name, which, answer string
 		direction

@@ -40,6 +40,7 @@ type funnel struct {
 	// earlier is what it had before the present time.
 	chains, earlier [maxConditions]uint64
 	reached         int
+	taken           uint32 // a bit for each step taken at the present time
 }
 
 func bindFunnel(r *request) (*binding, error) {
@@ -97,6 +98,7 @@ func (f *funnel) advance(events []event) bool {
 		return false
 	}
 	copy(f.earlier[:before], f.chains[:])
+	f.taken = 0
 	for step := range f.steps {
 		met := 0
 		for _, e := range events {
@@ -115,6 +117,7 @@ func (f *funnel) advance(events []event) bool {
 		}
 		if first, ok := f.start(events, step, before); ok && now-first <= f.window {
 			f.chains[step], f.reached = first, max(f.reached, step+1)
+			f.taken |= 1 << step
 			if f.reached == f.steps || f.deduplicates && step > 0 && met > 1 {
 				return false
 			}
@@ -129,10 +132,10 @@ func (f *funnel) start(events []event, step, before int) (first uint64, ok bool)
 	switch {
 	case step == 0:
 		return now, true
+	case !f.once: // as in ClickHouse, a chain that took the step before at this time hides any earlier one
+		return f.chains[step-1], !f.increases || f.taken>>(step-1)&1 == 0
 	case f.increases:
 		return f.earlier[step-1], step <= before
-	case !f.once:
-		return f.chains[step-1], true
 	}
 	// The steps from lo on are all taken now, so each needs a row of its own.
 	takers := slices.Repeat([]int{-1}, len(events))

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"unsafe"
@@ -26,26 +27,41 @@ func init() {
 		keeping
 	}{
 		{"groupArray", "[(max)]", "The values that are not NULL as an array, or the first max of them.", "groupArray(x)", "{1,2,2,7}", keepFirst},
-		{"groupArrayLast", "(max)", "The last max values as an array.", "groupArrayLast(2)(x)", "{2,7}", keepLast},
+		{"groupArrayLast", "(max)", "The last max values as an array, turned as in a ring: value i, from 0, stands at i modulo max.", "groupArrayLast(2)(x)", "{2,7}", keepLast},
 		{"groupArraySorted", "(max)", "The least max values as a sorted array.", "groupArraySorted(2)(-x)", "{-7,-2}", keepLeast},
 		{"groupArraySample", "(max[, seed])", "A uniform sample of max values as an array.", "length(groupArraySample(2)(x))", "2", keepRandom},
 	} {
 		register(Function{
 			Name: f.name, Signature: f.name + f.params + "(x)", Description: f.description, Example: f.example, Answer: f.answer,
-			maxParams: 1 + int(flag(f.keeping == keepRandom)), bind: f.keeping.bind,
+			maxParams: 1 + int(flag(f.keeping == keepRandom)), bind: func(r *request) (*binding, error) { return f.keeping.bind(r, false) },
 		})
 	}
+	register(Function{
+		Name: "groupArrayArray", Aliases: []string{"array_concat_agg"}, maxParams: 1,
+		Signature: "groupArrayArray[(max)](array)", Description: "The elements of all the arrays but NULLs, or the first max of them.",
+		Example: "groupArrayArray(3)([x, 0])", Answer: "{1,0,2}",
+		bind: func(r *request) (*binding, error) { return keepFirst.bind(r, true) },
+	})
+	register(Function{
+		Name: "groupArrayLastArray", maxParams: 1,
+		Signature: "groupArrayLastArray(max)(array)", Description: "The last max elements of all the arrays, oldest first, so that it can be applied to its results.",
+		Example: "groupArrayLastArray(3)([x, 0])", Answer: "{0,7,0}",
+		bind: func(r *request) (*binding, error) { return keepLast.bind(r, true) },
+	})
 }
 
-func (k keeping) bind(r *request) (*binding, error) {
+func (k keeping) bind(r *request, ofArrays bool) (*binding, error) {
 	args, params := r.values(), paramsOf[float64](r.params)
+	if ofArrays {
+		args = elementTypes(args)
+	}
 	if len(args) != 1 || k != keepFirst && len(params) == 0 {
 		return nil, nil
 	}
 	most, err := r.count(0, "most elements to keep", column.MaxElements+1, column.MaxElements)
 	b := &binding{args: args, keepsOrder: k == keepFirst || k == keepLast || len(params) == 2}
 	b.newFolder = func() folder {
-		l := &cellLists{keeping: k, most: most, stored: column.ListOf(args[0])}
+		l := &cellLists{keeping: k, ofArrays: ofArrays, most: most, stored: column.ListOf(args[0])}
 		if k == keepRandom {
 			seed := rand.Uint64()
 			if len(params) == 2 {
@@ -55,7 +71,10 @@ func (k keeping) bind(r *request) (*binding, error) {
 		}
 		return l
 	}
-	return listing(b, nil), err
+	if listing(b, nil); ofArrays {
+		b.args = r.args
+	}
+	return b, err
 }
 
 func checkElements(n int) error {
@@ -65,13 +84,15 @@ func checkElements(n int) error {
 	return nil
 }
 
-// cellLists builds each group's array as its rows arrive. Its state is that array.
+// cellLists builds each group's array as its rows arrive. Its state is that array and,
+// for the last values, how many came before them.
 type cellLists struct {
 	keeping
-	most   int
-	stored *column.Type
-	random *rand.PCG
-	lists  []cellList
+	ofArrays bool
+	most     int
+	stored   *column.Type
+	random   *rand.PCG
+	lists    []cellList
 
 	flat  column.Vector
 	tuple []byte
@@ -80,6 +101,8 @@ type cellLists struct {
 type cellList struct {
 	cells []byte
 	len   int
+	// dropped counts the values before the last ones, modulo the limit.
+	dropped int
 	// bar is the greatest cell of a list that was cut to its least, or empty.
 	bar string
 }
@@ -101,6 +124,10 @@ func (c *cellLists) add(groups []uint32, args []*column.Vector) error {
 		if c.keeping == keepFirst && l.len >= c.most {
 			continue
 		}
+		if c.ofArrays {
+			c.addElements(g, column.ArrayCells(v.Strings[row]))
+			continue
+		}
 		start := len(l.cells)
 		if c.keeping == keepRandom {
 			c.tuple = column.AppendCell(column.AppendIntCell(c.tuple[:0], int64(c.random.Uint64()>>1)), v, row)
@@ -115,6 +142,18 @@ func (c *cellLists) add(groups []uint32, args []*column.Vector) error {
 		}
 	}
 	return nil
+}
+
+func (c *cellLists) addElements(group uint32, cells column.Cells) {
+	if !cells.HasNull() {
+		c.extend(group, cells, cells.Len(), 0)
+		return
+	}
+	for cells != "" {
+		if cell := cells.Next(); cell != column.NullCell {
+			c.extend(group, column.Cells(cell), 1, 0)
+		}
+	}
 }
 
 // kept returns the part of a list that belongs in the result. It leaves l's cells as they are.
@@ -135,13 +174,14 @@ func (c *cellLists) kept(l cellList) cellList {
 	case n == l.len:
 		return l
 	case c.keeping == keepLast:
-		return cellList{cells: l.cells[len(cells.Take(l.len-n)):], len: n}
+		return cellList{cells: l.cells[len(cells.Take(l.len-n)):], len: n, dropped: (l.dropped + l.len - n) % c.most}
 	}
 	return cellList{cells: l.cells[:len(cells.Take(n))], len: n}
 }
 
-func (c *cellLists) extend(group uint32, cells column.Cells, n int) {
+func (c *cellLists) extend(group uint32, cells column.Cells, n, dropped int) {
 	l := &c.lists[group]
+	l.dropped = (l.dropped + dropped) % c.most
 	if l.cells, l.len = append(l.cells, cells...), l.len+n; l.len > 2*c.most {
 		*l = c.kept(*l)
 	}
@@ -150,7 +190,7 @@ func (c *cellLists) extend(group uint32, cells column.Cells, n int) {
 func (c *cellLists) merge(groups []uint32, from folder, fromGroups []uint32) error {
 	for i, g := range groups {
 		other := &from.(*cellLists).lists[fromGroups[i]]
-		c.extend(g, other.view(), other.len)
+		c.extend(g, other.view(), other.len, other.dropped)
 	}
 	return nil
 }
@@ -162,11 +202,16 @@ func (c *cellLists) result(dst *column.Vector, t *column.Type, lo, hi int) error
 		if err := checkElements(l.len); err != nil {
 			return err
 		}
-		if c.keeping != keepRandom {
-			arrays.Bytes = append(arrays.Bytes, l.cells...)
-		}
-		for cells := l.view(); c.keeping == keepRandom && cells != ""; {
-			arrays.Bytes = append(arrays.Bytes, column.Cells(column.StringOfCell(cells.Next())).At(1)...)
+		switch cells := l.view(); {
+		case c.keeping == keepRandom:
+			for cells != "" {
+				arrays.Bytes = append(arrays.Bytes, column.Cells(column.StringOfCell(cells.Next())).At(1)...)
+			}
+		case l.dropped > 0 && !c.ofArrays:
+			older := cells.Take(l.len - l.dropped)
+			arrays.Bytes = append(append(arrays.Bytes, cells...), older...)
+		default:
+			arrays.Bytes = append(arrays.Bytes, cells...)
 		}
 		arrays.Bytes = column.EndList(arrays.Bytes, l.len)
 		arrays.End()
@@ -177,13 +222,19 @@ func (c *cellLists) result(dst *column.Vector, t *column.Type, lo, hi int) error
 
 func (c *cellLists) appendState(dst []byte, group int) []byte {
 	if l := c.kept(c.lists[group]); l.len > 0 {
-		return appendCells(dst, l.cells, l.len)
+		if dst = appendCells(dst, l.cells, l.len); c.keeping == keepLast {
+			dst = binary.AppendUvarint(dst, uint64(l.dropped))
+		}
 	}
 	return dst
 }
 
 func (c *cellLists) mergeState(group uint32, r *stateReader) error {
 	cells := r.cells(c.stored)
-	c.extend(group, cells, cells.Len())
+	var dropped uint64
+	if c.keeping == keepLast {
+		dropped = r.uvarint()
+	}
+	c.extend(group, cells, cells.Len(), int(dropped%uint64(c.most)))
 	return nil
 }

@@ -132,8 +132,8 @@ func bindTTest(r *request, welch bool) (b *binding, err error) {
 		n, m := float64(s[0].n), float64(s[1].n)
 		freedom := n + m - 2
 		variance := (s[0].deviations + s[1].deviations) / freedom * (1/n + 1/m)
+		a, b := s[0].deviations/(n-1)/n, s[1].deviations/(m-1)/m
 		if welch {
-			a, b := s[0].deviations/(n-1)/n, s[1].deviations/(m-1)/m
 			variance, freedom = a+b, (a+b)*(a+b)/(a*a/(n-1)+b*b/(m-1))
 		}
 		difference, margin := s[0].mean()-s[1].mean(), 0.0
@@ -142,7 +142,8 @@ func bindTTest(r *request, welch bool) (b *binding, err error) {
 			t = math.NaN()
 		}
 		if len(confidence) > 0 {
-			margin = math.Sqrt(variance) * criticalValue(func(t float64) float64 { return beyondT(t, freedom) }, 1-confidence[0])
+			// ClickHouse never pools the variances here.
+			margin = math.Sqrt(a+b) * criticalValue(func(t float64) float64 { return beyondT(t, freedom) }, 1-confidence[0])
 		}
 		return []float64{t, beyondT(t, freedom), difference - margin, difference + margin}
 	}, names...), err
@@ -212,11 +213,11 @@ func ranksOf(values []float64) (ranks []float64, ties float64) {
 func rankCorrelation(xs, ys []float64) []float64 {
 	xs, _ = ranksOf(xs)
 	ys, _ = ranksOf(ys)
-	var m pairSums
+	n, squares := float64(len(xs)), 0.0
 	for i, x := range xs {
-		m.merge(pairSums{n: 1, x: x, y: ys[i]})
+		squares += (x - ys[i]) * (x - ys[i])
 	}
-	return []float64{m.xy / math.Sqrt(m.xx*m.yy)}
+	return []float64{1 - 6*squares/(n*(n*n-1))}
 }
 
 func bindRankTest(r *request) (*binding, error) {

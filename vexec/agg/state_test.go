@@ -2,6 +2,7 @@ package agg
 
 import (
 	"encoding/hex"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -13,7 +14,11 @@ import (
 func sampleStates(t testing.TB) (calls []*Call, states []string) {
 	sample := func(call *Call, args []*column.Vector) {
 		acc := sized(call, 1)
-		check(t, acc.Add(nil, args, args[0].Len))
+		err := acc.Add(nil, args, args[0].Len)
+		if codeOf(err) == sqlerr.InvalidParameterValue {
+			return // a negative weight
+		}
+		check(t, err)
 		calls, states = append(calls, call), append(states, string(acc.AppendState(nil, 0)))
 	}
 	for _, name := range append(Names(), "avgDistinct") {
@@ -28,6 +33,9 @@ func sampleStates(t testing.TB) (calls []*Call, states []string) {
 	}
 	for _, name := range []string{"uniq", "quantile"} {
 		sample(mustResolve(t, postgresEnv, name, nil, column.TypeInt32), ints(column.TypeInt32, sequence(9000, 18000)))
+	}
+	for _, s := range samples {
+		sample(s.rows(t, rand.New(rand.NewPCG(1, 1)), 20))
 	}
 	return calls, states
 }
