@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -101,14 +102,43 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 	if d.table == nil || d.view != nil && !altersStorage(action) {
 		return at(action, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
 	}
-	return x.alterTable(d, before, action)
+	if err := x.alterTable(d, before, action); err != nil || d.view == nil || !altersColumns(action) {
+		return err
+	}
+	return x.checkOwnTarget(found.ID)
+}
+
+// checkOwnTarget makes sure that a view, unless CASCADE has dropped it, can still fill its altered target.
+func (x *execution) checkOwnTarget(id catalog.ID) error {
+	view := x.definitions().View(id)
+	if view == nil {
+		return nil
+	}
+	var err error
+	if view.Kind == catalog.Trigger {
+		err = mv.CheckTrigger(x.snapshot(), &x.env, view)
+	} else {
+		err = mv.CheckRefreshable(x.relations(), &x.env, view)
+	}
+	if err != nil {
+		return errBreaksView(view.Name, view, err)
+	}
+	return nil
 }
 
 // altersStorage finds the actions that a view passes on to a target of its own.
 func altersStorage(action sql.AlterAction) bool {
 	switch action.(type) {
 	case *sql.AlterPartition, *sql.AddIndex, *sql.AddProjection, *sql.AlterMember, *sql.ModifySettings,
-		*sql.ModifyTTL, *sql.MaterializeTTL, *sql.ApplyDeletedMask, *sql.AddColumn, *sql.DropColumn, *sql.ModifyColumn, *sql.ModifyKey:
+		*sql.ModifyTTL, *sql.MaterializeTTL, *sql.ApplyDeletedMask, *sql.ModifyKey:
+		return true
+	}
+	return altersColumns(action)
+}
+
+func altersColumns(action sql.AlterAction) bool {
+	switch action.(type) {
+	case *sql.AddColumn, *sql.DropColumn, *sql.ModifyColumn:
 		return true
 	}
 	return false

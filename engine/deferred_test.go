@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -68,4 +69,21 @@ func TestAnAttachedPartKeepsTheValueOfAnAddedColumn(t *testing.T) {
 	c.run("ALTER TABLE t DETACH PARTITION ALL")
 	c.run("ALTER TABLE t MODIFY COLUMN n Int64, MODIFY COLUMN n Int32, ATTACH PARTITION ALL")
 	c.want("SELECT sum(n) FROM t", "80000")
+}
+
+func TestColumnsAreAddedBesideInserts(t *testing.T) {
+	c := newTester(t, `CREATE TABLE t (k Int64) ENGINE = MergeTree ORDER BY k; INSERT INTO t SELECT 1 FROM numbers(40000)`)
+	const inserts = 200
+	writer, done := connect(t, c.engine), make(chan struct{})
+	go func() {
+		defer close(done)
+		for range inserts {
+			writer.run("INSERT INTO t (k) VALUES (1)")
+		}
+	}()
+	for i := range 5 {
+		c.run(fmt.Sprintf("ALTER TABLE t ADD COLUMN c%d Int64 DEFAULT k + %[1]d", i))
+	}
+	<-done
+	c.want("SELECT count(*) FROM t WHERE (c0, c1, c2, c3, c4) = (1, 2, 3, 4, 5)", fmt.Sprint(40000+inserts))
 }

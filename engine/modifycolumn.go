@@ -41,7 +41,7 @@ func (x *execution) modifyColumn(d draft, action *sql.ModifyColumn) error {
 	if err := x.convert(def, &old, c, declared); err != nil {
 		return err
 	}
-	return x.replanDependents(def.ID)
+	return x.replanDependents(cmp.Or(def.Owner, def.ID))
 }
 
 // redeclare changes the properties of a column that a declaration states.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,8 +47,10 @@ func (x *execution) dropColumns(d draft, action sql.DropColumn) error {
 		return x.dropColumn(d, &action)
 	}
 	for _, name := range arrays {
-		action.Column.Name = name
-		if err := x.dropColumn(draftOf(x.definitions(), d.table.ID), &action); err != nil {
+		if action.Column.Name = name; x.definitions().Table(d.table.ID) == nil {
+			return nil // CASCADE has dropped the view that owned it
+		}
+		if err := x.dropColumn(draftOf(x.definitions(), cmp.Or(d.table.Owner, d.table.ID)), &action); err != nil {
 			return err
 		}
 	}

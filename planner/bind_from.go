@@ -204,7 +204,7 @@ func (k *block) hiddenColumn(ref *sql.ColumnRef) (expr.Expr, error) {
 	}
 	n := k.from.tables[0].stored
 	if n == nil || len(k.from.tables) > 1 || ref.Table != "" && ref.Table != k.from.tables[0].name {
-		return nil, errorAt(ref, sqlerr.FeatureNotSupported, "%s is supported only where FROM is one table, without FINAL", ref.Name)
+		return nil, errorAt(ref, sqlerr.FeatureNotSupported, "%s is supported only where FROM is one stored table, without FINAL and outside a trigger view", ref.Name)
 	}
 	if !slices.Contains(n.positions, position) {
 		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, column.TypeString).Index), append(n.positions, position)

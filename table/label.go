@@ -36,7 +36,10 @@ type labelledSegment struct {
 
 func (s labelledSegment) Bounds(col int) (*column.Bounds, error) {
 	if s.labels[col] != nil {
-		return nil, nil
+		var each column.Vector
+		each.MakeConst(s.labels[col], 0, s.Blocks())
+		flat := each.Flatten(new(column.Vector))
+		return &column.Bounds{Min: flat, Max: flat}, nil
 	}
 	return s.Segment.Bounds(s.inner[col])
 }
