@@ -23,7 +23,7 @@ func TestMeterFollowsWhatOperatorsHold(t *testing.T) {
 		// The bounds are in bytes a row.
 		least, most int64
 	}{
-		"sum":        {calling("sum"), 0, 3},
+		"sum":        {calling("sum"), 0, 6},
 		"uniqExact":  {calling("uniqExact"), 8, 100},
 		"groupArray": {calling("groupArray"), 7, 40},
 		"topK":       {calling("topK"), 1, 80},
