@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -55,7 +56,7 @@ func init() {
 	add("bitmapToArray", "(bitmap)", "The integers, in ascending order of their bits.", "A", "{1,2,3}", bitmapFunction{"b", 'a', listBitmap})
 	add("bitmapCardinality", "(bitmap)", "The number of integers.", "A", "3",
 		wordOfBitmaps("b", 'n', func(r *bitmapRow) uint64 { return r.bitmaps[0].GetCardinality() }))
-	add("bitmapMin", "(bitmap)", "The least integer, or the type's greatest if there is none.", "A", "1", wordOfBitmaps("b", 'i', (*bitmapRow).least))
+	add("bitmapMin", "(bitmap)", "The least integer, or if there is none the greater of 2^32 - 1 and the type's greatest.", "A", "1", wordOfBitmaps("b", 'i', (*bitmapRow).least))
 	add("bitmapMax", "(bitmap)", "The greatest integer, or 0 if there is none.", "A", "3", wordOfBitmaps("b", 'i', (*bitmapRow).greatest))
 	add("bitmapContains", "(bitmap, x)", "Whether the bitmap has the integer.", "A, 2", "t",
 		wordOfBitmaps("bi", 't', func(r *bitmapRow) uint64 { return uint64(flag(r.contains())) }))
@@ -166,7 +167,7 @@ func (r *bitmapRow) naturals() uint64 {
 func (r *bitmapRow) least() uint64 {
 	if r.bitmaps[0].IsEmpty() {
 		_, greatest := r.member.IntRange()
-		return uint64(greatest | signFlip(r.member))
+		return uint64(max(greatest, math.MaxUint32) | signFlip(r.member))
 	}
 	if x, err := r.bitmaps[0].Select(r.naturals()); err == nil {
 		return x
