@@ -55,13 +55,13 @@ func (c *collector) reset() {
 	}
 }
 
-// withDictionaries returns block with its text columns in sorted dictionaries.
+// withDictionaries returns block with the text columns that repeat in sorted dictionaries.
 // The table's part and every view then share that one round of hashing and sorting.
 func withDictionaries(block *column.Batch) *column.Batch {
 	encoded := &column.Batch{Cols: make([]*column.Vector, len(block.Cols)), Len: block.Len}
 	for i, v := range block.Cols {
 		if v.Type.IsText() && v.Shape != column.Const {
-			v = order.Encode(v)
+			v = order.EncodeRepeated(v)
 		}
 		encoded.Cols[i] = v
 	}

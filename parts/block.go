@@ -54,7 +54,7 @@ const (
 )
 
 // blockInfo is what the index knows of a block. min and max are integers, float
-// keys, Wides or dictionary codes.
+// keys, Wides, dictionary codes or the sizes of plain strings.
 type blockInfo struct {
 	size     int
 	nulls    byte
@@ -62,7 +62,7 @@ type blockInfo struct {
 }
 
 // appendBlock appends a block's payload. v comes from coverNulls, and if it holds
-// strings it is a Dict whose codes are to be stored plus firstCode.
+// strings it has codes, or sizes in their place, which are to be stored plus firstCode.
 func (e *encoder) appendBlock(dst []byte, v *column.Vector, firstCode uint32) ([]byte, blockInfo) {
 	var info blockInfo
 	e.codes = column.Resize(e.codes, v.Len)
@@ -143,17 +143,22 @@ func coverNulls(v *column.Vector) *column.Vector {
 	return covered
 }
 
+// nullFlags reads the start of a block of n rows. The result is empty if none is NULL.
+func (d *decoder) nullFlags(n int) []bool {
+	if d.byte() == 0 {
+		return nil
+	}
+	d.rows, d.nulls = column.Resize(d.rows, n), column.Resize(d.nulls, n)
+	d.codes(d.rows)
+	for i, null := range d.rows {
+		d.nulls[i] = null != 0
+	}
+	return d.nulls
+}
+
 // block makes dst the n rows of the open frame. Strings become codes into dict.
 func (d *decoder) block(dst *column.Vector, t *column.Type, n int, dict column.Dictionary) error {
-	var nulls []bool
-	if d.byte() != 0 {
-		d.rows, d.nulls = column.Resize(d.rows, n), column.Resize(d.nulls, n)
-		d.codes(d.rows)
-		nulls = d.nulls
-		for i, null := range d.rows {
-			nulls[i] = null != 0
-		}
-	}
+	nulls := d.nullFlags(n)
 	switch t.Class() {
 	case column.Ints:
 		d.ints(dst, t, n)

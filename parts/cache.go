@@ -9,7 +9,7 @@ import (
 // maxOpenFiles leaves most of even a limit of 1024 descriptors to connections and Pebble.
 const maxOpenFiles = 256
 
-// Cache bounds what the Readers that share it hold: decoded dictionary pages and open files.
+// Cache bounds what the Readers that share it hold: decoded pages of strings and open files.
 type Cache struct {
 	pages, files clock
 }
@@ -26,6 +26,7 @@ type clock struct {
 	mu          sync.Mutex
 	queue       list.List // of *lease, oldest first
 	cost, limit int64
+	turnedAway  int
 }
 
 // A resident is embedded in whatever a clock may evict.
@@ -45,6 +46,20 @@ func (r *resident) touch() {
 	if !r.used.Load() {
 		r.used.Store(true)
 	}
+}
+
+// welcomes reports whether to admit what a scan reads just once. A full clock
+// takes only a few of those, or a scan larger than it would evict everything,
+// its own start included, and never hit.
+func (c *clock) welcomes(cost int64) bool {
+	const oneIn = 32
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cost+cost <= c.limit {
+		return true
+	}
+	c.turnedAway = (c.turnedAway + 1) % oneIn
+	return c.turnedAway == 0
 }
 
 // admit adds r and makes room for it. A later admit calls evict, with no

@@ -91,7 +91,7 @@ func TestClockSparesWhatIsInUse(t *testing.T) {
 func TestOnlyWhatIsAskedForIsRead(t *testing.T) {
 	r, fs := rand.New(rand.NewPCG(1, 6)), &countingFS{FS: vfs.NewMem()}
 	const rows = 20 * column.BlockRows
-	cols := []Column{{ID: 1, Type: column.TypeInt64}, {ID: 2, Type: column.TypeString}}
+	cols := []Column{{ID: 1, Type: column.TypeInt64}, {ID: 2, Type: column.TypeString, Key: true}}
 	numbers := intRows(column.TypeInt64, rows, func(int64) int64 { return r.Int64N(256) })
 	must(writePart(fs, testPath, cols, -1, &column.Batch{Cols: []*column.Vector{numbers, textRows(numbered("", rows)...)}, Len: rows}))
 	reader := Open(fs, testPath, NewCache(1<<20))

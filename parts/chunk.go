@@ -3,43 +3,33 @@ package parts
 import (
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-const (
-	// retryBlocks is how long to wait after compressing a block did not pay.
-	retryBlocks = 32
-	// largeValue is the mean size from which strings that seldom repeat are not
-	// sorted. Nobody groups by them, and each merge would copy them twice more.
-	largeValue = 1024
-)
+// retryBlocks is how long to wait after compressing a block did not pay.
+const retryBlocks = 32
 
 func (w *Writer) writeChunk(col int, v *column.Vector) {
-	v = coverNulls(v)
 	var info chunkInfo
-	var entries []string
-	var firstCode uint32
-	ix := index{offsets: []int64{w.offset()}}
-	if v.Type.Class() == column.Strings {
-		leading := col == w.leading.column
-		if ix.sorted = leading || worthSorting(v); ix.sorted {
-			v = order.Compact(v)
-		} else {
-			v = inRowOrder(v)
-		}
-		if entries = v.Dict.(*column.StringList).Entries; leading {
+	ix, how := index{offsets: []int64{w.offset()}}, w.codecs[col]
+	switch leading := col == w.leading.column; {
+	case v.Type.Class() != column.Strings:
+		ix.blocks, info.rawBytes = w.writeBlocks(coverNulls(v), 0, how), int64(v.Len)*valueBytes(v.Type)
+	case leading || w.keys[col] || worthSorting(v):
+		v = order.Compact(coverNulls(v))
+		entries, firstCode := v.Dict.(*column.StringList).Entries, uint32(0)
+		if leading {
 			entries, firstCode, info.continues = w.leading.extend(entries)
 		}
+		ix.sorted, ix.blocks = true, w.writeBlocks(v, firstCode, how)
+		ix.pages, info.rawBytes = w.writePages(entries, true, how), w.e.rawBytes(v)
+	default:
+		info.rawBytes = w.writePlain(&ix, v, how)
 	}
-	ix.blocks = w.writeBlocks(v, firstCode, w.codecs[col])
-	ix.pages = w.writePages(entries, ix.sorted, w.codecs[col])
 	info.indexOffset = w.offset()
 	info.indexSize, _ = w.writeFrame(appendIndex(w.e.payload[:0], &ix, v.Type.Class()), codec{}, 0)
-	info.rawBytes = w.e.rawBytes(v)
 	w.dir.chunks = append(w.dir.chunks, info)
 	w.info.RawBytes += info.rawBytes
 }
@@ -68,62 +58,25 @@ func (w *Writer) writeBlocks(v *column.Vector, firstCode uint32, how codec) []bl
 }
 
 func (w *Writer) writePages(entries []string, sorted bool, how codec) (pages []pageInfo) {
-	encoding := pagePlain
-	if sorted {
-		encoding = pageFrontCoded
-	}
 	for len(entries) > 0 && w.err == nil {
 		info := nextPage(entries)
 		if info.textSize > maxStringBytes {
 			w.fail(sqlerr.New(sqlerr.ProgramLimitExceeded, "a value of %d bytes is too large to store; the limit is %d", info.textSize, maxStringBytes))
 			break
 		}
-		payload := w.e.appendPage(w.e.payload[:0], entries[:info.entries], encoding)
+		payload := w.e.payload[:0]
+		if sorted {
+			payload = w.e.appendPage(payload, entries[:info.entries])
+		} else {
+			info.key = ""
+			for _, s := range entries[:info.entries] {
+				payload = append(payload, s...)
+			}
+		}
 		info.size, _ = w.writeFrame(payload, how, len(payload)-len(payload)/16)
 		pages, entries = append(pages, info), entries[info.entries:]
 	}
 	return pages
-}
-
-// worthSorting reports whether strings should get a sorted dictionary.
-func worthSorting(v *column.Vector) bool {
-	if v.Shape != column.Flat {
-		return v.Shape == column.Const || v.Type.Kind != column.State
-	}
-	if v.Type.Kind == column.State {
-		return false
-	}
-	size, n := 0, 0
-	for row, step := 0, stride(v.Len, sampleSize); row < v.Len; row, n = row+step, n+1 {
-		size += len(v.Strings[row])
-	}
-	if size/n < largeValue {
-		return true
-	}
-	hashes := make(map[uint64]struct{}, v.Len)
-	for _, s := range v.Strings[:v.Len] {
-		hashes[xxh3.HashString(s)] = struct{}{}
-	}
-	return len(hashes) <= v.Len-v.Len/8-1
-}
-
-// inRowOrder returns v as a Dict with an entry for each row.
-func inRowOrder(v *column.Vector) *column.Vector {
-	entries := v.Flatten(new(column.Vector)).Strings[:v.Len]
-	if v.HasNulls() { // or each NULL would repeat the value that covers it
-		entries = append([]string(nil), entries...)
-		for row, null := range v.Nulls {
-			if null {
-				entries[row] = ""
-			}
-		}
-	}
-	result := new(column.Vector)
-	for row := range result.MakeDict(v.Type, v.Len, &column.StringList{Entries: entries}) {
-		result.Codes[row] = uint32(row)
-	}
-	result.Nulls = v.Nulls
-	return result
 }
 
 // leadingKey follows the dictionary that the leading sort key's chunks share.
@@ -149,11 +102,8 @@ func (k *leadingKey) extend(entries []string) (added []string, firstCode uint32,
 	return added, firstCode, continues
 }
 
-// rawBytes returns the size of v's values, which if strings are a Dict over a StringList.
+// rawBytes returns the size of the values of a Dict over a StringList.
 func (e *encoder) rawBytes(v *column.Vector) (size int64) {
-	if v.Type.Class() != column.Strings {
-		return int64(v.Len) * valueBytes(v.Type)
-	}
 	entries := v.Dict.(*column.StringList).Entries
 	e.codes = column.Resize(e.codes, len(entries))
 	sizes := e.codes // a quarter of the memory to reach into at random

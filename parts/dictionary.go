@@ -15,7 +15,8 @@ import (
 // byte an entry, for finding a page without a search.
 const hintShift = 8
 
-// A dictionary is a column.Dictionary over the pages of one or more chunks.
+// A dictionary is a column.Dictionary over the pages of one or more chunks. If
+// it is not sorted it only finds and caches the pages of a plain chunk, by row.
 type dictionary struct {
 	file   *file
 	column place
@@ -156,15 +157,21 @@ func (d *dictionary) load(s *slot) *page {
 		return p
 	}
 	err := d.file.parse(d.column, s.info.offset, s.info.size, s.info.maxPayload(), func(dec *decoder) (err error) {
-		p, err = dec.page(s.info)
+		if d.sorted {
+			p, err = dec.page(s.info)
+		} else {
+			p, err = dec.plainPage(s.info)
+		}
 		return err
 	})
 	if err != nil {
 		sqlerr.Raise(err)
 	}
 	const overhead = 160 // the page and its place in the cache
-	s.page.Store(p)
-	d.cache.admit(&s.resident, int64(len(p.text)+4*len(p.bounds)+overhead), s.evict)
+	if cost := int64(len(p.text) + 4*len(p.bounds) + overhead); d.sorted || d.cache.welcomes(cost) {
+		s.page.Store(p)
+		d.cache.admit(&s.resident, cost, s.evict)
+	}
 	return p
 }
 

@@ -10,7 +10,7 @@ import (
 
 const (
 	// formatVersion changes whenever an older reader could not read the file.
-	formatVersion = 2
+	formatVersion = 3
 	magic         = "pgch"
 	trailerSize   = 16
 	// maxGroupRows leaves a code for every row of a group.

@@ -14,7 +14,8 @@
 //
 //	frame     = (0 payload | method:8 size compressed) crc:32
 //	directory = columns (id class:8)... groups (rows (indexOffset indexSize continues:8 rawSize)...)...
-//	index     = sorted:8 chunkOffset (blockSize nulls:8 min max)... pages (pageSize entries textSize key)...
+//	index     = sorted:8 chunkOffset (blockSize nulls:8 min max)... pages (pageSize entries textSize key)... extremes
+//	extremes  = 0 | 1 (least greatest)...          strings, for each block of a plain chunk
 //	block     = (0 | 1 nullFlags:codes) (ints | floats | wides | strings)
 //
 // All values come down to streams of 32-bit codes, whose length is known from
@@ -29,15 +30,17 @@
 //	floats    = 255 bits:ints
 //	          | digits:8 scaled:ints count [rows:codes bits:ints]    decimals, and the exceptions
 //	wides     = low:ints high:ints                 high is 0 where low alone holds the value
-//	strings   = codes                              into the chunk's dictionary
-//	page      = plain sizes:codes bytes
-//	          | frontCoded shared:codes sizes:codes bytes
+//	strings   = codes                              into the chunk's dictionary, or if it is plain their sizes
+//	page      = shared:codes sizes:codes bytes     of a dictionary, front-coded
+//	          | bytes                              of a plain chunk
 //
 // A dictionary is sorted, distinct strings, cut into pages. A page's key is the
 // start of its first entry. The leading sort key's chunks each continue the
-// dictionary of the one before, which makes one for the whole part. Aggregate
-// states and large values that seldom repeat are not sorted: their pages hold
-// them in row order, and their blocks decode to Flat vectors.
+// dictionary of the one before, which makes one for the whole part.
+//
+// Aggregate states, and strings that seldom repeat and are no key, make a plain
+// chunk instead. Its pages hold the values in row order and end where blocks do.
+// Its blocks decode to Flat vectors whose strings lie side by side in the pages.
 //
 // A Writer belongs to one goroutine. A Reader, its segments and dictionaries and
 // the Cache are safe for concurrent use. Damage is reported as

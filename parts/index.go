@@ -12,6 +12,8 @@ type index struct {
 	offsets []int64 // where each block starts, and then where the last one ends
 	blocks  []blockInfo
 	pages   []pageInfo
+	// extremes is empty, or has the least and the greatest string of each block of a plain chunk.
+	extremes []string
 }
 
 func blockCount(rows int) int { return (rows + column.BlockRows - 1) / column.BlockRows }
@@ -32,6 +34,10 @@ func appendIndex(dst []byte, ix *index, class column.Class) []byte {
 			dst = appendCount(dst, n)
 		}
 		dst = append(dst, p.key...)
+	}
+	dst = append(dst, flag(len(ix.extremes) > 0))
+	for _, s := range ix.extremes {
+		dst = append(appendCount(dst, len(s)), s...)
 	}
 	return dst
 }
@@ -58,40 +64,52 @@ func parseIndex(in *cursor, class column.Class, rows int, end int64) (*index, er
 	}
 	ix.offsets[blocks] = offset
 	ix.pages = make([]pageInfo, in.count(len(in.rest)))
+	entries := 0
 	for i := range ix.pages {
 		p := pageInfo{offset: offset, size: int(in.offset(end - offset)), entries: in.count(pageEntries), textSize: in.count(maxStringBytes)}
 		p.key = string(in.bytes(in.count(keyBytes)))
 		in.require(p.entries > 0)
 		ix.pages[i], offset = p, offset+int64(p.size)
+		entries += p.entries
 	}
-	in.require(offset == end)
+	if in.byte() != 0 {
+		ix.extremes = make([]string, 2*blocks)
+		for i := range ix.extremes {
+			ix.extremes[i] = string(in.bytes(in.count(boundBytes)))
+		}
+	}
+	in.require(offset == end && (class != column.Strings || ix.sorted || entries == rows))
 	return ix, in.finish()
 }
 
 // holdsCodes reports whether the bounds of every block are codes of a dictionary of the given size.
 func (ix *index) holdsCodes(size int) bool {
 	for _, b := range ix.blocks {
-		if b.min.Lo > b.max.Lo || b.max.Lo >= uint64(size) {
+		if ix.sorted && (b.min.Lo > b.max.Lo || b.max.Lo >= uint64(size)) {
 			return false
 		}
 	}
 	return true
 }
 
-// bounds returns the blocks' bounds as vectors of type t, strings as codes into dict.
+// bounds returns the blocks' bounds as vectors of type t, strings as codes into dict if it is sorted.
 func (ix *index) bounds(t *column.Type, dict column.Dictionary) *column.Bounds {
 	n := len(ix.blocks)
 	b := &column.Bounds{Min: new(column.Vector), Max: new(column.Vector)}
 	for _, v := range []*column.Vector{b.Min, b.Max} {
-		if t.Class() == column.Strings {
+		if t.Class() == column.Strings && ix.sorted {
 			v.MakeDict(t, n, dict)
 		} else {
 			v.MakeZeros(t, n)
 		}
 	}
 	for i, block := range ix.blocks {
-		setBound(b.Min, i, block.min)
-		setBound(b.Max, i, block.max)
+		if t.Class() == column.Strings && !ix.sorted {
+			b.Min.Strings[i], b.Max.Strings[i] = ix.extremes[2*i], ix.extremes[2*i+1]
+		} else {
+			setBound(b.Min, i, block.min)
+			setBound(b.Max, i, block.max)
+		}
 		if block.nulls != noNulls {
 			if b.HasNulls == nil {
 				b.HasNulls = make([]bool, n)

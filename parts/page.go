@@ -20,12 +20,6 @@ const (
 	keyBytes = 64
 )
 
-// The encodings of a page. The numbers are stored.
-const (
-	pagePlain byte = iota
-	pageFrontCoded
-)
-
 // pageInfo is what the index knows of a page.
 type pageInfo struct {
 	offset                  int64
@@ -48,21 +42,16 @@ func nextPage(entries []string) pageInfo {
 // maxPayload allows for the text and two streams at their worst.
 func (p *pageInfo) maxPayload() int { return p.textSize + 32*pageEntries }
 
-func (e *encoder) appendPage(dst []byte, entries []string, encoding byte) []byte {
+func (e *encoder) appendPage(dst []byte, entries []string) []byte {
 	e.codes = column.Resize(e.codes, 2*len(entries))
 	shared, sizes := e.codes[:len(entries)], e.codes[len(entries):]
 	previous := ""
 	for i, s := range entries {
 		n := commonPrefix(previous, s)
 		shared[i], sizes[i] = uint32(n), uint32(len(s)-n)
-		if encoding == pageFrontCoded {
-			previous = s
-		}
+		previous = s
 	}
-	if dst = append(dst, encoding); encoding == pageFrontCoded {
-		dst = e.appendCodes(dst, shared)
-	}
-	dst = e.appendCodes(dst, sizes)
+	dst = e.appendCodes(e.appendCodes(dst, shared), sizes)
 	for i, s := range entries {
 		dst = append(dst, s[shared[i]:]...)
 	}
@@ -93,7 +82,7 @@ func word(s string) uint64 {
 // two pointers however many it holds.
 type page struct {
 	text   string
-	bounds []uint32 // entry i is text[bounds[i]:bounds[i+1]]
+	bounds []uint32 // entry i is text[bounds[i]:bounds[i+1]]; nil in a plain chunk, whose blocks have the sizes
 }
 
 func (p *page) entry(i uint32) string { return p.text[p.bounds[i]:p.bounds[i+1]] }
@@ -103,16 +92,19 @@ func (p *page) search(s string) (int, bool) {
 	return sort.Find(len(p.bounds)-1, func(i int) int { return strings.Compare(s, p.entry(uint32(i))) })
 }
 
+// plainPage copies the open frame.
+func (d *decoder) plainPage(info *pageInfo) (*page, error) {
+	if len(d.rest) != info.textSize {
+		return nil, errMalformed
+	}
+	return &page{text: string(d.rest)}, nil
+}
+
 // page decodes the open frame.
 func (d *decoder) page(info *pageInfo) (*page, error) {
 	d.low, d.high = column.Resize(d.low, info.entries), column.Resize(d.high, info.entries)
 	shared, sizes := d.low, d.high
-	if encoding := d.byte(); encoding == pageFrontCoded {
-		d.codes(shared)
-	} else {
-		d.require(encoding == pagePlain)
-		clear(shared)
-	}
+	d.codes(shared)
 	d.codes(sizes)
 
 	bounds := make([]uint32, info.entries+1)

@@ -19,9 +19,7 @@ func TestPagesAreBoundedInBytes(t *testing.T) {
 
 func FuzzPage(f *testing.F) {
 	entries := numbered("https://", 100)
-	for _, encoding := range []byte{pagePlain, pageFrontCoded} {
-		f.Add(new(encoder).appendPage(nil, entries, encoding), uint16(len(entries)-1), uint16(nextPage(entries).textSize))
-	}
+	f.Add(new(encoder).appendPage(nil, entries), uint16(len(entries)-1), uint16(nextPage(entries).textSize))
 	f.Fuzz(func(t *testing.T, payload []byte, last, textSize uint16) {
 		info := pageInfo{entries: int(last)%pageEntries + 1, textSize: int(textSize)}
 		p, err := (&decoder{cursor: cursor{rest: payload}}).page(&info)

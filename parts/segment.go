@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // A pread reaches its full speed at about scanBytes, and takes hardly longer for
@@ -51,7 +50,7 @@ func (s *segment) Bounds(col int) (*column.Bounds, error) {
 		return nil, nil
 	}
 	ix, dict, err := c.open()
-	if err != nil || dict != nil && !dict.sorted {
+	if err != nil || dict != nil && !ix.sorted && len(ix.extremes) == 0 {
 		return nil, err
 	}
 	b := ix.bounds(t, dict)
@@ -113,6 +112,9 @@ func (r *blockReader) Read(dst *column.Vector, block int) error {
 	defer decoders.Put(d)
 	offset := r.index.offsets[block]
 	if err = d.open(frame, offset, maxBlockPayload); err == nil {
+		if r.dict != nil && !r.index.sorted {
+			return r.readPlain(dst, d, block)
+		}
 		err = d.block(dst, r.typ, r.segment.Rows(block), r.dict)
 	}
 	if err != nil || r.dict == nil {
@@ -120,18 +122,6 @@ func (r *blockReader) Read(dst *column.Vector, block int) error {
 	}
 	info := &r.index.blocks[block]
 	dst.MinCode, dst.MaxCode = uint32(info.min.Lo), uint32(info.max.Lo)
-	if !r.dict.sorted {
-		return r.flatten(dst, d)
-	}
-	return nil
-}
-
-// flatten reads dst's strings now. In row order they may repeat, so their codes would tell nothing.
-func (r *blockReader) flatten(dst *column.Vector, d *decoder) (err error) {
-	defer sqlerr.Recover(&err)
-	d.rows, d.nulls = append(d.rows[:0], dst.Codes...), append(d.nulls[:0], dst.Nulls...)
-	r.dict.Gather(dst.MakeStrings(r.typ, dst.Len), d.rows)
-	dst.AddNulls(d.nulls)
 	return nil
 }
 

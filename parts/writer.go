@@ -12,7 +12,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Column describes a column of a part. Readers find it by ID, and ignore Method and Level.
+// Column describes a column of a part. Readers find it by ID, and ignore Method, Level and Key.
 type Column struct {
 	ID   uint32
 	Type *column.Type
@@ -20,6 +20,8 @@ type Column struct {
 	Method string
 	// Level is ZSTD's, from 1 to 22, or 0 for 1.
 	Level int
+	// Key says that rows are sorted or grouped by it, so that even distinct strings get a dictionary.
+	Key bool
 	// Absent, if not nil, is a row that a reader repeats where a part lacks the column.
 	Absent *column.Vector
 }
@@ -56,6 +58,7 @@ type Writer struct {
 	done    bool
 
 	codecs  []codec
+	keys    []bool
 	leading leadingKey
 	dir     directory
 	info    Info
@@ -71,7 +74,7 @@ func NewWriter(fs vfs.FS, path string, cols []Column, leadingKey int) (*Writer, 
 		if err != nil {
 			return nil, err
 		}
-		w.codecs = append(w.codecs, how)
+		w.codecs, w.keys = append(w.codecs, how), append(w.keys, c.Key)
 		w.dir.columns = append(w.dir.columns, storedColumn{c.ID, c.Type.Class()})
 	}
 	file, err := fs.Create(path, vfs.WriteCategoryUnspecified)

@@ -158,14 +158,14 @@ func (s *schema) split(block *column.Batch, emit func(partition string, rows *co
 	return nil
 }
 
-// encodeStrings returns the block with its strings as sorted dictionaries, so
-// that sorting and splitting it moves only codes. States seldom repeat and are
-// never sorted by, so they stay as they are.
+// encodeStrings returns the block with the strings that repeat as sorted
+// dictionaries, so that sorting and splitting it moves only codes. States seldom
+// repeat and are never sorted by, so they stay as they are.
 func encodeStrings(block *column.Batch) *column.Batch {
 	encoded := &column.Batch{Cols: slices.Clone(block.Cols), Len: block.Len}
 	for i, v := range encoded.Cols {
 		if v.Type.Class() == column.Strings && v.Type.Kind != column.State {
-			encoded.Cols[i] = order.Encode(v)
+			encoded.Cols[i] = order.EncodeRepeated(v)
 		}
 	}
 	return encoded

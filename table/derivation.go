@@ -95,7 +95,7 @@ func (d *definition) appendBound(dst []*derivation, id catalog.ID, index bool, b
 	}
 	bound.signature = fmt.Sprint(bound.Version, pick(d.ids, bound.Columns), bound.Types)
 	for i, t := range bound.Types {
-		bound.stored = append(bound.stored, parts.Column{ID: uint32(i + 1), Type: t})
+		bound.stored = append(bound.stored, parts.Column{ID: uint32(i + 1), Type: t, Key: slices.Contains(bound.SortBy, i)})
 	}
 	return append(dst, bound)
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,6 +63,10 @@ func (o *output) write(meta partMeta, share bool, groups iter.Seq2[*column.Batch
 func (o *output) add(f *fileWriter, leading int, meta partMeta, groups iter.Seq2[*column.Batch, error]) error {
 	groups = o.schema.surveyed(&meta, nothingApplied, groups)
 	meta.Table, meta.Rules, meta.Group = o.schema.ID, o.schema.rulesByID, f.groups
+	columns := slices.Clone(o.schema.stored)
+	for _, col := range o.schema.sortKey.columns {
+		columns[col].Key = true
+	}
 	for group, err := range groups {
 		if err != nil {
 			return err
@@ -69,7 +74,7 @@ func (o *output) add(f *fileWriter, leading int, meta partMeta, groups iter.Seq2
 		if group.Len == 0 {
 			continue
 		}
-		if err := f.writeGroup(o.store, o.schema.stored, leading, group); err != nil {
+		if err := f.writeGroup(o.store, columns, leading, group); err != nil {
 			return err
 		}
 		meta.Rows += int64(group.Len)
