@@ -228,6 +228,8 @@ type Role struct {
 	Verifier string
 	// Settings are those with which the role's sessions start.
 	Settings map[string]string `json:",omitempty"`
+	// Files lets the role use file(), url() and s3().
+	Files bool `json:",omitempty"`
 }
 
 // Change is what one commit does to the catalog. A definition with a known ID,

@@ -70,7 +70,7 @@ func (r Resolver) Definition(v *View) string {
 			*slot = p.restate(ref)
 		}
 	}
-	return sql.Format(query)
+	return sql.HideSecrets(sql.Format(query), sql.Postgres)
 }
 
 // restatement is a view's query on its way to current names.

@@ -65,7 +65,8 @@ func (all *sessions) close(id uint32) {
 	delete(all.byID, id)
 }
 
-func (s *Session) showActive(text string) {
+func (s *Session) showActive(st *Statement) {
+	text := st.text
 	const maxShown = 1023 // as in PostgreSQL, and so that a large INSERT is not kept
 	if len(text) > maxShown {
 		text = strings.Clone(strings.ToValidUTF8(text[:maxShown], ""))
@@ -73,7 +74,7 @@ func (s *Session) showActive(text string) {
 	a := s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.backend.State, a.backend.Query, a.backend.Application = "active", text, s.settings.application
+	a.backend.State, a.backend.Query, a.backend.Application = "active", st.shown(text), s.settings.application
 	if a.backend.Transaction, a.backend.QueryStart = s.started, s.started; s.status != implicit {
 		a.backend.QueryStart = time.Now()
 	}
@@ -104,7 +105,7 @@ func (x sessionState) Backends() (backends []pgcatalog.Backend) {
 func (x sessionState) PreparedStatements() (all []pgcatalog.PreparedStatement) {
 	for _, name := range slices.Sorted(maps.Keys(x.prepared)) {
 		if st := x.prepared[name]; name != "" {
-			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: st.text, Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
+			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: st.shown(st.text), Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
 		}
 	}
 	return all
@@ -114,7 +115,7 @@ func (x sessionState) Cursors() (all []pgcatalog.Cursor) {
 	for _, name := range slices.Sorted(maps.Keys(x.portals)) {
 		if p := x.portals[name]; name != "" {
 			all = append(all, pgcatalog.Cursor{
-				Name: name, Text: p.statement.text, Created: p.created,
+				Name: name, Text: p.statement.shown(p.statement.text), Created: p.created,
 				Hold: p.hold, Binary: p.columns.Binary, Scroll: p.rows != nil && p.rows.keeps != keepNone,
 			})
 		}

@@ -34,6 +34,9 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if copiesFile(st) {
+		return x.copyFileIn(st, to)
+	}
 	fields := to.fields()
 	options, err := copyOptions(st, fields, x.TextOptions())
 	if err != nil {
@@ -85,6 +88,9 @@ func (x *execution) copyOut(st *sql.Copy) (int64, error) {
 	plan, err := x.plan(query)
 	if err != nil {
 		return 0, err
+	}
+	if copiesFile(st) {
+		return x.copyFileOut(st, plan)
 	}
 	options, err := copyOptions(st, plan.Fields, x.TextOptions())
 	if err != nil {
@@ -147,11 +153,7 @@ func copyOptions(st *sql.Copy, fields []column.Field, text column.TextOptions) (
 			return formats.Options{}, at(option, sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options"))
 		}
 		if option.Name == "format" {
-			var known bool
-			if format, known = copyFormats[strings.ToLower(option.Value)]; !known {
-				return formats.Options{}, at(option, sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", option.Value).
-					WithHint("The formats are text, csv and binary."))
-			}
+			format = copyFormats[strings.ToLower(option.Value)]
 		}
 	}
 	options := formats.DefaultOptions(format)

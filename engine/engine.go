@@ -18,6 +18,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
+	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/table"
@@ -38,6 +39,8 @@ type Options struct {
 	Logger *slog.Logger
 	// MaxConnections is how many sessions there may be at once, or 0 for DefaultMaxConnections.
 	MaxConnections int
+	// Files says what file(), url() and s3() may use.
+	Files source.Options
 }
 
 // DefaultMaxConnections keeps a runaway pool from taking the descriptors that files need.
@@ -46,6 +49,7 @@ const DefaultMaxConnections = 1000
 // Engine is an open database.
 type Engine struct {
 	store     *table.Store
+	files     *source.Store
 	writer    *mv.Writer
 	joins     *mv.Joins
 	scheduler *schedule.Scheduler
@@ -66,15 +70,22 @@ type Engine struct {
 }
 
 // Open opens the database in a folder, or creates one there.
-func Open(options Options) (*Engine, error) {
+func Open(options Options) (_ *Engine, err error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
 	e.described.Owner, e.described.Started = Administrator, time.Now()
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
-	var err error
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
+	if e.files, err = source.Open(options.Files); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			e.files.Close()
+		}
+	}()
 	if e.store, err = table.Open(table.Options{
 		FS: options.FS, Dir: options.Dir, Clock: options.Clock, Logger: logger,
 		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL, Default: mv.DeferredDefault,
@@ -97,7 +108,7 @@ func Open(options Options) (*Engine, error) {
 func (e *Engine) Close() error {
 	e.flushAsyncInserts()
 	e.scheduler.Close()
-	return e.store.Close()
+	return errors.Join(e.store.Close(), e.files.Close())
 }
 
 // Version returns the version of pgch, as the Go toolchain recorded it in this program.

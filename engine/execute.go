@@ -111,7 +111,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 		if !whole || s.isolation == serializable {
 			s.isolate(st.tree)
 		}
-		s.showActive(st.text)
+		s.showActive(st)
 		x := s.newExecution(ctx, st, p)
 		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, whole || last && s.status == implicit && s.txn == nil
 		tag, err = x.attempt(last)

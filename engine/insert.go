@@ -134,6 +134,10 @@ func (x *execution) insert(st *sql.Insert) (string, error) {
 	if err := x.applySettings(st.Settings); err != nil {
 		return "", err
 	}
+	if st.Function != nil {
+		rows, err := x.export(st)
+		return countTag("INSERT 0 ", rows), err
+	}
 	if err := x.enterGate(st.Table, len(st.Returning) == 0); err != nil {
 		return "", err
 	}
@@ -165,6 +169,13 @@ func (x *execution) insertDestination(st *sql.Insert) (destination, error) {
 }
 
 func (x *execution) describeInsert(st *sql.Insert) ([]column.Field, error) {
+	if err := x.applySettings(st.Settings); err != nil {
+		return nil, err
+	}
+	if st.Function != nil {
+		_, _, err := x.planExport(st)
+		return nil, err
+	}
 	to, err := x.insertDestination(st)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func (x *execution) starOf(def *catalog.Table) []int {
 
 func (x *execution) relations() mv.Relations {
 	snapshot := x.snapshot()
-	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Unread: x.planning.Describe}
+	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Files: x.FileRelation, Unread: x.planning.Describe}
 }
 
 // resolve finds a relation or index that a statement changes.

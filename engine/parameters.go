@@ -41,7 +41,7 @@ const (
 var messageLevels = []string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}
 
 // parameters is in the order of SHOW ALL.
-var parameters = slices.SortedFunc(slices.Values(slices.Concat(inertParameters(), clickHouseParameters(), ownParameters)), func(a, b parameter) int {
+var parameters = slices.SortedFunc(slices.Values(slices.Concat(inertParameters(), clickHouseParameters(), fileParameters(), ownParameters)), func(a, b parameter) int {
 	return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name))
 })
 

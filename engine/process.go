@@ -147,7 +147,15 @@ func (st *Statement) loggedText() string {
 	if insert, ok := st.tree.(*sql.Insert); ok && insert.Values != nil && end-start > smallInsert {
 		end = min(end, max(start, insert.Values.Position()-1+len("VALUES")))
 	}
-	return excerpt(st.text, start, end)
+	return st.shown(excerpt(st.text, start, end))
+}
+
+// shown returns some of the statement's text as others may see it.
+func (st *Statement) shown(text string) string {
+	if st.clickHouse {
+		return sql.HideSecrets(text, sql.ClickHouse)
+	}
+	return sql.HideSecrets(text, sql.Postgres)
 }
 
 // excerpt returns a bounded part of a text, which does not keep the rest alive.

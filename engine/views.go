@@ -19,6 +19,9 @@ func (x *execution) newView(kind catalog.ViewKind, name string) mv.Recorder {
 	if recorder.Unread = true; kind == catalog.Trigger {
 		recorder.Virtual, recorder.Dictionary, recorder.Unread = nil, nil, false
 	}
+	if kind == catalog.Trigger || kind == catalog.Exact {
+		recorder.Files = nil
+	}
 	return recorder
 }
 

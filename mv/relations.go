@@ -25,6 +25,8 @@ type Relations struct {
 	Virtual func(schema, name string) (*planner.Relation, error)
 	// Dictionary returns the rows that a dictionary holds. It is nil under a trigger.
 	Dictionary func(*catalog.View) (*column.Batch, error)
+	// Files finds the relation of file(), url() or s3(). It is nil in a view that follows inserts.
+	Files func(*planner.FileCall) (*planner.Relation, error)
 	// Unread says that the plan will not run, so that it may name a view WITH NO DATA.
 	Unread bool
 
@@ -115,6 +117,14 @@ func (r Relations) At(found catalog.Found) (*planner.Relation, error) {
 		return nil, sqlerr.Unsupported("reading a system table in a view that inserts feed")
 	}
 	return r.Virtual(found.Schema, found.Name)
+}
+
+// FileRelation implements planner.FileCatalog.
+func (r Relations) FileRelation(call *planner.FileCall) (*planner.Relation, error) {
+	if r.Files == nil {
+		return nil, planner.ErrNoFiles
+	}
+	return r.Files(call)
 }
 
 // inside returns the relations as a view's query sees them.

@@ -57,12 +57,7 @@ func readsColumns(e expr.Expr) bool {
 	})
 }
 
-func isVolatile(e expr.Expr) bool {
-	return contains(e, func(e expr.Expr) bool {
-		call, ok := e.(*expr.Call)
-		return ok && call.Func.Stability == fn.Volatile
-	})
-}
+func isVolatile(e expr.Expr) bool { return expr.IsVolatile(e) }
 
 // sameExpr reports whether two expressions are written alike.
 func sameExpr(a, b expr.Expr) bool { return a == b || expr.Equal(a, b) }

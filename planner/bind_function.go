@@ -13,10 +13,13 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-var unbuiltTableFunctions = strings.Fields("file url s3 remote cluster merge generaterandom dictionary")
+var unbuiltTableFunctions = strings.Fields("remote cluster merge generaterandom dictionary")
 
 // functions binds one or more functions in FROM, whose rows stand side by side.
 func (b *binder) functions(env environment, from *sql.RowsFrom) (node, scope, error) {
+	if f := from.Functions[0]; len(from.Functions) == 1 && !from.Ordinality && f.Schema == "" && isFileFunction(strings.ToLower(f.Name)) {
+		return b.fileTable(env, from)
+	}
 	env.outer = env.lateral()
 	k := &block{binder: b, env: env, clause: clauseRules{name: "functions in FROM"}}
 	f := &functionScan{block: k, syntax: from, expansion: new(expand), result: result{root: oneRow()}}

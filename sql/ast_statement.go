@@ -11,9 +11,11 @@ type Statement interface {
 // Values with one empty row. A WITH before INSERT becomes part of Query.
 type Insert struct {
 	Pos
-	Table   TableName
-	Alias   string
-	Columns []Name
+	Table TableName
+	// Function is that of INSERT INTO FUNCTION, which has no Table.
+	Function *Call
+	Alias    string
+	Columns  []Name
 	// OverridingSystem and OverridingUser are OVERRIDING SYSTEM VALUE and OVERRIDING USER VALUE.
 	OverridingSystem, OverridingUser bool
 	Settings                         []Option

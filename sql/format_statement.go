@@ -66,7 +66,12 @@ func (w *printer) chosenRows(from string, t *Target) {
 
 func (w *printer) insert(s *Insert) {
 	w.write("INSERT INTO ")
-	w.tableName(s.Table)
+	if s.Function != nil {
+		w.write("FUNCTION ")
+		w.plainCall(s.Function)
+	} else {
+		w.tableName(s.Table)
+	}
 	w.labelled(" AS ", s.Alias)
 	w.columnList(s.Columns)
 	w.writeIf(s.OverridingSystem, " OVERRIDING SYSTEM VALUE")

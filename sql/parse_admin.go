@@ -97,9 +97,14 @@ func (p *parser) describe(at Pos) Statement {
 		return &Describe{Pos: at, Query: p.query()}
 	}
 	if p.peek(1).key == "(" {
-		return &Describe{Pos: at, Query: &Query{Pos: at, Body: &Select{Pos: at, Items: []SelectItem{{Expr: &Star{Pos: at}}}, From: p.from()}}}
+		return &Describe{Pos: at, Query: p.selectAll(at)}
 	}
 	return &Describe{Pos: at, Name: p.tableName()}
+}
+
+// selectAll reads what could follow FROM, and returns the query for all of it.
+func (p *parser) selectAll(at Pos) *Query {
+	return &Query{Pos: at, Body: &Select{Pos: at, Items: []SelectItem{{Expr: &Star{Pos: at}}}, From: p.from()}}
 }
 
 func (p *parser) alterRole(at Pos) Statement {

@@ -94,13 +94,12 @@ func (p *parser) createTable(s *CreateTable) Statement {
 		}
 	case p.is("execute") && p.peek(1).isName():
 		refuse(p.pos(), "CREATE TABLE AS EXECUTE")
+	case !s.Clone && p.tok.isName() && p.peek(1).key == "(" && !p.atQueryStatement():
+		s.Query, s.NoData = p.selectAll(p.pos()), empty
 	case !s.Clone && (empty || s.Columns != nil || s.Copies != nil || s.ColumnNames != nil || p.atQueryStatement()):
 		s.Query, s.NoData = p.query(), p.noData() || empty
 	default:
 		like := p.tableName()
-		if p.is("(") {
-			refuse(like.Pos, "CREATE TABLE AS a table function")
-		}
 		s.Like = &like
 		p.storage(&s.Storage)
 	}

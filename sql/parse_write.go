@@ -29,9 +29,12 @@ func (p *parser) preparable() (s Statement) {
 
 func (p *parser) insert(with withClause) Statement {
 	p.expect("into")
-	if p.isAny("table", "function") && p.peek(1).isName() && p.peek(1).key != "values" {
-		p.refuseAny("INSERT INTO ", "function")
+	beforeName := func(word string) bool { return p.is(word) && p.peek(1).isName() && p.peek(1).key != "values" }
+	if beforeName("table") {
 		p.advance()
+	}
+	if beforeName("function") && p.peek(2).key == "(" {
+		return p.insertIntoFunction(with)
 	}
 	s := &Insert{Pos: with.Pos, Table: p.tableName()}
 	if p.accept("as") {
@@ -60,6 +63,18 @@ func (p *parser) insert(with withClause) Statement {
 		fail(p.pos(), sqlerr.Unsupported("ON CONFLICT").WithHint(notUniqueHint))
 	}
 	s.Returning = p.returning()
+	return s
+}
+
+func (p *parser) insertIntoFunction(with withClause) Statement {
+	p.expect("function")
+	s := &Insert{Pos: with.Pos, Function: p.plainCall()}
+	p.refuseAny("INSERT INTO FUNCTION with ", "partition")
+	if p.is("(") && p.peek(1).isName() && !p.isPhrase("(", "values", "(") {
+		s.Columns = p.columnList()
+	}
+	s.Settings = p.settings()
+	s.setSource(with.before(p.query()))
 	return s
 }
 

@@ -35,7 +35,7 @@ func (n *Scan) Forecast(ctx context.Context, env *Env) (_ *Forecast, err error) 
 	defer sqlerr.Recover(&err)
 	unmerged := n.From
 	switch from := n.From.(type) {
-	case Values, Numbers, Inserted, Buffered:
+	case Values, Numbers, Inserted, Buffered, *Streamed:
 		return nil, nil
 	case Stored:
 		from.Final = false

@@ -64,6 +64,9 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 	if _, ok := op.From.(Inserted); ok && r.env.Inserted.Len <= column.BlockRows {
 		return op.runInserted(r, emit)
 	}
+	if from, ok := op.From.(*Streamed); ok {
+		return op.scanStream(r, from, want, emit)
+	}
 	openers, err := op.segments(r)
 	if err != nil {
 		return err

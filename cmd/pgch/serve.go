@@ -8,9 +8,11 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
+	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/wire"
 )
 
@@ -38,6 +40,8 @@ type serveCommand struct {
 	listenFlag
 	Timezone       string `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
 	MaxConnections uint16 `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
+	Files          string `placeholder:"DIR" help:"The only folder that file() reads and writes. Without it, file() is refused."`
+	AWSKeys        bool   `name:"aws-keys" help:"Let s3() sign with the keys in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN when a call gives none."`
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c console) error {
@@ -58,7 +62,13 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if err := makePrivateFolder(cmd.Data, logger); err != nil {
 		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
 	}
-	db, err := engine.Open(engine.Options{Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger, MaxConnections: int(cmd.MaxConnections)})
+	files, err := cmd.fileOptions()
+	if err != nil {
+		return err
+	}
+	db, err := engine.Open(engine.Options{
+		Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger, MaxConnections: int(cmd.MaxConnections), Files: files,
+	})
 	if err != nil {
 		return fmt.Errorf("opening %s: %w", cmd.Data, err)
 	}
@@ -69,6 +79,39 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	}
 	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", connectionURL(listener.Addr(), password))
 	return errors.Join(wire.Serve(ctx, listener, db, logger), db.Close())
+}
+
+func (cmd *serveCommand) fileOptions() (source.Options, error) {
+	options := source.Options{Folder: cmd.Files}
+	if cmd.AWSKeys {
+		keys := source.Credentials{AccessKey: os.Getenv("AWS_ACCESS_KEY_ID"), Secret: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN")}
+		if options.Credentials = keys; keys.AccessKey == "" || keys.Secret == "" {
+			return options, errors.New("--aws-keys: AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set")
+		}
+	}
+	if cmd.Files == "" {
+		return options, nil
+	}
+	files, err := realPath(cmd.Files)
+	if err != nil {
+		return options, fmt.Errorf("--files: %w", err)
+	}
+	data, err := realPath(cmd.Data)
+	if err != nil {
+		return options, fmt.Errorf("--data: %w", err)
+	}
+	if relative, err := filepath.Rel(files, data); err == nil && filepath.IsLocal(relative) {
+		return options, fmt.Errorf("--files: %q holds the data folder, which file() could then read and overwrite", cmd.Files)
+	}
+	return options, nil
+}
+
+func realPath(name string) (string, error) {
+	absolute, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }
 
 // makePrivateFolder creates dir, or takes it over if it is empty, for this user

@@ -92,7 +92,7 @@ func (s *Source) dictionary(v *catalog.View) string {
 	}
 	st := statements[0].(*sql.CreateDictionary)
 	st.OrReplace, st.IfNotExists, st.Name, st.Comment = false, false, s.tableName(v.ID), v.Comment
-	return sql.Format(st)
+	return sql.HideSecrets(sql.Format(st), sql.Postgres)
 }
 
 func (s *Source) schedule(stored *catalog.Schedule) string {

@@ -56,6 +56,14 @@ func contains(e Expr, match func(Expr) bool) bool {
 	return match(e) || slices.ContainsFunc(children(e), func(child Expr) bool { return contains(child, match) })
 }
 
+// IsVolatile reports whether an expression may differ between two rows that are alike.
+func IsVolatile(e Expr) bool {
+	return contains(e, func(e Expr) bool {
+		call, ok := e.(*Call)
+		return ok && call.Func.Stability == fn.Volatile
+	})
+}
+
 // Rewrite replaces each node, operands first, with what change returns for it.
 // It shares the parts that do not change.
 func Rewrite(e Expr, change func(Expr) Expr) Expr {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sql"
 )
 
 // pageBytes is PostgreSQL's block size, in which relpages counts.
@@ -141,7 +142,7 @@ func init() {
 		"ev_enabled": "O",
 		"is_instead": true,
 		"ev_qual":    "<>",
-		"ev_action":  func(c *relation) any { return c.view.Query },
+		"ev_action":  func(c *relation) any { return sql.HideSecrets(c.view.Query, sql.Postgres) },
 	})
 	provide("pg_tables", ofKind(kindTable), values{
 		"schemaname":  schemaName,

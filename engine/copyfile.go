@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/registry"
+	"github.com/pgch/pgch/formats/source"
+	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// copiesFile reports whether a COPY carries a file as file() reads it, and not one of PostgreSQL's formats.
+func copiesFile(st *sql.Copy) bool {
+	return slices.ContainsFunc(st.Options, func(option sql.Option) bool {
+		_, own := copyFormats[strings.ToLower(option.Value)]
+		return option.Name == "file" || option.Name == "format" && !own
+	})
+}
+
+// copiedFile reads the options of such a COPY, and applies those that are settings.
+func (x *execution) copiedFile(st *sql.Copy) (spec fileSpec, err error) {
+	spec.Path = "STDIN"
+	for i, option := range st.Options {
+		_, isSetting := registry.Settings()[option.Name]
+		switch {
+		case slices.ContainsFunc(st.Options[:i], func(earlier sql.Option) bool { return earlier.Name == option.Name }):
+			err = sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options")
+		case option.Name == "format" && strings.EqualFold(option.Value, "json"):
+			spec.format, err = registry.Named("JSONEachRow")
+		case option.Name == "format":
+			if spec.format, err = registry.Named(option.Value); err != nil {
+				err = sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", option.Value).
+					WithHint("%s COPY also has text, csv, binary and json.", sqlerr.From(err).Hint)
+			}
+		case option.Name == "file" && st.From:
+			spec.Path = option.Value
+		case option.Name == "compression" && st.From:
+			spec.Compression = option.Value
+		case !isSetting:
+			err = sqlerr.New(sqlerr.SyntaxError, "option %q not recognized for this format and direction", option.Name)
+		case !option.HasValue:
+			err = sqlerr.New(sqlerr.SyntaxError, "%s requires a parameter", option.Name)
+		default:
+			err = x.applySettings(st.Options[i : i+1])
+		}
+		if err != nil {
+			return spec, at(option, err)
+		}
+	}
+	if spec.format == nil {
+		if spec.format = registry.ForFile(spec.Path); spec.format == nil {
+			return spec, sqlerr.New(sqlerr.InvalidParameterValue, "the name %q does not tell the file's format", spec.Path).WithHint("Add the option FORMAT.")
+		}
+	}
+	return spec, nil
+}
+
+// isLines reports whether the data can travel as COPY's text.
+func (spec fileSpec) isLines() bool {
+	return spec.format.Text && spec.Path == "STDIN" && spec.Compression == ""
+}
+
+func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
+	spec, err := x.copiedFile(st)
+	if err != nil {
+		return 0, err
+	}
+	spec.fields = to.fields()
+	rows, err := x.load(to, spec.fields, func(load *mv.Load) error {
+		x.spoke = true
+		data, err := x.client.CopyIn(x.ctx, !spec.isLines(), len(spec.fields))
+		if err != nil {
+			return err
+		}
+		t := &fileTable{fileSpec: spec, settings: x.formatSettings(), rows: unknownFileRows}
+		t.list = func(context.Context) iter.Seq2[*source.File, error] {
+			return func(yield func(*source.File, error) bool) {
+				yield(source.FromReader(spec.Path, data, spec.Compression))
+			}
+		}
+		if err := x.run(planOf(t.fields, t.relation()).Root, load.Add); err != nil {
+			return err
+		}
+		// A format may know its end before the client has said that all went well.
+		_, err = io.Copy(io.Discard, data)
+		return err
+	})
+	return rows, to.explain("COPY", err)
+}
+
+func (x *execution) copyFileOut(st *sql.Copy, plan *planner.Plan) (int64, error) {
+	spec, err := x.copiedFile(st)
+	if err != nil {
+		return 0, err
+	}
+	x.spoke = true
+	send, err := x.client.CopyOut(!spec.isLines(), len(plan.Fields))
+	if err != nil {
+		return 0, err
+	}
+	return x.writeFile(&copyWriter{format: spec.format, send: send}, spec.format, plan.Fields, plan)
+}
+
+// copyWriter cuts a file into COPY's messages. Clients expect one for each line of a text.
+type copyWriter struct {
+	format *formats.FileFormat
+	send   func([]byte) error
+	// partial is the start of a line.
+	partial []byte
+}
+
+func (w *copyWriter) Write(p []byte) (int, error) {
+	const messageBytes = 64 << 10
+	messages := slices.Chunk(p, messageBytes)
+	if w.format.Text {
+		messages = bytes.Lines(p)
+	}
+	for message := range messages {
+		if w.format.Text && (len(w.partial) > 0 || message[len(message)-1] != '\n') {
+			if w.partial = append(w.partial, message...); message[len(message)-1] != '\n' {
+				break
+			}
+			message, w.partial = w.partial, w.partial[:0]
+		}
+		if err := w.send(message); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"iter"
+	"math"
+	"path"
+	"sync/atomic"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/source"
+	"github.com/pgch/pgch/vexec"
+)
+
+// fileTable is files read as one relation. Its columns are fields, and then extra.
+type fileTable struct {
+	fileSpec
+	extra    []fileColumn
+	settings formats.Settings
+	list     func(context.Context) iter.Seq2[*source.File, error]
+	// rows is an estimate.
+	rows int
+}
+
+// fileColumn is a column that "*" leaves out, and that has one value for a whole file.
+type fileColumn struct {
+	column.Field
+	of func(*source.File, *column.Type) *column.Vector
+}
+
+var fileColumns = []fileColumn{
+	{column.Field{Name: "_path", Type: column.TypeString}, func(f *source.File, t *column.Type) *column.Vector {
+		return column.ConstString(t, f.Path)
+	}},
+	{column.Field{Name: "_file", Type: column.TypeString}, func(f *source.File, t *column.Type) *column.Vector {
+		return column.ConstString(t, path.Base(f.Path))
+	}},
+	{column.Field{Name: "_size", Type: column.TypeUInt64.WithNullable(true)}, func(f *source.File, t *column.Type) *column.Vector {
+		return intBetween(t, f.Size, math.MaxInt64)
+	}},
+	{column.Field{Name: "_time", Type: column.TypeDateTime.WithNullable(true)}, func(f *source.File, t *column.Type) *column.Vector {
+		return intBetween(t, f.Modified.Unix(), math.MaxUint32)
+	}},
+}
+
+// intBetween is NULL unless n lies between 0 and most.
+func intBetween(t *column.Type, n, most int64) *column.Vector {
+	if n < 0 || n > most {
+		return column.ConstNull(t)
+	}
+	return column.ConstInt(t, n)
+}
+
+// fileStream is a vexec.Stream over the pieces of one file after another.
+type fileStream struct {
+	*fileTable
+	ctx     context.Context
+	columns []int
+	wanted  func([]*column.Vector) bool
+	request formats.Request
+	// requested has, for each of columns that files store, its place in the request.
+	requested []int
+
+	nextFile    func() (*source.File, error, bool)
+	stopListing func()
+	current     *openFile
+}
+
+// openFile is closed by the last of its users: the stream, and each piece that it has given out.
+type openFile struct {
+	*source.File
+	pieces formats.Pieces
+	users  atomic.Int32
+	// constants has, for each of the stream's columns, its one value or nil.
+	constants []*column.Vector
+}
+
+func (f *openFile) release() {
+	if f.users.Add(-1) == 0 {
+		f.pieces.Close() // it was only read
+	}
+}
+
+func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
+	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields}}
+	for _, col := range columns {
+		if s.requested = append(s.requested, len(s.request.Columns)); col < len(t.fields) {
+			s.request.Columns = append(s.request.Columns, col)
+		}
+	}
+	s.nextFile, s.stopListing = iter.Pull2(t.list(ctx))
+	return s
+}
+
+func (s *fileStream) Next() (column.SegmentOpener, func(), error) {
+	for {
+		for s.current == nil {
+			if err := s.openNext(); err != nil {
+				return column.SegmentOpener{}, nil, err
+			}
+		}
+		file := s.current
+		piece, err := file.pieces.Next()
+		if err == io.EOF {
+			s.current = nil
+			file.release()
+			continue
+		}
+		if err != nil {
+			return column.SegmentOpener{}, nil, inFile(file.File, err)
+		}
+		file.users.Add(1)
+		return column.SegmentOpener{Rows: piece.Rows, Open: func() (column.Segment, error) {
+			segment, err := piece.Open()
+			return fileSegment{segment, file, s.requested}, inFile(file.File, err)
+		}}, file.release, nil
+	}
+}
+
+// openNext takes the next file, and opens it unless the filters rule it out.
+func (s *fileStream) openNext() (err error) {
+	file, err, ok := s.nextFile()
+	if !ok {
+		return io.EOF
+	}
+	if err != nil {
+		return err
+	}
+	opened := &openFile{File: file, constants: make([]*column.Vector, len(s.columns))}
+	for i, col := range s.columns {
+		if col >= len(s.fields) {
+			c := s.extra[col-len(s.fields)]
+			opened.constants[i] = c.of(file, c.Type)
+		}
+	}
+	if !s.wanted(opened.constants) || s.format == nil { // which has appeared since the pattern matched nothing
+		return nil
+	}
+	if opened.pieces, err = s.format.Read(s.ctx, file, s.request); err != nil {
+		return inFile(file, err)
+	}
+	opened.users.Store(1)
+	s.current = opened
+	return nil
+}
+
+func (s *fileStream) Close() {
+	if s.stopListing(); s.current != nil {
+		s.current.release()
+	}
+}
+
+// fileSegment adds a file's constants to a piece, and its name to the piece's errors.
+type fileSegment struct {
+	column.Segment
+	file      *openFile
+	requested []int
+}
+
+func (s fileSegment) Bounds(col int) (*column.Bounds, error) {
+	if s.file.constants[col] != nil {
+		return nil, nil
+	}
+	bounds, err := s.Segment.Bounds(s.requested[col])
+	return bounds, inFile(s.file.File, err)
+}
+
+func (s fileSegment) Column(col int) (column.BlockReader, error) {
+	if value := s.file.constants[col]; value != nil {
+		return constantReader{s.Segment, value}, nil
+	}
+	reader, err := s.Segment.Column(s.requested[col])
+	return fileReader{reader, s.file.File}, inFile(s.file.File, err)
+}
+
+type fileReader struct {
+	column.BlockReader
+	file *source.File
+}
+
+func (r fileReader) Read(dst *column.Vector, block int) error {
+	return inFile(r.file, r.BlockReader.Read(dst, block))
+}
+
+type constantReader struct {
+	segment column.Segment
+	value   *column.Vector
+}
+
+func (r constantReader) Close() {}
+
+func (r constantReader) Read(dst *column.Vector, block int) error {
+	dst.MakeConst(r.value, 0, r.segment.Rows(block))
+	return nil
+}

@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/registry"
+	"github.com/pgch/pgch/formats/source"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
+)
+
+// unsetFormatSetting is the value of a format's setting that has not been given. The empty text is a value.
+const unsetFormatSetting = "default"
+
+// fileParameters lists the settings of files and their formats.
+func fileParameters() []parameter {
+	all := []parameter{
+		{name: "engine_file_truncate_on_insert", initial: "off", accept: boolean, description: "Whether INSERT INTO FUNCTION file() replaces a file."},
+		{name: "s3_truncate_on_insert", initial: "off", accept: boolean, description: "Whether INSERT INTO FUNCTION s3() replaces an object."},
+		{name: "use_structure_from_insertion_table_in_table_functions", initial: "2", accept: anyCount,
+			description: "Unless 0, INSERT ... SELECT * reads a file with the table's columns."},
+	}
+	for name, description := range registry.Settings() {
+		all = append(all, parameter{name: name, initial: unsetFormatSetting, accept: anyText, description: description})
+	}
+	for i := range all {
+		all[i].perStatement = true
+	}
+	return all
+}
+
+// formatSettings returns the statement's settings as formats see them.
+func (x *execution) formatSettings() formats.Settings {
+	values, env := x.options.values, x.env
+	return formats.Settings{
+		Text: x.TextOptions(), ParseType: planner.TypeNamed,
+		Lookup: func(name string) (string, bool) {
+			if value, ok := values[name]; ok && value != unsetFormatSetting {
+				return value, true
+			}
+			return "", false
+		},
+		Cast: func(v *column.Vector, to *column.Type) (*column.Vector, error) {
+			given := &expr.Column{Of: v.Type}
+			cast, err := expr.Cast(&env, given, to, fn.Assignment)
+			if err != nil { // a file's text stands for a value of any type, as a literal does
+				cast, err = expr.Cast(&env, given, to, fn.Explicit)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return expr.NewEvaluator(cast).Eval(&column.Batch{Cols: []*column.Vector{v}, Len: v.Len})
+		},
+	}
+}
+
+// FileRelation implements planner.FileCatalog.
+func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, error) {
+	spec, err := x.fileSpec(call)
+	if err != nil {
+		return nil, err
+	}
+	t := &fileTable{fileSpec: spec, settings: x.formatSettings(), rows: unknownFileRows}
+	t.list = func(ctx context.Context) iter.Seq2[*source.File, error] {
+		return x.engine.files.List(ctx, spec.Location)
+	}
+	target := x.fieldsFilledBy(call)
+	switch {
+	case !spec.pending:
+		err = x.examine(t, target)
+	case t.fields == nil && target == nil:
+		err = sqlerr.New(sqlerr.IndeterminateDatatype, "the columns of a file cannot be inferred while its arguments are unknown").WithHint("Give the structure.")
+	case t.fields == nil:
+		t.fields = target
+	}
+	if err != nil {
+		return nil, err
+	}
+	relation := &planner.Relation{Name: call.Function, Fields: slices.Clone(t.fields), From: t.relation(), Rows: int64(t.rows)}
+	for i := range t.fields {
+		relation.Star = append(relation.Star, i)
+	}
+	for _, c := range fileColumns {
+		if !hasField(t.fields, c.Name) {
+			relation.Fields, t.extra = append(relation.Fields, c.Field), append(t.extra, c)
+		}
+	}
+	return relation, nil
+}
+
+func hasField(fields []column.Field, name string) bool {
+	return slices.ContainsFunc(fields, func(f column.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+const (
+	// unknownFileRows is large, so that a join would rather keep a table of known size in memory.
+	unknownFileRows = 1 << 20
+	typicalRowBytes = 32
+)
+
+// examine settles the format and the columns by the first file that is not empty.
+func (x *execution) examine(t *fileTable, target []column.Field) (err error) {
+	if t.format = cmp.Or(t.format, registry.ForFile(t.Path)); t.format != nil && t.fields != nil && t.Kind != source.Local {
+		return nil
+	}
+	var first *source.File
+	for file, err := range t.list(x.ctx) {
+		if err != nil {
+			return err
+		}
+		if first = file; file.Size != 0 {
+			break
+		}
+	}
+	switch {
+	case first == nil && t.fields != nil:
+		return nil
+	case first == nil:
+		return sqlerr.New(sqlerr.UndefinedTable, "no file matches the pattern")
+	case first.Size >= 0:
+		t.rows = int(first.Size/typicalRowBytes) + 1
+	}
+	if t.format == nil {
+		if t.format, err = registry.Detect(x.ctx, first); err != nil {
+			return inFile(first, err)
+		}
+	}
+	if t.fields != nil {
+		return nil
+	}
+	t.fields, err = t.format.Infer(x.ctx, first, t.settings)
+	if target != nil { // whose types may settle what inference could not
+		t.fields, err = x.matchTarget(t.fields, target), nil
+	}
+	return inFile(first, err)
+}
+
+// fieldsFilledBy returns the columns of the INSERT whose query is SELECT * from just this call, or else nil.
+func (x *execution) fieldsFilledBy(call *planner.FileCall) []column.Field {
+	insert, ok := x.statement.tree.(*sql.Insert)
+	if !ok || insert.Query == nil || insert.Function != nil || len(insert.Query.OrderBy) > 0 ||
+		x.options.values["use_structure_from_insertion_table_in_table_functions"] == "0" {
+		return nil
+	}
+	body, ok := insert.Query.Body.(*sql.Select)
+	if !ok || body.From == nil || body.From.Position() != call.Position() {
+		return nil
+	}
+	if bare := (&sql.Select{Items: []sql.SelectItem{{Expr: new(sql.Star)}}, From: body.From}); sql.Format(&sql.Query{Body: body}) != sql.Format(&sql.Query{Body: bare}) {
+		return nil
+	}
+	function, ok := body.From.(*sql.TableFunction)
+	if to, err := x.findDestination(x.catalog(), insert.Table, insert.Columns); ok && err == nil && len(function.Alias.Columns) == 0 {
+		return to.fields()
+	}
+	return nil
+}
+
+// matchTarget returns the structure with which a file fills a table. Columns go by their names,
+// unless the two share none: then, rather than be all defaults, they go by position.
+func (x *execution) matchTarget(inferred, target []column.Field) []column.Field {
+	var missing []string
+	for _, f := range target {
+		if !hasField(inferred, f.Name) {
+			missing = append(missing, strconv.Quote(f.Name))
+		}
+	}
+	switch {
+	case inferred == nil || missing == nil:
+	case len(missing) < len(target):
+		x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "the start of the file has no column %s", strings.Join(missing, ", ")).
+			WithHint("To give a column its DEFAULT, list only the others in the INSERT."))
+	default:
+		for i := range min(len(inferred), len(target)) {
+			inferred[i].Type = target[i].Type
+		}
+		return inferred
+	}
+	return target
+}
+
+func (t *fileTable) relation() vexec.Relation { return &vexec.Streamed{Rows: t.rows, Open: t.open} }
+
+// inFile says where an error, which may be nil, was met.
+func inFile(file *source.File, err error) error {
+	if err == nil {
+		return nil
+	}
+	fault := *sqlerr.From(err)
+	fault.Where = strings.TrimSuffix("file "+strconv.Quote(file.Name())+", "+fault.Where, ", ")
+	return &fault
+}
