@@ -93,7 +93,9 @@ func (x *execution) modifyTTL(d draft, action *sql.ModifyTTL) error {
 
 // applyTTL is apply for a table whose TTL changes. What has expired stays so.
 func (x *execution) applyTTL(d draft) error {
-	x.close()
+	if x.close(); !x.alone { // a statement on its own takes effect as of its start
+		x.txn.RelyOnExpiry(d.table.ID)
+	}
 	if err := x.txn.SettleExpired(x.ctx, d.table.ID); err != nil {
 		return err
 	}

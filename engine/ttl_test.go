@@ -164,3 +164,16 @@ func TestTheCleanerFindsPartsOlderThanTheirTTL(t *testing.T) {
 	c.day.Store(3)
 	c.waitUntil(t, "the part is dropped", func() bool { return c.run("SELECT count(*) FROM system.parts") == "0" })
 }
+
+func TestWhatExpiresBeforeANewTTLCommitsDoesNotReturn(t *testing.T) {
+	c := newAgingTester(t, `CREATE TABLE t (d Date) ENGINE = MergeTree ORDER BY d TTL d; SYSTEM STOP MERGES t;
+		INSERT INTO t VALUES ('2030-01-02'), ('2030-01-09')`)
+	c.run("BEGIN; ALTER TABLE t REMOVE TTL")
+	c.day.Store(3)
+	c.fails("COMMIT", sqlerr.SerializationFailure)
+	c.run("BEGIN; ALTER TABLE t REMOVE TTL")
+	c.day.Store(4)
+	c.run("COMMIT")
+	c.day.Store(10)
+	c.want("SELECT d FROM t", "2030-01-09")
+}

@@ -31,6 +31,7 @@ type Txn struct {
 	rowsApart   bool // see KeepRowsApart
 	reservation *reservation
 	materialize []derivedID
+	settlements []settlement
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -223,6 +224,9 @@ func (t *Txn) TryCommit(ctx context.Context) (err error) {
 	defer sqlerr.Recover(&err)
 	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 {
 		return t.err
+	}
+	if err := t.checkSettlements(); err != nil {
+		return err
 	}
 	r := &request{record: record{changes: t.catalogChanges()}, check: t.check}
 	r.rows = make([]chunk, 0, len(t.writes))
