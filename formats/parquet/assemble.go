@@ -9,10 +9,16 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
+// reading is how values become the types that are wanted.
+type reading struct {
+	formats.Settings
+	lenient formats.Leniency
+}
+
 // assembler builds the vectors of a node from the levels and values that its leaves have read.
 type assembler struct {
 	*node
-	settings formats.Settings
+	settings reading
 	// built is the type that is put together: want, unless that has another structure and takes a cast.
 	want, built *column.Type
 	members     []*assembler
@@ -26,11 +32,11 @@ type assembler struct {
 }
 
 // newAssembler calls open for each leaf that type want needs.
-func newAssembler(n *node, want *column.Type, s formats.Settings, open func(*node) *leafReader) (*assembler, error) {
+func newAssembler(n *node, want *column.Type, s reading, open func(*node) *leafReader) (*assembler, error) {
 	a := &assembler{node: n, settings: s, want: want, built: want}
 	if n.kind == leafNode {
 		a.first = open(n)
-		a.first.convert = newConverter(n.element, want, s)
+		a.first.convert = newConverter(n.element, want, s.Settings)
 		return a, nil
 	}
 	if !n.hasStructure(want) {
@@ -101,12 +107,21 @@ func (a *assembler) assemble(dst *column.Vector) (row int, err error) {
 	if row, err := a.findValues(); err != nil {
 		return row, err
 	}
-	if a.kind == leafNode {
-		if row, err = a.first.finish(dst); err == nil && len(a.nulls) > dst.Len {
-			spreadNulls(dst, a.nulls)
-		}
-		return row, err
+	if a.kind != leafNode {
+		row, err = a.assembleMembers(dst)
+	} else if row, err = a.first.finish(dst); err == nil && len(a.nulls) > dst.Len {
+		spreadNulls(dst, a.nulls)
 	}
+	if err == nil && !a.want.Nullable && a.settings.lenient.NullAsDefault && dst.HasNulls() {
+		flat := column.NewVector(a.want, dst.Len)
+		flat.Append(dst)
+		formats.DefaultNulls(flat)
+		*dst = *flat
+	}
+	return row, err
+}
+
+func (a *assembler) assembleMembers(dst *column.Vector) (row int, err error) {
 	count := len(a.nulls)
 	if a.first.dense {
 		count = -1
@@ -127,7 +142,7 @@ func (a *assembler) assemble(dst *column.Vector) (row int, err error) {
 		return 0, nil
 	}
 	a.join(&a.uncast)
-	return 0, castInto(dst, &a.uncast, a.want, a.settings)
+	return 0, castInto(dst, &a.uncast, a.want, a.settings.Settings)
 }
 
 // findValues sets, for each value of the node, whether it is NULL and where its members start. Dense rows need neither.
@@ -137,16 +152,15 @@ func (a *assembler) findValues() (row int, err error) {
 	for entry, def := range a.first.rowDefs {
 		rep := a.first.rep(entry)
 		if a.starts(rep, def) {
-			if def < a.present && def >= a.parent && !a.want.Nullable {
-				return a.first.rowOfEntry(entry), sqlerr.New(sqlerr.NotNullViolation, "NULL cannot be read as type %s", a.want).
-					WithHint("Give the column a Nullable type.")
+			if def < a.present && def >= a.parent && !a.want.Nullable && !a.settings.lenient.NullAsDefault {
+				return a.first.rowOfEntry(entry), a.settings.lenient.CheckNull()
 			}
 			a.nulls = append(a.nulls, def < a.present)
 			if a.kind >= listNode {
 				a.ends = append(a.ends, members)
 			}
-		} else if rep > a.repeat && def <= a.present && a.kind >= listNode {
-			return 0, errLevels() // a list goes on with no member
+		} else if a.kind >= listNode && rep > a.repeat && min(def, a.first.rowDefs[entry-1]) < inner.slot {
+			return 0, errLevels() // a list goes on with no member, or after it was found to have none
 		}
 		if inner.starts(rep, def) {
 			members++

@@ -16,7 +16,7 @@ func (s *segment) Bounds(col int) (*column.Bounds, error) {
 	stats := orZero(meta.Statistics)
 	hasNulls := c.node.nullable() && (stats.Nulls == nil || *stats.Nulls != 0)
 	if hasNulls && !c.Type.Nullable {
-		return nil, nil // reading it fails, which a filter should not hide
+		return nil, nil // a NULL fails or becomes a default, and the statistics tell of neither
 	}
 	least, greatest := column.ConstNull(c.Type), column.ConstNull(c.Type)
 	if !hasNulls || orZero(stats.Nulls) != meta.Entries {
@@ -62,7 +62,7 @@ func (s *segment) extremes(c wantedColumn, stats statistics) (least, greatest *c
 			return nil, nil
 		}
 	}
-	if newConverter(e, c.Type, s.settings)(both, raw) != nil {
+	if newConverter(e, c.Type, s.settings.Settings)(both, raw) != nil {
 		return nil, nil
 	}
 	if c.Type.IsFloat() {

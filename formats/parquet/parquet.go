@@ -20,30 +20,16 @@ const (
 
 // Formats returns the format Parquet.
 func Formats() []*formats.FileFormat {
+	settings := formats.LeniencySettings()
+	settings[allowMissingSetting] = "Read a column that a Parquet file lacks as its type's default, instead of failing."
+	settings[codecSetting] = "How Parquet pages are compressed: snappy, zstd, lz4, gzip, brotli or none."
+	settings[groupRowsSetting] = "The most rows in a row group of a Parquet file."
 	return []*formats.FileFormat{{
-		Name: "Parquet", Extensions: []string{".parquet", ".parq", ".pq"},
-		Settings: map[string]string{
-			allowMissingSetting: "Whether a column that a Parquet file lacks is read as its type's default.",
-			codecSetting:        "How Parquet pages are compressed: snappy, zstd, lz4, gzip, brotli or none.",
-			groupRowsSetting:    "The most rows in a row group of a Parquet file.",
-		},
+		Name: "Parquet", Extensions: []string{".parquet", ".parq", ".pq"}, Settings: settings,
 		Infer: infer, Read: read, Write: newWriter,
 	}}
 }
 
 func damaged(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.BadCopyFileFormat, "damaged Parquet file: "+format, args...)
-}
-
-func setting(s formats.Settings, name, otherwise string) string {
-	if s.Lookup != nil {
-		if value, ok := s.Lookup(name); ok {
-			return value
-		}
-	}
-	return otherwise
-}
-
-func errSetting(name, value string) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for setting %q: %q", name, value)
 }

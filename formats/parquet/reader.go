@@ -21,7 +21,7 @@ const (
 // pieces gives a file's row groups.
 type pieces struct {
 	*file
-	settings formats.Settings
+	settings reading
 	columns  []wantedColumn
 	// leaves are the places of the chunks that the columns need.
 	leaves []int
@@ -40,7 +40,7 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 	if err != nil {
 		return nil, err
 	}
-	p := &pieces{file: f, settings: r.Settings}
+	p := &pieces{file: f, settings: reading{Settings: r.Settings}}
 	if err := p.matchColumns(r); err != nil {
 		f.Close()
 		return nil, sqlerr.From(err).WithWhere("file %s", f.name)
@@ -49,13 +49,18 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 }
 
 func (p *pieces) matchColumns(r formats.Request) error {
-	value := setting(r.Settings, allowMissingSetting, "1")
-	allowMissing, err := column.ParseConst(column.TypeBool, value, column.TextOptions{})
+	allowMissing, err := r.Switch(allowMissingSetting, true)
 	if err != nil {
-		return errSetting(allowMissingSetting, value)
+		return err
+	}
+	if p.settings.lenient, err = r.Leniency(); err != nil {
+		return err
 	}
 	var names []string
 	for _, child := range p.root.children {
+		if err := p.settings.lenient.CheckUnknown(child.name); err != nil && formats.FieldNamed(r.Fields, child.name) < 0 {
+			return err
+		}
 		names = append(names, child.name)
 	}
 	// A structure that shares no column with the file is a mistake, whatever the setting.
@@ -66,12 +71,12 @@ func (p *pieces) matchColumns(r formats.Request) error {
 			c.node = p.root.children[at]
 		}
 		if p.columns = append(p.columns, c); c.node == nil {
-			if !related || allowMissing.Int(0) == 0 {
+			if !related || !allowMissing {
 				return sqlerr.New(sqlerr.UndefinedColumn, "the file has no column %q", c.Name).Suggest(c.Name, names)
 			}
 			continue
 		}
-		_, err := newAssembler(c.node, c.Type, r.Settings, func(leaf *node) *leafReader {
+		_, err := newAssembler(c.node, c.Type, p.settings, func(leaf *node) *leafReader {
 			p.leaves = append(p.leaves, leaf.leaf)
 			return new(leafReader)
 		})

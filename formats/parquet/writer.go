@@ -244,3 +244,16 @@ func (w *writer) Close() error {
 	w.emit(append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), magic...))
 	return w.out.Flush()
 }
+
+func setting(s formats.Settings, name, otherwise string) string {
+	if s.Lookup != nil {
+		if value, ok := s.Lookup(name); ok {
+			return value
+		}
+	}
+	return otherwise
+}
+
+func errSetting(name, value string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for setting %q: %q", name, value)
+}
