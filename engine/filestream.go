@@ -17,6 +17,7 @@ import (
 // fileTable is files read as one relation. Its columns are fields, and then extra.
 type fileTable struct {
 	fileSpec
+	inferred bool
 	extra    []fileColumn
 	settings formats.Settings
 	list     func(context.Context) iter.Seq2[*source.File, error]
@@ -84,7 +85,7 @@ func (f *openFile) release() {
 }
 
 func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
-	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields}}
+	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields, Inferred: t.inferred}}
 	for _, col := range columns {
 		if s.requested = append(s.requested, len(s.request.Columns)); col < len(t.fields) {
 			s.request.Columns = append(s.request.Columns, col)

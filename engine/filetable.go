@@ -140,7 +140,7 @@ func (x *execution) examine(t *fileTable, target []column.Field) (err error) {
 		return nil
 	}
 	t.fields, err = t.format.Infer(x.ctx, first, t.settings)
-	if target != nil { // whose types may settle what inference could not
+	if t.inferred = target == nil; !t.inferred { // the table's types may settle what inference could not
 		t.fields, err = x.matchTarget(t.fields, target), nil
 	}
 	return inFile(first, err)
@@ -198,6 +198,8 @@ func inFile(file *source.File, err error) error {
 		return nil
 	}
 	fault := *sqlerr.From(err)
-	fault.Where = strings.TrimSuffix("file "+strconv.Quote(file.Name())+", "+fault.Where, ", ")
+	if !strings.HasPrefix(fault.Where, "file ") {
+		fault.Where = strings.TrimSuffix("file "+strconv.Quote(file.Name())+", "+fault.Where, ", ")
+	}
 	return &fault
 }

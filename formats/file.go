@@ -41,6 +41,8 @@ type Request struct {
 	Settings
 	// Fields is the structure, given or inferred. A file that has names is matched by them.
 	Fields []column.Field
+	// Inferred says that Fields came from Infer, which may have seen only the start of one file.
+	Inferred bool
 	// Columns are the positions in Fields to read, in that order. There may be none.
 	Columns []int
 }

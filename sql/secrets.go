@@ -23,7 +23,11 @@ func HideSecrets(text string, d Dialect) string {
 			if p.tok.kind == quotedNameToken {
 				name = lower(p.tok.text)
 			}
-			if p.advance(); (name == "s3" || name == "url") && p.is("(") {
+			if h.unsafe = name == "query"; h.unsafe { // its text may be the token that is cut short
+				h.keep(p.tok.end)
+			}
+			p.advance()
+			if h.unsafe = false; (name == "s3" || name == "url") && p.is("(") {
 				h.arguments(p, name == "s3")
 			} else if name == "query" && p.tok.kind == stringToken { // a dictionary's
 				if shown := HideSecrets(p.tok.text, d); shown != p.tok.text {
@@ -33,7 +37,7 @@ func HideSecrets(text string, d Dialect) string {
 		}
 		return true
 	})
-	if h.inCall {
+	if h.unsafe {
 		return h.out.String() + hidden
 	}
 	return h.out.String() + text[h.done:]
@@ -53,8 +57,9 @@ type hider struct {
 	text string
 	out  strings.Builder
 	// done is how much of text out stands for.
-	done   int
-	inCall bool
+	done int
+	// unsafe is set while what follows done may hold a secret.
+	unsafe bool
 }
 
 func (h *hider) keep(end int) {
@@ -70,7 +75,7 @@ func (h *hider) replace(start, end int, value string) {
 
 // arguments reads from the opening parenthesis of a call to the closing one.
 func (h *hider) arguments(p *parser, mayBeKey bool) {
-	h.inCall = true
+	h.unsafe = true
 	for position := 0; !p.is(")"); position++ {
 		h.keep(p.tok.end)
 		p.advance()
@@ -98,7 +103,7 @@ func (h *hider) arguments(p *parser, mayBeKey bool) {
 			h.replace(first.start, end, hidden)
 		}
 	}
-	h.inCall = false
+	h.unsafe = false
 }
 
 func hideInURL(url string) string {

@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/parquet"
 	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-var all = slices.Concat([]*formats.FileFormat{})
+var all = slices.Concat(parquet.Formats())
 
 // Named finds a format by any of its names.
 func Named(name string) (*formats.FileFormat, error) {

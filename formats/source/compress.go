@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bufio"
 	"compress/bzip2"
 	"context"
 	"errors"
@@ -111,7 +112,12 @@ type decompressor struct {
 // decompress takes over stored.
 func (m *method) decompress(stored io.ReadCloser) (_ io.ReadCloser, err error) {
 	d := &decompressor{method: m, stored: stored}
-	if d.plain, err = m.reader(stored); err != nil {
+	const bufferBytes = 128 << 10
+	buffered := bufio.NewReaderSize(stored, bufferBytes)
+	if _, err = buffered.Peek(1); err == nil { // even nothing takes some bytes to compress
+		d.plain, err = m.reader(buffered)
+	}
+	if err != nil {
 		stored.Close()
 		return nil, d.explain(err)
 	}

@@ -28,7 +28,7 @@ func fileError(verb, what string, err error) error {
 	code := sqlerr.IOError
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		code = undefinedFile
+		code = sqlerr.UndefinedFile
 	case errors.Is(err, fs.ErrPermission):
 		code = sqlerr.InsufficientPrivilege
 	case errors.Is(err, syscall.ENOSPC):

@@ -157,7 +157,7 @@ func statusError(name string, status int, reason string) error {
 	code := sqlerr.IOError
 	switch status {
 	case http.StatusNotFound, http.StatusGone:
-		code = undefinedFile
+		code = sqlerr.UndefinedFile
 	case http.StatusUnauthorized, http.StatusForbidden:
 		code = sqlerr.InsufficientPrivilege
 	}

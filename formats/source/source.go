@@ -189,5 +189,5 @@ func (o *Output) endCompression() error {
 }
 
 func errExists(name, setting string) error {
-	return sqlerr.New(duplicateFile, "file %q already exists", name).WithHint("SETTINGS %s = 1 replaces it.", setting)
+	return sqlerr.New(sqlerr.DuplicateFile, "file %q already exists", name).WithHint("SETTINGS %s = 1 replaces it.", setting)
 }

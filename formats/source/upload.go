@@ -52,7 +52,7 @@ func (s *Store) createObject(ctx context.Context, at Location, existing Existing
 		if err == nil {
 			return nil, errExists(b.name+"/"+key, "s3_truncate_on_insert")
 		}
-		if sqlerr.From(err).Code != undefinedFile {
+		if sqlerr.From(err).Code != sqlerr.UndefinedFile {
 			return nil, err
 		}
 	}
