@@ -28,9 +28,9 @@ type lineSyntax struct {
 
 func newLineSyntax(fields []column.Field, opts Options) *lineSyntax {
 	opts.Escape = opts.escape()
-	s := &lineSyntax{Options: opts, fields: fields, delimiters: uint64(opts.Delimiter) * eachByte, marks: '\\' * eachByte, simpleQuote: -1}
+	s := &lineSyntax{Options: opts, fields: fields, delimiters: uint64(opts.Delimiter) * EachByte, marks: '\\' * EachByte, simpleQuote: -1}
 	if opts.Format == CSV {
-		s.marks = uint64(opts.Quote) * eachByte
+		s.marks = uint64(opts.Quote) * EachByte
 		if opts.Escape == opts.Quote {
 			s.simpleQuote = int(opts.Quote)
 		}

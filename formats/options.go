@@ -46,6 +46,8 @@ type Options struct {
 	Header    Header
 	// These are empty, or have an entry for each field.
 	ForceNull, ForceNotNull, ForceQuote []bool
+	// Verbatim marks the fields that are written with no quotes or escapes.
+	Verbatim []bool
 
 	Text column.TextOptions
 }

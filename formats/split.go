@@ -30,17 +30,18 @@ func (s *lineSyntax) parse(p *parser, piece piece) error {
 }
 
 const (
-	eachByte = 0x0101010101010101
-	eachTop  = 0x80 * eachByte
+	// EachByte times a byte repeats it through a word.
+	EachByte = 0x0101010101010101
+	eachTop  = 0x80 * EachByte
 )
 
-// findSpecial returns the index of the first byte from i on that is a control
+// FindSpecial returns the index of the first byte from i on that is a control
 // character up to CR, or one of two ASCII characters, each repeated through a
 // word. It reads a word at a time, and gives up, returning len(text), near the end.
-func findSpecial(text string, i int, a, b uint64) int {
+func FindSpecial(text string, i int, a, b uint64) int {
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		borrows := ((word ^ a) - eachByte) | ((word ^ b) - eachByte) | (word - ('\r'+1)*eachByte)
+		borrows := ((word ^ a) - EachByte) | ((word ^ b) - EachByte) | (word - ('\r'+1)*EachByte)
 		if found := borrows &^ word & eachTop; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
@@ -78,7 +79,7 @@ func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int
 			}
 			end, stop = start+size, start+size+1
 		} else {
-			end = findSpecial(text, pos, s.delimiters, s.marks)
+			end = FindSpecial(text, pos, s.delimiters, s.marks)
 			stop = end
 		}
 		if stop >= len(text) {

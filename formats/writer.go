@@ -1,8 +1,10 @@
 package formats
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -41,6 +43,9 @@ func NewWriter(fields []column.Field, opts Options) *Writer {
 	return w
 }
 
+// SetEncoder replaces the text form of a column.
+func (w *Writer) SetEncoder(col int, encode column.Encoder) { w.encoders[col] = encode }
+
 // AppendHeader appends what precedes the first row, which may be nothing.
 func (w *Writer) AppendHeader(dst []byte) []byte {
 	if w.opts.Format == Binary {
@@ -53,7 +58,7 @@ func (w *Writer) AppendHeader(dst []byte) []byte {
 		if col > 0 {
 			dst = append(dst, w.opts.Delimiter)
 		}
-		dst = w.protect(append(dst, field.Name...), len(dst), false)
+		dst = w.protect(append(dst, field.Name...), len(dst))
 	}
 	return append(dst, '\n')
 }
@@ -82,10 +87,15 @@ func (w *Writer) AppendRow(dst []byte, row int) []byte {
 		if col > 0 {
 			dst = append(dst, w.opts.Delimiter)
 		}
-		if v.IsNull(row) {
+		switch {
+		case v.IsNull(row):
 			dst = append(dst, w.opts.Null...)
-		} else {
-			dst = w.protect(w.encoders[col](dst, v, row), len(dst), forced(w.opts.ForceQuote, col))
+		case forced(w.opts.Verbatim, col):
+			dst = w.encoders[col](dst, v, row)
+		case forced(w.opts.ForceQuote, col):
+			dst = w.endQuoted(w.encoders[col](append(dst, w.opts.Quote), v, row), len(dst)+1)
+		default:
+			dst = w.protect(w.encoders[col](dst, v, row), len(dst))
 		}
 	}
 	return append(dst, '\n')
@@ -104,16 +114,25 @@ func (w *Writer) appendBinaryRow(dst []byte, row int) []byte {
 }
 
 // protect quotes or escapes the value at dst[start:] if it could be misread.
-func (w *Writer) protect(dst []byte, start int, force bool) []byte {
+func (w *Writer) protect(dst []byte, start int) []byte {
 	value := dst[start:]
-	if !force && !w.needsProtection(value) {
+	if !w.needsProtection(value) {
 		return dst
 	}
-	w.value, dst = append(w.value[:0], value...), dst[:start]
-	if w.opts.Format == Text {
-		return w.appendEscaped(dst, w.value)
+	if w.opts.Format == CSV {
+		return w.endQuoted(slices.Insert(dst, start, w.opts.Quote), start+1)
 	}
-	dst = append(dst, w.opts.Quote)
+	w.value = append(w.value[:0], value...)
+	return w.appendEscaped(dst[:start], w.value)
+}
+
+// endQuoted escapes the value at dst[start:], which follows a quote, and closes it.
+func (w *Writer) endQuoted(dst []byte, start int) []byte {
+	value := dst[start:]
+	if bytes.IndexByte(value, w.opts.Quote) < 0 && (w.opts.Escape == w.opts.Quote || bytes.IndexByte(value, w.opts.Escape) < 0) {
+		return append(dst, w.opts.Quote)
+	}
+	w.value, dst = append(w.value[:0], value...), dst[:start]
 	for _, c := range w.value {
 		if c == w.opts.Quote || c == w.opts.Escape {
 			dst = append(dst, w.opts.Escape)
