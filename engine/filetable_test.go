@@ -75,11 +75,11 @@ func TestFilesAreTables(t *testing.T) {
 
 func TestAnInsertReadsAFileAsItsTable(t *testing.T) {
 	c, _ := newFileTester(t, map[string]string{
-		"turned.csv": "code,id\n1.50,1\n", "foreign.csv": "x,y\n2,1.50\n", "short.csv": "id\n3\n", "late.csv": "id,code\n" + strings.Repeat("1,a\n", 400_000) + "b,b\n",
+		"turned.csv": "code,id\n1.50,1\n", "foreign.csv": "x,y\n2,1.50\n", "short.jsonl": `{"id": 3}`, "late.csv": "id,code\n" + strings.Repeat("1,a\n", 400_000) + "b,b\n",
 	})
 	c.run("CREATE TABLE t (id UInt8, code String) ENGINE = MergeTree ORDER BY id")
 	c.run("INSERT INTO t SELECT * FROM file('turned.csv') LIMIT 1e9; INSERT INTO t SELECT * FROM file('foreign.csv')")
-	if c.run("INSERT INTO t SELECT * FROM file('short.csv')"); len(c.notices) != 1 {
+	if c.run("INSERT INTO t SELECT * FROM file('short.jsonl')"); len(c.notices) != 1 {
 		t.Errorf("notices: %q", c.notices)
 	}
 	c.fails("INSERT INTO t SELECT * FROM file('late.csv')", sqlerr.InvalidTextRepresentation, "late.csv", "line 400002")

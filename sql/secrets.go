@@ -10,6 +10,9 @@ const hidden = "[HIDDEN]"
 // afterKeys matches the arguments of s3() that show that no key follows: formats, and NOSIGN.
 var afterKeys = regexp.MustCompile(`(?i)^(auto|nosign|parquet|native|(nd)?json(l|lines|eachrow)?|(csv|tsv|tabseparated)(withnames(andtypes)?)?)$`)
 
+// afterFormat matches a structure or a method of compression, and not a key that is out of place.
+var afterFormat = regexp.MustCompile(`(?i)\s|^(|none|gz|gzip|zstd?|lz4|deflate|bz2)$`)
+
 // HideSecrets returns a text, which may be cut short, without the keys, passwords,
 // headers and queries of URLs that its calls of s3() and url() hold.
 func HideSecrets(text string, d Dialect) string {
@@ -99,7 +102,7 @@ func (h *hider) arguments(p *parser, mayBeKey bool) {
 			}
 		case plain && afterKeys.MatchString(first.text):
 			mayBeKey = false
-		case !plain || mayBeKey:
+		case !plain || mayBeKey || !afterFormat.MatchString(first.text):
 			h.replace(first.start, end, hidden)
 		}
 	}

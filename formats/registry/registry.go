@@ -10,12 +10,15 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/delimited"
+	"github.com/pgch/pgch/formats/jsonrows"
+	"github.com/pgch/pgch/formats/native"
 	"github.com/pgch/pgch/formats/parquet"
 	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-var all = slices.Concat(parquet.Formats())
+var all = slices.Concat(delimited.Formats(), jsonrows.Formats(), parquet.Formats(), native.Formats())
 
 // Named finds a format by any of its names.
 func Named(name string) (*formats.FileFormat, error) {
