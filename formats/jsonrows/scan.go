@@ -15,6 +15,8 @@ type scanner struct {
 	at    int
 	err   error
 	errAt int
+	// unescaped holds the strings that are not a plain part of the text.
+	unescaped strings.Builder
 }
 
 func (s *scanner) fail(err error) {
@@ -108,10 +110,13 @@ func (s *scanner) quoted() (inner string, escaped bool) {
 	return "", false
 }
 
+// escapes has the character that each letter stands for after a backslash.
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // escapeSize returns the length of the escape that s starts with, or 0.
 func escapeSize(s string) int {
 	switch {
-	case len(s) >= 2 && strings.IndexByte(`"\/bfnrt`, s[1]) >= 0:
+	case len(s) >= 2 && escapes[s[1]] != 0:
 		return 2
 	case len(s) >= 6 && s[1] == 'u' && strings.Trim(s[2:6], "0123456789abcdefABCDEF") == "":
 		return 6
@@ -121,14 +126,37 @@ func escapeSize(s string) int {
 
 // str passes the string that the scanner is at, and returns its characters.
 func (s *scanner) str() string {
-	start := s.at
 	inner, escaped := s.quoted()
 	if !escaped {
 		return inner
 	}
-	text, err := column.JSONText(s.text[start:s.at]).Unquote()
-	s.fail(err)
-	return text
+	return s.unescape(inner)
+}
+
+// unescape is given what quoted returned. It allocates nothing for the escapes of one
+// letter, which ClickHouse puts in every URL.
+func (s *scanner) unescape(inner string) string {
+	out := &s.unescaped
+	if out.Cap()-out.Len() < len(inner) {
+		out.Reset()
+		out.Grow(max(len(inner), len(s.text)/16))
+	}
+	start := out.Len()
+	for {
+		plain, rest, escaped := strings.Cut(inner, `\`)
+		switch out.WriteString(plain); {
+		case !escaped:
+			return out.String()[start:]
+		case rest[0] == 'u':
+			text, err := column.JSONText(`"\` + rest + `"`).Unquote()
+			s.fail(err)
+			out.WriteString(text)
+			inner = ""
+		default:
+			out.WriteByte(escapes[rest[0]])
+			inner = rest[1:]
+		}
+	}
 }
 
 // key passes a key and its colon.

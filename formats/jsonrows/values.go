@@ -108,9 +108,7 @@ func (p *parser) padded() string {
 		}
 		inner = before
 	}
-	text, err := column.JSONText(`"` + inner + `"`).Unquote()
-	p.fail(err)
-	return text
+	return p.unescape(inner)
 }
 
 func (p *parser) container(v *values, opener byte) {
@@ -154,7 +152,7 @@ func (p *parser) array(v *values) {
 	var shape column.ArrayShape
 	// PostgreSQL's arrays have as many dimensions as each value has.
 	if !v.Type.Declared && elements.decode != nil && !elements.verbatim {
-		for ahead := p.scanner; shape.Dims < column.MaxDimensions && ahead.accept('['); {
+		for ahead := (scanner{text: p.text, at: p.at}); shape.Dims < column.MaxDimensions && ahead.accept('['); {
 			shape.Dims++
 		}
 	}

@@ -116,7 +116,7 @@ func widen(dst []int64, data []byte, width int, signed bool) {
 // puts the type's default under each NULL, where a file may hold anything.
 func checkValues(v *column.Vector) error {
 	t := v.Type
-	lo, hi := t.IntRange()
+	var lo, hi int64
 	switch {
 	case t.Kind == column.Decimal && t.Class() == column.Wides:
 		for row, w := range v.Wides[:v.Len] {
@@ -128,6 +128,7 @@ func checkValues(v *column.Vector) error {
 		}
 		return nil
 	case t.Kind == column.Bool, t.Kind == column.Enum, t.Kind == column.Decimal:
+		lo, hi = t.IntRange()
 	case t.Infinity() == 0:
 		return nil
 	case t.Kind == column.Date:
