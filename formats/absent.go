@@ -33,6 +33,15 @@ func (s Settings) Leniency() (l Leniency, err error) {
 	return l, err
 }
 
+// Leniency is that of the settings. But whoever reads all of an inferred structure wants
+// all of the file, so a name that inference did not meet is then not passed over unasked.
+func (r Request) Leniency() (l Leniency, err error) {
+	if l, err = r.Settings.Leniency(); err == nil && r.Inferred && len(r.Columns) == len(r.Fields) {
+		l.SkipUnknown, err = r.Switch(skipUnknown, false)
+	}
+	return l, err
+}
+
 // Switch reads a setting that is on or off.
 func (s Settings) Switch(name string, fallback bool) (bool, error) {
 	if s.Lookup == nil {
@@ -64,7 +73,7 @@ func (l Leniency) CheckUnknown(name string) error {
 		return nil
 	}
 	return sqlerr.New(sqlerr.UndefinedColumn, "the structure has no column %q", column.Excerpt(name)).
-		WithHint("Set %s = 1 to pass over it.", skipUnknown)
+		WithHint("Give a structure that has it, or set %s = 1 to pass over it.", skipUnknown)
 }
 
 // FieldNamed returns the position of the field with a name, in another letter case if need be, or -1.

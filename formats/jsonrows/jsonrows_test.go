@@ -143,6 +143,15 @@ func TestInference(t *testing.T) {
 	}
 }
 
+func TestKeyAfterTheSample(t *testing.T) {
+	for want, columns := range map[string][]int{"42703 line 2": {0, 1}, "1; 2": {0}} {
+		request := formats.Request{Fields: numberAndText, Inferred: true, Columns: columns}
+		if got := formatstest.Outcome(formatstest.Read(format, formatstest.File("{\"a\":1}\n{\"a\":2,\"late\":3}"), request)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestDuckDBFile(t *testing.T) {
 	text := string(must(os.ReadFile("testdata/duckdb.json")))
 	const want = "0|0|2024-01-01|2024-01-01 10:00:00.5+00|{0,NULL}|(0,é)|v; 1|0.25|2024-01-02|2024-01-01 10:00:00.5+00|{1,NULL}|(1,é)|NULL"
