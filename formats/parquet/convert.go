@@ -96,13 +96,10 @@ func newConverter(e *schemaElement, want *column.Type, s formats.Settings) conve
 	t, read := interpret(e)
 	isBytes := t.Kind == column.String || t.Kind == column.FixedString || t.Kind == column.JSON
 	switch {
-	case isBytes && (want.Kind == column.String || want.Kind == column.Bytea):
+	case isBytes && (want.Kind == column.String || want.Kind == column.Bytea || want.Kind == column.State):
 		t, read = want, readStrings
-	case isBytes && (want.Kind == column.State || want.Kind == column.FixedString && !want.Same(t)):
+	case isBytes && want.Kind == column.FixedString && !want.Same(t):
 		t, read = column.TypeString, readStrings
-		if want.Kind == column.State {
-			t = column.TypeBytea
-		}
 	case t.Kind == column.FixedString && t.Length == 16 && (want.Kind == column.UUID || want.Kind == column.IPv6 || want.Kind == column.Int128):
 		t, read = want, readWides
 	case isBytes && t.Kind != column.FixedString && !want.IsContainer():

@@ -49,6 +49,7 @@ func TestEveryTypeComesBack(t *testing.T) {
 		column.TypeOID:             {"4294967295"},
 
 		{Kind: column.VarChar, Length: 3}:                                       {"ab "},
+		{Kind: column.State, Function: "count"}:                                 {`\x00ff`},
 		{Kind: column.Char, Length: 3}:                                          {"a"},
 		{Kind: column.FixedString, Length: 3}:                                   {"a", "abc"},
 		{Kind: column.Enum, Labels: []column.EnumLabel{{Name: "a", Value: -5}}}: {"a"},
