@@ -19,6 +19,7 @@ import (
 type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Run the server. The first start creates the user postgres, with the password in PGCH_PASSWORD or else a random one."`
 	Demo    demoCommand    `cmd:"" help:"Serve a temporary database of generated events and views over them."`
+	Load    loadCommand    `cmd:"" help:"Load local files into a table, all or nothing."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

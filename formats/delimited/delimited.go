@@ -110,9 +110,9 @@ type options struct {
 
 const standardNull = `\N`
 
-func (f format) options(s formats.Settings, inferred bool) (*options, error) {
+func (f format) options(s formats.Request) (*options, error) {
 	o := &options{
-		format: f, Settings: s, encoding: encoding.Nop, exact: inferred,
+		format: f, Settings: s.Settings, encoding: encoding.Nop, exact: s.Inferred,
 		trim: !f.escaped, detectHeader: true, inferTypes: true, useHeader: true, skipEmpty: true,
 	}
 	var err error

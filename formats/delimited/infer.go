@@ -15,7 +15,7 @@ import (
 )
 
 func (f format) infer(ctx context.Context, in formats.Input, s formats.Settings) ([]column.Field, error) {
-	o, err := f.options(s, true)
+	o, err := f.options(formats.Request{Settings: s})
 	if err != nil {
 		return nil, err
 	}
@@ -115,15 +115,15 @@ func (l *layout) column(rows []record, col int) iter.Seq[sampled] {
 // spellsNothing reports whether a value is NULL in a column that is not text.
 func spellsNothing(s string) bool { return s == "" || s == "NULL" || s == "null" }
 
-// kind is what a value looks like.
+// kind is what a value looks like. Of two that are as common in a column, the first counts.
 type kind uint8
 
 const (
-	word kind = iota
-	number
+	number kind = iota
 	date
 	boolean
 	list
+	word
 	kinds
 )
 

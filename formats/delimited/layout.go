@@ -119,6 +119,9 @@ func (o *options) survey(f *file, known []column.Field, inferring bool) (*layout
 		return l, err
 	}
 	at := l.findNamedHeader(known)
+	if at < 0 && !o.escaped {
+		at = l.findNamedHeader(spreadFields(known...))
+	}
 	if at < 0 && (o.headerRows > 0 || inferring) {
 		at = l.guessHeader()
 	}
@@ -226,7 +229,7 @@ func (l *layout) guessHeader() int {
 					typed++
 				}
 			}
-			if 2*typed > all && name != "" && !l.isNull(l.rows[at].cells[col], l.sample.text) {
+			if typed > 0 && 2*typed >= all && name != "" && !l.isNull(l.rows[at].cells[col], l.sample.text) {
 				return at
 			}
 		}

@@ -22,6 +22,8 @@ type reader struct {
 	// names has an entry for each field of a row.
 	names   []string
 	sources []source
+	// joined is the requested columns, if tuples among them must be made from several sources.
+	joined []column.Field
 	// keepsBlanks is for files in which a row of values can look empty.
 	keepsBlanks bool
 }
@@ -34,7 +36,7 @@ type source struct {
 }
 
 func (f format) read(ctx context.Context, in formats.Input, request formats.Request) (formats.Pieces, error) {
-	o, err := f.options(request.Settings, request.Inferred)
+	o, err := f.options(request)
 	if err != nil {
 		return nil, err
 	}
@@ -55,25 +57,36 @@ func (r *reader) prepare(request formats.Request) error {
 	if err != nil {
 		return err
 	}
+	fields, spread := request.Fields, l.spreadsTuples(request.Fields)
+	if spread {
+		fields = spreadFields(fields...)
+	}
 	var places []int
 	if l.names != nil && r.useHeader {
 		r.names = l.columnNames()
-		places = Match(request.Fields, r.names)
-		if err := r.checkHeader(request.Fields, places); err != nil {
+		places = Match(fields, r.names)
+		if err := r.checkHeader(fields, places); err != nil {
 			return sqlerr.From(err).WithWhere("line %d", l.headerLine)
 		}
 	} else {
-		for place, field := range request.Fields {
+		for place, field := range fields {
 			places, r.names = append(places, place), append(r.names, field.Name)
 		}
 	}
 	notations := l.notations(len(r.names))
 	for _, col := range request.Columns {
-		s := source{Field: request.Fields[col], place: places[col]}
-		if s.place >= 0 {
-			s.notation = notations[s.place]
+		end := col + 1
+		if spread {
+			r.joined = append(r.joined, request.Fields[col])
+			col, end = len(spreadFields(request.Fields[:col]...)), len(spreadFields(request.Fields[:end]...))
 		}
-		r.sources = append(r.sources, s)
+		for ; col < end; col++ {
+			s := source{Field: fields[col], place: places[col]}
+			if s.place >= 0 {
+				s.notation = notations[s.place]
+			}
+			r.sources = append(r.sources, s)
+		}
 	}
 	r.syntax = l.syntax
 	allText := !slices.ContainsFunc(request.Fields, func(f column.Field) bool { return !f.Type.IsText() })
@@ -152,6 +165,9 @@ func (r *reader) parse(p piece, rows int) (*column.Batch, error) {
 		if fault != nil {
 			return nil, fault
 		}
+	}
+	if r.joined != nil {
+		batch.Cols, _ = joinVectors(r.joined, batch.Cols)
 	}
 	return batch, nil
 }

@@ -15,6 +15,7 @@ import (
 type writer struct {
 	dst    io.Writer
 	fields []column.Field
+	joined []column.Field // the fields before their tuples were spread, or nil
 	opts   formats.Options
 	// tasks is a ring. The one at next is the oldest, and the first to be written out and reused.
 	tasks []*task
@@ -31,7 +32,7 @@ type task struct {
 }
 
 func (f format) write(dst io.Writer, fields []column.Field, s formats.Settings) (formats.FileWriter, error) {
-	o, err := f.options(s, false)
+	o, err := f.options(formats.Request{Settings: s})
 	if err != nil {
 		return nil, err
 	}
@@ -44,14 +45,19 @@ func (f format) write(dst io.Writer, fields []column.Field, s formats.Settings) 
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
+	w := &writer{dst: dst, tasks: make([]*task, 2*runtime.GOMAXPROCS(0))}
+	if !f.escaped {
+		w.joined, fields = fields, spreadFields(fields...)
+	}
 	header := f.header(fields, opts)
 	for _, field := range fields {
 		bare := (field.Type.IsNumber() || field.Type.Kind == column.Bool) && strings.IndexByte(",;|\t", opts.Delimiter) >= 0
 		opts.Verbatim = append(opts.Verbatim, bare || f.escaped && field.Type.IsContainer())
 		opts.ForceQuote = append(opts.ForceQuote, !f.escaped)
 	}
+	w.fields, w.opts = fields, opts
 	_, err = dst.Write(header)
-	return &writer{dst: dst, fields: fields, opts: opts, tasks: make([]*task, 2*runtime.GOMAXPROCS(0))}, err
+	return w, err
 }
 
 // header returns the rows of names and of types that the format has.
@@ -107,6 +113,9 @@ func (w *writer) Write(b *column.Batch) error {
 	t := w.tasks[w.next]
 	if err := w.finish(t); err != nil {
 		return err
+	}
+	if w.joined != nil {
+		b = &column.Batch{Cols: spreadVectors(w.joined, b.Cols), Len: b.Len}
 	}
 	t.batch.Reset()
 	t.batch.Append(b)

@@ -1,0 +1,326 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/delimited"
+	"github.com/pgch/pgch/formats/registry"
+	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+const redrawInterval = 100 * time.Millisecond
+
+type loadCommand struct {
+	URL   string   `default:"postgres://postgres@127.0.0.1:5433/postgres" placeholder:"URL" help:"The server (default ${default}). A password can be in PGCH_PASSWORD."`
+	Table string   `required:"" placeholder:"NAME" help:"The table to add rows to. If it is missing, it is created from the first file."`
+	Files []string `arg:"" optional:"" name:"file" help:"Files to load. With none, or for -, standard input is read."`
+	fileFlags
+}
+
+// loader sends files to one table, in one transaction. The server parses them.
+type loader struct {
+	*fileFlags
+	console
+	conn  *pgconn.PgConn
+	table string // quoted
+	// columns are the table's, or nil until it exists. Only their names are known.
+	columns   []column.Field
+	defaulted []string // the columns that have a DEFAULT
+	bar       *progressbar.ProgressBar
+}
+
+func (cmd *loadCommand) Run(ctx context.Context, c console) error {
+	names := cmd.Files
+	if len(names) == 0 {
+		if isTerminal(os.Stdin) {
+			return errors.New("name the files to load, or pipe one in")
+		}
+		names = []string{"-"}
+	}
+	config, err := pgconn.ParseConfig(cmd.URL)
+	if err != nil {
+		return err
+	}
+	config.Password = cmp.Or(config.Password, os.Getenv(passwordVariable))
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx) // which rolls back what is not committed
+
+	l := &loader{fileFlags: &cmd.fileFlags, console: c, conn: conn, table: quoteNames(strings.Split(cmd.Table, "."), ".")}
+	l.bar = progressbar.NewOptions64(totalSize(names), progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
+		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
+	rows, err := l.loadAll(ctx, names)
+	l.bar.Clear()
+	if err != nil {
+		return fmt.Errorf("nothing was loaded: %w", err)
+	}
+	if _, err := l.exec(ctx, "COMMIT"); err != nil {
+		return explain(err, l.table)
+	}
+	noun := "rows"
+	if rows == 1 {
+		noun = "row"
+	}
+	_, err = fmt.Fprintf(c.out, "Loaded %d %s into %s.\n", rows, noun, l.table)
+	return err
+}
+
+func (l *loader) exec(ctx context.Context, statement string, args ...[]byte) (*pgconn.Result, error) {
+	result := l.conn.ExecParams(ctx, statement, args, nil, nil, nil).Read()
+	return result, result.Err
+}
+
+func (l *loader) loadAll(ctx context.Context, names []string) (total int64, err error) {
+	if err := l.describeTable(ctx); err != nil {
+		return 0, explain(err, l.table)
+	}
+	if l.columns != nil && l.Types != "" {
+		return 0, fmt.Errorf("--types is for a new table, and %s exists", l.table)
+	}
+	if _, err := l.exec(ctx, "BEGIN"); err != nil {
+		return 0, explain(err, l.table)
+	}
+	for _, name := range names {
+		in, err := openInput(name, l.Compression)
+		if err != nil {
+			return 0, err
+		}
+		rows, err := l.load(ctx, in)
+		in.close()
+		if err != nil {
+			return 0, explain(err, in.name)
+		}
+		total += rows
+	}
+	return total, nil
+}
+
+func (l *loader) describeTable(ctx context.Context) error {
+	description, err := l.conn.Prepare(ctx, "", "SELECT * FROM "+l.table, nil)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == string(sqlerr.UndefinedTable) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, field := range description.Fields {
+		l.columns = append(l.columns, column.Field{Name: field.Name})
+	}
+	defaults, err := l.exec(ctx, "SELECT attname FROM pg_attribute WHERE attrelid = $1::text::regclass AND atthasdef", []byte(l.table))
+	for _, row := range defaults.Rows {
+		l.defaulted = append(l.defaulted, string(row[0]))
+	}
+	return err
+}
+
+func (l *loader) load(ctx context.Context, in *input) (rows int64, err error) {
+	format, err := l.formatOf(ctx, in)
+	if err != nil {
+		return 0, err
+	}
+	settings, err := l.settings(format)
+	if err != nil {
+		return 0, err
+	}
+	fields, err := l.infer(ctx, in, format, settings)
+	if err != nil {
+		return 0, err
+	}
+	// Among words a header does not stand out, but most files have one, and the new table shows the guess.
+	if l.columns == nil && l.Header == nil && isDelimited(format) && !areNamed(fields) &&
+		!slices.ContainsFunc(fields, func(f column.Field) bool { return !f.Type.IsText() }) {
+		format = withNames(format)
+		if fields, err = l.infer(ctx, in, format, settings); err != nil {
+			return 0, err
+		}
+	}
+	if l.columns == nil {
+		if err := l.createTable(ctx, fields, format); err != nil {
+			return 0, err
+		}
+	}
+	columns, err := l.columnsFor(in, fields, format)
+	if err != nil {
+		return 0, err
+	}
+	options := []string{"FILE " + quoteString(in.name), "FORMAT " + quoteString(format.Name)}
+	if in.compression != "" {
+		options = append(options, "COMPRESSION "+quoteString(in.compression))
+	}
+	for name, value := range settings {
+		options = append(options, name+" "+quoteString(value))
+	}
+	data, err := in.rewind(false)
+	if err != nil {
+		return 0, err
+	}
+	tag, err := l.conn.CopyFrom(ctx, io.TeeReader(data, l.bar),
+		fmt.Sprintf("COPY %s (%s) FROM STDIN (%s)", l.table, quoteNames(columns, ", "), strings.Join(options, ", ")))
+	return tag.RowsAffected(), err
+}
+
+func (l *loader) formatOf(ctx context.Context, in *input) (format *formats.FileFormat, err error) {
+	if l.Format != "" {
+		format, err = registry.Named(l.Format)
+	} else if file, failure := in.preview(); failure != nil {
+		err = failure
+	} else {
+		format, err = registry.Detect(ctx, file)
+	}
+	if err == nil && l.Header != nil && *l.Header {
+		format = withNames(format)
+	}
+	return format, err
+}
+
+// infer returns a file's columns. For a table that exists, only their names matter.
+func (l *loader) infer(ctx context.Context, in *input, format *formats.FileFormat, settings map[string]string) ([]column.Field, error) {
+	if l.columns != nil && isDelimited(format) {
+		var hints []string
+		for _, c := range l.columns {
+			hints = append(hints, sql.QuoteName(c.Name)+" String")
+		}
+		settings = maps.Clone(settings)
+		settings["schema_inference_hints"] = strings.Join(hints, ", ")
+		settings["input_format_csv_use_best_effort_in_schema_inference"] = "0"
+		settings["input_format_tsv_use_best_effort_in_schema_inference"] = "0"
+	}
+	file, err := in.preview()
+	if err != nil {
+		return nil, err
+	}
+	return format.Infer(ctx, file, formats.Settings{ParseType: planner.TypeNamed, Lookup: func(name string) (string, bool) {
+		value, given := settings[name]
+		return value, given
+	}})
+}
+
+// areNamed reports whether a file's columns have names, and not those given for want of a header.
+func areNamed(fields []column.Field) bool {
+	for i, field := range fields {
+		if field.Name != fmt.Sprintf("c%d", i+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *loader) createTable(ctx context.Context, fields []column.Field, format *formats.FileFormat) error {
+	var definitions []string
+	for _, field := range fields {
+		// A header is prose: Order ID becomes order_id, which needs no quotes.
+		name := strings.Join(strings.Fields(strings.ToLower(field.Name)), "_")
+		isTaken := func(f column.Field) bool { return f.Name == name }
+		if !isDelimited(format) || slices.ContainsFunc(fields, isTaken) || slices.ContainsFunc(l.columns, isTaken) {
+			name = field.Name
+		}
+		l.columns = append(l.columns, column.Field{Name: name})
+		definitions = append(definitions, fmt.Sprintf("    %s %s", sql.QuoteName(name), field.Type))
+	}
+	ddl := fmt.Sprintf("CREATE TABLE %s (\n%s\n) ENGINE = MergeTree ORDER BY tuple()", l.table, strings.Join(definitions, ",\n"))
+	fmt.Fprintf(l.out, "%s;\n", ddl)
+	_, err := l.exec(ctx, ddl)
+	return err
+}
+
+// columnsFor returns the table's columns to read from a file, and tells of any that only one of the two has.
+func (l *loader) columnsFor(in *input, fields []column.Field, format *formats.FileFormat) (columns []string, err error) {
+	names := fieldNames(fields)
+	if l.ByPosition || isDelimited(format) && !areNamed(fields) {
+		return fieldNames(l.columns), nil
+	}
+	var absent []string
+	matched := make([]bool, len(names))
+	for i, place := range delimited.Match(l.columns, names) {
+		switch name := l.columns[i].Name; {
+		case place >= 0 && (isDelimited(format) || strings.EqualFold(name, names[place])):
+			columns, matched[place] = append(columns, name), true
+		case format.Text && !isDelimited(format) && !slices.Contains(l.defaulted, name):
+			columns = append(columns, name) // a later object may have the key
+			fallthrough
+		default:
+			absent = append(absent, name)
+		}
+	}
+	var unknown []string
+	for place, name := range names {
+		if !matched[place] {
+			unknown = append(unknown, name)
+		}
+	}
+	missing, extra := strings.Join(absent, ", "), strings.Join(unknown, ", ")
+	switch {
+	case unknown != nil && (len(absent) == len(l.columns) || slices.ContainsFunc(absent, func(name string) bool { return !slices.Contains(l.defaulted, name) })):
+		return nil, sqlerr.New(sqlerr.UndefinedColumn, "the file lacks the table's %s, and the table lacks the file's %s", missing, extra).
+			WithHint("Make the names agree or, for CSV and TSV, pass --header --by-position.")
+	case unknown != nil:
+		l.note("%s: passing over %s, which the table lacks", in.name, extra)
+	}
+	if absent != nil {
+		l.note("%s: using the default for %s, which the file lacks", in.name, missing)
+	}
+	return columns, nil
+}
+
+func (l *loader) note(format string, args ...any) {
+	l.bar.Clear()
+	fmt.Fprintf(l.err, "pgch: note: "+format+"\n", args...)
+}
+
+func fieldNames(fields []column.Field) (names []string) {
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
+func quoteNames(names []string, separator string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = sql.QuoteName(name)
+	}
+	return strings.Join(quoted, separator)
+}
+
+// quoteString uses the one kind of literal that both dialects read alike.
+func quoteString(s string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s) + "'"
+}
+
+// explain words an error about a file or a table, with all that the server or a format said of it.
+func explain(err error, subject string) error {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	remote, isRemote := errors.AsType[*pgconn.PgError](err)
+	if isRemote {
+		e, ok = &sqlerr.Error{Message: remote.Message, Detail: remote.Detail, Hint: remote.Hint, Where: remote.Where}, true
+	}
+	if !ok {
+		return fmt.Errorf("%s: %w", subject, err)
+	}
+	if e.Where != "" {
+		subject += ", " + e.Where
+	}
+	message := subject + ": " + e.Message
+	if isRemote && e.Where != "" { // the server names the place in its message
+		message = e.Message
+	}
+	return errors.New(strings.TrimSpace(message + "\n" + strings.TrimSpace(e.Detail+" "+e.Hint)))
+}
