@@ -31,6 +31,12 @@ type BlockReader interface {
 	Close()
 }
 
+// SizeReader is a BlockReader of strings that stores their sizes apart.
+type SizeReader interface {
+	// SkipText lets Read give any strings of the right sizes.
+	SkipText()
+}
+
 // Bounds holds, in row i of each vector, the least and greatest value in block
 // i, leaving out NULLs. Both rows are NULL if the block has no other value. It
 // is immutable.

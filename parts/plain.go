@@ -2,10 +2,12 @@ package parts
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -93,8 +95,14 @@ func extremes(values []string, nulls []bool) (least, most string) {
 	return least, most
 }
 
+// zeros is never written or read, and so takes no memory.
+var zeros [1 << 20]byte
+
+func (r *blockReader) SkipText() { r.skipText = true }
+
 // plainBlock makes dst the n strings from row first on, whose sizes are in the open frame.
-func (d *decoder) plainBlock(dst *column.Vector, t *column.Type, first, n int, pages *dictionary) error {
+// With skipText they are zeros, unless one is too long for that.
+func (d *decoder) plainBlock(dst *column.Vector, t *column.Type, first, n int, pages *dictionary, skipText bool) error {
 	nulls := d.nullFlags(n)
 	d.low = column.Resize(d.low, n)
 	d.codes(d.low)
@@ -103,6 +111,12 @@ func (d *decoder) plainBlock(dst *column.Vector, t *column.Type, first, n int, p
 	}
 	values := dst.MakeStrings(t, n)
 	dst.AddNulls(nulls)
+	if _, longest := kernel.MinMax32(d.low); skipText && longest <= uint32(len(zeros)) {
+		for row, size := range d.low {
+			values[row] = unsafe.String(&zeros[0], size)
+		}
+		return nil
+	}
 	for row := 0; row < n; {
 		s := pages.slotOf(uint32(first + row))
 		end := int(s.end) - first
@@ -130,6 +144,6 @@ func cut(dst []string, text string, sizes []uint32) bool {
 // readPlain is Read for a chunk without a dictionary, once the block's frame is open.
 func (r *blockReader) readPlain(dst *column.Vector, d *decoder, block int) (err error) {
 	defer sqlerr.Recover(&err) // from a damaged page
-	err = d.plainBlock(dst, r.typ, block*column.BlockRows, r.segment.Rows(block), r.dict)
+	err = d.plainBlock(dst, r.typ, block*column.BlockRows, r.segment.Rows(block), r.dict, r.skipText)
 	return r.segment.reader.file.damage(r.place, r.index.offsets[block], err)
 }

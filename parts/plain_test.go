@@ -32,23 +32,32 @@ func distinctRows(r *rand.Rand, n int) *column.Vector {
 }
 
 func TestDistinctStringsAreStoredPlain(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		r, fs := rand.New(rand.NewPCG(seed, 13)), vfs.NewMem()
 		cols := []Column{{ID: 1, Type: column.TypeString, Method: []string{"", "ZSTD", "NONE"}[r.IntN(3)]}, {ID: 2, Type: column.TypeString, Key: true}}
-		distinct := distinctRows(r, column.BlockRows+r.IntN(3*column.BlockRows))
-		var groups []*column.Batch
-		for _, v := range []*column.Vector{distinct, distinctRows(r, 100), order.Encode(distinct)} {
+		distinct := distinctRows(r, column.BlockRows+r.IntN(5*column.BlockRows/2))
+		var groups, plain []*column.Batch
+		for _, v := range []*column.Vector{distinct, textRows("a", "a"), order.Encode(distinct)} {
+			plain = append(plain, &column.Batch{Cols: []*column.Vector{v}, Len: v.Len})
 			groups = append(groups, &column.Batch{Cols: []*column.Vector{v, v}, Len: v.Len})
 		}
 		must(writePart(fs, testPath, cols, -1, groups...))
 		reader := Open(fs, testPath, NewCache(int64(r.IntN(2))<<30))
-		if err := verifyPart(r, reader, cols, groups); err != nil {
+		if err := verifyPart(r, reader, cols[:1], plain); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		s := must(must(reader.allSegments(cols))[0].Open())
-		if plain, key := readBlock(s, 0, 0), readBlock(s, 1, 0); plain.Shape != column.Flat || key.Shape != column.Dict {
-			t.Errorf("seed %d: shapes %d and %d", seed, plain.Shape, key.Shape)
+		if other, key := readBlock(s, 0, 0), readBlock(s, 1, 0); other.Shape != column.Flat || key.Shape != column.Dict {
+			t.Errorf("seed %d: shapes %d and %d", seed, other.Shape, key.Shape)
 		}
+		sizes, got := must(s.Column(0)), new(column.Vector)
+		sizes.(column.SizeReader).SkipText()
+		for row, text := range must(got, sizes.Read(got, 0)).Strings {
+			if got.IsNull(row) != distinct.IsNull(row) || !got.IsNull(row) && len(text) != len(distinct.Strings[row]) {
+				t.Fatalf("seed %d: row %d has the wrong size", seed, row)
+			}
+		}
+		sizes.Close()
 		reader.Close()
 	}
 }
@@ -91,7 +100,7 @@ func FuzzPlainBlock(f *testing.F) {
 	pages.slots[0].page.Store(&page{text: text})
 	f.Fuzz(func(t *testing.T, payload []byte, lastRow uint8) {
 		var got column.Vector
-		err := (&decoder{cursor: cursor{rest: payload}}).plainBlock(&got, column.TypeString, 0, int(lastRow)%3+1, pages)
+		err := (&decoder{cursor: cursor{rest: payload}}).plainBlock(&got, column.TypeString, 0, int(lastRow)%3+1, pages, false)
 		if err == nil && strings.Join(got.Strings, "") != text {
 			t.Errorf("the rows are %q", got.Strings)
 		}

@@ -83,11 +83,12 @@ func (r absentReader) Read(dst *column.Vector, block int) error {
 }
 
 type blockReader struct {
-	segment *segment
-	typ     *column.Type
-	place   place
-	index   *index
-	dict    *dictionary
+	segment  *segment
+	typ      *column.Type
+	place    place
+	index    *index
+	dict     *dictionary
+	skipText bool
 
 	buf        *[]byte // the frames of the blocks from first to end
 	first, end int

@@ -37,6 +37,8 @@ type scan struct {
 	columns, positions []int
 	filters            []expr.Expr
 	keep               idSet
+	// measured are the ids of the strings of which only the sizes are used.
+	measured []int
 }
 
 type values struct {

@@ -97,6 +97,7 @@ func (l *lowering) scan(n *scan) (vexec.Node, []int) {
 	}
 	return &vexec.Scan{
 		From: n.from, Columns: positions, Types: l.types(layout), Outputs: len(outputs), Filters: l.exprs(n.filters),
+		Measured: pick(l.position, n.measured),
 	}, outputs
 }
 

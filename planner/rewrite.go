@@ -44,6 +44,7 @@ var rewrites = []rewrite{
 	{"top_n", everywhere(topN)},
 	{pruneColumnsName, pruneColumns},
 	{"read_projections", readProjections},
+	{"read_sizes", everywhere(readSizes)},
 }
 
 // Rewrites returns the names of the rewrites in the order in which they run.

@@ -27,6 +27,8 @@ type Scan struct {
 	// Filters must all be true for a row to pass. They number columns as Columns
 	// does, and run in order. Blocks whose bounds rule one out are not read.
 	Filters []expr.Expr
+	// Measured lists the strings, numbered likewise, of which only the sizes are used.
+	Measured []int
 }
 
 // Relation is where a Scan gets its rows.

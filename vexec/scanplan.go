@@ -77,6 +77,9 @@ func (op *scanOp) plan(w *scanWorker, segment column.Segment) (*segmentPlan, err
 			op.cutoff.sortBestFirst(p.blocks, p.keyBounds)
 		}
 	}
+	if len(op.Measured) > 0 {
+		p.segment = measuredSegment{segment, op.Measured}
+	}
 	return p, nil
 }
 

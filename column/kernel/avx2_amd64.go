@@ -81,3 +81,12 @@ func findRunsAVX2(codes []uint32, buf []uint32, ends []byte, setBits *[256][8]by
 
 //go:noescape
 func expandRunsAVX2(dst []uint32, runs []uint32, ends []byte, bitsBelow *[256][8]byte) (rows int, used int)
+
+//go:noescape
+func indexPairAVX2(text string, gap int, first byte, last byte) int
+
+//go:noescape
+func flipBytesAVX2(dst []byte, src string, lo byte, span byte, flip byte) (highBits uint32)
+
+//go:noescape
+func md5AVX2(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32)

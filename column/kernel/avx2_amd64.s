@@ -725,3 +725,858 @@ done:
 	MOVQ SI, used+88(FP)
 	VZEROUPPER
 	RET
+
+// func indexPairAVX2(text string, gap int, first byte, last byte) int
+// Requires: AVX, AVX2
+TEXT ·indexPairAVX2(SB), NOSPLIT, $0-40
+	MOVQ         text_base+0(FP), AX
+	MOVQ         gap+16(FP), CX
+	ADDQ         AX, CX
+	VPBROADCASTB first+24(FP), Y0
+	VPBROADCASTB last+25(FP), Y1
+	XORL         BX, BX
+	MOVQ         text_len+8(FP), SI
+
+loop:
+	VPCMPEQB  (AX)(BX*1), Y0, Y2
+	VPCMPEQB  (CX)(BX*1), Y1, Y3
+	VPAND     Y3, Y2, Y2
+	VPMOVMSKB Y2, DX
+	TESTL     DX, DX
+	JNZ       found
+	ADDQ      $0x20, BX
+	CMPQ      BX, SI
+	JLT       loop
+	MOVQ      BX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+found:
+	BSFL DX, DX
+	ADDQ DX, BX
+	MOVQ BX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func flipBytesAVX2(dst []byte, src string, lo byte, span byte, flip byte) (highBits uint32)
+// Requires: AVX, AVX2
+TEXT ·flipBytesAVX2(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	VPBROADCASTB lo+40(FP), Y0
+	VPBROADCASTB span+41(FP), Y1
+	VPBROADCASTB flip+42(FP), Y2
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VMOVDQU   (CX)(DX*1), Y4
+	VPSUBB    Y0, Y4, Y5
+	VPMINUB   Y1, Y5, Y6
+	VPCMPEQB  Y5, Y6, Y5
+	VPAND     Y2, Y5, Y5
+	VPXOR     Y5, Y4, Y5
+	VMOVDQU   Y5, (AX)(DX*1)
+	VPOR      Y4, Y3, Y3
+	ADDQ      $0x20, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VPMOVMSKB Y3, AX
+	MOVL      AX, highBits+48(FP)
+	VZEROUPPER
+	RET
+
+// func md5AVX2(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32)
+// Requires: AVX, AVX2
+TEXT ·md5AVX2(SB), NOSPLIT, $512-24
+	MOVQ           state+0(FP), AX
+	MOVQ           blocks+8(FP), CX
+	MOVQ           sines+16(FP), DX
+	VBROADCASTI128 (CX), Y0
+	VINSERTI128    $0x01, 256(CX), Y0, Y0
+	VBROADCASTI128 64(CX), Y1
+	VINSERTI128    $0x01, 320(CX), Y1, Y1
+	VBROADCASTI128 128(CX), Y2
+	VINSERTI128    $0x01, 384(CX), Y2, Y2
+	VBROADCASTI128 192(CX), Y3
+	VINSERTI128    $0x01, 448(CX), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, (SP)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 32(SP)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVDQU        Y2, 64(SP)
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        Y0, 96(SP)
+	VBROADCASTI128 16(CX), Y0
+	VINSERTI128    $0x01, 272(CX), Y0, Y0
+	VBROADCASTI128 80(CX), Y1
+	VINSERTI128    $0x01, 336(CX), Y1, Y1
+	VBROADCASTI128 144(CX), Y2
+	VINSERTI128    $0x01, 400(CX), Y2, Y2
+	VBROADCASTI128 208(CX), Y3
+	VINSERTI128    $0x01, 464(CX), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 128(SP)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 160(SP)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVDQU        Y2, 192(SP)
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        Y0, 224(SP)
+	VBROADCASTI128 32(CX), Y0
+	VINSERTI128    $0x01, 288(CX), Y0, Y0
+	VBROADCASTI128 96(CX), Y1
+	VINSERTI128    $0x01, 352(CX), Y1, Y1
+	VBROADCASTI128 160(CX), Y2
+	VINSERTI128    $0x01, 416(CX), Y2, Y2
+	VBROADCASTI128 224(CX), Y3
+	VINSERTI128    $0x01, 480(CX), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 256(SP)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 288(SP)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVDQU        Y2, 320(SP)
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        Y0, 352(SP)
+	VBROADCASTI128 48(CX), Y0
+	VINSERTI128    $0x01, 304(CX), Y0, Y0
+	VBROADCASTI128 112(CX), Y1
+	VINSERTI128    $0x01, 368(CX), Y1, Y1
+	VBROADCASTI128 176(CX), Y2
+	VINSERTI128    $0x01, 432(CX), Y2, Y2
+	VBROADCASTI128 240(CX), Y3
+	VINSERTI128    $0x01, 496(CX), Y3, Y3
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKLDQ     Y3, Y2, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 384(SP)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 416(SP)
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKHDQ     Y3, Y2, Y1
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VMOVDQU        Y2, 448(SP)
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        Y0, 480(SP)
+	MOVQ           $0xffffffffffffffff, CX
+	VMOVQ          CX, X0
+	VPBROADCASTQ   X0, Y0
+	VMOVDQU        (AX), Y1
+	VMOVDQU        32(AX), Y2
+	VMOVDQU        64(AX), Y3
+	VMOVDQU        96(AX), Y4
+	VPBROADCASTD   (DX), Y5
+	VPADDD         (SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPAND          Y2, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x07, Y1, Y5
+	VPSRLD         $0x19, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   4(DX), Y5
+	VPADDD         32(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPAND          Y1, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0c, Y4, Y5
+	VPSRLD         $0x14, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   8(DX), Y5
+	VPADDD         64(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPAND          Y4, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x11, Y3, Y5
+	VPSRLD         $0x0f, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   12(DX), Y5
+	VPADDD         96(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPAND          Y3, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x16, Y2, Y5
+	VPSRLD         $0x0a, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   16(DX), Y5
+	VPADDD         128(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPAND          Y2, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x07, Y1, Y5
+	VPSRLD         $0x19, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   20(DX), Y5
+	VPADDD         160(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPAND          Y1, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0c, Y4, Y5
+	VPSRLD         $0x14, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   24(DX), Y5
+	VPADDD         192(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPAND          Y4, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x11, Y3, Y5
+	VPSRLD         $0x0f, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   28(DX), Y5
+	VPADDD         224(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPAND          Y3, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x16, Y2, Y5
+	VPSRLD         $0x0a, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   32(DX), Y5
+	VPADDD         256(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPAND          Y2, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x07, Y1, Y5
+	VPSRLD         $0x19, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   36(DX), Y5
+	VPADDD         288(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPAND          Y1, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0c, Y4, Y5
+	VPSRLD         $0x14, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   40(DX), Y5
+	VPADDD         320(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPAND          Y4, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x11, Y3, Y5
+	VPSRLD         $0x0f, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   44(DX), Y5
+	VPADDD         352(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPAND          Y3, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x16, Y2, Y5
+	VPSRLD         $0x0a, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   48(DX), Y5
+	VPADDD         384(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPAND          Y2, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x07, Y1, Y5
+	VPSRLD         $0x19, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   52(DX), Y5
+	VPADDD         416(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPAND          Y1, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0c, Y4, Y5
+	VPSRLD         $0x14, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   56(DX), Y5
+	VPADDD         448(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPAND          Y4, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x11, Y3, Y5
+	VPSRLD         $0x0f, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   60(DX), Y5
+	VPADDD         480(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPAND          Y3, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x16, Y2, Y5
+	VPSRLD         $0x0a, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   64(DX), Y5
+	VPADDD         32(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPANDN         Y3, Y4, Y5
+	VPAND          Y2, Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x05, Y1, Y5
+	VPSRLD         $0x1b, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   68(DX), Y5
+	VPADDD         192(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPANDN         Y2, Y3, Y5
+	VPAND          Y1, Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x09, Y4, Y5
+	VPSRLD         $0x17, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   72(DX), Y5
+	VPADDD         352(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPANDN         Y1, Y2, Y5
+	VPAND          Y4, Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0e, Y3, Y5
+	VPSRLD         $0x12, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   76(DX), Y5
+	VPADDD         (SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPANDN         Y4, Y1, Y5
+	VPAND          Y3, Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x14, Y2, Y5
+	VPSRLD         $0x0c, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   80(DX), Y5
+	VPADDD         160(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPANDN         Y3, Y4, Y5
+	VPAND          Y2, Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x05, Y1, Y5
+	VPSRLD         $0x1b, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   84(DX), Y5
+	VPADDD         320(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPANDN         Y2, Y3, Y5
+	VPAND          Y1, Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x09, Y4, Y5
+	VPSRLD         $0x17, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   88(DX), Y5
+	VPADDD         480(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPANDN         Y1, Y2, Y5
+	VPAND          Y4, Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0e, Y3, Y5
+	VPSRLD         $0x12, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   92(DX), Y5
+	VPADDD         128(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPANDN         Y4, Y1, Y5
+	VPAND          Y3, Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x14, Y2, Y5
+	VPSRLD         $0x0c, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   96(DX), Y5
+	VPADDD         288(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPANDN         Y3, Y4, Y5
+	VPAND          Y2, Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x05, Y1, Y5
+	VPSRLD         $0x1b, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   100(DX), Y5
+	VPADDD         448(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPANDN         Y2, Y3, Y5
+	VPAND          Y1, Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x09, Y4, Y5
+	VPSRLD         $0x17, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   104(DX), Y5
+	VPADDD         96(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPANDN         Y1, Y2, Y5
+	VPAND          Y4, Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0e, Y3, Y5
+	VPSRLD         $0x12, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   108(DX), Y5
+	VPADDD         256(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPANDN         Y4, Y1, Y5
+	VPAND          Y3, Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x14, Y2, Y5
+	VPSRLD         $0x0c, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   112(DX), Y5
+	VPADDD         416(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPANDN         Y3, Y4, Y5
+	VPAND          Y2, Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x05, Y1, Y5
+	VPSRLD         $0x1b, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   116(DX), Y5
+	VPADDD         64(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPANDN         Y2, Y3, Y5
+	VPAND          Y1, Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x09, Y4, Y5
+	VPSRLD         $0x17, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   120(DX), Y5
+	VPADDD         224(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPANDN         Y1, Y2, Y5
+	VPAND          Y4, Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0e, Y3, Y5
+	VPSRLD         $0x12, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   124(DX), Y5
+	VPADDD         384(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPANDN         Y4, Y1, Y5
+	VPAND          Y3, Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x14, Y2, Y5
+	VPSRLD         $0x0c, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   128(DX), Y5
+	VPADDD         160(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x04, Y1, Y5
+	VPSRLD         $0x1c, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   132(DX), Y5
+	VPADDD         256(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0b, Y4, Y5
+	VPSRLD         $0x15, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   136(DX), Y5
+	VPADDD         352(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x10, Y3, Y5
+	VPSRLD         $0x10, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   140(DX), Y5
+	VPADDD         448(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x17, Y2, Y5
+	VPSRLD         $0x09, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   144(DX), Y5
+	VPADDD         32(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x04, Y1, Y5
+	VPSRLD         $0x1c, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   148(DX), Y5
+	VPADDD         128(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0b, Y4, Y5
+	VPSRLD         $0x15, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   152(DX), Y5
+	VPADDD         224(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x10, Y3, Y5
+	VPSRLD         $0x10, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   156(DX), Y5
+	VPADDD         320(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x17, Y2, Y5
+	VPSRLD         $0x09, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   160(DX), Y5
+	VPADDD         416(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x04, Y1, Y5
+	VPSRLD         $0x1c, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   164(DX), Y5
+	VPADDD         (SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0b, Y4, Y5
+	VPSRLD         $0x15, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   168(DX), Y5
+	VPADDD         96(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x10, Y3, Y5
+	VPSRLD         $0x10, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   172(DX), Y5
+	VPADDD         192(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x17, Y2, Y5
+	VPSRLD         $0x09, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   176(DX), Y5
+	VPADDD         288(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y4, Y3, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x04, Y1, Y5
+	VPSRLD         $0x1c, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   180(DX), Y5
+	VPADDD         384(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y3, Y2, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0b, Y4, Y5
+	VPSRLD         $0x15, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   184(DX), Y5
+	VPADDD         480(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y2, Y1, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x10, Y3, Y5
+	VPSRLD         $0x10, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   188(DX), Y5
+	VPADDD         64(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y1, Y4, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x17, Y2, Y5
+	VPSRLD         $0x09, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   192(DX), Y5
+	VPADDD         (SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y0, Y4, Y5
+	VPOR           Y2, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x06, Y1, Y5
+	VPSRLD         $0x1a, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   196(DX), Y5
+	VPADDD         224(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y0, Y3, Y5
+	VPOR           Y1, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0a, Y4, Y5
+	VPSRLD         $0x16, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   200(DX), Y5
+	VPADDD         448(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y0, Y2, Y5
+	VPOR           Y4, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0f, Y3, Y5
+	VPSRLD         $0x11, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   204(DX), Y5
+	VPADDD         160(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y0, Y1, Y5
+	VPOR           Y3, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x15, Y2, Y5
+	VPSRLD         $0x0b, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   208(DX), Y5
+	VPADDD         384(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y0, Y4, Y5
+	VPOR           Y2, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x06, Y1, Y5
+	VPSRLD         $0x1a, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   212(DX), Y5
+	VPADDD         96(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y0, Y3, Y5
+	VPOR           Y1, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0a, Y4, Y5
+	VPSRLD         $0x16, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   216(DX), Y5
+	VPADDD         320(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y0, Y2, Y5
+	VPOR           Y4, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0f, Y3, Y5
+	VPSRLD         $0x11, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   220(DX), Y5
+	VPADDD         32(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y0, Y1, Y5
+	VPOR           Y3, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x15, Y2, Y5
+	VPSRLD         $0x0b, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   224(DX), Y5
+	VPADDD         256(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y0, Y4, Y5
+	VPOR           Y2, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x06, Y1, Y5
+	VPSRLD         $0x1a, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   228(DX), Y5
+	VPADDD         480(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y0, Y3, Y5
+	VPOR           Y1, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0a, Y4, Y5
+	VPSRLD         $0x16, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   232(DX), Y5
+	VPADDD         192(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y0, Y2, Y5
+	VPOR           Y4, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0f, Y3, Y5
+	VPSRLD         $0x11, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   236(DX), Y5
+	VPADDD         416(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y0, Y1, Y5
+	VPOR           Y3, Y5, Y5
+	VPXOR          Y4, Y5, Y5
+	VPADDD         Y5, Y2, Y2
+	VPSLLD         $0x15, Y2, Y5
+	VPSRLD         $0x0b, Y2, Y2
+	VPOR           Y2, Y5, Y2
+	VPADDD         Y3, Y2, Y2
+	VPBROADCASTD   240(DX), Y5
+	VPADDD         128(SP), Y5, Y5
+	VPADDD         Y1, Y5, Y1
+	VPXOR          Y0, Y4, Y5
+	VPOR           Y2, Y5, Y5
+	VPXOR          Y3, Y5, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSLLD         $0x06, Y1, Y5
+	VPSRLD         $0x1a, Y1, Y1
+	VPOR           Y1, Y5, Y1
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTD   244(DX), Y5
+	VPADDD         352(SP), Y5, Y5
+	VPADDD         Y4, Y5, Y4
+	VPXOR          Y0, Y3, Y5
+	VPOR           Y1, Y5, Y5
+	VPXOR          Y2, Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VPSLLD         $0x0a, Y4, Y5
+	VPSRLD         $0x16, Y4, Y4
+	VPOR           Y4, Y5, Y4
+	VPADDD         Y1, Y4, Y4
+	VPBROADCASTD   248(DX), Y5
+	VPADDD         64(SP), Y5, Y5
+	VPADDD         Y3, Y5, Y3
+	VPXOR          Y0, Y2, Y5
+	VPOR           Y4, Y5, Y5
+	VPXOR          Y1, Y5, Y5
+	VPADDD         Y5, Y3, Y3
+	VPSLLD         $0x0f, Y3, Y5
+	VPSRLD         $0x11, Y3, Y3
+	VPOR           Y3, Y5, Y3
+	VPADDD         Y4, Y3, Y3
+	VPBROADCASTD   252(DX), Y5
+	VPADDD         288(SP), Y5, Y5
+	VPADDD         Y2, Y5, Y2
+	VPXOR          Y0, Y1, Y0
+	VPOR           Y3, Y0, Y0
+	VPXOR          Y4, Y0, Y0
+	VPADDD         Y0, Y2, Y0
+	VPSLLD         $0x15, Y0, Y2
+	VPSRLD         $0x0b, Y0, Y0
+	VPOR           Y0, Y2, Y0
+	VPADDD         Y3, Y0, Y0
+	VPADDD         (AX), Y1, Y1
+	VMOVDQU        Y1, (AX)
+	VPADDD         32(AX), Y0, Y0
+	VMOVDQU        Y0, 32(AX)
+	VPADDD         64(AX), Y3, Y0
+	VMOVDQU        Y0, 64(AX)
+	VPADDD         96(AX), Y4, Y0
+	VMOVDQU        Y0, 96(AX)
+	VZEROUPPER
+	RET

@@ -109,3 +109,15 @@ func findRunsAVX2(codes, buf []uint32, ends []byte, setBits *[256][8]byte) int {
 func expandRunsAVX2(dst, runs []uint32, ends []byte, bitsBelow *[256][8]byte) (rows, used int) {
 	panic("unreachable")
 }
+
+func indexPairAVX2(text string, gap int, first, last byte) int {
+	panic("unreachable")
+}
+
+func flipBytesAVX2(dst []byte, src string, lo, span, flip byte) (highBits uint32) {
+	panic("unreachable")
+}
+
+func md5AVX2(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32) {
+	panic("unreachable")
+}

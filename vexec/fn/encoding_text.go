@@ -103,8 +103,12 @@ var hexPairs = func() (pairs [256]uint16) {
 func appendHex[T string | []byte](text []byte, data T) []byte {
 	start := len(text)
 	text = slices.Grow(text, 2*len(data))[:start+2*len(data)]
+	digits := text[start:]
+	for ; len(data) >= 4 && len(digits) >= 8; data, digits = data[4:], digits[8:] {
+		binary.LittleEndian.PutUint64(digits, uint64(hexPairs[data[0]])|uint64(hexPairs[data[1]])<<16|uint64(hexPairs[data[2]])<<32|uint64(hexPairs[data[3]])<<48)
+	}
 	for i := range len(data) {
-		binary.LittleEndian.PutUint16(text[start+2*i:], hexPairs[data[i]])
+		binary.LittleEndian.PutUint16(digits[2*i:], hexPairs[data[i]])
 	}
 	return text
 }

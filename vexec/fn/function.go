@@ -88,6 +88,8 @@ type Call struct {
 	// Costly marks a call on numbers that takes tens of nanoseconds a row, so that
 	// it pays to gather the rows that need it. Calls on strings are taken to be.
 	Costly bool
+	// Measures marks a call that reads nothing but the size of its one string.
+	Measures bool
 	// Prefix, on a test of its first argument, starts every string that passes.
 	Prefix string
 	// Relation is set for a comparison. Relate gives a kernel for any other

@@ -16,6 +16,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn/hashes"
 )
@@ -255,11 +256,15 @@ func bindMD5(env *Env, args []Arg) (*Call, error) {
 	if clickHouse {
 		result = typeSixteenBytes
 	}
-	return fixed(writeAs(result, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-		digest := md5.Sum(readOnly(args[0].Strings[row]))
-		if clickHouse {
-			return append(text, digest[:]...), nil
+	return fixed(mapSlice(hashedBytesType(args), result, func(dst, src []string) error {
+		digests := make([]byte, md5.Size*len(src))
+		if kernel.MD5(digests, src); !clickHouse {
+			digests = hex.AppendEncode(nil, digests)
 		}
-		return hex.AppendEncode(text, digest[:]), nil
-	}, hashedBytesType(args)))(env, args)
+		size := len(digests) / len(src)
+		for i := range dst {
+			dst[i] = viewOf(digests[i*size:][:size])
+		}
+		return nil
+	}))(env, args)
 }

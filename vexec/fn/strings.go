@@ -24,9 +24,9 @@ func init() {
 		Function{Name: "octet_length", Signature: "octet_length(string)",
 			Description: "The length in bytes.", Example: "octet_length('né')", Answer: "3", Bind: bindOctetLength},
 		Function{Name: "empty", Signature: "empty(string)", Description: "1 if the string is empty, else 0.",
-			Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8())},
+			Example: "empty('')", Answer: "1", Bind: fixed(test1(text, func(s string) bool { return s == "" }).asUInt8().measures(true))},
 		Function{Name: "notEmpty", Signature: "notEmpty(string)", Description: "0 if the string is empty, else 1.",
-			Example: "notEmpty('')", Answer: "0", Bind: fixed(test1(text, func(s string) bool { return s != "" }).asUInt8())},
+			Example: "notEmpty('')", Answer: "0", Bind: fixed(test1(text, func(s string) bool { return s != "" }).asUInt8().measures(true))},
 		Function{Name: "starts_with", Signature: "starts_with(string, prefix)", Description: "Whether the string starts with the prefix.",
 			Example: "starts_with('abc', 'ab')", Answer: "t", Bind: bindStartsWith(test2(strings.HasPrefix))},
 		Function{Name: "startsWith", Signature: "startsWith(string, prefix)", Description: "1 if the string starts with the prefix, else 0.",
@@ -83,8 +83,14 @@ func (m measure) bindLength(result *column.Type) bindFunc {
 				dst[i] = m.length(s)
 			}
 			return nil
-		}))(env, args)
+		}).measures(m == inBytes))(env, args)
 	}
+}
+
+// measures sets the call's Measures and returns the call.
+func (c *Call) measures(holds bool) *Call {
+	c.Measures = holds
+	return c
 }
 
 // bindOctetLength counts the padding of a char(n), which no other length does.

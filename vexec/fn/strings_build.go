@@ -48,7 +48,7 @@ func init() {
 	registerFamily("String Replacement",
 		Function{Name: "replace", Aliases: []string{"replaceAll"}, Signature: "replace(string, old, new)",
 			Description: "Replaces each occurrence of old.", Example: "replace('aba', 'a', 'x')", Answer: "xbx",
-			Bind: fixed(writeText(replacing(math.MaxInt), text, text, text))},
+			Bind: bindReplaceAll},
 		Function{Name: "replaceOne", Signature: "replaceOne(string, old, new)",
 			Description: "Replaces the first occurrence of old.", Example: "replaceOne('aba', 'a', 'x')", Answer: "xba",
 			Bind: fixed(writeText(replacing(1), text, text, text))})
@@ -101,20 +101,9 @@ func (c letterCase) append(text []byte, s string, m measure) []byte {
 // call changes the ASCII of a whole batch in one pass. Unless it is nil, beyondASCII then writes the other rows again.
 func (c letterCase) call(beyondASCII func(text []byte, s string) []byte) *Call {
 	return mapSlice(column.TypeString, column.TypeString, func(dst, src []string) error {
-		size := 0
-		for _, s := range src {
-			size += len(s)
-		}
-		if err := checkRoom(nil, int64(size), 1); err != nil {
+		all, ascii, err := flipRows(dst, src, c.from, c.from+25, 'a'-'A')
+		if err != nil || ascii || beyondASCII == nil {
 			return err
-		}
-		all, at := make([]byte, size+7), 0
-		for i, s := range src {
-			end := at + copy(all[at:], s)
-			dst[i], at = viewOf(all[at:end]), end
-		}
-		if c.changeASCII(all) || beyondASCII == nil {
-			return nil
 		}
 		// Rows keep their place if their length stays, as it nearly always does.
 		var text []byte
@@ -229,6 +218,23 @@ func (c *Call) nullWithFirst() *Call {
 		}
 	}
 	return &masked
+}
+
+// bindReplaceAll changes a whole batch in one pass if one byte is to become another.
+func bindReplaceAll(_ *Env, args []Arg) (*Call, error) {
+	text := column.TypeString
+	if !accepts(args, text, text, text) {
+		return nil, nil
+	}
+	old, _ := knownText(args[1])
+	replacement, _ := knownText(args[2])
+	if len(old) != 1 || len(replacement) != 1 {
+		return writeText(replacing(math.MaxInt), text, text, text), nil
+	}
+	return mapSlice(text, text, func(dst, src []string) error {
+		_, _, err := flipRows(dst, src, old[0], old[0], old[0]^replacement[0])
+		return err
+	}).ignoring(Arg{Type: text}, Arg{Type: text}), nil
 }
 
 func replacing(limit int) rowWriter {

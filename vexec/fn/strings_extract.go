@@ -215,10 +215,10 @@ func compileEach(patterns string) (each []*regex.Matcher, _ error) {
 }
 
 // compileAnyOf joins the patterns into one, so that a string is read once.
-func compileAnyOf(patterns string) (func(string) bool, error) {
+func compileAnyOf(patterns string) (patternTest, error) {
 	each, err := compileEach(patterns)
 	if err != nil {
-		return nil, err
+		return patternTest{}, err
 	}
 	var choices []string
 	for _, cell := range column.ArrayCells(patterns).Split(nil) {
@@ -227,10 +227,10 @@ func compileAnyOf(patterns string) (func(string) bool, error) {
 	// An open \Q would quote its neighbours, and the whole may be too large where its parts are not.
 	if all := strings.Join(choices, "|"); len(each) > 0 && !strings.Contains(all, `\Q`) {
 		if m, err := (matchers{}).matcher(all); err == nil {
-			return m.Match, nil
+			return patternTest{passes: m.Match, required: m.Required()}, nil
 		}
 	}
-	return func(s string) bool { return firstToMatch(each, s) > 0 }, nil
+	return patternTest{passes: func(s string) bool { return firstToMatch(each, s) > 0 }}, nil
 }
 
 func firstToMatch(each []*regex.Matcher, s string) int64 {

@@ -126,27 +126,39 @@ func (g *likeSegment) add(piece likePiece) {
 	g.characters += piece.skip + utf8.RuneCountInString(piece.literal)
 }
 
-// compile returns a test for one goroutine.
-func (l likeSyntax) compile(pattern string) (func(string) bool, error) {
+func (l likeSyntax) compile(pattern string) (patternTest, error) {
 	if l.ignoreCase {
 		l.ignoreCase, l.escape = false, strings.ToLower(l.escape)
 		test, err := l.compile(strings.ToLower(pattern))
 		var lowered []byte
-		return func(s string) bool {
+		return patternTest{passes: func(s string) bool {
 			lowered = lowerCase.append(lowered[:0], s, inCharacters)
-			return test(viewOf(lowered))
-		}, err
+			return test.passes(viewOf(lowered))
+		}}, err
 	}
 	segments, err := l.parse(pattern)
 	if err != nil {
-		return nil, err
+		return patternTest{}, err
 	}
+	test := patternTest{passes: matchSegments(segments)}
+	// What is anchored at an end is cheaper to compare there than to search for.
+	for i := 1; i < len(segments)-1; i++ {
+		if needle := segments[i].finder.needle; len(needle) > len(test.required) {
+			test.required = needle
+		}
+	}
+	test.suffices = len(segments) == 3 && segments[0].characters+segments[2].characters == 0 &&
+		len(segments[1].pieces) == 1 && segments[1].lead == 0
+	return test, nil
+}
+
+func matchSegments(segments []likeSegment) func(string) bool {
 	head, tail := &segments[0], &segments[len(segments)-1]
 	if len(segments) == 1 {
 		return func(s string) bool {
 			rest, ok := head.cutPrefix(s)
 			return ok && rest == ""
-		}, nil
+		}
 	}
 	middle := segments[1 : len(segments)-1]
 	return func(s string) (ok bool) {
@@ -162,7 +174,7 @@ func (l likeSyntax) compile(pattern string) (func(string) bool, error) {
 			}
 		}
 		return tail.characters == 0 || tail.ends(s)
-	}, nil
+	}
 }
 
 // cutPrefix returns what follows the segment at the start of s.

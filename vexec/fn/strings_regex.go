@@ -1,7 +1,6 @@
 package fn
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -44,21 +43,38 @@ func init() {
 	}
 }
 
+// patternTest is a compiled pattern, for one goroutine.
+type patternTest struct {
+	passes func(string) bool
+	// required, if not empty, is in every string that passes, and if it suffices in no other.
+	required string
+	suffices bool
+}
+
 // testPatterns returns a call that tests its first argument against the pattern in its second.
-func testPatterns(compile func(pattern string) (func(string) bool, error), args ...*column.Type) *Call {
+func testPatterns(compile func(pattern string) (patternTest, error), args ...*column.Type) *Call {
 	return newCall(column.TypeBool, func() Kernel {
 		var scratch column.Vector
-		cache := textCache[func(string) bool]{compile: compile}
-		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
-			var test func(string) bool
-			flags, varies := dst.MakeBools(rows), args[1].Shape != column.Const
-			for i, s := range values[string](args[0], &scratch) {
-				if varies || i == 0 {
+		cache := textCache[patternTest]{compile: compile}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			flags, subjects, varies := dst.MakeBools(rows), values[string](args[0], &scratch), args[1].Shape != column.Const
+			test, err := cache.get(args[1].Str(0))
+			if err != nil {
+				return err
+			}
+			if !varies && test.required != "" {
+				clear(flags)
+				search := newFinder(test.required)
+				search.eachOccurrence(subjects, func(row, _ int) { flags[row] = flag(test.suffices || test.passes(subjects[row])) })
+				return nil
+			}
+			for i, s := range subjects {
+				if varies {
 					if test, err = cache.get(args[1].Str(i)); err != nil {
 						return err
 					}
 				}
-				flags[i] = flag(test(s))
+				flags[i] = flag(test.passes(s))
 			}
 			return nil
 		}
@@ -97,9 +113,12 @@ func bindMatch(env *Env, args []Arg, options regex.Options, wanted bool) (*Call,
 	if err != nil {
 		return nil, err
 	}
-	call := testPatterns(func(pattern string) (func(string) bool, error) {
+	call := testPatterns(func(pattern string) (patternTest, error) {
 		m, err := source.matcher(pattern)
-		return func(s string) bool { return m.Match(s) == wanted }, err
+		if err != nil || !wanted {
+			return patternTest{passes: func(s string) bool { return !m.Match(s) }}, err
+		}
+		return patternTest{passes: m.Match, required: m.Required()}, nil
 	}, column.TypeString, column.TypeString)
 	if t := args[0].Type; t.Kind == column.Char && options.Postgres { // Its padding counts here.
 		return call.after(caster{env: env}.toText(t), relabel(column.TypeString, column.TypeString)), nil
@@ -126,10 +145,13 @@ func bindFirstMatch(args []Arg, postgres bool) (*Call, error) {
 			if postgres {
 				dst.MakeNulls()
 			}
+			var m *regex.Matcher
 			for i, s := range values[string](args[0], &scratch) {
-				m, err := cache.get(args[1].Str(i))
-				if err != nil {
-					return err
+				if i == 0 || args[1].Shape != column.Const {
+					var err error
+					if m, err = cache.get(args[1].Str(i)); err != nil {
+						return err
+					}
 				}
 				at, err := m.Find(s, 0)
 				if err != nil {
@@ -204,20 +226,39 @@ func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 }
 
 func (r replacer) replace(text []byte, m *regex.Matcher, s, template string) ([]byte, error) {
-	var failure error
 	copied := 0
-	err := eachMatch(m, s, r.from, func(at []int) bool {
+	for from := r.from; from <= len(s) && len(text) <= maxTextBytes; {
+		at, err := m.Find(s, from)
+		if err != nil {
+			return text, err
+		} else if at == nil {
+			break
+		}
 		if r.count--; r.count <= 0 {
-			text, failure = r.expand(append(text, s[copied:at[0]]...), template, s, at)
+			if text, err = r.expand(appendShort(text, s[copied:], at[0]-copied), template, s, at); err != nil {
+				return text, err
+			}
 			copied = at[1]
 		}
-		return r.count != 0 && failure == nil && len(text) <= maxTextBytes
-	})
-	return append(text, s[copied:]...), cmp.Or(err, failure)
+		if from = afterMatch(s, at); r.count == 0 {
+			break
+		}
+	}
+	return append(text, s[copied:]...), nil
+}
+
+// appendShort appends the first n bytes of s. Where it can it moves a fixed number, which takes no call or branch on n.
+func appendShort(text []byte, s string, n int) []byte {
+	const width = 16
+	if end := len(text); n <= width && len(s) >= width && cap(text)-end >= width {
+		*(*[width]byte)(text[end : end+width]) = [width]byte(readOnly(s))
+		return text[:end+n]
+	}
+	return append(text, s[:n]...)
 }
 
 // expand appends a template, with its references to the groups at the given bounds of s filled in.
-func (r replacer) expand(text []byte, template, s string, at []int) ([]byte, error) {
+func (r *replacer) expand(text []byte, template, s string, at []int) ([]byte, error) {
 	for i := 0; i < len(template) && len(text) <= maxTextBytes; i++ {
 		if template[i] != '\\' || i+1 == len(template) {
 			text = append(text, template[i])

@@ -144,12 +144,18 @@ func eachMatch(m *regex.Matcher, s string, from int, visit func(at []int) bool) 
 		if at == nil || !visit(at) {
 			return err
 		}
-		if from = at[1]; at[0] == at[1] {
-			_, size := utf8.DecodeRuneInString(s[from:])
-			from += max(size, 1)
-		}
+		from = afterMatch(s, at)
 	}
 	return nil
+}
+
+// afterMatch returns where to look for the next match, which is a character further if this one is empty.
+func afterMatch(s string, at []int) int {
+	if at[0] < at[1] {
+		return at[1]
+	}
+	_, size := utf8.DecodeRuneInString(s[at[1]:])
+	return at[1] + max(size, 1)
 }
 
 // nth returns the bounds of the group and match that the arguments ask for, or -1.

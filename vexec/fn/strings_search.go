@@ -195,8 +195,26 @@ func (s *textSearch) startOffset() int {
 
 func (mode searchMode) bindPosition(result *column.Type) bindFunc {
 	text, bytea, position := column.TypeString, column.TypeBytea, (*textSearch).position
-	return fixed(mode.call(result, position, text, text), mode.call(result, position, text, text, column.TypeInt64),
+	return fixed(mode.firstPositions(result), mode.call(result, position, text, text, column.TypeInt64),
 		searchMode{inBytes, mode.ignoreCase}.call(result, position, bytea, bytea))
+}
+
+// firstPositions is the call of position with no start. It looks for a constant needle in all rows at once.
+func (mode searchMode) firstPositions(result *column.Type) *Call {
+	byRow := mode.call(result, (*textSearch).position, column.TypeString, column.TypeString)
+	return newCall(result, func() Kernel {
+		var scratch column.Vector
+		general := byRow.NewKernel()
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if mode.ignoreCase || args[1].Shape != column.Const || args[1].Str(0) == "" {
+				return general(dst, args, rows)
+			}
+			dst.MakeZeros(result, rows)
+			subjects, search := values[string](args[0], &scratch), newFinder(args[1].Str(0))
+			search.eachOccurrence(subjects, func(row, offset int) { dst.Ints[row] = mode.unit.length(subjects[row][:offset]) + 1 })
+			return nil
+		}
+	}, byRow.Args...)
 }
 
 func (s *textSearch) position() int64 {

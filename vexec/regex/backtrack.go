@@ -18,6 +18,8 @@ import (
 type backtracker struct {
 	*Pattern
 	steps []step
+	// straight, if not nil, is the steps in order, for a pattern that needs no backtracking.
+	straight []step
 	// starts tells which bytes can begin a match.
 	starts       [256]bool
 	stack        []frame
@@ -66,6 +68,10 @@ func newBacktracker(p *Pattern) *backtracker {
 			b.starts[c] = b.starts[c] || c >= utf8.RuneSelf || inst.Op == syntax.InstMatch || inst.MatchRune(rune(c))
 		}
 	})
+	b.straight = b.straighten()
+	for i := range b.best {
+		b.best[i] = -1 // a group under {0} is never set
+	}
 	return b
 }
 
@@ -86,6 +92,9 @@ func (b *backtracker) find(s string, from int) ([]int, error) {
 }
 
 func (b *backtracker) search(s string, from int) outcome {
+	if b.straight != nil && b.prefer != shortest && b.mustEnd < 0 {
+		return b.searchStraight(s, from)
+	}
 	b.budget, b.tried, b.origin = 256+16*(len(s)-from), b.tried[:0], from
 	if b.refersBack {
 		b.budget += maxReferenceSteps
@@ -97,15 +106,20 @@ func (b *backtracker) search(s string, from int) outcome {
 		return b.try(s, from)
 	}
 	for pos := from; ; {
-		for pos < len(s) && !b.starts[s[pos]] {
-			pos++
-		}
+		pos = b.nextStart(s, pos)
 		if result := b.try(s, pos); result != noMatch || pos == len(s) || b.mustEnd >= 0 && pos >= b.mustEnd {
 			return result
 		}
-		_, size := utf8.DecodeRuneInString(s[pos:])
-		pos += size
+		pos += sizeOfCharacter(s, pos)
 	}
+}
+
+// nextStart returns the first offset from pos on where a match may begin, or the end of s.
+func (b *backtracker) nextStart(s string, pos int) int {
+	for starts := &b.starts; uint(pos) < uint(len(s)) && !starts[s[pos]]; {
+		pos++
+	}
+	return pos
 }
 
 // try looks for a match that starts at start.
@@ -221,7 +235,7 @@ func (b *backtracker) spend(work int) bool {
 }
 
 func (b *backtracker) turnCareful() {
-	b.careful = true
+	b.careful, b.straight = true, nil
 	for pc := range b.steps {
 		if st := &b.steps[pc]; st.op == opChoice || st.op == opLoop {
 			st.op, st.arg = opCarefulChoice, uint32(b.choices)

@@ -78,6 +78,7 @@ type Pattern struct {
 	// prefix starts every match, and if onlyPrefix is the whole of it.
 	prefix     string
 	onlyPrefix bool
+	required   string
 	// word holds the characters that \b counts as part of a word, as pairs of bounds.
 	word []rune
 
@@ -130,7 +131,7 @@ func compile(text string, constraints []constraint, opts Options) (*Pattern, err
 	if p.prog, err = syntax.Compile(tree); err != nil {
 		return nil, invalid(err)
 	}
-	p.width = widthOf(tree, len(p.prog.Inst))
+	p.width, p.required = widthOf(tree, len(p.prog.Inst)), requiredLiteral(tree)
 	for i := range constraints {
 		c := &constraints[i]
 		if p.refersBack = p.refersBack || c.group > 0; c.group == 0 {
@@ -165,6 +166,26 @@ func invalid(err error) error {
 
 // Groups is the number of capturing groups.
 func (p *Pattern) Groups() int { return p.groups }
+
+// Required returns a string, perhaps empty, that every text that matches contains.
+func (p *Pattern) Required() string { return p.required }
+
+// requiredLiteral returns the longest literal that no match of a simplified tree can avoid.
+func requiredLiteral(re *syntax.Regexp) (longest string) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		if text := string(re.Rune); re.Flags&syntax.FoldCase == 0 && !strings.Contains(text, string(utf8.RuneError)) {
+			return text
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, sub := range re.Sub {
+			if literal := requiredLiteral(sub); len(literal) > len(longest) {
+				longest = literal
+			}
+		}
+	}
+	return longest
+}
 
 // TextPrefix returns a string, perhaps empty, that starts every text that matches.
 func (p *Pattern) TextPrefix() string {

@@ -31,6 +31,9 @@ func compare(t *testing.T, pattern string, texts ...string) {
 		}
 		for _, text := range texts {
 			want := model.FindStringSubmatchIndex(text)
+			if want != nil && !strings.Contains(text, p.Required()) {
+				t.Fatalf("%q matches %q, which lacks %q", pattern, text, p.Required())
+			}
 			for _, m := range []*Matcher{plain, strained} {
 				if got := m.Match(text); got != (want != nil) {
 					t.Fatalf("%q matches %q: got %v", pattern, text, got)
@@ -46,7 +49,7 @@ func compare(t *testing.T, pattern string, texts ...string) {
 func randomPattern(r *rand.Rand, depth int) string {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 	if depth == 0 {
-		return pick("a", "b", "ab", "é", ".", "[ab]", "[^a]", `\w`, "^", "$", `\b`, `\B`, "(?m:^)", "(?m:$)", "(?i:É)", "(?-s:.)", "")
+		return pick("a", "b", "ab", "é", ".", "[ab]", "[^a]", "[b ]*", "a+", `\w`, "^", "$", `\b`, `\B`, "(?m:^)", "(?m:$)", "(?i:É)", "(?-s:.)", "")
 	}
 	left, right := randomPattern(r, r.IntN(depth)), randomPattern(r, depth-1)
 	repeat := pick("*", "+", "?", "*?", "+?", "{2}", "{1,3}")
@@ -80,7 +83,7 @@ func FuzzAgainstRegexp(f *testing.F) {
 
 // Each of these takes a plain backtracker exponential or cubic time.
 func TestHardPatternsFinish(t *testing.T) {
-	for _, pattern := range []string{`(a+)+b`, `(a|aa)*b`, `.*.*.*b`, `(a*)*b`} {
+	for _, pattern := range []string{`(a+)+b`, `(a|aa)*b`, `.*.*.*b`, `(a*)*b`, `a+b`} {
 		compare(t, pattern, strings.Repeat("a", 50_000))
 	}
 }

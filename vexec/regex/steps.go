@@ -109,6 +109,9 @@ func (c *class) skip(s string, pos int) int {
 		for pos < len(s) && c.ascii[s[pos]] {
 			pos++
 		}
+		if pos == len(s) || s[pos] < utf8.RuneSelf {
+			return pos
+		}
 		size := c.sizeAt(s, pos)
 		if size == 0 {
 			return pos

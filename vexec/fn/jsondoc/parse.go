@@ -69,7 +69,10 @@ func skipSpaces(s string, at int) int {
 func isAt(s string, at int, c byte) bool { return uint(at) < uint(len(s)) && s[at] == c }
 
 func (p *Parser) add(kind Kind, start, end int, escaped bool) {
-	p.nodes = append(p.nodes, node{uint32(start), uint32(end), uint32(len(p.nodes) + 1), kind, escaped})
+	// Set in place: copying a node whose fields were just stored stalls the processor.
+	p.nodes = append(p.nodes, node{})
+	n := &p.nodes[len(p.nodes)-1]
+	n.start, n.end, n.next, n.kind, n.escaped = uint32(start), uint32(end), uint32(len(p.nodes)), kind, escaped
 }
 
 func (p *Parser) value(at, depth int) int {

@@ -1,0 +1,92 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func eachByte(name string) VecVirtual { return broadcast(VPBROADCASTB, address(name)) }
+
+// Kernels on bytes take a multiple of 32 of them.
+func text() {
+	kernel("indexPair", "(text string, gap int, first, last byte) int")
+	firsts, lasts := array{Load(Param("text").Base(), GP64()), 1}, array{Load(Param("gap"), GP64()), 1}
+	ADDQ(firsts.base, lasts.base)
+	first, last, mask := eachByte("first"), eachByte("last"), GP64()
+	var at GPVirtual
+	loop("text", 32, func(i GPVirtual) {
+		VPMOVMSKB(op(vex(VPAND), op(VPCMPEQB, first, firsts.at(i, 0)), op(VPCMPEQB, last, lasts.at(i, 0))), mask.As32())
+		TESTL(mask.As32(), mask.As32())
+		JNZ(LabelRef("found"))
+		at = i
+	})
+	Store(at, ReturnIndex(0))
+	finish()
+	Label("found")
+	BSFL(mask.As32(), mask.As32())
+	ADDQ(mask, at)
+	Store(at, ReturnIndex(0))
+	finish()
+
+	kernel("flipBytes", "(dst []byte, src string, lo, span, flip byte) (highBits uint32)")
+	dst, src := slice("dst", 1), slice("src", 1)
+	lo, span, flip, seen := eachByte("lo"), eachByte("span"), eachByte("flip"), constant64(0)
+	loop("dst", 32, func(i GPVirtual) {
+		bytes := load(src.at(i, 0))
+		above := op(VPSUBB, bytes, lo)
+		inside := op(VPCMPEQB, op(VPMINUB, above, span), above)
+		VMOVDQU(op(vex(VPXOR), bytes, op(vex(VPAND), inside, flip)), dst.at(i, 0))
+		VPOR(bytes, seen, seen)
+	})
+	highBits := GP32()
+	VPMOVMSKB(seen, highBits)
+	Store(highBits, ReturnIndex(0))
+	finish()
+}
+
+// md5 takes each of eight digests through one block, as RFC 1321 lays down.
+func md5() {
+	kernel("md5", "(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32)")
+	pointer := func(name string) Mem { return Mem{Base: Load(Param(name), GP64())} }
+	state, blocks, sines, words := pointer("state"), pointer("blocks"), pointer("sines"), AllocLocal(16*32)
+
+	// Transpose four words at a time, with lanes i and i+4 in the halves of a register.
+	for quarter := range 4 {
+		var rows [4]VecVirtual
+		for i := range rows {
+			rows[i] = YMM()
+			VBROADCASTI128(blocks.Offset(64*i+16*quarter), rows[i])
+			VINSERTI128(U8(1), blocks.Offset(64*(i+4)+16*quarter), rows[i], rows[i])
+		}
+		for half, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
+			left, right := op(unpack, rows[0], rows[1]), op(unpack, rows[2], rows[3])
+			VMOVDQU(op(VPUNPCKLQDQ, left, right), words.Offset(32*(4*quarter+2*half)))
+			VMOVDQU(op(VPUNPCKHQDQ, left, right), words.Offset(32*(4*quarter+2*half+1)))
+		}
+	}
+
+	and, or, xor, ones := vex(VPAND), vex(VPOR), vex(VPXOR), constant64(1<<64-1)
+	a, b, c, d := load(state), load(state.Offset(32)), load(state.Offset(64)), load(state.Offset(96))
+	rounds := [4]struct {
+		mix             func() VecVirtual // uses b, which is the last to be ready, as late as it can
+		firstWord, step int
+		rotations       [4]uint8
+	}{
+		{func() VecVirtual { return op(xor, op(and, op(xor, c, d), b), d) }, 0, 1, [4]uint8{7, 12, 17, 22}},
+		{func() VecVirtual { return op(or, op(vex(VPANDN), d, c), op(and, d, b)) }, 1, 5, [4]uint8{5, 9, 14, 20}},
+		{func() VecVirtual { return op(xor, op(xor, c, d), b) }, 5, 3, [4]uint8{4, 11, 16, 23}},
+		{func() VecVirtual { return op(xor, op(or, op(xor, d, ones), b), c) }, 0, 7, [4]uint8{6, 10, 15, 21}},
+	}
+	for i := range 64 {
+		round := rounds[i/16]
+		sum := op(VPADDD, broadcast(VPBROADCASTD, sines.Offset(4*i)), words.Offset(32*((round.firstWord+round.step*i)%16)))
+		sum = op(VPADDD, op(VPADDD, sum, a), round.mix())
+		by := round.rotations[i%4]
+		a, b, c, d = d, op(VPADDD, op(or, op(VPSLLD, sum, U8(by)), op(VPSRLD, sum, U8(32-by))), b), b, c
+	}
+	for i, word := range []VecVirtual{a, b, c, d} {
+		VMOVDQU(op(VPADDD, word, state.Offset(32*i)), state.Offset(32*i))
+	}
+	finish()
+}
