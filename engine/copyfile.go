@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -16,6 +17,8 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
+
+const copyMessageBytes = 64 << 10
 
 // copiesFile reports whether a COPY carries a file as file() reads it, and not one of PostgreSQL's formats.
 func copiesFile(st *sql.Copy) bool {
@@ -80,6 +83,9 @@ func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
 		if err != nil {
 			return err
 		}
+		if spec.isLines() {
+			data = &unmarkedReader{r: bufio.NewReaderSize(data, copyMessageBytes), last: '\n'}
+		}
 		t := &fileTable{fileSpec: spec, settings: x.formatSettings(), rows: unknownFileRows}
 		t.list = func(context.Context) iter.Seq2[*source.File, error] {
 			return func(yield func(*source.File, error) bool) {
@@ -94,6 +100,32 @@ func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
 		return err
 	})
 	return rows, to.explain("COPY", err)
+}
+
+// unmarkedReader leaves out the last line if that is \. which psql sends after data in a script.
+type unmarkedReader struct {
+	r    *bufio.Reader
+	last byte
+}
+
+func (u *unmarkedReader) Read(p []byte) (int, error) {
+	const longest = len("\\.\r\n")
+	rest, err := u.r.Peek(longest + 1)
+	switch {
+	case err == nil:
+		p = p[:min(len(p), u.r.Buffered()-longest)]
+	case err != io.EOF:
+		return 0, err
+	case u.last == '\n' && string(bytes.TrimRight(rest, "\r\n")) == `\.`:
+		return 0, io.EOF
+	default:
+		p = p[:min(len(p), 1)]
+	}
+	n, err := u.r.Read(p)
+	if n > 0 {
+		u.last = p[n-1]
+	}
+	return n, err
 }
 
 func (x *execution) copyFileOut(st *sql.Copy, plan *planner.Plan) (int64, error) {
@@ -118,8 +150,7 @@ type copyWriter struct {
 }
 
 func (w *copyWriter) Write(p []byte) (int, error) {
-	const messageBytes = 64 << 10
-	messages := slices.Chunk(p, messageBytes)
+	messages := slices.Chunk(p, copyMessageBytes)
 	if w.format.Text {
 		messages = bytes.Lines(p)
 	}

@@ -31,6 +31,9 @@ func fileParameters() []parameter {
 		{name: "use_structure_from_insertion_table_in_table_functions", initial: "2", accept: anyCount,
 			description: "Unless 0, INSERT ... SELECT * reads a file with the table's columns."},
 	}
+	for name := range strings.FieldsSeq("max_download_threads max_http_get_redirects max_parsing_threads s3_max_connections s3_max_redirects") {
+		all = append(all, parameter{name: name, initial: "0", accept: anyCount, description: noEffect})
+	}
 	for name, description := range registry.Settings() {
 		all = append(all, parameter{name: name, initial: unsetFormatSetting, accept: anyText, description: description})
 	}
@@ -198,8 +201,8 @@ func inFile(file *source.File, err error) error {
 		return nil
 	}
 	fault := *sqlerr.From(err)
-	if !strings.HasPrefix(fault.Where, "file ") {
-		fault.Where = strings.TrimSuffix("file "+strconv.Quote(file.Name())+", "+fault.Where, ", ")
+	if name := strconv.Quote(file.Name()); !strings.HasPrefix(fault.Where, "file ") && !strings.Contains(fault.Message, name) {
+		fault.Where = strings.TrimSuffix("file "+name+", "+fault.Where, ", ")
 	}
 	return &fault
 }

@@ -131,6 +131,8 @@ func TestEveryFormatGoesOutAndComesBack(t *testing.T) {
 		}
 		c.want(digest+"back", want)
 	}
+	c.input = strings.NewReader("{\"n\": 7}\n\\.\n")
+	c.want("TRUNCATE back; COPY back (n) FROM STDIN (FORMAT json); SELECT n FROM back", "7")
 	c.fails("COPY t TO STDOUT (FORMAT parquet, DELIMITER ',')", sqlerr.SyntaxError)
 }
 

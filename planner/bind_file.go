@@ -136,14 +136,19 @@ func (b *binder) fileTable(env environment, from *sql.RowsFrom) (node, scope, er
 	return root, names, b.spend(columnCost * len(relation.Fields))
 }
 
+var errNoStructure = sqlerr.New(sqlerr.SyntaxError, "each column needs a name and a type")
+
 // Structure reads a list of columns such as "a Int32, b String".
 func Structure(text string) ([]column.Field, error) {
-	t, err := TypeNamed("Tuple(" + text + ")")
-	if err != nil {
-		return nil, err
+	list, err := sql.ParseType("Tuple("+text+")", sql.ClickHouse)
+	if err != nil || len(list.Args) == 0 || list.Args[0].Name == "" {
+		return nil, errNoStructure
 	}
-	if list, _ := sql.ParseType("Tuple("+text+")", sql.ClickHouse); len(list.Args) == 0 || list.Args[0].Name == "" {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "each column needs a name and a type")
+	t, err := ResolveType(list)
+	if err != nil {
+		failure := *sqlerr.From(err)
+		failure.Position = 0 // which was within the text
+		return nil, &failure
 	}
 	return t.Fields, nil
 }

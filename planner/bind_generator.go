@@ -72,14 +72,10 @@ func (f *functionScan) listedRows(call *sql.Call) (err error) {
 	var fields []column.Field
 	if text, ok := rows[0].(*sql.Literal); ok && text.Kind == sql.String && len(rows) > 1 {
 		// A first string that is no list of columns is a row.
-		if structure, err := sql.ParseType("Tuple("+text.Text+")", sql.ClickHouse); err == nil && structure.Args[0].Name != "" {
-			t, err := ResolveType(structure)
-			if err != nil {
-				failure := *sqlerr.From(err)
-				failure.Position = text.Position()
-				return &failure
-			}
-			fields, rows = t.Fields, rows[1:]
+		if fields, err = Structure(text.Text); err == nil {
+			rows = rows[1:]
+		} else if err != errNoStructure {
+			return at(text, err)
 		}
 	}
 	for _, e := range rows {

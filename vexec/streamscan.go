@@ -96,7 +96,7 @@ func (s *streamScan) work(worker int) (err error) {
 	for {
 		p := &streamPiece{streamScan: s, worker: worker}
 		err := p.read()
-		if err == io.EOF {
+		if err == io.EOF && !p.refused {
 			return nil
 		}
 		if !p.refused && (err != nil || len(p.ahead) > 0) {
