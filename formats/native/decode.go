@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // decoder turns rows of a part into a vector of the type that is wanted. It is for one goroutine.
@@ -168,7 +169,9 @@ func (d *decoder) strings(dst []string, lo int) {
 func (d *decoder) containers(dst *column.Vector, lo, hi int) error {
 	first, last := lo, hi
 	if d.form == list {
-		first, last = d.end(lo), d.end(hi)
+		if first, last = d.end(lo), d.end(hi); last-first > column.MaxElements {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a batch of rows has more than %d elements", column.MaxElements)
+		}
 	} else if d.nulls != nil || d.hidden != nil {
 		d.flat.MakeZeros(column.TypeBool, hi-lo)
 		d.mask(&d.flat, lo, hi)
@@ -206,6 +209,7 @@ func (d *decoder) lookUp(dst *column.Vector, lo, hi int) error {
 	keys := d.parts[0]
 	if d.keys == nil {
 		d.keys = new(column.Vector)
+		// Keys are checked as rows use them, since those for NULL and the default may be no value.
 		if all := (decoder{part: keys, own: d.own}); keys.form == fixed && d.t.Kind != column.Unknown {
 			all.fixedValues(d.keys, keys.data)
 		} else if err := all.values(d.keys, 0, keys.rows); err != nil {
