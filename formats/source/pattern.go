@@ -15,6 +15,7 @@ const maxExpansion = 1 << 20
 var (
 	braces      = regexp.MustCompile(`\{[^{}]*(?:,|\.\.)[^{}]*\}`)
 	numberRange = regexp.MustCompile(`^(\d{1,18})\.\.(\d{1,18})$`)
+	queryStart  = regexp.MustCompile(`\?[\w.&-]+=`)
 	wildcards   = regexp.MustCompile(`\*\*/|\*\*|\*|\?|` + braces.String())
 
 	errHugePattern = sqlerr.New(sqlerr.ProgramLimitExceeded, "the braces in the pattern stand for more than %d bytes of names", maxExpansion)
@@ -22,11 +23,10 @@ var (
 
 func hasPattern(name string) bool { return wildcards.MatchString(name) }
 
-// cutQuery parts a URL from its query. A question mark that no "=" follows is a wildcard.
+// cutQuery parts a URL from its query. A question mark that no "name=" follows is a wildcard.
 func cutQuery(name string) (before, query string) {
-	if equals := strings.IndexByte(name[strings.IndexByte(name, '?')+1:], '='); equals >= 0 && strings.Contains(name, "://") {
-		before, query, _ = strings.Cut(name, "?")
-		return before, query
+	if at := queryStart.FindStringIndex(name); at != nil && strings.Contains(name, "://") {
+		return name[:at[0]], name[at[0]+1:]
 	}
 	return name, ""
 }

@@ -33,6 +33,7 @@ func TestBucketURLs(t *testing.T) {
 		"https://a.b.s3.eu-west-3.amazonaws.com/k%20?.gz": "a.b.s3.eu-west-3.amazonaws.com / eu-west-3 k ?.gz",
 		"https://s3-us-gov-west-1.amazonaws.com/b/k":      "s3-us-gov-west-1.amazonaws.com /b/ us-gov-west-1 k",
 		"s3://b/k%20":                        "b.s3.amazonaws.com / us-east-1 k%20",
+		"s3://b/y=202?/m=1/k":                "b.s3.amazonaws.com / us-east-1 y=202?/m=1/k",
 		"gs://b/k":                           "b.storage.googleapis.com / us-east-1 k",
 		"http://s3.test:9000/b/k?versionId=": "s3.test:9000 /b/ us-east-1 k",
 	} {
