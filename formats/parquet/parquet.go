@@ -3,8 +3,8 @@
 //	PAR1 | row groups | footer | size of the footer (4) | PAR1
 //
 // A row group has a chunk for each leaf of the schema, and a chunk is a run of pages, of which the first may be
-// a dictionary. Each row group is read as one column.Segment, whose bounds are the chunks' statistics. Pages are
-// decoded straight into vectors, and no size that a file claims is allocated before it is checked.
+// a dictionary. A row group is read as one column.Segment or several, whose bounds are the chunks' statistics.
+// Pages are decoded straight into vectors, and no size that a file claims is allocated before it is checked.
 package parquet
 
 import (

@@ -3,7 +3,9 @@ package parquet
 import (
 	"context"
 	"io"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
@@ -16,18 +18,21 @@ const (
 	blockBytes   = 32 << 20
 	// maxBlocks bounds what a scan keeps for each block of a row group that claims to be huge.
 	maxBlocks = 1 << 20
+	// A long row group is cut into pieces, for several cores to read, if its chunks are small enough to hold in memory.
+	leastPieceRows = 16 * column.BlockRows
+	maxPieces      = 16
+	maxSharedSize  = 128 << 20
 )
 
-// pieces gives a file's row groups.
+// pieces cuts a file up by its row groups.
 type pieces struct {
 	*file
 	settings reading
 	columns  []wantedColumn
-	// leaves are the places of the chunks that the columns need.
-	leaves []int
-	// next is the row group to come, and nextRow its first row.
-	next    int
-	nextRow int64
+	leaves   []*node // that the columns need
+	// rest is what remains of the row group in hand, and next is the one to come.
+	rest            segment
+	pieceRows, next int
 }
 
 type wantedColumn struct {
@@ -77,7 +82,7 @@ func (p *pieces) matchColumns(r formats.Request) error {
 			continue
 		}
 		_, err := newAssembler(c.node, c.Type, p.settings, func(leaf *node) *leafReader {
-			p.leaves = append(p.leaves, leaf.leaf)
+			p.leaves = append(p.leaves, leaf)
 			return new(leafReader)
 		})
 		if err != nil {
@@ -88,40 +93,57 @@ func (p *pieces) matchColumns(r formats.Request) error {
 }
 
 func (p *pieces) Next() (column.SegmentOpener, error) {
-	if p.next == len(p.RowGroups) {
-		return column.SegmentOpener{}, io.EOF
+	if p.rest.rows == 0 {
+		if p.next == len(p.RowGroups) {
+			return column.SegmentOpener{}, io.EOF
+		}
+		if err := p.startGroup(&p.RowGroups[p.next]); err != nil {
+			return column.SegmentOpener{}, err
+		}
 	}
-	group, firstRow := &p.RowGroups[p.next], p.nextRow
-	p.next, p.nextRow = p.next+1, p.nextRow+group.Rows
-	return column.SegmentOpener{Rows: int(group.Rows), Open: func() (column.Segment, error) { return p.open(group, firstRow) }}, nil
+	s := p.rest
+	s.rows = min(s.rows, p.pieceRows)
+	p.rest.start, p.rest.rows = s.start+s.rows, p.rest.rows-s.rows
+	return column.SegmentOpener{Rows: s.rows, Open: func() (column.Segment, error) { return &s, nil }}, nil
 }
 
-func (p *pieces) open(group *rowGroup, firstRow int64) (column.Segment, error) {
-	s := &segment{pieces: p, group: group, firstRow: firstRow, blockRows: column.BlockRows}
-	chunks := make([]*chunkMeta, len(p.leaves))
+func (p *pieces) startGroup(group *rowGroup) error {
+	s := segment{pieces: p, group: group, before: p.rest.before + int64(p.rest.start), rows: int(group.Rows), blockRows: column.BlockRows}
+	chunks, stored, flat := make([]*chunkMeta, len(p.leaves)), int64(0), true
 	for i, leaf := range p.leaves {
-		chunks[i] = group.Columns[leaf].Meta
-		fitting := min(blockEntries/(chunks[i].Entries/group.Rows), blockBytes/max(chunks[i].Size/group.Rows, 1))
+		c := group.Columns[leaf.leaf].Meta
+		fitting := min(blockEntries/(c.Entries/group.Rows), blockBytes/max(c.Size/group.Rows, 1))
 		s.blockRows = min(s.blockRows, int(max(fitting, 1)))
+		chunks[i], stored, flat = c, stored+c.StoredSize, flat && leaf.repeat == 0
 	}
 	if s.Blocks() > maxBlocks {
-		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a Parquet row group is too large").WithWhere("file %s", p.name)
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a Parquet row group is too large").WithWhere("file %s", p.name)
 	}
-	s.bytes = newGroupBytes(p.file, chunks)
-	return s, nil
+	// A piece must pass over the pages before its own, which is cheap only if they are in memory and tell their rows.
+	// DuckDB's pages are as long as its row groups.
+	shared := s.rows >= 2*leastPieceRows && flat && stored <= maxSharedSize && !strings.HasPrefix(orZero(p.CreatedBy), "DuckDB")
+	if p.pieceRows = s.rows; shared {
+		// Each cut costs a second decoding of the dictionaries and of the pages that it falls in.
+		p.pieceRows = max(leastPieceRows, s.rows/min(runtime.GOMAXPROCS(0)+2, maxPieces)+1)
+	}
+	s.bytes = newGroupBytes(p.file, chunks, shared)
+	p.rest, p.next = s, p.next+1
+	return nil
 }
 
-// segment is a row group.
+// segment is some or all rows of a row group.
 type segment struct {
 	*pieces
-	group     *rowGroup
-	bytes     *groupBytes
-	firstRow  int64
-	blockRows int
+	group *rowGroup
+	bytes *groupBytes
+	// before counts the rows of the earlier groups, and start those of this one that are not the segment's.
+	before      int64
+	start, rows int
+	blockRows   int
 }
 
-func (s *segment) Blocks() int        { return (int(s.group.Rows) + s.blockRows - 1) / s.blockRows }
-func (s *segment) Rows(block int) int { return min(s.blockRows, int(s.group.Rows)-block*s.blockRows) }
+func (s *segment) Blocks() int        { return (s.rows + s.blockRows - 1) / s.blockRows }
+func (s *segment) Rows(block int) int { return min(s.blockRows, s.rows-block*s.blockRows) }
 
 func (s *segment) Column(col int) (column.BlockReader, error) {
 	return &columnReader{segment: s, column: s.columns[col]}, nil
@@ -133,7 +155,7 @@ type columnReader struct {
 	column    wantedColumn
 	assembler *assembler
 	leaves    []*leafReader
-	// next is the block that the leaves have come to.
+	// next is the row of the group that the leaves have come to.
 	next int
 }
 
@@ -145,8 +167,9 @@ func (r *columnReader) Read(dst *column.Vector, block int) error {
 		dst.MakeConst(column.DefaultValue(r.column.Type), 0, s.Rows(block))
 		return nil
 	}
-	first := s.firstRow + int64(block*s.blockRows) + 1
-	if err := r.readLeaves(block); err != nil {
+	start := s.start + block*s.blockRows
+	first := s.before + int64(start) + 1
+	if err := r.readLeaves(start, s.Rows(block)); err != nil {
 		r.assembler = nil
 		return sqlerr.From(err).WithWhere("file %s, rows %d to %d, column %s", s.name, first, first+int64(s.Rows(block))-1, r.column.Name)
 	}
@@ -160,9 +183,9 @@ func (r *columnReader) Read(dst *column.Vector, block int) error {
 	return nil
 }
 
-func (r *columnReader) readLeaves(block int) (err error) {
+func (r *columnReader) readLeaves(start, rows int) (err error) {
 	s := r.segment
-	if r.assembler == nil || block < r.next {
+	if r.assembler == nil || start < r.next {
 		r.leaves, r.next = nil, 0
 		r.assembler, err = newAssembler(r.column.node, r.column.Type, s.settings, func(n *node) *leafReader {
 			leaf := newLeafReader(n, s.group.Columns[n.leaf].Meta, s.bytes, s.bytes.window)
@@ -174,16 +197,16 @@ func (r *columnReader) readLeaves(block int) (err error) {
 		}
 	}
 	for _, leaf := range r.leaves {
-		if err := leaf.skipRows((block-r.next)*s.blockRows, s.blockRows); err != nil {
+		if err := leaf.skipRows(start-r.next, s.blockRows); err != nil {
 			return err
 		}
-		if err := leaf.read(s.Rows(block)); err != nil {
+		if err := leaf.read(rows); err != nil {
 			return err
 		}
-		if block == s.Blocks()-1 && (leaf.entries > 0 || leaf.unopened > 0) {
+		if start+rows == int(s.group.Rows) && (leaf.entries > 0 || leaf.unopened > 0) {
 			return damaged("a column has more rows than its row group")
 		}
 	}
-	r.next = block + 1
+	r.next = start + rows
 	return nil
 }

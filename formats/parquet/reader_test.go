@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/columntest"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -177,6 +179,35 @@ func TestLargeChunk(t *testing.T) {
 	})
 	if err != nil || in.Size() < maxWindow {
 		t.Errorf("a file of %d bytes: %v", in.Size(), err)
+	}
+}
+
+func TestLongRowGroupIsShared(t *testing.T) {
+	typ := column.TypeInt64.WithNullable(true)
+	want := column.NewVector(typ, 0)
+	for row := range 5*leastPieceRows + 7 {
+		if row%1000 == 0 {
+			want.PushNull()
+		} else {
+			want.PushInt(int64(row / 3))
+		}
+	}
+	in := &memoryFile{data: must(writeColumn(want, settings(groupRowsSetting, fmt.Sprint(2*leastPieceRows+100))))}
+	got, count := column.NewVector(typ, 0), 0
+	err := eachSegment(in, requestAll(fieldX(typ), settings()), func(segment column.Segment) error {
+		reader := must(segment.Column(0))
+		var v column.Vector
+		for block := range segment.Blocks() {
+			if err := reader.Read(&v, block); err != nil {
+				return err
+			}
+			got.Append(&v)
+		}
+		count++
+		return nil
+	})
+	if err := errors.Join(err, columntest.Diff(got, want)); err != nil || count != 7 || in.reads.Load() != 4 {
+		t.Errorf("%d pieces in %d reads, want 7 in one for each group and the footer: %v", count, in.reads.Load(), err)
 	}
 }
 
