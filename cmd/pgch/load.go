@@ -245,6 +245,9 @@ func (l *loader) createTable(ctx context.Context, fields []column.Field, format 
 func (l *loader) columnsFor(in *input, fields []column.Field, format *formats.FileFormat) (columns []string, err error) {
 	names := fieldNames(fields)
 	if l.ByPosition || isDelimited(format) && !areNamed(fields) {
+		if !l.ByPosition && l.Header == nil {
+			l.note("%s: found no header, so the first line is a row and columns go by position", in.name)
+		}
 		return fieldNames(l.columns), nil
 	}
 	var absent []string

@@ -1,7 +1,9 @@
 package delimited
 
 import (
+	"cmp"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/pgch/pgch/column"
@@ -28,7 +30,7 @@ func (r *reader) newDecoder(s source) *decoder {
 	return &decoder{source: s, options: r.options, delimiter: r.syntax.delimiter, strict: column.TextDecoder(s.Type, r.textOptions(s.Type))}
 }
 
-// textOptions allow ClickHouse's notation for containers, but not its way of cutting off digits.
+// textOptions read containers and instants as ClickHouse writes them. Its way with decimals would cut off digits.
 func (o *options) textOptions(t *column.Type) column.TextOptions {
 	text := o.Text
 	text.ClickHouse = t.IsContainer() || t.Kind == column.Instant
@@ -63,16 +65,25 @@ func (d *decoder) decode(dst *column.Vector, b *block, v *values) (bad int, err 
 
 func (d *decoder) gather(v *values, b *block) {
 	v.texts, v.nulls = column.Resize(v.texts, len(b.starts)), column.Resize(v.nulls, len(b.starts))
+	texts, nulls := v.texts, v.nulls
+	if d.place < 0 {
+		for row := range nulls {
+			nulls[row] = true
+		}
+		return
+	}
+	clear(nulls)
 	// Where text cannot be NULL, an empty field is empty text.
 	emptyIsText := d.Type.IsText() && !d.Type.Nullable
-	for row := range v.texts {
-		if v.nulls[row] = d.place < 0; v.nulls[row] {
-			continue
+	text, cells, width, nullStart := b.text, b.cells, b.width, cmp.Or(d.null, standardNull)[0]
+	for row, at := 0, d.place; row < len(texts); row, at = row+1, at+width {
+		c := &cells[at]
+		s := text[c.start:c.end]
+		if c.doubled {
+			s = c.in(text)
 		}
-		c := b.cells[row*b.width+d.place]
-		v.texts[row] = c.in(b.text)
-		if size := int(c.end - c.start); size <= len(standardNull) || size == len(d.null) {
-			v.nulls[row] = d.isNull(c, b.text) && (size > 0 || !emptyIsText)
+		if texts[row] = s; s == "" || s[0] == standardNull[0] || s[0] == nullStart {
+			nulls[row] = d.isNull(*c, text) && (s != "" || !emptyIsText)
 		}
 	}
 }
@@ -81,45 +92,59 @@ func (d *decoder) gather(v *values, b *block) {
 func (d *decoder) prepare(v *values, b *block) (good int, err error) {
 	t := d.Type
 	// ClickHouse writes a container's own escapes into TSV, with no second layer.
-	escaped := d.escaped && t.Class() == column.Strings && !t.IsContainer() || d.escaped && t.Kind == column.Enum
-	dated := t.Kind == column.Date || t.Kind == column.Instant || t.Kind == column.Timestamp
-	// To the strict decoder 1.234 has a fraction.
-	pointIsSuspect := t.IsNumber() && !t.IsInteger() && (d.notation.mark == comma || d.notation.mark == 0 && d.delimiter == ';')
-	exact := d.exact && (dated || t.IsNumber())
-	if b.valid && !escaped && !dated && !pointIsSuspect && !exact {
-		return len(v.texts), nil
-	}
-	for row, s := range v.texts {
-		if v.nulls[row] {
-			continue
-		}
-		suspect := !b.valid
-		if escaped {
-			s, suspect = unescape(s), suspect || strings.Contains(s, `\0`)
-		}
-		if suspect && t.Kind != column.Bytea {
-			if t.Kind == column.FixedString {
-				s = strings.TrimRight(s, "\x00")
-			}
-			if err := checkText(s); err != nil {
-				return row, err
+	escaped := d.escaped && (t.Class() == column.Strings && !t.IsContainer() || t.Kind == column.Enum)
+	good = len(v.texts)
+	// each fixes the values that are odd, up to the first fault.
+	each := func(odd func(string) bool, fix func(string) (string, error)) {
+		for row, s := range v.texts[:good] {
+			if odd(s) && !v.nulls[row] {
+				var fault error
+				if v.texts[row], fault = fix(s); fault != nil {
+					good, err = row, fault
+					return
+				}
 			}
 		}
-		switch {
-		case dated && (len(s) < 10 || s[4] != '-' || s[7] != '-'):
-			s, err = d.keep(d.notation.appendDate(d.rewritten, strings.TrimSpace(s)))
-		case pointIsSuspect:
-			s, err = d.keep(d.notation.appendNumber(d.rewritten, strings.TrimSpace(s), d.delimiter))
-		}
-		if err == nil && exact {
-			err = d.checkExact(s)
-		}
-		if err != nil {
-			return row, err
-		}
-		v.texts[row] = s
 	}
-	return len(v.texts), nil
+	if escaped {
+		each(func(s string) bool { return strings.IndexByte(s, '\\') >= 0 }, func(s string) (string, error) { return d.checked(unescape(s)) })
+	}
+	if !b.valid {
+		each(func(s string) bool { return column.BadTextIndex(s) >= 0 }, d.checked)
+	}
+	switch {
+	case t.Kind == column.Date || t.Kind == column.Instant || t.Kind == column.Timestamp:
+		each(func(s string) bool { return len(s) < 10 || s[4] != '-' || s[7] != '-' }, func(s string) (string, error) {
+			return d.keep(d.notation.appendDate(d.rewritten, strings.TrimSpace(s)))
+		})
+		if d.exact && t.Kind == column.Date {
+			each(func(s string) bool { return len(s) > len(time.DateOnly) && hasClock(s) }, d.refuseLoss("time of day"))
+		} else if d.exact && t.Scale == 0 {
+			each(func(s string) bool { return len(s) > len(time.DateTime) && hasFraction(s) }, d.refuseLoss("fraction of a second"))
+		}
+	case t.IsNumber():
+		// To the strict decoder 1.234 has a fraction.
+		if !t.IsInteger() && (d.notation.mark == comma || d.notation.mark == 0 && d.delimiter == ';') {
+			each(func(s string) bool { return strings.ContainsAny(s, ".,") }, func(s string) (string, error) {
+				return d.keep(d.notation.appendNumber(d.rewritten, strings.TrimSpace(s), d.delimiter))
+			})
+		}
+		if d.exact {
+			each(func(s string) bool { return len(s) > 1 && s[0] <= '0' && hasLeadingZero(strings.TrimSpace(s)) }, d.refuseLoss("leading zero"))
+		}
+	}
+	return good, err
+}
+
+// checked refuses bytes that the type cannot hold.
+func (d *decoder) checked(s string) (string, error) {
+	if d.Type.Kind == column.FixedString {
+		s = strings.TrimRight(s, "\x00")
+	}
+	if err := checkText(s); err != nil && d.Type.Kind != column.Bytea {
+		return s, err
+	}
+	return s, nil
 }
 
 // keep returns what was appended to d.rewritten, whose bytes are never written again.
@@ -132,25 +157,11 @@ func (d *decoder) keep(appended []byte, err error) (string, error) {
 	return s, err
 }
 
-func (d *decoder) checkExact(s string) error {
-	var lost string
-	switch t := d.Type; {
-	case t.Kind == column.Date:
-		if len(s) > len("2006-01-02") && hasClock(s) {
-			lost = "time of day"
-		}
-	case t.Kind == column.Instant || t.Kind == column.Timestamp:
-		if t.Scale == 0 && len(s) > len("2006-01-02 15:04:05") && hasFraction(s) {
-			lost = "fraction of a second"
-		}
-	case hasLeadingZero(s):
-		lost = "leading zero"
+func (d *decoder) refuseLoss(part string) func(string) (string, error) {
+	return func(s string) (string, error) {
+		return s, sqlerr.New(sqlerr.InvalidTextRepresentation, "%q would lose its %s as %s", column.Excerpt(s), part, d.Type.WithNullable(false)).
+			WithHint("To allow that, turn off %s. If the type was inferred, %s.", remedy(exactSetting, "--lossy"), typeHint(d.Name))
 	}
-	if lost == "" {
-		return nil
-	}
-	return sqlerr.New(sqlerr.InvalidTextRepresentation, "%q would lose its %s as %s", column.Excerpt(s), lost, d.Type.WithNullable(false)).
-		WithHint("To allow that, turn off %s. If the type was inferred, %s.", remedy(exactSetting, "--lossy"), typeHint(d.Name))
 }
 
 // retry appends a value that the strict decoder refused, or returns why it cannot.

@@ -236,6 +236,7 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		{"a,c\n1,2\n", "a Int8, b Nullable(Int8)", "", "line 1", `no column "b"`},
 		{"a,c\n1,2\n", "a Int8", "input_format_skip_unknown_fields=0", "line 1", `"c"`},
 		{"", "", "", "", "empty"},
+		{strings.Repeat("1,", maxFields), "", "", "line 1", "more than"},
 		{"1\n", "", "input_format_encoding=nonsense", "", "character set"},
 		{late("1", "007"), "", "", lateLine, "leading zero"},
 		{late("1", "1.5"), "", "", lateLine, "--types"},

@@ -90,10 +90,13 @@ func (f *file) fill() (err error) {
 		size += n
 	}
 	f.unread.text = unsafe.String(&buf[0], size)
-	if f.ended = err == io.EOF; f.ended {
-		return nil
+	if f.ended = err == io.EOF; !f.ended {
+		return err
 	}
-	return err
+	if size < len(buf)/2 { // the values of many small files must not each keep a whole buffer alive
+		f.unread.text = strings.Clone(f.unread.text)
+	}
+	return nil
 }
 
 // whole returns the complete records of the unread text.

@@ -15,8 +15,6 @@ const (
 	layoutRecords = 100
 	// sampleCells bounds the work of settling types and notations.
 	sampleCells = 200_000
-	// maxColumns is far more than a table can have.
-	maxColumns = 1 << 14
 )
 
 // record is a row of the sample.
@@ -48,10 +46,7 @@ func (r record) used() int {
 func (s syntax) records(p piece, most int) (records []record, err error) {
 	for pos, cells := 0, 0; pos < len(p.text) && len(records) < most && cells < sampleCells; {
 		r := record{start: pos}
-		if r.cells, r.next, err = s.split(nil, p.text, pos); err == nil && len(r.cells) > maxColumns {
-			err = sqlerr.New(sqlerr.ProgramLimitExceeded, "a row has more than %d fields", maxColumns)
-		}
-		if err != nil {
+		if r.cells, r.next, err = s.split(nil, p.text, pos); err != nil {
 			return records, sqlerr.From(err).WithWhere("line %d", p.lineAt(pos))
 		}
 		if pos = r.next; !isBlank(r.cells, p.text) {

@@ -4,7 +4,11 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/sqlerr"
 )
+
+// maxFields is as many as a spreadsheet has columns, and far more than a table can.
+const maxFields = 1 << 14
 
 // syntax finds records and their fields. A record ends at LF, CRLF or CR. A quote
 // is special only at the start of a field, so 5" is a value like any other.
@@ -51,7 +55,7 @@ func afterLineEnd(text string, end int) int {
 // split appends the cells of the record at text[pos:], and returns where the next starts.
 func (s syntax) split(cells []cell, text string, pos int) (_ []cell, next int, err error) {
 	delimiters := formats.EachByte * uint64(s.delimiter)
-	for {
+	for range maxFields {
 		var c cell
 		if first := s.skipPadding(text, pos); first < len(text) && text[first] == '"' && !s.escaped {
 			end, doubled := closingQuote(text, first+1)
@@ -68,7 +72,7 @@ func (s syntax) split(cells []cell, text string, pos int) (_ []cell, next int, e
 				if found := formats.FindSpecial(text, pos, delimiters, delimiters); found < len(text) {
 					pos = found
 				} else {
-					pos = max(pos, len(text)-8)
+					pos = max(pos, len(text)-8) // it left the last word unread
 				}
 				if text[pos] == s.delimiter || isLineEnd(text[pos]) {
 					break
@@ -88,6 +92,7 @@ func (s syntax) split(cells []cell, text string, pos int) (_ []cell, next int, e
 		}
 		pos++
 	}
+	return cells, pos, sqlerr.New(sqlerr.ProgramLimitExceeded, "a row has more than %d fields", maxFields)
 }
 
 // closingQuote returns the end of the quoted value that starts at pos, or -1.
