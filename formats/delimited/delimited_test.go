@@ -18,86 +18,79 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
 	"github.com/pgch/pgch/formats"
-	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/formats/formatstest"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// memory is a file whose stream may end in an error.
-type memory struct {
-	formats.Input
-	text string
-	end  error
-}
-
-func (m memory) Stream(context.Context) (io.ReadCloser, error) {
-	if m.end != nil {
-		return io.NopCloser(io.MultiReader(strings.NewReader(m.text), iotest.ErrReader(m.end))), nil
+// parseType knows the types that these tests name.
+func parseType(name string) (*column.Type, error) {
+	switch outer, inner, _ := strings.Cut(strings.TrimSuffix(name, ")"), "("); outer {
+	case "Nullable", "Array":
+		t, err := parseType(inner)
+		if err != nil {
+			return nil, err
+		} else if outer == "Array" {
+			return column.ListOf(t), nil
+		}
+		return t.WithNullable(true), nil
+	case "Tuple":
+		t, pending := formatstest.Declared(column.RecordOf(nil)), ""
+		for part := range strings.SplitSeq(inner, ",") {
+			if pending += part; strings.Count(pending, "(") > strings.Count(pending, ")") {
+				pending += ","
+				continue
+			}
+			name, rest, _ := strings.Cut(strings.TrimSpace(pending), " ")
+			member, err := parseType(rest)
+			if err != nil {
+				return nil, err
+			}
+			t.Fields, pending = append(t.Fields, column.Field{Name: name, Type: member}), ""
+		}
+		return t, nil
 	}
-	return io.NopCloser(strings.NewReader(m.text)), nil
+	for _, t := range append([]*column.Type{
+		column.TypeBool, column.TypeInt8, column.TypeInt32, column.TypeInt64, column.TypeUInt8, column.TypeUInt32, column.TypeUInt64,
+		column.TypeFloat64, column.DecimalType(9, 2), column.TypeString, column.TypeUUID,
+		column.TypeDate16, column.TypeDate, column.TypeDateTime, {Kind: column.Instant, Scale: 3},
+	}, columntest.Types...) {
+		if t.String() == name {
+			return t, nil
+		}
+	}
+	return nil, fmt.Errorf("no type %s", name)
 }
 
 // settings takes pairs of name=value between ampersands.
 func settings(pairs string) formats.Settings {
-	return formats.Settings{ParseType: planner.TypeNamed, Lookup: func(name string) (string, bool) {
-		for pair := range strings.SplitSeq(pairs, "&") {
-			if value, found := strings.CutPrefix(pair, name+"="); found {
-				return value, true
-			}
-		}
-		return "", false
-	}}
+	s := formatstest.Settings(strings.Split(pairs, "&")...)
+	s.ParseType = parseType
+	return s
 }
 
 // readAll reads a file with the given fields, or else with inferred ones.
-func readAll(f format, in formats.Input, fields []column.Field, s formats.Settings) (_ []column.Field, all *column.Batch, err error) {
+func readAll(f format, text string, fields []column.Field, s formats.Settings) (_ []column.Field, all *column.Batch, err error) {
 	request := formats.Request{Settings: s, Fields: fields, Inferred: fields == nil}
 	if request.Inferred {
-		if request.Fields, err = f.infer(context.Background(), in, s); err != nil {
+		if request.Fields, err = f.infer(context.Background(), formatstest.File(text), s); err != nil {
 			return nil, nil, err
 		}
 	}
-	for col := range request.Fields {
-		request.Columns = append(request.Columns, col)
-	}
-	pieces, err := f.read(context.Background(), in, request)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer pieces.Close()
-	for all = column.NewBatch(column.FieldTypes(request.Fields)); ; {
-		opener, err := pieces.Next()
-		if err == io.EOF {
-			return request.Fields, all, nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		segment, err := opener.Open()
-		if err != nil {
-			return nil, nil, err
-		}
-		for block := range segment.Blocks() {
-			all.Len += segment.Rows(block)
-			for col, dst := range all.Cols {
-				var v column.Vector
-				r, _ := segment.Column(col)
-				r.Read(&v, block)
-				dst.Append(&v)
-			}
-		}
-	}
+	all, err = formatstest.Read(f.describe(""), formatstest.File(text), request)
+	return request.Fields, all, err
 }
 
 // show reads text and returns its rows, after its columns if they are inferred, or else all of an error.
 func show(f format, text, structure, pairs string) string {
 	var fields []column.Field
 	if structure != "" {
-		t, err := planner.TypeNamed("Tuple(" + structure + ")")
+		t, err := parseType("Tuple(" + structure + ")")
 		if err != nil {
 			panic(err)
 		}
 		fields = t.Fields
 	}
-	fields, all, err := readAll(f, memory{text: text}, fields, settings(pairs))
+	fields, all, err := readAll(f, text, fields, settings(pairs))
 	if err != nil {
 		e := sqlerr.From(err)
 		return fmt.Sprintf("error: %s: %s: %s", e.Where, e.Message, e.Hint)
@@ -199,9 +192,9 @@ func TestReading(t *testing.T) {
 		{csv, "a \"b,c,d\n1:2\n", "a Int8, b Int8", "input_format_csv_skip_first_lines=1&format_csv_delimiter=:", "1|2"},
 		{format{headerRows: 1}, "x,y\n1,2\n", "a Int8, b Int8", "input_format_with_names_use_header=0", "1|2"},
 		{tsv, "a\\tb\\\\\t C:\\dir \t\\N\t['\\\\']\n", "a String, b String, c Nullable(Int8), d Array(String)", "", "a\tb\\| C:\\dir |NULL|['\\\\']"},
-		{csv, "1,a,2,3\n", "t Tuple(Int8, String, Tuple(Int8)), n Int8", "", "(1,'a',(2))|3"},
+		{csv, "1,a,2,3\n", "t Tuple(x Int8, y String, z Tuple(w Int8)), n Int8", "", "(1,'a',(2))|3"},
 		{csv, "n,t.y,t.x\n3,2,1\n", "t Tuple(x Int8, y Int8), n Int8", "", "(1,2)|3"},
-		{csv, "\"(1,2)\",3\n", "t Tuple(Int8, Int8), n Int8", "", "(1,2)|3"},
+		{csv, "\"(1,2)\",3\n", "t Tuple(x Int8, y Int8), n Int8", "", "(1,2)|3"},
 		{tsv, "\t\n", "a String, b String", "", "|"},
 	} {
 		if got := show(c.format, c.text, c.structure, c.settings); got != c.want {
@@ -251,8 +244,9 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 }
 
 func TestBrokenStreamIsAnError(t *testing.T) {
-	in := memory{text: strings.Repeat("1,2\n", pieceBytes/2), end: io.ErrUnexpectedEOF}
-	if _, _, err := readAll(csv, in, nil, settings("")); !errors.Is(err, in.end) {
+	in := formatstest.Stream{Reader: io.MultiReader(strings.NewReader(strings.Repeat("1\n", pieceBytes)), iotest.ErrReader(io.ErrUnexpectedEOF))}
+	request := formats.Request{Fields: []column.Field{{Name: "n", Type: column.TypeInt8}}}
+	if _, err := formatstest.Read(csv.describe(""), in, request); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -271,14 +265,14 @@ func writeAll(t *testing.T, f format, fields []column.Field, rows *column.Batch,
 	return out.String()
 }
 
-func TestEveryTypeComesBack(t *testing.T) {
+func TestRandomValuesComeBack(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, f := range []format{csv, tsv, {headerRows: 1}, {escaped: true, headerRows: 2}} {
 		for _, typ := range columntest.Types {
 			typ = typ.WithNullable(true)
 			fields := []column.Field{{Name: "a \"b\"\tc", Type: typ}}
 			want := &column.Batch{Cols: []*column.Vector{columntest.Vector(r, typ, 200)}, Len: 200}
-			_, got, err := readAll(f, memory{text: writeAll(t, f, fields, want, settings(""))}, fields, settings(""))
+			_, got, err := readAll(f, writeAll(t, f, fields, want, settings("")), fields, settings(""))
 			if err == nil {
 				err = columntest.Diff(got.Cols[0], want.Cols[0])
 			}
@@ -289,10 +283,20 @@ func TestEveryTypeComesBack(t *testing.T) {
 	}
 }
 
+func TestEdgeValuesComeBack(t *testing.T) {
+	fields, want := formatstest.EveryType(t)
+	for _, f := range []format{csv, tsv, {headerRows: 1}} {
+		_, got, err := readAll(f, writeAll(t, f, fields, want, settings("")), fields, settings(""))
+		if got := formatstest.Outcome(got, err); got != formatstest.Show(want) {
+			t.Errorf("%+v gives %v\n%s\nwant\n%s", f, err, got, formatstest.Show(want))
+		}
+	}
+}
+
 func TestWritingFollowsClickHouse(t *testing.T) {
-	const text = `"n","s","t.1","t.2","a"` + "\n" + `1.5,"a""b",\N,"2024-03-14","['x']"` + "\n"
-	structure, _ := planner.TypeNamed("Tuple(n Float64, s String, t Tuple(Nullable(Int8), Date), a Array(String))")
-	fields, rows, err := readAll(csv, memory{text: text}, structure.Fields, settings(""))
+	const text = `"n","s","t.x","t.y","a"` + "\n" + `1.5,"a""b",\N,"2024-03-14","['x']"` + "\n"
+	structure, _ := parseType("Tuple(n Float64, s String, t Tuple(x Nullable(Int8), y Date), a Array(String))")
+	fields, rows, err := readAll(csv, text, structure.Fields, settings(""))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -323,12 +327,12 @@ func TestFilesOfOtherDatabases(t *testing.T) {
 		return string(data)
 	}
 	typedCSV, typedTSV := format{headerRows: 2}, format{headerRows: 2, escaped: true}
-	fields, want, err := readAll(typedCSV, memory{text: text("clickhouse.csv")}, nil, settings(""))
+	fields, want, err := readAll(typedCSV, text("clickhouse.csv"), nil, settings(""))
 	if err != nil || want.Len != 3 {
 		t.Fatal(want, err)
 	}
 	for name, f := range map[string]format{"clickhouse.tsv": typedTSV, "duckdb.csv": csv} {
-		_, got, err := readAll(f, memory{text: text(name)}, fields, settings(""))
+		_, got, err := readAll(f, text(name), fields, settings(""))
 		if err != nil {
 			t.Fatal(name, err)
 		}
@@ -362,7 +366,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("Title;;\nid;day;x\n1;14.03.2024;\"1.249,50\"\n;;\n", uint8(0))
 	f.Add("a\tb\nString\tArray(Int8)\n\\N\\t\t[1]\r", uint8(5))
 	f.Fuzz(func(t *testing.T, text string, choice uint8) {
-		fields, all, err := readAll(format{escaped: choice&1 == 1, headerRows: int(choice/2) % 3}, memory{text: text}, nil, settings(""))
+		fields, all, err := readAll(format{escaped: choice&1 == 1, headerRows: int(choice/2) % 3}, text, nil, settings(""))
 		if err != nil {
 			return
 		}
