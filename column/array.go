@@ -100,10 +100,22 @@ func EndList(dst []byte, n int) []byte {
 // shortListEnd is the size of the shape of one dimension whose length and lower bound take a byte each.
 const shortListEnd = 5
 
+// IsShortList reports whether an array has one dimension of a few elements, counted from 1.
+func IsShortList(array string) bool {
+	return len(array) >= shortListEnd && array[len(array)-1] == shortListEnd && array[len(array)-2] == cellZero+1
+}
+
 // ArrayLen returns the number of an array's elements, without reading them.
 func ArrayLen(array string) int {
-	if array != "" && array[len(array)-1] == shortListEnd {
-		return int(array[len(array)-3]) - cellZero
+	if n := len(array); n > 0 && array[n-1] == shortListEnd {
+		return int(array[n-3] - cellZero)
+	}
+	return countByShape(array)
+}
+
+func countByShape(array string) int {
+	if array == "" {
+		return 0
 	}
 	shape := ShapeOf(array)
 	return shape.Count()
@@ -132,34 +144,6 @@ func ShapeOf(array string) (s ArrayShape) {
 		s.Bounds[i].Lower = int(intOfCell(numbers.Next()))
 	}
 	return s
-}
-
-// Explode makes dst a Flat vector of the elements of all the arrays, which may
-// be more than BlockRows. It returns, in the memory of ends, where each row's
-// elements end. A NULL array has none.
-func Explode(dst *Vector, ends []uint32, arrays *Vector) []uint32 {
-	dst.MakeZeros(arrays.Type.Elem, 0)
-	ends = Resize(ends, arrays.Len)
-	for row := range ends {
-		if !arrays.IsNull(row) {
-			dst.PushCells(ArrayCells(arrays.Str(row)))
-		}
-		ends[row] = uint32(dst.Len)
-	}
-	return ends
-}
-
-// Implode is the inverse of Explode, for arrays of type t that have one
-// dimension. They count from 1, or from 0 if t is int2vector or oidvector.
-func Implode(dst *Vector, t *Type, elements *Vector, ends []uint32) {
-	var b Builder
-	start := 0
-	for _, end := range ends {
-		shape := t.listShape(int(end) - start)
-		b.Bytes, start = AppendShape(AppendCells(b.Bytes, elements, start, int(end)), shape), int(end)
-		b.End()
-	}
-	b.Finish(dst, t)
 }
 
 func (t *Type) listShape(n int) ArrayShape {

@@ -42,11 +42,8 @@ func CivilFromDays(days int64) (year, month, day int) {
 	inYear := inCentury % 1461 / 4
 	m := (5*inYear + 2) / 153
 	year = int(int64(100*century) + int64(inCentury/1461) - originYears)
-	month, day = int(m)+3, int(inYear-(153*m+2)/5)+1
-	if month > 12 {
-		return year + 1, month - 12, day
-	}
-	return year, month, day
+	nextYear := int(m+6) >> 4 // 1 in January and February, without a branch that would mispredict
+	return year + nextYear, int(m) + 3 - 12*nextYear, int(inYear-(153*m+2)/5) + 1
 }
 
 // DaysInMonth returns the length of a month from 1 to 12.

@@ -3,7 +3,6 @@ package column
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"strings"
 )
 
@@ -38,10 +37,7 @@ func AppendCell(dst []byte, v *Vector, row int) []byte {
 	}
 	switch v.Type.Class() {
 	case Ints:
-		if v.Type.Kind == UInt64 {
-			return appendUintCell(dst, uint64(v.Int(row)))
-		}
-		return AppendIntCell(dst, v.Int(row))
+		return appendIntCells(dst, v.Type.signMask(), v.Int(row))
 	case Floats:
 		x := v.Float(row)
 		key := FloatKey(x)
@@ -63,47 +59,19 @@ func AppendCells(dst []byte, v *Vector, lo, hi int) []byte {
 		}
 		return dst
 	}
-	unsigned := v.Type.Kind == UInt64
-	for _, x := range v.Ints[lo:hi] {
-		switch {
-		case uint64(x) <= cellSmall-cellZero:
-			dst = append(dst, byte(cellZero+x))
-		case x >= 0 || unsigned:
-			dst = appendUintCell(dst, uint64(x))
-		default:
-			dst = AppendIntCell(dst, x)
-		}
-	}
-	return dst
+	return appendIntCells(dst, v.Type.signMask(), v.Ints[lo:hi]...)
 }
 
 // AppendIntCell appends the cell of a value of class Ints other than a UInt64.
-func AppendIntCell(dst []byte, x int64) []byte {
-	if x >= 0 {
-		return appendUintCell(dst, uint64(x))
-	}
-	size := max(1, (bits.Len64(^uint64(x))+7)/8)
-	return appendBigEndian(append(dst, byte(cellZero-size)), x, size)
-}
-
-func appendUintCell(dst []byte, x uint64) []byte {
-	if x <= cellSmall-cellZero {
-		return append(dst, byte(cellZero+x))
-	}
-	size := (bits.Len64(x) + 7) / 8
-	return appendBigEndian(append(dst, byte(cellSmall+size)), int64(x), size)
-}
+func AppendIntCell(dst []byte, x int64) []byte { return appendIntCells(dst, -1, x) }
 
 // AppendStringCell appends the cell of a value of class Strings.
 func AppendStringCell(dst []byte, s string) []byte {
 	dst = append(dst, cellString)
-	start := 0
-	for i := range len(s) {
-		if s[i] <= cellEscape {
-			dst, start = append(append(dst, s[start:i]...), cellEscape, s[i]+1), i+1
-		}
+	for n := plainPrefix(s); n < len(s); n = plainPrefix(s) {
+		dst, s = append(append(dst, s[:n]...), cellEscape, s[n]+1), s[n+1:]
 	}
-	return append(append(dst, s[start:]...), 0)
+	return append(append(dst, s...), 0)
 }
 
 // cellSizes gives the length of a cell by its first byte, or 0 for a string.
@@ -137,12 +105,23 @@ func (c *Cells) Next() string {
 	return string(cell)
 }
 
+// Skip returns what follows the first n cells, or as many as there are.
+func (c Cells) Skip(n int) Cells {
+	at := 0
+	for ; n > 0 && at < len(c); n-- {
+		size := int(cellSizes[c[at]])
+		if size == 0 {
+			size = cellSize(string(c[at:]))
+		}
+		at += size
+	}
+	return c[at:]
+}
+
 // Take takes the first n cells off c, or as many as there are.
 func (c *Cells) Take(n int) Cells {
 	all := *c
-	for ; n > 0 && *c != ""; n-- {
-		c.Next()
-	}
+	*c = all.Skip(n)
 	return all[:len(all)-len(*c)]
 }
 
@@ -183,7 +162,7 @@ func (c Cells) HasNull() bool { return c.Index(NullCell) >= 0 }
 
 // At returns cell i, counting from 0, or a NULL if there is none.
 func (c Cells) At(i int) string {
-	c.Take(i)
+	c = c.Skip(i)
 	return c.Next()
 }
 
@@ -243,19 +222,7 @@ func (v *Vector) PushCells(cells Cells) {
 	if len(v.Nulls) == 0 && v.Type.Class() == Ints {
 		ints, at := v.Ints[:v.Len], 0
 		for at < len(cells) && cells[at] != cellNull {
-			var x int64
-			switch cell := cells[at:]; { // The commonest sizes are spelled out, which spares them a loop.
-			case cell[0]-cellZero <= cellSmall-cellZero:
-				x, at = int64(cell[0]-cellZero), at+1
-			case cell[0] == cellSmall+2:
-				x, at = int64(cell[2])|int64(cell[1])<<8, at+3
-			case cell[0] == cellSmall+3:
-				x, at = int64(cell[3])|int64(cell[2])<<8|int64(cell[1])<<16, at+4
-			default:
-				size := int(cellSizes[cell[0]])
-				x, at = intOfCell(string(cell[:size])), at+size
-			}
-			ints = append(ints, x)
+			ints, at = append(ints, leadingInt(string(cells[at:]))), at+int(cellSizes[cells[at]])
 		}
 		v.Ints, v.Len, cells = ints, len(ints), cells[at:]
 	}

@@ -73,7 +73,12 @@ func AppendAddr(dst []byte, addr netip.Addr) []byte {
 	return addr.AppendTo(dst)
 }
 
-func encodeIP(dst []byte, v *Vector, row int) []byte { return AppendAddr(dst, v.Addr(row)) }
+func encodeIP(dst []byte, v *Vector, row int) []byte {
+	if v.Type.Kind == IPv4 {
+		return AppendIPv4(dst, v.Int(row))
+	}
+	return AppendAddr(dst, v.Addr(row))
+}
 
 func encodeBinaryIP(dst []byte, v *Vector, row int) []byte {
 	addr := v.Addr(row)

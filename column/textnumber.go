@@ -12,11 +12,8 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-func encodeInt(dst []byte, v *Vector, row int) []byte { return strconv.AppendInt(dst, v.Int(row), 10) }
-
-func encodeUint(dst []byte, v *Vector, row int) []byte {
-	return strconv.AppendUint(dst, uint64(v.Int(row)), 10)
-}
+func encodeInt(dst []byte, v *Vector, row int) []byte  { return appendInt(dst, v.Int(row), -1) }
+func encodeUint(dst []byte, v *Vector, row int) []byte { return appendInt(dst, v.Int(row), 0) }
 
 func intParser(t *Type) func(string) (int64, error) {
 	lo, hi := t.IntRange()

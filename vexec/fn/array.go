@@ -8,23 +8,23 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "array", Signature: "ARRAY[value, ...]", Description: "An array of the values, or of arrays that all have one shape.",
+	registerFamily(arraysCategory, Function{Name: "array", Signature: "ARRAY[value, ...]", Description: "An array of the values, or of arrays that all have one shape.",
 		Example: "ARRAY[1, NULL]", Answer: "{1,NULL}", Bind: bindArray})
-	Register(Function{Name: "subscript", Signature: "array[index]..., map[key], or jsonb[key or index]...",
+	registerFamily(arraysCategory, Function{Name: "subscript", Signature: "array[index]..., map[key], or jsonb[key or index]...",
 		Description: "An element, or NULL if there is none. In the clickhouse dialect a negative index counts from the end, and a missing element is the type's default.",
 		Example:     "subscript(ARRAY[7, 8], 2)", Answer: "8", Bind: bindSubscript})
-	Register(Function{Name: "slice", Signature: "array[lower:upper]...", Description: "The elements within the bounds, counted anew from 1.",
+	registerFamily(arraysCategory, Function{Name: "slice", Signature: "array[lower:upper]...", Description: "The elements within the bounds, counted anew from 1.",
 		Example: "slice(ARRAY[7, 8, 9], 2, 5)", Answer: "{8,9}", Bind: bindSlice})
 	registerMeasure("cardinality", "The number of elements.", "6", func(s *column.ArrayShape) (int, bool) { return s.Count(), true })
 	registerMeasure("array_ndims", "The number of dimensions, or NULL for an empty array.", "2", func(s *column.ArrayShape) (int, bool) { return s.Dims, s.Dims > 0 })
 	registerBound("array_length", "length", "3", func(b column.Bound) int { return b.Len })
 	registerBound("array_lower", "first subscript", "1", func(b column.Bound) int { return b.Lower })
 	registerBound("array_upper", "last subscript", "3", column.Bound.Upper)
-	Register(Function{Name: "array_dims", Signature: "array_dims(array)", Description: "The bounds as text, or NULL for an empty array.",
+	registerFamily(arraysCategory, Function{Name: "array_dims", Signature: "array_dims(array)", Description: "The bounds as text, or NULL for an empty array.",
 		Example: "array_dims(ARRAY[7, 8])", Answer: "[1:2]", Bind: ofArray(func(t *column.Type) *Call {
 			return writeValues(column.TypeString.WithNullable(true), sharedWriter(writeDims), t)
 		})})
-	Register(Function{Name: "array_to_string", Signature: "array_to_string(array, separator [, null_text])",
+	registerFamily(arraysCategory, Function{Name: "array_to_string", Signature: "array_to_string(array, separator [, null_text])",
 		Description: "Joins the elements as text. NULLs are left out unless they are given a text.",
 		Example:     "array_to_string(ARRAY[1, NULL, 2], '-')", Answer: "1-2", Bind: bindArrayToString})
 }
@@ -64,7 +64,7 @@ func pushCount(dst *column.Vector, n int, ok bool) error {
 }
 
 func registerMeasure(name, description, answer string, measure func(*column.ArrayShape) (int, bool)) {
-	Register(Function{Name: name, Signature: name + "(array)", Description: description,
+	registerFamily(arraysCategory, Function{Name: name, Signature: name + "(array)", Description: description,
 		Example: name + "('{{1,2,3},{4,5,6}}'::int4[])", Answer: answer, Bind: ofArray(func(t *column.Type) *Call {
 			return pushValues(column.TypeInt32.WithNullable(true), func() rowPusher {
 				var shape column.ArrayShape
@@ -86,7 +86,7 @@ func boundOf(array string, dimension int64) (column.Bound, bool) {
 }
 
 func registerBound(name, what, answer string, measure func(column.Bound) int) {
-	Register(Function{Name: name, Signature: name + "(array, dimension)", Description: "The " + what + " of a dimension, or NULL if there is no such dimension.",
+	registerFamily(arraysCategory, Function{Name: name, Signature: name + "(array, dimension)", Description: "The " + what + " of a dimension, or NULL if there is no such dimension.",
 		Example: name + "(ARRAY[7, 8, 9], 1)", Answer: answer, Bind: ofArray(func(t *column.Type) *Call {
 			return pushValues(column.TypeInt32.WithNullable(true), sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
 				bound, ok := boundOf(args[0].Strings[row], args[1].Ints[row])
@@ -196,26 +196,7 @@ func bindArraySubscript(env *Env, args []Arg) (*Call, error) {
 		types[i] = column.TypeInt64
 	}
 	result := args[0].Type.Elem.WithNullable(args[0].Type.Elem.Nullable || !env.ClickHouse)
-	missing, fromEnd := column.DefaultCell(result), env.ClickHouse
-	return pushMembers(result, func(members *memberIndex) rowPusher {
-		return func(dst *column.Vector, args []*column.Vector, row int) error {
-			shape := column.ShapeOf(args[0].Strings[row])
-			place, inside := 0, shape.Dims == len(args)-1
-			for i := 0; inside && i < shape.Dims; i++ {
-				bound, index := shape.Bounds[i], int(args[1+i].Ints[row])
-				if fromEnd && index < 0 {
-					index += bound.Upper() + 1
-				}
-				place, inside = place*bound.Len+index-bound.Lower, index >= bound.Lower && index <= bound.Upper()
-			}
-			if inside {
-				dst.PushCell(members.cell(args[0].Strings[row], place))
-			} else {
-				dst.PushCell(missing)
-			}
-			return nil
-		}
-	}, types...), nil
+	return elementPicker{result: result, fromEnd: env.ClickHouse}.call(types...), nil
 }
 
 func bindSlice(_ *Env, args []Arg) (*Call, error) {
@@ -278,25 +259,40 @@ func bindArrayToString(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	t, options := args[0].Type, caster{env: env}.textOptions()
-	return writeValues(column.TypeString.WithNullable(true), func() rowWriter {
-		encode := column.TextEncoder(t.Elem, options).OfCells(t.Elem)
-		return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-			if hasNull(args[:2], row) {
+	result := column.TypeString.WithNullable(true)
+	return &Call{Args: append([]*column.Type{t}, texts...), Result: result, HandlesNulls: true, NewKernel: func() Kernel {
+		var exploded column.Vector
+		var e elements
+		var ends []uint32
+		encode := column.TextEncoder(t.Elem, options)
+		join := writeValues(result, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+			if args[0].IsNull(row) {
 				return nil, nil
 			}
-			separator, showsNulls := "", len(args) > 2 && !args[2].IsNull(row)
-			for cells := column.ArrayCells(args[0].Strings[row]); cells != "" && len(dst) <= maxTextBytes; {
-				switch cell := cells.Next(); {
-				case cell != column.NullCell:
-					dst = encode(append(dst, separator...), cell)
+			separator, showsNulls := "", len(args) > 1 && !args[1].IsNull(row)
+			for i, hi := e.span(row); i < hi && len(dst) <= maxTextBytes; i++ {
+				switch {
+				case !e.values.IsNull(i):
+					dst = encode(append(dst, separator...), e.values, i)
 				case showsNulls:
-					dst = append(append(dst, separator...), args[2].Strings[row]...)
+					dst = append(append(dst, separator...), args[1].Strings[row]...)
 				default:
 					continue
 				}
-				separator = args[1].Strings[row]
+				separator = args[0].Strings[row]
 			}
 			return dst, nil
-		}
-	}, append([]*column.Type{t}, texts...)...).handlingNulls(), nil
+		})).handlingNulls().NewKernel()
+		return inPieces(0, result, func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if e.values, e.ends = args[0].Lists(); e.values == nil {
+				ends = column.Explode(&exploded, ends, args[0])
+				e.values, e.ends = &exploded, ends
+			}
+			if err := join(dst, args[1:], rows); err != nil {
+				return err
+			}
+			dst.AddNulls(args[0].Nulls)
+			return nil
+		})
+	}}, nil
 }

@@ -10,16 +10,16 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "array_append", Signature: "array_append(array, value), or array || value", Description: "Adds an element at the end.",
+	registerFamily(arraysCategory, Function{Name: "array_append", Signature: "array_append(array, value), or array || value", Description: "Adds an element at the end.",
 		Example: "array_append(ARRAY[1], 2)", Answer: "{1,2}", Bind: polymorphic(extendArray(0), anyArray, anyElement)})
-	Register(Function{Name: "array_prepend", Signature: "array_prepend(value, array), or value || array", Description: "Adds an element at the start.",
+	registerFamily(arraysCategory, Function{Name: "array_prepend", Signature: "array_prepend(value, array), or value || array", Description: "Adds an element at the start.",
 		Example: "array_prepend(0, ARRAY[1])", Answer: "{0,1}", Bind: polymorphic(extendArray(1), anyElement, anyArray)})
-	Register(Function{Name: "array_cat", Signature: "array_cat(array, array), or array || array", Description: "Joins two arrays. One that is NULL is left out.",
+	registerFamily(arraysCategory, Function{Name: "array_cat", Signature: "array_cat(array, array), or array || array", Description: "Joins two arrays. One that is NULL is left out.",
 		Example: "array_cat(ARRAY[1], ARRAY[2, 3])", Answer: "{1,2,3}", Bind: polymorphic(concatArrays, anyArray, anyArray)})
 	overload("||", bindArrayConcat)
-	Register(Function{Name: "array_fill", Signature: "array_fill(value, lengths [, lower_bounds])", Description: "An array of copies of the value.",
+	registerFamily(arraysCategory, Function{Name: "array_fill", Signature: "array_fill(value, lengths [, lower_bounds])", Description: "An array of copies of the value.",
 		Example: "array_fill(7, ARRAY[2, 1])", Answer: "{{7},{7}}", Bind: bindArrayFill})
-	Register(Function{Name: "trim_array", Signature: "trim_array(array, n)", Description: "The array without its last n elements.",
+	registerFamily(arraysCategory, Function{Name: "trim_array", Signature: "trim_array(array, n)", Description: "The array without its last n elements.",
 		Example: "trim_array(ARRAY[1, 2, 3], 1)", Answer: "{1,2}", Bind: ofArray(func(t *column.Type) *Call {
 			return writeValues(column.ArrayOf(t), sharedWriter(writeTrimmedArray), t, column.TypeInt64)
 		}, column.TypeInt64)})

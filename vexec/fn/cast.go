@@ -190,6 +190,15 @@ func (c caster) toText(from *column.Type) *Call {
 	if from.Kind == column.Bool {
 		return enumLabels(&column.Type{Labels: []column.EnumLabel{{Name: "false"}, {Name: "true", Value: 1}}})
 	}
+	if from.IsInteger() && from.Class() == column.Ints {
+		return newCall(column.TypeString, func() Kernel {
+			var scratch column.Vector
+			return func(dst *column.Vector, args []*column.Vector, rows int) error {
+				column.FormatInts(dst.MakeStrings(column.TypeString, rows), args[0].Flatten(&scratch))
+				return nil
+			}
+		}, from)
+	}
 	options := c.textOptions()
 	return newCall(column.TypeString, func() Kernel {
 		var scratch column.Vector

@@ -1,7 +1,9 @@
 package fn
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -98,8 +100,8 @@ func (p timePattern) printing(t *column.Type, z zoning) *Call {
 	}
 	perSecond, nanosPerTick := column.Pow10[t.Scale], column.Pow10[maxTimeScale-t.Scale]
 	allParts := p.has(timeISOYear, timeSundayWeekday) || p.has(timeWeekdayName, timeWeekdayName)
-	form, zoneName := p.form(), z.title()
-	return buildText(column.TypeString, func() rowWriter {
+	zoneName := z.title()
+	general := buildText(column.TypeString, func() rowWriter {
 		var r timeReading
 		clock, lastDay := column.ZoneClock{Zone: z.zone}, int64(math.MinInt64)
 		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
@@ -114,10 +116,22 @@ func (p timePattern) printing(t *column.Type, z zoning) *Call {
 				r.setDate(day, allParts)
 				lastDay = day
 			}
-			if r.setClock(uint32(second)); form != nil && uint64(r[timeYear]) <= lastCivilYear {
-				return form.fill(text, &r), nil
-			}
+			r.setClock(uint32(second))
 			return p.print(text, &r, zoneName), nil
+		}
+	}, t)
+	form := p.form()
+	if form == nil {
+		return general
+	}
+	return newCall(column.TypeString, func() Kernel {
+		var in operand
+		clock, print := column.ZoneClock{Zone: z.zone}, general.NewKernel()
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if rows*len(form.blank) > maxTextBytes || !form.fill(dst.MakeStrings(column.TypeString, rows), in.ints(args[0]), perSecond, &clock) {
+				return print(dst, args, rows)
+			}
+			return nil
 		}
 	}, t)
 }
@@ -146,7 +160,7 @@ func (p timePattern) form() *timeForm {
 		case part == timeYear && piece.width == 4:
 			pair(timeCentury)
 			pair(timeShortYear)
-		case piece.width == 2 && (part == timeShortYear || part >= timeMonth && part <= timeSecond):
+		case piece.width == 2 && slices.Contains([]patternPart{timeShortYear, timeMonth, timeDay, timeHour, timeMinute, timeSecond}, part):
 			pair(part)
 		default:
 			return nil
@@ -163,14 +177,31 @@ var timeDigitPairs = func() (pairs [256][2]byte) {
 	return pairs
 }()
 
-func (f *timeForm) fill(text []byte, r *timeReading) []byte {
-	start := len(text)
-	text = append(text, f.blank...)
-	filled := text[start:]
-	for _, pair := range f.pairs {
-		*(*[2]byte)(filled[pair.at:]) = timeDigitPairs[uint8(r[pair.part])]
+// fill prints the times, unless one has a year that does not fit four digits.
+func (f *timeForm) fill(out []string, ticks []int64, perSecond int64, clock *column.ZoneClock) bool {
+	first, end := column.DaysFromCivil(0, 1, 1)*column.SecondsPerDay, column.DaysFromCivil(lastCivilYear+1, 1, 1)*column.SecondsPerDay
+	text, width := bytes.Repeat(f.blank, len(out)), len(f.blank)
+	var r [1 << 8]uint8
+	for row, unix := range ticks {
+		if perSecond > 1 {
+			unix, _ = column.FloorDiv(unix, perSecond)
+		}
+		since := uint64(unix + clock.Offset(unix) - first)
+		if since >= uint64(end-first) {
+			return false
+		}
+		year, month, day := column.CivilFromDays(int64(since/column.SecondsPerDay) + first/column.SecondsPerDay)
+		second := uint32(since % column.SecondsPerDay)
+		hour := second / secondsPerHour
+		r[timeCentury], r[timeShortYear], r[timeMonth], r[timeDay] = uint8(uint32(year)/100), uint8(uint32(year)%100), uint8(month), uint8(day)
+		r[timeHour], r[timeMinute], r[timeSecond] = uint8(hour), uint8(second/60-60*hour), uint8(second%60)
+		filled := text[row*width:][:width]
+		for _, pair := range f.pairs {
+			*(*[2]byte)(filled[pair.at : pair.at+2]) = timeDigitPairs[r[pair.part]]
+		}
+		out[row] = viewOf(filled)
 	}
-	return text
+	return true
 }
 
 func (p timePattern) print(text []byte, r *timeReading, zoneName string) []byte {

@@ -125,7 +125,12 @@ type tabulator struct {
 	in           operand
 	results      []int64
 	codes, table []uint32
+	// inputs are what results holds f of. The next batch often spans the same.
+	inputs progression
+	gap    uint64
 }
+
+type progression struct{ lo, hi, step int64 }
 
 func (k *tabulator) run(dst *column.Vector, args []*column.Vector, rows int) error {
 	if k.byTable(dst, args[0]) {
@@ -152,13 +157,15 @@ func (k *tabulator) byTable(dst, v *column.Vector) bool {
 	if last > uint64(v.Len/2) {
 		return false
 	}
-	k.results = column.Resize(k.results, int(last)+1)
-	var gap uint64
-	for i := range k.results {
-		k.results[i] = k.f(&k.clock, lo+step*int64(i))
-		apart := k.results[i] - k.results[0]
-		gap = kernel.GCD(gap, uint64(max(apart, -apart)))
+	if inputs := (progression{lo, hi, step}); inputs != k.inputs {
+		k.inputs, k.results, k.gap, k.table = inputs, column.Resize(k.results, int(last)+1), 0, k.table[:0]
+		for i := range k.results {
+			k.results[i] = k.f(&k.clock, lo+step*int64(i))
+			apart := k.results[i] - k.results[0]
+			k.gap = kernel.GCD(k.gap, uint64(max(apart, -apart)))
+		}
 	}
+	gap := k.gap
 	least, greatest := kernel.MinMax64(k.results)
 	switch {
 	case !typeSpan(k.to).covers(spanOf(least, greatest)):
@@ -169,9 +176,8 @@ func (k *tabulator) byTable(dst, v *column.Vector) bool {
 	case uint64(greatest-least)/gap > math.MaxInt32:
 		return false
 	}
-	k.table = column.Resize(k.table, len(k.results))
-	for i, x := range k.results {
-		k.table[i] = uint32(uint64(x-least) / gap)
+	for _, x := range k.results[len(k.table):] {
+		k.table = append(k.table, uint32(uint64(x-least)/gap))
 	}
 	out := dst.MakePacked(k.to, v.Len, least, int64(gap), uint32(uint64(greatest-least)/gap))
 	kernel.Gather(out, k.table, k.indexes(v, lo))

@@ -21,7 +21,7 @@ func init() {
 		return ipReader(v6, column.ParseIPv6)(failure).thenKeepingNulls(wideAsBytes(v6))
 	})
 	showIPv4 := func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-		return column.AddrOfIPv4(args[0].Ints[row]).AppendTo(text), nil
+		return column.AppendIPv4(text, args[0].Ints[row]), nil
 	}
 	registerFamily("IP Address",
 		Function{Name: "IPv4NumToString", Aliases: []string{"INET_NTOA"}, Signature: "IPv4NumToString(number)", Description: "A 32-bit number as a dotted address.",

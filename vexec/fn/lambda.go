@@ -59,14 +59,24 @@ func (reduce reducer) after(change Kernel) reducer {
 
 // elements is a batch of containers, laid end to end.
 type elements struct {
-	// containers has each row's first array or its map, empty if it is NULL.
-	containers []string
+	// first has each row's first array or its map, and is NULL if any container is.
+	first *column.Vector
+	// members has the elements of each array, or a map's keys and values.
+	members []*column.Vector
 	// ends tells where each row's elements end.
 	ends []uint32
 	// values is Flat, with a row for each element. The reducer may change it.
 	values *column.Vector
 	// limits is set for a limited function.
 	limits *column.Vector
+}
+
+// container returns a row of first, which is empty if it is NULL.
+func (e *elements) container(row int) string {
+	if e.first.IsNull(row) {
+		return ""
+	}
+	return e.first.Str(row)
 }
 
 func (e *elements) span(row int) (lo, hi int) {

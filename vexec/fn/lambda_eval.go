@@ -9,35 +9,53 @@ func errUnequalLengths() error {
 	return sqlerr.New(sqlerr.ArraySubscriptError, "the arrays must have equal lengths")
 }
 
-// pieceBytes is about how many bytes of containers are exploded at once. It keeps their
-// elements in the cache, and a long constant array from being laid out once for each row of a batch.
-const pieceBytes = 128 << 10
+const (
+	// pieceBytes is about how many bytes of containers are exploded at once. It keeps their
+	// elements in the cache, and a long constant array from being laid out once for each row of a batch.
+	pieceBytes = 128 << 10
+	// wholeBytes is the size up to which a batch is not cut, since joining the results would encode them.
+	wholeBytes = 1 << 20
+)
 
 // inPieces returns the kernel that gives run a few rows at a time, by the sizes of the containers in one argument.
 func inPieces(index int, result *column.Type, run Kernel) Kernel {
 	var scratch, part column.Vector
 	var flat, piece column.Batch
 	return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		if elements, _ := args[index].Lists(); elements != nil {
+			return run(dst, args, rows)
+		}
 		flat.Cols = append(flat.Cols[:0], args...)
 		flat.Cols[index] = args[index].Flatten(&scratch)
-		for lo, hi := 0, 0; lo < rows; lo = hi {
+		containers := flat.Cols[index].Strings[:rows]
+		if totalSize(containers) <= wholeBytes {
+			return run(dst, flat.Cols, rows)
+		}
+		dst.MakeZeros(result, 0)
+		for lo, hi, made := 0, 0, 0; lo < rows; lo = hi {
 			for size := 0; hi < rows && size < pieceBytes; hi++ {
-				size += len(flat.Cols[index].Strings[hi])
-			}
-			if hi-lo == rows {
-				return run(dst, flat.Cols, rows)
+				size += len(containers[hi])
 			}
 			piece.Borrow(&flat, lo, hi)
 			if err := run(&part, piece.Cols, hi-lo); err != nil {
 				return err
 			}
-			if lo == 0 {
-				dst.MakeZeros(result, 0)
+			if dst.Append(&part); result.Class() == column.Strings {
+				made += totalSize(dst.Strings[lo:hi])
 			}
-			dst.Append(&part)
+			if err := checkRoom(nil, int64(made), 1); err != nil {
+				return err
+			}
 		}
 		return nil
 	}
+}
+
+func totalSize(texts []string) (size int) {
+	for _, s := range texts {
+		size += len(s)
+	}
+	return size
 }
 
 // exploder lays the elements of containers end to end, and runs a lambda over them.
@@ -46,8 +64,8 @@ type exploder struct {
 	lambda Lambda
 	body   Body
 
-	in       flatArgs
-	members  []*column.Vector
+	masked   column.Batch
+	lengths  []int64
 	fields   []*column.Vector
 	rowOf    []uint32
 	batch    column.Batch
@@ -62,47 +80,52 @@ func newVectors(n int) []*column.Vector {
 	return vectors
 }
 
-// explode fills members with a vector for each array, or with a map's keys and values.
+// explode sets all of elements but values and limits.
 func (x *exploder) explode(containers []*column.Vector, rows int) error {
-	containers = x.in.of(containers)
-	first := containers[0]
-	if x.members == nil {
-		x.members = newVectors(len(containers) + int(flag(first.Type.Kind == column.Map)))
-	}
-	x.containers, x.ends = first.Strings[:rows], column.Resize(x.ends, rows)
-	for i, member := range x.members {
-		if first.Type.Kind == column.Map {
-			member.MakeZeros(first.Type.Fields[i].Type, 0)
-		} else {
-			member.MakeZeros(containers[i].Type.Elem, 0)
+	x.masked.Borrow(&column.Batch{Cols: containers}, 0, rows)
+	for _, v := range x.masked.Cols {
+		for _, other := range containers {
+			v.AddNulls(other.Nulls)
 		}
 	}
-	masked := false
-	for _, v := range containers {
-		masked = masked || v.HasNulls()
+	x.first = x.masked.Cols[0]
+	if x.first.Type.Kind == column.Map {
+		x.explodeMaps()
+		return nil
 	}
-	if masked {
-		x.containers = append([]string(nil), x.containers...)
+	if x.members == nil {
+		x.members = newVectors(len(containers))
 	}
-	for row := range rows {
-		switch {
-		case masked && hasNull(containers, row):
-			x.containers[row] = ""
-		case first.Type.Kind == column.Map:
-			for cells := column.Cells(first.Strings[row]); cells != ""; {
-				x.members[0].PushCell(cells.Next())
-				x.members[1].PushCell(cells.Next())
+	x.ends = column.Explode(x.members[0], x.ends, x.first)
+	for i, arrays := range x.masked.Cols[1:] {
+		// Lengths are compared first, as a constant array may be far too long to lay out for each row.
+		x.lengths = column.Resize(x.lengths, rows)
+		countMembers(x.lengths, arrays, &x.computed)
+		for row, length := range x.lengths {
+			if lo, hi := x.span(row); int64(hi-lo) != length && !arrays.IsNull(row) {
+				return errUnequalLengths()
 			}
-		default:
-			for i, member := range x.members {
-				if member.PushCells(column.ArrayCells(containers[i].Strings[row])); member.Len != x.members[0].Len {
-					return errUnequalLengths()
-				}
-			}
+		}
+		x.ends = column.Explode(x.members[1+i], x.ends, arrays)
+	}
+	return nil
+}
+
+func (x *exploder) explodeMaps() {
+	if x.members == nil {
+		x.members = newVectors(2)
+	}
+	for i, member := range x.members {
+		member.MakeZeros(x.first.Type.Fields[i].Type, 0)
+	}
+	x.ends = column.Resize(x.ends, x.first.Len)
+	for row := range x.ends {
+		for cells := column.Cells(x.container(row)); cells != ""; {
+			x.members[0].PushCell(cells.Next())
+			x.members[1].PushCell(cells.Next())
 		}
 		x.ends[row] = uint32(x.members[0].Len)
 	}
-	return nil
 }
 
 // evaluate sets values. The body sees at most a block of elements at a time.

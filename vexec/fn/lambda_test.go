@@ -50,7 +50,21 @@ func TestHigherOrderFunctionsAgreeWithLoops(t *testing.T) {
 		"arrayFirstIndex(x -> x > b, a)": func(a []int64, b int64) int64 {
 			return int64(1 + slices.IndexFunc(a, func(x int64) bool { return x > b }))
 		},
-		"indexOf(a, b)": func(a []int64, b int64) int64 { return int64(1 + slices.Index(a, b)) },
+		"length(arrayFilter(x -> x > b, a))": func(a []int64, b int64) int64 {
+			return int64(len(slices.DeleteFunc(slices.Clone(a), func(x int64) bool { return x <= b })))
+		},
+		"arrayElement(arrayMap(x -> x + 1, a), b % 5)": func(a []int64, b int64) int64 {
+			place := int(b%5) - 1
+			if b%5 < 0 {
+				place += len(a) + 1
+			}
+			if place < 0 || place >= len(a) {
+				return 0
+			}
+			return a[place] + 1
+		},
+		"indexOf(arrayMap(x -> -x, a), b)": func(a []int64, b int64) int64 { return int64(1 + slices.Index(a, -b)) },
+		"indexOf(a, b)":                    func(a []int64, b int64) int64 { return int64(1 + slices.Index(a, b)) },
 		"arrayElement(arraySort(x -> -x, arrayPushBack(a, b)), 1)": func(a []int64, b int64) int64 { return slices.Max(append(slices.Clone(a), b)) },
 		"arrayUniq(a)": func(a []int64, _ int64) int64 { return int64(len(slices.Compact(slices.Sorted(slices.Values(a))))) },
 		"arrayFold((h, x) -> (h * 31 + x + b) % 1000, a, b)": func(a []int64, b int64) int64 {
@@ -64,7 +78,7 @@ func TestHigherOrderFunctionsAgreeWithLoops(t *testing.T) {
 	for text, model := range models {
 		r := rand.New(rand.NewPCG(3, 4))
 		var evaluator *expr.Evaluator
-		for _, rows := range []int{1, 2000, 5} {
+		for _, rows := range []int{1, 2000, 5, 100, 8000} {
 			lists, batch := randomLists(r, rows)
 			if evaluator == nil {
 				e, err := (&exprtest.Binder{Batch: batch}).Bind(text)

@@ -97,24 +97,44 @@ func appendList(dst []byte, cells []string) ([]byte, error) {
 	return column.EndList(dst, len(cells)), checkCount(len(cells))
 }
 
-var bindLength = ofSize(column.TypeUInt64, func(n int) int { return n })
+var bindLength = ofSize(column.TypeUInt64, nil)
 
 // ofSize returns the Bind of a function of the number of an array's elements or a map's entries.
+// If f is nil, the result is that number.
 func ofSize(result *column.Type, f func(n int) int) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
 		if len(args) != 1 || !isArray(args[0]) && !isMap(args[0]) {
 			return nil, nil
 		}
-		size := column.ArrayLen
-		if isMap(args[0]) {
-			size = func(m string) int { return column.Cells(m).Len() / 2 }
-		}
-		return mapSlice(args[0].Type, result, func(dst []int64, src []string) error {
-			for i, s := range src {
-				dst[i] = int64(f(size(s)))
+		return newCall(result, func() Kernel {
+			var scratch column.Vector
+			return func(dst *column.Vector, args []*column.Vector, rows int) error {
+				sizes := dst.MakeInts(result, rows)
+				countMembers(sizes, args[0], &scratch)
+				for i := 0; f != nil && i < rows; i++ {
+					sizes[i] = int64(f(int(sizes[i])))
+				}
+				return nil
 			}
-			return nil
-		}), nil
+		}, args[0].Type), nil
+	}
+}
+
+func countMembers(sizes []int64, containers, scratch *column.Vector) {
+	switch elements, ends := containers.Lists(); {
+	case elements != nil:
+		start := uint32(0)
+		for row, end := range ends {
+			sizes[row], start = int64(end-start), end
+		}
+	case containers.Type.Kind == column.Map:
+		for row, m := range values[string](containers, scratch) {
+			sizes[row] = int64(column.Cells(m).Len() / 2)
+		}
+	default:
+		for row, array := range values[string](containers, scratch) {
+			sizes[row] = int64(column.ArrayLen(array))
+		}
 	}
 }
 
@@ -128,24 +148,7 @@ func bindElement(orNull bool) bindFunc {
 		}
 		elem := args[0].Type.Elem
 		elem = elem.WithNullable(elem.Nullable || orNull || elem.Kind == column.Unknown)
-		missing := column.DefaultCell(elem)
-		call := pushMembers(elem, func(members *memberIndex) rowPusher {
-			return func(dst *column.Vector, args []*column.Vector, row int) error {
-				array, index := args[0].Strings[row], int(args[1].Ints[row])
-				count := column.ArrayLen(array)
-				if index < 0 {
-					index += count + 1
-				}
-				if index >= 1 && index <= count {
-					dst.PushCell(members.cell(array, index-1))
-				} else {
-					dst.PushCell(missing)
-				}
-				return nil
-			}
-		}, args[0].Type, column.TypeInt64)
-		call.Result = elem
-		return call, nil
+		return elementPicker{result: elem, fromEnd: true, asList: true}.call(args[0].Type, column.TypeInt64), nil
 	}
 }
 

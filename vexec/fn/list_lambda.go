@@ -1,6 +1,11 @@
 package fn
 
-import "github.com/pgch/pgch/column"
+import (
+	"slices"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+)
 
 func init() {
 	const over = "(x, ...) -> "
@@ -11,7 +16,7 @@ func init() {
 	registerFamily(arraysCategory,
 		entry("arrayMap", value, "The lambda's value for each element.", "x -> x * 2, [1, 2]", "{2,4}").with(higherOrder{reduce: listValues}),
 		entry("arrayFilter", condition, "The elements of the first array for which the lambda is true.", "x -> x > 1, [1, 2]", "{2}").
-			with(higherOrder{takes: asCondition, reduce: keepMatches}),
+			with(higherOrder{takes: asCondition, reduce: keepElements}),
 		entry("arrayExists", optionalCondition, "1 if the lambda is true for some element, else 0.", "x -> x > 1, [1, 2]", "1").
 			with(higherOrder{optional: true, takes: asCondition, reduce: someMatch}),
 		entry("arrayAll", optionalCondition, "1 if the lambda is true for every element, else 0.", "x -> x > 1, [1, 2]", "0").
@@ -48,7 +53,7 @@ func init() {
 	}
 	registerFamily(mapsCategory,
 		ofEntries("mapFilter", "condition", "The entries for which the lambda is true.", "v > 1", `{"b": 2}`).
-			with(higherOrder{ofMap: true, takes: asCondition, reduce: keepMatches}),
+			with(higherOrder{ofMap: true, takes: asCondition, reduce: keepEntries}),
 		ofEntries("mapExists", "condition", "1 if the lambda is true for some entry, else 0.", "v > 1", "1").
 			with(higherOrder{ofMap: true, takes: asCondition, reduce: someMatch}),
 		ofEntries("mapAll", "condition", "1 if the lambda is true for every entry, else 0.", "v > 1", "0").
@@ -102,9 +107,13 @@ type elementsWriter func(dst []byte, e *elements, row, lo, hi int) ([]byte, erro
 func (write elementsWriter) shared() elementsWriter { return write }
 
 func listValues(_, value *column.Type) (*column.Type, func() reducer) {
-	return writing(column.ListOf(value), elementsWriter(func(dst []byte, e *elements, _, lo, hi int) ([]byte, error) {
-		return column.EndList(column.AppendCells(dst, e.values, lo, hi), hi-lo), nil
-	}).shared)
+	result := column.ListOf(value)
+	return result, func() reducer {
+		return func(dst *column.Vector, e *elements) error {
+			dst.MakeLists(result, e.values.Clone(), slices.Clone(e.ends))
+			return nil
+		}
+	}
 }
 
 func mapOfValues(_, pair *column.Type) (*column.Type, func() reducer) {
@@ -127,22 +136,36 @@ func plainContainer(t *column.Type) *column.Type {
 	return t.WithNullable(false)
 }
 
-func keepMatches(container, _ *column.Type) (*column.Type, func() reducer) {
+func keepElements(container, _ *column.Type) (*column.Type, func() reducer) {
+	result := plainContainer(container)
+	return result, func() reducer {
+		var picks, before []uint32
+		return func(dst *column.Vector, e *elements) error {
+			e.zeroNulls()
+			conditions, count := e.values.Ints[:e.values.Len], uint32(0)
+			picks, before = column.Resize(picks, len(conditions)), column.Resize(before, len(conditions)+1)
+			for i, holds := range conditions {
+				picks[count], before[i] = uint32(i), count
+				count += flag(holds != 0)
+			}
+			before[len(conditions)] = count
+			kept, ends := new(column.Vector), make([]uint32, len(e.ends))
+			kept.Gather(e.members[0], picks[:count])
+			kernel.Gather(ends, before, e.ends)
+			dst.MakeLists(result, kept, ends)
+			return nil
+		}
+	}
+}
+
+func keepEntries(container, _ *column.Type) (*column.Type, func() reducer) {
 	return writing(plainContainer(container), elementsWriter(func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
-		kept, cells := 0, container.CellsOf(e.containers[row])
-		for i := lo; i < hi; i++ {
-			member := cells
-			if cells.Next(); container.Kind == column.Map {
-				cells.Next()
-			}
-			if e.holds(i) {
-				dst, kept = append(dst, member[:len(member)-len(cells)]...), kept+1
+		for i, cells := lo, column.Cells(e.container(row)); i < hi; i++ {
+			if entry := cells.Take(2); e.holds(i) {
+				dst = append(dst, entry...)
 			}
 		}
-		if container.Kind == column.Map {
-			return dst, nil
-		}
-		return column.EndList(dst, kept), nil
+		return dst, nil
 	}).shared)
 }
 
@@ -201,10 +224,10 @@ func matchingElement(find func(e *elements, lo, hi int) int, orNull bool) reduct
 		return result, func() reducer {
 			return func(dst *column.Vector, e *elements) error {
 				dst.MakeZeros(result, 0)
-				for row, array := range e.containers {
+				for row := range e.ends {
 					lo, hi := e.span(row)
 					if place := find(e, lo, hi); place > 0 {
-						dst.PushCell(column.ArrayCells(array).At(place - 1))
+						dst.PushCell(column.ArrayCells(e.container(row)).At(place - 1))
 					} else {
 						dst.PushCell(missing)
 					}
@@ -220,7 +243,7 @@ func fillGaps(backward bool) reduction {
 		return writing(plainContainer(container), func() elementsWriter {
 			var cells []string
 			return func(dst []byte, e *elements, row, lo, _ int) ([]byte, error) {
-				cells = column.ArrayCells(e.containers[row]).Split(cells[:0])
+				cells = column.ArrayCells(e.container(row)).Split(cells[:0])
 				for n := 1; n < len(cells); n++ {
 					gap, source := n, n-1
 					if backward {
@@ -242,7 +265,7 @@ func splitAtMatches(back int) reduction {
 		return writing(column.ListOf(plainContainer(container)), func() elementsWriter {
 			var piece []byte
 			return func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
-				pieces, cells := 0, column.ArrayCells(e.containers[row])
+				pieces, cells := 0, column.ArrayCells(e.container(row))
 				for start, i := lo, lo+1; i <= hi; i++ {
 					if i == hi || e.holds(i-back) {
 						piece = column.EndList(append(piece[:0], cells.Take(i-start)...), i-start)

@@ -84,7 +84,7 @@ func (s sorting) reduce(container, _ *column.Type) (*column.Type, func() reducer
 				order = s.order(e.values)
 			}
 			places, members = places[:0], members[:0]
-			for i, cells := lo, container.CellsOf(e.containers[row]); i < hi; i++ {
+			for i, cells := lo, container.CellsOf(e.container(row)); i < hi; i++ {
 				members = append(members, string(cells.Take(1+int(flag(s.ofMap)))))
 				if !s.cuts || members[i-lo] != column.NullCell && !e.values.IsNull(i) {
 					places = append(places, i)

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -147,29 +148,31 @@ func bindMapElement(env *Env, args []Arg, orNull bool) (*Call, error) {
 	call := &Call{Args: []*column.Type{t, key}, Result: value, NewKernel: func() Kernel {
 		var scratch [2]column.Vector
 		var sought []byte
-		return func(dst *column.Vector, args []*column.Vector, _ int) error {
+		var found []column.Cells
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			// The last two arguments are those to compare.
 			entries, keys := values[string](args[0], &scratch[0]), args[len(args)-1]
 			compared := entries
 			if !exact {
 				compared = values[string](args[2], &scratch[1])
 			}
-			dst.MakeZeros(value, 0)
+			found = column.Resize(found, rows)
 			for row, m := range compared {
 				if row == 0 || keys.Shape != column.Const {
 					sought = column.AppendCell(sought[:0], keys, row)
 				}
-				found := missing
-				for place, cells := 1, column.Cells(m); cells != ""; place += 2 {
-					if key, value := cells.Next(), cells.Next(); key == string(sought) {
-						if found = value; !exact {
-							found = column.Cells(entries[row]).At(place)
+				found[row] = column.Cells(missing)
+				for place, cells := 1, column.Cells(m); cells != ""; place, cells = place+2, cells.Skip(2) {
+					// No cell is a prefix of another.
+					if strings.HasPrefix(string(cells), viewOf(sought)) {
+						if found[row] = cells[len(sought):]; !exact {
+							found[row] = column.Cells(entries[row]).Skip(place)
 						}
 						break
 					}
 				}
-				dst.PushCell(found)
 			}
+			dst.MakeFirsts(value, found)
 			return nil
 		}
 	}}

@@ -19,7 +19,7 @@ type realFunction struct {
 }
 
 var (
-	naturalLog = realFunction{math.Log, checkLogarithm, numericLn}
+	naturalLog = realFunction{ln, checkLogarithm, numericLn}
 	commonLog  = realFunction{log10, checkLogarithm, numericLog10}
 )
 
@@ -166,17 +166,6 @@ func log10(x float64) float64 {
 		return whole
 	}
 	return result
-}
-
-// pow takes powers of ten from a table, because math.Pow gathers error as it multiplies.
-func pow(x, y float64) float64 {
-	if x == 10 && y == math.Trunc(y) && math.Abs(y) < 308 {
-		return math.Pow10(int(y))
-	}
-	if y == 2 {
-		return x * x
-	}
-	return math.Pow(x, y)
 }
 
 func checkedPow(x, y float64) (float64, error) {

@@ -15,10 +15,13 @@ type memberIndex struct {
 	members []string
 }
 
+// minIndexedContainer is the size in bytes below which walking is always cheaper.
+const minIndexedContainer = 256
+
 // of returns all the members of whole, or nil if it is cheaper to walk to one.
 func (x *memberIndex) of(whole string, members func(string) iter.Seq[string]) []string {
-	const minBytes, minRepeats = 256, 4
-	if len(whole) < minBytes {
+	const minRepeats = 4
+	if len(whole) < minIndexedContainer {
 		return nil
 	}
 	if whole != x.whole {

@@ -36,6 +36,7 @@ type joinedArray struct {
 	// filler, if not nil, is the one element of an empty array.
 	filler           *column.Vector
 	elements, padded column.Vector
+	flat             column.Vector
 	ends, picks      []uint32
 }
 
@@ -65,6 +66,9 @@ func (j *arrayJoiner) run(args []*column.Vector, rows int, emit func([]uint32, *
 }
 
 func (a *joinedArray) explode(arrays *column.Vector) *column.Vector {
+	if elements, _ := arrays.Lists(); elements == nil {
+		arrays = arrays.Flatten(&a.flat)
+	}
 	if a.ends = column.Explode(&a.elements, a.ends, arrays); a.filler == nil {
 		return &a.elements
 	}

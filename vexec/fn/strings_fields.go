@@ -17,13 +17,13 @@ func init() {
 	registerFamily("String Splitting",
 		Function{Name: "splitByChar", Signature: "splitByChar(separator, string [, limit])",
 			Description: "The fields between separators of one byte. A positive limit keeps only that many.",
-			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte, true)},
+			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte)},
 		Function{Name: "splitByString", Signature: "splitByString(separator, string [, limit])",
 			Description: "Like splitByChar, for a separator of any length. An empty one gives each byte.",
-			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString, true)},
+			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString)},
 		Function{Name: "splitByRegexp", Signature: "splitByRegexp(pattern, string [, limit])",
 			Description: "Like splitByString, between the matches of a regular expression, up to the first empty match.",
-			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp, false)},
+			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp)},
 		Function{Name: "splitByWhitespace", Signature: "splitByWhitespace(string [, limit])", Description: "The runs of anything but ASCII white space.",
 			Example: "splitByWhitespace(' a  b.')", Answer: "{a,b.}", Bind: bindRuns(func(c byte) bool { return !isWhiteSpace(c) })},
 		Function{Name: "splitByNonAlpha", Signature: "splitByNonAlpha(string [, limit])", Description: "The runs of anything but ASCII white space and punctuation.",
@@ -41,23 +41,37 @@ func isWhiteSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
 func isASCIILetter(c byte) bool { return c|0x20-'a' <= 'z'-'a' }
 
 // fieldCutter appends the first limit pieces of s to fields. It belongs to one worker.
+// The pieces are kept, so they may not lie in memory that it reuses.
 type fieldCutter func(fields []string, s string, limit int) ([]string, error)
 
 func sharedCutter(cut fieldCutter) func() fieldCutter { return func() fieldCutter { return cut } }
 
 // listFields returns the call that cuts the argument at subject. Any argument after that is the limit.
 func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type) *Call {
-	return buildText(column.ArrayOf(column.TypeString), func() rowWriter {
-		var fields []string
-		cut := newCutter()
-		return func(text []byte, args []*column.Vector, row int) (_ []byte, err error) {
-			limit := math.MaxInt
-			if len(args) > subject+1 && args[subject+1].Ints[row] > 0 {
-				limit = int(args[subject+1].Ints[row])
+	result := column.ArrayOf(column.TypeString)
+	return newCall(result, func() Kernel {
+		var scratch operand
+		cut, usual := newCutter(), 0
+		return inPieces(subject, result, func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+			var limits []int64
+			if len(args) > subject+1 {
+				limits = scratch.ints(args[subject+1])
 			}
-			fields, err = cut(fields[:0], args[subject].Strings[row], limit)
-			return appendStringList(text, fields), err
-		}
+			fields, ends := make([]string, 0, usual+usual/16), make([]uint32, rows)
+			for row, s := range args[subject].Strings[:rows] {
+				limit := math.MaxInt
+				if limits != nil && limits[row] > 0 {
+					limit = int(limits[row])
+				}
+				if fields, err = cut(fields, s, limit); err != nil {
+					return err
+				}
+				ends[row] = uint32(len(fields))
+			}
+			usual = min(len(fields), wholeBytes)
+			dst.MakeLists(result, &column.Vector{Type: column.TypeString, Len: len(fields), Strings: fields}, ends)
+			return checkCount(len(fields))
+		})
 	}, args...)
 }
 
@@ -69,8 +83,7 @@ func appendStringList(text []byte, elements []string) []byte {
 	return column.EndList(text, len(elements))
 }
 
-// bindSplitBy has a shortcut for a separator of one byte, if that isPlain text.
-func bindSplitBy(prepare func(separator string) (func() fieldCutter, error), isPlain bool) bindFunc {
+func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bindFunc {
 	types := []*column.Type{column.TypeString, column.TypeString, column.TypeInt64}
 	return rebinding(0, ",", func(_ *Env, args []Arg) (*Call, error) {
 		types := types[:min(max(len(args), 2), 3)]
@@ -81,11 +94,6 @@ func bindSplitBy(prepare func(separator string) (func() fieldCutter, error), isP
 		newCutter, err := prepare(separator)
 		if err != nil {
 			return nil, err
-		}
-		if isPlain && len(separator) == 1 && len(args) == 2 {
-			return writeAs(column.ArrayOf(column.TypeString), func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-				return column.EndList(column.AppendSplitCells(text, args[1].Strings[row], separator[0])), nil
-			}, types...), nil
 		}
 		return listFields(newCutter, 1, types...), nil
 	})
@@ -107,7 +115,12 @@ func fieldsByString(separator string) (func() fieldCutter, error) {
 			return fields, nil
 		}
 		for ; limit > 0; limit-- {
-			at := strings.Index(s, separator)
+			var at int
+			if len(separator) == 1 { // spares a call
+				at = strings.IndexByte(s, separator[0])
+			} else {
+				at = strings.Index(s, separator)
+			}
 			if at < 0 {
 				return append(fields, s), nil
 			}

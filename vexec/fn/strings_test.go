@@ -82,7 +82,7 @@ func TestStringsAllocateByBatch(t *testing.T) {
 				t.Fatal(err)
 			}
 		})
-		if allocations > 1 {
+		if allocations > 3 { // Arrays take their elements, their ends and a dictionary.
 			t.Errorf("%s allocates %v times", text, allocations)
 		}
 	}
