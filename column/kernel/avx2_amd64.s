@@ -789,12 +789,13 @@ loop:
 	VZEROUPPER
 	RET
 
-// func md5AVX2(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32)
+// func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)
 // Requires: AVX, AVX2
-TEXT ·md5AVX2(SB), NOSPLIT, $512-24
+TEXT ·md5AVX2(SB), NOSPLIT, $0-32
 	MOVQ           state+0(FP), AX
 	MOVQ           blocks+8(FP), CX
-	MOVQ           sines+16(FP), DX
+	MOVQ           words+16(FP), DX
+	MOVQ           sines+24(FP), BX
 	VBROADCASTI128 (CX), Y0
 	VINSERTI128    $0x01, 256(CX), Y0, Y0
 	VBROADCASTI128 64(CX), Y1
@@ -806,15 +807,15 @@ TEXT ·md5AVX2(SB), NOSPLIT, $512-24
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKLDQ     Y3, Y2, Y5
 	VPUNPCKLQDQ    Y5, Y4, Y6
-	VMOVDQU        Y6, (SP)
+	VMOVDQU        Y6, (DX)
 	VPUNPCKHQDQ    Y5, Y4, Y4
-	VMOVDQU        Y4, 32(SP)
+	VMOVDQU        Y4, 64(DX)
 	VPUNPCKHDQ     Y1, Y0, Y0
 	VPUNPCKHDQ     Y3, Y2, Y1
 	VPUNPCKLQDQ    Y1, Y0, Y2
-	VMOVDQU        Y2, 64(SP)
+	VMOVDQU        Y2, 128(DX)
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y0, 96(SP)
+	VMOVDQU        Y0, 192(DX)
 	VBROADCASTI128 16(CX), Y0
 	VINSERTI128    $0x01, 272(CX), Y0, Y0
 	VBROADCASTI128 80(CX), Y1
@@ -826,15 +827,15 @@ TEXT ·md5AVX2(SB), NOSPLIT, $512-24
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKLDQ     Y3, Y2, Y5
 	VPUNPCKLQDQ    Y5, Y4, Y6
-	VMOVDQU        Y6, 128(SP)
+	VMOVDQU        Y6, 256(DX)
 	VPUNPCKHQDQ    Y5, Y4, Y4
-	VMOVDQU        Y4, 160(SP)
+	VMOVDQU        Y4, 320(DX)
 	VPUNPCKHDQ     Y1, Y0, Y0
 	VPUNPCKHDQ     Y3, Y2, Y1
 	VPUNPCKLQDQ    Y1, Y0, Y2
-	VMOVDQU        Y2, 192(SP)
+	VMOVDQU        Y2, 384(DX)
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y0, 224(SP)
+	VMOVDQU        Y0, 448(DX)
 	VBROADCASTI128 32(CX), Y0
 	VINSERTI128    $0x01, 288(CX), Y0, Y0
 	VBROADCASTI128 96(CX), Y1
@@ -846,15 +847,15 @@ TEXT ·md5AVX2(SB), NOSPLIT, $512-24
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKLDQ     Y3, Y2, Y5
 	VPUNPCKLQDQ    Y5, Y4, Y6
-	VMOVDQU        Y6, 256(SP)
+	VMOVDQU        Y6, 512(DX)
 	VPUNPCKHQDQ    Y5, Y4, Y4
-	VMOVDQU        Y4, 288(SP)
+	VMOVDQU        Y4, 576(DX)
 	VPUNPCKHDQ     Y1, Y0, Y0
 	VPUNPCKHDQ     Y3, Y2, Y1
 	VPUNPCKLQDQ    Y1, Y0, Y2
-	VMOVDQU        Y2, 320(SP)
+	VMOVDQU        Y2, 640(DX)
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y0, 352(SP)
+	VMOVDQU        Y0, 704(DX)
 	VBROADCASTI128 48(CX), Y0
 	VINSERTI128    $0x01, 304(CX), Y0, Y0
 	VBROADCASTI128 112(CX), Y1
@@ -866,717 +867,1433 @@ TEXT ·md5AVX2(SB), NOSPLIT, $512-24
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKLDQ     Y3, Y2, Y5
 	VPUNPCKLQDQ    Y5, Y4, Y6
-	VMOVDQU        Y6, 384(SP)
+	VMOVDQU        Y6, 768(DX)
 	VPUNPCKHQDQ    Y5, Y4, Y4
-	VMOVDQU        Y4, 416(SP)
+	VMOVDQU        Y4, 832(DX)
 	VPUNPCKHDQ     Y1, Y0, Y0
 	VPUNPCKHDQ     Y3, Y2, Y1
 	VPUNPCKLQDQ    Y1, Y0, Y2
-	VMOVDQU        Y2, 448(SP)
+	VMOVDQU        Y2, 896(DX)
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y0, 480(SP)
+	VMOVDQU        Y0, 960(DX)
+	VMOVDQU        (AX), Y0
+	VMOVDQU        64(AX), Y1
+	VMOVDQU        128(AX), Y2
+	VMOVDQU        192(AX), Y3
+	VBROADCASTI128 512(CX), Y4
+	VINSERTI128    $0x01, 768(CX), Y4, Y4
+	VBROADCASTI128 576(CX), Y5
+	VINSERTI128    $0x01, 832(CX), Y5, Y5
+	VBROADCASTI128 640(CX), Y6
+	VINSERTI128    $0x01, 896(CX), Y6, Y6
+	VBROADCASTI128 704(CX), Y7
+	VINSERTI128    $0x01, 960(CX), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VMOVDQU        Y10, 32(DX)
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVDQU        Y8, 96(DX)
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 160(DX)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 224(DX)
+	VBROADCASTI128 528(CX), Y4
+	VINSERTI128    $0x01, 784(CX), Y4, Y4
+	VBROADCASTI128 592(CX), Y5
+	VINSERTI128    $0x01, 848(CX), Y5, Y5
+	VBROADCASTI128 656(CX), Y6
+	VINSERTI128    $0x01, 912(CX), Y6, Y6
+	VBROADCASTI128 720(CX), Y7
+	VINSERTI128    $0x01, 976(CX), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VMOVDQU        Y10, 288(DX)
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVDQU        Y8, 352(DX)
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 416(DX)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 480(DX)
+	VBROADCASTI128 544(CX), Y4
+	VINSERTI128    $0x01, 800(CX), Y4, Y4
+	VBROADCASTI128 608(CX), Y5
+	VINSERTI128    $0x01, 864(CX), Y5, Y5
+	VBROADCASTI128 672(CX), Y6
+	VINSERTI128    $0x01, 928(CX), Y6, Y6
+	VBROADCASTI128 736(CX), Y7
+	VINSERTI128    $0x01, 992(CX), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VMOVDQU        Y10, 544(DX)
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVDQU        Y8, 608(DX)
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 672(DX)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 736(DX)
+	VBROADCASTI128 560(CX), Y4
+	VINSERTI128    $0x01, 816(CX), Y4, Y4
+	VBROADCASTI128 624(CX), Y5
+	VINSERTI128    $0x01, 880(CX), Y5, Y5
+	VBROADCASTI128 688(CX), Y6
+	VINSERTI128    $0x01, 944(CX), Y6, Y6
+	VBROADCASTI128 752(CX), Y7
+	VINSERTI128    $0x01, 1008(CX), Y7, Y7
+	VPUNPCKLDQ     Y5, Y4, Y8
+	VPUNPCKLDQ     Y7, Y6, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VMOVDQU        Y10, 800(DX)
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVDQU        Y8, 864(DX)
+	VPUNPCKHDQ     Y5, Y4, Y4
+	VPUNPCKHDQ     Y7, Y6, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VMOVDQU        Y6, 928(DX)
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVDQU        Y4, 992(DX)
+	VMOVDQU        32(AX), Y4
+	VMOVDQU        96(AX), Y5
+	VMOVDQU        160(AX), Y6
+	VMOVDQU        224(AX), Y7
 	MOVQ           $0xffffffffffffffff, CX
-	VMOVQ          CX, X0
-	VPBROADCASTQ   X0, Y0
-	VMOVDQU        (AX), Y1
-	VMOVDQU        32(AX), Y2
-	VMOVDQU        64(AX), Y3
-	VMOVDQU        96(AX), Y4
-	VPBROADCASTD   (DX), Y5
-	VPADDD         (SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPAND          Y2, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x07, Y1, Y5
-	VPSRLD         $0x19, Y1, Y1
-	VPOR           Y1, Y5, Y1
-	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   4(DX), Y5
-	VPADDD         32(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPAND          Y1, Y5, Y5
-	VPXOR          Y3, Y5, Y5
+	VMOVQ          CX, X8
+	VPBROADCASTQ   X8, Y8
+	VPBROADCASTD   (BX), Y9
+	VPADDD         (DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPAND          Y1, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x07, Y0, Y10
+	VPSRLD         $0x19, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         32(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPAND          Y5, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x07, Y4, Y9
+	VPSRLD         $0x19, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0c, Y4, Y5
-	VPSRLD         $0x14, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   8(DX), Y5
-	VPADDD         64(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPAND          Y4, Y5, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x11, Y3, Y5
-	VPSRLD         $0x0f, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   12(DX), Y5
-	VPADDD         96(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPAND          Y3, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x16, Y2, Y5
-	VPSRLD         $0x0a, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   4(BX), Y9
+	VPADDD         64(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPAND          Y0, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0c, Y3, Y10
+	VPSRLD         $0x14, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         96(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPAND          Y4, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0c, Y7, Y9
+	VPSRLD         $0x14, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   8(BX), Y9
+	VPADDD         128(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPAND          Y3, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x11, Y2, Y10
+	VPSRLD         $0x0f, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   16(DX), Y5
-	VPADDD         128(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPAND          Y2, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x07, Y1, Y5
-	VPSRLD         $0x19, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         160(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPAND          Y7, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x11, Y6, Y9
+	VPSRLD         $0x0f, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   12(BX), Y9
+	VPADDD         192(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPAND          Y2, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x16, Y1, Y10
+	VPSRLD         $0x0a, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   20(DX), Y5
-	VPADDD         160(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPAND          Y1, Y5, Y5
-	VPXOR          Y3, Y5, Y5
+	VPADDD         224(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPAND          Y6, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x16, Y5, Y9
+	VPSRLD         $0x0a, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   16(BX), Y9
+	VPADDD         256(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPAND          Y1, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x07, Y0, Y10
+	VPSRLD         $0x19, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         288(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPAND          Y5, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x07, Y4, Y9
+	VPSRLD         $0x19, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0c, Y4, Y5
-	VPSRLD         $0x14, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   24(DX), Y5
-	VPADDD         192(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPAND          Y4, Y5, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x11, Y3, Y5
-	VPSRLD         $0x0f, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   28(DX), Y5
-	VPADDD         224(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPAND          Y3, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x16, Y2, Y5
-	VPSRLD         $0x0a, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   20(BX), Y9
+	VPADDD         320(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPAND          Y0, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0c, Y3, Y10
+	VPSRLD         $0x14, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         352(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPAND          Y4, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0c, Y7, Y9
+	VPSRLD         $0x14, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   24(BX), Y9
+	VPADDD         384(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPAND          Y3, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x11, Y2, Y10
+	VPSRLD         $0x0f, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   32(DX), Y5
-	VPADDD         256(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPAND          Y2, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x07, Y1, Y5
-	VPSRLD         $0x19, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         416(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPAND          Y7, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x11, Y6, Y9
+	VPSRLD         $0x0f, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   28(BX), Y9
+	VPADDD         448(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPAND          Y2, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x16, Y1, Y10
+	VPSRLD         $0x0a, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   36(DX), Y5
-	VPADDD         288(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPAND          Y1, Y5, Y5
-	VPXOR          Y3, Y5, Y5
+	VPADDD         480(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPAND          Y6, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x16, Y5, Y9
+	VPSRLD         $0x0a, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   32(BX), Y9
+	VPADDD         512(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPAND          Y1, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x07, Y0, Y10
+	VPSRLD         $0x19, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         544(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPAND          Y5, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x07, Y4, Y9
+	VPSRLD         $0x19, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0c, Y4, Y5
-	VPSRLD         $0x14, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   40(DX), Y5
-	VPADDD         320(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPAND          Y4, Y5, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x11, Y3, Y5
-	VPSRLD         $0x0f, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   44(DX), Y5
-	VPADDD         352(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPAND          Y3, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x16, Y2, Y5
-	VPSRLD         $0x0a, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   36(BX), Y9
+	VPADDD         576(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPAND          Y0, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0c, Y3, Y10
+	VPSRLD         $0x14, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         608(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPAND          Y4, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0c, Y7, Y9
+	VPSRLD         $0x14, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   40(BX), Y9
+	VPADDD         640(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPAND          Y3, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x11, Y2, Y10
+	VPSRLD         $0x0f, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   48(DX), Y5
-	VPADDD         384(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPAND          Y2, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x07, Y1, Y5
-	VPSRLD         $0x19, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         672(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPAND          Y7, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x11, Y6, Y9
+	VPSRLD         $0x0f, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   44(BX), Y9
+	VPADDD         704(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPAND          Y2, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x16, Y1, Y10
+	VPSRLD         $0x0a, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   52(DX), Y5
-	VPADDD         416(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPAND          Y1, Y5, Y5
-	VPXOR          Y3, Y5, Y5
+	VPADDD         736(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPAND          Y6, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x16, Y5, Y9
+	VPSRLD         $0x0a, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   48(BX), Y9
+	VPADDD         768(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPAND          Y1, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x07, Y0, Y10
+	VPSRLD         $0x19, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         800(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPAND          Y5, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x07, Y4, Y9
+	VPSRLD         $0x19, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0c, Y4, Y5
-	VPSRLD         $0x14, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   56(DX), Y5
-	VPADDD         448(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPAND          Y4, Y5, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x11, Y3, Y5
-	VPSRLD         $0x0f, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   60(DX), Y5
-	VPADDD         480(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPAND          Y3, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x16, Y2, Y5
-	VPSRLD         $0x0a, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   52(BX), Y9
+	VPADDD         832(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPAND          Y0, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0c, Y3, Y10
+	VPSRLD         $0x14, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         864(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPAND          Y4, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0c, Y7, Y9
+	VPSRLD         $0x14, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   56(BX), Y9
+	VPADDD         896(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPAND          Y3, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x11, Y2, Y10
+	VPSRLD         $0x0f, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   64(DX), Y5
-	VPADDD         32(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPANDN         Y3, Y4, Y5
-	VPAND          Y2, Y4, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x05, Y1, Y5
-	VPSRLD         $0x1b, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         928(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPAND          Y7, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x11, Y6, Y9
+	VPSRLD         $0x0f, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   60(BX), Y9
+	VPADDD         960(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPAND          Y2, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x16, Y1, Y10
+	VPSRLD         $0x0a, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   68(DX), Y5
-	VPADDD         192(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPANDN         Y2, Y3, Y5
-	VPAND          Y1, Y3, Y6
-	VPOR           Y6, Y5, Y5
+	VPADDD         992(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPAND          Y6, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x16, Y5, Y9
+	VPSRLD         $0x0a, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   64(BX), Y9
+	VPADDD         64(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPANDN         Y2, Y3, Y10
+	VPAND          Y1, Y3, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x05, Y0, Y10
+	VPSRLD         $0x1b, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         96(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPANDN         Y6, Y7, Y9
+	VPAND          Y5, Y7, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x05, Y4, Y9
+	VPSRLD         $0x1b, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x09, Y4, Y5
-	VPSRLD         $0x17, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   72(DX), Y5
-	VPADDD         352(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPANDN         Y1, Y2, Y5
-	VPAND          Y4, Y2, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0e, Y3, Y5
-	VPSRLD         $0x12, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   76(DX), Y5
-	VPADDD         (SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPANDN         Y4, Y1, Y5
-	VPAND          Y3, Y1, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x14, Y2, Y5
-	VPSRLD         $0x0c, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   68(BX), Y9
+	VPADDD         384(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPANDN         Y1, Y2, Y10
+	VPAND          Y0, Y2, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x09, Y3, Y10
+	VPSRLD         $0x17, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         416(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPANDN         Y5, Y6, Y9
+	VPAND          Y4, Y6, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x09, Y7, Y9
+	VPSRLD         $0x17, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   72(BX), Y9
+	VPADDD         704(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPANDN         Y0, Y1, Y10
+	VPAND          Y3, Y1, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0e, Y2, Y10
+	VPSRLD         $0x12, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   80(DX), Y5
-	VPADDD         160(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPANDN         Y3, Y4, Y5
-	VPAND          Y2, Y4, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x05, Y1, Y5
-	VPSRLD         $0x1b, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         736(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPANDN         Y4, Y5, Y9
+	VPAND          Y7, Y5, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0e, Y6, Y9
+	VPSRLD         $0x12, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   76(BX), Y9
+	VPADDD         (DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPANDN         Y3, Y0, Y10
+	VPAND          Y2, Y0, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x14, Y1, Y10
+	VPSRLD         $0x0c, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   84(DX), Y5
-	VPADDD         320(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPANDN         Y2, Y3, Y5
-	VPAND          Y1, Y3, Y6
-	VPOR           Y6, Y5, Y5
+	VPADDD         32(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPANDN         Y7, Y4, Y9
+	VPAND          Y6, Y4, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x14, Y5, Y9
+	VPSRLD         $0x0c, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   80(BX), Y9
+	VPADDD         320(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPANDN         Y2, Y3, Y10
+	VPAND          Y1, Y3, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x05, Y0, Y10
+	VPSRLD         $0x1b, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         352(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPANDN         Y6, Y7, Y9
+	VPAND          Y5, Y7, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x05, Y4, Y9
+	VPSRLD         $0x1b, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x09, Y4, Y5
-	VPSRLD         $0x17, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   88(DX), Y5
-	VPADDD         480(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPANDN         Y1, Y2, Y5
-	VPAND          Y4, Y2, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0e, Y3, Y5
-	VPSRLD         $0x12, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   92(DX), Y5
-	VPADDD         128(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPANDN         Y4, Y1, Y5
-	VPAND          Y3, Y1, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x14, Y2, Y5
-	VPSRLD         $0x0c, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   84(BX), Y9
+	VPADDD         640(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPANDN         Y1, Y2, Y10
+	VPAND          Y0, Y2, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x09, Y3, Y10
+	VPSRLD         $0x17, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         672(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPANDN         Y5, Y6, Y9
+	VPAND          Y4, Y6, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x09, Y7, Y9
+	VPSRLD         $0x17, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   88(BX), Y9
+	VPADDD         960(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPANDN         Y0, Y1, Y10
+	VPAND          Y3, Y1, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0e, Y2, Y10
+	VPSRLD         $0x12, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   96(DX), Y5
-	VPADDD         288(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPANDN         Y3, Y4, Y5
-	VPAND          Y2, Y4, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x05, Y1, Y5
-	VPSRLD         $0x1b, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         992(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPANDN         Y4, Y5, Y9
+	VPAND          Y7, Y5, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0e, Y6, Y9
+	VPSRLD         $0x12, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   92(BX), Y9
+	VPADDD         256(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPANDN         Y3, Y0, Y10
+	VPAND          Y2, Y0, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x14, Y1, Y10
+	VPSRLD         $0x0c, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   100(DX), Y5
-	VPADDD         448(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPANDN         Y2, Y3, Y5
-	VPAND          Y1, Y3, Y6
-	VPOR           Y6, Y5, Y5
+	VPADDD         288(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPANDN         Y7, Y4, Y9
+	VPAND          Y6, Y4, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x14, Y5, Y9
+	VPSRLD         $0x0c, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   96(BX), Y9
+	VPADDD         576(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPANDN         Y2, Y3, Y10
+	VPAND          Y1, Y3, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x05, Y0, Y10
+	VPSRLD         $0x1b, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         608(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPANDN         Y6, Y7, Y9
+	VPAND          Y5, Y7, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x05, Y4, Y9
+	VPSRLD         $0x1b, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x09, Y4, Y5
-	VPSRLD         $0x17, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   104(DX), Y5
-	VPADDD         96(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPANDN         Y1, Y2, Y5
-	VPAND          Y4, Y2, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0e, Y3, Y5
-	VPSRLD         $0x12, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   108(DX), Y5
-	VPADDD         256(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPANDN         Y4, Y1, Y5
-	VPAND          Y3, Y1, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x14, Y2, Y5
-	VPSRLD         $0x0c, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   100(BX), Y9
+	VPADDD         896(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPANDN         Y1, Y2, Y10
+	VPAND          Y0, Y2, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x09, Y3, Y10
+	VPSRLD         $0x17, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         928(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPANDN         Y5, Y6, Y9
+	VPAND          Y4, Y6, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x09, Y7, Y9
+	VPSRLD         $0x17, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   104(BX), Y9
+	VPADDD         192(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPANDN         Y0, Y1, Y10
+	VPAND          Y3, Y1, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0e, Y2, Y10
+	VPSRLD         $0x12, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   112(DX), Y5
-	VPADDD         416(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPANDN         Y3, Y4, Y5
-	VPAND          Y2, Y4, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x05, Y1, Y5
-	VPSRLD         $0x1b, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         224(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPANDN         Y4, Y5, Y9
+	VPAND          Y7, Y5, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0e, Y6, Y9
+	VPSRLD         $0x12, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   108(BX), Y9
+	VPADDD         512(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPANDN         Y3, Y0, Y10
+	VPAND          Y2, Y0, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x14, Y1, Y10
+	VPSRLD         $0x0c, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   116(DX), Y5
-	VPADDD         64(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPANDN         Y2, Y3, Y5
-	VPAND          Y1, Y3, Y6
-	VPOR           Y6, Y5, Y5
+	VPADDD         544(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPANDN         Y7, Y4, Y9
+	VPAND          Y6, Y4, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x14, Y5, Y9
+	VPSRLD         $0x0c, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   112(BX), Y9
+	VPADDD         832(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPANDN         Y2, Y3, Y10
+	VPAND          Y1, Y3, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x05, Y0, Y10
+	VPSRLD         $0x1b, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         864(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPANDN         Y6, Y7, Y9
+	VPAND          Y5, Y7, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x05, Y4, Y9
+	VPSRLD         $0x1b, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x09, Y4, Y5
-	VPSRLD         $0x17, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   120(DX), Y5
-	VPADDD         224(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPANDN         Y1, Y2, Y5
-	VPAND          Y4, Y2, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0e, Y3, Y5
-	VPSRLD         $0x12, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   124(DX), Y5
-	VPADDD         384(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPANDN         Y4, Y1, Y5
-	VPAND          Y3, Y1, Y6
-	VPOR           Y6, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x14, Y2, Y5
-	VPSRLD         $0x0c, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   116(BX), Y9
+	VPADDD         128(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPANDN         Y1, Y2, Y10
+	VPAND          Y0, Y2, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x09, Y3, Y10
+	VPSRLD         $0x17, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         160(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPANDN         Y5, Y6, Y9
+	VPAND          Y4, Y6, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x09, Y7, Y9
+	VPSRLD         $0x17, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   120(BX), Y9
+	VPADDD         448(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPANDN         Y0, Y1, Y10
+	VPAND          Y3, Y1, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0e, Y2, Y10
+	VPSRLD         $0x12, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   128(DX), Y5
-	VPADDD         160(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x04, Y1, Y5
-	VPSRLD         $0x1c, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         480(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPANDN         Y4, Y5, Y9
+	VPAND          Y7, Y5, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0e, Y6, Y9
+	VPSRLD         $0x12, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   124(BX), Y9
+	VPADDD         768(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPANDN         Y3, Y0, Y10
+	VPAND          Y2, Y0, Y11
+	VPOR           Y11, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x14, Y1, Y10
+	VPSRLD         $0x0c, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   132(DX), Y5
-	VPADDD         256(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPXOR          Y1, Y5, Y5
+	VPADDD         800(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPANDN         Y7, Y4, Y9
+	VPAND          Y6, Y4, Y10
+	VPOR           Y10, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x14, Y5, Y9
+	VPSRLD         $0x0c, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   128(BX), Y9
+	VPADDD         320(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x04, Y0, Y10
+	VPSRLD         $0x1c, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         352(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x04, Y4, Y9
+	VPSRLD         $0x1c, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0b, Y4, Y5
-	VPSRLD         $0x15, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   136(DX), Y5
-	VPADDD         352(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x10, Y3, Y5
-	VPSRLD         $0x10, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   140(DX), Y5
-	VPADDD         448(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x17, Y2, Y5
-	VPSRLD         $0x09, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   132(BX), Y9
+	VPADDD         512(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0b, Y3, Y10
+	VPSRLD         $0x15, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         544(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0b, Y7, Y9
+	VPSRLD         $0x15, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   136(BX), Y9
+	VPADDD         704(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x10, Y2, Y10
+	VPSRLD         $0x10, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   144(DX), Y5
-	VPADDD         32(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x04, Y1, Y5
-	VPSRLD         $0x1c, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         736(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x10, Y6, Y9
+	VPSRLD         $0x10, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   140(BX), Y9
+	VPADDD         896(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x17, Y1, Y10
+	VPSRLD         $0x09, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   148(DX), Y5
-	VPADDD         128(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPXOR          Y1, Y5, Y5
+	VPADDD         928(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x17, Y5, Y9
+	VPSRLD         $0x09, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   144(BX), Y9
+	VPADDD         64(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x04, Y0, Y10
+	VPSRLD         $0x1c, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         96(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x04, Y4, Y9
+	VPSRLD         $0x1c, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0b, Y4, Y5
-	VPSRLD         $0x15, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   152(DX), Y5
-	VPADDD         224(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x10, Y3, Y5
-	VPSRLD         $0x10, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   156(DX), Y5
-	VPADDD         320(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x17, Y2, Y5
-	VPSRLD         $0x09, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   148(BX), Y9
+	VPADDD         256(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0b, Y3, Y10
+	VPSRLD         $0x15, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         288(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0b, Y7, Y9
+	VPSRLD         $0x15, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   152(BX), Y9
+	VPADDD         448(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x10, Y2, Y10
+	VPSRLD         $0x10, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   160(DX), Y5
-	VPADDD         416(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x04, Y1, Y5
-	VPSRLD         $0x1c, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         480(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x10, Y6, Y9
+	VPSRLD         $0x10, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   156(BX), Y9
+	VPADDD         640(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x17, Y1, Y10
+	VPSRLD         $0x09, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   164(DX), Y5
-	VPADDD         (SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPXOR          Y1, Y5, Y5
+	VPADDD         672(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x17, Y5, Y9
+	VPSRLD         $0x09, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   160(BX), Y9
+	VPADDD         832(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x04, Y0, Y10
+	VPSRLD         $0x1c, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         864(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x04, Y4, Y9
+	VPSRLD         $0x1c, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0b, Y4, Y5
-	VPSRLD         $0x15, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   168(DX), Y5
-	VPADDD         96(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x10, Y3, Y5
-	VPSRLD         $0x10, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   172(DX), Y5
-	VPADDD         192(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x17, Y2, Y5
-	VPSRLD         $0x09, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   164(BX), Y9
+	VPADDD         (DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0b, Y3, Y10
+	VPSRLD         $0x15, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         32(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0b, Y7, Y9
+	VPSRLD         $0x15, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   168(BX), Y9
+	VPADDD         192(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x10, Y2, Y10
+	VPSRLD         $0x10, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   176(DX), Y5
-	VPADDD         288(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y4, Y3, Y5
-	VPXOR          Y2, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x04, Y1, Y5
-	VPSRLD         $0x1c, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         224(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x10, Y6, Y9
+	VPSRLD         $0x10, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   172(BX), Y9
+	VPADDD         384(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x17, Y1, Y10
+	VPSRLD         $0x09, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   180(DX), Y5
-	VPADDD         384(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y3, Y2, Y5
-	VPXOR          Y1, Y5, Y5
+	VPADDD         416(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x17, Y5, Y9
+	VPSRLD         $0x09, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   176(BX), Y9
+	VPADDD         576(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y3, Y2, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x04, Y0, Y10
+	VPSRLD         $0x1c, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         608(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y7, Y6, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x04, Y4, Y9
+	VPSRLD         $0x1c, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0b, Y4, Y5
-	VPSRLD         $0x15, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   184(DX), Y5
-	VPADDD         480(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y2, Y1, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x10, Y3, Y5
-	VPSRLD         $0x10, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   188(DX), Y5
-	VPADDD         64(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y1, Y4, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x17, Y2, Y5
-	VPSRLD         $0x09, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   180(BX), Y9
+	VPADDD         768(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y2, Y1, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0b, Y3, Y10
+	VPSRLD         $0x15, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         800(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y6, Y5, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0b, Y7, Y9
+	VPSRLD         $0x15, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   184(BX), Y9
+	VPADDD         960(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y1, Y0, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x10, Y2, Y10
+	VPSRLD         $0x10, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   192(DX), Y5
-	VPADDD         (SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y0, Y4, Y5
-	VPOR           Y2, Y5, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x06, Y1, Y5
-	VPSRLD         $0x1a, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         992(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y5, Y4, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x10, Y6, Y9
+	VPSRLD         $0x10, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   188(BX), Y9
+	VPADDD         128(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y0, Y3, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x17, Y1, Y10
+	VPSRLD         $0x09, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   196(DX), Y5
-	VPADDD         224(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y0, Y3, Y5
-	VPOR           Y1, Y5, Y5
-	VPXOR          Y2, Y5, Y5
+	VPADDD         160(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y4, Y7, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x17, Y5, Y9
+	VPSRLD         $0x09, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   192(BX), Y9
+	VPADDD         (DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y8, Y3, Y10
+	VPOR           Y1, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x06, Y0, Y10
+	VPSRLD         $0x1a, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         32(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y8, Y7, Y9
+	VPOR           Y5, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x06, Y4, Y9
+	VPSRLD         $0x1a, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0a, Y4, Y5
-	VPSRLD         $0x16, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   200(DX), Y5
-	VPADDD         448(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y0, Y2, Y5
-	VPOR           Y4, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0f, Y3, Y5
-	VPSRLD         $0x11, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   204(DX), Y5
-	VPADDD         160(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y0, Y1, Y5
-	VPOR           Y3, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x15, Y2, Y5
-	VPSRLD         $0x0b, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   196(BX), Y9
+	VPADDD         448(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y8, Y2, Y10
+	VPOR           Y0, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0a, Y3, Y10
+	VPSRLD         $0x16, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         480(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y8, Y6, Y9
+	VPOR           Y4, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0a, Y7, Y9
+	VPSRLD         $0x16, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   200(BX), Y9
+	VPADDD         896(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y8, Y1, Y10
+	VPOR           Y3, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0f, Y2, Y10
+	VPSRLD         $0x11, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   208(DX), Y5
-	VPADDD         384(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y0, Y4, Y5
-	VPOR           Y2, Y5, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x06, Y1, Y5
-	VPSRLD         $0x1a, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         928(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y8, Y5, Y9
+	VPOR           Y7, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0f, Y6, Y9
+	VPSRLD         $0x11, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   204(BX), Y9
+	VPADDD         320(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y8, Y0, Y10
+	VPOR           Y2, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x15, Y1, Y10
+	VPSRLD         $0x0b, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   212(DX), Y5
-	VPADDD         96(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y0, Y3, Y5
-	VPOR           Y1, Y5, Y5
-	VPXOR          Y2, Y5, Y5
+	VPADDD         352(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y8, Y4, Y9
+	VPOR           Y6, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x15, Y5, Y9
+	VPSRLD         $0x0b, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   208(BX), Y9
+	VPADDD         768(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y8, Y3, Y10
+	VPOR           Y1, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x06, Y0, Y10
+	VPSRLD         $0x1a, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         800(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y8, Y7, Y9
+	VPOR           Y5, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x06, Y4, Y9
+	VPSRLD         $0x1a, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0a, Y4, Y5
-	VPSRLD         $0x16, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   216(DX), Y5
-	VPADDD         320(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y0, Y2, Y5
-	VPOR           Y4, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0f, Y3, Y5
-	VPSRLD         $0x11, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   220(DX), Y5
-	VPADDD         32(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y0, Y1, Y5
-	VPOR           Y3, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x15, Y2, Y5
-	VPSRLD         $0x0b, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   212(BX), Y9
+	VPADDD         192(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y8, Y2, Y10
+	VPOR           Y0, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0a, Y3, Y10
+	VPSRLD         $0x16, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         224(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y8, Y6, Y9
+	VPOR           Y4, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0a, Y7, Y9
+	VPSRLD         $0x16, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   216(BX), Y9
+	VPADDD         640(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y8, Y1, Y10
+	VPOR           Y3, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0f, Y2, Y10
+	VPSRLD         $0x11, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   224(DX), Y5
-	VPADDD         256(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y0, Y4, Y5
-	VPOR           Y2, Y5, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x06, Y1, Y5
-	VPSRLD         $0x1a, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         672(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y8, Y5, Y9
+	VPOR           Y7, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0f, Y6, Y9
+	VPSRLD         $0x11, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   220(BX), Y9
+	VPADDD         64(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y8, Y0, Y10
+	VPOR           Y2, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x15, Y1, Y10
+	VPSRLD         $0x0b, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   228(DX), Y5
-	VPADDD         480(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y0, Y3, Y5
-	VPOR           Y1, Y5, Y5
-	VPXOR          Y2, Y5, Y5
+	VPADDD         96(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y8, Y4, Y9
+	VPOR           Y6, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x15, Y5, Y9
+	VPSRLD         $0x0b, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   224(BX), Y9
+	VPADDD         512(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y8, Y3, Y10
+	VPOR           Y1, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x06, Y0, Y10
+	VPSRLD         $0x1a, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         544(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y8, Y7, Y9
+	VPOR           Y5, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x06, Y4, Y9
+	VPSRLD         $0x1a, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0a, Y4, Y5
-	VPSRLD         $0x16, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   232(DX), Y5
-	VPADDD         192(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y0, Y2, Y5
-	VPOR           Y4, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0f, Y3, Y5
-	VPSRLD         $0x11, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   236(DX), Y5
-	VPADDD         416(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y0, Y1, Y5
-	VPOR           Y3, Y5, Y5
-	VPXOR          Y4, Y5, Y5
-	VPADDD         Y5, Y2, Y2
-	VPSLLD         $0x15, Y2, Y5
-	VPSRLD         $0x0b, Y2, Y2
-	VPOR           Y2, Y5, Y2
+	VPBROADCASTD   228(BX), Y9
+	VPADDD         960(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y8, Y2, Y10
+	VPOR           Y0, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0a, Y3, Y10
+	VPSRLD         $0x16, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         992(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y8, Y6, Y9
+	VPOR           Y4, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0a, Y7, Y9
+	VPSRLD         $0x16, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   232(BX), Y9
+	VPADDD         384(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y8, Y1, Y10
+	VPOR           Y3, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0f, Y2, Y10
+	VPSRLD         $0x11, Y2, Y2
+	VPOR           Y2, Y10, Y2
 	VPADDD         Y3, Y2, Y2
-	VPBROADCASTD   240(DX), Y5
-	VPADDD         128(SP), Y5, Y5
-	VPADDD         Y1, Y5, Y1
-	VPXOR          Y0, Y4, Y5
-	VPOR           Y2, Y5, Y5
-	VPXOR          Y3, Y5, Y5
-	VPADDD         Y5, Y1, Y1
-	VPSLLD         $0x06, Y1, Y5
-	VPSRLD         $0x1a, Y1, Y1
-	VPOR           Y1, Y5, Y1
+	VPADDD         416(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y8, Y5, Y9
+	VPOR           Y7, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0f, Y6, Y9
+	VPSRLD         $0x11, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   236(BX), Y9
+	VPADDD         832(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y8, Y0, Y10
+	VPOR           Y2, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x15, Y1, Y10
+	VPSRLD         $0x0b, Y1, Y1
+	VPOR           Y1, Y10, Y1
 	VPADDD         Y2, Y1, Y1
-	VPBROADCASTD   244(DX), Y5
-	VPADDD         352(SP), Y5, Y5
-	VPADDD         Y4, Y5, Y4
-	VPXOR          Y0, Y3, Y5
-	VPOR           Y1, Y5, Y5
-	VPXOR          Y2, Y5, Y5
+	VPADDD         864(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y8, Y4, Y9
+	VPOR           Y6, Y9, Y9
+	VPXOR          Y7, Y9, Y9
+	VPADDD         Y9, Y5, Y5
+	VPSLLD         $0x15, Y5, Y9
+	VPSRLD         $0x0b, Y5, Y5
+	VPOR           Y5, Y9, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   240(BX), Y9
+	VPADDD         256(DX), Y9, Y10
+	VPADDD         Y0, Y10, Y0
+	VPXOR          Y8, Y3, Y10
+	VPOR           Y1, Y10, Y10
+	VPXOR          Y2, Y10, Y10
+	VPADDD         Y10, Y0, Y0
+	VPSLLD         $0x06, Y0, Y10
+	VPSRLD         $0x1a, Y0, Y0
+	VPOR           Y0, Y10, Y0
+	VPADDD         Y1, Y0, Y0
+	VPADDD         288(DX), Y9, Y9
+	VPADDD         Y4, Y9, Y4
+	VPXOR          Y8, Y7, Y9
+	VPOR           Y5, Y9, Y9
+	VPXOR          Y6, Y9, Y9
+	VPADDD         Y9, Y4, Y4
+	VPSLLD         $0x06, Y4, Y9
+	VPSRLD         $0x1a, Y4, Y4
+	VPOR           Y4, Y9, Y4
 	VPADDD         Y5, Y4, Y4
-	VPSLLD         $0x0a, Y4, Y5
-	VPSRLD         $0x16, Y4, Y4
-	VPOR           Y4, Y5, Y4
-	VPADDD         Y1, Y4, Y4
-	VPBROADCASTD   248(DX), Y5
-	VPADDD         64(SP), Y5, Y5
-	VPADDD         Y3, Y5, Y3
-	VPXOR          Y0, Y2, Y5
-	VPOR           Y4, Y5, Y5
-	VPXOR          Y1, Y5, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSLLD         $0x0f, Y3, Y5
-	VPSRLD         $0x11, Y3, Y3
-	VPOR           Y3, Y5, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   252(DX), Y5
-	VPADDD         288(SP), Y5, Y5
-	VPADDD         Y2, Y5, Y2
-	VPXOR          Y0, Y1, Y0
-	VPOR           Y3, Y0, Y0
-	VPXOR          Y4, Y0, Y0
-	VPADDD         Y0, Y2, Y0
-	VPSLLD         $0x15, Y0, Y2
-	VPSRLD         $0x0b, Y0, Y0
-	VPOR           Y0, Y2, Y0
-	VPADDD         Y3, Y0, Y0
-	VPADDD         (AX), Y1, Y1
-	VMOVDQU        Y1, (AX)
-	VPADDD         32(AX), Y0, Y0
-	VMOVDQU        Y0, 32(AX)
-	VPADDD         64(AX), Y3, Y0
+	VPBROADCASTD   244(BX), Y9
+	VPADDD         704(DX), Y9, Y10
+	VPADDD         Y3, Y10, Y3
+	VPXOR          Y8, Y2, Y10
+	VPOR           Y0, Y10, Y10
+	VPXOR          Y1, Y10, Y10
+	VPADDD         Y10, Y3, Y3
+	VPSLLD         $0x0a, Y3, Y10
+	VPSRLD         $0x16, Y3, Y3
+	VPOR           Y3, Y10, Y3
+	VPADDD         Y0, Y3, Y3
+	VPADDD         736(DX), Y9, Y9
+	VPADDD         Y7, Y9, Y7
+	VPXOR          Y8, Y6, Y9
+	VPOR           Y4, Y9, Y9
+	VPXOR          Y5, Y9, Y9
+	VPADDD         Y9, Y7, Y7
+	VPSLLD         $0x0a, Y7, Y9
+	VPSRLD         $0x16, Y7, Y7
+	VPOR           Y7, Y9, Y7
+	VPADDD         Y4, Y7, Y7
+	VPBROADCASTD   248(BX), Y9
+	VPADDD         128(DX), Y9, Y10
+	VPADDD         Y2, Y10, Y2
+	VPXOR          Y8, Y1, Y10
+	VPOR           Y3, Y10, Y10
+	VPXOR          Y0, Y10, Y10
+	VPADDD         Y10, Y2, Y2
+	VPSLLD         $0x0f, Y2, Y10
+	VPSRLD         $0x11, Y2, Y2
+	VPOR           Y2, Y10, Y2
+	VPADDD         Y3, Y2, Y2
+	VPADDD         160(DX), Y9, Y9
+	VPADDD         Y6, Y9, Y6
+	VPXOR          Y8, Y5, Y9
+	VPOR           Y7, Y9, Y9
+	VPXOR          Y4, Y9, Y9
+	VPADDD         Y9, Y6, Y6
+	VPSLLD         $0x0f, Y6, Y9
+	VPSRLD         $0x11, Y6, Y6
+	VPOR           Y6, Y9, Y6
+	VPADDD         Y7, Y6, Y6
+	VPBROADCASTD   252(BX), Y9
+	VPADDD         576(DX), Y9, Y10
+	VPADDD         Y1, Y10, Y1
+	VPXOR          Y8, Y0, Y10
+	VPOR           Y2, Y10, Y10
+	VPXOR          Y3, Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSLLD         $0x15, Y1, Y10
+	VPSRLD         $0x0b, Y1, Y1
+	VPOR           Y1, Y10, Y1
+	VPADDD         Y2, Y1, Y1
+	VPADDD         608(DX), Y9, Y9
+	VPADDD         Y5, Y9, Y5
+	VPXOR          Y8, Y4, Y8
+	VPOR           Y6, Y8, Y8
+	VPXOR          Y7, Y8, Y8
+	VPADDD         Y8, Y5, Y5
+	VPSLLD         $0x15, Y5, Y8
+	VPSRLD         $0x0b, Y5, Y5
+	VPOR           Y5, Y8, Y5
+	VPADDD         Y6, Y5, Y5
+	VPADDD         (AX), Y0, Y0
+	VMOVDQU        Y0, (AX)
+	VPADDD         64(AX), Y1, Y0
 	VMOVDQU        Y0, 64(AX)
-	VPADDD         96(AX), Y4, Y0
+	VPADDD         128(AX), Y2, Y0
+	VMOVDQU        Y0, 128(AX)
+	VPADDD         192(AX), Y3, Y0
+	VMOVDQU        Y0, 192(AX)
+	VPADDD         32(AX), Y4, Y0
+	VMOVDQU        Y0, 32(AX)
+	VPADDD         96(AX), Y5, Y0
 	VMOVDQU        Y0, 96(AX)
+	VPADDD         160(AX), Y6, Y0
+	VMOVDQU        Y0, 160(AX)
+	VPADDD         224(AX), Y7, Y0
+	VMOVDQU        Y0, 224(AX)
 	VZEROUPPER
 	RET

@@ -118,6 +118,6 @@ func flipBytesAVX2(dst []byte, src string, lo, span, flip byte) (highBits uint32
 	panic("unreachable")
 }
 
-func md5AVX2(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32) {
+func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32) {
 	panic("unreachable")
 }

@@ -23,10 +23,11 @@ func MD5(dst []byte, values []string) {
 		}
 		return
 	}
-	const lengthAt = md5.BlockSize - 8
-	var state [4][Lanes]uint32
-	var blocks [Lanes][md5.BlockSize]byte
-	var lanes [Lanes]struct {
+	const width, lengthAt = 2 * Lanes, md5.BlockSize - 8
+	var state [4][width]uint32
+	var blocks [width][md5.BlockSize]byte
+	var scratch [md5.BlockSize / 4][width]uint32
+	var lanes [width]struct {
 		row, at      int
 		busy, ending bool
 	}
@@ -51,7 +52,7 @@ func MD5(dst []byte, values []string) {
 				binary.LittleEndian.PutUint64(block[lengthAt:], 8*uint64(len(s)))
 			}
 		}
-		md5AVX2(&state, &blocks, &md5Sines)
+		md5AVX2(&state, &blocks, &scratch, &md5Sines)
 		for i := range lanes {
 			if lane := &lanes[i]; lane.busy && lane.ending {
 				digest := (*[md5.Size]byte)(dst[lane.row*md5.Size:])

@@ -45,13 +45,51 @@ func text() {
 	finish()
 }
 
-// md5 takes each of eight digests through one block, as RFC 1321 lays down.
+// md5 takes sixteen digests through one block each, as RFC 1321 lays down. They
+// are two sets of eight, so that one has work while the other waits for a result.
 func md5() {
-	kernel("md5", "(state *[4][8]uint32, blocks *[8][64]byte, sines *[64]uint32)")
+	kernel("md5", "(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)")
 	pointer := func(name string) Mem { return Mem{Base: Load(Param(name), GP64())} }
-	state, blocks, sines, words := pointer("state"), pointer("blocks"), pointer("sines"), AllocLocal(16*32)
+	state, blocks, words, sines := pointer("state"), pointer("blocks"), pointer("words"), pointer("sines")
+	var sets [2][4]VecVirtual
+	for set := range sets {
+		transposeWords(words.Offset(32*set), blocks.Offset(8*64*set))
+		for i := range sets[set] {
+			sets[set][i] = load(state.Offset(64*i + 32*set))
+		}
+	}
 
-	// Transpose four words at a time, with lanes i and i+4 in the halves of a register.
+	and, or, xor, ones := vex(VPAND), vex(VPOR), vex(VPXOR), constant64(1<<64-1)
+	rounds := [4]struct {
+		mix             func(b, c, d Op) VecVirtual // uses b, which is the last to be ready, as late as it can
+		firstWord, step int
+		rotations       [4]uint8
+	}{
+		{func(b, c, d Op) VecVirtual { return op(xor, op(and, op(xor, c, d), b), d) }, 0, 1, [4]uint8{7, 12, 17, 22}},
+		{func(b, c, d Op) VecVirtual { return op(or, op(vex(VPANDN), d, c), op(and, d, b)) }, 1, 5, [4]uint8{5, 9, 14, 20}},
+		{func(b, c, d Op) VecVirtual { return op(xor, op(xor, c, d), b) }, 5, 3, [4]uint8{4, 11, 16, 23}},
+		{func(b, c, d Op) VecVirtual { return op(xor, op(or, op(xor, d, ones), b), c) }, 0, 7, [4]uint8{6, 10, 15, 21}},
+	}
+	for i := range 64 {
+		round, sine := rounds[i/16], broadcast(VPBROADCASTD, sines.Offset(4*i))
+		word, by := (round.firstWord+round.step*i)%16, round.rotations[i%4]
+		for set, was := range sets {
+			a, b, c, d := was[0], was[1], was[2], was[3]
+			sum := op(VPADDD, op(VPADDD, op(VPADDD, sine, words.Offset(64*word+32*set)), a), round.mix(b, c, d))
+			sets[set] = [4]VecVirtual{d, op(VPADDD, op(or, op(VPSLLD, sum, U8(by)), op(VPSRLD, sum, U8(32-by))), b), b, c}
+		}
+	}
+	for set := range sets {
+		for i, added := range sets[set] {
+			VMOVDQU(op(VPADDD, added, state.Offset(64*i+32*set)), state.Offset(64*i+32*set))
+		}
+	}
+	finish()
+}
+
+// transposeWords stores word i of eight blocks at dst + 64*i. It takes four words
+// at a time, with two blocks in the halves of a register.
+func transposeWords(dst, blocks Mem) {
 	for quarter := range 4 {
 		var rows [4]VecVirtual
 		for i := range rows {
@@ -61,32 +99,8 @@ func md5() {
 		}
 		for half, unpack := range []func(...Op){VPUNPCKLDQ, VPUNPCKHDQ} {
 			left, right := op(unpack, rows[0], rows[1]), op(unpack, rows[2], rows[3])
-			VMOVDQU(op(VPUNPCKLQDQ, left, right), words.Offset(32*(4*quarter+2*half)))
-			VMOVDQU(op(VPUNPCKHQDQ, left, right), words.Offset(32*(4*quarter+2*half+1)))
+			VMOVDQU(op(VPUNPCKLQDQ, left, right), dst.Offset(64*(4*quarter+2*half)))
+			VMOVDQU(op(VPUNPCKHQDQ, left, right), dst.Offset(64*(4*quarter+2*half+1)))
 		}
 	}
-
-	and, or, xor, ones := vex(VPAND), vex(VPOR), vex(VPXOR), constant64(1<<64-1)
-	a, b, c, d := load(state), load(state.Offset(32)), load(state.Offset(64)), load(state.Offset(96))
-	rounds := [4]struct {
-		mix             func() VecVirtual // uses b, which is the last to be ready, as late as it can
-		firstWord, step int
-		rotations       [4]uint8
-	}{
-		{func() VecVirtual { return op(xor, op(and, op(xor, c, d), b), d) }, 0, 1, [4]uint8{7, 12, 17, 22}},
-		{func() VecVirtual { return op(or, op(vex(VPANDN), d, c), op(and, d, b)) }, 1, 5, [4]uint8{5, 9, 14, 20}},
-		{func() VecVirtual { return op(xor, op(xor, c, d), b) }, 5, 3, [4]uint8{4, 11, 16, 23}},
-		{func() VecVirtual { return op(xor, op(or, op(xor, d, ones), b), c) }, 0, 7, [4]uint8{6, 10, 15, 21}},
-	}
-	for i := range 64 {
-		round := rounds[i/16]
-		sum := op(VPADDD, broadcast(VPBROADCASTD, sines.Offset(4*i)), words.Offset(32*((round.firstWord+round.step*i)%16)))
-		sum = op(VPADDD, op(VPADDD, sum, a), round.mix())
-		by := round.rotations[i%4]
-		a, b, c, d = d, op(VPADDD, op(or, op(VPSLLD, sum, U8(by)), op(VPSRLD, sum, U8(32-by))), b), b, c
-	}
-	for i, word := range []VecVirtual{a, b, c, d} {
-		VMOVDQU(op(VPADDD, word, state.Offset(32*i)), state.Offset(32*i))
-	}
-	finish()
 }
