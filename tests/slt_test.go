@@ -212,11 +212,20 @@ func (r record) checkRows(rows [][][]byte, oracle string) error {
 	return nil
 }
 
-var number = regexp.MustCompile(`^-?\d+(\.\d+)?(e[+-]?\d+)?$`)
+var (
+	number    = regexp.MustCompile(`^-?\d+(\.\d+)?(e[+-]?\d+)?$`)
+	container = regexp.MustCompile(`^[{(].*[})]$`)
+	member    = regexp.MustCompile(`[^{}(),"]+`)
+)
 
 func sameValue(got, want string, tolerance float64, bitsAreBools bool) bool {
 	if got == want || bitsAreBools && (got == "t" && want == "1" || got == "f" && want == "0") {
 		return true
+	}
+	if container.MatchString(got) && container.MatchString(want) {
+		same := func(got, want string) bool { return sameValue(got, want, tolerance, bitsAreBools) }
+		return member.ReplaceAllString(got, "?") == member.ReplaceAllString(want, "?") &&
+			slices.EqualFunc(member.FindAllString(got, -1), member.FindAllString(want, -1), same)
 	}
 	if !number.MatchString(got) || !number.MatchString(want) || tolerance == 0 && !strings.ContainsAny(got+want, ".e") {
 		return false
