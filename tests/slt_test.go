@@ -33,11 +33,13 @@ var modes = []mode{
 	{name: "unoptimized", setup: "SET max_threads = 1; SET disabled_rewrites = '" + optionalRewrites() + "'"},
 }
 
-// optionalRewrites leaves out two that queries rely on, in PostgreSQL too: without
-// one a join of large tables tries every pair, and without the other a function
-// in FROM fails on rows that WHERE rules out. The planner's own tests switch those off.
+// optionalRewrites leaves out three that queries rely on: without two of them a join
+// of large tables tries every pair, and without push_filters a function in FROM
+// fails on rows that WHERE rules out. The planner's own tests switch those off.
 func optionalRewrites() string {
-	needed := func(name string) bool { return name == "find_join_keys" || name == "push_filters" }
+	needed := func(name string) bool {
+		return name == "find_join_keys" || name == "compare_with_extreme" || name == "push_filters"
+	}
 	return strings.Join(slices.DeleteFunc(planner.Rewrites(), needed), ",")
 }
 
