@@ -86,8 +86,15 @@ func LoadAbbreviationOrZone(name string) (*time.Location, error) {
 type ZoneClock struct {
 	Zone *time.Location // nil for UTC
 
-	start, end, offset int64
+	zoneSpan
+	seeks int
+	// known is made once times prove scattered. For each stretch of a few weeks it
+	// has the span in which that starts, and the next.
+	known *[1 << 9][2]zoneSpan
 }
+
+// zoneSpan is the instants from start up to end, which share an offset.
+type zoneSpan struct{ start, end, offset int64 }
 
 // Offset returns how many seconds the zone is ahead of UTC at an instant.
 func (c *ZoneClock) Offset(unix int64) int64 {
@@ -105,21 +112,41 @@ func (c *ZoneClock) Span(unix int64) (start, end int64) {
 }
 
 func (c *ZoneClock) seek(unix int64) {
-	c.start, c.end, c.offset = math.MinInt64, math.MaxInt64, 0
-	if c.Zone == nil {
+	const stretchBits, fewSeeks = 22, 64
+	if c.known == nil {
+		if c.seeks++; c.seeks == fewSeeks {
+			c.known = new([1 << 9][2]zoneSpan)
+		}
+		c.zoneSpan = spanAt(c.Zone, unix)
 		return
 	}
-	at := time.Unix(unix, 0).In(c.Zone)
+	pair, side := &c.known[uint64(unix>>stretchBits)%uint64(len(c.known))], 0
+	if unix >= pair[0].end {
+		side = 1
+	}
+	if c.zoneSpan = pair[side]; unix < c.start || unix >= c.end {
+		c.zoneSpan = spanAt(c.Zone, unix)
+		*pair = [2]zoneSpan{spanAt(c.Zone, unix>>stretchBits<<stretchBits), c.zoneSpan}
+	}
+}
+
+func spanAt(zone *time.Location, unix int64) zoneSpan {
+	span := zoneSpan{start: math.MinInt64, end: math.MaxInt64}
+	if zone == nil {
+		return span
+	}
+	at := time.Unix(unix, 0).In(zone)
 	_, offset := at.Zone()
-	c.offset = int64(offset)
+	span.offset = int64(offset)
 	start, end := at.ZoneBounds()
 	if !start.IsZero() {
-		c.start = start.Unix()
+		span.start = start.Unix()
 	}
 	if !end.IsZero() {
 		// Past a zone's table, ZoneBounds ends a leap year one day early.
-		c.end = max(end.Unix(), unix+1)
+		span.end = max(end.Unix(), unix+1)
 	}
+	return span
 }
 
 // Unix returns the instant at which the wall clock reads local. Where a change

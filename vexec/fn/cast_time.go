@@ -2,6 +2,8 @@ package fn
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -105,19 +107,36 @@ func shiftClock(from, to *column.Type, zone *time.Location, offset func(clock *c
 	unit, add := column.Pow10[from.Scale], exactCall(opAdd, from, column.TypeInt64, to)
 	return newCall(to, func() Kernel {
 		var in operand
+		var table []int64
 		clock, run, both := column.ZoneClock{Zone: zone}, add.NewKernel(), []*column.Vector{nil, {}}
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			lo, hi := args[0].IntBounds()
+		const mixed = math.MinInt64
+		ticksOver := func(lo, hi int64) int64 {
 			lo, _ = column.FloorDiv(lo, unit)
 			hi, _ = column.FloorDiv(hi, unit)
-			if seconds, uniform := offset(&clock, lo, hi); uniform {
-				makeConstInt(both[1], column.TypeInt64, seconds*unit, rows)
+			if seconds, uniform := offset(&clock, lo, hi); uniform || lo == hi {
+				return seconds * unit
+			}
+			return mixed
+		}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			lo, hi := args[0].IntBounds()
+			if ticks := ticksOver(lo, hi); ticks != mixed {
+				makeConstInt(both[1], column.TypeInt64, ticks, rows)
 			} else {
+				// Cut the range into stretches, of which few hold a change of offset.
+				const rowsPerStretch = 16
+				width := uint64(hi - lo)
+				shift := min(bits.Len64(width/uint64(rows/rowsPerStretch+1)), 63)
+				table = column.Resize(table, int(width>>shift)+1)
+				for i := range table {
+					first := uint64(i) << shift
+					table[i] = ticksOver(lo+int64(first), lo+int64(min(first+1<<shift-1, width)))
+				}
 				offsets := both[1].MakeInts(column.TypeInt64, rows)
 				for i, x := range in.ints(args[0]) {
-					x, _ = column.FloorDiv(x, unit)
-					seconds, _ = offset(&clock, x, x)
-					offsets[i] = seconds * unit
+					if offsets[i] = table[uint64(x-lo)>>shift]; offsets[i] == mixed {
+						offsets[i] = ticksOver(x, x)
+					}
 				}
 			}
 			both[0] = args[0]

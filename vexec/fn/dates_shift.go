@@ -99,9 +99,14 @@ func (u timeUnit) bindShift(op operator) bindFunc {
 		case u.onClock() || u.days != 0 && isFixed(zone):
 			shift := exactCall(op, t, n, t).after(start, count.then(affine(n, n, u.ticksOf(t), 0)))
 			return shift.monotonic(constant && start.Monotonic).overInfinity(), nil
-		case constant && isFixed(zone) && typeSpan(column.TypeInt16).holds(exactAt(args[1].Const, 0)):
-			months := u.months * int64(exactAt(args[1].Const, 0).Lo) * (1 - 2*int64(flag(op == opSubtract)))
-			return start.then(shiftMonths(t, zone, months)).overInfinity().ignoring(args[1]), nil
+		case constant && typeSpan(column.TypeInt16).holds(exactAt(args[1].Const, 0)):
+			by := u.times(int64(exactAt(args[1].Const, 0).Lo) * (1 - 2*int64(flag(op == opSubtract))))
+			if isFixed(zone) {
+				return start.then(shiftMonths(t, zone, by.months)).overInfinity().ignoring(args[1]), nil
+			}
+			if by.days != 0 {
+				return start.then(shiftDays(t, zone, by.days)).overInfinity().ignoring(args[1]), nil
+			}
 		}
 		return addInterval(op, t, zone).after(start, count.then(map1(n, column.TypeInterval, u.interval))).costly().overInfinity(), nil
 	}
@@ -115,6 +120,19 @@ func shiftMonths(t *column.Type, zone *time.Location, months int64) *Call {
 	n := column.TypeInt64
 	days := daysOf(t, zone).then(byDay(n, func(day int64) int64 { return addMonthsToDay(day, months) - day }))
 	return exactCall(opAdd, t, n, t).ofOneTime(relabel(t, t), days.then(affine(n, n, unitDay.ticksOf(t), 0)))
+}
+
+// shiftDays moves an instant to the same reading of a zone's clocks on another day, as addInterval does.
+func shiftDays(t *column.Type, zone *time.Location, days int64) *Call {
+	return shiftClock(t, t, zone, func(clock *column.ZoneClock, lo, hi int64) (int64, bool) {
+		_, end := clock.Span(lo)
+		earlier, moved := clock.Candidates(lo + clock.Offset(lo) + days*column.SecondsPerDay)
+		if t.Narrow || t.Zone != "" {
+			moved = earlier
+		}
+		first, last := clock.Span(moved)
+		return moved - lo, hi < end && first < moved-column.SecondsPerDay && moved+(hi-lo)+2*column.SecondsPerDay < last
+	})
 }
 
 // byIntervals applies an operator for an interval, or for each of a tuple of them.
