@@ -15,6 +15,7 @@ type Writer struct {
 	opts     Options
 	fields   []column.Field
 	encoders []column.Encoder
+	styles   []style
 	special  [256]bool // the bytes that call for an escape, or for quotes
 
 	flat    []*column.Vector // the columns of the prepared batch
@@ -22,12 +23,39 @@ type Writer struct {
 	value   []byte
 }
 
+// style is how a column's values are kept from being misread.
+type style uint8
+
+const (
+	protected style = iota // by quotes or escapes, where needed
+	verbatim
+	quoted
+	// quotedText is quoted for a value that is its own text, and quotedBare for one that cannot hold a quote.
+	quotedText
+	quotedBare
+)
+
+func styleOf(opts *Options, col int, t *column.Type) style {
+	switch {
+	case forced(opts.Verbatim, col):
+		return verbatim
+	case !forced(opts.ForceQuote, col):
+		return protected
+	case opts.Quote != '"' || opts.Escape != '"':
+	case t.Kind == column.String:
+		return quotedText
+	case t.IsNumber() || t.Kind == column.Date || t.Kind == column.Instant || t.Kind == column.Timestamp:
+		return quotedBare
+	}
+	return quoted
+}
+
 // NewWriter writes records that hold the given fields, by options that are valid.
 func NewWriter(fields []column.Field, opts Options) *Writer {
 	opts.Escape = opts.escape()
 	w := &Writer{opts: opts, fields: fields, flat: make([]*column.Vector, len(fields)), scratch: make([]column.Vector, len(fields))}
-	for _, field := range fields {
-		if opts.Format == Binary {
+	for col, field := range fields {
+		if w.styles = append(w.styles, styleOf(&opts, col, field.Type)); opts.Format == Binary {
 			w.encoders = append(w.encoders, column.BinaryEncoder(field.Type))
 		} else {
 			w.encoders = append(w.encoders, column.TextEncoder(field.Type, opts.Text))
@@ -43,7 +71,7 @@ func NewWriter(fields []column.Field, opts Options) *Writer {
 	return w
 }
 
-// SetEncoder replaces the text form of a column.
+// SetEncoder replaces the text form of a column that is not text.
 func (w *Writer) SetEncoder(col int, encode column.Encoder) { w.encoders[col] = encode }
 
 // AppendHeader appends what precedes the first row, which may be nothing.
@@ -87,18 +115,35 @@ func (w *Writer) AppendRow(dst []byte, row int) []byte {
 		if col > 0 {
 			dst = append(dst, w.opts.Delimiter)
 		}
-		switch {
+		switch style := w.styles[col]; {
 		case v.IsNull(row):
 			dst = append(dst, w.opts.Null...)
-		case forced(w.opts.Verbatim, col):
+		case style == verbatim:
 			dst = w.encoders[col](dst, v, row)
-		case forced(w.opts.ForceQuote, col):
+		case style == quotedBare:
+			dst = append(w.encoders[col](append(dst, '"'), v, row), '"')
+		case style == quotedText && !hasQuote(v.Strings[row]):
+			dst = append(append(append(dst, '"'), v.Strings[row]...), '"')
+		case style != protected:
 			dst = w.endQuoted(w.encoders[col](append(dst, w.opts.Quote), v, row), len(dst)+1)
 		default:
 			dst = w.protect(w.encoders[col](dst, v, row), len(dst))
 		}
 	}
 	return append(dst, '\n')
+}
+
+// hasQuote spares a short text the call of IndexByte, which costs more than its search.
+func hasQuote(s string) bool {
+	if len(s) > 8 {
+		return strings.IndexByte(s, '"') >= 0
+	}
+	for i := range len(s) {
+		if s[i] == '"' {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Writer) appendBinaryRow(dst []byte, row int) []byte {
