@@ -74,7 +74,7 @@ func (s *Session) showActive(st *Statement) {
 	a := s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.backend.State, a.backend.Query, a.backend.Application = "active", st.shown(text), s.settings.application
+	a.backend.State, a.backend.Query, a.backend.Application = "active", s.shownText(st, text), s.settings.application
 	if a.backend.Transaction, a.backend.QueryStart = s.started, s.started; s.status != implicit {
 		a.backend.QueryStart = time.Now()
 	}
@@ -105,7 +105,7 @@ func (x sessionState) Backends() (backends []pgcatalog.Backend) {
 func (x sessionState) PreparedStatements() (all []pgcatalog.PreparedStatement) {
 	for _, name := range slices.Sorted(maps.Keys(x.prepared)) {
 		if st := x.prepared[name]; name != "" {
-			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: st.shown(st.text), Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
+			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: x.shownText(st, st.text), Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
 		}
 	}
 	return all
@@ -115,7 +115,7 @@ func (x sessionState) Cursors() (all []pgcatalog.Cursor) {
 	for _, name := range slices.Sorted(maps.Keys(x.portals)) {
 		if p := x.portals[name]; name != "" {
 			all = append(all, pgcatalog.Cursor{
-				Name: name, Text: p.statement.shown(p.statement.text), Created: p.created,
+				Name: name, Text: x.shownText(p.statement, p.statement.text), Created: p.created,
 				Hold: p.hold, Binary: p.columns.Binary, Scroll: p.rows != nil && p.rows.keeps != keepNone,
 			})
 		}

@@ -28,10 +28,13 @@ type process struct {
 }
 
 func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Context, *process) {
+	if _, ok := st.tree.(*sql.Prepare); ok && !s.takesSecrets {
+		s.takesSecrets = sql.TakesSecrets(st.text, st.dialect())
+	}
 	p := &process{queries: &s.engine.queries, logged: s.settings.logged}
 	p.Query = system.Query{
 		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.application,
-		Kind: queryKind(st.tree), Text: st.loggedText(), Comment: s.settings.comment, Mutation: s.mutation(st.tree), Start: time.Now(),
+		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.comment, Mutation: s.mutation(st.tree), Start: time.Now(),
 	}
 	ctx, p.cancel = context.WithCancelCause(ctx)
 	p.queries.Begin(&p.Process, p.cancel)
@@ -138,7 +141,7 @@ func queryKind(tree sql.Statement) string {
 const maxLoggedBytes = 16 << 10
 
 // loggedText is the statement's own text, without the rows of a large INSERT.
-func (st *Statement) loggedText() string {
+func (s *Session) loggedText(st *Statement) string {
 	const smallInsert = 256
 	start, end := 0, len(st.text)
 	if st.script != nil {
@@ -147,15 +150,22 @@ func (st *Statement) loggedText() string {
 	if insert, ok := st.tree.(*sql.Insert); ok && insert.Values != nil && end-start > smallInsert {
 		end = min(end, max(start, insert.Values.Position()-1+len("VALUES")))
 	}
-	return st.shown(excerpt(st.text, start, end))
+	return s.shownText(st, excerpt(st.text, start, end))
 }
 
-// shown returns some of the statement's text as others may see it.
-func (st *Statement) shown(text string) string {
-	if st.clickHouse {
-		return sql.HideSecrets(text, sql.ClickHouse)
+// shownText returns some of a statement's text as others may see it.
+func (s *Session) shownText(st *Statement, text string) string {
+	if s.takesSecrets {
+		return sql.HideSecretsAndArguments(text, st.dialect())
 	}
-	return sql.HideSecrets(text, sql.Postgres)
+	return sql.HideSecrets(text, st.dialect())
+}
+
+func (st *Statement) dialect() sql.Dialect {
+	if st.clickHouse {
+		return sql.ClickHouse
+	}
+	return sql.Postgres
 }
 
 // excerpt returns a bounded part of a text, which does not keep the rest alive.
@@ -184,7 +194,7 @@ func (s *Session) mutation(tree sql.Statement) *system.Mutation {
 		return nil
 	}
 	command := strings.Join(commands, ", ")
-	return &system.Mutation{Database: system.Database(found.Schema), Table: found.Name, Command: excerpt(command, 0, len(command))}
+	return &system.Mutation{Database: system.Database(found.Schema), Table: found.Name, Command: sql.HideSecrets(excerpt(command, 0, len(command)), sql.Postgres)}
 }
 
 // planKill plans the query that finds what a KILL cancels. Its second column is the query_id.

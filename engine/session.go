@@ -46,6 +46,8 @@ type Session struct {
 	activity       *activity
 	user, database string
 	notice         func(severity string, n *sqlerr.Error)
+	// takesSecrets says that some statement has been prepared whose parameters may be keys.
+	takesSecrets bool
 
 	settings *settings
 	// initial is what RESET restores, and reported what the client has been told.

@@ -17,10 +17,14 @@ func Parse(text string, d Dialect) ([]Statement, error) { return ParseIn(text, d
 
 // ParseIn is like Parse, and lets a name begin with that of the database, which is left out of the tree.
 func ParseIn(text string, d Dialect, database string) ([]Statement, error) {
-	return parseAll(text, d, func(p *parser) []Statement {
+	statements, err := parseAll(text, d, func(p *parser) []Statement {
 		p.database = database
 		return p.statements()
 	})
+	if err != nil {
+		return nil, hideInError(err, text, d)
+	}
+	return statements, nil
 }
 
 // ParseExpr reads a text that is one expression.

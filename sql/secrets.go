@@ -2,10 +2,16 @@ package sql
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/pgch/pgch/sqlerr"
 )
 
 const hidden = "[HIDDEN]"
+
+// remoteFunctions take secrets. Those that pgch lacks are listed because a statement that fails is logged too.
+var remoteFunctions = []string{"s3", "url", "s3cluster", "urlcluster", "gcs"}
 
 // afterKeys matches the arguments of s3() that show that no key follows: formats, and NOSIGN.
 var afterKeys = regexp.MustCompile(`(?i)^(auto|nosign|parquet|native|(nd)?json(l|lines|eachrow)?|(csv|tsv|tabseparated)(withnames(andtypes)?)?)$`)
@@ -19,7 +25,35 @@ func HideSecrets(text string, d Dialect) string {
 	if !mayHoldSecrets(text) {
 		return text
 	}
+	return (&hider{text: text}).hide(d)
+}
+
+// HideSecretsAndArguments also hides the arguments of EXECUTE, for use after a text that TakesSecrets.
+func HideSecretsAndArguments(text string, d Dialect) string {
+	return (&hider{text: text, parameterized: true}).hide(d)
+}
+
+// TakesSecrets reports whether a text has a parameter in a call of s3() or url().
+func TakesSecrets(text string, d Dialect) bool {
 	h := &hider{text: text}
+	h.hide(d)
+	return h.parameterized
+}
+
+// hideInError keeps a syntax error from quoting a secret.
+func hideInError(err error, text string, d Dialect) error {
+	e := *sqlerr.From(err)
+	problem, near, quotes := strings.Cut(e.Message, ` at or near "`)
+	near = strings.TrimLeft(near, "\"'`$/*") // what is never closed may hold whole calls
+	if !quotes || !strings.HasSuffix(HideSecrets(text[:min(e.Position, len(text))], d), hidden) && HideSecrets(near, d) == near {
+		return err
+	}
+	e.Message = syntaxErrorNear(problem, hidden).Message
+	return &e
+}
+
+func (h *hider) hide(d Dialect) string {
+	text := h.text
 	parseAll(text, d, func(p *parser) bool { // an error ends the search
 		for p.tok.kind != endToken {
 			name := p.tok.key
@@ -30,8 +64,12 @@ func HideSecrets(text string, d Dialect) string {
 				h.keep(p.tok.end)
 			}
 			p.advance()
-			if h.unsafe = false; (name == "s3" || name == "url") && p.is("(") {
-				h.arguments(p, name == "s3")
+			if h.unsafe = false; slices.Contains(remoteFunctions, name) && p.is("(") {
+				h.arguments(p, name != "url")
+			} else if name == "execute" && h.parameterized && p.tok.isName() {
+				if p.advance(); p.is("(") {
+					h.values(p)
+				}
 			} else if name == "query" && p.tok.kind == stringToken { // a dictionary's
 				if shown := HideSecrets(p.tok.text, d); shown != p.tok.text {
 					h.replace(p.tok.start, p.tok.end, shown)
@@ -49,7 +87,7 @@ func HideSecrets(text string, d Dialect) string {
 // mayHoldSecrets spares most statements a second pass of the lexer.
 func mayHoldSecrets(text string) bool {
 	for i := 1; i < len(text); i++ {
-		if c, before := text[i], text[i-1]|0x20; c == '3' && before == 's' || c|0x20 == 'l' && before == 'r' {
+		if c, before := text[i], text[i-1]|0x20; c == '3' && before == 's' || c|0x20 == 'l' && before == 'r' || c|0x20 == 's' && before == 'c' {
 			return true
 		}
 	}
@@ -63,6 +101,8 @@ type hider struct {
 	done int
 	// unsafe is set while what follows done may hold a secret.
 	unsafe bool
+	// parameterized says that a parameter may stand for a secret.
+	parameterized bool
 }
 
 func (h *hider) keep(end int) {
@@ -92,12 +132,13 @@ func (h *hider) arguments(p *parser, mayBeKey bool) {
 			case p.is(")"):
 				depth--
 			}
+			h.parameterized = h.parameterized || p.tok.kind == paramToken
 			end, tokens = p.tok.end, tokens+1
 		}
 		switch plain := tokens == 1 && first.kind != quotedNameToken; {
 		case tokens == 0 || first.kind == paramToken && plain:
 		case position == 0 && plain:
-			if shown := hideInURL(first.text); shown != first.text {
+			if shown := hideInURL(first.text, mayBeKey); shown != first.text {
 				h.replace(first.start, end, shown)
 			}
 		case plain && afterKeys.MatchString(first.text):
@@ -109,15 +150,32 @@ func (h *hider) arguments(p *parser, mayBeKey bool) {
 	h.unsafe = false
 }
 
-func hideInURL(url string) string {
-	if before, query, _ := strings.Cut(url, "?"); strings.Contains(query, "=") {
-		url = before + "?" + hidden
-	}
-	if scheme, rest, ok := strings.Cut(url, "://"); ok {
-		host, _, _ := strings.Cut(rest, "/")
-		if at := strings.LastIndexByte(host, '@'); at >= 0 {
-			url = scheme + "://" + hidden + rest[at:]
+// values hides all from an opening parenthesis to the closing one.
+func (h *hider) values(p *parser) {
+	h.keep(p.tok.end)
+	h.unsafe = true
+	for depth := 1; depth > 0; {
+		switch p.advance(); {
+		case p.tok.kind == endToken:
+			return
+		case p.is("("):
+			depth++
+		case p.is(")"):
+			depth--
 		}
+	}
+	h.replace(h.done, p.tok.start, hidden)
+	h.unsafe = false
+}
+
+// userInfo matches a name with any password, even in a URL that is invalid for want of a scheme or of escapes.
+var userInfo = regexp.MustCompile(`(?s)^(\w+://)?(?:[^/:\[]*:\d*[^\d/].*|[^/]*)@`)
+
+// hideInURL takes a question mark for a wildcard, if there can be such, unless a parameter follows.
+func hideInURL(url string, wildcards bool) string {
+	url = userInfo.ReplaceAllString(url, "${1}"+hidden+"@")
+	if before, query, _ := strings.Cut(url, "?"); strings.Contains(query, "=") || query != "" && !wildcards {
+		return before + "?" + hidden
 	}
 	return url
 }
