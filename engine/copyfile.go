@@ -76,8 +76,9 @@ func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	spec.fields = to.fields()
-	rows, err := x.load(to, spec.fields, func(load *mv.Load) error {
+	spec.fields, to.gaps = to.fields(), to.defaulted(len(to.positions))
+	inputs := slices.Concat(spec.fields, gapFields(to.gaps))
+	rows, err := x.load(to, inputs, func(load *mv.Load) error {
 		x.spoke = true
 		data, err := x.client.CopyIn(x.ctx, !spec.isLines(), len(spec.fields))
 		if err != nil {
@@ -86,13 +87,13 @@ func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
 		if spec.isLines() {
 			data = &unmarkedReader{r: bufio.NewReaderSize(data, copyMessageBytes), last: '\n'}
 		}
-		t := &fileTable{fileSpec: spec, settings: x.formatSettings(), rows: unknownFileRows}
+		t := &fileTable{fileSpec: spec, defaulted: to.gaps, settings: x.formatSettings(), rows: unknownFileRows}
 		t.list = func(context.Context) iter.Seq2[*source.File, error] {
 			return func(yield func(*source.File, error) bool) {
 				yield(source.FromReader(spec.Path, data, spec.Compression))
 			}
 		}
-		if err := x.run(planOf(t.fields, t.relation()).Root, load.Add); err != nil {
+		if err := x.run(planOf(inputs, t.relation()).Root, load.Add); err != nil {
 			return err
 		}
 		// A format may know its end before the client has said that all went well.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
@@ -52,6 +53,9 @@ type execution struct {
 	// dictionaries has the copies that the statement has read.
 	dictionaries map[catalog.ID]*dict.Dictionary
 	notices      []notice
+	filling      filling
+	// blankRows counts what the reading of files has passed over.
+	blankRows *atomic.Int64
 }
 
 type notice struct {
@@ -123,6 +127,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 			}
 			continue
 		}
+		x.noteBlankRows()
 		for _, n := range x.notices {
 			s.notice(n.severity, n.Error)
 		}

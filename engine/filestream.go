@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"path"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
@@ -14,13 +15,15 @@ import (
 	"github.com/pgch/pgch/vexec"
 )
 
-// fileTable is files read as one relation. Its columns are fields, and then extra.
+// fileTable is files read as one relation. Its columns are fields, the gaps of defaulted, and then extra.
 type fileTable struct {
 	fileSpec
 	inferred bool
-	extra    []fileColumn
-	settings formats.Settings
-	list     func(context.Context) iter.Seq2[*source.File, error]
+	// defaulted has the positions of the fields whose gaps a table fills.
+	defaulted []int
+	extra     []fileColumn
+	settings  formats.Settings
+	list      func(context.Context) iter.Seq2[*source.File, error]
 	// rows is an estimate.
 	rows int
 }
@@ -61,7 +64,7 @@ type fileStream struct {
 	columns []int
 	wanted  func([]*column.Vector) bool
 	request formats.Request
-	// requested has, for each of columns that files store, its place in the request.
+	// requested has, for each of columns that files store or mark the gaps of, its place in the request.
 	requested []int
 
 	nextFile    func() (*source.File, error, bool)
@@ -84,12 +87,23 @@ func (f *openFile) release() {
 	}
 }
 
+func (t *fileTable) isGaps(col int) bool {
+	return col >= len(t.fields) && col < len(t.fields)+len(t.defaulted)
+}
+
 func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
 	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields, Inferred: t.inferred}}
+	for _, col := range t.defaulted {
+		s.request.Defaulted = append(s.request.Defaulted, t.fields[col].Name)
+	}
 	for _, col := range columns {
-		if s.requested = append(s.requested, len(s.request.Columns)); col < len(t.fields) {
+		if t.isGaps(col) {
+			col = t.defaulted[col-len(t.fields)]
+		}
+		if col < len(t.fields) && !slices.Contains(s.request.Columns, col) {
 			s.request.Columns = append(s.request.Columns, col)
 		}
+		s.requested = append(s.requested, slices.Index(s.request.Columns, col))
 	}
 	s.nextFile, s.stopListing = iter.Pull2(t.list(ctx))
 	return s
@@ -115,7 +129,7 @@ func (s *fileStream) Next() (column.SegmentOpener, func(), error) {
 		file.users.Add(1)
 		return column.SegmentOpener{Rows: piece.Rows, Open: func() (column.Segment, error) {
 			segment, err := piece.Open()
-			return fileSegment{segment, file, s.requested}, inFile(file.File, err)
+			return fileSegment{segment, file, s}, inFile(file.File, err)
 		}}, file.release, nil
 	}
 }
@@ -131,8 +145,8 @@ func (s *fileStream) openNext() (err error) {
 	}
 	opened := &openFile{File: file, constants: make([]*column.Vector, len(s.columns))}
 	for i, col := range s.columns {
-		if col >= len(s.fields) {
-			c := s.extra[col-len(s.fields)]
+		if extra := col - len(s.fields) - len(s.defaulted); extra >= 0 {
+			c := s.extra[extra]
 			opened.constants[i] = c.of(file, c.Type)
 		}
 	}
@@ -156,15 +170,15 @@ func (s *fileStream) Close() {
 // fileSegment adds a file's constants to a piece, and its name to the piece's errors.
 type fileSegment struct {
 	column.Segment
-	file      *openFile
-	requested []int
+	file   *openFile
+	stream *fileStream
 }
 
 func (s fileSegment) Bounds(col int) (*column.Bounds, error) {
-	if s.file.constants[col] != nil {
+	if s.file.constants[col] != nil || s.stream.isGaps(s.stream.columns[col]) {
 		return nil, nil
 	}
-	bounds, err := s.Segment.Bounds(s.requested[col])
+	bounds, err := s.Segment.Bounds(s.stream.requested[col])
 	return bounds, inFile(s.file.File, err)
 }
 
@@ -172,7 +186,10 @@ func (s fileSegment) Column(col int) (column.BlockReader, error) {
 	if value := s.file.constants[col]; value != nil {
 		return constantReader{s.Segment, value}, nil
 	}
-	reader, err := s.Segment.Column(s.requested[col])
+	if s.stream.isGaps(s.stream.columns[col]) {
+		return newGapReader(s.Segment, s.stream.requested[col]), nil
+	}
+	reader, err := s.Segment.Column(s.stream.requested[col])
 	return fileReader{reader, s.file.File}, inFile(s.file.File, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
@@ -46,8 +47,9 @@ func fileParameters() []parameter {
 // formatSettings returns the statement's settings as formats see them.
 func (x *execution) formatSettings() formats.Settings {
 	values, env := x.options.values, x.env
+	x.blankRows = cmp.Or(x.blankRows, new(atomic.Int64))
 	return formats.Settings{
-		Text: x.TextOptions(), ParseType: planner.TypeNamed,
+		Text: x.TextOptions(), ParseType: planner.TypeNamed, Blank: x.blankRows,
 		Lookup: func(name string) (string, bool) {
 			if value, ok := values[name]; ok && value != unsetFormatSetting {
 				return value, true
@@ -68,6 +70,13 @@ func (x *execution) formatSettings() formats.Settings {
 	}
 }
 
+func (x *execution) noteBlankRows() {
+	if x.blankRows != nil && x.blankRows.Load() > 0 {
+		x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "rows passed over for having only separators: %d", x.blankRows.Load()).
+			WithHint("To read them as NULLs, set input_format_skip_empty_rows = 0 (pgch load --set input_format_skip_empty_rows=0)."))
+	}
+}
+
 // FileRelation implements planner.FileCatalog.
 func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, error) {
 	spec, err := x.fileSpec(call)
@@ -78,7 +87,11 @@ func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, err
 	t.list = func(ctx context.Context) iter.Seq2[*source.File, error] {
 		return x.engine.files.List(ctx, spec.Location)
 	}
-	target := x.fieldsFilledBy(call)
+	var target []column.Field
+	to := x.filledBy(call)
+	if to != nil {
+		target = to.fields()
+	}
 	switch {
 	case !spec.pending:
 		err = x.examine(t, target)
@@ -90,8 +103,12 @@ func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, err
 	if err != nil {
 		return nil, err
 	}
-	relation := &planner.Relation{Name: call.Function, Fields: slices.Clone(t.fields), From: t.relation(), Rows: int64(t.rows)}
-	for i := range t.fields {
+	if to != nil && spec.fields == nil {
+		t.defaulted = to.defaulted(len(t.fields))
+		to.gaps = t.defaulted
+	}
+	relation := &planner.Relation{Name: call.Function, Fields: slices.Concat(t.fields, gapFields(t.defaulted)), From: t.relation(), Rows: int64(t.rows)}
+	for i := range relation.Fields {
 		relation.Star = append(relation.Star, i)
 	}
 	for _, c := range fileColumns {
@@ -142,6 +159,7 @@ func (x *execution) examine(t *fileTable, target []column.Field) (err error) {
 	if t.fields != nil {
 		return nil
 	}
+	t.settings.NamesOnly = target != nil
 	t.fields, err = t.format.Infer(x.ctx, first, t.settings)
 	if t.inferred = target == nil; !t.inferred { // the table's types may settle what inference could not
 		t.fields, err = x.matchTarget(t.fields, target), nil
@@ -149,25 +167,35 @@ func (x *execution) examine(t *fileTable, target []column.Field) (err error) {
 	return inFile(first, err)
 }
 
-// fieldsFilledBy returns the columns of the INSERT whose query is SELECT * from just this call, or else nil.
-func (x *execution) fieldsFilledBy(call *planner.FileCall) []column.Field {
-	insert, ok := x.statement.tree.(*sql.Insert)
-	if !ok || insert.Query == nil || insert.Function != nil || len(insert.Query.OrderBy) > 0 ||
-		x.options.values["use_structure_from_insertion_table_in_table_functions"] == "0" {
+// wholeCall returns the table function of which an INSERT's query is SELECT *, or else nil.
+func (x *execution) wholeCall(insert *sql.Insert) *sql.TableFunction {
+	if insert.Query == nil || len(insert.Query.OrderBy) > 0 || x.options.values["use_structure_from_insertion_table_in_table_functions"] == "0" {
 		return nil
 	}
 	body, ok := insert.Query.Body.(*sql.Select)
-	if !ok || body.From == nil || body.From.Position() != call.Position() {
-		return nil
-	}
-	if bare := (&sql.Select{Items: []sql.SelectItem{{Expr: new(sql.Star)}}, From: body.From}); sql.Format(&sql.Query{Body: body}) != sql.Format(&sql.Query{Body: bare}) {
+	if !ok {
 		return nil
 	}
 	function, ok := body.From.(*sql.TableFunction)
-	if to, err := x.findDestination(x.catalog(), insert.Table, insert.Columns); ok && err == nil && len(function.Alias.Columns) == 0 {
-		return to.fields()
+	bare := &sql.Select{Items: []sql.SelectItem{{Expr: new(sql.Star)}}, From: body.From}
+	if !ok || len(function.Alias.Columns) > 0 || sql.Format(&sql.Query{Body: body}) != sql.Format(&sql.Query{Body: bare}) {
+		return nil
 	}
-	return nil
+	return function
+}
+
+// filledBy returns the destination of the INSERT being planned, if its query is SELECT * from just this call.
+func (x *execution) filledBy(call *planner.FileCall) *destination {
+	if x.filling.call == nil || x.filling.call.Position() != call.Position() {
+		return nil
+	}
+	return x.filling.to
+}
+
+// filling is an INSERT that takes all the columns of a table function.
+type filling struct {
+	call *sql.TableFunction
+	to   *destination
 }
 
 // matchTarget returns the structure with which a file fills a table. Columns go by their names,
@@ -183,7 +211,7 @@ func (x *execution) matchTarget(inferred, target []column.Field) []column.Field 
 	case inferred == nil || missing == nil:
 	case len(missing) < len(target):
 		x.notify(sqlerr.New(sqlerr.SuccessfulCompletion, "the start of the file has no column %s", strings.Join(missing, ", ")).
-			WithHint("To give a column its DEFAULT, list only the others in the INSERT."))
+			WithHint("A row that lacks a column gets the table's default."))
 	default:
 		for i := range min(len(inferred), len(target)) {
 			inferred[i].Type = target[i].Type

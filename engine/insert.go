@@ -19,6 +19,8 @@ type destination struct {
 	name      string
 	def       *catalog.Table
 	positions []int
+	// gaps lists the columns for each of which one more input marks the rows that take the default.
+	gaps []int
 	// silent is for rows that are not new: they fire no view, and collapse no sooner than they would have.
 	silent   bool
 	returned *returned
@@ -67,11 +69,15 @@ func (to destination) fields() []column.Field {
 	return fields
 }
 
-// inputs sends each of fields to the destination's column in the same place.
+// inputs sends each of fields to the destination's column in the same place. The marks of gaps come last.
 func (to destination) inputs(fields []column.Field) []mv.Input {
 	inputs := make([]mv.Input, len(fields))
-	for i, field := range fields {
+	values := len(fields) - len(to.gaps)
+	for i, field := range fields[:values] {
 		inputs[i] = mv.Input{Position: to.positions[i], Type: field.Type}
+	}
+	for i, col := range to.gaps {
+		inputs[col].Gaps, inputs[values+i] = values+i, mv.Input{Position: mv.Ignored, Type: column.TypeBool}
 	}
 	return inputs
 }
@@ -269,11 +275,16 @@ func (x *execution) planInsert(st *sql.Insert, to *destination) (*planner.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	plan, err := planner.Insert(&x.planning, q, to.fields())
+	targets := to.fields()
+	if x.filling = (filling{x.wholeCall(st), to}); x.filling.call != nil {
+		targets = append(targets, gapFields(to.defaulted(len(targets)))...)
+	}
+	plan, err := planner.Insert(&x.planning, q, targets)
+	x.filling = filling{}
 	if err != nil {
 		return nil, err
 	}
-	return plan, to.narrow(st, len(plan.Fields))
+	return plan, to.narrow(st, len(plan.Fields)-len(to.gaps))
 }
 
 func (x *execution) insertQuery(st *sql.Insert) (*returned, int64, error) {

@@ -17,11 +17,12 @@ const (
 // Leniency says what to do where a file that names its values does not fit the structure.
 type Leniency struct{ NullAsDefault, SkipUnknown bool }
 
-// LeniencySettings describes the settings that Settings.Leniency looks up.
+// LeniencySettings describes the settings that Settings.Leniency and Request.Exactness look up.
 func LeniencySettings() map[string]string {
 	return map[string]string{
 		nullAsDefault: "Read a NULL in a column that allows none as the type's default, instead of failing.",
 		skipUnknown:   "Pass over the values whose names the structure lacks, instead of failing.",
+		ExactSetting:  "Refuse a value that its type would change, such as 007 or a time of day in a Date. On for inferred types.",
 	}
 }
 

@@ -3,6 +3,7 @@ package formats
 import (
 	"context"
 	"io"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
 )
@@ -32,6 +33,12 @@ type Settings struct {
 	Lookup func(name string) (value string, ok bool)
 	// ParseType reads the name of a type.
 	ParseType func(name string) (*column.Type, error)
+	// NamesOnly lets Infer spare itself the work of finding types.
+	NamesOnly bool
+	// Blank, unless nil, counts the rows of bare separators that are passed over.
+	Blank *atomic.Int64
+	// Exact says that a value which its type would change is an error. Request.Exactness sets it.
+	Exact bool
 	// Cast converts a column as an INSERT would. It is safe for concurrent use.
 	Cast func(v *column.Vector, to *column.Type) (*column.Vector, error)
 }
@@ -45,6 +52,21 @@ type Request struct {
 	Inferred bool
 	// Columns are the positions in Fields to read, in that order. There may be none.
 	Columns []int
+	// Defaulted names the fields that the caller fills in where a file lacks them.
+	Defaulted []string
+}
+
+// Sparse is an opened piece that tells where the file has no value, for each of the requested columns.
+// Its vectors hold the type's default there.
+type Sparse struct {
+	column.Segment
+	Gaps []Gap
+}
+
+// Gap is the rows of a piece that lack a column. Rows ascend, and are listed only for Request.Defaulted.
+type Gap struct {
+	All  bool
+	Rows []int
 }
 
 // Pieces cuts a file up, in order, for one goroutine. Cutting is cheap, and opening a

@@ -19,6 +19,9 @@ type Input struct {
 	// Position is the table's column that it goes to, or Ignored.
 	Position int
 	Type     *column.Type
+	// Gaps, unless 0, is a later input: a Bool that marks the rows which take the column's
+	// default instead. Type must then be the column's.
+	Gaps int
 
 	parses  bool // text is parsed even for a column of a PostgreSQL type
 	trusted bool // its aggregate states are known to be well formed
@@ -66,6 +69,8 @@ type fillStep struct {
 	neutral   *column.Vector  // if not nil, stands in for NULL
 	// pads, for an array of a Nested that is left out, makes the values.
 	pads *padder
+	// patch, for a default, is the input that has the values of the other rows.
+	patch *patch
 	// own holds the values of an identity, or those with neutral among them.
 	own, retyped column.Vector
 }
@@ -83,7 +88,7 @@ func (w *Writer) NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Fi
 // NewFiller is Writer.NewFiller for checking a definition: its filler cannot draw identities.
 func NewFiller(env *fn.Env, def *catalog.Table, inputs []Input) (*Filler, error) {
 	f := &Filler{def: def, zone: env.SessionZone, reusable: true, block: column.Batch{Cols: make([]*column.Vector, len(def.Columns))}}
-	plan := fillPlan{Filler: f, caller: env, progress: make([]progress, len(def.Columns))}
+	plan := fillPlan{Filler: f, caller: env, progress: make([]progress, len(def.Columns)), patches: map[int]*patch{}}
 	for i, input := range inputs {
 		if err := plan.addInput(i, input); err != nil {
 			return nil, err
@@ -121,6 +126,7 @@ type fillPlan struct {
 	*Filler
 	caller   *fn.Env
 	progress []progress
+	patches  map[int]*patch // by position
 }
 
 func (p *fillPlan) addInput(i int, input Input) error {
@@ -129,6 +135,10 @@ func (p *fillPlan) addInput(i int, input Input) error {
 	}
 	c := &p.def.Columns[input.Position]
 	if c.Computed == catalog.Alias {
+		return nil
+	}
+	if input.Gaps != 0 {
+		p.patches[input.Position] = &patch{values: i, gaps: input.Gaps}
 		return nil
 	}
 	step := fillStep{position: input.Position, input: i}
@@ -163,7 +173,7 @@ func (p *fillPlan) addDefault(position int) error {
 		return errCircularDefault(c)
 	}
 	p.progress[position] = visiting
-	step := fillStep{position: position, input: -1}
+	step := fillStep{position: position, input: -1, patch: p.patches[position]}
 	if c.Identity != nil {
 		return p.add(step, true)
 	}
@@ -192,7 +202,7 @@ func (p *fillPlan) add(step fillStep, trusted bool) error {
 	if step.value != nil {
 		step.evaluator = expr.NewEvaluator(step.value)
 	}
-	if t := p.def.Columns[step.position].Type; t.Kind == column.State && !trusted {
+	if t := p.def.Columns[step.position].Type; t.Kind == column.State && (!trusted || step.patch != nil) {
 		call, err := agg.OfState(t)
 		if err != nil {
 			return err
@@ -257,13 +267,19 @@ func (f *Filler) compute(step *fillStep, given *column.Batch) (v *column.Vector,
 	if step.value == nil && step.input >= 0 {
 		return given.Cols[step.input], 0, nil
 	}
-	if step.value == nil {
-		badRow, err = f.drawIdentity(&step.own, &f.def.Columns[step.position], given.Len)
-		return &step.own, badRow, err
+	if step.patch != nil {
+		return f.patched(step, given)
 	}
-	from := given
 	if step.input < 0 {
-		from = &f.block
+		return f.evaluate(step, &f.block)
+	}
+	return f.evaluate(step, given)
+}
+
+func (f *Filler) evaluate(step *fillStep, from *column.Batch) (v *column.Vector, badRow int, err error) {
+	if step.value == nil {
+		badRow, err = f.drawIdentity(&step.own, &f.def.Columns[step.position], from.Len)
+		return &step.own, badRow, err
 	}
 	if v, err = step.evaluator.Eval(from); err != nil {
 		badRow, err = firstFailure(step.value, from, err)

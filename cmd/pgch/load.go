@@ -24,7 +24,10 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-const redrawInterval = 100 * time.Millisecond
+const (
+	redrawInterval     = 100 * time.Millisecond
+	skipUnknownSetting = "input_format_skip_unknown_fields"
+)
 
 type loadCommand struct {
 	URL   string   `default:"postgres://postgres@127.0.0.1:5433/postgres" placeholder:"URL" help:"The server (default ${default}). A password can be in PGCH_PASSWORD."`
@@ -42,6 +45,7 @@ type loader struct {
 	// columns are the table's, or nil until it exists. Only their names are known.
 	columns   []column.Field
 	defaulted []string // the columns that have a DEFAULT
+	created   bool     // the table's types were inferred
 	bar       *progressbar.ProgressBar
 }
 
@@ -58,15 +62,16 @@ func (cmd *loadCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	config.Password = cmp.Or(config.Password, os.Getenv(passwordVariable))
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	l := &loader{fileFlags: &cmd.fileFlags, console: c, table: quoteNames(strings.Split(cmd.Table, "."), ".")}
+	l.bar = progressbar.NewOptions64(totalSize(names), progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
+		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { l.note("%s", strings.TrimSpace(n.Message+"\n"+n.Hint)) }
+	l.conn, err = pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) // which rolls back what is not committed
+	defer l.conn.Close(ctx) // which rolls back what is not committed
 
-	l := &loader{fileFlags: &cmd.fileFlags, console: c, conn: conn, table: quoteNames(strings.Split(cmd.Table, "."), ".")}
-	l.bar = progressbar.NewOptions64(totalSize(names), progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
 	rows, err := l.loadAll(ctx, names)
 	l.bar.Clear()
 	if err != nil {
@@ -161,6 +166,9 @@ func (l *loader) load(ctx context.Context, in *input) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if _, given := settings[skipUnknownSetting]; l.created && !given && len(fields) <= len(columns) {
+		settings[skipUnknownSetting] = "0" // or a key that inference did not meet would be lost without a note
+	}
 	options := []string{"FILE " + quoteString(in.name), "FORMAT " + quoteString(format.Name)}
 	if in.compression != "" {
 		options = append(options, "COMPRESSION "+quoteString(in.compression))
@@ -200,14 +208,12 @@ func (l *loader) infer(ctx context.Context, in *input, format *formats.FileForma
 		}
 		settings = maps.Clone(settings)
 		settings["schema_inference_hints"] = strings.Join(hints, ", ")
-		settings["input_format_csv_use_best_effort_in_schema_inference"] = "0"
-		settings["input_format_tsv_use_best_effort_in_schema_inference"] = "0"
 	}
 	file, err := in.preview()
 	if err != nil {
 		return nil, err
 	}
-	return format.Infer(ctx, file, formats.Settings{ParseType: planner.TypeNamed, Lookup: func(name string) (string, bool) {
+	return format.Infer(ctx, file, formats.Settings{ParseType: planner.TypeNamed, NamesOnly: l.columns != nil, Lookup: func(name string) (string, bool) {
 		value, given := settings[name]
 		return value, given
 	}})
@@ -237,6 +243,7 @@ func (l *loader) createTable(ctx context.Context, fields []column.Field, format 
 	}
 	ddl := fmt.Sprintf("CREATE TABLE %s (\n%s\n) ENGINE = MergeTree ORDER BY tuple()", l.table, strings.Join(definitions, ",\n"))
 	fmt.Fprintf(l.out, "%s;\n", ddl)
+	l.created = true
 	_, err := l.exec(ctx, ddl)
 	return err
 }
@@ -256,7 +263,7 @@ func (l *loader) columnsFor(in *input, fields []column.Field, format *formats.Fi
 		switch name := l.columns[i].Name; {
 		case place >= 0 && (isDelimited(format) || strings.EqualFold(name, names[place])):
 			columns, matched[place] = append(columns, name), true
-		case format.Text && !isDelimited(format) && !slices.Contains(l.defaulted, name):
+		case format.Text && !isDelimited(format):
 			columns = append(columns, name) // a later object may have the key
 			fallthrough
 		default:

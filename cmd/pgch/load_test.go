@@ -25,6 +25,7 @@ func TestLoad(t *testing.T) {
 	for name, text := range map[string]string{
 		"first.csv": "Order ID,Name\n1,a\n2,b\n", "it's.csv.gz": zipped.String(), "cut.csv.gz": zipped.String()[:zipped.Len()-5],
 		"bare.tsv": "4\td\n", "rows.jsonl": `{"name": "e", "order_id": 5}`, "bad.csv": "order_id,name\n6,f\nseven,g\n",
+		"late.jsonl": strings.Repeat(`{"a": 1}`+"\n", 25_000) + `{"a": 1, "b": 2}`,
 		"zero.csv": "order_id\n08\n", "other.csv": "id,name\n9,i\n", "words.csv": "city,country\nOslo,Norway\n", "day.csv": "day\n03/04/2024\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
@@ -52,6 +53,7 @@ func TestLoad(t *testing.T) {
 		{"t other.csv --header --by-position", "Loaded 1 row "},
 		{"t rows.jsonl --delimiter ;", "does not apply"},
 		{"t", "Loaded 1 row "},
+		{"late late.jsonl", `has no column "b"`},
 		{"words words.csv", "city Nullable(String)"},
 		{"days day.csv", "--date-order"},
 		{"days day.csv --date-order DMY", "day Nullable(Date)"},

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 )
 
@@ -187,7 +189,7 @@ func codec(c *catalog.Column) string {
 // columnDefinition keeps PostgreSQL's name for a type that was declared so, since that says how omitted values are filled.
 func columnDefinition(c *catalog.Column) string {
 	words := []string{sql.QuoteName(c.Name), typeName(c)}
-	if c.Postgres && !c.Simple {
+	if c.Postgres && !c.Simple && hasPostgresName(c.Type) {
 		if words[1] = pgcatalog.TypeName(c.Type); !c.Type.Nullable {
 			words = append(words, "NOT NULL")
 		}
@@ -201,6 +203,16 @@ func columnDefinition(c *catalog.Column) string {
 	}
 	words = clause(append(clause(append(words, defaultKind(c), c.Default), "COMMENT", literal(c.Comment)), codec(c)), "TTL", c.TTL)
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+}
+
+// hasPostgresName reports whether the name that clients are told stands for the type itself, as jsonb does not for a Map.
+func hasPostgresName(t *column.Type) bool {
+	name, err := sql.ParseType(pgcatalog.TypeName(t), sql.Postgres)
+	if err != nil {
+		return false
+	}
+	named, err := planner.ResolveType(name)
+	return err == nil && named.Same(t)
 }
 
 func primaryKey(t *catalog.Table) []string {

@@ -3,10 +3,10 @@ package delimited
 import (
 	"cmp"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -117,11 +117,6 @@ func (d *decoder) prepare(v *values, b *block) (good int, err error) {
 		each(func(s string) bool { return len(s) < 10 || s[4] != '-' || s[7] != '-' }, func(s string) (string, error) {
 			return d.keep(d.notation.appendDate(d.rewritten, strings.TrimSpace(s)))
 		})
-		if d.exact && t.Kind == column.Date {
-			each(func(s string) bool { return len(s) > len(time.DateOnly) && hasClock(s) }, d.refuseLoss("time of day"))
-		} else if d.exact && t.Scale == 0 {
-			each(func(s string) bool { return len(s) > len(time.DateTime) && hasFraction(s) }, d.refuseLoss("fraction of a second"))
-		}
 	case t.IsNumber():
 		// To the strict decoder 1.234 has a fraction.
 		if !t.IsInteger() && (d.notation.mark == comma || d.notation.mark == 0 && d.delimiter == ';') {
@@ -129,8 +124,10 @@ func (d *decoder) prepare(v *values, b *block) (good int, err error) {
 				return d.keep(d.notation.appendNumber(d.rewritten, strings.TrimSpace(s), d.delimiter))
 			})
 		}
-		if d.exact {
-			each(func(s string) bool { return len(s) > 1 && s[0] <= '0' && hasLeadingZero(strings.TrimSpace(s)) }, d.refuseLoss("leading zero"))
+	}
+	if d.exact {
+		if bad, loss := formats.CheckExact(t, v.texts[:good], v.nulls); loss != nil {
+			return bad, sqlerr.From(loss).WithHint("To allow that, turn off %s. If the type was inferred, %s.", remedy(formats.ExactSetting, "--lossy"), typeHint(d.Name))
 		}
 	}
 	return good, err
@@ -155,13 +152,6 @@ func (d *decoder) keep(appended []byte, err error) (string, error) {
 		d.rewritten = make([]byte, 0, chunk)
 	}
 	return s, err
-}
-
-func (d *decoder) refuseLoss(part string) func(string) (string, error) {
-	return func(s string) (string, error) {
-		return s, sqlerr.New(sqlerr.InvalidTextRepresentation, "%q would lose its %s as %s", column.Excerpt(s), part, d.Type.WithNullable(false)).
-			WithHint("To allow that, turn off %s. If the type was inferred, %s.", remedy(exactSetting, "--lossy"), typeHint(d.Name))
-	}
 }
 
 // retry appends a value that the strict decoder refused, or returns why it cannot.
@@ -191,7 +181,7 @@ func (d *decoder) pushNull(dst *column.Vector) error {
 	switch {
 	case d.Type.Nullable:
 		dst.PushNull()
-	case d.NullAsDefault:
+	case d.NullAsDefault || d.place < 0:
 		dst.PushCell(column.DefaultCell(d.Type))
 	default:
 		return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q violates not-null constraint", d.Name).About(sqlerr.Subject{Column: d.Name}).

@@ -56,7 +56,6 @@ func (f format) describe(name string) *formats.FileFormat {
 		encodingSetting:              "The character set of CSV and TSV files that have no byte-order mark.",
 		dateOrderSetting:             "How to read 03/04/2024: DMY or MDY.",
 		decimalMarkSetting:           "The decimal mark of numbers in CSV and TSV: a point or a comma.",
-		exactSetting:                 "Whether to refuse a value whose leading zeros, time of day or fraction of a second its type would drop.",
 		skipEmptySetting:             "Whether to pass over rows of CSV and TSV that hold no value.",
 	}
 	maps.Copy(settings, formats.LeniencySettings())
@@ -83,7 +82,6 @@ const (
 	encodingSetting      = "input_format_encoding"
 	dateOrderSetting     = "input_format_date_order"
 	decimalMarkSetting   = "input_format_decimal_separator"
-	exactSetting         = "input_format_exact_values"
 	skipEmptySetting     = "input_format_skip_empty_rows"
 )
 
@@ -113,7 +111,7 @@ const standardNull = `\N`
 func (f format) options(s formats.Request) (*options, error) {
 	o := &options{
 		format: f, Settings: s.Settings, encoding: encoding.Nop, exact: s.Inferred,
-		trim: !f.escaped, detectHeader: true, inferTypes: true, useHeader: true, skipEmpty: true,
+		trim: !f.escaped, detectHeader: true, inferTypes: !s.NamesOnly, useHeader: true, skipEmpty: true,
 	}
 	var err error
 	if o.Leniency, err = s.Leniency(); err != nil {
@@ -121,7 +119,7 @@ func (f format) options(s formats.Request) (*options, error) {
 	}
 	for name, flag := range map[string]*bool{
 		trimSetting: &o.trim, headerSetting: &o.detectHeader, inferTypesSetting: &o.inferTypes,
-		useHeaderSetting: &o.useHeader, exactSetting: &o.exact, skipEmptySetting: &o.skipEmpty,
+		useHeaderSetting: &o.useHeader, formats.ExactSetting: &o.exact, skipEmptySetting: &o.skipEmpty,
 	} {
 		if *flag, err = s.Switch(f.setting(name), *flag); err != nil {
 			return nil, err

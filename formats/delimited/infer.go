@@ -6,7 +6,6 @@ import (
 	"iter"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -42,20 +41,67 @@ func (f format) infer(ctx context.Context, in formats.Input, s formats.Settings)
 			fields[place] = hints[i]
 		}
 	}
+	var unseen []int
 	for col, n := range l.notations(len(names)) {
 		switch {
 		case fields[col].Type != nil:
 		case col < len(l.types):
 			fields[col] = column.Field{Name: names[col], Type: l.types[col]}
 		default:
-			t, err := l.inferType(col, names[col], n)
-			if err != nil {
+			if fields[col], err = l.inferField(col, names[col], n); err != nil {
 				return nil, err
 			}
-			fields[col] = column.Field{Name: names[col], Type: t.WithNullable(!t.IsContainer())}
+			if !l.hasValues(col) && l.inferTypes {
+				unseen = append(unseen, col)
+			}
 		}
 	}
-	return fields, nil
+	return fields, l.inferLate(file, fields, unseen)
+}
+
+// lateSampleBytes bounds the search for a column's first values.
+const lateSampleBytes = 64 << 20
+
+// inferLate reads on until it has met values of the columns that had none in the sample.
+func (l layout) inferLate(f *file, fields []column.Field, unseen []int) (err error) {
+	for passed := 0; len(unseen) > 0 && passed < lateSampleBytes; {
+		if l.sample, err = f.peek(l.syntax); err != nil || l.sample.text == "" {
+			return nil // a fault is left to the reading, which a LIMIT may stop before it
+		}
+		if l.rows, err = l.syntax.records(l.sample, sampleCells); err != nil {
+			return nil
+		}
+		for _, col := range unseen {
+			if l.hasValues(col) {
+				if fields[col], err = l.inferField(col, fields[col].Name, l.notations(len(fields))[col]); err != nil {
+					return err
+				}
+			}
+		}
+		unseen = slices.DeleteFunc(unseen, l.hasValues)
+		size := len(l.sample.text)
+		if len(l.rows) > 0 {
+			size = l.rows[len(l.rows)-1].next
+		}
+		f.pass(size)
+		passed += size
+	}
+	return nil
+}
+
+func (l *layout) hasValues(col int) bool {
+	for range l.column(l.rows, col) {
+		return true
+	}
+	return false
+}
+
+func (l *layout) inferField(col int, name string, n notation) (column.Field, error) {
+	t, err := l.inferType(col, name, n)
+	if err != nil {
+		return column.Field{}, err
+	}
+	return column.Field{Name: name, Type: t.WithNullable(!t.IsContainer())}, nil
 }
 
 // width is the number of columns, less those at the end with neither name nor value.
@@ -166,7 +212,7 @@ func (l *layout) inferType(col int, name string, n notation) (*column.Type, erro
 	for _, value := range values {
 		k := kindOf(value.text)
 		// Such a number is a code: a postal one, or a telephone's.
-		if k == number && hasLeadingZero(value.text) {
+		if k == number && formats.HasLeadingZero(value.text) {
 			return column.TypeString, nil
 		}
 		counts[k]++
@@ -232,39 +278,14 @@ func candidates(k kind, texts []string) []*column.Type {
 			}
 		}
 		return append(types, column.TypeString)
-	case k == number && some(overflowsFloat):
+	case k == number && some(formats.OverflowsFloat):
 		return []*column.Type{column.TypeInt64, column.TypeUInt64, column.TypeNumeric}
 	case k == number:
 		return []*column.Type{column.TypeInt64, column.TypeUInt64, column.TypeFloat64, column.TypeNumeric}
-	case some(hasFraction):
+	case some(func(s string) bool { return formats.FractionDigits(s) > 0 }):
 		return []*column.Type{{Kind: column.Instant, Scale: 9}, {Kind: column.Instant, Scale: 6}}
 	case some(func(s string) bool { return strings.Contains(s, ":") }):
 		return []*column.Type{column.TypeDateTime, {Kind: column.Instant}}
 	}
 	return []*column.Type{column.TypeDate16, column.TypeDate}
-}
-
-// overflowsFloat reports whether a number has digits that a Float64 would not give back.
-func overflowsFloat(s string) bool {
-	const alwaysFit = 15
-	if len(s) <= alwaysFit || strings.ContainsAny(s, "eE") {
-		return false
-	}
-	digits := func(s string) string { return strings.Trim(strings.Replace(s, ".", "", 1), "+-0") }
-	x, _ := strconv.ParseFloat(s, 64)
-	return digits(strconv.FormatFloat(x, 'f', -1, 64)) != digits(s)
-}
-
-// hasFraction reports whether a date and time has a part of a second.
-func hasFraction(s string) bool {
-	_, clock, _ := strings.Cut(s, ":")
-	_, fraction, _ := strings.Cut(clock, ".")
-	digits, _ := cutDigits(fraction)
-	return strings.Trim(digits, "0") != ""
-}
-
-// hasClock reports whether a date has a time of day other than midnight.
-func hasClock(s string) bool {
-	colon := strings.IndexByte(s, ':')
-	return colon >= 2 && strings.ContainsAny(s[colon-2:min(len(s), colon+6)], "123456789")
 }

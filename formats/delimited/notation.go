@@ -97,11 +97,6 @@ func trimSign(s string) string {
 	return s
 }
 
-func hasLeadingZero(s string) bool {
-	s = trimSign(s)
-	return len(s) > 1 && s[0] == '0' && isDigit(s[1])
-}
-
 // appendPlain appends a number with a point and no groups, if s is one under the mark.
 func (m decimalMark) appendPlain(dst []byte, s string) (_ []byte, ok bool) {
 	mark, separators := ".", ", '\u00a0\u202f’"

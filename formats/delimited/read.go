@@ -24,6 +24,7 @@ type reader struct {
 	sources []source
 	// joined is the requested columns, if tuples among them must be made from several sources.
 	joined []column.Field
+	gaps   []formats.Gap
 	// keepsBlanks is for files in which a row of values can look empty.
 	keepsBlanks bool
 }
@@ -65,7 +66,7 @@ func (r *reader) prepare(request formats.Request) error {
 	if l.names != nil && r.useHeader {
 		r.names = l.columnNames()
 		places = Match(fields, r.names)
-		if err := r.checkHeader(fields, places); err != nil {
+		if err := r.checkHeader(fields, places, request.Defaulted); err != nil {
 			return sqlerr.From(err).WithWhere("line %d", l.headerLine)
 		}
 	} else {
@@ -80,6 +81,7 @@ func (r *reader) prepare(request formats.Request) error {
 			r.joined = append(r.joined, request.Fields[col])
 			col, end = len(spreadFields(request.Fields[:col]...)), len(spreadFields(request.Fields[:end]...))
 		}
+		r.gaps = append(r.gaps, formats.Gap{All: end == col+1 && places[col] < 0})
 		for ; col < end; col++ {
 			s := source{Field: fields[col], place: places[col]}
 			if s.place >= 0 {
@@ -94,8 +96,8 @@ func (r *reader) prepare(request formats.Request) error {
 	return nil
 }
 
-// checkHeader lets a column be absent only if it can be NULL, and none of the file's could be a misspelling of it.
-func (r *reader) checkHeader(fields []column.Field, places []int) error {
+// checkHeader lets a column be absent only if it can be NULL or has a default, and none of the file's could be a misspelling of it.
+func (r *reader) checkHeader(fields []column.Field, places []int, defaulted []string) error {
 	var unknown []string
 	for place, name := range r.names {
 		if !slices.Contains(places, place) {
@@ -103,7 +105,7 @@ func (r *reader) checkHeader(fields []column.Field, places []int) error {
 		}
 	}
 	for i, field := range fields {
-		if places[i] < 0 && (unknown != nil || !field.Type.Nullable && !r.NullAsDefault) {
+		if places[i] < 0 && (unknown != nil || !field.Type.Nullable && !r.NullAsDefault && !slices.Contains(defaulted, field.Name)) {
 			return sqlerr.New(sqlerr.UndefinedColumn, "the header has no column %q", field.Name).
 				WithDetail("It has %s.", column.Excerpt(strings.Join(r.names, ", "))).
 				WithHint("To take columns by position, turn off %s.", remedy(useHeaderSetting, "--by-position"))
@@ -131,7 +133,8 @@ func (r *reader) Next() (column.SegmentOpener, error) {
 		if err != nil {
 			return nil, err
 		}
-		return batch.Opener().Open()
+		segment, err := batch.Opener().Open()
+		return formats.Sparse{Segment: segment, Gaps: r.gaps}, err
 	}}, nil
 }
 
@@ -189,7 +192,9 @@ func (r *reader) split(b *block, pos int) (next int, err error) {
 		}
 		row := b.cells[first:]
 		if c := row[0]; (c.empty() || b.text[c.start] == ' ') && isBlank(row, b.text) && (!r.keepsBlanks || len(row) < b.width) {
-			b.cells = b.cells[:first]
+			if b.cells = b.cells[:first]; len(row) >= b.width && r.Blank != nil {
+				r.Blank.Add(1) // it could have been a row of NULLs
+			}
 			continue
 		}
 		if len(row) != b.width {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ const (
 	null seen = 1 << iota
 	boolean
 	negative
-	inexact  // an integer that a float may not hold
+	inexact  // a number that a float may not hold
 	unsigned // an integer that takes UInt64
 	huge     // an integer of more than 64 bits
 	integer
@@ -65,8 +66,10 @@ type shape struct {
 type sampler struct {
 	scanner
 	dates, times, tuples bool
-	parseTime            column.Decoder
-	scratch              column.Vector
+	// extends lets the sample grow while some place has had no value.
+	extends   bool
+	parseTime column.Decoder
+	scratch   column.Vector
 }
 
 func newSampler(settings formats.Settings) (s *sampler, rows int, err error) {
@@ -76,8 +79,9 @@ func newSampler(settings formats.Settings) (s *sampler, rows int, err error) {
 			return nil, 0, err
 		}
 	}
-	if settings.Lookup != nil {
+	if s.extends = !settings.NamesOnly; settings.Lookup != nil {
 		if value, given := settings.Lookup(sampleRows); given {
+			s.extends = false
 			if rows, err = strconv.Atoi(value); err != nil || rows < 1 {
 				return nil, 0, sqlerr.New(sqlerr.InvalidParameterValue, "parameter %q requires a positive integer", sampleRows)
 			}
@@ -108,7 +112,9 @@ func infer(ctx context.Context, in formats.Input, settings formats.Settings) ([]
 		}
 		piece.scan(&s.scanner, func() {
 			s.object(&row, 0, maxColumns)
-			if rows--; rows == 0 {
+			if rows--; rows == 0 && s.extends && row.hasBlank() {
+				rows = defaultSampleRows
+			} else if rows == 0 {
 				s.at = len(s.text)
 			}
 		})
@@ -170,6 +176,8 @@ func sortOfBare(word string) seen {
 		return null
 	case word == "true" || word == "false":
 		return boolean
+	case strings.Contains(word, ".") && formats.ExceedsFloat(word):
+		return float | inexact
 	case strings.ContainsAny(word, ".eENI"):
 		return float
 	}
@@ -222,6 +230,12 @@ func (s *sampler) sortOfString(value string) (sort seen) {
 		return sort | distant
 	}
 	return sort
+}
+
+// hasBlank reports whether some place within has had nothing but nulls and empty arrays.
+func (s *shape) hasBlank() bool {
+	isBlank := func(inner *shape) bool { return inner.seen&^null == 0 || inner.hasBlank() }
+	return s.elements != nil && isBlank(s.elements) || slices.ContainsFunc(s.names, func(name string) bool { return isBlank(s.members[name]) })
 }
 
 func (s *shape) fields() []column.Field {

@@ -98,7 +98,7 @@ func TestValues(t *testing.T) {
 		{column.TypeFloat64, `-Infinity`, "", "-Infinity"},
 		{column.TypeDateTime, `1700000000`, "", "2023-11-14 22:13:20+00"},
 		{column.TypeDate, `"2024-01-01T00:00:00"`, "", "2024-01-01"},
-		{column.TypeDate, `"2024-01-01 10:00:00"`, "", "22007 line 1, column x"},
+		{column.TypeDate, `"2024-01-01 10:00:00"`, "", "22P02 line 1, column x"},
 		{&column.Type{Kind: column.FixedString, Length: 8}, `"\\u0000\u0000"`, "", `\u0000`},
 		{column.ArrayOf(number), `[[1,2],[3,4]]`, "", "{{1,2},{3,4}}"},
 		{column.ArrayOf(number), `[[1,2],[3]]`, "", "22P02 line 1, column x"},

@@ -3,6 +3,7 @@ package jsonrows
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,6 +23,14 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 	if err != nil {
 		return nil, err
 	}
+	if r.Settings, err = r.Exactness(); err != nil {
+		return nil, err
+	}
+	// Whoever reads a tuple that was inferred wants all of it, whatever other columns are read.
+	nested, err := formats.Request{Settings: r.Settings, Inferred: r.Inferred}.Leniency()
+	if err != nil {
+		return nil, err
+	}
 	src, err := in.Stream(ctx)
 	if err != nil {
 		return nil, err
@@ -31,7 +40,7 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 		values += countValues(r.Fields[col].Type)
 	}
 	p := &pieces{Closer: src, cutter: cutter{src: src, maxObjects: maxPieceValues/values + 1}}
-	p.parsers.New = func() any { return newParser(r, lenient) }
+	p.parsers.New = func() any { return newParser(r, lenient, nested) }
 	return p, nil
 }
 
@@ -54,28 +63,32 @@ func (p *pieces) Next() (column.SegmentOpener, error) {
 		if err != nil {
 			return nil, err // and the parser, which may hold half a row, is dropped
 		}
+		gaps := parser.takeGaps()
 		p.parsers.Put(parser)
-		return batch.Opener().Open()
+		segment, err := batch.Opener().Open()
+		return formats.Sparse{Segment: segment, Gaps: gaps}, err
 	}}, nil
 }
 
 // parser turns pieces into batches. It is for one goroutine.
 type parser struct {
 	scanner
-	lenient formats.Leniency
-	row     *object
-	columns []*values // in the request's order
-	starts  []int     // of the rows
+	// nested is for the keys of tuples.
+	lenient, nested formats.Leniency
+	row             *object
+	columns         []*values // in the request's order
+	starts          []int     // of the rows
 	// failedIn names the column that the scanner's failure lies in, if any.
 	failedIn string
 }
 
-func newParser(r formats.Request, lenient formats.Leniency) *parser {
-	p := &parser{lenient: lenient}
+func newParser(r formats.Request, lenient, nested formats.Leniency) *parser {
+	p := &parser{lenient: lenient, nested: nested}
 	members := make([]*values, len(r.Fields))
 	for _, col := range r.Columns {
 		if members[col] == nil {
-			members[col] = newValues(r.Fields[col], r.Text)
+			members[col] = newValues(r.Fields[col], r.Settings)
+			members[col].defaulted = slices.Contains(r.Defaulted, r.Fields[col].Name)
 		}
 		p.columns = append(p.columns, members[col])
 	}
@@ -106,6 +119,18 @@ func (p *parser) parse(piece piece) (*column.Batch, error) {
 		batch.Cols = append(batch.Cols, vectors[c])
 	}
 	return batch, failure
+}
+
+// takeGaps returns those of the piece that was last parsed.
+func (p *parser) takeGaps() []formats.Gap {
+	gaps := make([]formats.Gap, len(p.columns))
+	for i, c := range p.columns {
+		gaps[i].Rows = c.gaps
+	}
+	for _, c := range p.columns {
+		c.gaps = nil
+	}
+	return gaps
 }
 
 func locate(err error, line int, name string) error {
@@ -175,7 +200,9 @@ func (p *parser) object(o *object, rows int) {
 	if found < o.wanted {
 		for _, member := range o.members {
 			if member != nil && member.rows == rows {
-				member.addAbsent()
+				if member.addAbsent(); member.defaulted {
+					member.gaps = append(member.gaps, rows)
+				}
 			}
 		}
 	}
@@ -193,9 +220,13 @@ func (p *parser) lookUp(o *object) *key {
 		return k
 	}
 	k = &key{spelling: strings.Clone(p.text[start:p.at])}
+	lenient := p.nested
+	if o == p.row {
+		lenient = p.lenient
+	}
 	if field := formats.FieldNamed(o.fields, name); field >= 0 {
 		k.values = o.members[field]
-	} else if p.fail(p.lenient.CheckUnknown(name)); p.err != nil {
+	} else if p.fail(lenient.CheckUnknown(name)); p.err != nil {
 		return nil
 	}
 	if len(o.known) == maxKnownKeys {

@@ -15,6 +15,9 @@ type values struct {
 	rows int
 	// absent marks the rows that are null or missing. It ends at the last such row.
 	absent []bool
+	// gaps lists the missing ones, if the column is defaulted.
+	gaps             []int
+	defaulted, exact bool
 
 	texts  []string
 	decode column.Decoder
@@ -28,11 +31,14 @@ type values struct {
 	vectors []*column.Vector
 }
 
-func newValues(field column.Field, opts column.TextOptions) *values {
+func newValues(field column.Field, s formats.Settings) *values {
 	t := field.Type
-	v := &values{Field: field, verbatim: t.Kind == column.JSON || t.Kind == column.JSONB}
+	v := &values{Field: field, exact: s.Exact, verbatim: t.Kind == column.JSON || t.Kind == column.JSONB}
+	if t.Kind == column.Date { // a time of day is too much to drop unasked, whoever chose the type
+		v.exact, _ = s.Switch(formats.ExactSetting, true)
+	}
 	if !t.IsContainer() {
-		v.decode = column.TextDecoder(t, opts)
+		v.decode = column.TextDecoder(t, s.Text)
 		return v
 	}
 	for i, member := range t.Members() {
@@ -40,7 +46,7 @@ func newValues(field column.Field, opts column.TextOptions) *values {
 		if t.Kind == column.Record {
 			name = t.Fields[i].Name
 		}
-		v.members, v.vectors = append(v.members, newValues(column.Field{Name: name, Type: member}, opts)), append(v.vectors, new(column.Vector))
+		v.members, v.vectors = append(v.members, newValues(column.Field{Name: name, Type: member}, s)), append(v.vectors, new(column.Vector))
 	}
 	if t.Kind == column.Record {
 		v.object = newObject(t.Fields, v.members)
@@ -197,7 +203,7 @@ func (v *values) finish(dst *column.Vector) (bad int, err error) {
 	}
 	if v.decode == nil {
 		bad, err = v.finishContainers(dst)
-	} else if bad, err = v.checkDates(); err == nil {
+	} else if bad, err = v.checkExact(); err == nil {
 		dst.MakeZeros(v.Type, 0)
 		bad, err = column.DecodeNullable(v.decode, dst, v.texts, v.absent)
 	}
@@ -211,17 +217,11 @@ func (v *values) finish(dst *column.Vector) (bad int, err error) {
 	return 0, nil
 }
 
-// checkDates refuses to drop a time of day, which may first appear after the rows that Date was inferred from.
-func (v *values) checkDates() (bad int, err error) {
-	if v.Type.Kind != column.Date {
+func (v *values) checkExact() (bad int, err error) {
+	if !v.exact {
 		return 0, nil
 	}
-	for row, text := range v.texts {
-		if len(text) >= len(clockPattern) && matches(text, clockPattern) && text[len(datePattern)+1:len(clockPattern)] != "00:00:00" {
-			return row, sqlerr.New(sqlerr.InvalidDatetimeFormat, "a date has a time of day: %q", column.Excerpt(text)).WithHint("Read it as DateTime.")
-		}
-	}
-	return 0, nil
+	return formats.CheckExact(v.Type, v.texts, v.absent)
 }
 
 func (v *values) finishContainers(dst *column.Vector) (bad int, err error) {

@@ -105,6 +105,9 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 	if err != nil {
 		return nil, err
 	}
+	if r.Settings, err = r.Exactness(); err != nil {
+		return nil, err
+	}
 	b, err := openBlocks(ctx, in, r.Settings)
 	if err != nil {
 		return nil, err
@@ -122,12 +125,15 @@ func (p *pieces) Next() (column.SegmentOpener, error) {
 		return column.SegmentOpener{}, err
 	}
 	s := &segment{pieces: p, before: before, rows: p.rows - before, parts: make([]*part, len(p.request.Columns))}
+	sparse := formats.Sparse{Segment: s, Gaps: make([]formats.Gap, len(s.parts))}
 	for i, field := range p.request.Columns {
 		if source := p.sources[field]; source >= 0 {
 			s.parts[i] = parts[source]
+		} else {
+			sparse.Gaps[i].All = true
 		}
 	}
-	return column.SegmentOpener{Rows: s.rows, Open: func() (column.Segment, error) { return s, nil }}, nil
+	return column.SegmentOpener{Rows: s.rows, Open: func() (column.Segment, error) { return sparse, nil }}, nil
 }
 
 // match finds the fields among the latest block's columns.

@@ -111,7 +111,7 @@ func newConverter(e *schemaElement, want *column.Type, s formats.Settings) conve
 	case t.Kind == column.Instant && want.Kind == column.Instant && t.Scale == want.Scale && !want.Narrow:
 		t = want
 	case t.Kind == column.Instant && want.Kind == column.Instant && *e.Physical == int64Type && t.Scale > want.Scale && !want.Rounds:
-		t, read = want, truncatingReader(t, t.Scale-want.Scale)
+		t, read = want, truncatingReader(t, t.Scale-want.Scale, s.Exact)
 	case *e.Physical == int96Type && want.Kind != column.String && want.Scale < 9:
 		t = instantType(6) // which reaches the years 1 and 9999 that writers of this type use as markers
 	}

@@ -3,8 +3,10 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
 )
 
 // readTimes reads dates and timestamps. DuckDB's infinity is the same number as ours, and its -infinity is the negation.
@@ -24,10 +26,13 @@ func readTimes(dst *column.Vector, t *column.Type, raw *column.Vector) error {
 }
 
 // truncatingReader drops digits from instants of type from. ClickHouse writes DateTime in milliseconds, so this is common.
-func truncatingReader(from *column.Type, digits int) interpreter {
+func truncatingReader(from *column.Type, digits int, exact bool) interpreter {
 	return func(dst *column.Vector, t *column.Type, raw *column.Vector) error {
 		if err := readTimes(dst, from, raw); err != nil {
 			return err
+		}
+		if exact && slices.ContainsFunc(dst.Ints, func(x int64) bool { return x%column.Pow10[digits] != 0 && !from.IsInfinite(x) }) {
+			return formats.ErrChanged(from, t)
 		}
 		dst.Type = t
 		for i, x := range dst.Ints {

@@ -29,6 +29,7 @@ type pieces struct {
 	*file
 	settings reading
 	columns  []wantedColumn
+	gaps     []formats.Gap
 	leaves   []*node // that the columns need
 	// rest is what remains of the row group in hand, and next is the one to come.
 	rest            segment
@@ -45,7 +46,7 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 	if err != nil {
 		return nil, err
 	}
-	p := &pieces{file: f, settings: reading{Settings: r.Settings}}
+	p := &pieces{file: f}
 	if err := p.matchColumns(r); err != nil {
 		f.Close()
 		return nil, sqlerr.From(err).WithWhere("file %s", f.name)
@@ -59,6 +60,9 @@ func (p *pieces) matchColumns(r formats.Request) error {
 		return err
 	}
 	if p.settings.lenient, err = r.Leniency(); err != nil {
+		return err
+	}
+	if p.settings.Settings, err = r.Exactness(); err != nil {
 		return err
 	}
 	var names []string
@@ -75,6 +79,7 @@ func (p *pieces) matchColumns(r formats.Request) error {
 		if at < len(names) && names[at] == c.Name { // which tells apart columns of one name
 			c.node = p.root.children[at]
 		}
+		p.gaps = append(p.gaps, formats.Gap{All: c.node == nil})
 		if p.columns = append(p.columns, c); c.node == nil {
 			if !related || !allowMissing {
 				return sqlerr.New(sqlerr.UndefinedColumn, "the file has no column %q", c.Name).Suggest(c.Name, names)
@@ -104,7 +109,7 @@ func (p *pieces) Next() (column.SegmentOpener, error) {
 	s := p.rest
 	s.rows = min(s.rows, p.pieceRows)
 	p.rest.start, p.rest.rows = s.start+s.rows, p.rest.rows-s.rows
-	return column.SegmentOpener{Rows: s.rows, Open: func() (column.Segment, error) { return &s, nil }}, nil
+	return column.SegmentOpener{Rows: s.rows, Open: func() (column.Segment, error) { return formats.Sparse{Segment: &s, Gaps: p.gaps}, nil }}, nil
 }
 
 func (p *pieces) startGroup(group *rowGroup) error {
