@@ -60,6 +60,7 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 		return relation
 	}
 	relation.From, relation.Rows, relation.CanFinal = vexec.Stored{Table: uint64(def.ID)}, r.Sizes.Rows(def.ID), def.Engine.HasFinal()
+	relation.SortKey = def.OrderBy
 	if r.Sizes.Catalog() == r.Catalog {
 		relation.Distinct = func(position int) int64 { return r.Sizes.Distinct(def.ID, position) }
 	}

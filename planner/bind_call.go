@@ -22,6 +22,9 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	if e.Over != nil {
 		return k.windowCall(e)
 	}
+	if value, err := k.namedLambdaCall(e); value != nil || err != nil {
+		return value, err
+	}
 	form, isForm := specialForm(name)
 	if name == "arrayjoin" {
 		form, isForm = (*block).arrayJoinCall, true

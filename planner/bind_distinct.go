@@ -72,6 +72,15 @@ func (k *block) bindLimitBy(by *sql.LimitBy) (err error) {
 		return sqlerr.Unsupported("a column of an enclosing query in LIMIT BY").At(by.Limit.Position())
 	}
 	k.limitBySpan = spanOf(count, offset)
+	if by.Keys == nil {
+		k.limitBy = []ordering{}
+		for _, it := range k.items {
+			if !it.hasAggregate {
+				k.limitBy = append(k.limitBy, ordering{item: it, pos: it.pos})
+			}
+		}
+		return nil
+	}
 	k.limitBy, err = k.resultKeys("LIMIT BY", ascendingBy(by.Keys))
 	return err
 }

@@ -42,8 +42,10 @@ func (k *block) exprByKind(e sql.Expr) (expr.Expr, error) {
 		return k.placeholder(e)
 	case *starColumn:
 		return k.read(e.owner, e, e.column), nil
+	case *sql.Lambda:
+		return nil, sqlerr.New(sqlerr.SyntaxError, "a lambda is not a value").WithHint("Call it, or pass it to a function such as arrayMap.")
 	case *appliedLambda:
-		return k.applyLambda(e)
+		return k.applyLambda(e.Lambda, e.argument)
 	case *sql.Operator:
 		return k.operator(e)
 	case *sql.Logic:

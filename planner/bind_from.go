@@ -96,7 +96,9 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 		return b.view(ref, relation, nil)
 	}
 	n, names := b.scanRelation(ref, relation, from)
-	if isStored && !stored.Final && !b.triggered {
+	if stored.Final {
+		names.tables[0].mergedBy = keyColumns(relation, n)
+	} else if isStored && !b.triggered {
 		names.tables[0].stored = n
 	}
 	if ref.Sample != nil {

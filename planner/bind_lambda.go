@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -61,10 +62,78 @@ func (k *block) higherOrderCall(e *sql.Call) (expr.Expr, error) {
 	return k.applied(e, call), nil
 }
 
+// applyLambda binds a lambda's body over one value for each parameter.
+func (k *block) applyLambda(lambda *sql.Lambda, syntax ...sql.Expr) (expr.Expr, error) {
+	args, err := k.exprs(syntax)
+	if err != nil {
+		return nil, err
+	}
+	for i, arg := range args {
+		if args[i], err = k.reusable(arg, 1); err != nil {
+			return nil, err
+		}
+		if sizeOf(args[i]) > maxCopiedAlias && !k.selfContained && !readsLambdaParam(arg) {
+			args[i] = k.deferColumn("", arg.Type(), &deferred{values: []expr.Expr{args[i]}})
+		}
+	}
+	body, err := k.lambdaBody(lambda, args)
+	if err != nil {
+		return nil, err
+	}
+	return body, k.spend(sizeOf(body) * copyCost)
+}
+
+// namedLambda finds a lambda that a WITH clause names, or returns nil.
+func (k *block) namedLambda(name string) (*withAlias, *sql.Lambda) {
+	for a := k.env.aliases; a != nil; a = a.previous {
+		if lambda, ok := a.Expr.(*sql.Lambda); ok && !a.binding && strings.EqualFold(a.Name, name) {
+			return a, lambda
+		}
+	}
+	return nil, nil
+}
+
+// namedLambdaCall binds f(x) or arrayMap(f, a), where WITH names f. It returns nil for any other call.
+func (k *block) namedLambdaCall(e *sql.Call) (expr.Expr, error) {
+	if k.env.aliases == nil || len(e.Args) == 0 || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls {
+		return nil, nil
+	}
+	if alias, lambda := k.namedLambda(e.Name); alias != nil {
+		if len(e.Args) != len(lambda.Params) {
+			return nil, errorAt(e, sqlerr.UndefinedFunction, "lambda %s takes %d arguments", e.Name, len(lambda.Params))
+		}
+		return k.applyLambda(alias.unrepeatable(lambda), e.Args...)
+	}
+	if ref, ok := e.Args[0].(*sql.ColumnRef); ok && ref.Table == "" && !ref.Local {
+		if alias, lambda := k.namedLambda(ref.Name); alias != nil {
+			call := *e
+			call.Args = append([]sql.Expr{alias.unrepeatable(lambda)}, e.Args[1:]...)
+			return k.higherOrderCall(&call)
+		}
+	}
+	return nil, nil
+}
+
+// namedBody is the syntax of a named lambda's body, from which the name is hidden.
+type namedBody struct {
+	sql.Expr
+	alias *withAlias
+}
+
+// unrepeatable returns the alias's lambda in a form that cannot call itself.
+func (a *withAlias) unrepeatable(lambda *sql.Lambda) *sql.Lambda {
+	return &sql.Lambda{Pos: lambda.Pos, Params: lambda.Params, Body: &namedBody{lambda.Body, a}}
+}
+
 func (k *block) lambdaBody(lambda *sql.Lambda, values []expr.Expr) (expr.Expr, error) {
 	defer func(before []local) { k.locals = before }(k.locals)
 	for i, name := range lambda.Params {
 		k.locals = append(k.locals, local{name, values[i]})
+	}
+	if named, ok := lambda.Body.(*namedBody); ok {
+		named.alias.binding = true
+		defer func() { named.alias.binding = false }()
+		return k.expr(named.Expr)
 	}
 	return k.expr(lambda.Body)
 }

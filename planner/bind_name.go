@@ -56,8 +56,12 @@ func (k *block) name(ref *sql.ColumnRef) (expr.Expr, error) {
 }
 
 // prefersLeft reports whether a name that count columns have means the first. It does
-// if the others echo it or, in ClickHouse's dialect, if each table of a lone join has one.
+// if the others echo it or, in ClickHouse's dialect, if each table of a lone join has one
+// or one subquery has them all, as from the * of a join.
 func (k *block) prefersLeft(name string, match matcher, count int) bool {
+	if k.clickHouse() && len(k.from.tables) == 1 {
+		return spelledExactly(k.from.columns, name)
+	}
 	if k.clickHouse() && len(k.from.tables) == 2 && count == 2 {
 		_, count = find(k.from.tables[0].columns, columnName, name, match)
 		return count == 1
@@ -68,6 +72,11 @@ func (k *block) prefersLeft(name string, match matcher, count int) bool {
 		}
 	}
 	return count == 1
+}
+
+func spelledExactly(columns []scopeColumn, name string) bool {
+	_, count := find(columns, columnName, name, exactly)
+	return count > 0
 }
 
 // dottedName resolves a name with dots: a table's column, a column of a Nested, or a tuple's element.
@@ -86,10 +95,26 @@ func (k *block) dottedName(ref *sql.ColumnRef) (value expr.Expr, err error) {
 		}
 	}
 	whole, missing := k.name(&sql.ColumnRef{Pos: ref.Pos, Table: ref.Schema, Name: ref.Table})
+	if missing == nil {
+		if value, err := k.subcolumn(ref, whole); value != nil || err != nil {
+			return value, err
+		}
+	}
 	if missing != nil || err != nil && !hasElements(whole.Type()) {
 		return nil, cmp.Or(err, missing)
 	}
 	return k.element(ref, whole, ref.Name)
+}
+
+// subcolumn binds ClickHouse's a.size0 and x.null, and returns nil for any other name.
+func (k *block) subcolumn(ref *sql.ColumnRef, whole expr.Expr) (expr.Expr, error) {
+	switch t := whole.Type(); {
+	case ref.Name == "size0" && (t.Kind == column.Array || t.Kind == column.Map):
+		return k.apply(ref, "length", whole)
+	case ref.Name == "null" && t.Nullable && t.Kind != column.Record:
+		return k.apply(ref, "toUInt8", k.builtIn("isNull", whole))
+	}
+	return nil, nil
 }
 
 // yieldsToAlias reports whether a column's name stands for an aggregate with that
@@ -134,14 +159,14 @@ func (k *block) qualifiedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch i, count := findBest(table.columns, columnName, ref.Name); count {
-	case 0:
+	switch i, count := findBest(table.columns, columnName, ref.Name); {
+	case count == 0:
 		if hidden, err := k.hiddenColumn(ref); hidden != nil || err != nil {
 			return hidden, err
 		}
 		return nil, errorAt(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table, ref.Name).
 			Suggest(ref.Name, columnNames(table.columns))
-	case 1:
+	case count == 1 || k.clickHouse() && spelledExactly(table.columns, ref.Name):
 		return k.read(table.owner, ref, table.columns[i]), nil
 	}
 	return nil, ambiguous(ref)

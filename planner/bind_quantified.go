@@ -25,6 +25,9 @@ func (k *block) quantify(n sql.Node, row []expr.Expr, q *sql.Query) (*quantifica
 		return nil, sqlerr.Unsupported("comparing a lambda's parameter with a subquery, other than by IN")
 	}
 	o, r, err := k.subquery(n, q)
+	if err == nil && k.clickHouse() {
+		r.columns, err = k.shapedLike(n, row, r.columns)
+	}
 	if err == nil {
 		err = checkWidth(n, r, len(row))
 	}
@@ -37,6 +40,31 @@ func (k *block) quantify(n sql.Node, row []expr.Expr, q *sql.Query) (*quantifica
 		c.left = append(c.left, o.refer(e))
 	}
 	return c, nil
+}
+
+// shapedLike spreads a subquery's one tuple, or gathers its columns into one, to match row.
+func (b *binder) shapedLike(n sql.Node, row []expr.Expr, columns []output) ([]output, error) {
+	switch {
+	case len(row) > 1 && len(columns) == 1 && columns[0].value.Type().Kind == column.Record:
+		whole := columns[0]
+		fields := make([]output, len(whole.value.Type().Fields))
+		for i := range fields {
+			value, err := b.fieldAt(n, whole.value, i)
+			if err != nil {
+				return nil, err
+			}
+			fields[i] = output{value: value, pos: whole.pos}
+		}
+		return fields, nil
+	case len(row) == 1 && len(columns) > 1 && row[0].Type().Kind == column.Record:
+		values := make([]expr.Expr, len(columns))
+		for i, c := range columns {
+			values[i] = c.value
+		}
+		whole, err := b.apply(n, "row", values...)
+		return []output{{value: whole, pos: columns[0].pos}}, err
+	}
+	return columns, nil
 }
 
 // quantifiedSubquery binds op ANY (query) and op ALL (query).

@@ -57,6 +57,11 @@ func (b *binder) selectBody(env environment, s *sql.Select, q *sql.Query) (r res
 	if err := k.selectItems(s); err != nil {
 		return result{}, err
 	}
+	if s.Prewhere != nil {
+		if input, err = k.prewhere(input, s); err != nil {
+			return result{}, err
+		}
+	}
 	if s.Where != nil {
 		k.clause = clauseRules{name: "WHERE"}
 		if input, err = k.where(input, s.Where); err != nil {
@@ -96,7 +101,9 @@ func (b *binder) selectBody(env environment, s *sql.Select, q *sql.Query) (r res
 		return result{}, err
 	}
 
-	if len(s.GroupBy)+len(sets.keys)+len(k.aggregates)+len(k.groupings) > 0 || having != nil {
+	// In ClickHouse a HAVING that reads the rows, with nothing to group them, only filters.
+	groupsAll := having != nil && !(k.clickHouse() && k.readsOtherThan(nil, having))
+	if len(s.GroupBy)+len(sets.keys)+len(k.aggregates)+len(k.groupings) > 0 || groupsAll {
 		after := k.resultExpressions(order)
 		if having != nil {
 			after = append(after, &having)
@@ -228,15 +235,21 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 	}
 	r.root = computed(input, definitions)
 
-	if distinct {
+	unselected := func(o ordering) bool { return o.item == nil }
+	keys := slices.Concat(order, k.limitBy)
+	if distinct && k.clickHouse() && slices.ContainsFunc(keys, unselected) {
+		// ClickHouse sorts by any expression, taking it from one of the equal rows.
+		for _, it := range k.items {
+			k.distinctOn = append(k.distinctOn, ordering{item: it, pos: it.pos})
+		}
+	} else if distinct {
 		if r, err = k.distinct(r); err != nil {
 			return result{}, err
 		}
 		for i, it := range k.items {
 			it.value = r.columns[i].value
 		}
-		keys := slices.Concat(order, k.limitBy)
-		if i := slices.IndexFunc(keys, func(o ordering) bool { return o.item == nil }); i >= 0 {
+		if i := slices.IndexFunc(keys, unselected); i >= 0 {
 			return result{}, errorAt(keys[i].pos, sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 		}
 	}

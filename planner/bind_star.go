@@ -7,7 +7,6 @@ import (
 
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec/expr"
 )
 
 // starColumn is the syntax of a column that a star stands for, to which APPLY adds calls.
@@ -148,18 +147,4 @@ func (k *block) transformed(items []*item, t sql.Transform) ([]*item, error) {
 		}
 	}
 	return items, k.spend(len(items) * (1 + len(t.Replace)))
-}
-
-func (k *block) applyLambda(e *appliedLambda) (expr.Expr, error) {
-	argument, err := k.expr(e.argument)
-	if err == nil {
-		argument, err = k.reusable(argument, 1)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if sizeOf(argument) > maxCopiedAlias {
-		argument = k.deferColumn("", argument.Type(), &deferred{values: []expr.Expr{argument}})
-	}
-	return k.lambdaBody(e.Lambda, []expr.Expr{argument})
 }

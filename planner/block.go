@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -76,6 +78,9 @@ func (it *item) isName() bool {
 	return isRef || it.syntax == nil
 }
 
+// renames reports whether the item is a bare name with an alias.
+func (it *item) renames() bool { return it.aliased && it.syntax != nil && it.isName() }
+
 // maxCopiedAlias is the size above which an alias is computed once, as a column,
 // and not copied into each use. A chain of aliases then grows the plan linearly.
 const maxCopiedAlias = 64
@@ -127,6 +132,11 @@ func (k *block) alias(ref *sql.ColumnRef, match matcher) (expr.Expr, error) {
 		for _, it := range items {
 			if !it.aliased || it.binding || !match(it.name, ref.Name) {
 				continue
+			}
+			if it.renames() && slices.ContainsFunc(k.items, func(other *item) bool { return other.binding && other.renames() }) {
+				// In "a AS b, b AS a", what a name means depends on which alias is being bound.
+				defer func(own expr.Expr) { it.value = own }(it.value)
+				it.value = nil
 			}
 			if err := k.bindItem(it); err != nil {
 				return nil, err

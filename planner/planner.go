@@ -52,6 +52,8 @@ type Relation struct {
 	Distinct func(position int) int64
 	// CanFinal says that the table's engine merges rows, so FINAL applies.
 	CanFinal bool
+	// SortKey has the SQL of each expression that FINAL merges rows by.
+	SortKey []string
 	// Aliases binds the ALIAS columns, by position, over the positions of Fields. It is nil if there are none.
 	Aliases func(*fn.Env) (map[int]Scalar, error)
 	// SampleKey binds the table's SAMPLE BY in the same way. It is nil if there is none.

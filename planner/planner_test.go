@@ -77,7 +77,8 @@ func (d database) Relation(_, name string) (*Relation, error) {
 	id := uint64(i + 1)
 	return &Relation{
 		ID: id, OID: uint32(100 + id), Fields: d[i].fields, From: vexec.Stored{Table: id}, View: d[i].view, CanFinal: id == usersID,
-		Rows: d[i].estimate, Distinct: func(position int) int64 { return d[i].distinct[d[i].fields[position].Name] },
+		SortKey: []string{d[i].fields[0].Name},
+		Rows:    d[i].estimate, Distinct: func(position int) int64 { return d[i].distinct[d[i].fields[position].Name] },
 	}, nil
 }
 

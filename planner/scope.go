@@ -27,6 +27,8 @@ type scopeTable struct {
 	padded *paddedSide
 	// stored is the scan of a stored table whose rows come as they lie in its parts.
 	stored *scan
+	// mergedBy, under FINAL, holds the columns in which the rows that merge into one are equal.
+	mergedBy *idSet
 }
 
 type paddedSide struct {
@@ -120,7 +122,7 @@ func (s scope) aliased(n sql.Node, alias sql.Alias) (scope, error) {
 	}
 	renamed := tableScope("", alias.Name, s.columns)
 	if len(s.tables) == 1 {
-		renamed.tables[0].stored = s.tables[0].stored
+		renamed.tables[0].stored, renamed.tables[0].mergedBy = s.tables[0].stored, s.tables[0].mergedBy
 	}
 	return renamed, nil
 }

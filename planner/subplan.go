@@ -90,7 +90,8 @@ func hasOneRowAtMost(n node) bool {
 // on it can then skip blocks.
 func (b *binder) runNow(n sql.Node, d *deferred, t *column.Type) (expr.Expr, error) {
 	b.singleUse, b.earlyInputs = true, append(b.earlyInputs, b.readInserted(d.subplan.right)...)
-	var err error = sqlerr.New(sqlerr.InternalError, "the subquery was not run")
+	notRun := sqlerr.New(sqlerr.InternalError, "the subquery was not run")
+	var err error = notRun
 	value := new(column.Vector)
 	if b.runsSubqueries() || b.ctx.timeless && !b.checking {
 		d.values = []expr.Expr{boolConst(true)}
@@ -116,7 +117,11 @@ func (b *binder) runNow(n sql.Node, d *deferred, t *column.Type) (expr.Expr, err
 	case sqlerr.From(err).Code == sqlerr.QueryCanceled:
 		return nil, err
 	}
-	return &expr.Fail{Err: subqueryFailure{at(n, err)}, Of: t}, nil
+	fail := &expr.Fail{Err: subqueryFailure{at(n, err)}, Of: t}
+	if err == error(notRun) {
+		fail.Label = "(subquery)"
+	}
+	return fail, nil
 }
 
 // attach joins a sealed subplan to input, and gives its result the column id.

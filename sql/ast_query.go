@@ -28,7 +28,7 @@ type Interpolation struct {
 	Expr   Expr
 }
 
-// LimitBy is LIMIT Limit [OFFSET Offset] BY Keys.
+// LimitBy is LIMIT Limit [OFFSET Offset] BY Keys. With no Keys it is BY ALL.
 type LimitBy struct {
 	Limit, Offset Expr
 	Keys          []Expr
@@ -52,7 +52,7 @@ type CTE struct {
 }
 
 // Select is one SELECT, up to its QUALIFY clause. From, Where, Having and Qualify
-// may be nil. PREWHERE is joined to Where by AND.
+// may be nil.
 type Select struct {
 	Pos
 	Distinct bool
@@ -60,6 +60,7 @@ type Select struct {
 	DistinctOn []Expr
 	Items      []SelectItem // may be empty
 	From       TableExpr
+	Prewhere   Expr
 	Where      Expr
 	// GroupBy is flat: GROUP BY (a, b) is two keys. An item may be a
 	// *GroupingSet, and GroupingSets multiplies them out.

@@ -48,6 +48,7 @@ func (w *printer) query(q *Query) {
 		w.clause(w.gap(1)+"LIMIT ", by.Limit)
 		w.clause(" OFFSET ", by.Offset)
 		w.exprs(" BY ", by.Keys, "")
+		w.writeIf(by.Keys == nil, " BY ALL")
 	}
 	if !q.WithTies {
 		w.clause(w.gap(1)+"LIMIT ", q.Limit)
@@ -130,6 +131,7 @@ func (w *printer) selectBody(s *Select) {
 		w.write(w.gap(3), "FROM ")
 		w.table(s.From)
 	}
+	w.clause(w.gap(1)+"PREWHERE ", s.Prewhere)
 	w.clause(w.gap(2)+"WHERE ", s.Where)
 	w.writeIf(s.GroupBy != nil, w.gap(2)+"GROUP BY ")
 	w.writeIf(s.GroupByAll, w.gap(2)+"GROUP BY ALL")

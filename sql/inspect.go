@@ -92,7 +92,7 @@ func (visit inspector) node(node Node) {
 			visit.exprs(item.Expr)
 		}
 		visit.node(n.From)
-		visit.exprs(n.Where)
+		visit.exprs(n.Prewhere, n.Where)
 		visit.exprs(n.GroupBy...)
 		visit.exprs(n.Having, n.Qualify)
 		for _, named := range n.Windows {

@@ -87,7 +87,7 @@ func (l *lexer) skipSpace() {
 		switch c := l.at(l.offset); {
 		case isSpace(c):
 			l.offset++
-		case c == '-' && l.at(l.offset+1) == '-':
+		case (c == '-' || c == '/' && l.dialect == ClickHouse) && l.at(l.offset+1) == c:
 			l.skip(func(c byte) bool { return c != '\n' && c != '\r' })
 		case c == '/' && l.at(l.offset+1) == '*':
 			l.skipBlockComment()

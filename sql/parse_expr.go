@@ -412,6 +412,10 @@ func (p *parser) appendPattern(args ...Expr) []Expr {
 }
 
 func (p *parser) in(in *In) Expr {
+	if at := p.pos(); p.lexer.dialect == ClickHouse && p.acceptPhrase("(", ")") {
+		in.List, in.Bare = []Expr{&Array{Pos: at, Bare: true}}, true
+		return in
+	}
 	if p.is("(") {
 		in.List, in.Query = p.listOrQuery()
 		return in

@@ -30,6 +30,20 @@ func (p *parser) atLambda() bool {
 	return (!enclosed || ahead.accept(")")) && ahead.is("->")
 }
 
+// lambdaOrExpr reads what WITH gives a name to. A lambda may be in parentheses.
+func (p *parser) lambdaOrExpr() Expr {
+	if p.atLambda() {
+		return p.lambda()
+	}
+	if ahead := *p; !ahead.accept("(") || !ahead.atLambda() {
+		return p.expr()
+	}
+	p.advance()
+	l := p.lambda()
+	p.expect(")")
+	return l
+}
+
 func (p *parser) lambda() *Lambda {
 	l := &Lambda{Pos: p.pos()}
 	names := p.columnList()

@@ -239,7 +239,7 @@ func (p *parser) caseExpr() Expr {
 // intervalUnit returns the unit that a word names, as toIntervalDay spells it, or "".
 func intervalUnit(word string) string {
 	switch unit := strings.TrimSuffix(word, "s"); unit {
-	case "microsecond", "millisecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year":
+	case "nanosecond", "microsecond", "millisecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year":
 		return strings.ToUpper(unit[:1]) + unit[1:]
 	}
 	return ""
@@ -284,8 +284,8 @@ func (p *parser) interval() Expr {
 			return &Cast{Pos: at, Expr: text, Type: t}
 		}
 		p.advance()
-		if unit == "Quarter" { // PostgreSQL's text has no such unit.
-			return call(at, "toIntervalQuarter", &Cast{Pos: at, Expr: text, Type: &TypeName{Pos: at, Name: "integer"}})
+		if unit == "Quarter" || unit == "Nanosecond" { // PostgreSQL's text has no such unit.
+			return call(at, "toInterval"+unit, &Cast{Pos: at, Expr: text, Type: &TypeName{Pos: at, Name: "bigint"}})
 		}
 		text.Text += " " + lower(unit)
 	}

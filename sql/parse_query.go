@@ -55,7 +55,7 @@ func (p *parser) with() withClause {
 			if p.atCTE() {
 				with.queries = append(with.queries, p.cte())
 			} else {
-				with.aliases = append(with.aliases, p.aliased(p.expr()))
+				with.aliases = append(with.aliases, p.aliased(p.lambdaOrExpr()))
 			}
 		}
 		if with.aliases != nil && p.isAny("update", "delete") {
@@ -204,7 +204,10 @@ func (p *parser) withTail(q, tail *Query) *Query {
 func (p *parser) tail(q *Query) {
 	p.resultOrder(q)
 	if p.limits(q); q.Limit != nil && !q.WithTies && p.accept("by") {
-		q.LimitBy = &LimitBy{Limit: q.Limit, Offset: q.Offset, Keys: list(p, (*parser).expr)}
+		q.LimitBy = &LimitBy{Limit: q.Limit, Offset: q.Offset}
+		if !p.accept("all") {
+			q.LimitBy.Keys = list(p, (*parser).expr)
+		}
 		q.Limit, q.Offset = nil, nil
 		p.limits(q)
 	}

@@ -35,7 +35,8 @@ func (p *parser) selectBody() *Select {
 	if p.accept("from") {
 		s.From = p.from()
 	}
-	s.Where = p.where()
+	s.Prewhere = p.exprAfter("prewhere")
+	s.Where = p.exprAfter("where")
 	if p.accept("group") {
 		p.groupBy(s)
 	}
@@ -83,21 +84,6 @@ func (p *parser) atBareAlias() bool {
 		return !next.isBareAlias() && next.key != "null"
 	}
 	return p.tok.isBareAlias()
-}
-
-func (p *parser) where() Expr {
-	var early Expr
-	if p.accept("prewhere") {
-		early = p.expr()
-	}
-	at := p.pos()
-	switch {
-	case !p.accept("where"):
-		return early
-	case early == nil:
-		return p.expr()
-	}
-	return &Logic{Pos: at, Args: []Expr{early, p.expr()}}
 }
 
 func (p *parser) groupBy(s *Select) {

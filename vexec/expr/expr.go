@@ -67,6 +67,8 @@ type In struct {
 type Fail struct {
 	Err error
 	Of  *column.Type
+	// Label, if set, is what a plan shows for a value that was never computed.
+	Label string
 }
 
 func (e *Column) Type() *column.Type   { return e.Of }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func (p *printer) expr(e Expr) {
 	case *In:
 		p.in(e)
 	case *Fail:
-		fmt.Fprintf(p, "error(%s)", quote(e.Err.Error()))
+		fmt.Fprint(p, cmp.Or(e.Label, "error("+quote(e.Err.Error())+")"))
 	default:
 		fmt.Fprint(p, e)
 	}

@@ -180,6 +180,10 @@ func bindExtract(env *Env, args []Arg) (*Call, error) {
 		if args[1].known() && t.Infinity() != 0 && t.IsInfinite(args[1].Const.Int(0)) {
 			return constantCall(infiniteField(name, args[1].Const.Int(0))).ignoring(args...), nil
 		}
+		if env.ClickHouse && call.Result.Kind == column.Decimal && call.Result.Scale == 0 {
+			// Dividing a Decimal keeps its scale in this dialect, which would drop the fraction.
+			call = call.then(caster{env: env}.betweenNumbers(call.Result, column.TypeInt64))
+		}
 		return call.overInfinityOr(sqlerr.Unsupported("a field of an infinite date or timestamp that is not a constant")).skipping(args[0]), nil
 	}
 	switch _, known := dateFields[name]; {

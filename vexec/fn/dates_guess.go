@@ -13,8 +13,19 @@ type timeGuesser struct {
 	monthFirst bool
 }
 
+// bindBestEffort gives a Stable call, since the statement's time supplies a missing year.
+func bindBestEffort(usual *column.Type, monthFirst bool, failure misreading) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		call, err := bindReadInstant(usual, guessTime(monthFirst, env.Now), failure)(env, args)
+		if call != nil {
+			call.Stability = Stable
+		}
+		return call, err
+	}
+}
+
 // guessTime returns a timeTextReader. monthFirst settles dates such as 05/03/2024.
-func guessTime(monthFirst bool) timeTextReader {
+func guessTime(monthFirst bool, now time.Time) timeTextReader {
 	return func(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
 		if unix, nanos, ok = readISOTime(text, clock); ok {
 			return unix, nanos, true
@@ -34,7 +45,7 @@ func guessTime(monthFirst bool) timeTextReader {
 		if g.has(timeYear) {
 			return g.instant(clock)
 		}
-		return g.latestInstant(clock)
+		return g.latestInstant(clock, now)
 	}
 }
 
@@ -73,12 +84,11 @@ func (g *timeGuesser) unixTime() (unix, nanos int64, ok bool) {
 }
 
 // latestInstant takes a time with no year for this year's or, if that is still to come, for last year's.
-func (g *timeGuesser) latestInstant(clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+func (g *timeGuesser) latestInstant(clock *column.ZoneClock, now time.Time) (unix, nanos int64, ok bool) {
 	if !g.has(timeMonth) && !g.has(timeDay) && !g.has(timeHour) {
 		return 0, 0, false
 	}
-	now := time.Now().UTC()
-	g.set(timeYear, int64(now.Year()))
+	g.set(timeYear, int64(now.UTC().Year()))
 	if unix, nanos, ok = g.instant(clock); ok && (unix <= now.Unix() || !g.has(timeMonth)) {
 		return unix, nanos, true
 	}

@@ -34,12 +34,12 @@ func init() {
 			t               *column.Type
 		}{{"parseDateTime", zone, column.TypeDateTime}, {"parseDateTime64", scale, millisecondTime}} {
 			register(f.name+"BestEffort", f.arguments, "Reads a "+f.t.String()+" in any common layout. In 05/03/2024 the day comes first.",
-				"'Tue, 05 Mar 2024 02:00 +0200'", midnight, bindReadInstant(f.t, guessTime(false), failure))
+				"'Tue, 05 Mar 2024 02:00 +0200'", midnight, bindBestEffort(f.t, false, failure))
 			register(f.name+"BestEffortUS", f.arguments, "Reads a "+f.t.String()+" in any common layout. In 03/05/2024 the month comes first.",
-				"'03/05/2024'", midnight, bindReadInstant(f.t, guessTime(true), failure))
+				"'03/05/2024'", midnight, bindBestEffort(f.t, true, failure))
 		}
 		register("parseDateTime32BestEffort", zone, "The same as parseDateTimeBestEffort.",
-			"'5 March 2024'", midnight, bindReadInstant(column.TypeDateTime, guessTime(false), failure))
+			"'5 March 2024'", midnight, bindBestEffort(column.TypeDateTime, false, failure))
 		if failure == misreadFails {
 			continue
 		}

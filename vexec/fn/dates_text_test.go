@@ -41,10 +41,10 @@ func TestTimesPrintAndParseLikePackageTime(t *testing.T) {
 }
 
 func TestTimeWithNoYearIsTheLatestOne(t *testing.T) {
-	for _, day := range []string{"Jan 1", "Jul 1", "Dec 31"} {
-		got, err := time.Parse(time.DateOnly, answerOf(fn.Env{}, "toDate(parseDateTimeBestEffort('"+day+" 00:00:00'))", false))
-		if age := time.Since(got); err != nil || got.Format("Jan 2") != day || age < 0 || age > 367*24*time.Hour {
-			t.Errorf("%s is %v: %v", day, got, err)
+	env := fn.Env{Now: time.Date(2024, 7, 1, 12, 0, 0, 0, time.UTC)}
+	for day, want := range map[string]string{"Jan 1": "2024-01-01", "Jul 1": "2024-07-01", "Dec 31": "2023-12-31"} {
+		if got := answerOf(env, "toDate(parseDateTimeBestEffort('"+day+" 00:00:00'))", false); got != want {
+			t.Errorf("%s is %s, want %s", day, got, want)
 		}
 	}
 }

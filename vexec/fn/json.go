@@ -52,24 +52,24 @@ func init() {
 		for _, operand := range operands {
 			calls = append(calls, jsonTexts.access(op.asText, operand), jsonBinaries.access(op.asText, operand))
 		}
-		Register(Function{Name: op.symbol, Signature: "json or jsonb " + op.symbol + " " + op.operand, Description: op.description,
+		registerFamily("JSON", Function{Name: op.symbol, Signature: "json or jsonb " + op.symbol + " " + op.operand, Description: op.description,
 			Example: `'{"a": ["x"]}'::jsonb ` + op.symbol + " " + op.example, Answer: op.answer, Bind: fixed(calls...)})
 	}
 }
 
 func (f jsonFamily[D]) register() {
 	name := f.t.PGName()
-	Register(Function{Name: name + "_typeof", Signature: name + "_typeof(" + name + ")", Description: "object, array, string, number, boolean or null.",
+	registerFamily("JSON", Function{Name: name + "_typeof", Signature: name + "_typeof(" + name + ")", Description: "object, array, string, number, boolean or null.",
 		Example: name + "_typeof('1.5')", Answer: "number",
 		Bind: fixed(map1(f.t, column.TypeString, func(s string) (string, error) { return D(s).Kind().String(), nil }))})
-	Register(Function{Name: name + "_array_length", Signature: name + "_array_length(" + name + ")", Description: "The number of elements in an array.",
+	registerFamily("JSON", Function{Name: name + "_array_length", Signature: name + "_array_length(" + name + ")", Description: "The number of elements in an array.",
 		Example: name + "_array_length('[1, [2, 3]]')", Answer: "2",
 		Bind: fixed(map1(f.t, column.TypeInt32, func(s string) (int64, error) {
 			return int64(D(s).Len()), expectJSON(D(s).Kind(), column.JSONArray, "get array length of")
 		}))})
 	for suffix, answer := range map[string]string{"": `"x"`, "_text": "x"} {
 		extract, asText := name+"_extract_path"+suffix, suffix != ""
-		Register(Function{Name: extract, Signature: extract + "(" + name + ", step, ...)", Description: "The value at the end of a path of keys and indexes.",
+		registerFamily("JSON", Function{Name: extract, Signature: extract + "(" + name + ", step, ...)", Description: "The value at the end of a path of keys and indexes.",
 			Example: extract + `('{"a": ["x"]}', 'a', '0')`, Answer: answer,
 			Bind: func(env *Env, args []Arg) (*Call, error) {
 				if len(args) < 2 {

@@ -23,16 +23,16 @@ func init() {
 			"'{a,1}'", `{"a" : "1"}`, `{"a": "1"}`, fixed(objectOfTexts(typeTexts), objectOfTexts(typeTexts, typeTexts))},
 	} {
 		text, binary := fmt.Sprintf(b.name, "json"), fmt.Sprintf(b.name, "jsonb")
-		Register(Function{Name: text, Signature: text + "(" + b.operands + ")", Description: b.description,
+		registerFamily("JSON", Function{Name: text, Signature: text + "(" + b.operands + ")", Description: b.description,
 			Example: text + "(" + b.example + ")", Answer: b.answer, Bind: b.bind})
-		Register(Function{Name: binary, Signature: binary + "(" + b.operands + ")", Description: b.description,
+		registerFamily("JSON", Function{Name: binary, Signature: binary + "(" + b.operands + ")", Description: b.description,
 			Example: binary + "(" + b.example + ")", Answer: b.binaryAnswer, Bind: asJSONB(b.bind)})
 	}
-	Register(Function{Name: "array_to_json", Signature: "array_to_json(array [, pretty])", Description: "to_json for an array, with a line for each element if pretty.",
+	registerFamily("JSON", Function{Name: "array_to_json", Signature: "array_to_json(array [, pretty])", Description: "to_json for an array, with a line for each element if pretty.",
 		Example: "array_to_json(ARRAY['a'])", Answer: `["a"]`, Bind: bindMembersToJSON(column.Array)})
-	Register(Function{Name: "row_to_json", Signature: "row_to_json(record [, pretty])", Description: "to_json for a record, with a line for each field if pretty.",
+	registerFamily("JSON", Function{Name: "row_to_json", Signature: "row_to_json(record [, pretty])", Description: "to_json for a record, with a line for each field if pretty.",
 		Example: `row_to_json("row"(1))`, Answer: `{"f1":1}`, Bind: bindMembersToJSON(column.Record)})
-	Register(Function{Name: "json_strip_nulls", Signature: "json_strip_nulls(json)", Description: "Drops the fields that are null, at any depth.",
+	registerFamily("JSON", Function{Name: "json_strip_nulls", Signature: "json_strip_nulls(json)", Description: "Drops the fields that are null, at any depth.",
 		Example: `json_strip_nulls('{"a": null, "b": [null]}')`, Answer: `{"b":[null]}`,
 		Bind: fixed(writeValues(column.TypeJSON, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 			return column.JSONText(args[0].Strings[row]).AppendWithoutNulls(dst), nil

@@ -7,7 +7,7 @@ import (
 func init() {
 	Register(Function{Name: "row", Aliases: []string{"tuple"}, Category: tuplesCategory, Signature: "ROW(value, ...)", Description: "A record of the values, with fields named f1, f2 and so on.",
 		Example: `"row"(1, 'a b', NULL)`, Answer: `(1,"a b",)`, Bind: bindRow})
-	Register(Function{Name: "recordField", Signature: "(record).name, or recordField(record, position)",
+	Register(Function{Name: "recordField", Category: tuplesCategory, Signature: "(record).name, or recordField(record, position)",
 		Description: "The field at a constant position, counted from 1.",
 		Example:     `recordField("row"(1, 'a'), 2)`, Answer: "a", Bind: bindRecordField})
 }

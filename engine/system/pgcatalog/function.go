@@ -46,7 +46,7 @@ func define(functions ...function) {
 			forms, usages = append(forms, m), append(usages, f.name+"("+strings.TrimSpace(list)+")")
 			declaredSignatures[f.name] = append(declaredSignatures[f.name], signatureOf(m.types, result, fn.Stable, !f.lenient))
 		}
-		fn.Register(fn.Function{Name: f.name, Signature: strings.Join(usages, " or "), Description: f.description, Example: f.example, Answer: f.answer,
+		fn.Register(fn.Function{Name: f.name, Category: "PostgreSQL Catalog", Signature: strings.Join(usages, " or "), Description: f.description, Example: f.example, Answer: f.answer,
 			Bind: func(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
 				for _, m := range forms {
 					if fits(env, args, m.types) {
