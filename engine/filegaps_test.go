@@ -30,6 +30,12 @@ func TestWhatAFileLacksGetsTheTablesDefault(t *testing.T) {
 	c.fails("INSERT INTO t (b) SELECT * FROM file('some.jsonl', 'JSONEachRow', 'a Int8, b Int8')", sqlerr.SyntaxError)
 }
 
+func TestAHeaderThatFitsBadlyIsNoRow(t *testing.T) {
+	c, _ := newFileTester(t, map[string]string{"a.csv": "a,y,z\n1,2,3\n"})
+	c.run("CREATE TABLE t (a text, b text, c text)")
+	c.fails("INSERT INTO t SELECT * FROM file('a.csv')", sqlerr.UndefinedColumn, `"b"`)
+}
+
 func TestAnInferredTypeLosesNothing(t *testing.T) {
 	late := map[string][2]string{
 		"fraction": {`"2024-01-01 00:00:00"`, `"2024-01-01 00:00:00.5"`}, "clock": {`"2024-01-01"`, `"2024-01-01T00:10"`},

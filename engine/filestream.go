@@ -18,7 +18,7 @@ import (
 // fileTable is files read as one relation. Its columns are fields, the gaps of defaulted, and then extra.
 type fileTable struct {
 	fileSpec
-	inferred bool
+	inferred, examined bool
 	// defaulted has the positions of the fields whose gaps a table fills.
 	defaulted []int
 	extra     []fileColumn
@@ -92,7 +92,7 @@ func (t *fileTable) isGaps(col int) bool {
 }
 
 func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
-	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields, Inferred: t.inferred}}
+	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields, Inferred: t.inferred, Examined: t.examined}}
 	for _, col := range t.defaulted {
 		s.request.Defaulted = append(s.request.Defaulted, t.fields[col].Name)
 	}

@@ -159,7 +159,7 @@ func (x *execution) examine(t *fileTable, target []column.Field) (err error) {
 	if t.fields != nil {
 		return nil
 	}
-	t.settings.NamesOnly = target != nil
+	t.examined, t.settings.NamesOnly = true, target != nil
 	t.fields, err = t.format.Infer(x.ctx, first, t.settings)
 	if t.inferred = target == nil; !t.inferred { // the table's types may settle what inference could not
 		t.fields, err = x.matchTarget(t.fields, target), nil

@@ -50,6 +50,8 @@ type Request struct {
 	Fields []column.Field
 	// Inferred says that Fields came from Infer, which may have seen only the start of one file.
 	Inferred bool
+	// Examined says that Infer chose how Fields meet the file, so a header must be found as it found one.
+	Examined bool
 	// Columns are the positions in Fields to read, in that order. There may be none.
 	Columns []int
 	// Defaulted names the fields that the caller fills in where a file lacks them.

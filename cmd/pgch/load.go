@@ -44,7 +44,7 @@ type loader struct {
 	table string // quoted
 	// columns are the table's, or nil until it exists. Only their names are known.
 	columns   []column.Field
-	defaulted []string // the columns that have a DEFAULT
+	defaulted []string // the columns that have a DEFAULT or an identity
 	created   bool     // the table's types were inferred
 	bar       *progressbar.ProgressBar
 }
@@ -129,7 +129,7 @@ func (l *loader) describeTable(ctx context.Context) error {
 	for _, field := range description.Fields {
 		l.columns = append(l.columns, column.Field{Name: field.Name})
 	}
-	defaults, err := l.exec(ctx, "SELECT attname FROM pg_attribute WHERE attrelid = $1::text::regclass AND atthasdef", []byte(l.table))
+	defaults, err := l.exec(ctx, "SELECT attname FROM pg_attribute WHERE attrelid = $1::text::regclass AND (atthasdef OR attidentity <> '')", []byte(l.table))
 	for _, row := range defaults.Rows {
 		l.defaulted = append(l.defaulted, string(row[0]))
 	}

@@ -26,7 +26,7 @@ func TestLoad(t *testing.T) {
 		"first.csv": "Order ID,Name\n1,a\n2,b\n", "it's.csv.gz": zipped.String(), "cut.csv.gz": zipped.String()[:zipped.Len()-5],
 		"bare.tsv": "4\td\n", "rows.jsonl": `{"name": "e", "order_id": 5}`, "bad.csv": "order_id,name\n6,f\nseven,g\n",
 		"late.jsonl": strings.Repeat(`{"a": 1}`+"\n", 25_000) + `{"a": 1, "b": 2}`,
-		"zero.csv": "order_id\n08\n", "other.csv": "id,name\n9,i\n", "words.csv": "city,country\nOslo,Norway\n", "day.csv": "day\n03/04/2024\n",
+		"zero.csv":   "order_id\n08\n", "other.csv": "id,name\n9,i\n", "words.csv": "city,country\nOslo,Norway\n", "day.csv": "day\n03/04/2024\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -54,7 +54,7 @@ func (f format) read(ctx context.Context, in formats.Input, request formats.Requ
 }
 
 func (r *reader) prepare(request formats.Request) error {
-	l, err := r.survey(r.file, request.Fields, request.Inferred)
+	l, err := r.survey(r.file, request.Fields, request.Inferred || request.Examined)
 	if err != nil {
 		return err
 	}
