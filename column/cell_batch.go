@@ -18,14 +18,16 @@ const shortCell = 5
 // intForm tells how to read an integer's cell, or a NULL as 0.
 type intForm struct {
 	bias        int64
-	size, shift uint32
+	size, shift uint8
+	// rare marks a NULL, and a cell that is not short.
+	rare bool
 }
 
 // intForms is indexed by a cell's first byte.
 var intForms = func() (forms [256]intForm) {
 	for tag := cellWide + 1; tag <= cellNull; tag++ {
-		size := uint32(cellSizes[tag])
-		form := intForm{size: size, shift: 8 * (max(size, shortCell) - min(size, shortCell))}
+		size := uint8(cellSizes[tag])
+		form := intForm{size: size, shift: 8 * (max(size, shortCell) - min(size, shortCell)), rare: size > shortCell || tag == cellNull}
 		if tag < cellZero {
 			form.bias = -1 << (8 * (size - 1))
 		} else if tag <= cellSmall {
@@ -76,6 +78,24 @@ func decodeInts(dst []int64, array string) (hasNull bool) {
 		at, carries = at+uint(form.size), carries|(uint(head[0])+1)
 	}
 	return carries > cellNull
+}
+
+// decodeTwoInts is decodeInts for two arrays. Where a cell starts is known only once the
+// one before has been read, so the processor waits less with two to go through.
+func decodeTwoInts(dstA, dstB []int64, a, b string) (hasNull bool) {
+	var atA, atB uint
+	i := 0
+	for n := min(len(dstA), len(dstB)); i < n; i++ {
+		headA, headB := a[atA:atA+shortCell], b[atB:atB+shortCell]
+		formA, formB := &intForms[headA[0]], &intForms[headB[0]]
+		if formA.rare || formB.rare {
+			break
+		}
+		dstA[i], dstB[i] = formA.short(headA), formB.short(headB)
+		atA, atB = atA+uint(formA.size), atB+uint(formB.size)
+	}
+	hasNull = i < len(dstA) && decodeInts(dstA[i:], a[atA:])
+	return i < len(dstB) && decodeInts(dstB[i:], b[atB:]) || hasNull
 }
 
 func decodeFloats(dst []float64, array string) (hasNull bool) {

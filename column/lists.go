@@ -26,7 +26,7 @@ func Explode(dst *Vector, ends []uint32, arrays *Vector) []uint32 {
 	}
 	switch elem.Class() {
 	case Ints:
-		decodeArrays(dst, dst.MakeInts(elem, count), rows, ends, decodeInts)
+		decodeIntArrays(dst, dst.MakeInts(elem, count), rows, ends)
 	case Floats:
 		decodeArrays(dst, dst.MakeFloats(elem, count), rows, ends, decodeFloats)
 	case Strings:
@@ -46,14 +46,33 @@ func decodeArrays[T any](dst *Vector, values []T, arrays []string, ends []uint32
 	start := uint32(0)
 	for row, end := range ends {
 		if decode(values[start:end], arrays[row]) {
-			if len(dst.Nulls) == 0 {
-				dst.MakeNulls()
-			}
-			for i, cells := start, Cells(arrays[row]); i < end; i++ {
-				dst.Nulls[i] = cells.Next() == NullCell
-			}
+			markNulls(dst, arrays[row], start, end)
 		}
 		start = end
+	}
+}
+
+// decodeIntArrays is decodeArrays, two arrays at a time.
+func decodeIntArrays(dst *Vector, values []int64, arrays []string, ends []uint32) {
+	start := uint32(0)
+	for row := 0; row < len(ends); row += 2 {
+		next := min(row+1, len(ends)-1) // a last array by itself is paired with no elements
+		middle, end := ends[row], ends[next]
+		if decodeTwoInts(values[start:middle], values[middle:end], arrays[row], arrays[next]) {
+			markNulls(dst, arrays[row], start, middle)
+			markNulls(dst, arrays[next], middle, end)
+		}
+		start = end
+	}
+}
+
+// markNulls notes which of an array's elements, which are rows start to end of dst, are NULL.
+func markNulls(dst *Vector, array string, start, end uint32) {
+	if len(dst.Nulls) == 0 {
+		dst.MakeNulls()
+	}
+	for i, cells := start, Cells(array); i < end; i++ {
+		dst.Nulls[i] = cells.Next() == NullCell
 	}
 }
 

@@ -132,6 +132,7 @@ func (t *hashTable) find(s *keyScratch, groups []uint32, words, keys *column.Bat
 
 	slots, mask := t.slots, uint32(len(t.slots)-1)
 	var hashes [probeStep]uint64
+	var found [probeStep]uint32
 	for rows := range slices.Chunk(candidates, probeStep) {
 		kernel.Gather(hashes[:len(rows)], s.hashes, rows)
 		t.prefetch(s, hashes[:len(rows)])
@@ -142,7 +143,11 @@ func (t *hashTable) find(s *keyScratch, groups []uint32, words, keys *column.Bat
 				at = (at + 1) & mask
 				slot = slots[at]
 			}
-			groups[rows[i]] = uint32(slot) - 1
+			found[i] = uint32(slot) - 1
+			groups[rows[i]] = found[i]
+		}
+		if len(slots) >= prefetchSlots { // the keys arrive while the next rows are probed
+			kernel.Prefetch(keys.Cols[0].Ints, found[:len(rows)])
 		}
 	}
 	if len(candidates) > 0 && !allMatch(groups, words, keys) {
@@ -177,8 +182,8 @@ func allMatch(groups []uint32, words, keys *column.Batch) bool {
 	for i, word := range words.Cols {
 		stored, values := keys.Cols[i].Ints, word.Ints[:len(groups)]
 		for row, group := range groups {
-			present := -flag(group != noGroup)
-			differences |= (stored[group&present] ^ values[row]) & int64(int32(present))
+			present := (int64(group)+1)>>32 - 1 // no comparison, whose flag would make each load wait for the last
+			differences |= (stored[int64(group)&present] ^ values[row]) & present
 		}
 	}
 	return differences == 0

@@ -7,7 +7,10 @@
 // the same slice as an input of its type, except in Gather. Flags are 0 or 1.
 package kernel
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Gather sets dst[i] to src[rows[i]]. It has no assembly, because VPGATHERDD
 // measures no faster than these loads even without a bounds check.
@@ -265,9 +268,9 @@ func minMax[T uint32 | int64](values []T, lo, hi T) (T, T) {
 
 // Prefetch asks the processor to start loading table[at[i]] for every i. An
 // index that is out of range does no harm.
-func Prefetch(table []uint64, at []uint32) {
+func Prefetch[T int64 | uint64](table []T, at []uint32) {
 	if useAVX2 && len(at) > 0 {
-		prefetchAVX2(at, table)
+		prefetchAVX2(at, unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(table))), len(table)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -29,8 +30,37 @@ func bindExtreme(better Relation) bindFunc {
 			column.Ints: extreme[int64], column.Floats: extreme[float64], column.Wides: extreme[column.Wide], column.Strings: extreme[string],
 		}[t.Class()]
 		compare := comparisonOf(t, t)
-		return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true,
-			NewKernel: func() Kernel { return newKernel(t, compare.relate(better)) }}, nil
+		return &Call{Args: slices.Repeat([]*column.Type{t}, len(args)), Result: t, HandlesNulls: true, NewKernel: func() Kernel {
+			if t.Class() == column.Ints {
+				return extremeInts(t, better, newKernel(t, compare.relate(better)))
+			}
+			return newKernel(t, compare.relate(better))
+		}}, nil
+	}
+}
+
+// extremeInts takes one pass for each argument, and leaves batches with NULLs to general.
+func extremeInts(t *column.Type, better Relation, general Kernel) Kernel {
+	var flip int64 // makes the better value the greater one, as a signed number
+	if t.Kind == column.UInt64 {
+		flip = math.MinInt64
+	}
+	if better == Less {
+		flip = ^flip
+	}
+	var first, other column.Vector
+	return func(dst *column.Vector, args []*column.Vector, rows int) error {
+		if len(args) == 1 || slices.ContainsFunc(args, (*column.Vector).HasNulls) {
+			return general(dst, args, rows)
+		}
+		out, best := dst.MakeInts(t, rows), values[int64](args[0], &first)
+		for _, v := range args[1:] {
+			for i, x := range values[int64](v, &other)[:len(out)] {
+				out[i] = max(best[i]^flip, x^flip) ^ flip
+			}
+			best = out
+		}
+		return nil
 	}
 }
 
