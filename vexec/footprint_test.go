@@ -20,13 +20,13 @@ func TestMeterFollowsWhatOperatorsHold(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		plan Node
-		// The bounds are in bytes a row.
+		// The bounds are in bytes a row, and allow for any split of the rows between the workers.
 		least, most int64
 	}{
 		"sum":        {calling("sum"), 0, 6},
 		"uniqExact":  {calling("uniqExact"), 8, 100},
 		"groupArray": {calling("groupArray"), 7, 40},
-		"topK":       {calling("topK"), 1, 80},
+		"topK":       {calling("topK"), 1, 200},
 		"GROUP BY":   {&Aggregate{Input: scan, Keys: value}, 8, 100},
 		"ORDER BY":   {&Sort{Input: scan, Keys: []SortKey{{}}, Limit: NoLimit}, 8, 40},
 	} {

@@ -148,7 +148,13 @@ type draft struct {
 	existing        Existing
 	// previous is the file that had the name at the start, or nil.
 	previous fs.FileInfo
+	// unsynced counts the bytes since the last sync began. syncing, unless nil, gives that sync's outcome.
+	unsynced int
+	syncing  chan error
 }
+
+// syncBytes is how often the disk is set to work while a file is written, so that little is left for the end.
+const syncBytes = 8 << 20
 
 func (s *Store) createLocal(name string, existing Existing) (_ target, previous *File, err error) {
 	if name, err = s.inFolder(name); err != nil {
@@ -184,11 +190,24 @@ func (d *draft) explain(err error) error {
 
 func (d *draft) Write(p []byte) (int, error) {
 	n, err := d.file.Write(p)
+	if d.unsynced += n; err == nil && d.unsynced >= syncBytes && (d.syncing == nil || len(d.syncing) > 0) {
+		err = d.awaitSync()
+		done := make(chan error, 1)
+		d.unsynced, d.syncing = 0, done
+		go func() { done <- d.file.Sync() }()
+	}
 	return n, d.explain(err)
 }
 
+func (d *draft) awaitSync() (err error) {
+	if d.syncing != nil {
+		err, d.syncing = <-d.syncing, nil
+	}
+	return err
+}
+
 func (d *draft) commit() error {
-	if err := d.file.Sync(); err != nil {
+	if err := errors.Join(d.awaitSync(), d.file.Sync()); err != nil {
 		return d.explain(err)
 	}
 	root := d.store.root
