@@ -132,6 +132,12 @@ type tabulator struct {
 
 type progression struct{ lo, hi, step int64 }
 
+// serves reports whether p has all of q, and so little more that bounds taken from p stay tight.
+func (p progression) serves(q progression) bool {
+	return p.step == q.step && p.lo <= q.lo && q.hi <= p.hi && uint64(q.lo-p.lo)%uint64(q.step) == 0 &&
+		uint64(q.lo-p.lo)+uint64(p.hi-q.hi) <= uint64(q.hi-q.lo)/16
+}
+
 func (k *tabulator) run(dst *column.Vector, args []*column.Vector, rows int) error {
 	if k.byTable(dst, args[0]) {
 		return nil
@@ -157,7 +163,7 @@ func (k *tabulator) byTable(dst, v *column.Vector) bool {
 	if last > uint64(v.Len/2) {
 		return false
 	}
-	if inputs := (progression{lo, hi, step}); inputs != k.inputs {
+	if inputs := (progression{lo, hi, step}); !k.inputs.serves(inputs) {
 		k.inputs, k.results, k.gap, k.table = inputs, column.Resize(k.results, int(last)+1), 0, k.table[:0]
 		for i := range k.results {
 			k.results[i] = k.f(&k.clock, lo+step*int64(i))
@@ -180,20 +186,20 @@ func (k *tabulator) byTable(dst, v *column.Vector) bool {
 		k.table = append(k.table, uint32(uint64(x-least)/gap))
 	}
 	out := dst.MakePacked(k.to, v.Len, least, int64(gap), uint32(uint64(greatest-least)/gap))
-	kernel.Gather(out, k.table, k.indexes(v, lo))
+	kernel.Gather(out, k.table, k.indexes(v, uint32((lo-k.inputs.lo)/step)))
 	return true
 }
 
-// indexes returns each row's place in a table that starts at lo.
-func (k *tabulator) indexes(v *column.Vector, lo int64) []uint32 {
-	if v.Shape == column.Packed && v.MinCode == 0 {
+// indexes returns each row's place in the table, where the least has the place first.
+func (k *tabulator) indexes(v *column.Vector, first uint32) []uint32 {
+	if v.Shape == column.Packed && v.MinCode == first {
 		return v.Codes
 	}
 	k.codes = column.Resize(k.codes, v.Len)
 	if v.Shape == column.Packed {
-		kernel.Affine(k.codes, v.Codes, 1, -v.MinCode)
+		kernel.Affine(k.codes, v.Codes, 1, first-v.MinCode)
 	} else {
-		kernel.Narrow(k.codes, k.in.ints(v), lo)
+		kernel.Narrow(k.codes, k.in.ints(v), k.inputs.lo)
 	}
 	return k.codes
 }
