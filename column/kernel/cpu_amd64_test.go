@@ -66,7 +66,7 @@ var kernels = map[string]func(o *operands){
 	"Sum32":      func(o *operands) { o.keep(Sum32(o.a[:o.n])) },
 	"MinMax32":   func(o *operands) { o.keep(MinMax32(o.a[:o.n+1])) },
 	"MinMax64":   func(o *operands) { o.keep(MinMax64(o.ints[:o.n+1])) },
-	"Prefetch":   func(o *operands) { Prefetch(nil, o.a[:o.n]) },
+	"Prefetch":   func(o *operands) { Prefetch[uint64](nil, o.a[:o.n]) },
 	"Pack":       func(o *operands) { Pack(o.bytes, o.a[:o.n], o.width, o.x) },
 	"Unpack":     func(o *operands) { Unpack(o.a[:o.n], o.bytes, o.width, o.x) },
 	"Deltas":     func(o *operands) { Deltas(o.a[:o.n], o.b, o.x) },
