@@ -94,9 +94,9 @@ func From(err error) *Error {
 
 type raised struct{ err error }
 
-// Raise unwinds to the nearest Recover, which returns err. It is for the one
-// place that has no error result: a dictionary page that fails to load while a
-// kernel reads it.
+// Raise unwinds to the nearest Recover, which returns err. It is for reads
+// that have no error result: of a dictionary page by a kernel, and of a part for
+// a value in a system table.
 func Raise(err error) { panic(raised{err}) }
 
 // Recover, when deferred, turns a panic into *err. Every goroutine that touches

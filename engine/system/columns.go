@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 )
 
@@ -34,7 +35,10 @@ func columns(s *Source) (*planner.Relation, error) {
 	size := func(r columnRow) table.ColumnSize {
 		id := r.of.storage.ID
 		if id != 0 && sizes[id] == nil {
-			sizes[id], _ = s.Snapshot.ColumnSizes(id) // a damaged part fails the queries that read its rows
+			var err error
+			if sizes[id], err = s.Snapshot.ColumnSizes(id); err != nil {
+				sqlerr.Raise(err)
+			}
 		}
 		if r.position >= len(sizes[id]) {
 			return table.ColumnSize{}

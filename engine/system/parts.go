@@ -8,6 +8,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 )
 
@@ -47,7 +48,10 @@ func partsColumns(s *Source) (*planner.Relation, error) {
 		}
 	}
 	size := func(r partRow) table.ColumnSize {
-		size, _ := r.ColumnSize(r.position) // a damaged part fails the queries that read its rows
+		size, err := r.ColumnSize(r.position)
+		if err != nil {
+			sqlerr.Raise(err)
+		}
 		return size
 	}
 	bytes := func(r partRow) int64 { return size(r).Bytes }
@@ -68,7 +72,9 @@ func (r partRow) span(kind column.Kind) (least, greatest int64) {
 		if c.Type.Kind != kind || !slices.ContainsFunc(r.def.PartitionBy, func(key string) bool { return catalog.Mentions(key, c.Name) }) {
 			continue
 		}
-		if least, greatest, err := r.Span(position); err == nil && least <= greatest {
+		if least, greatest, err := r.Span(position); err != nil {
+			sqlerr.Raise(err)
+		} else if least <= greatest {
 			perUnit := int64(math.Pow10(c.Type.Scale))
 			return least / perUnit, greatest / perUnit
 		}

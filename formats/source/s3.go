@@ -67,7 +67,10 @@ func (s *Store) bucketOf(at Location) (b *bucket, key string, err error) {
 		return nil, "", err
 	}
 	b = &bucket{network: s.network, Credentials: *cmp.Or(at.Credentials, &s.Credentials), scheme: u.Scheme, host: u.Host, root: "/", headers: at.Headers}
-	if b.query, _ = url.ParseQuery(query); b.query.Has("X-Amz-Signature") || b.query.Has("Signature") {
+	if b.query, err = url.ParseQuery(query); err != nil { // its message would quote the query, which may hold a key
+		return nil, "", sqlerr.New(sqlerr.InvalidParameterValue, "the query of the S3 URL is malformed").WithHint("Write a semicolon as %%3B, and a percent sign as %%25.")
+	}
+	if b.query.Has("X-Amz-Signature") || b.query.Has("Signature") {
 		b.Credentials = Credentials{}
 	}
 	if match := bucketHost.FindStringSubmatch(u.Hostname()); match != nil {
