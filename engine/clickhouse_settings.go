@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // clickHouseParameters lists the settings that have ClickHouse's names. Each may be given in a SETTINGS clause.
@@ -48,7 +49,8 @@ func clickHouseParameters() []parameter {
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
 	const fixed = "Only this value is supported."
 	add(fixed, always(false), "off", "materialized_views_ignore_errors transform_null_in")
-	add(fixed, always(true), "on", "enable_positional_arguments")
+	add(fixed, always(true), "on", "enable_positional_arguments materialize_ttl_after_modify")
+	add(fixed, noLimit, "0", "max_partition_size_to_drop max_table_size_to_drop")
 	for i := range all {
 		all[i].perStatement = true
 	}
@@ -62,6 +64,14 @@ func (s *settings) on(name string) bool { return s.values[name] == "on" }
 func anyAmount(s *settings, value string) (string, error) {
 	if _, err := anyNumber(s, strings.TrimRight(value, "kKMGTi")); err != nil {
 		return "", err
+	}
+	return value, nil
+}
+
+// noLimit refuses a guard that would not be enforced.
+func noLimit(_ *settings, value string) (string, error) {
+	if value != "0" {
+		return "", sqlerr.Unsupported("a limit on the size of what is dropped")
 	}
 	return value, nil
 }
