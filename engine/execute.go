@@ -174,6 +174,9 @@ func (x *execution) dispatch() (string, error) {
 	if err := x.applySettings(x.statement.settings); err != nil {
 		return "", err
 	}
+	if on := x.statement.cluster; on != nil {
+		return "", at(on, sqlerr.Unsupported("ON CLUSTER"))
+	}
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:
 		return x.query(tree)

@@ -21,6 +21,7 @@ var listings = map[sql.Listing]listing{
 	sql.ListChangedSettings: {`SELECT name, type, value FROM system.settings WHERE changed ORDER BY name`, "name"},
 	sql.ListFunctions:       {`SELECT * FROM system.functions ORDER BY name`, "name"},
 	sql.ListEngines:         {`SELECT * FROM system.table_engines ORDER BY name`, "name"},
+	sql.ListClusters:        {`SELECT DISTINCT cluster FROM system.clusters ORDER BY cluster`, "cluster"},
 	sql.ListIndexes:         {`SELECT name, type, expr, granularity FROM system.data_skipping_indices ORDER BY name`, "name"},
 	sql.ListColumns: {`SELECT name AS field, type, CASE WHEN type LIKE 'Nullable(%' THEN 'YES' ELSE 'NO' END AS "null",
 		CASE WHEN is_in_sorting_key THEN 'PRI SOR' ELSE '' END AS key, nullif(default_expression, '') AS "default", '' AS extra

@@ -17,6 +17,8 @@ type Statement struct {
 	tree sql.Statement
 	// settings are those of a SETTINGS clause at the statement's end, which tree then lacks.
 	settings []sql.Option
+	// cluster is the statement's ON CLUSTER clause, which tree lacks too, or nil.
+	cluster *sql.OnCluster
 	// text is all that was parsed, which positions point into.
 	text string
 	// clickHouse is the dialect that the tree was read in.
@@ -70,6 +72,9 @@ func newStatement(trees []sql.Statement, i int, text string, clickHouse bool, wh
 	}
 	if i+1 < len(trees) {
 		st.span[1] = trees[i+1].Position() - 1
+	}
+	if on, ok := st.tree.(*sql.OnCluster); ok {
+		st.tree, st.cluster = on.Statement, on
 	}
 	if with, ok := st.tree.(*sql.WithSettings); ok {
 		st.tree, st.settings = with.Statement, with.Settings

@@ -22,6 +22,9 @@ const (
 	FlushLogs          SystemCommand = "FLUSH LOGS"
 	FlushAsyncInserts  SystemCommand = "FLUSH ASYNC INSERT QUEUE"
 	DropQueryCache     SystemCommand = "DROP QUERY CACHE"
+	SyncReplica        SystemCommand = "SYNC REPLICA"
+	DropReplica        SystemCommand = "DROP REPLICA"
+	FlushDistributed   SystemCommand = "FLUSH DISTRIBUTED"
 )
 
 // System is a SYSTEM statement. Name is nil if the command has no object, or applies to all.
@@ -29,6 +32,15 @@ type System struct {
 	Pos
 	Command SystemCommand
 	Name    *TableName
+	// Replica and Shard belong to DropReplica, whose Name has only a Schema after FROM DATABASE.
+	Replica, Shard string
+}
+
+// CheckTable verifies the stored bytes of a table, or of all if Table is nil. Partition may be nil.
+type CheckTable struct {
+	Pos
+	Table     *TableName
+	Partition *Partition
 }
 
 // ShowCreate shows the statement that would create a relation or, with Schema, a schema.
@@ -76,6 +88,7 @@ type WithSettings struct {
 	Settings []Option
 }
 
+func (*CheckTable) isStatement() {}
 func (*System) isStatement()     {}
 func (*ShowCreate) isStatement() {}
 func (*Describe) isStatement()   {}

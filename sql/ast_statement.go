@@ -112,6 +112,7 @@ const (
 	ListChangedSettings
 	ListFunctions
 	ListEngines
+	ListClusters
 )
 
 func (l Listing) ofTable() bool { return l == ListColumns || l == ListIndexes }

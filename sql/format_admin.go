@@ -2,8 +2,23 @@ package sql
 
 func (w *printer) adminStatement(statement Statement) {
 	switch s := statement.(type) {
+	case *OnCluster:
+		w.write("ON CLUSTER ")
+		w.text(s.Cluster)
+		w.write(" ")
+		w.statement(s.Statement)
+	case *Backup:
+		w.backup(s)
+	case *CheckTable:
+		if w.writeIf(s.Table == nil, "CHECK ALL TABLES"); s.Table != nil {
+			w.write("CHECK TABLE ")
+			w.tableName(*s.Table)
+			w.partition("", s.Partition)
+		}
 	case *System:
-		if w.write("SYSTEM ", string(s.Command)); s.Name != nil {
+		if s.Command == DropReplica {
+			w.dropReplica(s)
+		} else if w.write("SYSTEM ", string(s.Command)); s.Name != nil {
 			w.write(" ")
 			w.tableName(*s.Name)
 		}

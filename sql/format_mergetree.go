@@ -38,15 +38,22 @@ func (w *printer) commentClause(text string) {
 func (w *printer) partition(before string, p *Partition) {
 	switch {
 	case p == nil:
-	case p.Kind == PartitionValue:
-		w.key(before+" PARTITION ", p.Values)
-	case p.Kind == PartitionAll:
-		w.write(before, " PARTITION ALL")
-	case p.Kind == PartitionID:
-		w.write(before, " PARTITION ID ")
+	case p.Kind == SinglePart:
+		w.write(before, " PART ")
 		w.text(p.Name)
 	default:
-		w.write(before, " PART ")
+		w.partitionKey(before+" PARTITION", p)
+	}
+}
+
+func (w *printer) partitionKey(before string, p *Partition) {
+	switch p.Kind {
+	case PartitionValue:
+		w.key(before+" ", p.Values)
+	case PartitionAll:
+		w.write(before, " ALL")
+	case PartitionID:
+		w.write(before, " ID ")
 		w.text(p.Name)
 	}
 }

@@ -10,6 +10,16 @@ func (p *parser) adminStatement() Statement {
 		return p.system(at)
 	case p.acceptAny("describe", "desc"):
 		return p.describe(at)
+	case p.acceptPhrase("check", "all", "tables"):
+		return &CheckTable{Pos: at}
+	case p.accept("check"):
+		p.refuseAny("CHECK ", "grant", "database")
+		p.expect("table")
+		s := &CheckTable{Pos: at, Table: new(p.tableName())}
+		if p.isAny("partition", "part") {
+			s.Partition = new(p.partition())
+		}
+		return s
 	case p.accept("exists"):
 		kind := p.optionalKind()
 		return &ShowExists{Pos: at, Kind: kind, Name: p.objectName(kind)}
@@ -19,7 +29,7 @@ func (p *parser) adminStatement() Statement {
 		return &ShowCreate{Pos: at, Schema: kind == SchemaObject, Name: p.objectName(kind)}
 	case p.accept("kill"):
 		s := &Kill{Pos: at, Mutation: p.choose([]string{"query", "mutation"}, "QUERY or MUTATION") == 1}
-		p.refusePhrase("on", "cluster")
+		p.onCluster()
 		p.expect("where")
 		s.Where, s.Sync, s.Test = p.expr(), p.is("sync"), p.is("test")
 		p.acceptAny("sync", "async", "test")
@@ -42,7 +52,7 @@ func (p *parser) optionalKind() ObjectKind {
 }
 
 var (
-	commandsWithObject = []SystemCommand{RefreshView, WaitView, StopView, StartView, CancelView, PauseView, ReloadDictionary}
+	commandsWithObject = []SystemCommand{RefreshView, WaitView, StopView, StartView, CancelView, PauseView, ReloadDictionary, FlushDistributed}
 	commandsForAny     = []SystemCommand{StopMerges, StartMerges, StopTTLMerges, StartTTLMerges, FlushLogs, FlushAsyncInserts}
 	commandsForAll     = []SystemCommand{StopViews, StartViews, PauseViews, ReloadDictionaries, DropQueryCache}
 )
@@ -53,7 +63,7 @@ func (p *parser) system(at Pos) Statement {
 		for _, command := range commands {
 			if p.acceptPhrase(strings.Fields(lower(string(command)))...) {
 				s.Command = command
-				p.refusePhrase("on", "cluster")
+				p.onCluster()
 				return true
 			}
 		}
@@ -67,12 +77,17 @@ func (p *parser) system(at Pos) Statement {
 			s.Name = new(p.tableName())
 		}
 	case among(commandsForAll):
+	case among([]SystemCommand{SyncReplica}):
+		s.Name = new(p.tableName())
+		p.acceptAny("strict", "lightweight", "pull") // Each asks for no more than a whole sync gives.
+	case among([]SystemCommand{DropReplica}):
+		p.dropReplica(s)
 	case p.tok.kind == wordToken:
 		refuse(p.pos(), strings.ToUpper(strings.TrimSpace("SYSTEM "+p.tok.key+" "+p.peek(1).key)))
 	default:
 		p.unexpected("a command, such as REFRESH VIEW")
 	}
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	return s
 }
 
@@ -123,14 +138,14 @@ func (p *parser) alterRole(at Pos) Statement {
 	return s
 }
 
-var listings = []string{"TABLES", "DATABASES", "DICTIONARIES", "COLUMNS", "INDEXES", "PROCESSLIST", "MERGES", "SETTINGS", "CHANGED SETTINGS", "FUNCTIONS", "ENGINES"}
+var listings = []string{"TABLES", "DATABASES", "DICTIONARIES", "COLUMNS", "INDEXES", "PROCESSLIST", "MERGES", "SETTINGS", "CHANGED SETTINGS", "FUNCTIONS", "ENGINES", "CLUSTERS"}
 
 // listingWords are the other spellings of listings.
 var listingWords = map[string]Listing{"fields": ListColumns, "index": ListIndexes, "indices": ListIndexes, "keys": ListIndexes}
 
 // showList reads what follows SHOW, and returns nil if that is a setting.
 func (p *parser) showList(at Pos) Statement {
-	p.refuseAny("SHOW ", "grants", "users", "roles", "clusters", "full", "extended", "temporary")
+	p.refuseAny("SHOW ", "grants", "users", "roles", "full", "extended", "temporary")
 	s := &ShowList{Pos: at}
 	var found bool
 	if s.What, found = listingWords[p.tok.key]; found {

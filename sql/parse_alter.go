@@ -9,7 +9,7 @@ func (p *parser) alter(at Pos) Statement {
 	} else {
 		s.Name = p.objectName(s.Kind)
 	}
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	switch at := p.pos(); {
 	case p.acceptPhrase("rename", "to"):
 		s.Actions = []AlterAction{&Rename{Pos: at, To: p.name()}}

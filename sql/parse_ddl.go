@@ -28,10 +28,12 @@ func (p *parser) create(at Pos, orReplace bool) Statement {
 		if s.Name.Name == "" {
 			refuse(at, "a schema named after the current role")
 		}
+		p.onCluster()
 		p.refuseAny("CREATE SCHEMA with ", "create", "grant")
 		return s
 	case p.accept("database"):
 		s := &CreateSchema{Pos: at, Database: true, IfNotExists: p.acceptPhrase("if", "not", "exists"), Name: p.name()}
+		p.onCluster()
 		// Every schema is what ClickHouse calls Atomic.
 		if p.acceptPhrase("engine", "=", "atomic"); p.tok.kind == wordToken {
 			p.refuseAny("CREATE DATABASE with ", p.tok.key)
@@ -68,7 +70,7 @@ func (p *parser) unknownObject(verb string) {
 func (p *parser) createdName() (ifNotExists bool, name TableName) {
 	ifNotExists = p.acceptPhrase("if", "not", "exists")
 	name = p.tableName()
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	return ifNotExists, name
 }
 
@@ -290,7 +292,7 @@ func (p *parser) drop(at Pos) Statement {
 	}
 	s.IfExists = p.acceptPhrase("if", "exists")
 	s.Names = list(p, func(p *parser) TableName { return p.objectName(s.Kind) })
-	if p.refusePhrase("on", "cluster"); s.Kind == IndexObject && p.accept("on") {
+	if p.onCluster(); s.Kind == IndexObject && p.accept("on") {
 		s.Table = new(p.tableName())
 	}
 	s.Cascade = s.Database || p.cascade()
@@ -322,7 +324,7 @@ func (p *parser) truncate(at Pos) Statement {
 	p.accept("table")
 	s := &Truncate{Pos: at, IfExists: p.acceptPhrase("if", "exists")}
 	s.Tables = list(p, (*parser).relation)
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	s.RestartIdentity = p.is("restart")
 	if p.acceptAny("restart", "continue") {
 		p.expect("identity")

@@ -89,7 +89,14 @@ func (p *parser) partition() Partition {
 		named.Kind, named.Name = SinglePart, p.stringLiteral().Text
 		return named
 	}
-	switch p.expect("partition"); {
+	p.expect("partition")
+	return p.partitionKey(named.Pos)
+}
+
+// partitionKey reads what follows the word PARTITION.
+func (p *parser) partitionKey(at Pos) Partition {
+	named := Partition{Pos: at}
+	switch {
 	case p.is("id") && p.peek(1).kind == stringToken:
 		p.advance()
 		named.Kind, named.Name = PartitionID, p.stringLiteral().Text
@@ -334,7 +341,7 @@ func (p *parser) renameTables(at Pos, exchange bool) Statement {
 		}
 		return NamePair{from, p.tableName()}
 	})
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	return s
 }
 
@@ -342,7 +349,7 @@ func (p *parser) detach(at Pos, attach bool) Statement {
 	s := &Detach{Pos: at, Attach: attach, Kind: p.objectKind("DETACH or ATTACH of a ", DictionaryObject)}
 	s.IfNeeded = attach && p.acceptPhrase("if", "not", "exists") || !attach && p.acceptPhrase("if", "exists")
 	s.Name = p.tableName()
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	if attach && p.isAny("(", "from", "uuid", "as", "engine", "to") {
 		refuse(p.pos(), "ATTACH with a definition")
 	}

@@ -12,9 +12,14 @@ func (p *parser) statements() []Statement {
 		if p.accept(";") {
 			continue
 		}
+		at := p.pos()
+		p.onCluster()
 		s := p.statement()
 		if _, isQuery := s.(*Query); !isQuery && p.is("settings") {
 			s = &WithSettings{Statement: s, Settings: p.settings()}
+		}
+		if p.cluster != nil {
+			s, p.cluster = &OnCluster{Pos: at, Cluster: p.cluster.Cluster, Statement: s}, nil
 		}
 		statements = append(statements, s)
 		if !p.atStatementEnd() {
@@ -70,6 +75,10 @@ func (p *parser) statement() Statement {
 		return p.truncate(at)
 	case p.accept("optimize"):
 		return p.optimize(at)
+	case p.accept("backup"):
+		return p.backup(at, false)
+	case p.accept("restore"):
+		return p.backup(at, true)
 	case p.accept("explain"):
 		return p.explain(at)
 	}
@@ -83,8 +92,8 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 
 // unknownStatement stops at a first word that starts nothing that pgch runs.
 func (p *parser) unknownStatement() {
-	p.refuseAny("", "backup", "call", "check", "checkpoint", "cluster", "do", "grant", "import", "listen", "load", "lock",
-		"merge", "notify", "reassign", "reindex", "restore", "revoke", "security", "undrop")
+	p.refuseAny("", "call", "checkpoint", "cluster", "do", "grant", "import", "listen", "load", "lock",
+		"merge", "notify", "reassign", "reindex", "revoke", "security", "undrop")
 	p.unexpected("a statement")
 }
 
@@ -201,7 +210,7 @@ func (p *parser) optionValue() string {
 func (p *parser) optimize(at Pos) Statement {
 	p.expect("table")
 	s := &Optimize{Pos: at, Table: p.tableName()}
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	if p.is("partition") {
 		s.Partition = new(p.partition())
 	}

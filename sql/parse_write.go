@@ -116,7 +116,7 @@ func (p *parser) returning() []SelectItem {
 
 func (p *parser) target(with withClause) Target {
 	t := Target{With: with.queries, Recursive: with.recursive, Table: p.relation()}
-	p.refusePhrase("on", "cluster")
+	p.onCluster()
 	if p.accept("as") || p.tok.isBareAlias() && !p.is("set") {
 		t.Alias = p.name().Name
 	}

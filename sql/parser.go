@@ -53,6 +53,8 @@ type parser struct {
 	// question is the last "?" that was looked past, and conditional what it turned out to be.
 	question    Pos
 	conditional bool
+	// cluster is the ON CLUSTER clause of the statement being read, or nil.
+	cluster *OnCluster
 }
 
 type failure struct{ err *sqlerr.Error }
