@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -11,19 +12,25 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/xdg-go/scram"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// conn is one client. Other goroutines touch only socket, cancelKey and work.
+// conn is one client. Other goroutines touch only socket, cancelKey, work and rest.
 type conn struct {
 	server    *server
 	socket    net.Conn
 	id        uint32
 	cancelKey []byte
 	work      work
+	rest      rest
+
+	// encrypted is nil, and binding empty, without TLS.
+	encrypted *tls.Conn
+	binding   scram.ChannelBinding
 
 	in      input
 	out     output
@@ -64,6 +71,9 @@ func (s *server) serve(socket net.Conn) {
 		socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
 		c.out.flush()
 	}
+	if c.encrypted != nil && c.out.err == nil {
+		c.encrypted.CloseWrite() // or OpenSSL reports a cut connection
+	}
 }
 
 // interrupt ends the reads and writes that a shutdown must not wait for.
@@ -84,9 +94,15 @@ func (c *conn) clearDeadlines() {
 func (c *conn) run() (err error) {
 	defer sqlerr.Recover(&err)
 	defer c.close()
+	leaveLobby := c.server.lobby.enter(c.socket)
+	defer leaveLobby()
+	if err := c.secure(); err != nil {
+		return err
+	}
 	if err := c.login(); err != nil {
 		return err
 	}
+	leaveLobby()
 	c.clearDeadlines()
 	return c.loop()
 }
@@ -95,21 +111,37 @@ func (c *conn) loop() (err error) {
 	c.in.limit = maxMessage
 	for err == nil && c.server.ctx.Err() == nil {
 		var kind byte
-		if kind, err = c.await(); err == nil {
+		if kind, err = c.nextMessage(); err == nil {
 			err = c.answer(kind)
 		}
 	}
 	return err
 }
 
+// nextMessage lets a drain end the connection while it is between statements.
+func (c *conn) nextMessage() (byte, error) {
+	if !c.idle {
+		return c.in.next()
+	}
+	inTransaction := c.session.TxStatus() != 'I'
+	if !inTransaction && c.server.draining.Load() {
+		return 0, errShutdown
+	}
+	c.idle = false
+	c.rest.begin(inTransaction)
+	kind, err := c.await()
+	if !c.rest.end() {
+		return 0, errShutdown
+	}
+	return kind, err
+}
+
 // await moves to the next message, unless the client stays idle for longer than its session allows.
 func (c *conn) await() (byte, error) {
 	limit, expired := c.session.IdleLimit()
-	if !c.idle || limit == 0 {
-		c.idle = false
+	if limit == 0 {
 		return c.in.next()
 	}
-	c.idle = false
 	if c.socket.SetReadDeadline(time.Now().Add(limit)); c.server.ctx.Err() != nil {
 		return 0, errShutdown // whose own deadline may just have been replaced
 	}

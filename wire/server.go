@@ -10,10 +10,12 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgch/pgch/engine"
@@ -34,35 +36,48 @@ const (
 var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
 
 type server struct {
-	ctx    context.Context // ends at shutdown
+	ctx    context.Context // ends when a shutdown has drained
 	engine *engine.Engine
 	logger *slog.Logger
 	secret string // salts the logins of users that do not exist
+
+	options  Options
+	lobby    lobby
+	draining atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[uint32]*conn // those logged in, by process id
 }
 
-// Serve serves the connections that arrive at listener, which it closes. When
-// ctx ends it cancels their statements, tells their clients, and returns nil once
-// they have closed. logger may be nil.
-func Serve(ctx context.Context, listener net.Listener, e *engine.Engine, logger *slog.Logger) error {
+// Options configure Serve. All may be left out.
+type Options struct {
+	Logger *slog.Logger
+	// Certificate returns the one to show a new client, with its Leaf. If it is nil there is no TLS.
+	Certificate func() *tls.Certificate
+	RequireTLS  bool
+	// Drain is how long statements and transactions may go on once the server is told to stop.
+	Drain time.Duration
+}
+
+// Serve serves the connections that arrive at listener. When ctx ends it closes the listener,
+// drains, cancels what is left, tells the clients, and returns nil once they have closed.
+func Serve(ctx context.Context, listener net.Listener, e *engine.Engine, options Options) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	ctx, stop := context.WithCancel(ctx)
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
 
-	s := newServer(ctx, e, logger)
-	running.Go(func() {
-		s.patrol()
-		listener.Close()
-	})
+	s := newServer(serving, e, options.Logger)
+	s.options = options
+	running.Go(s.patrol)
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
 			running.Go(func() { s.serve(socket) })
 		case ctx.Err() != nil:
+			s.drain(options.Drain)
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
@@ -77,7 +92,7 @@ func newServer(ctx context.Context, e *engine.Engine, logger *slog.Logger) *serv
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	return &server{ctx: ctx, engine: e, logger: logger, secret: rand.Text(), sessions: map[uint32]*conn{}}
+	return &server{ctx: ctx, engine: e, logger: logger, lobby: lobby{limit: maxLoggingIn}, secret: rand.Text(), sessions: map[uint32]*conn{}}
 }
 
 // patrol cancels the statements of clients that have gone, until shutdown. Doing

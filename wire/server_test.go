@@ -55,12 +55,14 @@ type testServer struct {
 	stop    func()
 }
 
-func startServer(t testing.TB) *testServer {
+func startServer(t testing.TB) *testServer { return startServerWith(t, Options{}) }
+
+func startServerWith(t testing.TB, options Options) *testServer {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	e, done := openEngine(t), make(chan error)
-	go func() { done <- Serve(ctx, listener, e, nil) }()
+	go func() { done <- Serve(ctx, listener, e, options) }()
 	s := &testServer{t, listener.Addr().String(), sync.OnceFunc(func() {
 		cancel()
 		check(t, <-done)

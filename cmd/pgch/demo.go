@@ -19,7 +19,6 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/wire"
 )
 
 //go:embed demo.sql
@@ -51,22 +50,22 @@ FROM (SELECT number AS n, cityHash64(number) AS luck, cityHash64(intDiv(number, 
 )
 
 type demoCommand struct {
-	listenFlag
+	portFlags
 	Rows uint `default:"30000000" help:"Most events to generate. A slow machine stops sooner."`
 }
 
 func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
-	listener, err := cmd.listen()
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
 	dir, err := os.MkdirTemp("", "pgch-demo-")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	logger, password := c.logger(slog.LevelWarn), os.Getenv(passwordVariable)
+	logger, password := logFlags{LogLevel: slog.LevelWarn}.logger(c), os.Getenv(passwordVariable)
+	ports, err := cmd.open(dir, logger)
+	if err != nil {
+		return err
+	}
+	defer ports.close()
 	db, err := engine.Open(engine.Options{Dir: dir, Password: password, Logger: logger})
 	if err != nil {
 		return err
@@ -79,8 +78,8 @@ func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
 		return err
 	}
 	fmt.Fprintf(c.out, "\nConnect, and try either query, or SHOW TABLES:\n\n  psql '%s'\n\nCtrl-C stops the server and deletes its data.\n",
-		connectionURL(listener.Addr(), cmp.Or(password, db.GeneratedPassword())))
-	return wire.Serve(ctx, listener, db, logger)
+		ports.connectionURL(cmp.Or(password, db.GeneratedPassword())))
+	return ports.serve(ctx, db, 0)
 }
 
 func (cmd *demoCommand) present(ctx context.Context, db *engine.Engine, c console) error {

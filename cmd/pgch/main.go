@@ -26,8 +26,17 @@ type commandLine struct {
 // console is where a command writes: results to out, the log and progress to err.
 type console struct{ out, err io.Writer }
 
-func (c console) logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: level}))
+type logFlags struct {
+	LogFormat string     `enum:"text,json" default:"text" placeholder:"FORMAT" help:"How the log on standard error is written: text (the default) or json."`
+	LogLevel  slog.Level `default:"info" placeholder:"LEVEL" help:"The least that is logged: debug, info (the default), warn or error."`
+}
+
+func (f logFlags) logger(c console) *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(c.err, options))
+	}
+	return slog.New(slog.NewTextHandler(c.err, options))
 }
 
 func main() {

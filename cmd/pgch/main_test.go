@@ -120,7 +120,7 @@ func TestVersion(t *testing.T) {
 func TestEmptyVariablesAreRefused(t *testing.T) {
 	for variable, flag := range map[string]string{"PGCH_LISTEN": "--listen", "PGCH_DATA": "--data"} {
 		t.Setenv("PGCH_LISTEN", "127.0.0.1:0")
-		t.Setenv("PGCH_DATA", "")
+		t.Setenv("PGCH_DATA", t.TempDir())
 		t.Setenv(variable, "")
 		if err := execute(t.Context(), io.Discard, "serve"); err == nil || !strings.HasPrefix(err.Error(), flag+":") {
 			t.Errorf("%s: got %v", variable, err)

@@ -5,47 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/formats/source"
-	"github.com/pgch/pgch/wire"
 )
 
 // passwordVariable has no flag, because other users can read a command line.
 const passwordVariable = "PGCH_PASSWORD"
 
-type listenFlag struct {
-	Listen string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to accept connections on (default ${default})."`
-}
-
-func (f listenFlag) listen() (net.Listener, error) {
-	// To net.Listen, an empty PGCH_LISTEN would mean any port of every interface.
-	if _, port, err := net.SplitHostPort(f.Listen); err != nil || port == "" {
-		return nil, fmt.Errorf("--listen: %q is not HOST:PORT, such as 127.0.0.1:5433", f.Listen)
-	}
-	listener, err := net.Listen("tcp", f.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("%w (--listen chooses another address)", err)
-	}
-	return listener, nil
-}
-
 type serveCommand struct {
 	Data string `default:"./pgch-data" placeholder:"DIR" help:"Folder that holds the database (default ${default})."`
-	listenFlag
-	Timezone       string `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
-	MaxConnections uint16 `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
-	Files          string `placeholder:"DIR" help:"The only folder that file() reads and writes. Without it, file() is refused."`
-	AWSKeys        bool   `name:"aws-keys" help:"Let s3() sign with the keys in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN when a call gives none."`
+	portFlags
+	logFlags
+	Drain          time.Duration `default:"8s" placeholder:"TIME" help:"How long statements and transactions may go on after SIGTERM (default ${default})."`
+	Timezone       string        `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
+	MaxConnections uint16        `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
+	Files          string        `placeholder:"DIR" help:"The only folder that file() reads and writes. Without it, file() is refused."`
+	AWSKeys        bool          `name:"aws-keys" help:"Let s3() sign with the keys in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN when a call gives none."`
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c console) error {
-	logger := c.logger(slog.LevelInfo)
+	logger := cmd.logger(c)
 	zone, err := column.LoadZone(cmd.Timezone)
 	if err != nil {
 		return fmt.Errorf("--timezone: %w", err)
@@ -53,15 +37,15 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if cmd.MaxConnections == 0 {
 		return errors.New("--max-connections: must be at least 1")
 	}
-	// The port comes first: failing after the first Open would lose the random password.
-	listener, err := cmd.listen()
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
 	if err := makePrivateFolder(cmd.Data, logger); err != nil {
 		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
 	}
+	// The ports come first: failing after the first Open would lose the random password.
+	ports, err := cmd.open(cmd.Data, logger)
+	if err != nil {
+		return err
+	}
+	defer ports.close()
 	files, err := cmd.fileOptions()
 	if err != nil {
 		return err
@@ -77,8 +61,15 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if password != "" {
 		fmt.Fprintf(c.out, "Created the user %s. Its password is in this URL, and will not be shown again.\n", engine.Administrator)
 	}
-	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", connectionURL(listener.Addr(), password))
-	return errors.Join(wire.Serve(ctx, listener, db, logger), db.Close())
+	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", ports.connectionURL(password))
+	started := []any{"version", engine.Version(), "data", cmd.Data, "listen", ports.wire.Addr().String(), "tls_required", ports.requiresTLS(ports.wire)}
+	if ports.http != nil {
+		started = append(started, "http", ports.http.Addr().String())
+	}
+	logger.Info("started", started...)
+	defer logger.Info("stopped")
+	defer context.AfterFunc(ctx, func() { logger.Info("draining", "limit", cmd.Drain.String()) })()
+	return errors.Join(ports.serve(ctx, db, cmd.Drain), db.Close())
 }
 
 func (cmd *serveCommand) fileOptions() (source.Options, error) {
@@ -130,15 +121,4 @@ func makePrivateFolder(dir string, logger *slog.Logger) error {
 	}
 	logger.Warn("other users can open the data folder", "folder", dir, "mode", info.Mode().Perm())
 	return nil
-}
-
-func connectionURL(addr net.Addr, password string) string {
-	u := url.URL{Scheme: "postgres", User: url.User(engine.Administrator), Host: addr.String(), Path: "postgres"}
-	if password != "" {
-		u.User = url.UserPassword(engine.Administrator, password)
-	}
-	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		u.Host = fmt.Sprint("localhost:", tcp.Port)
-	}
-	return u.String()
 }

@@ -60,6 +60,7 @@ type Queries struct {
 	running map[uint64]*Process
 	// Notable queries are kept apart, so that a flood of quick ones cannot push them out.
 	quick, notable history
+	totals         Totals
 	// epoch tells this run's ids from those of other runs.
 	epoch     uint64
 	drawEpoch sync.Once
@@ -138,13 +139,13 @@ func (qs *Queries) End(p *Process, logged bool, written, returned int64, err err
 		close(p.ended)
 		p.ended = nil
 	}
-	if !logged {
-		return
-	}
 	q := p.at(now)
 	q.relations = p.Relations
 	if q.writtenRows, q.resultRows = written, returned; err != nil {
 		q.err = sqlerr.From(err)
+	}
+	if qs.totals.add(&q); !logged {
+		return
 	}
 	if err != nil || q.Mutation != nil || q.duration >= notableDuration {
 		qs.notable.add(&q)

@@ -2,7 +2,6 @@ package system
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -22,7 +21,6 @@ func init() {
 	register("settings", settings)
 	register("table_engines", tableEngines)
 	register("disks", disks)
-	register("metrics", metrics)
 	register("replicas", idle("database table engine replica_name zookeeper_path replica_path last_queue_update_exception",
 		"is_leader is_readonly is_session_expired", `future_parts parts_to_check queue_size inserts_in_queue merges_in_queue
 		total_replicas active_replicas log_max_index log_pointer absolute_delay`, "last_queue_update"))
@@ -76,32 +74,6 @@ func disks(s *Source) (*planner.Relation, error) {
 		count("free_space", func(string) int64 { return int64(usage.AvailBytes) }),
 		count("total_space", func(string) int64 { return int64(usage.TotalBytes) }),
 	), err
-}
-
-type metric struct {
-	name, description string
-	value             int
-}
-
-func metrics(s *Source) (*planner.Relation, error) {
-	parts := 0
-	for _, t := range s.tables() {
-		parts += len(s.Snapshot.Parts(t.ID))
-	}
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	return relation([]metric{
-		{"Query", "Statements that are running.", len(s.Queries.current())},
-		{"Merge", "Merges that are running.", len(s.Store.Merges())},
-		{"PartsActive", "Parts of all tables.", parts},
-		{"PostgreSQLConnection", "Open sessions.", s.Sessions},
-		{"MemoryTracking", "Bytes that the server has from the operating system.", int(memory.Sys - memory.HeapReleased)},
-	},
-		text("metric", func(m metric) string { return m.name }),
-		number("value", column.TypeInt64, func(m metric) int64 { return int64(m.value) }),
-		text("description", func(m metric) string { return m.description }),
-		text("name", func(m metric) string { return m.name }),
-	), nil
 }
 
 // idle returns a table of something that a single server never has. It has the

@@ -1,0 +1,17 @@
+package engine
+
+import "github.com/pgch/pgch/engine/system"
+
+// Metrics is the server's figures at one moment.
+type Metrics struct {
+	Gauges, Counters []system.Measure
+	Statements       system.Totals
+}
+
+// Metrics returns what system.metrics and system.events show.
+func (e *Engine) Metrics() Metrics {
+	snapshot := e.store.Snapshot()
+	defer snapshot.Release()
+	source := &system.Source{Snapshot: snapshot, Store: e.store, Queries: &e.queries, Sessions: e.sessions.count(), Writer: e.writer}
+	return Metrics{source.Gauges(), source.Counters(), e.queries.Totals()}
+}

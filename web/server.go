@@ -1,0 +1,89 @@
+// Package web serves a database's health and metrics over HTTP. Both need no login,
+// and so name no table, user or statement. Nothing here changes the database.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/pgch/pgch/engine"
+)
+
+const (
+	maxConnections  = 256
+	maxHeaderBytes  = 16 << 10
+	requestTimeout  = 10 * time.Second
+	responseTimeout = 30 * time.Second
+)
+
+// Options configure Serve. All but Logger may be left out.
+type Options struct {
+	Logger *slog.Logger
+	// Certificate, if set, lets the port speak HTTPS as well as HTTP.
+	Certificate func() *tls.Certificate
+	// Draining is closed when the server begins to shut down.
+	Draining <-chan struct{}
+}
+
+// Serve answers the requests that arrive at listener until ctx ends, and returns when none uses the engine.
+func Serve(ctx context.Context, listener net.Listener, e *engine.Engine, options Options) error {
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", metricsHandler(e))
+	routes.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
+		select {
+		case <-options.Draining:
+			http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		default:
+			io.WriteString(w, "ok\n")
+		}
+	})
+	requests := new(requests)
+	server := &http.Server{
+		Handler: requests.count(routes), BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadTimeout: requestTimeout, WriteTimeout: responseTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug),
+	}
+	if listener = netutil.LimitListener(listener, maxConnections); options.Certificate != nil {
+		listener = acceptTLSToo(listener, &tls.Config{
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return options.Certificate(), nil },
+		})
+	}
+	defer requests.finish()
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// requests lets Serve wait for its handlers, which closing an http.Server does not.
+type requests struct {
+	running  sync.RWMutex
+	finished bool
+}
+
+func (all *requests) count(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		all.running.RLock()
+		defer all.running.RUnlock()
+		if all.finished {
+			panic(http.ErrAbortHandler)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (all *requests) finish() {
+	all.running.Lock()
+	defer all.running.Unlock()
+	all.finished = true
+}
