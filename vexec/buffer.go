@@ -104,7 +104,7 @@ func (op *recursiveOp) run(r *run, _ ordering, emit sink) error {
 	r.recursion = &working
 
 	for round := op.anchor; ; round = op.step {
-		if err := r.ctx.Err(); err != nil {
+		if err := r.proceed(); err != nil {
 			return err
 		}
 		rows, err := collect(r, round, naturalOrder)

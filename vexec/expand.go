@@ -58,7 +58,7 @@ func (op *expandOp) run(r *run, want ordering, emit sink) error {
 			w.kept.Cols = append(w.kept.Cols, b.Cols[col])
 		}
 		push := func(source []uint32, results ...*column.Batch) error {
-			if err := r.ctx.Err(); err != nil {
+			if err := r.proceed(); err != nil {
 				return err
 			}
 			return emit(worker, op.output(w, source, results))
@@ -145,7 +145,7 @@ func (c *setCall) collect(r *run, b *column.Batch) error {
 			c.starts[row+1]++
 		}
 		c.results.Append(results)
-		return r.ctx.Err()
+		return r.proceed()
 	})
 	c.starts[0] = 1
 	for row := range b.Len {

@@ -184,7 +184,7 @@ func (s *series) addUpTo(end *column.Vector) error {
 				return err
 			}
 		}
-		if err := cmp.Or(s.step(), s.r.ctx.Err()); err != nil {
+		if err := cmp.Or(s.step(), s.r.proceed()); err != nil {
 			return err
 		}
 	}

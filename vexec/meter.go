@@ -1,8 +1,11 @@
 package vexec
 
 import (
+	"context"
+	"math"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 )
 
@@ -14,25 +17,59 @@ type Meter struct {
 	// ExpectedRows is what Rows will come to if the scans that have started run to their ends.
 	ExpectedRows atomic.Int64
 
-	held, peak, block atomic.Int64
+	// Spilled counts the bytes that were written to temporary files.
+	Spilled atomic.Int64
+	// Account pays for what operators hold.
+	Account budget.Account
+
+	block atomic.Int64
 }
 
 // Memory estimates the most bytes that operators have held at once, with a block of a scan.
-func (m *Meter) Memory() int64 { return m.peak.Load() + m.block.Load() }
+func (m *Meter) Memory() int64 { return m.Account.Peak() + m.block.Load() }
 
 func raise(most *atomic.Int64, to int64) {
 	for old := most.Load(); to > old && !most.CompareAndSwap(old, to); old = most.Load() {
 	}
 }
 
-// holding is the bytes that a meter has been told of for one owner.
+// holding is the bytes that one owner has of its statement's account. One goroutine uses it at a time.
 type holding struct{ bytes int }
+
+// grow makes them so many in all, which may also be fewer, or fails with 53200.
+func (h *holding) grow(r *run, bytes int) error {
+	if bytes <= h.bytes {
+		r.account.Shrink(int64(h.bytes - bytes))
+	} else if err := r.account.Grow(r.ctx, int64(bytes-h.bytes)); err != nil {
+		return err
+	}
+	h.bytes = bytes
+	return nil
+}
+
+// tryGrow is grow for an owner that can spill, which it must if the answer is no.
+func (h *holding) tryGrow(r *run, bytes int) bool {
+	if bytes <= h.bytes {
+		r.account.Shrink(int64(h.bytes - bytes))
+	} else if !r.account.TryGrow(r.ctx, int64(bytes-h.bytes)) {
+		return false
+	}
+	h.bytes = bytes
+	return true
+}
+
+func (h *holding) release(r *run) {
+	r.account.Shrink(int64(h.bytes))
+	h.bytes = 0
+}
+
+// share returns about how many bytes all the operators of the statement may hold now, before they spill.
+func (r *run) share() int { return int(min(r.account.Share(), math.MaxInt>>4)) }
 
 // set replaces them. m may be nil.
 func (h *holding) set(m *Meter, bytes int) {
-	if m != nil && bytes != h.bytes {
-		raise(&m.peak, m.held.Add(int64(bytes-h.bytes)))
-		h.bytes = bytes
+	if m != nil {
+		_ = h.grow(&run{ctx: context.Background(), account: &m.Account}, bytes)
 	}
 }
 

@@ -42,7 +42,7 @@ type Env struct {
 	Inserted *column.Batch
 	// Workers is the most goroutines to use, the caller's among them. 0 means one per core.
 	Workers int
-	// Meter, if not nil, counts the rows that are read.
+	// Meter, if not nil, counts the rows that are read, and has the account that bounds memory.
 	Meter *Meter
 	// NoSkipIndexes keeps scans from consulting skip indexes.
 	NoSkipIndexes bool

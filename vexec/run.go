@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
@@ -44,6 +45,8 @@ type run struct {
 	ctx     context.Context
 	env     *Env
 	workers int
+	// account is the meter's, or nil.
+	account *budget.Account
 	// sourceRows is about how many rows the source that is now pushing holds.
 	// Consumers size their tables by it.
 	sourceRows int
@@ -59,6 +62,11 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 	if r.workers <= 0 {
 		r.workers = runtime.GOMAXPROCS(0)
 	}
+	if env.Meter != nil {
+		r.account = &env.Meter.Account
+	}
+	r.account.Working(1)
+	defer r.account.Working(-1)
 	var mu sync.Mutex
 	return p.root.run(r, naturalOrder, func(_ int, b *column.Batch) error {
 		mu.Lock()
@@ -67,12 +75,19 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 	})
 }
 
+// proceed comes before each batch of a long loop. It lets other statements have the core, and
+// fails if this one has been cancelled.
+func (r *run) proceed() error {
+	r.account.Proceed()
+	return r.ctx.Err()
+}
+
 // workersFor returns how many workers should share a job over some rows.
 func (r *run) workersFor(rows int) int { return min(r.workers, 1+rows/minParallelRows) }
 
 // parallel runs work on each of some workers, the first on this goroutine, and
 // returns the first failure. It calls stop at a failure, to end the others early.
-func parallel(workers int, stop func(), work func(worker int) error) error {
+func (r *run) parallel(workers int, stop func(), work func(worker int) error) error {
 	if workers <= 1 {
 		return work(0)
 	}
@@ -81,9 +96,12 @@ func parallel(workers int, stop func(), work func(worker int) error) error {
 		once  sync.Once
 		first error
 	)
+	r.account.Working(workers - 1)
+	defer r.account.Working(1)
 	guarded := func(worker int) {
 		var err error
 		defer func() {
+			r.account.Working(-1)
 			if err != nil {
 				once.Do(func() { first = err; stop() })
 			}
@@ -103,13 +121,13 @@ func parallel(workers int, stop func(), work func(worker int) error) error {
 func (r *run) forEach(workers, tasks int, do func(worker, task int) error) error {
 	var next atomic.Int64
 	stop := func() { next.Store(int64(tasks)) }
-	return parallel(min(workers, tasks), stop, func(worker int) error {
+	return r.parallel(min(workers, tasks), stop, func(worker int) error {
 		for {
 			task := int(next.Add(1)) - 1
 			if task >= tasks {
 				return nil
 			}
-			if err := r.ctx.Err(); err != nil {
+			if err := r.proceed(); err != nil {
 				return err
 			}
 			if err := do(worker, task); err != nil {

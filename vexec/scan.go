@@ -99,12 +99,12 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 		}
 	}
 	queue := newBlockQueue(planned, openers, workers)
-	return parallel(workers, queue.stop, func(worker int) error {
+	return r.parallel(workers, queue.stop, func(worker int) error {
 		w := op.workers.of(worker)
 		defer w.finish()
 		plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
 		for {
-			if err := r.ctx.Err(); err != nil {
+			if err := r.proceed(); err != nil {
 				return err
 			}
 			p, block, err := queue.next(worker, plan)

@@ -72,7 +72,7 @@ func (op *scanOp) scanStream(r *run, from *Streamed, want ordering, emit sink) e
 	s.moved.L = &s.mu
 	s.stream = from.Open(ctx, op.Columns, op.mayPass)
 	defer s.stream.Close()
-	parallel(r.workers, cancel, func(worker int) error { return s.stop(s.work(worker)) })
+	r.parallel(r.workers, cancel, func(worker int) error { return s.stop(s.work(worker)) })
 	return s.failure
 }
 
