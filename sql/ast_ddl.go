@@ -208,7 +208,7 @@ func (k ObjectKind) String() string { return objectKinds[k] }
 var objectKinds = [...]string{"TABLE", "VIEW", "MATERIALIZED VIEW", "DICTIONARY", "INDEX", "SCHEMA", "COLUMN", "CONSTRAINT"}
 
 // Alter changes an object. A Rename, RenameConstraint or
-// SetSchema is the only action, and a schema or index has only Rename.
+// SetSchema is the only action, and an index has only Rename, and a schema SetOwner too.
 type Alter struct {
 	Pos
 	Kind     ObjectKind

@@ -45,6 +45,8 @@ func (w *printer) adminStatement(statement Statement) {
 		w.writeIf(s.Role.Name == "", "ALTER ROLE CURRENT_ROLE ")
 		w.writeIf(s.Role.Name != "", "ALTER ROLE "+QuoteName(s.Role.Name)+" ")
 		w.statement(s.Change)
+	case *DefineRole, *DropRole, *GrantRole, *Grant, *Owned, *ShowAccess:
+		w.accessStatement(s)
 	case *WithSettings:
 		w.statement(s.Statement)
 		w.settings(s.Settings)

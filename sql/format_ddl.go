@@ -26,7 +26,8 @@ func (w *printer) definitionStatement(statement Statement) {
 		w.writeIf(s.Database, "CREATE DATABASE ")
 		w.writeIf(!s.Database, "CREATE SCHEMA ")
 		w.createdName(s.IfNotExists, TableName{Name: s.Name.Name})
-		w.writeIf(s.Owner.Name != "", " AUTHORIZATION "+QuoteName(s.Owner.Name))
+		w.writeIf(s.Owner.Name != "" && s.Database, " OWNER "+QuoteName(s.Owner.Name))
+		w.writeIf(s.Owner.Name != "" && !s.Database, " AUTHORIZATION "+QuoteName(s.Owner.Name))
 	case *CreateIndex:
 		w.createIndex(s)
 	case *Comment:

@@ -24,7 +24,7 @@ func (p *parser) adminStatement() Statement {
 		kind := p.optionalKind()
 		return &ShowExists{Pos: at, Kind: kind, Name: p.objectName(kind)}
 	case p.acceptPhrase("show", "create"):
-		p.refuseAny("SHOW CREATE ", "user", "role", "quota", "policy", "profile")
+		p.refuseAny("SHOW CREATE ", "quota", "policy", "profile")
 		kind := p.optionalKind()
 		return &ShowCreate{Pos: at, Schema: kind == SchemaObject, Name: p.objectName(kind)}
 	case p.accept("kill"):
@@ -122,22 +122,6 @@ func (p *parser) selectAll(at Pos) *Query {
 	return &Query{Pos: at, Body: &Select{Pos: at, Items: []SelectItem{{Expr: &Star{Pos: at}}}, From: p.from()}}
 }
 
-func (p *parser) alterRole(at Pos) Statement {
-	if p.is("all") {
-		refuse(p.pos(), "ALTER ROLE ALL")
-	}
-	s := &AlterRole{Pos: at, Role: p.role()}
-	if !p.isAny("set", "reset") {
-		refuse(p.pos(), "ALTER ROLE with anything but SET or RESET")
-	}
-	s.Change = p.sessionStatement()
-	_, resets := s.Change.(*Reset)
-	if set, sets := s.Change.(*Set); !resets && (!sets || set.Local) {
-		malformed(Pos(s.Change.Position()), "expected the name of a setting")
-	}
-	return s
-}
-
 var listings = []string{"TABLES", "DATABASES", "DICTIONARIES", "COLUMNS", "INDEXES", "PROCESSLIST", "MERGES", "SETTINGS", "CHANGED SETTINGS", "FUNCTIONS", "ENGINES", "CLUSTERS"}
 
 // listingWords are the other spellings of listings.
@@ -145,7 +129,7 @@ var listingWords = map[string]Listing{"fields": ListColumns, "index": ListIndexe
 
 // showList reads what follows SHOW, and returns nil if that is a setting.
 func (p *parser) showList(at Pos) Statement {
-	p.refuseAny("SHOW ", "grants", "users", "roles", "full", "extended", "temporary")
+	p.refuseAny("SHOW ", "full", "extended", "temporary")
 	s := &ShowList{Pos: at}
 	var found bool
 	if s.What, found = listingWords[p.tok.key]; found {

@@ -13,6 +13,8 @@ func (p *parser) alter(at Pos) Statement {
 	switch at := p.pos(); {
 	case p.acceptPhrase("rename", "to"):
 		s.Actions = []AlterAction{&Rename{Pos: at, To: p.name()}}
+	case (s.Kind == SchemaObject || s.Kind == DictionaryObject) && p.acceptPhrase("owner", "to"):
+		s.Actions = []AlterAction{&SetOwner{Pos: at, Role: p.role()}}
 	case s.Kind == SchemaObject || s.Kind == IndexObject || s.Kind == DictionaryObject:
 		p.unknownAction("")
 	case p.acceptPhrase("rename", "constraint"):

@@ -34,6 +34,10 @@ func (p *parser) create(at Pos, orReplace bool) Statement {
 	case p.accept("database"):
 		s := &CreateSchema{Pos: at, Database: true, IfNotExists: p.acceptPhrase("if", "not", "exists"), Name: p.name()}
 		p.onCluster()
+		if p.acceptPhrase("with", "owner") || p.accept("owner") {
+			p.accept("=")
+			s.Owner = p.role()
+		}
 		// Every schema is what ClickHouse calls Atomic.
 		if p.acceptPhrase("engine", "=", "atomic"); p.tok.kind == wordToken {
 			p.refuseAny("CREATE DATABASE with ", p.tok.key)
@@ -61,7 +65,7 @@ func (p *parser) persistence() bool {
 // unknownObject stops at a word after CREATE, ALTER or DROP that names nothing that pgch has.
 func (p *parser) unknownObject(verb string) {
 	p.refuseAny(verb, "aggregate", "cast", "collation", "database", "domain", "extension", "function",
-		"group", "large", "default", "system", "foreign", "text", "operator", "owned", "policy", "procedure", "publication", "quota", "role", "row", "rule",
+		"large", "default", "system", "foreign", "text", "operator", "policy", "procedure", "publication", "quota", "row", "rule",
 		"sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user")
 	p.unexpected("TABLE, VIEW, MATERIALIZED VIEW, DICTIONARY, INDEX or SCHEMA")
 }

@@ -30,6 +30,9 @@ func (p *parser) statements() []Statement {
 }
 
 func (p *parser) statement() Statement {
+	if s := p.accessStatement(); s != nil {
+		return s
+	}
 	at := p.pos()
 	switch {
 	case p.atQueryStatement(), p.isAny("insert", "update", "delete"):
@@ -40,8 +43,6 @@ func (p *parser) statement() Statement {
 			return p.into
 		}
 		return s
-	case p.acceptPhrase("alter", "role"), p.acceptPhrase("alter", "user"):
-		return p.alterRole(at)
 	case p.accept("alter"):
 		return p.alter(at)
 	case p.acceptPhrase("comment", "on"):
@@ -92,8 +93,8 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 
 // unknownStatement stops at a first word that starts nothing that pgch runs.
 func (p *parser) unknownStatement() {
-	p.refuseAny("", "call", "checkpoint", "cluster", "do", "grant", "import", "listen", "load", "lock",
-		"merge", "notify", "reassign", "reindex", "revoke", "security", "undrop")
+	p.refuseAny("", "call", "checkpoint", "cluster", "do", "import", "listen", "load", "lock",
+		"merge", "notify", "reindex", "security", "undrop")
 	p.unexpected("a statement")
 }
 

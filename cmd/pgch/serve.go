@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"time"
 
 	"github.com/pgch/pgch/column"
@@ -21,6 +22,7 @@ type serveCommand struct {
 	Data string `default:"./pgch-data" placeholder:"DIR" help:"Folder that holds the database (default ${default})."`
 	portFlags
 	logFlags
+	CPUProfile     string        `name:"cpu-profile" placeholder:"FILE" help:"Write a CPU profile of the whole run there, for go tool pprof."`
 	Drain          time.Duration `default:"8s" placeholder:"TIME" help:"How long statements and transactions may go on after SIGTERM (default ${default})."`
 	Timezone       string        `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
 	MaxConnections uint16        `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
@@ -36,6 +38,17 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	}
 	if cmd.MaxConnections == 0 {
 		return errors.New("--max-connections: must be at least 1")
+	}
+	if cmd.CPUProfile != "" {
+		file, err := os.Create(cmd.CPUProfile)
+		if err != nil {
+			return fmt.Errorf("--cpu-profile: %w", err)
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
 	}
 	if err := makePrivateFolder(cmd.Data, logger); err != nil {
 		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
