@@ -21,7 +21,27 @@ const (
 	TinyLog                      Engine = "TinyLog"
 	StripeLog                    Engine = "StripeLog"
 	Null                         Engine = "Null"
+	Distributed                  Engine = "Distributed"
 )
+
+// ReplicatedPrefix stands before the name of the engine of a table that has a Replication.
+const ReplicatedPrefix = "Replicated"
+
+// Replication says that the replicas of a shard hold a table's rows together.
+type Replication struct {
+	// Path is what the shard knows the table by: Declared, with its macros expanded.
+	Path string
+	// Declared and Replica are the engine's first two arguments, as SHOW CREATE gives them.
+	Declared, Replica string
+}
+
+// Distribution makes a table stand for another on every shard.
+type Distribution struct {
+	Cluster       string
+	Schema, Table string
+	// Key is SQL for the number that chooses a row's shard, or empty.
+	Key string `json:",omitempty"`
+}
 
 // Rule says how a column's values combine when rows with one sorting key merge.
 // A State column always merges by its own function.
@@ -40,7 +60,7 @@ const (
 	RuleState Rule = "state"
 )
 
-// HasKeys reports whether a table can have keys and a TTL. Those that cannot are stored alike, but for Null.
+// HasKeys reports whether a table can have keys and a TTL. Those that cannot are stored alike, but for Null and Distributed.
 func (e Engine) HasKeys() bool { return strings.HasSuffix(string(e), string(MergeTree)) }
 
 // MergesRows reports whether rows that share a sorting key may combine.
