@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
+	"github.com/pgch/pgch/kv"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -115,6 +117,10 @@ func (e *Engine) flushBlocks(batch *asyncBatch, blocks []*column.Batch) {
 	rows, err := e.loadBlocks(batch, blocks)
 	for attempt := 1; err != nil && sqlerr.From(err).Code == sqlerr.SerializationFailure && attempt < maxAttempts; attempt++ {
 		rows, err = e.loadBlocks(batch, blocks)
+	}
+	if errors.Is(err, kv.ErrInDoubt) { // they are in the table, and a second try would double them
+		e.logFlush(batch.def.Name, rows, started, err)
+		return
 	}
 	if half := len(blocks) / 2; err != nil && half > 0 && e.store.Catalog().Table(batch.def.ID) != nil {
 		e.flushBlocks(batch, blocks[:half])

@@ -12,6 +12,7 @@ const (
 	Tables    Space = 't'
 	Views     Space = 'v'
 	Roles     Space = 'r'
+	Access    Space = 'a'
 	Parts     Space = 'p'
 	Masks     Space = 'm'
 	Sides     Space = 's'
@@ -23,6 +24,8 @@ const (
 	Log       Space = 'l'
 	Due       Space = 'e'
 	Clock     Space = 'w'
+	Shard     Space = 'g'
+	Payloads  Space = 'y'
 )
 
 // Key is a key in some space.

@@ -8,7 +8,8 @@
 //	n schema              a schema's definition
 //	t table               a table's definition
 //	v view                a view's definition
-//	r name                a role
+//	r id                  a role
+//	a id                  an object's owner and grants
 //	p table file group    a part: where its rows are, its partition and size
 //	m table file group n  page n of the mask of a part's deleted rows
 //	s table file group id where the rows are that an index or summary derived from a part
@@ -20,11 +21,15 @@
 //	f table               the sequence number up to which the log's rows for the table are in parts
 //	h view                a view's last refresh
 //	l sequence            the rows, of any tables, that one commit logged, and the logged rows that it deleted
+//	g name                the shard's replicated tables, the position in its log, and the last cluster DDL applied
+//	y name                a payload of the replication log
 //
 // Every write is an atomic, synced Batch. Pebble shows a batch to readers before
 // its sync ends, so a server serves queries from memory. After startup only the
-// TTL's cleaner reads this store. If the log cannot be written, nobody can know what is on the
-// disk: the process exits, and the next start finds out.
+// TTL's cleaner reads this store.
+//
+// A failed write does not end the process. Pebble is cut off from the disk by a
+// shield, and Repair opens it again as a restart would, once the disk works.
 //
 // A DB is safe for concurrent use. A Batch belongs to one goroutine.
 package kv
@@ -33,12 +38,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // FormatVersion rises whenever an older build would misread what a newer one stores.
@@ -48,9 +61,12 @@ const (
 	// pebbleFormat is named because Pebble upgrades a store for good to whatever it
 	// is asked for. This one can tell a damaged log from the end of the log.
 	pebbleFormat = pebble.FormatTableFormatV6
-	// memTableSize lets log records be trimmed before they reach an sstable. At
+	// maxMemTableBytes lets log records be trimmed before they reach an sstable. At
 	// Pebble's default of 4 MiB, half of all logged bytes are written again.
-	memTableSize = 64 << 20
+	maxMemTableBytes = 64 << 20
+	minMemTableBytes = 1 << 20
+	// memTableShare bounds a memtable on a small disk, where Pebble keeps up to five logs of its size.
+	memTableShare = 64
 )
 
 // ErrLocked means that another server is using the directory.
@@ -58,11 +74,29 @@ var ErrLocked = errors.New("another pgch server is using it")
 
 // DB is an open store.
 type DB struct {
-	pebble *pebble.DB
-	lock   *pebble.Lock
+	fs      vfs.FS
+	dir     string
+	logger  *slog.Logger
+	lock    *pebble.Lock
+	ballast *ballast
+
+	memTableBytes int64
+
+	// mu is shared by those who use pebble, and held by Repair, which replaces it.
+	mu     sync.RWMutex
+	pebble *pebble.DB // nil if it could not be opened again
+	shield atomic.Pointer[shield]
+	// behind is set from the first Repair after a failure until one succeeds.
+	behind     atomic.Bool
+	failure    error
+	nextReopen time.Time
+
+	keeping sync.Mutex // guards kept while mu is shared
+	kept    [][]byte
 }
 
-// Open locks dir and opens the store in it, creating both if need be.
+// Open locks dir and opens the store in it, creating both if need be. A store
+// that exists opens even on a disk that takes no writes, and is then not Sound.
 func Open(fs vfs.FS, dir string, logger *slog.Logger) (*DB, error) {
 	if err := MakeDir(fs, dir); err != nil {
 		return nil, err
@@ -74,46 +108,93 @@ func Open(fs vfs.FS, dir string, logger *slog.Logger) (*DB, error) {
 		}
 		return nil, fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
-	store, err := pebble.Open(dir, &pebble.Options{
-		FS: zeroAheadFS{fs}, Lock: lock, Logger: pebbleLogger{logger},
-		FormatMajorVersion: pebbleFormat, MemTableSize: memTableSize,
-	})
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", dir, err), lock.Close())
+	db := &DB{fs: fs, dir: dir, logger: logger, lock: lock}
+	// Two or three are held at once, so a small server gets smaller ones.
+	db.memTableBytes = min(maxMemTableBytes, max(debug.SetMemoryLimit(-1)/32, minMemTableBytes))
+	usage, _ := fs.GetDiskUsage(dir) // zero if unknown
+	diskBytes := int64(min(usage.TotalBytes, math.MaxInt64))
+	if diskBytes > 0 {
+		db.memTableBytes = min(db.memTableBytes, max(diskBytes/memTableShare, minMemTableBytes))
 	}
-	db := &DB{store, lock}
-	if err := db.checkVersion(dir); err != nil {
+	db.ballast = newBallast(fs, dir, diskBytes)
+	if err = db.start(); err == nil {
+		err = db.checkVersion(dir)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	db.Tend()
 	return db, nil
 }
 
+// start opens Pebble behind a new shield.
+func (db *DB) start() (err error) {
+	shield := newShield(db.fs, db.ballast)
+	db.pebble, err = pebble.Open(db.dir, &pebble.Options{
+		FS: zeroAheadFS{shield}, Lock: db.lock, Logger: pebbleLogger{db.logger},
+		FormatMajorVersion: pebbleFormat, MemTableSize: uint64(db.memTableBytes),
+		// Whoever was reading gets an error too. The default is to exit.
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			db.logger.Error("the metadata store is damaged", "file", info.Path, "error", info.Details)
+		}},
+	})
+	if err != nil {
+		return fmt.Errorf("cannot open %s: %w", db.dir, err)
+	}
+	db.shield.Store(shield)
+	return nil
+}
+
 func (db *DB) checkVersion(dir string) error {
-	var stored string
-	if err := db.Scan(version, func(_ Key, value []byte) error { stored = string(value); return nil }); err != nil {
+	stored, err := db.Get(version.Key())
+	if err != nil {
 		return err
 	}
-	if stored == "" {
+	if stored == nil {
 		b := db.NewBatch()
 		b.Set(version.Key(), []byte(strconv.Itoa(FormatVersion)))
 		return b.Commit()
 	}
-	if n, err := strconv.Atoi(stored); err != nil || n > FormatVersion {
+	if n, err := strconv.Atoi(string(stored)); err != nil || n > FormatVersion {
 		return fmt.Errorf("%s has storage format %s, and this pgch reads formats up to %d: run a newer pgch", dir, stored, FormatVersion)
 	}
 	return nil
 }
 
-// Close closes the store and unlocks its directory.
-func (db *DB) Close() error { return errors.Join(db.pebble.Close(), db.lock.Close()) }
+// Close closes the store and unlocks its directory. Batches that are still kept are lost.
+func (db *DB) Close() (err error) {
+	if len(db.kept) > 0 {
+		db.nextReopen = time.Time{}
+		err = db.Repair()
+	}
+	if db.pebble != nil {
+		err = errors.Join(err, db.pebble.Close())
+	}
+	return errors.Join(err, db.lock.Close())
+}
 
-// Scan visits a space in key order. The key and value are valid only during the call.
+// Get returns a copy of a key's value, or nil if there is none.
+func (db *DB) Get(key Key) (value []byte, err error) {
+	err = db.ScanRange(key, append(slices.Clip(key), 0), func(_ Key, found []byte) error {
+		value = append([]byte{}, found...)
+		return nil
+	})
+	return value, err
+}
+
+// Scan visits a space in key order. The key and value are valid only during the
+// call, which must not use the store.
 func (db *DB) Scan(space Space, visit func(key Key, value []byte) error) error {
 	return db.ScanRange(space.Key(), (space + 1).Key(), visit)
 }
 
 // ScanRange is Scan from one key up to, but not including, another.
 func (db *DB) ScanRange(from, to Key, visit func(key Key, value []byte) error) (err error) {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	if db.pebble == nil {
+		return sqlerr.New(sqlerr.IOError, "could not read the data directory: %w", db.failure)
+	}
 	it, err := db.pebble.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
 	if err != nil {
 		return err
@@ -131,49 +212,6 @@ func (db *DB) ScanRange(from, to Key, visit func(key Key, value []byte) error) (
 	return nil
 }
 
-// Batch is a set of writes that take effect together. It copies its arguments,
-// and keeps the first error for Commit to return.
-type Batch struct {
-	pebble *pebble.Batch
-	err    error
-}
-
-// NewBatch starts a batch, which must end in Commit or Discard.
-func (db *DB) NewBatch() *Batch { return &Batch{pebble: db.pebble.NewBatch()} }
-
-// Set stores a value.
-func (b *Batch) Set(key Key, value []byte) { b.note(b.pebble.Set(key, value, nil)) }
-
-// Delete removes a key, if it is there.
-func (b *Batch) Delete(key Key) { b.note(b.pebble.Delete(key, nil)) }
-
-// AppendLog stores the log record of a commit.
-func (b *Batch) AppendLog(sequence uint64, record []byte) { b.Set(Log.Key(sequence), record) }
-
-// TrimLog removes the log records from one sequence number up to, but not
-// including, another. One range deletion costs the same however many there are.
-func (b *Batch) TrimLog(from, to uint64) {
-	b.note(b.pebble.DeleteRange(Log.Key(from), Log.Key(to), nil))
-}
-
-// Commit returns once the batch is on the disk.
-func (b *Batch) Commit() error {
-	if b.err == nil && !b.pebble.Empty() {
-		b.note(b.pebble.Commit(pebble.Sync))
-	}
-	b.Discard()
-	return b.err
-}
-
-// Discard ends a batch without writing it.
-func (b *Batch) Discard() { b.note(b.pebble.Close()) }
-
-func (b *Batch) note(err error) {
-	if b.err == nil {
-		b.err = err
-	}
-}
-
 type pebbleLogger struct{ *slog.Logger }
 
 func (l pebbleLogger) Infof(format string, args ...any) { l.Debug(fmt.Sprintf(format, args...)) }
@@ -182,7 +220,7 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 	l.Error("metadata store failed", "error", fmt.Sprintf(format, args...))
 }
 
-// Fatalf must never return: Pebble would then report a commit whose sync failed as done.
+// Fatalf must never return. Behind the shield it is left with Pebble's own bugs.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
 	l.Error("metadata store cannot go on, exiting", "error", fmt.Sprintf(format, args...))
 	os.Exit(1)

@@ -6,6 +6,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+// zeroAhead is how far past its end a log is filled with zeros.
+const zeroAhead = 128 << 10
+
 // zeroAheadFS makes Pebble's new log files overwrite zeros instead of growing. A
 // sync of a file that has grown must write its size as well as its data, which
 // is a second trip to the disk for every commit. Pebble reads zeros as the log's end.
@@ -29,13 +32,13 @@ type zeroAheadFile struct {
 func (f *zeroAheadFile) Write(p []byte) (int, error) {
 	// The zeros go a page at a time: after one large write the kernel would keep
 	// them as one large page, and write all of it back at every sync.
-	const page, ahead = 4 << 10, 128 << 10
+	const page = 4 << 10
 	n, err := f.File.Write(p)
-	if f.written += int64(n); err != nil || f.written < f.zeroed || n > ahead/8 {
+	if f.written += int64(n); err != nil || f.written < f.zeroed || n > zeroAhead/8 {
 		return n, err
 	}
 	zeros := make([]byte, page)
-	for f.zeroed = f.written; err == nil && f.zeroed < f.written+ahead; {
+	for f.zeroed = f.written; err == nil && f.zeroed < f.written+zeroAhead; {
 		var filled int
 		clear(zeros) // a write may change its argument
 		filled, err = f.File.WriteAt(zeros[f.zeroed%page:], f.zeroed)

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/kv"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -18,6 +20,8 @@ type file struct {
 	fs    vfs.FS
 	path  string
 	cache *clock
+	// explain may be nil.
+	explain func(offset int64, err *sqlerr.Error) error
 	resident
 
 	mu     sync.RWMutex
@@ -84,7 +88,7 @@ func (f *file) size() (size int64, err error) {
 		return err
 	})
 	if err != nil {
-		return 0, ioError("read", f.path, err)
+		return 0, f.unreadable(inDirectory, 0, err)
 	}
 	return size, nil
 }
@@ -109,13 +113,31 @@ func (f *file) read(where place, buf []byte, offset int64) error {
 		}
 		return nil
 	})
-	switch {
-	case errors.Is(err, io.EOF):
-		return f.damage(where, offset, errTruncated)
-	case err != nil:
-		return ioError("read", f.path, err)
+	if err != nil {
+		return f.unreadable(where, offset, err)
 	}
 	return nil
+}
+
+func (f *file) unreadable(where place, offset int64, cause error) error {
+	switch {
+	case errors.Is(cause, io.EOF):
+		return f.damage(where, offset, errTruncated)
+	case errors.Is(cause, fs.ErrNotExist):
+		return f.report(wholeFile, sqlerr.New(sqlerr.DataCorrupted, "part file %q is missing", f.path))
+	}
+	return f.report(offset, ioError("read", f.path, cause))
+}
+
+// wholeFile is the offset of a failure that concerns every row group.
+const wholeFile = math.MaxInt64
+
+func (f *file) report(offset int64, err *sqlerr.Error) error {
+	f.evict() // so that the next read finds a file that has been put in its place
+	if f.explain == nil {
+		return err
+	}
+	return f.explain(offset, err)
 }
 
 // parse reads one frame and decodes it.
@@ -138,13 +160,9 @@ func (f *file) damage(where place, offset int64, cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return sqlerr.New(sqlerr.DataCorrupted, "part file %q is damaged: %v, offset %d: %w", f.path, where, offset, cause)
+	return f.report(offset, sqlerr.New(sqlerr.DataCorrupted, "part file %q is damaged: %v, offset %d: %w", f.path, where, offset, cause))
 }
 
-func ioError(verb, path string, cause error) error {
-	code := sqlerr.IOError
-	if vfs.IsNoSpaceError(cause) {
-		code = sqlerr.DiskFull
-	}
-	return sqlerr.New(code, "could not %s part file %q: %w", verb, path, cause)
+func ioError(verb, path string, cause error) *sqlerr.Error {
+	return sqlerr.New(kv.DiskCode(cause), "could not %s part file %q: %w", verb, path, cause)
 }

@@ -88,7 +88,7 @@ func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpen
 		return nil, err
 	}
 	if first+count > len(c.rows) {
-		return nil, sqlerr.New(sqlerr.DataCorrupted, "part file %q has only %d of %d row groups", r.file.path, len(c.rows), first+count)
+		return nil, r.errTooFewGroups(c, first+count)
 	}
 	chosen := make([]chosenColumn, len(cols))
 	for i, col := range cols {
@@ -113,14 +113,18 @@ func (r *Reader) Segments(cols []Column, first, count int) ([]column.SegmentOpen
 	return openers, nil
 }
 
-// Has reports whether the file has a column. If it cannot be read, Segments will say why.
-func (r *Reader) Has(id uint32) bool {
+func (r *Reader) errTooFewGroups(c *contents, wanted int) error {
+	return r.file.report(wholeFile, sqlerr.New(sqlerr.DataCorrupted, "part file %q has only %d of %d row groups", r.file.path, len(c.rows), wanted))
+}
+
+// Has reports whether the file has a column.
+func (r *Reader) Has(id uint32) (bool, error) {
 	c, err := r.load()
 	if err != nil {
-		return false
+		return false, err
 	}
 	_, ok := c.byID[id]
-	return ok
+	return ok, nil
 }
 
 // Size returns the room that a column takes in count row groups from first on, and

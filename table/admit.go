@@ -15,6 +15,10 @@ const (
 	maxDelay  = 5 * time.Second
 	// flushPoll is how often a commit that waits for a flush looks again.
 	flushPoll = 5 * time.Millisecond
+	// measureAge is how long a measure of the disk's free space is trusted.
+	measureAge = 5 * time.Millisecond
+	// The reserve is at most one part in diskReserveShare of a small disk.
+	diskReserveShare = 8
 )
 
 // admit holds a commit back while flushes or merges lag behind writers.
@@ -54,13 +58,13 @@ func (s *Store) mergeLag(added []*part) time.Duration {
 // checkDisk refuses to write some more bytes while there is still room to drop old rows.
 func (s *Store) checkDisk(bytes int64) error {
 	needed := s.limits.reserveBytes + bytes
-	if s.dir.freeBytes.Load() >= needed {
+	if s.dir.freeBytes.Load() >= needed && time.Since(s.dir.opened)-time.Duration(s.dir.measuredAt.Load()) < measureAge {
 		return nil
 	}
 	if s.dir.measure(); s.dir.freeBytes.Load() >= needed {
 		return nil
 	}
-	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", needed>>20).
+	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", (needed+1<<20-1)>>20).
 		WithHint("Free some space, or drop or truncate a table.")
 }
 

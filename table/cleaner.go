@@ -87,7 +87,7 @@ func (s *Store) dueForCleaning(id catalog.ID, filed map[partID]bool) (due map[*p
 	surveys := record{surveyed: map[*part]*expiry{}, surveyedTable: id}
 	for _, p := range state.parts {
 		unsurveyed, isDue := filed[p.id()]
-		if !isDue {
+		if !isDue || p.damaged() && (unsurveyed || p.lastExpiry() == nil || p.lastExpiry().Last > now) {
 			continue
 		}
 		known, err := schema.expiryOf(p, snapshot.sequence)

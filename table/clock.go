@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/kv"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // instant is microseconds since 1970.
@@ -45,17 +44,17 @@ func (c *clock) now() instant {
 	}
 }
 
-// keep returns once no restart can take the clock back before a reading.
-func (c *clock) keep(db *kv.DB, reading instant) error {
-	if reading <= c.stored.Load() {
-		return nil
+// keep returns once no restart can take the clock back before a reading. While the
+// disk takes no writes it gives up, since reads must go on and system clocks seldom go back.
+func (c *clock) keep(db *kv.DB, reading instant) {
+	if reading <= c.stored.Load() || !db.Sound() {
+		return
 	}
 	c.storing.Lock()
 	defer c.storing.Unlock()
-	if reading <= c.stored.Load() {
-		return nil
+	if reading > c.stored.Load() {
+		_ = c.store(db, reading+clockLease) // kv has logged it
 	}
-	return c.store(db, reading+clockLease)
 }
 
 // close gives back what is left of the lease.
@@ -70,13 +69,14 @@ func (c *clock) store(db *kv.DB, at instant) error {
 	batch := db.NewBatch()
 	batch.Set(kv.Clock.Key(), strconv.AppendInt(nil, at, 10))
 	if err := batch.Commit(); err != nil {
-		return sqlerr.New(sqlerr.IOError, "cannot store the time by which rows have expired: %w", err)
+		return err
 	}
 	c.stored.Store(at)
 	return nil
 }
 
 func (s *Store) loadClock() error {
+	s.dir.store = s
 	return scanJSON(s.db, kv.Clock, func(_ kv.Key, at *instant) {
 		if s.clock.now() < *at-clockLease {
 			s.logger.Warn("the system's clock has gone back, and TTLs keep the later time", "time", timeOf(*at))

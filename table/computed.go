@@ -105,15 +105,19 @@ func (d *definition) storedGroups(p *part, columns []int, sequence uint64) ([]co
 func (d *definition) groupsBefore(p *part, columns []int, sequence uint64, end uint32) ([]column.SegmentOpener, error) {
 	newest := -1
 	for _, col := range columns {
-		if id := d.ids[col]; d.Columns[col].Deferred && id < end && (newest < 0 || id > d.ids[newest]) && !p.has(id) {
-			newest = col
+		if id := d.ids[col]; d.Columns[col].Deferred && id < end && (newest < 0 || id > d.ids[newest]) {
+			if has, err := p.has(id); err != nil {
+				return p.unreadable(err), nil
+			} else if !has {
+				newest = col
+			}
 		}
 	}
 	if newest < 0 {
 		if p.memory != nil {
 			return []column.SegmentOpener{p.memory.view(pick(d.stored, columns), sequence).Opener()}, nil
 		}
-		return p.file.reader.Segments(pick(d.stored, columns), p.Group, p.Groups)
+		return p.rowGroups(pick(d.stored, columns))
 	}
 	deferred, err := d.deferred()
 	if err != nil {
@@ -127,9 +131,9 @@ func (d *definition) groupsBefore(p *part, columns []int, sequence uint64, end u
 }
 
 // has reports whether the part stores a column.
-func (p *part) has(id uint32) bool {
+func (p *part) has(id uint32) (bool, error) {
 	if p.memory != nil {
-		return slices.Contains(p.memory.def.ids, id)
+		return slices.Contains(p.memory.def.ids, id), nil
 	}
 	return p.file.reader.Has(id)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // Coverage tells how much of a table an index or summary has been built for.
@@ -52,6 +53,10 @@ func (s *Snapshot) coverage(table, id catalog.ID) (*coverage, error) {
 		var found *side
 		if c.derivation != nil && !view.expiring(p) {
 			found = p.side(c.derivation, view.deleted[p])
+		}
+		if found != nil && !found.opens(c.derivation) {
+			releaseSides(found)
+			found = nil
 		}
 		if found != nil {
 			c.sides = append(c.sides, found)
@@ -149,7 +154,9 @@ func (s *indexedSegment) Index(id uint64) (entries *column.Batch, err error) {
 		s.read = map[uint64]*column.Batch{}
 	}
 	if s.read[id] == nil {
-		if entries, err = s.readIndex(id); err != nil {
+		if entries, err = s.readIndex(id); isDamage(err) {
+			return nil, nil // the part is read without it
+		} else if err != nil {
 			return nil, err
 		}
 		s.read[id] = entries
@@ -157,7 +164,8 @@ func (s *indexedSegment) Index(id uint64) (entries *column.Batch, err error) {
 	return s.read[id], nil
 }
 
-func (s *indexedSegment) readIndex(id uint64) (*column.Batch, error) {
+func (s *indexedSegment) readIndex(id uint64) (_ *column.Batch, err error) {
+	defer sqlerr.Recover(&err)
 	d := findDerivation(s.def.indexes(), catalog.ID(id))
 	if d == nil {
 		return nil, nil

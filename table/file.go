@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
-	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -27,8 +29,23 @@ type directory struct {
 	logger *slog.Logger
 	// frozen stops deletion, once references no longer tell which files are needed.
 	frozen atomic.Bool
-	// freeBytes is the room on the disk when it was last measured.
-	freeBytes atomic.Int64
+	// freeBytes is the room on the disk when it was last measured, which was measuredAt after opened.
+	freeBytes, measuredAt atomic.Int64
+	opened                time.Time
+
+	// store tells which parts a damaged file holds, and whether commits are reaching the disk.
+	store *Store
+	// doomed is the files that only a commit which is not on the disk yet has made needless.
+	dooming sync.Mutex
+	doomed  []uint64
+}
+
+// openDirectory gives the store its folder of parts, and fits its reserve to the disk.
+func (s *Store) openDirectory(fs vfs.FS, dataDir string, cacheBytes int64) {
+	s.dir = &directory{fs: fs, path: fs.PathJoin(dataDir, "parts"), cache: parts.NewCache(cacheBytes), logger: s.logger, opened: time.Now(), store: s}
+	if usage, err := fs.GetDiskUsage(dataDir); err == nil && usage.TotalBytes > 0 {
+		s.limits.reserveBytes = int64(min(uint64(s.limits.reserveBytes), usage.TotalBytes/diskReserveShare))
+	}
 }
 
 func (d *directory) pathOf(id uint64) string {
@@ -37,7 +54,7 @@ func (d *directory) pathOf(id uint64) string {
 
 // list returns the ids of the files in the directory, which it creates if need be.
 func (d *directory) list() ([]uint64, error) {
-	if err := kv.MakeDir(d.fs, d.path); err != nil {
+	if err := errors.Join(kv.MakeDir(d.fs, d.fs.PathDir(d.path)), kv.MakeDir(d.fs, d.path)); err != nil {
 		return nil, err
 	}
 	names, err := d.fs.List(d.path)
@@ -53,10 +70,34 @@ func (d *directory) list() ([]uint64, error) {
 
 func (d *directory) sync() error { return diskError(kv.SyncDir(d.fs, d.path)) }
 
+// link gives a file a second number. A missing one stays missing under that, so that its parts can be detached.
+func (d *directory) link(from, to uint64) error {
+	err := vfs.LinkOrCopy(d.fs, d.pathOf(from), d.pathOf(to))
+	if err == nil || errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	d.remove(to) // half a copy
+	return diskError(err)
+}
+
 // remove deletes a file. If that fails, the next start will try again.
 func (d *directory) remove(id uint64) {
-	if err := d.fs.Remove(d.pathOf(id)); err != nil {
+	if !d.store.db.Sound() {
+		d.dooming.Lock()
+		defer d.dooming.Unlock()
+		d.doomed = append(d.doomed, id)
+	} else if err := d.fs.Remove(d.pathOf(id)); err != nil && !errors.Is(err, os.ErrNotExist) {
 		d.logger.Warn("cannot delete a file that is no longer needed", "error", err)
+	}
+}
+
+func (d *directory) removeDoomed() {
+	d.dooming.Lock()
+	doomed := d.doomed
+	d.doomed = nil
+	d.dooming.Unlock()
+	for _, id := range doomed {
+		d.remove(id)
 	}
 }
 
@@ -66,6 +107,7 @@ func (d *directory) measure() {
 		free = min(free, usage.AvailBytes)
 	}
 	d.freeBytes.Store(int64(free))
+	d.measuredAt.Store(int64(time.Since(d.opened)))
 }
 
 // file is a finished file. Each holder of a part in it has one reference.
@@ -75,10 +117,13 @@ type file struct {
 	reader *parts.Reader
 	refs   atomic.Int64
 	sides  sideSet
+	damage damage
 }
 
 func (d *directory) open(id uint64) *file {
-	return &file{dir: d, id: id, reader: parts.Open(d.fs, d.pathOf(id), d.cache)}
+	f := &file{dir: d, id: id, reader: parts.Open(d.fs, d.pathOf(id), d.cache)}
+	f.reader.OnFailure(f.explain)
+	return f
 }
 
 func (f *file) release() {
@@ -97,8 +142,5 @@ func diskError(err error) error {
 	if _, ok := errors.AsType[*sqlerr.Error](err); ok || err == nil {
 		return err
 	}
-	if errors.Is(err, syscall.ENOSPC) {
-		return sqlerr.New(sqlerr.DiskFull, "could not write a part: %w", err)
-	}
-	return sqlerr.New(sqlerr.IOError, "could not write a part: %w", err)
+	return sqlerr.New(kv.DiskCode(err), "could not write a part: %w", err)
 }

@@ -24,6 +24,8 @@ type flusher struct {
 func (s *Store) runFlusher(ctx context.Context) {
 	failing := map[catalog.ID]backoff{}
 	for s.flusher.wake.wait(ctx, flushInterval) {
+		s.db.Tend()
+		s.dir.removeDoomed()
 		s.dir.measure()
 		var failure *error
 		still := map[catalog.ID]backoff{}

@@ -172,7 +172,8 @@ func (v *tableView) expire() error {
 	if v.resets, err = s.ttl.resetsAt(v.now, v.types); err != nil || !slices.ContainsFunc(v.parts, v.expiring) {
 		return err
 	}
-	return v.store.clock.keep(v.store.db, v.now)
+	v.store.clock.keep(v.store.db, v.now)
+	return nil
 }
 
 // expiring reports whether a TTL makes a part read differently from what is stored.

@@ -56,7 +56,7 @@ func PartitionOf(values []*column.Vector) (Selection, error) {
 
 // PartitionByID selects the partition of a table's parts, attached or not, that has an id.
 func (s *Snapshot) PartitionByID(table catalog.ID, id string) (Selection, error) {
-	view, err := s.table(table)
+	view, err := s.storedTable(table)
 	if err != nil {
 		return Selection{}, err
 	}
@@ -73,16 +73,20 @@ func (s *Snapshot) PartitionByID(table catalog.ID, id string) (Selection, error)
 	return noParts, nil
 }
 
-// PartByName selects a committed part of a table. It first writes out the memory
-// parts, since those still grow.
+// PartByName selects a committed part of a table. If that is in memory it is first
+// written out, since memory parts still grow.
 func (s *Store) PartByName(ctx context.Context, table catalog.ID, name string) (Selection, error) {
-	if _, err := s.flush(ctx, table); err != nil {
-		return Selection{}, err
-	}
-	if state := s.current.Load().tables[table]; state != nil {
-		for _, p := range state.parts {
-			if p.file != nil && state.partName(&p.partMeta) == name {
-				return onlyPart(&p.partMeta), nil
+	for flushed := range 2 {
+		if state := s.current.Load().tables[table]; state != nil {
+			for _, p := range state.parts {
+				if p.file != nil && state.partName(&p.partMeta) == name {
+					return onlyPart(&p.partMeta), nil
+				}
+			}
+		}
+		if flushed == 0 {
+			if _, err := s.flush(ctx, table); err != nil {
+				return Selection{}, err
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"strconv"
 	"sync"
 
@@ -45,8 +46,10 @@ func (s *Store) Draw(sequence catalog.ID, n int) (before uint64, err error) {
 		ahead := after + min(max(after/reserveShare, minReserve), maxReserve)
 		batch := s.db.NewBatch()
 		putCount(batch, sequence, ahead)
-		if err := batch.Commit(); err != nil {
-			return 0, sqlerr.New(sqlerr.IOError, "cannot store a sequence: %w", err)
+		if err := batch.Commit(); errors.Is(err, kv.ErrInDoubt) { // the insert is not in doubt
+			return 0, sqlerr.New(sqlerr.IOError, "cannot store a sequence: %v", err)
+		} else if err != nil {
+			return 0, err
 		}
 		count.stored = ahead
 	}
@@ -76,7 +79,7 @@ func (s *Store) loadSequences() error {
 			unused = append(unused, kv.Drawn.Key(key.Number()))
 		}
 	})
-	if s.sequences.counts = counts; err != nil || len(unused) == 0 {
+	if s.sequences.counts = counts; err != nil || len(unused) == 0 || !s.db.Sound() {
 		return err
 	}
 	batch := s.db.NewBatch()

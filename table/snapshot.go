@@ -219,8 +219,10 @@ type PartInfo struct {
 // Parts describes a table's parts, oldest first. An unknown table has none.
 func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
 	view, err := s.table(id)
-	if err != nil {
-		return nil
+	if err != nil { // a damaged part must be listed, even if its expired rows cannot be counted
+		if view, err = s.storedTable(id); err != nil {
+			return nil
+		}
 	}
 	infos := make([]PartInfo, len(view.parts))
 	for i, p := range view.parts {

@@ -75,6 +75,11 @@ func (t *Txn) Deduplicate(id catalog.ID, text string, insert func() (rows int64,
 	q.applying.Lock() // so that only a token that is on the disk counts
 	known := q.knows(w, k.Hash)
 	q.applying.Unlock()
+	if known {
+		if err := t.store.db.Repair(); err != nil { // its commit may be in doubt
+			return false, err
+		}
+	}
 	if known || slices.ContainsFunc(w.tokens, func(own token) bool { return slices.Equal(own.Hash, k.Hash) }) {
 		t.RollbackTo(before)
 		return false, nil
