@@ -14,37 +14,57 @@ import (
 // counts and applies its own limit. A nil one allows everything.
 type Account struct {
 	pool  *Pool
-	abort func(error)
+	aside bool
 
 	held, peak, limit atomic.Int64
 	// began and progressed are times of the pool: the first and the latest sign of work.
 	began, progressed atomic.Int64
 	waiting, turns    atomic.Int32
-	enrolled          atomic.Bool
+	enrolled, closed  atomic.Bool
 
-	// These are guarded by the pool.
-	heavy, aborted bool
-	starved        int
+	// These are guarded by the pool. weighed is when the account last held enough to take a place.
+	heavy   bool
+	starved int
+	weighed time.Duration
 }
 
-// Open puts a new account in a pool, until Close. abort, unless nil, cancels its statement with a cause.
-func (a *Account) Open(p *Pool, abort func(error)) { a.pool, a.abort = p, abort }
+// Open puts a new account in a pool, until Close.
+func (a *Account) Open(p *Pool) { a.pool = p }
 
-// Close gives back all that the account holds.
+// Aside opens an account for what outlives statements, such as a dictionary or the rows of a
+// cursor. It never queues, and cannot take the memory that running statements need most.
+func (p *Pool) Aside() *Account { return &Account{pool: p, aside: true} }
+
+type contextKey struct{}
+
+// With returns a context under which work is paid for by an account.
+func With(ctx context.Context, a *Account) context.Context {
+	return context.WithValue(ctx, contextKey{}, a)
+}
+
+// From returns the account of a context, or nil.
+func From(ctx context.Context) *Account {
+	a, _ := ctx.Value(contextKey{}).(*Account)
+	return a
+}
+
+// Close gives back all that the account holds. It counts nothing afterwards.
 func (a *Account) Close() {
-	if !a.enrolled.Load() {
+	if a == nil || a.closed.Swap(true) || !a.enrolled.Load() {
 		return
 	}
 	p := a.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.held -= a.held.Swap(0); a.heavy {
-		p.heavy--
+	held := a.held.Swap(0)
+	if p.held -= held; !a.heavy && !a.aside {
+		p.lightHeld -= held
 	}
-	a.heavy = false
-	a.enrolled.Store(false)
-	p.accounts = slices.DeleteFunc(p.accounts, func(other *Account) bool { return other == a })
-	p.announce()
+	isThis := func(other *Account) bool { return other == a }
+	p.accounts, p.heavy = slices.DeleteFunc(p.accounts, isThis), slices.DeleteFunc(p.heavy, isThis)
+	if p.doomed.CompareAndSwap(a, nil); a.heavy || held > 0 && p.starved > 0 {
+		p.announce()
+	}
 }
 
 // SetLimit bounds the account's own bytes, unless that is 0.
@@ -59,10 +79,22 @@ func (a *Account) Peak() int64 { return a.peak.Load() }
 // Waiting reports whether the statement is in the queue, or waits for memory.
 func (a *Account) Waiting() bool { return a.waiting.Load() > 0 }
 
+// Portion returns one part in so many of the memory that bounds the account, for sizing a buffer.
+func (a *Account) Portion(parts int64) int64 {
+	whole := ProcessLimit()
+	if a != nil && a.pool != nil {
+		whole = a.pool.limit
+	}
+	if a != nil && a.limit.Load() > 0 {
+		whole = min(whole, a.limit.Load())
+	}
+	return whole / parts
+}
+
 // Grow takes bytes that the statement cannot do without, or fails with 53200. It may wait
 // for a place, and for other statements to spill or end.
 func (a *Account) Grow(ctx context.Context, bytes int64) error {
-	if a == nil {
+	if a == nil || bytes == 0 {
 		return nil
 	}
 	if limit := a.limit.Load(); limit > 0 && a.held.Load()+bytes > limit {
@@ -78,11 +110,10 @@ func (a *Account) Grow(ctx context.Context, bytes int64) error {
 	if err := a.enter(ctx, bytes); err != nil {
 		return err
 	}
-	// A light statement may overdraw a little, so that a full pool does not stop lookups and monitoring.
-	for p.held+bytes > p.hard && (a.heavy || p.held+bytes > p.hard+4*p.light) {
+	for p.held+bytes > p.ceiling(a) {
 		if !p.worthWaiting(a, bytes) {
-			return exhausted("the statement needs at least %s that it cannot spill, and %s of the server's %s is free for statements",
-				Size(a.held.Load()+bytes), Size(max(0, p.hard-p.held+a.held.Load())), Size(p.limit))
+			return exhausted("at least %s must stay in memory, and there is room for %s of the server's %s",
+				Size(a.held.Load()+bytes), Size(max(0, p.ceiling(a)-p.held+a.held.Load())), Size(p.limit))
 		}
 		a.starved++
 		p.starved++
@@ -92,15 +123,13 @@ func (a *Account) Grow(ctx context.Context, bytes int64) error {
 			return err
 		}
 	}
-	p.held += bytes
-	a.add(bytes)
+	p.record(a, bytes)
 	return nil
 }
 
 func exhausted(format string, args ...any) error {
-	err := sqlerr.New(sqlerr.OutOfMemory, "out of memory: "+format, args...)
-	err.Hint = "Work on less data at once, or start the server with a larger --memory."
-	return err
+	return sqlerr.New(sqlerr.OutOfMemory, "out of memory: "+format, args...).
+		WithHint("Work on less data at once, or start the server with a larger --memory.")
 }
 
 // TryGrow takes bytes if they are within the statement's share, and otherwise says to
@@ -112,15 +141,17 @@ func (a *Account) TryGrow(ctx context.Context, bytes int64) bool {
 	if a.held.Load()+bytes > a.ownShare() {
 		return false
 	}
-	if p := a.pool; p != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if a.enter(ctx, bytes) != nil || a.held.Load()+bytes > p.share(a) {
-			return false
-		}
-		p.held += bytes
+	p := a.pool
+	if p == nil {
+		a.add(bytes)
+		return true
 	}
-	a.add(bytes)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if a.enter(ctx, bytes) != nil || a.held.Load()+bytes > p.share(a) {
+		return false
+	}
+	p.record(a, bytes)
 	return true
 }
 
@@ -128,7 +159,7 @@ func (a *Account) TryGrow(ctx context.Context, bytes int64) bool {
 func (a *Account) enter(ctx context.Context, bytes int64) error {
 	p := a.pool
 	p.enroll(a)
-	if a.progressed.Store(int64(p.now())); a.heavy || a.held.Load()+bytes <= p.light {
+	if a.progressed.Store(int64(p.now())); a.heavy || a.aside || p.staysLight(a, bytes) {
 		return nil
 	}
 	return p.admit(ctx, a)
@@ -142,19 +173,15 @@ func (a *Account) add(bytes int64) {
 
 // Shrink gives bytes back.
 func (a *Account) Shrink(bytes int64) {
-	if a == nil || bytes == 0 {
-		return
+	switch {
+	case a == nil || bytes == 0:
+	case a.pool == nil:
+		a.add(-bytes)
+	default:
+		a.pool.mu.Lock()
+		defer a.pool.mu.Unlock()
+		a.pool.record(a, -bytes)
 	}
-	if p := a.pool; p != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		// Close may have come first.
-		bytes = min(bytes, a.held.Load())
-		if p.held -= bytes; p.starved > 0 {
-			p.announce()
-		}
-	}
-	a.held.Add(-bytes)
 }
 
 // Share returns about how many bytes TryGrow would now let the account hold in all.
@@ -185,28 +212,33 @@ func (a *Account) ownShare() int64 {
 const briefTime = 2 * time.Millisecond
 
 // Proceed is for a worker to call between batches. It shows that the statement has not
-// stalled, and now and then lets others have the core.
-func (a *Account) Proceed() {
+// stalled, and now and then lets others have the core. It fails with 53200 if the statement
+// has to end because the heap is full.
+func (a *Account) Proceed() error {
 	if a == nil || a.pool == nil {
-		return
+		return nil
 	}
 	p := a.pool
-	now := int64(p.now())
+	now, began := int64(p.now()), a.began.Load()
 	if now-a.progressed.Load() > int64(briefTime) {
 		a.progressed.Store(now)
 	}
-	if began := a.began.Load(); began == 0 {
+	if began == 0 {
 		a.began.Store(now)
-		return
-	} else if now-began < int64(briefTime) {
-		return
+	}
+	if began == 0 || now-began < int64(briefTime) {
+		return nil
 	}
 	if !a.enrolled.Load() {
 		p.mu.Lock()
 		p.enroll(a)
 		p.mu.Unlock()
 	}
+	if p.watch(now); p.doomed.Load() == a {
+		return exhausted("the server's %s is full", Size(p.limit))
+	}
 	p.turns.offer(a, now)
+	return nil
 }
 
 // Working says that so many more of the statement's goroutines want a core, or fewer if negative.

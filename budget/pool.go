@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,36 +31,44 @@ const (
 type Pool struct {
 	// limit is the whole process's. Accounts hold at most hard, and spill past soft.
 	limit, hard, soft int64
-	// light is what a statement may hold without a place, and assured what it may with one,
-	// even when those that came before it have taken all of soft.
-	light, assured int64
-	places         int
-	turns          turns
-	// now is the time since the pool was made.
-	now func() time.Duration
+	// assured is what a heavy statement may hold even when earlier ones have taken all of soft.
+	assured int64
+	// commons is what light statements share.
+	commons int64
+	places  int
+	turns   turns
 
-	mu   sync.Mutex
-	held int64
+	// now is the time since the pool was made, and fullness is heapFullness, except in tests.
+	now      func() time.Duration
+	fullness func(collect bool) float64
+	watchDue atomic.Int64
+	pressed  atomic.Bool
+	// doomed is the account whose statement must fail to relieve the heap.
+	doomed atomic.Pointer[Account]
+
+	mu sync.Mutex
+	// held is the bytes of all accounts, and lightHeld of those of light statements.
+	held, lightHeld int64
 	// accounts are those that hold memory or have run for a while, oldest first.
 	accounts []*Account
-	// queue waits for places, in order.
-	queue []*Account
-	// heavy counts the accounts with a place, and starved those that wait in Grow for memory.
-	heavy, starved int
+	// heavy are those that have been admitted, and queue those that wait to be, in order.
+	heavy, queue []*Account
+	// starved counts the waits in Grow for memory.
+	starved int
 	// changed, if not nil, is closed when a waiter might be able to go on.
 	changed chan struct{}
 }
 
 // NewPool returns the pool of a process that may use so many bytes in all.
 func NewPool(limit int64) *Pool {
-	start := time.Now()
-	p := &Pool{limit: limit, now: func() time.Duration { return time.Since(start) }}
+	start, cores := time.Now(), runtime.GOMAXPROCS(0)
+	p := &Pool{limit: limit, now: func() time.Duration { return time.Since(start) }, fullness: heapFullness}
 	// The rest is for caches, write buffers, merges and garbage, which stop growing with the limit.
 	p.hard = limit - min(limit/8*3, limit/8+2<<30)
 	p.soft = p.hard / 3 * 2
-	p.places = int(min(max(p.soft/leastShare, 2), int64(max(8, runtime.GOMAXPROCS(0)))))
-	p.light, p.assured = p.soft/64, (p.hard-p.soft)/int64(p.places)
-	p.turns.cores = int32(runtime.GOMAXPROCS(0))
+	p.places = int(min(max(p.soft/leastShare, 2), int64(max(8, cores))))
+	p.assured, p.commons = (p.hard-p.soft)/int64(p.places), (p.hard-p.soft)/2
+	p.turns.cores = int32(cores)
 	return p
 }
 
@@ -68,9 +77,9 @@ func (p *Pool) Close() { p.turns.close() }
 
 // Usage is a pool's state at one time.
 type Usage struct {
-	// Limit is the process's, and Held what statements hold of it.
+	// Limit is the process's, and Held what accounts hold of it.
 	Limit, Held int64
-	// Heavy counts the statements that have a place, and Queued those that wait for one or for memory.
+	// Heavy counts the statements that have been admitted, and Queued those that wait for that or for memory.
 	Heavy, Queued int
 }
 
@@ -78,14 +87,37 @@ type Usage struct {
 func (p *Pool) Usage() Usage {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Usage{Limit: p.limit, Held: p.held, Heavy: p.heavy, Queued: len(p.queue) + p.starved}
+	usage := Usage{Limit: p.limit, Held: p.held, Heavy: len(p.heavy)}
+	for _, a := range p.accounts {
+		if a.Waiting() {
+			usage.Queued++
+		}
+	}
+	return usage
 }
 
 // The methods below are called with mu held.
 
+// enroll lists an account, unless it is closed.
 func (p *Pool) enroll(a *Account) {
-	if !a.enrolled.Swap(true) {
+	if !a.enrolled.Swap(true) && !a.closed.Load() {
 		p.accounts = append(p.accounts, a)
+	}
+}
+
+// record changes what an account holds.
+func (p *Pool) record(a *Account, bytes int64) {
+	if a.closed.Load() {
+		return
+	}
+	if p.held += bytes; !a.heavy && !a.aside {
+		p.lightHeld += bytes
+	}
+	if a.held.Load() >= p.assured/2 {
+		a.weighed = p.now()
+	}
+	if a.add(bytes); bytes < 0 && p.starved > 0 {
+		p.announce()
 	}
 }
 
@@ -95,15 +127,15 @@ func (p *Pool) wait(ctx context.Context, a *Account) error {
 		p.changed = make(chan struct{})
 	}
 	changed := p.changed
-	p.mu.Unlock()
 	a.waiting.Add(1)
+	p.mu.Unlock()
 	select {
 	case <-changed:
 	case <-ctx.Done():
 	case <-time.After(recheckTime):
 	}
-	a.waiting.Add(-1)
 	p.mu.Lock()
+	a.waiting.Add(-1)
 	a.progressed.Store(int64(p.now()))
 	return ctx.Err()
 }
@@ -119,28 +151,36 @@ func (p *Pool) stalled(a *Account) bool {
 	return p.now()-time.Duration(a.progressed.Load()) > stallTime
 }
 
-// atWork counts the heavy statements that have not stalled.
-func (p *Pool) atWork() (n int) {
-	for _, a := range p.accounts {
-		if a.heavy && !p.stalled(a) {
+// rivals counts the places that others take. A statement that has stalled takes none,
+// and neither does one that has stayed small, such as a COPY that trickles in.
+func (p *Pool) rivals(of *Account) (n int) {
+	for _, a := range p.heavy {
+		if a != of && !p.stalled(a) && (a.held.Load() >= p.assured/2 || p.now()-a.weighed <= stallTime) {
 			n++
 		}
 	}
 	return n
 }
 
+// staysLight reports whether an account may grow without a place. Each may have a quarter of
+// what the others have left of the commons, and any may have a few batches.
+func (p *Pool) staysLight(a *Account, more int64) bool {
+	held := a.held.Load()
+	return held+more <= max((p.commons-p.lightHeld+held)/4, p.commons/128)
+}
+
 // admit waits for a place. Several of a statement's workers may be in it at once.
 func (p *Pool) admit(ctx context.Context, a *Account) (err error) {
-	for !a.heavy && err == nil {
+	for !a.heavy && err == nil && !a.closed.Load() {
 		if !slices.Contains(p.queue, a) {
 			p.queue = append(p.queue, a)
 		}
-		if n := p.atWork(); p.queue[0] == a && (n == 0 || n < p.places && p.starved == 0) {
-			a.heavy = true
-			p.heavy++
-		} else {
+		if p.queue[0] != a || !p.hasPlace() {
 			err = p.wait(ctx, a)
+			continue
 		}
+		a.heavy, a.weighed, p.heavy = true, p.now(), append(p.heavy, a)
+		p.lightHeld -= a.held.Load()
 	}
 	if i := slices.Index(p.queue, a); i >= 0 {
 		p.queue = slices.Delete(p.queue, i, i+1)
@@ -149,38 +189,47 @@ func (p *Pool) admit(ctx context.Context, a *Account) (err error) {
 	return err
 }
 
+func (p *Pool) hasPlace() bool {
+	taken := p.rivals(nil)
+	return taken == 0 || taken < p.places && p.starved == 0 && !p.pressed.Load() && p.held+p.assured <= p.hard
+}
+
 // share is the most that an account should hold of what it could spill.
 func (p *Pool) share(a *Account) int64 {
-	others := p.atWork()
-	if a.heavy && !p.stalled(a) {
-		others--
+	taken, share := p.held-a.held.Load(), p.assured
+	if p.starved == 0 && !p.pressed.Load() {
+		sharers := min(p.rivals(a)+len(p.queue)+1, p.places)
+		share = max(min(p.soft/int64(sharers), p.soft-taken), share)
 	}
-	rivals := min(others+len(p.queue)+1, p.places)
-	taken := p.held - a.held.Load()
-	share := max(min(p.soft/int64(rivals), p.soft-taken), p.assured)
-	if p.starved > 0 {
-		share = p.assured
+	return min(share, p.ceiling(a)-taken)
+}
+
+// ceiling is the most that all accounts may hold after one has grown. A light statement may
+// overdraw, so that a full pool stops no lookup or insert, nor the KILL that would empty it.
+func (p *Pool) ceiling(a *Account) int64 {
+	switch {
+	case a.aside:
+		return p.soft
+	case a.heavy:
+		return p.hard
 	}
-	return min(share, p.hard-taken)
+	return p.hard + p.commons/2
 }
 
 // worthWaiting reports whether memory may yet come free for an account that wants more.
 // If all that could free any are starved too, the youngest of them has to give up.
 func (p *Pool) worthWaiting(a *Account, more int64) bool {
-	stuck, older := a.held.Load(), false
-	var hope bool
+	stuck, younger, hope := a.held.Load(), false, false
 	for _, other := range p.accounts {
 		switch held := other.held.Load(); {
 		case other == a:
-			older = true
+			younger = true
 		case held == 0:
-		case p.stalled(other):
+		case p.stalled(other) || slices.Contains(p.queue, other):
 			stuck += held
-		case other.starved > 0:
-			hope = hope || older
-		case !slices.Contains(p.queue, other):
-			hope = true
+		default:
+			hope = hope || other.starved == 0 || younger
 		}
 	}
-	return hope && stuck+more <= p.hard
+	return hope && stuck+more <= p.ceiling(a)
 }

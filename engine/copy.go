@@ -48,7 +48,9 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 		if err != nil {
 			return err
 		}
-		for reader := formats.NewReader(data, fields, options); ; {
+		data, cutAt := load.Text(data)
+		reader := formats.NewReader(data, fields, options)
+		for reader.CutAt(cutAt); ; {
 			chunk, err := reader.Next()
 			if err == io.EOF {
 				return nil

@@ -77,6 +77,9 @@ func NewReader(src io.Reader, fields []column.Field, opts Options) *Reader {
 	return r
 }
 
+// CutAt makes chunks end once they have some bytes, if that is sooner than they would.
+func (r *Reader) CutAt(bytes int) { r.limits.chunkBytes = min(r.limits.chunkBytes, bytes) }
+
 // Next returns the next chunk, or io.EOF once the source has been read to its
 // end. Its other errors are the source's. A fault in the data is left for Parse
 // to report, after any on the lines before it, and may end the chunks early.

@@ -1,6 +1,9 @@
 package mv
 
 import (
+	"context"
+
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
 )
@@ -12,12 +15,19 @@ const (
 	// maxOutputRows bounds a view's output for one block, which a join can make
 	// of any size. It is well above loadRows, so that most views fill one block.
 	maxOutputRows = 1 << 20
-	// maxBlockBytes cuts a block of wide rows sooner.
-	maxBlockBytes = 64 << 20
+	// maxBlockBytes cuts a block of wide rows sooner, and minBlockBytes is as far as little memory lowers that.
+	maxBlockBytes, minBlockBytes = 64 << 20, 256 << 10
 )
 
+// blockBytes returns the size at which a statement cuts blocks.
+func blockBytes(ctx context.Context) int {
+	return int(max(minBlockBytes, min(maxBlockBytes, budget.From(ctx).Portion(48))))
+}
+
 // fillsBlock reports whether a pile has as much as a block of some rows may.
-func fillsBlock(p *order.Pile, rows int) bool { return p.Rows >= rows || p.Bytes >= maxBlockBytes }
+func fillsBlock(ctx context.Context, p *order.Pile, rows int) bool {
+	return p.Rows >= rows || p.Bytes >= minBlockBytes && p.Bytes >= blockBytes(ctx)
+}
 
 // fewRows is the most rows for which reusing flat buffers beats keeping shapes.
 const fewRows = 1024

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// maxJoinBytes bounds the groups of one join, and maxAllJoinBytes those of all.
+	// maxJoinBytes bounds the groups of one join, and maxAllJoinBytes those of all, where memory is plentiful.
 	maxJoinBytes    = 32 << 20
 	maxAllJoinBytes = 256 << 20
 	// joinRest is how long a join is left alone after its groups were too large or failed.
@@ -166,7 +167,7 @@ func (j *keptJoin) catchUp(ctx context.Context, snapshot *table.Snapshot, env *v
 		return nil
 	}
 	j.missed = 0
-	if err := j.derive(ctx, snapshot, env, missing, next, min(maxJoinBytes, maxAllJoinBytes-j.all.bytes.Load()+old.size())); err != nil {
+	if err := j.derive(ctx, snapshot, env, missing, next, min(maxJoinBytes, min(maxAllJoinBytes, budget.ProcessLimit()/32)-j.all.bytes.Load()+old.size())); err != nil {
 		if ctx.Err() == nil {
 			j.rests = time.Now().Add(joinRest)
 			j.replace(nil)

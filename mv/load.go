@@ -1,12 +1,15 @@
 package mv
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
@@ -41,6 +44,9 @@ type Load struct {
 	LoadOptions
 	ctx    context.Context
 	writer *Writer
+	// account pays for the blocks. gathered is what it holds for the one that is still coming in.
+	account  *budget.Account
+	gathered int64
 
 	idle    chan *loadWorker
 	running sync.WaitGroup
@@ -74,7 +80,7 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 	if options.Workers == 0 {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
-	l := &Load{LoadOptions: options, ctx: ctx, writer: w, idle: make(chan *loadWorker, options.Workers)}
+	l := &Load{LoadOptions: options, ctx: ctx, writer: w, account: budget.From(ctx), idle: make(chan *loadWorker, options.Workers)}
 	l.idle <- &loadWorker{filler: filler}
 	for range options.Workers - 1 {
 		l.idle <- new(loadWorker)
@@ -84,10 +90,65 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 
 // Add takes a copy of a batch of the inputs. Its error is for Finish to explain.
 func (l *Load) Add(b *column.Batch) error {
-	if l.pending.Add(b); !fillsBlock(&l.pending, loadRows) {
-		return nil
+	before := l.pending.Bytes
+	l.pending.Add(b)
+	if err := l.gather(l.pending.Bytes - before); err != nil || !fillsBlock(l.ctx, &l.pending, loadRows) {
+		return err
 	}
 	return l.flush()
+}
+
+func (l *Load) gather(bytes int) error {
+	err := l.account.Grow(l.ctx, int64(bytes))
+	if err == nil {
+		l.gathered += int64(bytes)
+	}
+	return err
+}
+
+// Text returns a reader of the text that blocks for Go are made of, which pays for what it
+// reads, and the size at which to cut them.
+func (l *Load) Text(source io.Reader) (_ io.Reader, cutAt int) {
+	return paidReader{l, source}, blockBytes(l.ctx)
+}
+
+type paidReader struct {
+	load   *Load
+	source io.Reader
+}
+
+func (r paidReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	if refusal := r.load.gather(n); refusal != nil {
+		return n, refusal
+	}
+	return n, err
+}
+
+// workFactor is about how many times its own size a block takes while it is parsed, sorted and encoded.
+const workFactor = 5
+
+// nextWorker waits for a free worker, and pays for the work on the block that has been
+// gathered. With too little memory for that, it first waits for other blocks to end.
+func (l *Load) nextWorker() (_ *loadWorker, paid int64, err error) {
+	worker, more := <-l.idle, (workFactor-1)*l.gathered
+	var waitedFor []*loadWorker
+	for more > 0 && !l.account.TryGrow(l.ctx, more) {
+		if len(waitedFor) == l.Workers-1 {
+			err = l.account.Grow(l.ctx, more)
+			break
+		}
+		waitedFor = append(waitedFor, <-l.idle)
+	}
+	for _, other := range waitedFor {
+		l.idle <- other
+	}
+	if err != nil {
+		l.idle <- worker
+		return nil, 0, err
+	}
+	paid, l.gathered = l.gathered+more, 0
+	return worker, paid, nil
 }
 
 func (l *Load) flush() error {
@@ -102,13 +163,17 @@ func (l *Load) flush() error {
 // Go waits for a free worker, which then calls produce for the next block of the
 // inputs and inserts it. Its error is for Finish to explain.
 func (l *Load) Go(produce func() (*column.Batch, error)) error {
-	if err := l.ctx.Err(); err != nil {
+	if err := cmp.Or(l.ctx.Err(), l.account.Proceed()); err != nil {
 		return err
 	}
-	worker := <-l.idle
+	worker, paid, err := l.nextWorker()
+	if err != nil {
+		return err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.err != nil {
+		l.account.Shrink(paid)
 		l.idle <- worker
 		return l.err
 	}
@@ -116,8 +181,13 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 	l.rows, l.kept = append(l.rows, 0), append(l.kept, nil)
 	turn := l.nextTurn()
 	l.running.Go(func() {
+		l.account.Working(1)
 		whole, err := l.insert(worker, produce, place, turn)
+		l.account.Working(-1)
 		l.Txn.EndOrder(place)
+		if l.account.Shrink(paid); err == nil && whole != nil && l.Keep {
+			err = l.account.Grow(l.ctx, int64(order.Size(whole)))
+		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if whole != nil {
@@ -164,6 +234,9 @@ func (l *Load) insert(worker *loadWorker, produce func() (*column.Batch, error),
 	defer turn.end()
 	given, err := produce()
 	if err != nil || given.Len == 0 {
+		return nil, err
+	}
+	if err := l.account.Proceed(); err != nil {
 		return nil, err
 	}
 	if l.replayed != 0 {
@@ -215,6 +288,7 @@ func (l *Load) Finish(cause error) (rows int64, err error) {
 		cause = l.flush()
 	}
 	l.running.Wait()
+	l.account.Shrink(l.gathered)
 	if l.err != nil {
 		if bad, ok := errors.AsType[*RowError](l.err); ok {
 			bad.Row += sum(l.rows[:l.errBlock])

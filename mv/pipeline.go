@@ -258,7 +258,7 @@ func (t *trigger) run(block *column.Batch) error {
 }
 
 func (t *trigger) add(b *column.Batch) error {
-	if t.output.add(b); fillsBlock(&t.output.many, maxOutputRows) {
+	if t.output.add(b); fillsBlock(t.pipeline.ctx, &t.output.many, maxOutputRows) {
 		return t.flush()
 	}
 	return nil

@@ -14,6 +14,14 @@ type buffer struct {
 	held    holding
 }
 
+// pay holds the memory of the rows, and of whatever else their owner keeps.
+func (b *buffer) pay(r *run, others ...any) error {
+	if b.rows.Len < minMeasuredRows && len(others) == 0 {
+		return nil
+	}
+	return b.held.grow(r, footprint(append(others, b.rows)...))
+}
+
 // bind gives a Buffered relation its rows, until the function returned is called.
 func (r *run) bind(id int, b *buffer) (unbind func()) {
 	if r.buffers == nil {
@@ -23,7 +31,7 @@ func (r *run) bind(id int, b *buffer) (unbind func()) {
 	r.buffers[id] = b
 	return func() {
 		r.buffers[id] = outer
-		b.held.set(r.env.Meter, 0)
+		b.held.release(r)
 	}
 }
 
@@ -45,7 +53,9 @@ func (r *run) segments(from Relation, columns []int) (_ []column.SegmentOpener, 
 			return nil, err
 		}
 		if b.rows != nil {
-			b.held.measure(r.env.Meter, b.rows.Len, b.rows)
+			if err := b.pay(r); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if b.rows == nil {
@@ -103,6 +113,8 @@ func (op *recursiveOp) run(r *run, _ ordering, emit sink) error {
 	defer func(outer *buffer) { r.recursion = outer }(r.recursion)
 	r.recursion = &working
 
+	// A round of a few rows is measured only now and then.
+	unmeasured := 0
 	for round := op.anchor; ; round = op.step {
 		if err := r.proceed(); err != nil {
 			return err
@@ -115,6 +127,12 @@ func (op *recursiveOp) run(r *run, _ ordering, emit sink) error {
 			return err
 		}
 		working.rows, r.sourceRows = rows, rows.Len
+		if unmeasured += rows.Len; unmeasured >= minMeasuredRows {
+			if err := working.pay(r, &op.seen, op.coder); err != nil {
+				return err
+			}
+			unmeasured = 0
+		}
 		err = r.forBlocks(1, rows.Len, func(_, lo, hi int) error {
 			op.view.Borrow(rows, lo, hi)
 			return emit(0, &op.view)

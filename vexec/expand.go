@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -31,6 +32,7 @@ type setCall struct {
 	starts  []uint32 // where each input row's results start, and then the end
 	picks   []uint32
 	picked  column.Batch
+	held    holding
 }
 
 func (n *Expand) compile() operator {
@@ -101,6 +103,7 @@ func (op *expandOp) stream(w *expandWorker, b *column.Batch, push pushResults) e
 func (op *expandOp) zip(r *run, w *expandWorker, b *column.Batch, push pushResults) error {
 	results := make([]*column.Batch, len(w.calls))
 	for i := range w.calls {
+		defer w.calls[i].held.release(r)
 		if err := w.calls[i].collect(r, b); err != nil {
 			return err
 		}
@@ -140,9 +143,16 @@ func (c *setCall) collect(r *run, b *column.Batch) error {
 	c.results.Len = 1
 	c.starts = column.Resize(c.starts, b.Len+1)
 	clear(c.starts)
+	bytes := 0
 	err := c.run(b, func(source []uint32, results *column.Batch) error {
 		for _, row := range source {
 			c.starts[row+1]++
+		}
+		// Vectors that grow by appending have room to spare, and are copied.
+		if bytes += 3 * order.Size(results); bytes > c.held.bytes+minPaidBytes {
+			if err := c.held.grow(r, bytes); err != nil {
+				return err
+			}
 		}
 		c.results.Append(results)
 		return r.proceed()

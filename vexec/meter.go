@@ -28,6 +28,9 @@ type Meter struct {
 // Memory estimates the most bytes that operators have held at once, with a block of a scan.
 func (m *Meter) Memory() int64 { return m.Account.Peak() + m.block.Load() }
 
+// Held estimates the same for now.
+func (m *Meter) Held() int64 { return m.Account.Held() + m.block.Load() }
+
 func raise(most *atomic.Int64, to int64) {
 	for old := most.Load(); to > old && !most.CompareAndSwap(old, to); old = most.Load() {
 	}
@@ -66,12 +69,29 @@ func (h *holding) release(r *run) {
 // share returns about how many bytes all the operators of the statement may hold now, before they spill.
 func (r *run) share() int { return int(min(r.account.Share(), math.MaxInt>>4)) }
 
+// affordWorkers returns how many of some workers can each have so many bytes, and holds those. One must.
+func (h *holding) affordWorkers(r *run, workers, bytes int) (int, error) {
+	if err := h.grow(r, bytes); err != nil {
+		return 0, err
+	}
+	// They leave half of the statement's share to the operators that they feed.
+	for workers = min(workers, r.share()/2/max(bytes, 1)); workers > 1; workers /= 2 {
+		if h.tryGrow(r, workers*bytes) {
+			return workers, nil
+		}
+	}
+	return 1, nil
+}
+
 // set replaces them. m may be nil.
 func (h *holding) set(m *Meter, bytes int) {
 	if m != nil {
 		_ = h.grow(&run{ctx: context.Background(), account: &m.Account}, bytes)
 	}
 }
+
+// minPaidBytes is the least scratch memory that is worth telling the account of.
+const minPaidBytes = 1 << 20
 
 // minMeasuredRows spares a query of a few rows the cost of being measured.
 const minMeasuredRows = 1024

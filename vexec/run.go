@@ -45,7 +45,7 @@ type run struct {
 	ctx     context.Context
 	env     *Env
 	workers int
-	// account is the meter's, or nil.
+	// account is the meter's, or else the context's. It may be nil.
 	account *budget.Account
 	// sourceRows is about how many rows the source that is now pushing holds.
 	// Consumers size their tables by it.
@@ -64,6 +64,8 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 	}
 	if env.Meter != nil {
 		r.account = &env.Meter.Account
+	} else {
+		r.account = budget.From(ctx)
 	}
 	r.account.Working(1)
 	defer r.account.Working(-1)
@@ -76,9 +78,11 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 }
 
 // proceed comes before each batch of a long loop. It lets other statements have the core, and
-// fails if this one has been cancelled.
+// fails if this one has been cancelled, or has to make room.
 func (r *run) proceed() error {
-	r.account.Proceed()
+	if err := r.account.Proceed(); err != nil {
+		return err
+	}
 	return r.ctx.Err()
 }
 

@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -38,6 +39,9 @@ func (*Streamed) Segments(*Env, []int) ([]column.SegmentOpener, error) {
 // maxAheadBytes bounds the rows that a worker holds while an earlier piece is still being read.
 const maxAheadBytes = 32 << 20
 
+// pieceBytes is about what a worker takes to decode a piece of a large file.
+const pieceBytes = 8 << 20
+
 // errOvertaken ends a worker because another has failed.
 var errOvertaken = errors.New("the scan has stopped")
 
@@ -46,6 +50,7 @@ var errOvertaken = errors.New("the scan has stopped")
 // reported is the first in the stream, so one that lies beyond a LIMIT is not.
 type streamScan struct {
 	*scanOp
+	run     *run
 	ctx     context.Context
 	ordered bool
 	emit    sink
@@ -65,14 +70,20 @@ type streamScan struct {
 }
 
 func (op *scanOp) scanStream(r *run, from *Streamed, want ordering, emit sink) error {
+	var held holding
+	defer held.release(r)
+	workers, err := held.affordWorkers(r, r.workers, min(pieceBytes, int(r.account.Portion(256))))
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	r.sourceRows, op.meter = from.Rows, r.env.Meter
-	s := &streamScan{scanOp: op, ctx: ctx, ordered: want != anyOrder, emit: emit, finished: map[int]bool{}}
+	s := &streamScan{scanOp: op, run: r, ctx: ctx, ordered: want != anyOrder, emit: emit, finished: map[int]bool{}}
 	s.moved.L = &s.mu
 	s.stream = from.Open(ctx, op.Columns, op.mayPass)
 	defer s.stream.Close()
-	r.parallel(r.workers, cancel, func(worker int) error { return s.stop(s.work(worker)) })
+	r.parallel(workers, cancel, func(worker int) error { return s.stop(s.work(worker)) })
 	return s.failure
 }
 
@@ -92,7 +103,7 @@ func (op *scanOp) mayPass(values []*column.Vector) bool {
 
 func (s *streamScan) work(worker int) (err error) {
 	defer sqlerr.Recover(&err)
-	defer s.workers.of(worker).finish()
+	defer s.workers.of(worker).finish(s.run)
 	for {
 		p := &streamPiece{streamScan: s, worker: worker}
 		err := p.read()
@@ -104,7 +115,7 @@ func (s *streamScan) work(worker int) (err error) {
 				return err
 			}
 		}
-		if err != nil {
+		if p.aheadBytes.release(s.run); err != nil {
 			return err
 		}
 		s.finish(p.number)
@@ -136,7 +147,7 @@ type streamPiece struct {
 	worker, number int
 	// ahead is output that waits for the piece's turn.
 	ahead      []*column.Batch
-	aheadBytes int
+	aheadBytes holding
 	// refused says that the consumer has returned an error.
 	refused bool
 }
@@ -176,7 +187,7 @@ func (p *streamPiece) read() (err error) {
 	p.meter.expect(plan.rows())
 	plan.listBlocks()
 	for _, block := range plan.blocks {
-		if err := p.ctx.Err(); err != nil {
+		if err := cmp.Or(p.run.proceed(), p.ctx.Err()); err != nil {
 			return err
 		}
 		if err := p.scanBlock(w, plan, block); err != nil {
@@ -186,14 +197,17 @@ func (p *streamPiece) read() (err error) {
 		if p.count(w, segment.Rows(block)); err != nil {
 			return err
 		}
+		if err := w.pay(p.run); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 func (p *streamPiece) deliver(_ int, b *column.Batch) error {
 	if p.ordered {
-		if !p.hasTurn() && p.aheadBytes < maxAheadBytes {
-			p.ahead, p.aheadBytes = append(p.ahead, b.Clone()), p.aheadBytes+order.Size(b)+b.Len
+		if held := &p.aheadBytes; !p.hasTurn() && held.bytes < maxAheadBytes && held.tryGrow(p.run, held.bytes+order.Size(b)+b.Len) {
+			p.ahead = append(p.ahead, b.Clone())
 			return nil
 		}
 		if err := p.catchUp(); err != nil {
@@ -222,6 +236,7 @@ func (p *streamPiece) hasTurn() bool {
 
 // catchUp waits for the piece's turn, and emits what has been held back.
 func (p *streamPiece) catchUp() error {
+	defer p.aheadBytes.release(p.run)
 	p.mu.Lock()
 	for p.turn != p.number && p.failure == nil {
 		p.moved.Wait()
@@ -232,7 +247,7 @@ func (p *streamPiece) catchUp() error {
 		return errOvertaken
 	}
 	ahead := p.ahead
-	p.ahead, p.aheadBytes = nil, 0
+	p.ahead = nil
 	for _, b := range ahead {
 		if err := p.push(b); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -80,10 +81,20 @@ func (c *cutter) fill(n int) bool {
 func (c *cutter) need(at int, count uint64, width int) bool {
 	if count > uint64((maxBlockBytes-c.blockBytes-at)/width) {
 		c.fail(damaged("a block claims more than %d bytes", maxBlockBytes).WithHint("If the file is sound, write it with a smaller max_block_size."))
+	} else if err := c.afford(at + int(count)*width); err != nil {
+		c.fail(err)
 	} else if !c.fill(at + int(count)*width) {
 		c.fail(damaged("the file ends inside a block"))
 	}
 	return c.err == nil
+}
+
+// afford asks for memory before the buffer grows to n bytes, or the block passes the limit of one value.
+func (c *cutter) afford(n int) error {
+	if n <= cap(c.buf) && c.blockBytes+n <= budget.MaxValue() {
+		return nil
+	}
+	return budget.Afford(c.blockBytes + n)
 }
 
 func (c *cutter) take(count uint64, width int) []byte {

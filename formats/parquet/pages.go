@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/bits"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -69,7 +70,7 @@ func (c *chunkBytes) header() (*pageHeader, error) {
 		if max(h.Size, h.StoredSize) > maxPageSize {
 			return nil, errLargePage()
 		}
-		return h, nil
+		return h, budget.Afford(int(max(h.Size, h.StoredSize)))
 	}
 }
 

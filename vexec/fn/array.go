@@ -3,6 +3,7 @@ package fn
 import (
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -270,7 +271,7 @@ func bindArrayToString(env *Env, args []Arg) (*Call, error) {
 				return nil, nil
 			}
 			separator, showsNulls := "", len(args) > 1 && !args[1].IsNull(row)
-			for i, hi := e.span(row); i < hi && len(dst) <= maxTextBytes; i++ {
+			for i, hi := e.span(row); i < hi && len(dst) <= budget.MaxValue(); i++ {
 				switch {
 				case !e.values.IsNull(i):
 					dst = encode(append(dst, separator...), e.values, i)

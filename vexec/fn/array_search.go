@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -134,7 +135,7 @@ func replaceElements(types ...*column.Type) *Call {
 			if removes && m.shape.Dims > 1 {
 				return nil, errSearchingDimensions()
 			}
-			for m.cells != "" && len(dst) <= maxTextBytes {
+			for m.cells != "" && len(dst) <= budget.MaxValue() {
 				switch cell := m.cells.Next(); {
 				case !m.matches():
 					dst = append(dst, cell...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 )
 
@@ -128,7 +129,7 @@ func (p timePattern) printing(t *column.Type, z zoning) *Call {
 		var in operand
 		clock, print := column.ZoneClock{Zone: z.zone}, general.NewKernel()
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			if rows*len(form.blank) > maxTextBytes || !form.fill(dst.MakeStrings(column.TypeString, rows), in.ints(args[0]), perSecond, &clock) {
+			if rows*len(form.blank) > budget.MaxValue() || !form.fill(dst.MakeStrings(column.TypeString, rows), in.ints(args[0]), perSecond, &clock) {
 				return print(dst, args, rows)
 			}
 			return nil

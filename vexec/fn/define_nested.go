@@ -3,6 +3,7 @@ package fn
 import (
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 )
 
@@ -57,6 +58,7 @@ func writeValues(result *column.Type, newWriter func() rowWriter, args ...*colum
 				b.Bytes = []byte{}
 			}
 			args = in.of(args)
+			granted := budget.LargeBytes
 			for row := range rows {
 				if !call.HandlesNulls && hasNull(args, row) {
 					b.EndNull()
@@ -67,8 +69,11 @@ func writeValues(result *column.Type, newWriter func() rowWriter, args ...*colum
 					return err
 				case written == nil:
 					b.EndNull()
-				case len(written) > maxTextBytes:
-					return checkRoom(written, 1, 1)
+				case len(written) > granted:
+					if granted, err = checkGrowth(written); err != nil {
+						return err
+					}
+					fallthrough
 				default:
 					b.Bytes = written
 					b.End()

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/fn/jsondoc"
 )
@@ -75,7 +76,7 @@ func docPathQuery(path jsondoc.Path) *Call {
 		before := "["
 		path.Visit(doc, func(v jsondoc.Value) bool {
 			text, before = v.Append(append(text, before...)), ", "
-			return len(text) <= maxTextBytes
+			return len(text) <= budget.MaxValue()
 		})
 		if before != "[" {
 			text = append(text, ']')

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn/jsondoc"
@@ -38,7 +39,7 @@ func bindPrettyDoc(_ *Env, args []Arg) (_ *Call, err error) {
 		if doc.Kind() == jsondoc.Missing {
 			return nil, errNotDoc("valid JSON")
 		}
-		return doc.AppendIndented(text, indent, maxTextBytes), nil
+		return doc.AppendIndented(text, indent, budget.MaxValue()), nil
 	}).ignoring(args[1:]...), nil
 }
 

@@ -3,6 +3,7 @@ package fn
 import (
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -90,7 +91,7 @@ func writeList(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 // appendList appends the array of some cells.
 func appendList(dst []byte, cells []string) ([]byte, error) {
 	for _, cell := range cells {
-		if dst = append(dst, cell...); len(dst) > maxTextBytes {
+		if dst = append(dst, cell...); len(dst) > budget.MaxValue() {
 			return nil, checkRoom(dst, 1, 1)
 		}
 	}

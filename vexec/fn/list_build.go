@@ -3,6 +3,7 @@ package fn
 import (
 	"slices"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -83,12 +84,16 @@ func bindRange(env *Env, args []Arg) (*Call, error) {
 		if count > column.MaxElements {
 			return nil, errTooManyElements()
 		}
+		const leastCell = 3 // of all but a few integers
+		if err := checkRoom(dst, int64(count), leastCell); err != nil {
+			return nil, err
+		}
 		return appendSeries(dst, start, step, int(count)), nil
 	}), slices.Repeat([]*column.Type{column.TypeInt64}, len(args))...), nil
 }
 
 func appendSeries(dst []byte, start, step int64, count int) []byte {
-	for i := range int64(count) {
+	for i, most := int64(0), budget.MaxValue(); i < int64(count) && len(dst) <= most; i++ {
 		dst = column.AppendIntCell(dst, start+i*step)
 	}
 	return column.EndList(dst, count)
@@ -232,7 +237,7 @@ func shingles(t *column.Type) *Call {
 			if err := checkRoom(dst, int64(count), int64(length)); err != nil {
 				return nil, err
 			}
-			for start := 0; start < count && len(dst) <= maxTextBytes; start++ {
+			for start := 0; start < count && len(dst) <= budget.MaxValue(); start++ {
 				if run, err = appendList(run[:0], cells[start:start+length]); err != nil {
 					return nil, err
 				}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 )
 
@@ -148,7 +149,7 @@ func bindConcatOperator(env *Env, args []Arg) (*Call, error) {
 }
 
 func writeJoined(text []byte, args []*column.Vector, row int) ([]byte, error) {
-	for i := 0; i < len(args) && len(text) <= maxTextBytes; i++ {
+	for i := 0; i < len(args) && len(text) <= budget.MaxValue(); i++ {
 		text = append(text, args[i].Strings[row]...)
 	}
 	return text, nil
@@ -190,7 +191,7 @@ func concatWriter(types []*column.Type, first int, options column.TextOptions) r
 	}
 	return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		separator := ""
-		for i := first; i < len(args) && len(text) <= maxTextBytes; i++ {
+		for i := first; i < len(args) && len(text) <= budget.MaxValue(); i++ {
 			if args[i].IsNull(row) {
 				continue
 			}
@@ -240,7 +241,7 @@ func bindReplaceAll(_ *Env, args []Arg) (*Call, error) {
 func replacing(limit int) rowWriter {
 	return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
-		for n := 0; n < limit && old != "" && len(text) <= maxTextBytes; n++ {
+		for n := 0; n < limit && old != "" && len(text) <= budget.MaxValue(); n++ {
 			before, after, found := strings.Cut(s, old)
 			if !found {
 				break

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
@@ -122,7 +123,7 @@ func (e *extractor) keepAllGroups(s string) error {
 	var tooMany error
 	err := eachMatch(e.Matcher, s, 0, func(at []int) bool {
 		e.keepGroups(s, at)
-		tooMany = checkRoom(nil, int64(len(e.groups)), stringHeaderBytes)
+		tooMany = checkLength(0, int64(len(e.groups)), stringHeaderBytes)
 		return tooMany == nil && max(at[1], at[0]+1) < len(s)
 	})
 	return cmp.Or(err, tooMany)
@@ -132,9 +133,9 @@ const stringHeaderBytes = 16
 
 // appendTable appends rows arrays of width groups each, which lie the given steps apart.
 func (e *extractor) appendTable(text []byte, rows, rowStep, width, step int) []byte {
-	for row := 0; row < rows && len(text) <= maxTextBytes; row++ {
+	for row := 0; row < rows && len(text) <= budget.MaxValue(); row++ {
 		e.inner = e.inner[:0]
-		for i := 0; i < width && len(e.inner) <= maxTextBytes; i++ {
+		for i := 0; i < width && len(e.inner) <= budget.MaxValue(); i++ {
 			e.inner = column.AppendStringCell(e.inner, e.groups[row*rowStep+i*step])
 		}
 		e.inner = column.EndList(e.inner, width)

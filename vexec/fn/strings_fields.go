@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
@@ -77,7 +78,7 @@ func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type)
 
 // appendStringList stops early if the result is too long, which buildText then reports.
 func appendStringList(text []byte, elements []string) []byte {
-	for i := 0; i < len(elements) && len(text) <= maxTextBytes; i++ {
+	for i := 0; i < len(elements) && len(text) <= budget.MaxValue(); i++ {
 		text = column.AppendStringCell(text, elements[i])
 	}
 	return column.EndList(text, len(elements))

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -75,19 +76,39 @@ func (f *flatArgs) of(args []*column.Vector) []*column.Vector {
 	return f.flat
 }
 
-const (
-	// maxTextBytes limits what one call builds for one batch, and so for one value, as PostgreSQL does.
-	maxTextBytes = 1 << 30
-	// maxKeptBuffer is the most scratch memory that a kernel holds between batches.
-	maxKeptBuffer = 4 << 20
-)
+// maxKeptBuffer is the most scratch memory that a kernel holds between batches.
+const maxKeptBuffer = 4 << 20
 
-// checkRoom fails if text has no room for count more pieces of the given size.
-func checkRoom(text []byte, count, size int64) error {
-	if size > 0 && count > int64(maxTextBytes-len(text))/size {
+// checkLength fails if count pieces of a size, after so many bytes, are more than one call may build for one
+// batch, and so for one value: 1 GB as in PostgreSQL, or less on a server with little memory.
+func checkLength(bytes int, count, size int64) error {
+	const most = 1 << 30
+	switch {
+	case size <= 0 || count <= int64(budget.MaxValue()-bytes)/size:
+		return nil
+	case count > int64(most-bytes)/size:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "the result is longer than 1 GB")
 	}
+	return budget.Afford(bytes + int(count*size))
+}
+
+// checkRoom fails if text has no room for count more pieces of the given size, or the heap has none.
+func checkRoom(text []byte, count, size int64) error {
+	if err := checkLength(len(text), count, size); err != nil || count <= 0 {
+		return err
+	}
+	if end := len(text) + int(count*size); end/budget.LargeBytes > len(text)/budget.LargeBytes {
+		return budget.Afford(end)
+	}
 	return nil
+}
+
+// checkGrowth is for a batch's results that have passed the bytes that were last granted. It grants more.
+func checkGrowth(text []byte) (granted int, err error) {
+	if err := checkLength(0, int64(len(text)), 1); err != nil {
+		return 0, err
+	}
+	return min(len(text)+budget.LargeBytes, budget.MaxValue()), budget.Afford(len(text))
 }
 
 // viewOf views bytes as a string, for a function that does not keep it.
@@ -115,12 +136,16 @@ func buildText(result *column.Type, newWriter func() rowWriter, args ...*column.
 		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
 			args = in.of(args)
 			b.Reset()
+			granted := budget.LargeBytes
 			for row := range rows {
 				switch b.Bytes, err = write(b.Bytes, args, row); {
-				case err == nil && len(b.Bytes) <= maxTextBytes:
+				case err == nil && len(b.Bytes) <= granted:
 					b.End()
 				case err == nil:
-					return checkRoom(b.Bytes, 1, 1)
+					if granted, err = checkGrowth(b.Bytes); err != nil {
+						return err
+					}
+					b.End()
 				case err == errNullResult:
 					b.EndNull()
 				default:

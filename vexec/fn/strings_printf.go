@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -81,7 +82,7 @@ func bindPrintf(_ *Env, args []Arg) (*Call, error) {
 		templates := textCache[[]printfPiece]{compile: parsePrintf}
 		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 			template, err := templates.get(args[0].Strings[row])
-			for i := 0; i < len(template) && err == nil && len(text) <= maxTextBytes; i++ {
+			for i := 0; i < len(template) && err == nil && len(text) <= budget.MaxValue(); i++ {
 				if text = append(text, template[i].text...); template[i].verb == 0 {
 					continue
 				}
@@ -90,7 +91,7 @@ func bindPrintf(_ *Env, args []Arg) (*Call, error) {
 				}
 				text, err = template[i].fill(text, args[0], row)
 			}
-			if err == nil && len(args) > 1 && len(text) <= maxTextBytes {
+			if err == nil && len(args) > 1 && len(text) <= budget.MaxValue() {
 				err = sqlerr.New(sqlerr.InvalidParameterValue, "too many arguments for printf()")
 			}
 			return text, err

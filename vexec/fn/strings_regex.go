@@ -3,6 +3,7 @@ package fn
 import (
 	"strings"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
@@ -227,7 +228,7 @@ func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
 
 func (r replacer) replace(text []byte, m *regex.Matcher, s, template string) ([]byte, error) {
 	copied := 0
-	for from := r.from; from <= len(s) && len(text) <= maxTextBytes; {
+	for from := r.from; from <= len(s) && len(text) <= budget.MaxValue(); {
 		at, err := m.Find(s, from)
 		if err != nil {
 			return text, err
@@ -259,7 +260,7 @@ func appendShort(text []byte, s string, n int) []byte {
 
 // expand appends a template, with its references to the groups at the given bounds of s filled in.
 func (r *replacer) expand(text []byte, template, s string, at []int) ([]byte, error) {
-	for i := 0; i < len(template) && len(text) <= maxTextBytes; i++ {
+	for i := 0; i < len(template) && len(text) <= budget.MaxValue(); i++ {
 		if template[i] != '\\' || i+1 == len(template) {
 			text = append(text, template[i])
 			continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -259,7 +260,7 @@ func newHighlighter() rowWriter {
 				}
 			}
 		}
-		for at, inside := 0, false; at <= len(s) && len(text) <= maxTextBytes; at++ {
+		for at, inside := 0, false; at <= len(s) && len(text) <= budget.MaxValue(); at++ {
 			if covered[at] != inside {
 				inside = covered[at]
 				text = append(text, tags[flag(inside)]...)

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 )
 
@@ -167,7 +168,7 @@ type urlList struct {
 
 // add stops at the limit of a result, which the levels of a URL can pass by far.
 func (l *urlList) add(part string) {
-	if len(l.cells) <= maxTextBytes {
+	if len(l.cells) <= budget.MaxValue() {
 		l.cells, l.count = column.AppendStringCell(l.cells, part), l.count+1
 	}
 }

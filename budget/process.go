@@ -1,0 +1,107 @@
+package budget
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+// processLimit is a global because the heap is one, as is the runtime's own limit. 0 means none.
+var processLimit atomic.Int64
+
+// noLimit stands for the memory of a process that has not been limited.
+const noLimit = 1 << 42
+
+// LimitProcess bounds the memory of the whole process. It comes before any other work.
+func LimitProcess(bytes int64) {
+	processLimit.Store(bytes)
+	debug.SetMemoryLimit(heapLimit())
+}
+
+// ProcessLimit returns the most memory that the process may use.
+func ProcessLimit() int64 {
+	if limit := processLimit.Load(); limit > 0 {
+		return limit
+	}
+	return noLimit
+}
+
+// heapLimit leaves room for the program's text, and for what is allocated during a collection.
+func heapLimit() int64 {
+	const programBytes = 32 << 20
+	return ProcessLimit() - ProcessLimit()/16 - programBytes
+}
+
+// MaxValue returns the most bytes for a thing that is held whole, and copied on its way: a value,
+// a message, or what a function makes of one batch.
+func MaxValue() int { return int(min(ProcessLimit()/8, 1<<30)) }
+
+// LargeBytes is the size from which an allocation that no account pays for should ask Afford.
+const LargeBytes = 4 << 20
+
+// Afford fails with 53200 unless a value of some bytes is within MaxValue, and the heap has
+// room now for it and a copy. It costs microseconds, or a collection if the heap is full.
+func Afford(bytes int) error {
+	if bytes < LargeBytes {
+		return nil
+	}
+	if bytes > MaxValue() {
+		return exhausted("%s would be held in one piece, and the limit is %s, an eighth of the server's memory", Size(bytes), Size(MaxValue()))
+	}
+	fits := func() bool { return heapMetric("/memory/classes/heap/objects:bytes")+2*int64(bytes) <= heapLimit() }
+	if !fits() {
+		if runtime.GC(); !fits() {
+			return exhausted("there is no room now for a value of %s", Size(bytes))
+		}
+	}
+	return nil
+}
+
+func heapMetric(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
+
+// heapFullness is the live heap of the last collection, as a share of what the process may have.
+func heapFullness(collect bool) float64 {
+	if collect {
+		runtime.GC()
+	}
+	return float64(heapMetric("/gc/heap/live:bytes")) / float64(heapLimit())
+}
+
+const (
+	// watchTime is how often running statements look at the heap.
+	watchTime = 5 * time.Millisecond
+	// Past pressedFullness the collector has too little room to work in.
+	pressedFullness = 0.9
+)
+
+// watch is the backstop for memory that no account knows of. When the heap is nearly full,
+// statements spill and no more are admitted. When it is full, the youngest fails, as the one
+// that loses least.
+func (p *Pool) watch(now int64) {
+	due := p.watchDue.Load()
+	if now < due || !p.watchDue.CompareAndSwap(due, now+int64(watchTime)) {
+		return
+	}
+	fullness := p.fullness(false)
+	if p.pressed.Store(fullness > pressedFullness); fullness <= 1 || p.doomed.Load() != nil {
+		return
+	}
+	// The figure may date from before the last victim ended.
+	if p.fullness(true) <= 1 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := len(p.accounts) - 1; i >= 0; i-- {
+		if a := p.accounts[i]; !a.aside && !a.Waiting() && !p.stalled(a) {
+			p.doomed.CompareAndSwap(nil, a)
+			return
+		}
+	}
+}

@@ -1,0 +1,21 @@
+package table
+
+import "runtime"
+
+// within returns the limits for a process that has so much memory. Merges and write buffers
+// belong to no statement, so they are sized to take about a quarter of it at the very most.
+func (l limits) within(memory int64) limits {
+	const leastRange, rowBytes = 2 << 20, 32
+	// While a range is sorted it takes several times its size, and each core may have one.
+	l.rangeBytes = min(l.rangeBytes, max(leastRange, memory/16/int64(runtime.GOMAXPROCS(0))))
+	l.groupRows = min(l.groupRows, int(l.rangeBytes/rowBytes))
+	l.finalRows = min(l.finalRows, l.groupRows/4)
+	l.bufferBytes = min(l.bufferBytes, memory/16)
+	l.flushBytes = min(l.flushBytes, l.bufferBytes/8)
+	l.spillBytes = min(l.spillBytes, int(memory/64))
+	l.directBytes = min(l.directBytes, l.spillBytes/2)
+	return l
+}
+
+// cacheBytes bounds the cache of parts' decoded pages.
+func cacheBytes(memory int64) int64 { return min(512<<20, memory/8) }
