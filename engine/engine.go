@@ -15,6 +15,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
@@ -39,6 +40,8 @@ type Options struct {
 	Logger *slog.Logger
 	// MaxConnections is how many sessions there may be at once, or 0 for DefaultMaxConnections.
 	MaxConnections int
+	// Memory is the bytes that statements, caches and buffers are sized for, or 0 for the process's limit.
+	Memory int64
 	// Files says what file(), url() and s3() may use.
 	Files source.Options
 }
@@ -60,6 +63,7 @@ type Engine struct {
 	// temporaries numbers the sessions' temporary schemas.
 	temporaries atomic.Uint64
 	sessions    sessions
+	pool        *budget.Pool
 	queries     system.Queries
 
 	dictionaries dictionaries
@@ -74,6 +78,8 @@ func Open(options Options) (_ *Engine, err error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
 	e.described.Owner, e.described.Started = Administrator, time.Now()
+	e.pool = budget.NewPool(cmp.Or(options.Memory, budget.ProcessLimit()))
+	e.queries.Pool = e.pool
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
@@ -106,6 +112,7 @@ func Open(options Options) (_ *Engine, err error) {
 
 // Close stops background work and closes the files. All sessions must be closed first.
 func (e *Engine) Close() error {
+	defer e.pool.Close()
 	e.flushAsyncInserts()
 	e.scheduler.Close()
 	return errors.Join(e.store.Close(), e.files.Close())

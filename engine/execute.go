@@ -201,6 +201,9 @@ func (x *execution) dispatch() (string, error) {
 	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
 		_, err := x.send(x.planInspection(tree))
 		return "SHOW", err
+	case *sql.CheckTable:
+		_, err := x.send(x.planCheck(tree))
+		return "CHECK TABLE", err
 	case *sql.System:
 		return "SYSTEM", x.systemCommand(tree)
 	case *sql.AlterRole:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -35,6 +36,8 @@ type Statement struct {
 	// fromSQL marks a statement that PREPARE made, and preparedAt is when it got a name.
 	fromSQL    bool
 	preparedAt time.Time
+	// paid, if not nil, holds the memory of a large text until the statement has run.
+	paid *budget.Account
 	// into is where an INSERT ... VALUES went when it was described.
 	into destination
 }
@@ -50,7 +53,7 @@ type script struct {
 func (s *Session) Parse(text string) (statements []*Statement, err error) {
 	defer s.failOn(&err)
 	defer sqlerr.Recover(&err)
-	trees, err := sql.ParseIn(text, s.settings.dialect(), s.database)
+	trees, paid, err := s.parse(text)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +65,7 @@ func (s *Session) Parse(text string) (statements []*Statement, err error) {
 	for i := range trees {
 		statements[i] = newStatement(trees, i, text, s.settings.clickHouse, whole)
 	}
+	leavePaid(statements, paid)
 	return statements, nil
 }
 
@@ -142,6 +146,8 @@ func (x *execution) describe() ([]column.Field, error) {
 		}
 	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
 		return fieldsOf(x.planInspection(tree))
+	case *sql.CheckTable:
+		return x.describeCheck(tree)
 	case *sql.Kill:
 		return fieldsOf(x.planKill(tree))
 	case *sql.Explain:

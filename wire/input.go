@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -121,6 +122,9 @@ func (in *input) body() ([]byte, error) {
 		in.r.Discard(in.unread)
 		in.unread = 0
 		return body, nil
+	}
+	if err := budget.Afford(in.unread); err != nil {
+		return nil, err
 	}
 	var body []byte // grows as bytes arrive, whatever length was claimed
 	for in.unread > 0 {

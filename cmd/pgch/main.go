@@ -48,7 +48,6 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	tuneMemory()
 
 	parser := newParser(ctx, console{os.Stdout, os.Stderr})
 	args := os.Args[1:]
@@ -57,6 +56,7 @@ func main() {
 	}
 	command, err := parser.Parse(args)
 	parser.FatalIfErrorf(err)
+	tuneMemory(command)
 	parser.FatalIfErrorf(command.Run())
 }
 

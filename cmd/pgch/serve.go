@@ -24,6 +24,7 @@ type serveCommand struct {
 	logFlags
 	CPUProfile     string        `name:"cpu-profile" placeholder:"FILE" help:"Write a CPU profile of the whole run there, for go tool pprof."`
 	Drain          time.Duration `default:"8s" placeholder:"TIME" help:"How long statements and transactions may go on after SIGTERM (default ${default})."`
+	Memory         memorySize    `placeholder:"SIZE" help:"The most memory for the whole server, such as 512MiB, 8G or 50% (default 90% of the cgroup's or the machine's)."`
 	Timezone       string        `default:"UTC" placeholder:"ZONE" help:"The server's time zone, such as Europe/Oslo (default ${default})."`
 	MaxConnections uint16        `default:"1000" placeholder:"N" help:"The most clients to serve at once (default ${default})."`
 	Files          string        `placeholder:"DIR" help:"The only folder that file() reads and writes. Without it, file() is refused."`
@@ -64,7 +65,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	db, err := engine.Open(engine.Options{
-		Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Logger: logger, MaxConnections: int(cmd.MaxConnections), Files: files,
+		Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Memory: int64(cmd.Memory), Logger: logger, MaxConnections: int(cmd.MaxConnections), Files: files,
 	})
 	if err != nil {
 		return fmt.Errorf("opening %s: %w", cmd.Data, err)

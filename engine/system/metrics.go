@@ -62,6 +62,7 @@ func (s *Source) Gauges() []Measure {
 		{"BufferedBytes", "buffered_bytes", "Bytes of small inserts that are logged and not yet in files.", buffered},
 		{"MemoryTracking", "memory_bytes", "Bytes that the server has from the operating system.", memoryInUse()},
 	}
+	all = append(all, s.Queries.memoryGauges()...)
 	if _, usage, err := s.Store.Disk(); err == nil {
 		all = append(all, Measure{"DiskAvailable", "disk_free_bytes", "Free bytes on the data folder's disk.", int64(usage.AvailBytes)})
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
@@ -32,6 +33,8 @@ type Query struct {
 	memory, writtenRows, resultRows int64
 	err                             *sqlerr.Error
 	relations                       []Name
+	heldMemory, spilled             int64
+	queued                          bool
 	cancelled                       bool
 }
 
@@ -55,6 +58,9 @@ type Process struct {
 // Queries knows the running statements, and keeps the latest that have ended.
 // Its zero value is ready to use, from any goroutine.
 type Queries struct {
+	// Pool has the memory of the statements.
+	Pool *budget.Pool
+
 	mu      sync.Mutex
 	last    uint64
 	running map[uint64]*Process
@@ -157,7 +163,7 @@ func (qs *Queries) End(p *Process, logged bool, written, returned int64, err err
 func (p *Process) at(now time.Time) Query {
 	q := p.Query
 	q.duration, q.readRows, q.readBytes, q.totalRows = now.Sub(p.Start), p.Meter.Rows.Load(), p.Meter.Bytes.Load(), p.Meter.ExpectedRows.Load()
-	q.memory = p.Meter.Memory()
+	q.memory, q.heldMemory, q.queued, q.spilled = p.Meter.Memory(), p.Meter.Held(), p.Meter.Account.Waiting(), p.Meter.Spilled.Load()
 	return q
 }
 
