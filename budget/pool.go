@@ -37,9 +37,9 @@ type Pool struct {
 	commons int64
 	places  int
 	turns   turns
+	started time.Time
 
-	// now is the time since the pool was made, and fullness is heapFullness, except in tests.
-	now      func() time.Duration
+	// fullness is heapFullness, except in tests.
 	fullness func(collect bool) float64
 	watchDue atomic.Int64
 	pressed  atomic.Bool
@@ -61,8 +61,8 @@ type Pool struct {
 
 // NewPool returns the pool of a process that may use so many bytes in all.
 func NewPool(limit int64) *Pool {
-	start, cores := time.Now(), runtime.GOMAXPROCS(0)
-	p := &Pool{limit: limit, now: func() time.Duration { return time.Since(start) }, fullness: heapFullness}
+	cores := runtime.GOMAXPROCS(0)
+	p := &Pool{limit: limit, started: time.Now(), fullness: heapFullness}
 	// The rest is for caches, write buffers, merges and garbage, which stop growing with the limit.
 	p.hard = limit - min(limit/8*3, limit/8+2<<30)
 	p.soft = p.hard / 3 * 2
@@ -71,6 +71,8 @@ func NewPool(limit int64) *Pool {
 	p.turns.cores = int32(cores)
 	return p
 }
+
+func (p *Pool) now() time.Duration { return time.Since(p.started) }
 
 // Close frees what the pool has of the operating system's. No statement may be running.
 func (p *Pool) Close() { p.turns.close() }
