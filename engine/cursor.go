@@ -19,7 +19,7 @@ func (x *execution) declareCursor(st *sql.Declare) error {
 	}
 	p := &Portal{
 		name: st.Name, statement: x.statement, hold: st.Hold, forwardOnly: st.NoScroll, started: true,
-		columns: Columns{Fields: fields, Origins: plan.Origins, Binary: st.Binary}, rows: new(result),
+		columns: Columns{Fields: fields, Origins: plan.Origins, Binary: st.Binary}, rows: x.newResult(),
 	}
 	switch {
 	case st.Scroll:

@@ -131,11 +131,11 @@ func (s *Session) read(ctx context.Context, p *Portal, how *sql.Fetch, client Cl
 	p.active, p.failed = true, true // until it is known to have gone well
 	defer func() { p.active = false }()
 	if p.rows == nil {
-		p.rows = new(result)
+		p.rows = s.newResult()
 	}
 	if !p.started {
 		p.started = true
-		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{p.rows}, p, last); err != nil {
+		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{ctx, p.rows}, p, last); err != nil {
 			return 0, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system"
@@ -23,6 +24,8 @@ type process struct {
 	// deadline enforces max_execution_time.
 	deadline *time.Timer
 	logged   bool
+	// text is the statement's account for its tree, or nil.
+	text *budget.Account
 	// release, if set, says that a portal will end the process, and ends the context that it began under.
 	release context.CancelCauseFunc
 }
@@ -31,12 +34,14 @@ func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Cont
 	if _, ok := st.tree.(*sql.Prepare); ok && !s.takesSecrets {
 		s.takesSecrets = sql.TakesSecrets(st.text, st.dialect())
 	}
-	p := &process{queries: &s.engine.queries, logged: s.settings.logged}
+	p := &process{queries: &s.engine.queries, logged: s.settings.logged, text: st.paid}
 	p.Query = system.Query{
 		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.application,
 		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.comment, Mutation: s.mutation(st.tree), Start: time.Now(),
 	}
-	ctx, p.cancel = context.WithCancelCause(ctx)
+	p.Meter.Account.Open(s.engine.pool)
+	p.Meter.Account.SetLimit(s.settings.maxMemory)
+	ctx, p.cancel = context.WithCancelCause(budget.With(ctx, &p.Meter.Account))
 	p.queries.Begin(&p.Process, p.cancel)
 	p.limit(s.settings.maxTime)
 	return ctx, p
@@ -45,6 +50,7 @@ func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Cont
 // adopt applies what a SETTINGS clause says about the process.
 func (p *process) adopt(options *settings) {
 	p.logged = options.logged
+	p.Meter.Account.SetLimit(options.maxMemory)
 	p.limit(options.maxTime)
 	p.queries.Amend(&p.Process, options.comment, nil)
 }
@@ -73,6 +79,8 @@ func (p *process) end(ctx context.Context, tag string, err error) error {
 	}
 	p.limit(0)
 	p.cancel(nil)
+	p.Meter.Account.Close()
+	p.text.Close()
 	var written, returned int64
 	if rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64); p.Kind == kindSelect {
 		returned = rows

@@ -6,6 +6,7 @@ import (
 	"io"
 	"sort"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
@@ -21,7 +22,11 @@ type result struct {
 	count  int64
 	bytes  int
 	view   column.Batch
+	// account pays for the blocks.
+	account *budget.Account
 }
+
+func (s *Session) newResult() *result { return &result{account: s.engine.pool.Aside()} }
 
 type resultBlock struct {
 	*column.Batch
@@ -68,7 +73,7 @@ func (r *result) from(ctx context.Context, row, n int64) (*column.Batch, error) 
 
 // fill computes rows ahead, for as long as that makes none be forgotten.
 func (r *result) fill(ctx context.Context) error {
-	for r.source != nil && r.bytes <= maxRecentBytes {
+	for r.source != nil && r.bytes <= r.recentBytes() {
 		if err := r.compute(ctx); err != nil {
 			return err
 		}
@@ -91,15 +96,19 @@ func (r *result) compute(ctx context.Context) error {
 		r.count += int64(b.Len)
 		return nil
 	}
-	for r.keeps == keepRecent && r.bytes > maxRecentBytes {
+	for r.keeps == keepRecent && r.bytes > r.recentBytes() {
 		r.bytes -= r.blocks[0].bytes
+		r.account.Shrink(int64(r.blocks[0].bytes))
 		r.blocks[0], r.blocks = resultBlock{}, r.blocks[1:]
 	}
-	return r.keep(b)
+	return r.keep(ctx, b)
 }
 
+// recentBytes is how much keepRecent keeps.
+func (r *result) recentBytes() int { return int(min(maxRecentBytes, r.account.Portion(128))) }
+
 // keep copies a batch in a shape that needs no file.
-func (r *result) keep(b *column.Batch) error {
+func (r *result) keep(ctx context.Context, b *column.Batch) error {
 	const valueBytes = 16
 	block := resultBlock{Batch: &column.Batch{Len: b.Len}, after: r.count, bytes: valueBytes}
 	for _, v := range b.Cols {
@@ -110,6 +119,9 @@ func (r *result) keep(b *column.Batch) error {
 			block.bytes += len(s)
 		}
 	}
+	if err := r.account.Grow(ctx, int64(block.bytes)); err != nil {
+		return err
+	}
 	r.blocks, r.count = append(r.blocks, block), r.count+int64(b.Len)
 	if r.bytes += block.bytes; r.bytes > maxResultBytes {
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a cursor can keep at most %d GiB of rows", maxResultBytes>>30).
@@ -119,19 +131,26 @@ func (r *result) keep(b *column.Batch) error {
 }
 
 func (r *result) close() {
-	if r != nil && r.source != nil {
+	if r == nil {
+		return
+	}
+	if r.source != nil {
 		r.source.close()
 		r.source, r.blocks = nil, nil
 	}
+	r.account.Close()
 }
 
 // collector keeps the rows of a statement that is not a query, and so must run to its end at once.
-type collector struct{ rows *result }
+type collector struct {
+	ctx  context.Context
+	rows *result
+}
 
 var errNoCopy = sqlerr.Unsupported("COPY in a cursor")
 
 func (c collector) Columns(Columns) error      { return nil }
-func (c collector) Rows(b *column.Batch) error { return c.rows.keep(b) }
+func (c collector) Rows(b *column.Batch) error { return c.rows.keep(c.ctx, b) }
 
 func (collector) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoCopy }
 func (collector) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoCopy }
@@ -150,7 +169,7 @@ func (x *execution) stream(plan vexec.Node) *stream {
 	snapshot := x.snapshot()
 	x.Catalogs() // made now, because workers may not look at the session once it has moved on
 	s := &stream{wanted: make(chan struct{}, 1), batches: make(chan *column.Batch)}
-	x.ctx, s.cancel = context.WithCancelCause(context.Background())
+	x.ctx, s.cancel = context.WithCancelCause(budget.With(context.Background(), &x.process.Meter.Account))
 	x.streaming = true
 	x.process.handOver(s.cancel, x.options)
 	var rows int64

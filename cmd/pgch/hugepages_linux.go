@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"runtime/debug"
 
 	"golang.org/x/sys/unix"
@@ -18,7 +19,11 @@ func preferHugePages(bytes int) {
 	if err != nil || unix.Munmap(probe) != nil {
 		return
 	}
+	// An allocation that began in memory which has been used and freed would be cleared whole,
+	// and so become resident. This one takes any such memory at the end of the heap.
+	fence := make([]byte, 8<<20)
 	// A kernel without huge pages refuses, and then there is nothing to do.
 	_ = unix.Madvise(make([]byte, bytes), unix.MADV_HUGEPAGE)
+	runtime.KeepAlive(fence)
 	debug.FreeOSMemory()
 }

@@ -1,24 +1,84 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/alecthomas/kong"
+
+	"github.com/pgch/pgch/budget"
 )
 
-// hugeHeap is the most heap to ask huge pages for. It costs address space only.
-const hugeHeap = 4 << 30
+const (
+	// leastMemory is about what the server needs to load and merge at all.
+	leastMemory = 128 << 20
+	// defaultPercent of the memory leaves the rest to the kernel.
+	defaultPercent = 90
+	// hugeHeap is the most heap to ask huge pages for. It costs address space only.
+	hugeHeap = 4 << 30
+)
 
-// tuneMemory sets the collector's soft limit from the cgroup or the machine, and
-// its pace. GOMEMLIMIT and GOGC, where set, have the last word.
-func tuneMemory() {
-	// With no limit to be found, the runtime's default of none is right.
-	_, _ = memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)))
-	preferHugePages(int(min(hugeHeap, debug.SetMemoryLimit(-1)/4)))
+// memorySize is the value of --memory in bytes, or 0 if there is none.
+type memorySize int64
+
+// Decode implements kong.MapperValue.
+func (m *memorySize) Decode(ctx *kong.DecodeContext) (err error) {
+	var text string
+	if err = ctx.Scan.PopValueInto("size", &text); err == nil {
+		*m, err = parseMemory(text, availableMemory())
+	}
+	return err
+}
+
+// parseMemory reads a size, or a percentage of the bytes available.
+func parseMemory(text string, available int64) (memorySize, error) {
+	size, err := budget.ParseSize(text)
+	if number, ok := strings.CutSuffix(text, "%"); ok {
+		percent, _ := strconv.ParseFloat(number, 64)
+		if !(percent > 0 && percent <= 100) {
+			return 0, fmt.Errorf("%q is not a percentage from 1 to 100", text)
+		}
+		size, err = budget.Size(float64(available)*percent/100), nil
+	}
+	if err == nil && size < leastMemory {
+		err = fmt.Errorf("the server needs at least %s, and %q is %s", budget.Size(leastMemory), text, size)
+	}
+	return memorySize(size), err
+}
+
+// availableMemory returns the least of the cgroup's limit and the machine's memory, if either is known.
+func availableMemory() int64 {
+	least := uint64(budget.ProcessLimit())
+	for _, source := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if bytes, err := source(); err == nil && bytes > 0 {
+			least = min(least, bytes)
+		}
+	}
+	return int64(least)
+}
+
+// tuneMemory bounds the process by a command's --memory, or else by GOMEMLIMIT or most of what
+// is available. It sets the collector's pace, unless GOGC does.
+func tuneMemory(command *kong.Context) {
+	var given memorySize
+	for _, flag := range command.Flags() {
+		if size, ok := flag.Target.Interface().(memorySize); ok {
+			given = size
+		}
+	}
+	usual := max(leastMemory, min(availableMemory()/100*defaultPercent, debug.SetMemoryLimit(-1)))
+	limit := cmp.Or(int64(given), usual)
+	preferHugePages(int(min(hugeHeap, limit/4, math.MaxInt/4)))
+	budget.LimitProcess(limit)
 	if os.Getenv("GOGC") == "" {
 		(&pacer{garbage: minGarbage}).afterCollection()
 	}
