@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
@@ -27,6 +25,10 @@ func (t *Txn) CopyParts(ctx context.Context, from, to catalog.ID, which Selectio
 	if which.single && !slices.ContainsFunc(view.parts, which.has) {
 		return rowsChanged(view.Table) // it has just been merged
 	}
+	return t.copyView(ctx, snapshot, view, to, which)
+}
+
+func (t *Txn) copyView(ctx context.Context, snapshot *Snapshot, view *tableView, to catalog.ID, which Selection) error {
 	w, err := t.writeByID(to)
 	if err != nil {
 		return err
@@ -140,8 +142,8 @@ type linker struct {
 func (l *linker) link(p *part, table catalog.ID) (*part, error) {
 	if l.links[p.file] == nil {
 		dir, id := l.store.dir, l.store.lastID.Add(1)
-		if err := vfs.LinkOrCopy(dir.fs, dir.pathOf(p.File), dir.pathOf(id)); err != nil {
-			return nil, diskError(err)
+		if err := dir.link(p.File, id); err != nil {
+			return nil, err
 		}
 		if l.links == nil {
 			l.links = map[*file]*file{}

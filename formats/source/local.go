@@ -156,15 +156,19 @@ type draft struct {
 // syncBytes is how often the disk is set to work while a file is written, so that little is left for the end.
 const syncBytes = 8 << 20
 
-func (s *Store) createLocal(name string, existing Existing) (_ target, previous *File, err error) {
-	if name, err = s.inFolder(name); err != nil {
+func (s *Store) createLocal(at Location, existing Existing) (_ target, previous *File, err error) {
+	name, err := s.inFolder(at.Path)
+	if err != nil {
 		return nil, nil, err
 	}
 	d := &draft{store: s, name: name, temporary: path.Join(path.Dir(name), draftPrefix+rand.Text()), existing: existing}
-	mode := fs.FileMode(0o666)
+	mode, folderMode := fs.FileMode(0o666), fs.FileMode(0o777)
+	if at.Private {
+		mode, folderMode = 0o600, 0o700
+	}
 	switch d.previous, err = s.root.Lstat(name); {
 	case errors.Is(err, fs.ErrNotExist):
-		err = s.root.MkdirAll(path.Dir(name), 0o777)
+		err = s.makeFolder(path.Dir(name), folderMode)
 	case err != nil:
 	case !d.previous.Mode().IsRegular():
 		return nil, nil, errNotRegular(name)
@@ -179,6 +183,29 @@ func (s *Store) createLocal(name string, existing Existing) (_ target, previous 
 		d.file, err = s.root.OpenFile(d.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	}
 	return d, previous, d.explain(err)
+}
+
+// makeFolder creates a folder, and any above it, so that they survive a power cut.
+func (s *Store) makeFolder(name string, mode fs.FileMode) error {
+	if _, err := s.root.Stat(name); !errors.Is(err, fs.ErrNotExist) || name == "." {
+		return err
+	}
+	if err := s.makeFolder(path.Dir(name), mode); err != nil {
+		return err
+	}
+	if err := s.root.MkdirAll(name, mode); err != nil {
+		return err
+	}
+	return s.syncFolder(path.Dir(name))
+}
+
+func (s *Store) syncFolder(name string) error {
+	folder, err := s.root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
 }
 
 func (d *draft) explain(err error) error {
@@ -219,12 +246,7 @@ func (d *draft) commit() error {
 	if err := root.Rename(d.temporary, d.name); err != nil {
 		return d.explain(err)
 	}
-	folder, err := root.Open(path.Dir(d.name))
-	if err != nil {
-		return d.explain(err)
-	}
-	defer folder.Close()
-	return d.explain(folder.Sync())
+	return d.explain(d.store.syncFolder(path.Dir(d.name)))
 }
 
 func unchanged(before, now fs.FileInfo) bool {

@@ -38,6 +38,8 @@ type Location struct {
 	// Credentials, if nil, are those of Options.
 	Credentials *Credentials
 	Headers     http.Header
+	// Private keeps other users from a local file that is written, and from the folders made for it.
+	Private bool
 }
 
 // Options say what a Store may use.
@@ -148,7 +150,7 @@ func (s *Store) Create(ctx context.Context, at Location, existing Existing) (*Ou
 	out := new(Output)
 	switch at.Kind {
 	case Local:
-		if out.target, out.Previous, err = s.createLocal(at.Path, existing); out.Previous != nil {
+		if out.target, out.Previous, err = s.createLocal(at, existing); out.Previous != nil {
 			out.Previous.method = m
 		}
 	case URL:
