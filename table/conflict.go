@@ -116,10 +116,8 @@ func (a alteration) check(latest *catalog.Snapshot) error {
 			}
 		}
 	}
-	for _, role := range a.Roles {
-		if a.base.Role(role.Name) != latest.Role(role.Name) {
-			return conflict("Role %q was changed.", role.Name)
-		}
+	if how := a.AccessConflict(a.base, latest); how != "" {
+		return conflict("%s", how)
 	}
 	return nil
 }

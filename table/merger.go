@@ -97,7 +97,7 @@ func (s *Store) selectJob(state *tableState, minCrowd int, maxBytes int64) (*job
 	var small [][]*part
 	var candidates []candidate
 	bestCost := math.Inf(1)
-	free := func(p *part) bool { return p.memory == nil && !p.merging && p.retry.over(now) }
+	free := func(p *part) bool { return p.memory == nil && !p.merging && p.retry.over(now) && !p.damaged() }
 	for p, deleted := range state.deleted {
 		if !free(p) || int64(deleted.len())*purgeShare < p.Rows {
 			continue

@@ -137,7 +137,13 @@ func (d *draft) alter(change catalog.Change) {
 		d.put(kv.Views.Key(uint64(view.ID)), view)
 	}
 	for _, role := range change.Roles {
-		d.put(kv.Roles.NamedKey(role.Name), role)
+		d.put(kv.Roles.Key(uint64(role.ID)), role)
+	}
+	for _, id := range change.DropRoles {
+		d.batch.Delete(kv.Roles.Key(uint64(id)))
+	}
+	for _, access := range change.Access {
+		d.put(kv.Access.Key(uint64(access.Object)), access)
 	}
 	for _, id := range change.Drop {
 		if d.layout.tables[id] != nil {
@@ -147,7 +153,7 @@ func (d *draft) alter(change catalog.Change) {
 			delete(d.layout.tables, id)
 			delete(d.changed, id)
 		}
-		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Flushed, kv.Refreshes} {
+		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Access, kv.Flushed, kv.Refreshes} {
 			d.batch.Delete(space.Key(uint64(id)))
 		}
 	}
@@ -271,7 +277,7 @@ func (d *draft) sync() error {
 		d.batch.Discard()
 		return d.err
 	}
-	return d.batch.Commit()
+	return d.batch.CommitOrKeep()
 }
 
 // publish makes the draft what new snapshots see. If that retires a layout, it

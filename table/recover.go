@@ -81,6 +81,7 @@ func (s *Store) load() (*stored, error) {
 		scanJSON(s.db, kv.Tables, func(_ kv.Key, t *catalog.Table) { defs.Tables = append(defs.Tables, t) }),
 		scanJSON(s.db, kv.Views, func(_ kv.Key, v *catalog.View) { defs.Views = append(defs.Views, v) }),
 		scanJSON(s.db, kv.Roles, func(_ kv.Key, r *catalog.Role) { defs.Roles = append(defs.Roles, r) }),
+		scanJSON(s.db, kv.Access, func(_ kv.Key, a *catalog.Access) { defs.Access = append(defs.Access, a) }),
 		scanJSON(s.db, kv.Flushed, func(key kv.Key, sequence *uint64) { st.flushed[catalog.ID(key.Number())] = *sequence }),
 		scanJSON(s.db, kv.Parts, func(_ kv.Key, meta *partMeta) {
 			st.parts = append(st.parts, &part{partMeta: *meta, file: st.file(s.dir, meta.File)})

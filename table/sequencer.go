@@ -1,12 +1,15 @@
 package table
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/kv"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -92,19 +95,30 @@ func (s *Store) commitGroup(group []*request) (retired *layout) {
 	q := &s.sequencer
 	q.applying.Lock()
 	defer q.applying.Unlock()
-	if q.refusal == nil {
+	refusal := q.refusal
+	if refusal == nil {
+		refusal = s.db.Repair()
+	}
+	if refusal == nil {
 		d := draft{store: s, sequence: s.sequence, layout: s.current.Load(), batch: s.db.NewBatch()}
 		err := d.applyAndSync(group)
 		if err == nil {
+			return d.publish()
+		}
+		if errors.Is(err, kv.ErrInDoubt) { // kv will store it before any other
+			for _, r := range group {
+				r.err = cmp.Or(r.err, err)
+			}
 			return d.publish()
 		}
 		// Memory may now be ahead of the disk or behind it. Only recovery can tell.
 		s.dir.frozen.Store(true)
 		s.logger.Error("a commit failed, and writes are refused until a restart", "error", err, "stack", string(sqlerr.From(err).Stack))
 		q.refusal = sqlerr.New(sqlerr.IOError, "cannot commit: %w", err).WithHint("Restart the server.")
+		refusal = q.refusal
 	}
 	for _, r := range group {
-		r.err = q.refusal
+		r.err = refusal
 	}
 	return nil
 }

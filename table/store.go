@@ -40,9 +40,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/kv"
-	"github.com/pgch/pgch/parts"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
 )
@@ -66,11 +66,9 @@ type Options struct {
 	Clock func() time.Time
 	// Logger hears of background failures. It may be nil.
 	Logger *slog.Logger
-	// CacheBytes bounds the cache of part indexes and dictionaries. 0 picks a default.
-	CacheBytes int64
+	// Memory is what the whole process may use, which sizes caches, buffers and merges. 0 means the process's limit.
+	Memory int64
 }
-
-const defaultCacheBytes = 512 << 20
 
 // limits are the sizes at which the write path changes course. Tests shrink
 // them to reach every path with few rows.
@@ -108,7 +106,7 @@ var defaultLimits = limits{
 	flushBytes:  16 << 20,
 	flushAge:    10 * time.Second,
 	bufferBytes: 256 << 20,
-	// Pebble cannot survive a full disk, and needs room for a log and an sstable.
+	// Flushes, deletes and Pebble go on in this room. A small disk keeps less.
 	reserveBytes: 192 << 20,
 }
 
@@ -145,10 +143,14 @@ type Store struct {
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database system is shutting down")
 
 // Open opens a data directory, creating it if need be, and recovers it to its last commit.
-func Open(options Options) (*Store, error) { return open(options, defaultLimits) }
+func Open(options Options) (*Store, error) {
+	return open(options, defaultLimits.within(options.memory()))
+}
+
+func (o *Options) memory() int64 { return cmp.Or(o.Memory, budget.ProcessLimit()) }
 
 func open(options Options, limits limits) (*Store, error) {
-	fs := cmp.Or(options.FS, vfs.Default)
+	fs := cmp.Or(options.FS, kv.OS())
 	s := &Store{keys: options.Keys, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
 	s.bindTTL, s.clock.source = options.TTL, options.Clock
 	s.bindIndex, s.bindSummary, s.bindDefault = options.Index, options.Summary, options.Default
@@ -156,10 +158,7 @@ func open(options Options, limits limits) (*Store, error) {
 	if s.db, err = kv.Open(fs, fs.PathJoin(options.Dir, "meta"), s.logger); err != nil {
 		return nil, err
 	}
-	s.dir = &directory{
-		fs: fs, path: fs.PathJoin(options.Dir, "parts"), logger: s.logger,
-		cache: parts.NewCache(cmp.Or(options.CacheBytes, defaultCacheBytes)),
-	}
+	s.openDirectory(fs, options.Dir, cacheBytes(options.memory()))
 	s.sequencer.buffers, s.sequencer.reserved = map[catalog.ID]*buffer{}, map[catalog.ID]*reservation{}
 	s.flusher = flusher{wake: newSignal(), turn: make(chan struct{}, 1)}
 	s.merger = merger{wake: newSignal(), running: map[*job]bool{}, wanted: map[catalog.ID]int{}}
