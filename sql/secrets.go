@@ -19,8 +19,8 @@ var afterKeys = regexp.MustCompile(`(?i)^(auto|nosign|parquet|native|(nd)?json(l
 // afterFormat matches a structure or a method of compression, and not a key that is out of place.
 var afterFormat = regexp.MustCompile(`(?i)\s|^(|none|gz|gzip|zstd?|lz4|deflate|bz2)$`)
 
-// HideSecrets returns a text, which may be cut short, without the keys, passwords,
-// headers and queries of URLs that its calls of s3() and url() hold.
+// HideSecrets returns a text, which may be cut short, without the passwords of roles, or the
+// keys, passwords, headers and queries of URLs that its calls of s3() and url() hold.
 func HideSecrets(text string, d Dialect) string {
 	if !mayHoldSecrets(text) {
 		return text
@@ -63,6 +63,10 @@ func (h *hider) hide(d Dialect) string {
 			if h.unsafe = name == "query"; h.unsafe { // its text may be the token that is cut short
 				h.keep(p.tok.end)
 			}
+			if h.notePlace(p); (name == "password" || name == "identified") && p.tok.kind == wordToken {
+				h.password(p)
+				continue
+			}
 			p.advance()
 			if h.unsafe = false; slices.Contains(remoteFunctions, name) && p.is("(") {
 				h.arguments(p, name != "url")
@@ -87,7 +91,8 @@ func (h *hider) hide(d Dialect) string {
 // mayHoldSecrets spares most statements a second pass of the lexer.
 func mayHoldSecrets(text string) bool {
 	for i := 1; i < len(text); i++ {
-		if c, before := text[i], text[i-1]|0x20; c == '3' && before == 's' || c|0x20 == 'l' && before == 'r' || c|0x20 == 's' && before == 'c' {
+		if c, before := text[i], text[i-1]|0x20; c == '3' && before == 's' || c|0x20 == 'l' && before == 'r' || c|0x20 == 's' && before == 'c' ||
+			c|0x20 == 'w' && before == 's' || c|0x20 == 'f' && before == 'i' {
 			return true
 		}
 	}
@@ -103,6 +108,47 @@ type hider struct {
 	unsafe bool
 	// parameterized says that a parameter may stand for a secret.
 	parameterized bool
+	// inRole is set within a statement that defines a role.
+	inRole bool
+}
+
+// notePlace follows where such statements begin and end.
+func (h *hider) notePlace(p *parser) {
+	if p.is(";") {
+		h.inRole = false
+	} else if p.isAny("create", "alter", "replace") {
+		noun := p.peek(1).key
+		h.inRole = h.inRole || noun == "role" || noun == "user" || noun == "group"
+	}
+}
+
+// afterPassword are the words that show that a password has ended, and had no stray quote in it.
+var afterPassword = strings.Fields("; ) valid connection in role user admin default settings host on rename db table where query port")
+
+// password reads from the word PASSWORD or IDENTIFIED. Unless a whole string follows,
+// a statement that defines a role may have its password anywhere, and all the rest is hidden.
+func (h *hider) password(p *parser) {
+	h.keep(p.tok.end)
+	h.unsafe = true
+	if p.advance(); p.accept("with") && p.tok.kind == wordToken {
+		p.advance()
+	}
+	p.accept("by")
+	secret := p.tok
+	if secret.kind != stringToken && (!h.inRole || p.is("null")) {
+		h.unsafe = false
+		return
+	}
+	p.advance()
+	if next := p.tok.key; secret.kind == stringToken &&
+		(p.tok.kind == endToken || slices.Contains(afterPassword, next) || slices.Contains(RoleFlags, strings.TrimPrefix(next, "no"))) {
+		h.replace(secret.start, secret.end, hidden)
+		h.unsafe = false
+		return
+	}
+	for p.tok.kind != endToken {
+		p.advance()
+	}
 }
 
 func (h *hider) keep(end int) {
