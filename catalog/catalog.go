@@ -48,7 +48,7 @@ const (
 // Engines lists the table engines.
 var Engines = []Engine{
 	MergeTree, ReplacingMergeTree, SummingMergeTree, AggregatingMergeTree,
-	CollapsingMergeTree, VersionedCollapsingMergeTree, Memory, Log, TinyLog, StripeLog, Null,
+	CollapsingMergeTree, VersionedCollapsingMergeTree, Memory, Log, TinyLog, StripeLog, Null, Distributed,
 }
 
 // Codec is a column's CODEC clause.
@@ -194,6 +194,9 @@ type Table struct {
 	// LastColumnID is the highest ID that a dropped column has had.
 	LastColumnID uint32 `json:",omitempty"`
 	Engine       Engine
+	// Replication is set if the engine is Engine's Replicated variant, and Distribution if it is Distributed.
+	Replication  *Replication  `json:",omitempty"`
+	Distribution *Distribution `json:",omitempty"`
 	// SumsListed says that the engine names the columns to sum, so no later one is.
 	SumsListed bool `json:",omitempty"`
 	// Version, Sign and IsDeleted are the IDs of the columns that a Replacing or Collapsing engine names, or 0.
@@ -221,25 +224,16 @@ type Table struct {
 	Comment  string   `json:",omitempty"`
 }
 
-// Role is a user who can log in.
-type Role struct {
-	Name string
-	// Verifier is a SCRAM-SHA-256 secret in the text form of PostgreSQL's pg_authid.
-	Verifier string
-	// Settings are those with which the role's sessions start.
-	Settings map[string]string `json:",omitempty"`
-	// Files lets the role use file(), url() and s3().
-	Files bool `json:",omitempty"`
-}
-
-// Change is what one commit does to the catalog. A definition with a known ID,
-// or a role with a known name, replaces the old one.
+// Change is what one commit does to the catalog. A definition with a known ID replaces the old one.
 type Change struct {
 	Schemas []*Schema `json:",omitempty"`
 	Tables  []*Table  `json:",omitempty"`
 	Views   []*View   `json:",omitempty"`
 	Roles   []*Role   `json:",omitempty"`
-	Drop    []ID      `json:",omitempty"`
+	Access  []*Access `json:",omitempty"`
+	// Drop takes an object's Access with it.
+	Drop      []ID     `json:",omitempty"`
+	DropRoles []RoleID `json:",omitempty"`
 }
 
 // Fields returns the names and types of the table's columns.
@@ -317,5 +311,3 @@ func (t *Table) Types() []*column.Type {
 	}
 	return types
 }
-
-const Attached = false

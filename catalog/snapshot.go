@@ -14,10 +14,12 @@ type Snapshot struct {
 	schemas map[ID]*Schema
 	tables  map[ID]*Table
 	views   map[ID]*View
-	roles   map[string]*Role
+	roles   map[RoleID]*Role
+	access  map[ID]*Access
 
 	// Each change keeps these up to date.
 	schemaNames map[string]*Schema
+	roleNames   map[string]*Role
 	// names leads from the name of a relation, or of one of its indexes, to the relation.
 	names                map[qualifiedName]ID
 	triggers, dependents viewsByID
@@ -57,7 +59,7 @@ func compareViews(a, b *View) int {
 
 // Empty reports whether the change does nothing.
 func (c Change) Empty() bool {
-	return len(c.Schemas)+len(c.Tables)+len(c.Views)+len(c.Roles)+len(c.Drop) == 0
+	return len(c.Schemas)+len(c.Tables)+len(c.Views)+len(c.Roles)+len(c.Access)+len(c.Drop)+len(c.DropRoles) == 0
 }
 
 // Apply returns the snapshot that follows some changes, which it trusts to be
@@ -70,6 +72,7 @@ func (s *Snapshot) Apply(changes ...Change) *Snapshot {
 	next := &Snapshot{
 		version: s.version + 1, schemas: clone(s.schemas), tables: clone(s.tables), views: clone(s.views), roles: clone(s.roles),
 		schemaNames: clone(s.schemaNames), names: clone(s.names), triggers: clone(s.triggers), dependents: clone(s.dependents),
+		roleNames: clone(s.roleNames), access: clone(s.access),
 	}
 	for _, c := range changes {
 		next.apply(c)
@@ -102,10 +105,18 @@ func (s *Snapshot) apply(c Change) {
 		s.dependents.add(v.Needs(), v)
 	}
 	for _, r := range c.Roles {
-		s.roles[r.Name] = r
+		s.removeRole(r.ID)
+		s.roles[r.ID], s.roleNames[r.Name] = r, r
+	}
+	for _, a := range c.Access {
+		s.access[a.Object] = a
 	}
 	for _, id := range c.Drop {
 		s.remove(id)
+		delete(s.access, id)
+	}
+	for _, id := range c.DropRoles {
+		s.removeRole(id)
 	}
 }
 
@@ -183,9 +194,6 @@ func (s *Snapshot) Detached(id ID) bool {
 	return t != nil && t.Detached || v != nil && v.Detached
 }
 
-// Role returns nil if there is no such role.
-func (s *Snapshot) Role(name string) *Role { return s.roles[name] }
-
 // Holder returns the table or view that has exactly that name, or an index of that name, or 0.
 func (s *Snapshot) Holder(schema, name string) ID { return s.names[qualifiedName{schema, name}] }
 
@@ -251,8 +259,3 @@ func (s *Snapshot) Triggers(source ID) []*View { return s.triggers[source] }
 
 // Dependents returns the views that read or fill a table or view, by name.
 func (s *Snapshot) Dependents(id ID) []*View { return s.dependents[id] }
-
-// Roles returns all roles, by name.
-func (s *Snapshot) Roles() []*Role {
-	return slices.SortedFunc(maps.Values(s.roles), func(a, b *Role) int { return cmp.Compare(a.Name, b.Name) })
-}

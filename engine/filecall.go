@@ -42,7 +42,7 @@ func isFormat(arg planner.FileArgument) bool {
 
 // fileSpec reads a call. Its errors quote no argument of s3(), since a misplaced one may be a key.
 func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) {
-	if role := x.engine.store.Catalog().Role(x.user); role == nil || !role.Files {
+	if role := x.engine.store.Catalog().Role(x.user); role == nil || !role.Superuser {
 		return spec, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Function).
 			WithHint("Only the administrator may reach files through the server. COPY and pgch load send them from the client.")
 	}

@@ -60,7 +60,7 @@ func (e *Engine) ensureAdministrator(ctx context.Context, password string, logge
 	defer txn.Rollback()
 	first := catalog.Change{
 		Schemas: []*catalog.Schema{{ID: e.store.NewID(), Name: catalog.DefaultSchema, Comment: "standard public schema"}},
-		Roles:   []*catalog.Role{{Name: Administrator, Verifier: verifier, Files: true}},
+		Roles:   []*catalog.Role{{ID: catalog.Administrator, Name: Administrator, Verifier: verifier, Login: true, Superuser: true, CreateDB: true, CreateRole: true, DecoyKey: rand.Text()}},
 	}
 	if err := txn.Alter(first); err != nil {
 		return err

@@ -172,6 +172,9 @@ func (b *binder) named(ref *sql.TableRef, relation *Relation, names scope) scope
 func (b *binder) view(ref *sql.TableRef, relation *Relation, arguments map[string]expr.Expr) (node, scope, error) {
 	around, inner, env := b.ctx, *b.ctx, *b.ctx.Env
 	env.ClickHouse, inner.Env, inner.Catalog = relation.View.ClickHouse, &env, relation.View.Catalog
+	if relation.View.Enter != nil {
+		relation.View.Enter(&env)
+	}
 	b.ctx = &inner
 	b.views++
 	r, err := b.query(environment{arguments: arguments}, relation.View.Query, nil)

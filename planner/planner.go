@@ -65,6 +65,8 @@ type View struct {
 	Query      *sql.Query
 	Catalog    Catalog
 	ClickHouse bool
+	// Enter, unless it is nil, gives the query's Env the rights of the view's owner.
+	Enter func(*fn.Env)
 }
 
 // Origin is the column of a relation that a result shows unchanged, or else zero.

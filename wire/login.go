@@ -67,35 +67,26 @@ func (c *conn) login() error {
 	return c.ready()
 }
 
-// startup reads up to the startup message. If the client came only to cancel, it
+// startup reads the startup message. If the client came only to cancel, it
 // does that and returns io.EOF.
 func (c *conn) startup() (*pgproto3.StartupMessage, error) {
-	var declined []uint32
-	for {
-		body, err := c.in.nextUntyped()
-		if err != nil {
-			return nil, err
-		}
-		switch code := binary.BigEndian.Uint32(body); {
-		case (code == sslRequestCode || code == gssRequestCode) && !slices.Contains(declined, code):
-			declined = append(declined, code)
-			c.out.buf = append(c.out.buf, 'N')
-			if err := c.out.flush(); err != nil {
-				return nil, err
-			}
-		case code == cancelRequestCode:
-			var request pgproto3.CancelRequest
-			if request.Decode(body) == nil {
-				c.server.cancel(request.ProcessID, request.SecretKey)
-			}
-			return nil, io.EOF
-		case code>>16 == 3:
-			return c.negotiate(code, body)
-		default:
-			return nil, sqlerr.New(sqlerr.FeatureNotSupported,
-				"unsupported frontend protocol %d.%d: server supports 3.0 to 3.2", code>>16, code&0xFFFF)
-		}
+	body, err := c.in.nextUntyped()
+	if err != nil {
+		return nil, err
 	}
+	code := binary.BigEndian.Uint32(body)
+	if code == cancelRequestCode {
+		var request pgproto3.CancelRequest
+		if request.Decode(body) == nil {
+			c.server.cancel(request.ProcessID, request.SecretKey)
+		}
+		return nil, io.EOF
+	}
+	if code>>16 != 3 {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported,
+			"unsupported frontend protocol %d.%d: server supports 3.0 to 3.2", code>>16, code&0xFFFF)
+	}
+	return c.negotiate(code, body)
 }
 
 // negotiate decodes a startup message, and tells the client if it asked for more than there is.
@@ -129,13 +120,17 @@ func (c *conn) authenticate(user string) error {
 	if err != nil {
 		return err
 	}
-	conversation := scramServer.NewConversation()
+	conversation := scramServer.NewConversationWithChannelBinding(c.binding)
+	mechanisms := []string{scramMechanism}
+	if c.binding.IsSupported() {
+		mechanisms = []string{scramMechanism + "-PLUS", scramMechanism}
+	}
 
 	var first pgproto3.SASLInitialResponse
-	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: []string{scramMechanism}}, &first); err != nil {
+	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: mechanisms}, &first); err != nil {
 		return err
 	}
-	if first.AuthMechanism != scramMechanism {
+	if !slices.Contains(mechanisms, first.AuthMechanism) || (first.AuthMechanism != scramMechanism) != strings.HasPrefix(string(first.Data), "p=") {
 		return violation("client selected an invalid SASL authentication mechanism")
 	}
 	reply, err := conversation.Step(string(first.Data))

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -14,8 +15,13 @@ func init() {
 				return fixed(stable(column.ConstString(t, read(env))))(env, args)
 			}})
 	}
-	register("current_user", []string{"session_user", "current_role", "currentUser", "user"}, "The session's role.", column.TypeName,
+	register("current_user", []string{"current_role", "user"}, "The role whose rights the session has.", column.TypeName,
 		func(env *Env) string { return env.User })
+	register("session_user", []string{"currentUser"}, "The user who logged in, whatever SET ROLE has done.", column.TypeName,
+		func(env *Env) string {
+			user, _ := env.setting("session_authorization")
+			return cmp.Or(user, env.User)
+		})
 	register("current_database", []string{"current_catalog"}, "The database that the session connected to.", column.TypeName,
 		func(env *Env) string { return env.Database })
 	register("version", nil, "The version of PostgreSQL that pgch speaks, in the form that drivers expect.", column.TypeString,
