@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"io"
+
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// Answer is a result as text, in which NULL is empty.
+type Answer struct {
+	Fields []column.Field
+	Rows   [][]string
+}
+
+// Ask runs statements as one transaction for a caller in this process, and returns the last result.
+func (s *Session) Ask(ctx context.Context, text string) (Answer, error) {
+	statements, err := s.Parse(text)
+	client := &answerClient{session: s}
+	for i := 0; i < len(statements) && err == nil; i++ {
+		_, err = s.Execute(ctx, statements[i], nil, client, i == len(statements)-1)
+	}
+	return client.Answer, err
+}
+
+type answerClient struct {
+	Answer
+	session  *Session
+	encoders []column.Encoder
+}
+
+func (c *answerClient) Columns(columns Columns) error {
+	c.Answer, c.encoders = Answer{Fields: columns.Fields}, nil
+	for _, field := range columns.Fields {
+		c.encoders = append(c.encoders, column.TextEncoder(field.Type, c.session.TextOptions()))
+	}
+	return nil
+}
+
+func (c *answerClient) Rows(b *column.Batch) error {
+	for row := range b.Len {
+		values := make([]string, len(c.encoders))
+		for i, encode := range c.encoders {
+			if !b.Cols[i].IsNull(row) {
+				values[i] = string(encode(nil, b.Cols[i], row))
+			}
+		}
+		c.Answer.Rows = append(c.Answer.Rows, values)
+	}
+	return nil
+}
+
+var errNoCopy = sqlerr.Unsupported("COPY with no connection")
+
+func (*answerClient) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoCopy }
+func (*answerClient) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoCopy }
