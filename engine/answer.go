@@ -51,7 +51,9 @@ func (c *answerClient) Rows(b *column.Batch) error {
 	return nil
 }
 
-var errNoCopy = sqlerr.Unsupported("COPY with no connection")
+var errNoConnection = sqlerr.Unsupported("COPY with no connection")
 
-func (*answerClient) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoCopy }
-func (*answerClient) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoCopy }
+func (*answerClient) CopyIn(context.Context, bool, int) (io.Reader, error) {
+	return nil, errNoConnection
+}
+func (*answerClient) CopyOut(bool, int) (func([]byte) error, error) { return nil, errNoConnection }

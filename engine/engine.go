@@ -70,6 +70,8 @@ type Engine struct {
 
 	async asyncQueue
 
+	backups backups
+
 	generatedPassword string
 }
 
@@ -93,7 +95,7 @@ func Open(options Options) (_ *Engine, err error) {
 		}
 	}()
 	if e.store, err = table.Open(table.Options{
-		FS: options.FS, Dir: options.Dir, Clock: options.Clock, Logger: logger,
+		FS: options.FS, Dir: options.Dir, Memory: options.Memory, Clock: options.Clock, Logger: logger,
 		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL, Default: mv.DeferredDefault,
 	}); err != nil {
 		return nil, err
@@ -102,8 +104,8 @@ func Open(options Options) (_ *Engine, err error) {
 	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}
-	if err := dropSchemas(e.store, catalog.IsTemporary); err != nil {
-		return nil, errors.Join(err, e.store.Close())
+	if err := dropSchemas(e.store, catalog.IsTemporary); err != nil { // the disk may be full, and reads must go on
+		logger.Warn("temporary tables from before the start stay until the next", "error", err)
 	}
 	e.scheduler = schedule.New(e.store, e.refreshOnSchedule, logger)
 	e.scheduler.Reload()

@@ -208,6 +208,8 @@ func (x *execution) dispatch() (string, error) {
 		return "SYSTEM", x.systemCommand(tree)
 	case *sql.AlterRole:
 		return "ALTER ROLE", x.alterRole(tree)
+	case *sql.Backup:
+		return x.runBackup(tree)
 	case *sql.Kill:
 		return "KILL", x.kill(tree)
 	case *sql.Show:

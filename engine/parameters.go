@@ -41,7 +41,7 @@ const (
 var messageLevels = []string{"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"}
 
 // parameters is in the order of SHOW ALL.
-var parameters = slices.SortedFunc(slices.Values(slices.Concat(inertParameters(), clickHouseParameters(), fileParameters(), ownParameters)), func(a, b parameter) int {
+var parameters = slices.SortedFunc(slices.Values(slices.Concat(inertParameters(), clickHouseParameters(), fileParameters(), accessParameters(), ownParameters)), func(a, b parameter) int {
 	return strings.Compare(strings.ToLower(a.name), strings.ToLower(b.name))
 })
 
@@ -63,7 +63,6 @@ var ownParameters = []parameter{
 	{name: "in_hot_standby", initial: "off", reported: true, description: "The server is not a standby."},
 	{name: "integer_datetimes", initial: "on", reported: true, description: "Binary timestamps are integers."},
 	{name: "IntervalStyle", initial: "postgres", accept: only("postgres", "postgres_verbose", "sql_standard", "iso_8601"), reported: true, description: "How intervals are printed."},
-	{name: "is_superuser", initial: "on", reported: true, description: "Whether the user may do everything."},
 	{name: "jit", initial: "off", accept: boolean, description: noEffect},
 	{name: "lc_collate", initial: "C", description: "Text sorts by its bytes."},
 	{name: "lc_ctype", initial: "C.UTF-8", description: "Letters change case by Unicode's rules."},
@@ -75,12 +74,10 @@ var ownParameters = []parameter{
 	{name: "max_connections", description: "The most sessions that there can be at once."},
 	{name: "max_identifier_length", initial: "63", description: "The longest name that every client can handle."},
 	{name: "quote_all_identifiers", initial: "off", accept: always(false), description: "Definitions are printed with quotes only where needed."},
-	{name: "role", initial: "none", accept: role, description: "The role that the session acts as, if not its user's."},
 	{name: "search_path", initial: `"$user", public`, accept: searchPath, list: true, description: "The schemas in which names are looked up."},
 	{name: "server_encoding", initial: "UTF8", reported: true, description: "The character set of stored text."},
 	{name: "server_version", reported: true, description: "The version of PostgreSQL that pgch follows, and its own."},
 	{name: "server_version_num", initial: serverVersionNumber, description: "The version of PostgreSQL that pgch follows, as a number."},
-	{name: "session_authorization", accept: ownUser, reported: true, description: "The user who logged in."},
 	{name: "standard_conforming_strings", initial: "on", accept: always(true), reported: true, description: "In the dialect postgres, a backslash in '...' is itself."},
 	{name: "statement_timeout", initial: "0", accept: statementTimeout, description: "How long a statement may run, or 0 for no limit."},
 	{name: "synchronous_commit", initial: "on", accept: oneOf("on", "off", "local", "remote_write", "remote_apply"), description: "Every commit is synced, whatever this says."},
@@ -156,20 +153,6 @@ func always(on bool) acceptor {
 		}
 		return shown, err
 	}
-}
-
-func ownUser(s *settings, value string) (string, error) {
-	if value != s.values["session_authorization"] {
-		return "", invalid("A session can act only as the user who logged in.")
-	}
-	return value, nil
-}
-
-func role(s *settings, value string) (string, error) {
-	if value == "none" {
-		return value, nil
-	}
-	return ownUser(s, value)
 }
 
 func plainLocale(_ *settings, value string) (string, error) {

@@ -83,6 +83,9 @@ func (s *settings) with(name, value string) (*settings, error) {
 	if current, ok := s.values[strings.ToLower(name)]; ok && current == shown {
 		return s, nil
 	}
+	if err := s.checkUnlocked(p); err != nil {
+		return nil, err
+	}
 	changed.values = maps.Clone(s.values)
 	if changed.values[strings.ToLower(name)] = shown; len(changed.values) > maxSettings {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d settings", maxSettings)
@@ -277,11 +280,13 @@ func (x *execution) reset(st *sql.Reset) error {
 	if st.Name != "all" {
 		return x.set(&sql.Set{Name: st.Name})
 	}
-	x.resetAll()
+	x.resetAll(roleSetting, sessionUserSetting, superuserSetting)
 	return nil
 }
 
-func (s *Session) resetAll() { s.settings, s.onCommit = s.initial, s.initial }
+func (s *Session) resetAll(kept ...string) {
+	s.settings, s.onCommit = s.restored(s.settings, kept), s.restored(s.onCommit, kept)
+}
 
 // shown returns the result of SHOW, column by column.
 func (x *execution) shown(st *sql.Show) ([]column.Field, [][]string, error) {

@@ -148,6 +148,8 @@ func (x *execution) describe() ([]column.Field, error) {
 		return fieldsOf(x.planInspection(tree))
 	case *sql.CheckTable:
 		return x.describeCheck(tree)
+	case *sql.Backup:
+		return x.describeBackup(tree)
 	case *sql.Kill:
 		return fieldsOf(x.planKill(tree))
 	case *sql.Explain:

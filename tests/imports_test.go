@@ -17,7 +17,7 @@ var floors = map[string]int{
 	"sqlerr": 0,
 	"sql":    1, "column": 1, "kv": 1, "budget": 1,
 	"vexec": 2, "parts": 2, "catalog": 2, "formats": 2,
-	"planner": 3, "table": 4, "mv": 5, "cluster": 6, "engine": 7, "wire": 8, "web": 8, "cmd": 9, "tests": 10, "bench": 10,
+	"planner": 3, "table": 4, "mv": 5, "backup": 6, "cluster": 6, "engine": 7, "wire": 8, "web": 8, "cmd": 9, "tests": 10, "bench": 10,
 }
 
 func TestImportsPointDown(t *testing.T) {

@@ -28,12 +28,16 @@ type Source struct {
 	Writer    *mv.Writer
 	Scheduler *schedule.Scheduler
 	Snapshot  *table.Snapshot
+	// Rights are the reader's, and ShowsUser says whose statements it may see.
+	Rights    catalog.Rights
+	ShowsUser func(name string) bool
 	// Names resolves as the session does, in the snapshot's catalog.
 	Names      catalog.Resolver
 	Store      *table.Store
 	Zone       *time.Location // the server's
 	Sessions   int
 	Queries    *Queries
+	Backups    *Backups
 	Dictionary func(*catalog.View) *DictionaryState
 	Settings   func() []Setting
 }
