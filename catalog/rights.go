@@ -1,12 +1,13 @@
 package catalog
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Rights is what one role may do under one snapshot. The zero value may do nothing.
+// Rights is what one role may do under one snapshot. With only a Catalog it may do nothing.
 type Rights struct {
 	Catalog *Snapshot
 	// Role is nil if it has been dropped.
@@ -106,7 +107,7 @@ func (r Rights) Wide(id ID) (held, grantable Privileges) {
 }
 
 // Around yields the objects that hold another, each with what its privileges come to on that one.
-func (s *Snapshot) Around(id ID) func(yield func(ID, func(Privileges) Privileges) bool) {
+func (s *Snapshot) Around(id ID) iter.Seq2[ID, func(Privileges) Privileges] {
 	return func(yield func(ID, func(Privileges) Privileges) bool) {
 		if id == Server {
 			return
@@ -138,10 +139,7 @@ func (r Rights) May(need Privileges, id ID) bool {
 // Check is May with an error. What reaches a table through a view that fills it needs the view's owner to have the privilege there.
 func (r Rights) Check(need Privileges, id ID) error {
 	if !r.May(need, id) {
-		return r.Catalog.Denial(need, id)
-	}
-	if r.Catalog == nil {
-		return nil
+		return r.Catalog.denial(need, id)
 	}
 	v := r.Catalog.views[id]
 	if need &= StandardPrivileges | Optimize; v == nil || !v.HasTarget() || r.Catalog.Subject(v.Target) == id || need == 0 {
@@ -152,18 +150,30 @@ func (r Rights) Check(need Privileges, id ID) error {
 
 // CheckOwner makes sure that a view's owner has some privileges on a relation that the view uses.
 func (s *Snapshot) CheckOwner(v *View, need Privileges, id ID) error {
-	owner := s.OwnersRights(v.ID)
-	if owner.Superuser() && s.views[id] == nil {
-		return nil
-	}
-	if err := owner.Check(need, id); err != nil {
+	if err := s.OwnersRights(v.ID).Check(need, id); err != nil {
 		return sqlerr.From(err).WithDetail("View %q runs with the rights of its owner.", v.Name)
 	}
 	return nil
 }
 
-// Denial is the error for a role that lacks a privilege on an object.
-func (s *Snapshot) Denial(need Privileges, id ID) *sqlerr.Error {
+// NeededOnTarget returns the privileges that filling a view's target takes.
+func (v *View) NeededOnTarget() Privileges {
+	if v.Schedule != nil && !v.Schedule.Append {
+		return Insert | Truncate
+	}
+	return Insert
+}
+
+// CheckTarget makes sure that a view's owner may fill its target, if it has one.
+func (s *Snapshot) CheckTarget(v *View) error {
+	if !v.HasTarget() || s.Subject(v.Target) == v.ID {
+		return nil
+	}
+	return s.CheckOwner(v, v.NeededOnTarget(), v.Target)
+}
+
+// denial is the error for a role that lacks a privilege on an object.
+func (s *Snapshot) denial(need Privileges, id ID) *sqlerr.Error {
 	if need&(Own|Alter|Drop) != 0 {
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "must be owner of %s", s.Describe(id))
 	}

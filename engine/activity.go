@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -28,14 +29,20 @@ type activity struct {
 	backend pgcatalog.Backend
 	// client is false for a session of the server's own.
 	client bool
+	role   catalog.RoleID
+	// terminate, if set, ends the connection.
+	terminate func()
 }
 
-func (all *sessions) open(user, database string, client bool) (*activity, error) {
+func (all *sessions) open(role *catalog.Role, database string, client bool) (*activity, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if client && all.clients >= all.limit {
 		return nil, sqlerr.New(sqlerr.TooManyConnections, "sorry, too many clients already").
 			WithHint("The server takes %d at once. Its flag --max-connections sets that.", all.limit)
+	}
+	if client && role.ConnectionLimit != nil && !role.Superuser && all.countOf(role.ID) >= *role.ConnectionLimit {
+		return nil, sqlerr.New(sqlerr.TooManyConnections, "too many connections for role %q", role.Name)
 	}
 	if all.byID == nil {
 		all.byID = map[uint32]*activity{}
@@ -43,11 +50,21 @@ func (all *sessions) open(user, database string, client bool) (*activity, error)
 	for taken := true; taken; taken = all.byID[all.last] != nil {
 		all.last = all.last%(1<<31-1) + 1 // clients read it as signed
 	}
-	a := &activity{client: client, backend: pgcatalog.Backend{PID: all.last, User: user, Database: database, State: idleStates[idle], Started: time.Now()}}
+	a := &activity{client: client, role: role.ID, backend: pgcatalog.Backend{PID: all.last, User: role.Name, Database: database, State: idleStates[idle], Started: time.Now()}}
 	if all.byID[all.last] = a; client {
 		all.clients++
 	}
 	return a, nil
+}
+
+// countOf needs the lock.
+func (all *sessions) countOf(role catalog.RoleID) (n int) {
+	for _, a := range all.byID {
+		if a.client && a.role == role {
+			n++
+		}
+	}
+	return n
 }
 
 func (all *sessions) count() int {
@@ -90,14 +107,19 @@ func (s *Session) showIdle() {
 }
 
 func (x sessionState) Backends() (backends []pgcatalog.Backend) {
+	queued := x.engine.queries.Queued()
 	all := &x.engine.sessions
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(all.byID)) {
 		a := all.byID[id]
 		a.mu.Lock()
+		a.backend.Queued = queued[id]
 		backends = append(backends, a.backend)
 		a.mu.Unlock()
+		if b := &backends[len(backends)-1]; !x.mayWatch(x.as, b.User) {
+			*b = pgcatalog.Backend{PID: b.PID, User: b.User, Database: b.Database, Application: b.Application, Query: "<insufficient privilege>"}
+		}
 	}
 	return backends
 }

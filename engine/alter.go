@@ -11,7 +11,7 @@ import (
 
 func (x *execution) alter(st *sql.Alter) error {
 	if st.Kind == sql.SchemaObject {
-		return x.renameSchema(st.Name.Name, st.Actions[0].(*sql.Rename).To.Name)
+		return x.alterSchema(st)
 	}
 	found, ok, err := x.find(st.Name, "relation", st.IfExists)
 	if !ok {
@@ -84,7 +84,7 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 		}
 		return x.rename(d, found.Schema, action.To.Name)
 	case *sql.SetOwner:
-		return x.checkOwner(action.Role)
+		return x.setOwner(found.ID, action.Role)
 	case *sql.SetSchema:
 		return x.setSchema(d, action.Schema)
 	case *sql.RenameColumn:

@@ -14,6 +14,9 @@ import (
 func (x *execution) findModel(name sql.TableName) (*catalog.Table, error) {
 	cat := x.definitions()
 	found, err := x.resolverOf(cat).Resolve(name.Schema, name.Name)
+	if err == nil {
+		err = x.checkReadable(found)
+	}
 	if err != nil {
 		return nil, at(name, err)
 	}
@@ -179,7 +182,7 @@ func (x *execution) createCopy(def *catalog.Table, st *sql.CreateTable) error {
 		return at(st.Like, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", st.Like.Name))
 	}
 	if hasStorage(st.Storage) || !def.Engine.HasKeys() { // its parts may not suit
-		return x.copyRows(model, def, nil, func() error { return x.txn.Alter(draft{table: def}.change()) })
+		return x.copyRows(model, def, nil, func() error { return x.record(draft{table: def}.change()) })
 	}
 	if err := x.apply(draft{table: def}.change()); err != nil {
 		return err

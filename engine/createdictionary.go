@@ -52,6 +52,9 @@ func (x *execution) createDictionary(st *sql.CreateDictionary) error {
 		return err
 	}
 	if old != nil {
+		if err := x.check(catalog.Own, old.ID); err != nil {
+			return err
+		}
 		if view.ID = old.ID; len(x.definitions().Dependents(old.ID)) > 0 && !slices.EqualFunc(old.Outputs, view.Outputs, sameAttribute) {
 			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot change the attributes of dictionary %q because a view reads it as a table", view.Name)
 		}

@@ -49,6 +49,28 @@ func (x *execution) runDDL(tree sql.Statement) (string, error) {
 		if tag, run = "DROP "+st.Kind.String(), func() error { return x.drop(st) }; st.Database {
 			tag = "DROP DATABASE"
 		}
+	case *sql.DefineRole:
+		if tag, run = "ALTER ROLE", warningOfStops(x, x.defineRoles, st); st.Create {
+			tag = "CREATE ROLE"
+		}
+	case *sql.AlterRole:
+		tag, run = "ALTER ROLE", func() error { return x.alterRole(st) }
+	case *sql.DropRole:
+		tag, run = "DROP ROLE", warningOfStops(x, x.dropRoles, st)
+	case *sql.GrantRole:
+		if tag, run = "GRANT ROLE", warningOfStops(x, x.grantRoles, st); st.Revoke {
+			tag = "REVOKE ROLE"
+		}
+	case *sql.Grant:
+		if tag, run = "GRANT", warningOfStops(x, x.grant, st); st.Defaults != nil {
+			tag = "ALTER DEFAULT PRIVILEGES"
+		} else if st.Revoke {
+			tag = "REVOKE"
+		}
+	case *sql.Owned:
+		if tag, run = "DROP OWNED", warningOfStops(x, x.changeOwned, st); st.To != nil {
+			tag = "REASSIGN OWNED"
+		}
 	default:
 		return "", sqlerr.Unsupported("this statement")
 	}
@@ -65,7 +87,7 @@ func (x *execution) definitions() *catalog.Snapshot { return x.snapshot().Catalo
 // apply makes a change, which the statement's next snapshot then has.
 func (x *execution) apply(change catalog.Change) error {
 	dropSummaries(x.definitions(), &change)
-	err := x.txn.Alter(change)
+	err := x.record(change)
 	x.close()
 	return err
 }
@@ -78,8 +100,8 @@ func (x *execution) applyUnless(failure error, d draft) error {
 	return x.apply(d.change())
 }
 
-// find resolves the name of an object to alter or drop. Under IF EXISTS it may
-// be missing, and only its exact name finds it.
+// find resolves the name of an object to alter or drop, which the current role must be
+// allowed to. Under IF EXISTS it may be missing, and only its exact name finds it.
 func (x *execution) find(name sql.TableName, kind string, ifExists bool) (found catalog.Found, ok bool, err error) {
 	names := x.resolverOf(x.definitions())
 	var missing *sqlerr.Error
@@ -87,8 +109,11 @@ func (x *execution) find(name sql.TableName, kind string, ifExists bool) (found 
 		missing = errNoSchema(name.Schema)
 	} else if exact, ok := names.Find(name.Schema, name.Name); ifExists && (!ok || names.Catalog.Detached(exact.ID)) {
 		missing = sqlerr.New(sqlerr.UndefinedTable, "%s %q does not exist", kind, name.Name)
-	} else if found, err = x.resolve(names.Catalog, name); err == nil || sqlerr.From(err).Code != sqlerr.UndefinedTable {
+	} else if found, err = x.resolve(names.Catalog, name); err == nil {
+		err = x.checkTarget(found)
 		return found, err == nil, err
+	} else if sqlerr.From(err).Code != sqlerr.UndefinedTable {
+		return found, false, err
 	} else {
 		renamed := *sqlerr.From(err)
 		renamed.Message = strings.Replace(renamed.Message, "relation", kind, 1)
@@ -141,6 +166,9 @@ func (x *execution) homeFor(name sql.TableName, temporary bool) (string, error) 
 		}
 	}
 	if schema == "" || schema == catalog.TemporarySchema || schema == names.Temporary {
+		if x.check(catalog.Temporary, catalog.Server) != nil {
+			return "", denied("permission denied to create temporary tables in database %q", x.database)
+		}
 		return names.Temporary, x.createTemporarySchema()
 	}
 	schema, ok := names.Schema(schema)
@@ -154,7 +182,7 @@ func (x *execution) homeFor(name sql.TableName, temporary bool) (string, error) 
 	case catalog.IsVirtual(schema):
 		return "", at(name, errReadOnlySchema(schema))
 	}
-	return schema, nil
+	return schema, at(name, x.check(catalog.Create, names.Catalog.Schema(schema).ID))
 }
 
 // claim reports whether a statement should go on to give something a name.

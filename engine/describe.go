@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 )
@@ -17,13 +18,15 @@ type catalogs struct {
 
 // Catalogs implements pgcatalog.Source.
 func (x *execution) Catalogs() *pgcatalog.Reader {
-	x.catalogs.once.Do(func() {
-		x.catalogs.reader = &pgcatalog.Reader{
-			Server: &x.engine.described, Names: x.resolver(), Snapshot: x.snapshot,
-			Database: x.database, PID: x.ID(), Session: sessionState{x},
-		}
-	})
+	x.catalogs.once.Do(func() { x.catalogs.reader = x.catalogsAs(x.rights()) })
 	return x.catalogs.reader
+}
+
+func (x *execution) catalogsAs(rights catalog.Rights) *pgcatalog.Reader {
+	return &pgcatalog.Reader{
+		Server: &x.engine.described, Names: x.resolver(), Rights: rights, Snapshot: x.snapshot,
+		Database: x.database, PID: x.ID(), Session: sessionState{x, rights},
+	}
 }
 
 // ObjectName implements column.Objects.
@@ -56,7 +59,10 @@ func (s sessionObjects) ObjectOID(t *column.Type, name string) (uint32, error) {
 }
 
 // sessionState implements pgcatalog.Session.
-type sessionState struct{ *execution }
+type sessionState struct {
+	*execution
+	as catalog.Rights
+}
 
 func (x sessionState) Settings() []pgcatalog.Setting {
 	all := make([]pgcatalog.Setting, len(parameters))

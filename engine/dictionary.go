@@ -95,7 +95,14 @@ func findDictionary(names catalog.Resolver, written string) (*catalog.View, erro
 
 // BindDictionaryCall implements fn.Dictionaries.
 func (x *execution) BindDictionaryCall(dictionary, function string, args []fn.Arg) (*fn.Call, error) {
+	return x.bindDictionaryCall(dictionary, function, args, x.checkNamed)
+}
+
+func (x *execution) bindDictionaryCall(dictionary, function string, args []fn.Arg, check func(catalog.Privileges, catalog.ID) error) (*fn.Call, error) {
 	view, err := findDictionary(x.resolver(), dictionary)
+	if err == nil {
+		err = check(catalog.Select, view.ID)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +198,7 @@ func (x *execution) loadDictionary(view *catalog.View, committed bool) (*dict.Di
 	options := *x.engine.defaults
 	options.threads = 1 // so that the first row of a key is always the same one
 	loader.use(&options)
-	return loader.relations().LoadDictionary(loader.planning, view)
+	return loader.readDictionary(view)
 }
 
 // reloadDictionaries reloads the named dictionary or, given nil, all that have been loaded.
@@ -201,6 +208,9 @@ func (x *execution) reloadDictionaries(name *sql.TableName) error {
 	})
 	if name != nil {
 		view, err := findDictionary(x.resolver(), strings.TrimPrefix(name.Schema+"."+name.Name, "."))
+		if err == nil {
+			err = x.checkNamed(catalog.Optimize, view.ID)
+		}
 		if err != nil {
 			return at(name, err)
 		}

@@ -51,8 +51,13 @@ func (x *execution) drop(st *sql.Drop) error {
 	if indexes != nil {
 		return x.dropIndexes(indexes)
 	}
+	return x.dropAll(doomed, st.Cascade || st.Database)
+}
+
+// dropAll drops some objects and, with cascade, those that need them.
+func (x *execution) dropAll(doomed *removal, cascade bool) error {
 	doomed.cascade()
-	if err := x.settle(doomed, st.Cascade || st.Database); err != nil {
+	if err := x.settle(doomed, cascade); err != nil {
 		return err
 	}
 	for _, id := range doomed.ids {

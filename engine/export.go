@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/formats/registry"
@@ -24,6 +25,9 @@ func (x *execution) planExport(st *sql.Insert) (spec fileSpec, plan *planner.Pla
 		return spec, nil, err
 	}
 	call, err := planner.File(&x.planning, st.Function)
+	if err == nil {
+		err = checkFiles(x.rights(), catalog.WriteServerFiles, call.Function)
+	}
 	if err == nil {
 		spec, err = x.fileSpec(call)
 	}

@@ -42,10 +42,6 @@ func isFormat(arg planner.FileArgument) bool {
 
 // fileSpec reads a call. Its errors quote no argument of s3(), since a misplaced one may be a key.
 func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) {
-	if role := x.engine.store.Catalog().Role(x.user); role == nil || !role.Superuser {
-		return spec, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for function %s", call.Function).
-			WithHint("Only the administrator may reach files through the server. COPY and pgch load send them from the client.")
-	}
 	args, err := namedArguments(call)
 	if err != nil {
 		return spec, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/formats/registry"
@@ -79,6 +80,13 @@ func (x *execution) noteBlankRows() {
 
 // FileRelation implements planner.FileCatalog.
 func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, error) {
+	return x.fileRelationAs(x.rights(), call)
+}
+
+func (x *execution) fileRelationAs(rights catalog.Rights, call *planner.FileCall) (*planner.Relation, error) {
+	if err := checkFiles(rights, catalog.ReadServerFiles, call.Function); err != nil {
+		return nil, err
+	}
 	spec, err := x.fileSpec(call)
 	if err != nil {
 		return nil, err

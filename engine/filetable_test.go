@@ -162,7 +162,7 @@ func TestFilesNeedThePrivilege(t *testing.T) {
 	bucket := serveBucket(t)
 	c.run("CREATE VIEW v AS SELECT * FROM file('a.csv')")
 	txn := c.engine.store.Begin()
-	if err := txn.Alter(catalog.Change{Roles: []*catalog.Role{{Name: "guest"}}}); err != nil || txn.Commit(t.Context()) != nil {
+	if err := txn.Alter(catalog.Change{Roles: []*catalog.Role{{ID: catalog.FirstOID, Name: "guest", Login: true}}}); err != nil || txn.Commit(t.Context()) != nil {
 		t.Fatal("cannot create the role")
 	}
 	c.user = "guest"

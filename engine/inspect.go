@@ -15,6 +15,8 @@ func (x *execution) planInspection(tree sql.Statement) (*planner.Plan, error) {
 	switch st := tree.(type) {
 	case *sql.ShowList:
 		return x.planList(st)
+	case *sql.ShowAccess:
+		return x.planAccess(st)
 	case *sql.Describe:
 		columns, err := x.describedColumns(st)
 		if err != nil {
@@ -51,7 +53,7 @@ func (x *execution) describedColumns(st *sql.Describe) (columns []catalog.Column
 	if q == nil {
 		cat := x.snapshot().Catalog()
 		if found, ok := x.resolverOf(cat).Find(st.Name.Schema, st.Name.Name); ok && found.ID != 0 && found.Index == nil {
-			return cat.Columns(found.ID), nil
+			return cat.Columns(found.ID), x.checkNamed(catalog.Show, found.ID)
 		}
 		q = &sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: new(sql.Star)}}, From: &sql.TableRef{TableName: st.Name}}}
 	}
@@ -64,7 +66,7 @@ func (x *execution) describedColumns(st *sql.Describe) (columns []catalog.Column
 }
 
 func (x *execution) creation(st *sql.ShowCreate) (string, error) {
-	source := x.systemSource()
+	source := x.systemSource(x.rights())
 	if st.Schema {
 		schema, ok := source.Names.Schema(st.Name.Name)
 		if !ok {
@@ -81,7 +83,7 @@ func (x *execution) creation(st *sql.ShowCreate) (string, error) {
 	case found.ID == 0:
 		return "", at(st.Name, sqlerr.New(sqlerr.WrongObjectType, "%q is built in, and no statement creates it", found.Name).WithHint("DESCRIBE lists its columns."))
 	}
-	return source.Definition(found.ID), nil
+	return source.Definition(found.ID), x.checkNamed(catalog.Show, found.ID)
 }
 
 func (x *execution) exists(st *sql.ShowExists) bool {

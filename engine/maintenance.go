@@ -35,6 +35,10 @@ func (x *execution) analyze(st *sql.Analyze) (tag string, err error) {
 		if t.Engine == catalog.Null || names.IsPrivate(t.Schema) {
 			continue
 		}
+		if x.check(catalog.Optimize, t.ID) != nil {
+			x.warn(sqlerr.New(sqlerr.Warning, "skipping %q, which only its owner can vacuum", names.Catalog.Name(t.ID)))
+			continue
+		}
 		if err := x.engine.store.Optimize(x.ctx, t.ID, false); err != nil {
 			return "", err
 		}

@@ -24,6 +24,9 @@ func (x *execution) createMaterializedView(st *sql.CreateMaterializedView, tag *
 		if old = x.definitions().View(id); old == nil || old.Kind == catalog.Plain || old.Detached {
 			return at(st.Name, errNotMaterialized(st.Name.Name))
 		}
+		if err := x.check(catalog.Own, id); err != nil {
+			return err
+		}
 	} else if free, err := x.claim(schema, st.Name.Name, st.IfNotExists); !free {
 		return err
 	}
@@ -189,6 +192,9 @@ func (x *execution) connect(view *catalog.View, plan *planner.TriggerPlan, targe
 		target, err = mv.DefineRefreshable(&x.env, view, plan, target)
 	}
 	if err != nil {
+		return err
+	}
+	if err := x.checkConnection(view, target != cat.Table(target.ID)); err != nil {
 		return err
 	}
 	if target == cat.Table(target.ID) {

@@ -172,6 +172,9 @@ func (x *execution) planModify(id catalog.ID, target *sql.Target, set []sql.Assi
 	if m.plan, err = planner.Modify(&x.planning, target, mv.Relation(x.snapshot(), id), set); err != nil {
 		return nil, err
 	}
+	if err := x.checkUses(id, m.plan.Uses); err != nil {
+		return nil, err
+	}
 	if len(target.Returning) > 0 {
 		m.to.returned, err = x.newReturned(m.plan.Fields[len(m.plan.Fields)-m.plan.Returning:], nil)
 	}

@@ -16,23 +16,26 @@ import (
 func (x *execution) resolver() catalog.Resolver { return x.resolverOf(x.catalog()) }
 
 func (s *Session) resolverOf(cat *catalog.Snapshot) catalog.Resolver {
-	return catalog.Resolver{Catalog: cat, Path: s.settings.searchPath, User: s.user, Temporary: s.temporary.schema, Virtual: isVirtualTable}
+	return catalog.Resolver{Catalog: cat, Path: s.settings.searchPath, User: s.currentUser(), Temporary: s.temporary.schema, Virtual: isVirtualTable}
 }
 
 func isVirtualTable(schema, name string) bool {
 	return schema == catalog.SystemSchema && system.Has(name) || pgcatalog.Has(schema, name)
 }
 
-func (x *execution) virtualRelation(schema, name string) (*planner.Relation, error) {
+func (x *execution) virtualRelation(as catalog.Rights, schema, name string) (*planner.Relation, error) {
 	if schema != catalog.SystemSchema {
-		return x.Catalogs().Relation(schema, name), nil
+		return x.catalogsAs(as).Relation(schema, name)
 	}
-	return x.systemRelation(name)
+	return x.systemSource(as).Relation(name)
 }
 
 // Relation implements planner.Catalog over the statement's snapshot.
 func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
 	found, err := x.resolverOf(x.snapshot().Catalog()).Resolve(schema, name)
+	if err == nil {
+		err = x.checkReadable(found)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,7 @@ func (x *execution) starOf(def *catalog.Table) []int {
 
 func (x *execution) relations() mv.Relations {
 	snapshot := x.snapshot()
-	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Files: x.FileRelation, Unread: x.planning.Describe}
+	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, As: x.rights(), Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Files: x.fileRelationAs, Unread: x.planning.Describe}
 }
 
 // resolve finds a relation or index that a statement changes.
@@ -74,8 +77,16 @@ func (s *Session) resolve(cat *catalog.Snapshot, name sql.TableName) (catalog.Fo
 }
 
 // resolveStored finds a table or trigger view, whose rows a statement changes.
-func (s *Session) resolveStored(cat *catalog.Snapshot, name sql.TableName) (catalog.ID, error) {
-	found, err := s.resolve(cat, name)
+func (x *execution) resolveStored(cat *catalog.Snapshot, name sql.TableName) (catalog.ID, error) {
+	return x.resolveStoredFor(neededBy(x.statement.tree), cat, name)
+}
+
+// resolveStoredFor is resolveStored for a relation on which the statement needs other privileges than on its main one.
+func (x *execution) resolveStoredFor(need catalog.Privileges, cat *catalog.Snapshot, name sql.TableName) (catalog.ID, error) {
+	found, err := x.resolve(cat, name)
+	if err == nil {
+		err = x.checkNamed(need, found.ID)
+	}
 	switch {
 	case err != nil:
 		return 0, err

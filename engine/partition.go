@@ -108,7 +108,11 @@ func successorsOf(old, now *catalog.Table) []int {
 
 // transferPartition runs ATTACH FROM, REPLACE and MOVE.
 func (x *execution) transferPartition(def *catalog.Table, action *sql.AlterPartition) error {
-	id, err := x.resolveStored(x.definitions(), *action.Other)
+	need := catalog.Select
+	if action.Verb == sql.MovePartition {
+		need = catalog.Insert
+	}
+	id, err := x.resolveStoredFor(need, x.definitions(), *action.Other)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,9 @@ import (
 // heirs, and has the views that used those names use the heirs.
 func (x *execution) passNames(heirs map[catalog.ID]catalog.ID, change catalog.Change) error {
 	cat := x.definitions()
+	if err := x.inheritAccess(heirs, &change); err != nil {
+		return err
+	}
 	next := cat.Apply(change)
 	rebound := make(map[catalog.ID]bool)
 	for _, id := range slices.Sorted(maps.Keys(heirs)) {

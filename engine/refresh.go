@@ -80,6 +80,11 @@ func (x *execution) refresh(st *sql.Refresh) error {
 	if err != nil {
 		return err
 	}
+	if view := x.definitions().View(found.ID); view != nil && view.HasTarget() && (view.Kind == catalog.Trigger || st.NoData) {
+		if err := x.definitions().CheckOwner(view, catalog.Truncate, view.Target); err != nil {
+			return err
+		}
+	}
 	switch view := x.definitions().View(found.ID); {
 	case kindOf(x.definitions(), found) != sql.MaterializedViewObject:
 		return sqlerr.New(sqlerr.FeatureNotSupported, "%q is not a materialized view", found.Name)
@@ -156,13 +161,13 @@ func checkSoleReplacer(cat *catalog.Snapshot, view *catalog.View) error {
 
 // refreshOnSchedule does a run in a session of its own, where it can be seen and killed as any statement can.
 func (e *Engine) refreshOnSchedule(ctx context.Context, run *schedule.Run) error {
-	s, err := e.serverSession(Administrator, "pgch refresh")
+	cat := e.store.Catalog()
+	s, err := e.serverSession(cat.RoleName(cat.Access(run.View).Owner), "pgch refresh")
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	s.scheduled = run
-	cat := e.store.Catalog()
 	tree := &sql.Refresh{Name: sql.TableName{Schema: cat.SchemaOf(run.View), Name: cat.Name(run.View)}}
 	_, err = s.Execute(ctx, newStatement([]sql.Statement{tree}, 0, sql.Format(tree), false, nil), nil, nil, true)
 	return err

@@ -148,6 +148,9 @@ func (x *execution) detach(st *sql.Detach) error {
 	if found.Index != nil {
 		return at(st.Name, errIsIndex(found.Name))
 	}
+	if err := x.checkTarget(found); err != nil { // find has not seen one that is detached
+		return err
+	}
 	for _, view := range cat.Dependents(found.ID) {
 		stored := cat.Storage(found.ID)
 		waits := stored != nil && slices.Contains(view.Sources, stored.ID) || view.Target != found.ID && !slices.Contains(view.Reads, found.ID)

@@ -17,6 +17,8 @@ type returned struct {
 	batches []*column.Batch
 	// plan, if not nil, computes the result from the whole rows that were stored.
 	plan *planner.Plan
+	// pay holds the memory of rows that are kept.
+	pay func(*column.Batch) error
 }
 
 // planReturning plans a RETURNING list, if there is one, over the rows stored in a destination.
@@ -27,6 +29,9 @@ func (x *execution) planReturning(to destination, target *sql.Target) (*returned
 	stored := mv.Relation(x.snapshot(), to.id)
 	stored.From = vexec.Inserted{}
 	plan, err := planner.Returning(&x.planning, target, stored)
+	if err == nil {
+		err = x.checkUses(to.id, plan.Uses)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +40,7 @@ func (x *execution) planReturning(to destination, target *sql.Target) (*returned
 
 // newReturned refuses a changed result before anything is written, since drivers answer that by running the statement again.
 func (x *execution) newReturned(fields []column.Field, plan *planner.Plan) (*returned, error) {
-	return &returned{fields: fields, plan: plan}, x.statement.checkResult(fields)
+	return &returned{fields: fields, plan: plan, pay: x.hold}, x.statement.checkResult(fields)
 }
 
 func (r *returned) described() []column.Field {
@@ -56,7 +61,7 @@ func (r *returned) add(b *column.Batch) error {
 		r.batches = append(r.batches, column.NewBatch(types))
 	}
 	r.batches[len(r.batches)-1].Append(rows)
-	return nil
+	return r.pay(rows)
 }
 
 // computeReturned runs r's plan, if it has one, over blocks of whole rows.

@@ -16,11 +16,10 @@ func TestPasswordIsSetOnce(t *testing.T) {
 
 	var log strings.Builder
 	second := openEngine(t, Options{FS: fs, Password: "other", Logger: slog.New(slog.NewTextHandler(&log, nil))})
-	verifier, _ := second.Verifier(Administrator)
-	_, strangerKnown := second.Verifier("stranger")
+	right, wrong := second.CheckPassword(Administrator, password), second.CheckPassword(Administrator, "other") || second.CheckPassword("stranger", password)
 	second.Close()
-	if len(password) < 20 || !verifies(verifier, password) || verifies(verifier, "other") || strangerKnown {
-		t.Errorf("%q is not the verifier of %q alone", verifier, password)
+	if len(password) < 20 || !right || wrong {
+		t.Errorf("%q is not the one password that logs in", password)
 	}
 	if second.GeneratedPassword() != "" || !strings.Contains(log.String(), "not in effect") {
 		t.Errorf("the second start generated %q and logged %q", second.GeneratedPassword(), log.String())

@@ -28,7 +28,11 @@ func storedSchemaName(name string) string {
 }
 
 func (x *execution) createSchema(st *sql.CreateSchema) error {
-	if err := x.checkOwner(st.Owner); err != nil {
+	owner, err := x.findOwner(st.Owner)
+	if err == nil {
+		err = x.checkCreatesSchemas()
+	}
+	if err != nil {
 		return err
 	}
 	if err := x.checkSchemaName(st.Name.Name); err != nil {
@@ -38,15 +42,16 @@ func (x *execution) createSchema(st *sql.CreateSchema) error {
 		}
 		return x.skipIf(st.IfNotExists && taken, err)
 	}
-	return x.apply(catalog.Change{Schemas: []*catalog.Schema{{ID: x.engine.store.NewID(), Name: storedSchemaName(st.Name.Name)}}})
+	schema := &catalog.Schema{ID: x.engine.store.NewID(), Name: storedSchemaName(st.Name.Name)}
+	return x.apply(catalog.Change{Schemas: []*catalog.Schema{schema}, Access: []*catalog.Access{newAccess(owner, schema.ID, schema, nil)}})
 }
 
-// checkOwner accepts the one role that there is, which owns everything already.
-func (x *execution) checkOwner(role sql.Name) error {
-	if role.Name == "" || x.engine.store.Catalog().Role(role.Name) != nil {
+// checkCreatesSchemas takes CREATEDB as well as the privilege, since a database is a schema.
+func (x *execution) checkCreatesSchemas() error {
+	if role := x.rights().Role; role != nil && role.CreateDB {
 		return nil
 	}
-	return sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", role.Name).At(role.Position())
+	return x.check(catalog.Create, catalog.Server)
 }
 
 func errNoDatabase(name string) error {
@@ -81,8 +86,19 @@ func (x *execution) createTemporarySchema() error {
 	return x.apply(catalog.Change{Schemas: []*catalog.Schema{{ID: x.engine.store.NewID(), Name: x.temporary.schema}}})
 }
 
-// findSchema is find for a schema. It returns nil for one that is missing.
+// findSchema is find for a schema, on which the current role needs a privilege. It returns nil for one that is missing.
 func (x *execution) findSchema(written string, ifExists bool) (*catalog.Schema, error) {
+	schema, err := x.lookUpSchema(written, ifExists)
+	if schema == nil {
+		return nil, err
+	}
+	if st, ok := x.statement.tree.(*sql.Alter); ok && st.Kind != sql.SchemaObject { // SET SCHEMA
+		return schema, x.check(catalog.Create, schema.ID)
+	}
+	return schema, x.check(catalog.Own, schema.ID)
+}
+
+func (x *execution) lookUpSchema(written string, ifExists bool) (*catalog.Schema, error) {
 	cat := x.definitions()
 	name, ok := x.resolverOf(cat).Schema(written)
 	switch {
@@ -94,11 +110,21 @@ func (x *execution) findSchema(written string, ifExists bool) (*catalog.Schema, 
 	return cat.Schema(name), nil
 }
 
-func (x *execution) renameSchema(from, to string) error {
-	schema, err := x.findSchema(from, false)
+func (x *execution) alterSchema(st *sql.Alter) error {
+	schema, err := x.findSchema(st.Name.Name, false)
+	if err == nil {
+		err = x.checkCreatesSchemas()
+	}
 	if err != nil {
 		return err
 	}
+	if action, ok := st.Actions[0].(*sql.SetOwner); ok {
+		return x.setOwner(schema.ID, action.Role)
+	}
+	return x.renameSchema(schema, st.Actions[0].(*sql.Rename).To.Name)
+}
+
+func (x *execution) renameSchema(schema *catalog.Schema, to string) error {
 	if err := x.checkSchemaName(to); err != nil {
 		return err
 	}

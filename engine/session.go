@@ -12,6 +12,7 @@ import (
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 )
 
 // Client is the other end of a statement. Its methods are called one at a time,
@@ -42,10 +43,14 @@ type Columns struct {
 // Outside BEGIN, statements share an implicit transaction until one is executed
 // as the last, or until Sync. A method that fails aborts the transaction.
 type Session struct {
-	engine         *Engine
-	activity       *activity
+	engine   *Engine
+	activity *activity
+	// user is who logged in, and login that role. See rights for the current one.
 	user, database string
-	notice         func(severity string, n *sqlerr.Error)
+	login          catalog.RoleID
+	// defining is the last transaction in which the session changed a definition.
+	defining *table.Txn
+	notice   func(severity string, n *sqlerr.Error)
 	// takesSecrets says that some statement has been prepared whose parameters may be keys.
 	takesSecrets bool
 
@@ -75,12 +80,20 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 	if database == "" {
 		database = user
 	}
-	initial, err := startupSettings(e.defaults, cmp.Or(e.store.Catalog().Role(user), &catalog.Role{Name: user}), params)
+	cat := e.store.Catalog()
+	role := cat.Role(user)
+	if role == nil {
+		return nil, sqlerr.New(sqlerr.InvalidAuthorization, "role %q does not exist", user)
+	}
+	if err := checkLogin(cat, role, database); err != nil {
+		return nil, err
+	}
+	initial, err := loginSettings(e.defaults, cat, role, params)
 	if err != nil {
 		return nil, err
 	}
 	if database != "postgres" && database != "default" {
-		path, err := initial.pathUsing(e.store.Catalog(), database)
+		path, err := initial.pathUsing(cat, database)
 		if err != nil {
 			return nil, err
 		}
@@ -88,26 +101,31 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 			return nil, err
 		}
 	}
-	return e.openSession(user, database, initial, notice, true)
+	if initial, err = (&Session{engine: e, user: user, login: role.ID}).assuming(initial); err != nil {
+		return nil, err
+	}
+	return e.openSession(role, database, initial, notice, true)
 }
 
 // serverSession starts a session for the server's own work. It takes no client's
 // place, and has none of the role's settings, such as a timeout meant for queries.
 func (e *Engine) serverSession(user, application string) (*Session, error) {
+	// One that has been dropped has no rights, but its queued inserts are still written.
+	role := cmp.Or(e.store.Catalog().Role(user), &catalog.Role{Name: user})
 	initial, err := startupSettings(e.defaults, &catalog.Role{Name: user}, map[string]string{"application_name": application})
 	if err != nil {
 		return nil, err
 	}
-	return e.openSession(user, "postgres", initial, func(string, *sqlerr.Error) {}, false)
+	return e.openSession(role, "postgres", initial, func(string, *sqlerr.Error) {}, false)
 }
 
-func (e *Engine) openSession(user, database string, initial *settings, notice func(string, *sqlerr.Error), client bool) (*Session, error) {
-	activity, err := e.sessions.open(user, database, client)
+func (e *Engine) openSession(role *catalog.Role, database string, initial *settings, notice func(string, *sqlerr.Error), client bool) (*Session, error) {
+	activity, err := e.sessions.open(role, database, client)
 	if err != nil {
 		return nil, err
 	}
 	return &Session{
-		engine: e, activity: activity, user: user, database: database, notice: notice, settings: initial, initial: initial, temporary: e.newTemporary(),
+		engine: e, activity: activity, user: role.Name, login: role.ID, database: database, notice: notice, settings: initial, initial: initial, temporary: e.newTemporary(),
 		custom: map[string]bool{}, prepared: map[string]*Statement{}, portals: map[string]*Portal{},
 	}, nil
 }

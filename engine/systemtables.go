@@ -4,18 +4,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
-	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sql"
 )
 
-// systemRelation returns a table of the schema system.
-func (x *execution) systemRelation(name string) (*planner.Relation, error) {
-	return x.systemSource().Relation(name)
-}
-
-func (x *execution) systemSource() *system.Source {
+// systemSource returns what the tables of the schema system show to a reader.
+func (x *execution) systemSource(as catalog.Rights) *system.Source {
+	_, kills := x.statement.tree.(*sql.Kill)
+	shows := func(user string) bool { return x.mayWatch(as, user) && (!kills || x.maySignal(x.rights(), user)) }
 	snapshot := x.snapshot()
 	return &system.Source{
+		Rights: as, ShowsUser: shows,
 		Dictionary: x.engine.dictionaryState, Snapshot: snapshot, Names: x.resolverOf(snapshot.Catalog()), Store: x.engine.store, Zone: x.engine.zone,
 		Queries: &x.engine.queries, Sessions: x.engine.sessions.count(), Writer: x.engine.writer, Scheduler: x.engine.scheduler, Settings: x.systemSettings,
 	}

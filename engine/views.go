@@ -15,7 +15,7 @@ import (
 // newView starts a view, and returns the catalog through which to plan its query.
 func (x *execution) newView(kind catalog.ViewKind, name string) mv.Recorder {
 	view := &catalog.View{ID: x.engine.store.NewID(), Name: name, Kind: kind, Settings: x.definitionSettings()}
-	recorder := mv.Recorder{Relations: x.relations(), Names: x.resolverOf(x.definitions()), View: view}
+	recorder := mv.Recorder{Relations: x.relations(), Names: x.resolverOf(x.definitions()), View: view, Check: x.checkReadable}
 	if recorder.Unread = true; kind == catalog.Trigger {
 		recorder.Virtual, recorder.Dictionary, recorder.Unread = nil, nil, false
 	}
@@ -94,6 +94,9 @@ func (x *execution) createView(st *sql.CreateView) error {
 func (x *execution) replaceView(old, view *catalog.View) error {
 	if old == nil || old.Kind != catalog.Plain || old.Dictionary != nil {
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a view", view.Name)
+	}
+	if err := x.check(catalog.Own, old.ID); err != nil {
+		return err
 	}
 	view.ID, view.Comment = old.ID, cmp.Or(view.Comment, old.Comment)
 	// ClickHouse lets a view become anything, which is safe while nothing reads it.

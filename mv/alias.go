@@ -75,7 +75,7 @@ func (a *aliases) bind(position int) (planner.Scalar, error) {
 		a.bound = make(map[int]planner.Scalar)
 	}
 	a.bound[position] = value
-	env, err := storedEnv(a.caller, a.def.DefaultSettings(c))
+	env, err := ownersEnv(a.caller, a.def.ID, a.def.DefaultSettings(c))
 	if err == nil {
 		value, err = bindDefault(env, a.def, c)
 	}

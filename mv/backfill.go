@@ -201,7 +201,7 @@ func (b *Backfill) scanWhole(st statement) (err error) {
 	var rows int64
 	defer b.writer.measure(b.job, time.Now(), &rows, &err)
 	cat, view, run := st.snapshot.Catalog(), b.job.View, b.job.runner(st.ctx, st.snapshot)
-	env, err := storedEnv(st.caller, view.Settings)
+	env, err := ownersEnv(st.caller, view.ID, view.Settings)
 	if err != nil {
 		return err
 	}

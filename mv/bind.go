@@ -26,6 +26,26 @@ func storedEnv(caller *fn.Env, settings catalog.Settings) (*fn.Env, error) {
 	return &env, err
 }
 
+// Delegate is a session's dictionaries, which a definition calls with the rights of its owner.
+type Delegate interface {
+	AsOwnerOf(catalog.ID) fn.Dictionaries
+}
+
+func actAsOwner(env *fn.Env, definition catalog.ID) {
+	if session, ok := env.Dictionaries.(Delegate); ok {
+		env.Dictionaries = session.AsOwnerOf(definition)
+	}
+}
+
+// ownersEnv is storedEnv for a table or view that may call dictionaries.
+func ownersEnv(caller *fn.Env, definition catalog.ID, settings catalog.Settings) (*fn.Env, error) {
+	env, err := storedEnv(caller, settings)
+	if err == nil {
+		actAsOwner(env, definition)
+	}
+	return env, err
+}
+
 func dialectOf(env *fn.Env) sql.Dialect {
 	if env.ClickHouse {
 		return sql.ClickHouse

@@ -25,7 +25,7 @@ type rowCheck struct {
 // addChecks binds the table's constraints, which are tried in order of name.
 func (p *fillPlan) addChecks() error {
 	for _, check := range p.def.Checks {
-		env, err := storedEnv(p.caller, check.Settings)
+		env, err := ownersEnv(p.caller, p.def.ID, check.Settings)
 		if err != nil {
 			return err
 		}

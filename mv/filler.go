@@ -181,7 +181,7 @@ func (p *fillPlan) addDefault(position int) error {
 		step.value = &expr.Const{Value: column.DefaultValue(c.Type.WithNullable(c.Type.Nullable || c.Postgres))}
 		return p.add(step, true)
 	}
-	env, err := storedEnv(p.caller, p.def.DefaultSettings(c))
+	env, err := ownersEnv(p.caller, p.def.ID, p.def.DefaultSettings(c))
 	if err != nil {
 		return err
 	}

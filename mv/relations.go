@@ -21,12 +21,14 @@ type Relations struct {
 	Catalog *catalog.Snapshot
 	// Sizes gives estimates. Its catalog may be another.
 	Sizes *table.Snapshot
+	// As are the rights with which virtual tables and files are read: the statement's, or inside a view its owner's.
+	As catalog.Rights
 	// Virtual finds a virtual table. It is nil under a trigger, which cannot read one.
-	Virtual func(schema, name string) (*planner.Relation, error)
+	Virtual func(as catalog.Rights, schema, name string) (*planner.Relation, error)
 	// Dictionary returns the rows that a dictionary holds. It is nil under a trigger.
 	Dictionary func(*catalog.View) (*column.Batch, error)
 	// Files finds the relation of file(), url() or s3(). It is nil in a view that follows inserts.
-	Files func(*planner.FileCall) (*planner.Relation, error)
+	Files func(catalog.Rights, *planner.FileCall) (*planner.Relation, error)
 	// Unread says that the plan will not run, so that it may name a view WITH NO DATA.
 	Unread bool
 
@@ -104,6 +106,7 @@ func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 		return nil, err
 	}
 	relation.View = &planner.View{Query: query, Catalog: r.inside(view), ClickHouse: view.Settings.Dialect == catalog.DialectClickHouse}
+	relation.View.Enter = func(env *fn.Env) { actAsOwner(env, id) }
 	return relation, nil
 }
 
@@ -117,7 +120,7 @@ func (r Relations) At(found catalog.Found) (*planner.Relation, error) {
 	case r.Virtual == nil:
 		return nil, sqlerr.Unsupported("reading a system table in a view that inserts feed")
 	}
-	return r.Virtual(found.Schema, found.Name)
+	return r.Virtual(r.As, found.Schema, found.Name)
 }
 
 // FileRelation implements planner.FileCatalog.
@@ -125,17 +128,17 @@ func (r Relations) FileRelation(call *planner.FileCall) (*planner.Relation, erro
 	if r.Files == nil {
 		return nil, planner.ErrNoFiles
 	}
-	return r.Files(call)
+	return r.Files(r.As, call)
 }
 
 // inside returns the relations as a view's query sees them.
 func (r Relations) inside(view *catalog.View) planner.Catalog {
-	r.within = append(slices.Clip(r.within), view)
+	r.within, r.As = append(slices.Clip(r.within), view), r.Catalog.OwnersRights(view.ID)
 	return boundRelations{r, view}
 }
 
 // boundRelations gives each name in a stored query the relation that it first
-// found, and that relation's columns the names that they had then.
+// found, and that relation's columns the names that they had then. The view's owner must be allowed to read it.
 type boundRelations struct {
 	Relations
 	view *catalog.View
@@ -145,6 +148,9 @@ func (r boundRelations) Relation(schema, name string) (*planner.Relation, error)
 	b := r.view.Binding(schema, name)
 	if b == nil {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
+	}
+	if err := r.check(b.ID); err != nil {
+		return nil, err
 	}
 	relation, err := r.At(catalog.Found{Schema: b.In, Name: b.Found, ID: b.ID})
 	if err != nil || b.ID == 0 {
@@ -170,16 +176,28 @@ func (r boundRelations) Relation(schema, name string) (*planner.Relation, error)
 	return relation, nil
 }
 
+func (r boundRelations) check(id catalog.ID) error {
+	if err := r.Catalog.CheckTarget(r.view); err != nil || id == 0 {
+		return err
+	}
+	return r.Catalog.CheckOwner(r.view, catalog.Select, id)
+}
+
 // Recorder is the planner.Catalog for a new view's query. It notes what each name finds.
 type Recorder struct {
 	Relations
 	Names catalog.Resolver
 	View  *catalog.View
+	// Check refuses what the view's maker may not read.
+	Check func(catalog.Found) error
 }
 
 // Relation implements planner.Catalog.
 func (r Recorder) Relation(schema, name string) (*planner.Relation, error) {
 	found, err := r.Names.Resolve(schema, name)
+	if err == nil {
+		err = r.Check(found)
+	}
 	if err != nil {
 		return nil, err
 	}

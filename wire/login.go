@@ -2,15 +2,10 @@ package wire
 
 import (
 	"cmp"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/binary"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -116,7 +111,7 @@ func (c *conn) negotiate(wanted uint32, body []byte) (*pgproto3.StartupMessage, 
 
 func (c *conn) authenticate(user string) error {
 	// Clients may leave the user out of the SCRAM messages, so that of the startup message counts.
-	scramServer, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return c.server.credentials(user), nil })
+	scramServer, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return c.server.engine.Credentials(user), nil })
 	if err != nil {
 		return err
 	}
@@ -161,39 +156,4 @@ func (c *conn) challenge(question pgproto3.BackendMessage, answer pgproto3.Front
 		return violation("expected SASL response, got message type %d", kind)
 	}
 	return c.in.decode(answer)
-}
-
-// credentials returns what is stored of a user's password. A user that does not
-// exist gets some that look alike and that no password matches.
-func (s *server) credentials(user string) scram.StoredCredentials {
-	const saltBytes, iterations = 16, 4096
-	mac := hmac.New(sha256.New, []byte(s.secret))
-	mac.Write([]byte(user))
-	decoy := scram.StoredCredentials{
-		KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations},
-		StoredKey:  make([]byte, sha256.Size),
-	}
-	verifier, _ := s.engine.Verifier(user)
-	if stored, ok := parseVerifier(verifier); ok {
-		return stored
-	}
-	return decoy
-}
-
-// verifierPattern is the form that RFC 5803 defines and PostgreSQL stores.
-var verifierPattern = regexp.MustCompile(`^` + scramMechanism + `\$(\d+):([^$]+)\$([^:]+):(.+)$`)
-
-func parseVerifier(verifier string) (stored scram.StoredCredentials, ok bool) {
-	parts := verifierPattern.FindStringSubmatch(verifier)
-	if parts == nil {
-		return stored, false
-	}
-	iterations, err1 := strconv.Atoi(parts[1])
-	salt, err2 := base64.StdEncoding.DecodeString(parts[2])
-	storedKey, err3 := base64.StdEncoding.DecodeString(parts[3])
-	serverKey, err4 := base64.StdEncoding.DecodeString(parts[4])
-	stored = scram.StoredCredentials{
-		KeyFactors: scram.KeyFactors{Salt: string(salt), Iters: iterations}, StoredKey: storedKey, ServerKey: serverKey,
-	}
-	return stored, cmp.Or(err1, err2, err3, err4) == nil
 }

@@ -7,10 +7,7 @@ func init() { register("detached_parts", detachedParts) }
 func detachedParts(s *Source) (*planner.Relation, error) {
 	cat := s.Snapshot.Catalog()
 	var rows []partRow
-	for _, t := range cat.Tables() {
-		if s.Names.IsPrivate(t.Schema) {
-			continue
-		}
+	for _, t := range s.readableTables() {
 		for _, part := range s.Snapshot.DetachedParts(t.ID) {
 			rows = append(rows, partRow{PartInfo: part, database: Database(t.Schema), owner: cat.Name(t.ID)})
 		}

@@ -27,7 +27,7 @@ type partRow struct {
 }
 
 func (s *Source) parts() (rows []partRow) {
-	for _, t := range s.tables() {
+	for _, t := range s.readableTables() {
 		for _, part := range s.Snapshot.Parts(t.ID) {
 			rows = append(rows, partRow{part, t, Database(t.Schema), s.Names.Catalog.Name(t.ID), 0})
 		}
@@ -137,7 +137,7 @@ func partType(r partRow) string {
 
 func merges(s *Source) (*planner.Relation, error) {
 	type merge = table.MergeInfo
-	cat, now, visible := s.Names.Catalog, time.Now(), s.tables()
+	cat, now, visible := s.Names.Catalog, time.Now(), s.readableTables()
 	rows := slices.DeleteFunc(s.Store.Merges(), func(m merge) bool {
 		return !slices.ContainsFunc(visible, func(t *catalog.Table) bool { return t.ID == m.Table })
 	})

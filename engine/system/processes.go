@@ -19,7 +19,7 @@ func init() {
 }
 
 // queryFields are the columns that processes and query_log share.
-func queryFields(qs *Queries) []field[*Query] {
+func queryFields(qs *Queries, memory func(*Query) int64) []field[*Query] {
 	user := func(q *Query) string { return q.User }
 	return []field[*Query]{
 		text("query_id", qs.id),
@@ -32,8 +32,9 @@ func queryFields(qs *Queries) []field[*Query] {
 		count("read_rows", func(q *Query) int64 { return q.readRows }),
 		count("read_bytes", func(q *Query) int64 { return q.readBytes }),
 		count("written_rows", func(q *Query) int64 { return q.writtenRows }),
-		count("memory_usage", func(q *Query) int64 { return q.memory }),
+		count("memory_usage", memory),
 		count("peak_memory_usage", func(q *Query) int64 { return q.memory }),
+		count("spilled_bytes", func(q *Query) int64 { return q.spilled }),
 		flag("is_initial_query", func(*Query) bool { return true }),
 		text("initial_user", user),
 		text("initial_query_id", qs.id),
@@ -42,9 +43,10 @@ func queryFields(qs *Queries) []field[*Query] {
 }
 
 func processes(s *Source) (*planner.Relation, error) {
-	return relation(s.Queries.current(), append(queryFields(s.Queries),
+	return relation(s.shown(s.Queries.current()), append(queryFields(s.Queries, func(q *Query) int64 { return q.heldMemory }),
 		float("elapsed", func(q *Query) float64 { return q.duration.Seconds() }),
 		count("total_rows_approx", func(q *Query) int64 { return q.totalRows }),
+		flag("is_queued", func(q *Query) bool { return q.queued }),
 		flag("is_cancelled", func(q *Query) bool { return q.cancelled }),
 	)...), nil
 }
@@ -65,7 +67,7 @@ var (
 // queryLog has one row for each statement, written when it ends.
 func queryLog(s *Source) (*planner.Relation, error) {
 	end := func(q *Query) time.Time { return q.Start.Add(q.duration) }
-	return relation(s.Queries.ended(), slices.Concat([]field[*Query]{
+	return relation(s.shown(s.Queries.ended()), slices.Concat([]field[*Query]{
 		number("type", queryLogType, func(q *Query) int64 {
 			if q.err != nil {
 				return exceptionWhileProcessing
@@ -81,7 +83,7 @@ func queryLog(s *Source) (*planner.Relation, error) {
 		moment("query_start_time", func(q *Query) time.Time { return q.Start }),
 		number("query_start_time_microseconds", microseconds, func(q *Query) int64 { return q.Start.UnixMicro() }),
 		count("query_duration_ms", func(q *Query) int64 { return q.duration.Milliseconds() }),
-	}, queryFields(s.Queries), []field[*Query]{
+	}, queryFields(s.Queries, func(q *Query) int64 { return q.memory }), []field[*Query]{
 		count("result_rows", func(q *Query) int64 { return q.resultRows }),
 		texts("databases", func(q *Query) []string { return q.named(func(n Name) string { return n.Database }) }),
 		texts("tables", func(q *Query) []string { return q.named(func(n Name) string { return n.Database + "." + n.Table }) }),
@@ -114,8 +116,8 @@ func (q *Query) failure() string {
 
 // mutations lists ALTERs of rows. One is done when its statement returns, and one that failed has left nothing.
 func mutations(s *Source) (*planner.Relation, error) {
-	running := s.Queries.current()
-	ended := slices.DeleteFunc(s.Queries.ended(), func(q *Query) bool {
+	running := s.shown(s.Queries.current())
+	ended := slices.DeleteFunc(s.shown(s.Queries.ended()), func(q *Query) bool {
 		return q.err != nil || slices.ContainsFunc(running, func(r *Query) bool { return r.number == q.number })
 	})
 	done := func(q *Query) bool { return !slices.Contains(running, q) }

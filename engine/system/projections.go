@@ -22,9 +22,9 @@ type summaryRow struct {
 func summaries(s *Source, views bool) *planner.Relation {
 	cat := s.Snapshot.Catalog()
 	var rows []summaryRow
-	for _, t := range cat.Tables() {
+	for _, t := range s.tables() {
 		for _, summary := range t.Summaries {
-			if s.Names.IsPrivate(t.Schema) || summary.View != 0 && !views {
+			if summary.View != 0 && !views {
 				continue
 			}
 			row := summaryRow{summary, s.Snapshot.Coverage(t.ID, summary.ID), Database(t.Schema), cat.Name(t.ID), "Normal"}

@@ -238,7 +238,7 @@ func defineSizes() {
 		description: "The bytes in all parts.", example: "pg_database_size('postgres')", answer: "0",
 		compute: func(r *Reader, a arguments) (any, error) {
 			found, err := r.findDatabase(a)
-			return when(found, r.totalSize()), err
+			return when(found != nil, r.totalSize()), err
 		},
 	}, function{
 		name: "pg_tablespace_size", forms: "tablespace name | tablespace oid", result: "int8",

@@ -23,6 +23,8 @@ type function struct {
 	compute func(*Reader, arguments) (any, error)
 	// lenient functions are called with NULL arguments too.
 	lenient bool
+	// volatile functions act, and so run once for each row that reaches them.
+	volatile bool
 }
 
 // declaredSignatures changes only while the package is initialized.
@@ -44,7 +46,7 @@ func define(functions ...function) {
 				m.names, m.types = append(m.names, pair[0]), append(m.types, typeNamed(pair[1]).Type)
 			}
 			forms, usages = append(forms, m), append(usages, f.name+"("+strings.TrimSpace(list)+")")
-			declaredSignatures[f.name] = append(declaredSignatures[f.name], signatureOf(m.types, result, fn.Stable, !f.lenient))
+			declaredSignatures[f.name] = append(declaredSignatures[f.name], signatureOf(m.types, result, f.stability(), !f.lenient))
 		}
 		fn.Register(fn.Function{Name: f.name, Category: "PostgreSQL Catalog", Signature: strings.Join(usages, " or "), Description: f.description, Example: f.example, Answer: f.answer,
 			Bind: func(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
@@ -57,6 +59,8 @@ func define(functions ...function) {
 			}})
 	}
 }
+
+func (f *function) stability() fn.Stability { return either(f.volatile, fn.Volatile, fn.Stable) }
 
 func fits(env *fn.Env, args []fn.Arg, types []*column.Type) bool {
 	return slices.EqualFunc(args, types, func(arg fn.Arg, to *column.Type) bool {
@@ -90,7 +94,7 @@ func (f *function) call(env *fn.Env, m form, result *column.Type) *fn.Call {
 		}
 		return nil
 	}
-	return &fn.Call{Args: m.types, Result: result, NewKernel: func() fn.Kernel { return kernel }, HandlesNulls: true, Stability: fn.Stable, Costly: true}
+	return &fn.Call{Args: m.types, Result: result, NewKernel: func() fn.Kernel { return kernel }, HandlesNulls: true, Stability: f.stability(), Costly: true}
 }
 
 // arguments is one row of a call's arguments, by name. One that is absent or NULL reads as zero.

@@ -9,15 +9,17 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// The tables of information_schema leave out other sessions' temporary objects,
-// so each statement lists their rows.
+// The tables of information_schema leave out other sessions' temporary objects, and those
+// on which the reader has no privilege, so each statement lists their rows.
 
 func yesNo(yes bool) string { return either(yes, "YES", "NO") }
 
 // shown returns a list of the relations of some kinds that the session may see.
 func shown(kinds ...string) func(*Reader) []*relation {
 	return func(r *Reader) []*relation {
-		return filter(ofKind(kinds...)(r.model()), func(c *relation) bool { return !r.Names.IsPrivate(c.schema.name) })
+		return filter(ofKind(kinds...)(r.model()), func(c *relation) bool {
+			return !r.Names.IsPrivate(c.schema.name) && (c.virtual != nil || r.Rights.May(catalog.Show, c.subject()))
+		})
 	}
 }
 
@@ -33,10 +35,14 @@ func naming[R any](prefix string, of func(R) *relation) values {
 func itself(c *relation) *relation { return c }
 
 func init() {
-	provideLive("schemata", func(r *Reader) []*namespace { return r.model().namespaces }, values{
+	provideLive("schemata", func(r *Reader) []*namespace {
+		return filter(r.model().namespaces, func(n *namespace) bool {
+			return n.id == 0 || r.Rights.May(catalog.Usage, n.id) || r.Rights.May(catalog.Create, n.id)
+		})
+	}, values{
 		"catalog_name": database,
 		"schema_name":  func(n *namespace) any { return n.name },
-		"schema_owner": owner,
+		"schema_owner": func(r *Reader, n *namespace) any { return r.Names.Catalog.RoleName(r.owner(n.id)) },
 	})
 	provideLive("tables", shown(kindTable, kindView), naming("table", itself).with(values{
 		"table_type": func(c *relation) any {
@@ -82,10 +88,8 @@ func init() {
 		"collation_name":    builtInName,
 		"pad_attribute":     "NO PAD",
 	})
-	provide("enabled_roles", allRoles, values{"role_name": roleName})
 	provideColumns()
 	provideConstraints()
-	provideGrants()
 	provideViewUsage()
 }
 
@@ -238,39 +242,6 @@ func provideConstraints() {
 	provideLive("key_column_usage", func(r *Reader) []constrained { return constrainedColumns(keys(r)) }, columns.with(values{
 		"ordinal_position": func(c constrained) any { return c.position },
 	}))
-}
-
-// grant is a privilege that the owner has on a relation, or on one of its columns.
-type grant struct {
-	on                *relation
-	column, privilege string
-}
-
-func provideGrants() {
-	granted := naming("table", func(g grant) *relation { return g.on }).with(values{
-		"grantor":        owner,
-		"grantee":        owner,
-		"privilege_type": func(g grant) any { return g.privilege },
-		"is_grantable":   "YES",
-	})
-	for _, name := range []string{"table_privileges", "role_table_grants"} {
-		provideLive(name, func(r *Reader) (all []grant) {
-			for _, c := range shown(kindTable, kindView)(r) {
-				for _, privilege := range tablePrivileges {
-					all = append(all, grant{on: c, privilege: privilege})
-				}
-			}
-			return all
-		}, granted.with(values{"with_hierarchy": func(g grant) any { return yesNo(g.privilege == "SELECT") }}))
-	}
-	provideLive("column_privileges", func(r *Reader) (all []grant) {
-		for _, a := range shownColumns(r) {
-			for _, privilege := range columnPrivileges {
-				all = append(all, grant{a.of, a.name, privilege})
-			}
-		}
-		return all
-	}, granted.with(values{"column_name": func(g grant) any { return g.column }}))
 }
 
 type viewUse struct {

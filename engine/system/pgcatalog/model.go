@@ -36,12 +36,12 @@ const (
 // An object with no ID of its own takes its OID from one of these ranges, by its
 // relation's OID or by a hash. All fit the signed integers that some clients use.
 const (
-	hashedRange   oid = 1 << 28
-	firstFunction oid = 1 << 28
-	firstRule     oid = 2 << 28
-	firstRowType  oid = 4 << 28
-	firstDefault  oid = 6 << 28
-	firstRole     oid = 7 << 28
+	hashedRange     oid = 1 << 28
+	firstFunction   oid = 1 << 28
+	firstRule       oid = 2 << 28
+	firstRowType    oid = 4 << 28
+	firstDefault    oid = 6 << 28
+	firstDefaultACL oid = 7 << 28
 )
 
 // hashedOID returns the OID that key has in a range, or the next that is not taken.
@@ -68,7 +68,6 @@ type model struct {
 	namespaces  []*namespace
 	relations   []*relation
 	constraints []*constraint
-	roles       []role
 
 	namespaceNamed map[string]*namespace
 	relationNamed  map[qualifiedName]*relation
@@ -80,11 +79,8 @@ type model struct {
 type namespace struct {
 	oid           oid
 	name, comment string
-}
-
-type role struct {
-	oid  oid
-	name string
+	// id is 0 for a virtual schema.
+	id catalog.ID
 }
 
 // The values of relkind.
@@ -98,7 +94,9 @@ const (
 
 // relation is a row of pg_class.
 type relation struct {
-	oid, rowType        oid
+	oid, rowType oid
+	// id is that of a stored table or view.
+	id                  catalog.ID
 	schema              *namespace
 	name, kind, comment string
 
@@ -128,23 +126,18 @@ type constraint struct {
 	columns       []uint32
 }
 
-func newModel(cat *catalog.Snapshot, owner string) *model {
+func newModel(cat *catalog.Snapshot) *model {
 	m := &model{catalog: cat, namespaceNamed: map[string]*namespace{}, relationNamed: map[qualifiedName]*relation{}}
 	m.namespaces = []*namespace{
-		{postgresSchemaOID, catalog.PostgresSchema, "system catalog schema"},
-		{informationSchemaOID, catalog.InformationSchema, ""},
+		{postgresSchemaOID, catalog.PostgresSchema, "system catalog schema", 0},
+		{informationSchemaOID, catalog.InformationSchema, "", 0},
 	}
 	for _, s := range cat.Schemas() {
-		m.namespaces = append(m.namespaces, &namespace{either(s.ID == firstID, defaultSchemaOID, s.ID.OID()), s.Name, s.Comment})
+		m.namespaces = append(m.namespaces, &namespace{either(s.ID == firstID, defaultSchemaOID, s.ID.OID()), s.Name, s.Comment, s.ID})
 	}
 	for _, n := range m.namespaces {
 		m.namespaceNamed[n.name] = n
 	}
-	taken := map[oid]bool{}
-	for _, r := range cat.Roles() {
-		m.roles = append(m.roles, role{either(r.Name == owner, ownerOID, hashedOID(firstRole, r.Name, taken)), r.Name})
-	}
-
 	for _, v := range virtualList {
 		m.add(&relation{oid: v.oid, rowType: v.rowType, schema: m.namespaceNamed[v.schema], name: v.name, kind: either(v.view, kindView, kindTable), virtual: v})
 	}
@@ -184,6 +177,7 @@ func (m *model) add(c *relation) *relation {
 // addStored adds a table or view, with its indexes, constraints and sequences.
 func (m *model) addStored(id catalog.ID, c *relation) {
 	indexes := m.catalog.Indexes(id)
+	c.id = id
 	c.oid, c.rowType, c.schema, c.indexed = id.OID(), firstRowType+id.OID(), m.namespaceNamed[m.catalog.SchemaOf(id)], len(indexes) > 0
 	m.add(c)
 	for i := range indexes {

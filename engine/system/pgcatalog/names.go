@@ -143,21 +143,15 @@ func (r *Reader) namespaceOID(name string) (oid, error) {
 }
 
 func (r *Reader) roleOID(name string) (oid, error) {
-	for _, role := range r.model().roles {
-		if role.name == name {
-			return role.oid, nil
-		}
+	if role := r.Names.Catalog.Role(name); role != nil {
+		return oid(role.ID), nil
 	}
 	return 0, sqlerr.New(sqlerr.UndefinedObject, "role %q does not exist", name)
 }
 
 func (r *Reader) roleName(id oid) (string, bool) {
-	for _, role := range r.model().roles {
-		if role.oid == id {
-			return role.name, true
-		}
-	}
-	return "", false
+	name := r.Names.Catalog.RoleName(catalog.RoleID(id))
+	return name, name != ""
 }
 
 func (r *Reader) typeName(id oid, modifier int32) (string, bool) {

@@ -21,7 +21,6 @@ import (
 
 // Server is what all sessions share.
 type Server struct {
-	// Owner is the role that owns every object.
 	Owner   string
 	Started time.Time
 
@@ -36,7 +35,7 @@ func (s *Server) model(cat *catalog.Snapshot) *model {
 			return m
 		}
 	}
-	m := newModel(cat, s.Owner)
+	m := newModel(cat)
 	s.recent[s.built.Add(1)%uint32(len(s.recent))].Store(m)
 	return m
 }
@@ -47,6 +46,8 @@ type Session interface {
 	PreparedStatements() []PreparedStatement
 	Cursors() []Cursor
 	Backends() []Backend
+	// Signal cancels what a session is running, or ends the session. It reports whether there is one.
+	Signal(pid uint32, terminate bool) (bool, error)
 }
 
 // Setting is a row of pg_settings.
@@ -80,6 +81,8 @@ type Backend struct {
 	User, Database, Application      string
 	State, Query                     string
 	Started, Transaction, QueryStart time.Time
+	// Queued says that the statement waits for memory.
+	Queued bool
 }
 
 // Reader is the catalogs as one statement sees them. It implements column.Objects.
@@ -87,6 +90,7 @@ type Reader struct {
 	Server *Server
 	Names  catalog.Resolver
 	// The other fields may be left out of a Reader that only names objects.
+	Rights   catalog.Rights
 	Snapshot func() *table.Snapshot
 	Database string
 	PID      uint32

@@ -27,14 +27,16 @@ func init() {
 	provide("pg_namespace", func(m *model) []*namespace { return m.namespaces }, values{
 		"oid":      func(n *namespace) any { return n.oid },
 		"nspname":  func(n *namespace) any { return n.name },
-		"nspowner": ownerOID,
+		"nspowner": func(r *Reader, n *namespace) any { return r.owner(n.id) },
+		"nspacl":   func(r *Reader, n *namespace) any { return when(n.id != 0, r.acl(n.id, catalog.SchemaPrivileges)) },
 	})
 	provide("pg_class", func(m *model) []*relation { return m.relations }, values{
 		"oid":            relationOID,
 		"relname":        relationName,
 		"relnamespace":   func(c *relation) any { return c.schema.oid },
 		"reltype":        func(c *relation) any { return c.rowType },
-		"relowner":       ownerOID,
+		"relowner":       func(r *Reader, c *relation) any { return r.owner(c.subject()) },
+		"relacl":         func(r *Reader, c *relation) any { return when(c.id != 0, r.acl(c.id, catalog.StandardPrivileges)) },
 		"relam":          func(c *relation) any { return c.accessMethod() },
 		"relfilenode":    func(c *relation) any { return either(c.kind == kindView || c.virtual != nil, 0, c.oid) },
 		"reltablespace":  func(c *relation) any { return either(c.isShared(), globalTablespaceOID, 0) },
@@ -125,7 +127,7 @@ func init() {
 	provide("pg_sequences", ofKind(kindSequence), values{
 		"schemaname":    schemaName,
 		"sequencename":  relationName,
-		"sequenceowner": owner,
+		"sequenceowner": ownerName,
 		"data_type":     func(c *relation) any { return c.counted.Type.PG().OID },
 		"start_value":   func(c *relation) any { return c.counted.Identity.Start },
 		"min_value":     func(c *relation) any { return c.counted.Identity.Min },
@@ -147,7 +149,7 @@ func init() {
 	provide("pg_tables", ofKind(kindTable), values{
 		"schemaname":  schemaName,
 		"tablename":   relationName,
-		"tableowner":  owner,
+		"tableowner":  ownerName,
 		"tablespace":  func(c *relation) any { return when(c.isShared(), "pg_global") },
 		"hasindexes":  hasIndexes,
 		"hasrules":    false,
@@ -157,13 +159,13 @@ func init() {
 	provide("pg_views", ofKind(kindView), values{
 		"schemaname": schemaName,
 		"viewname":   relationName,
-		"viewowner":  owner,
+		"viewowner":  ownerName,
 		"definition": (*Reader).viewDefinition,
 	})
 	provide("pg_matviews", ofKind(kindMaterializedView), values{
 		"schemaname":   schemaName,
 		"matviewname":  relationName,
-		"matviewowner": owner,
+		"matviewowner": ownerName,
 		"hasindexes":   hasIndexes,
 		"ispopulated":  isPopulated,
 		"definition":   (*Reader).viewDefinition,

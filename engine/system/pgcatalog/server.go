@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 )
 
@@ -27,9 +28,6 @@ var (
 	collations    = []builtIn{{defaultCollationOID, "default"}, {cCollationOID, "C"}, {951, "POSIX"}}
 	tablespaces   = []builtIn{{defaultTablespaceOID, "pg_default"}, {globalTablespaceOID, "pg_global"}}
 )
-
-func allRoles(m *model) []role { return m.roles }
-func roleName(r role) any      { return r.name }
 
 func init() {
 	provideFixed("pg_am", accessMethods, values{
@@ -60,30 +58,9 @@ func init() {
 		"datallowconn":   true,
 		"datconnlimit":   -1,
 		"dattablespace":  defaultTablespaceOID,
+		"datacl":         func(r *Reader) any { return r.acl(catalog.Server, catalog.DatabasePrivileges) },
 		"datcollate":     "C",
 		"datctype":       "C.UTF-8",
-	})
-	provide("pg_roles", allRoles, values{
-		"rolname":        roleName,
-		"rolsuper":       true,
-		"rolinherit":     true,
-		"rolcreaterole":  true,
-		"rolcreatedb":    true,
-		"rolcanlogin":    true,
-		"rolreplication": true,
-		"rolconnlimit":   -1,
-		"rolpassword":    hiddenPassword,
-		"rolbypassrls":   true,
-		"oid":            func(r role) any { return r.oid },
-	})
-	provide("pg_user", allRoles, values{
-		"usename":      roleName,
-		"usesysid":     func(r role) any { return r.oid },
-		"usecreatedb":  true,
-		"usesuper":     true,
-		"userepl":      true,
-		"usebypassrls": true,
-		"passwd":       hiddenPassword,
 	})
 	provideLive("pg_settings", func(r *Reader) []Setting { return r.Session.Settings() }, values{
 		"name":       func(s Setting) any { return s.Name },
@@ -122,11 +99,13 @@ func init() {
 		"usesysid":         func(r *Reader, b Backend) any { id, _ := r.roleOID(b.User); return id },
 		"usename":          func(b Backend) any { return b.User },
 		"application_name": func(b Backend) any { return b.Application },
-		"backend_start":    func(b Backend) any { return b.Started },
+		"backend_start":    func(b Backend) any { return unlessZero(b.Started) },
 		"xact_start":       func(b Backend) any { return unlessZero(b.Transaction) },
 		"query_start":      func(b Backend) any { return unlessZero(b.QueryStart) },
-		"state":            func(b Backend) any { return b.State },
+		"state":            func(b Backend) any { return unlessZero(b.State) },
 		"query":            func(b Backend) any { return b.Query },
+		"wait_event_type":  whenQueued("Resource"),
+		"wait_event":       whenQueued("MemoryQueue"),
 		"backend_type":     "client backend",
 	})
 	provideStatistics()
@@ -138,7 +117,14 @@ func init() {
 	})
 }
 
-const hiddenPassword = "********"
+func whenQueued(text string) func(Backend) any {
+	return func(b Backend) any {
+		if b.Queued {
+			return text
+		}
+		return nil
+	}
+}
 
 // provideStatistics leaves NULL the counts of scans and writes, which nothing keeps.
 func provideStatistics() {

@@ -13,6 +13,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
@@ -71,8 +72,11 @@ func typeNamed(name string) *column.PGType {
 func Has(schema, name string) bool { return virtuals[qualifiedName{schema, name}] != nil }
 
 // Relation returns a table that Has.
-func (r *Reader) Relation(schema, name string) *planner.Relation {
+func (r *Reader) Relation(schema, name string) (*planner.Relation, error) {
 	v := virtuals[qualifiedName{schema, name}]
+	if v.holdsPasswords() && !r.Rights.Superuser() {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for %s %s", either(v.view, "view", "table"), name)
+	}
 	rel := &planner.Relation{Schema: schema, Name: name, OID: v.oid, Fields: v.fields}
 	c := v.open(r)
 	rel.From, rel.Rows = scan{r, v, c}, int64(c.rows)
@@ -88,7 +92,7 @@ func (r *Reader) Relation(schema, name string) *planner.Relation {
 		}
 		return 0
 	}
-	return rel
+	return rel, nil
 }
 
 // tableOID follows the columns of a table, though not of a view. "*" leaves it out.
@@ -214,9 +218,8 @@ func computer[R any](t *column.Type, rows []R, value any) func(*Reader) *column.
 	}
 }
 
-// database and owner are values that every row shares.
+// database is a value that every row shares.
 func database(r *Reader) any { return r.Database }
-func owner(r *Reader) any    { return r.Server.Owner }
 
 // store sets a row of a Flat vector to NULL, a boolean, number, string, instant or
 // duration, or to a slice of those as an array.

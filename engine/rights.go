@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// changed is from.with, and makes sure that the session may take any role that it names.
+func (s *Session) changed(from *settings, name, value string) (*settings, error) {
+	next, err := from.with(name, value)
+	if err != nil || name != roleSetting && name != sessionUserSetting {
+		return next, err
+	}
+	if name == sessionUserSetting {
+		next = next.overlaid(map[string]string{roleSetting: noRole})
+	}
+	return s.assuming(next)
+}
+
+// assuming checks the role that some settings act as, and records whether it is a superuser.
+func (s *Session) assuming(next *settings) (*settings, error) {
+	rights, err := s.rightsUnder(next, s.accessCatalog())
+	if err != nil {
+		return nil, err
+	}
+	return next.overlaid(map[string]string{superuserSetting: onOff(rights.Superuser())}), nil
+}
+
+// accessCatalog returns the definitions that decide what the session may do. They are the
+// latest, so that a REVOKE reaches open transactions, unless this one has changed some.
+func (s *Session) accessCatalog() *catalog.Snapshot {
+	if s.txn != nil && s.txn == s.defining {
+		return s.txn.Catalog()
+	}
+	return s.engine.store.Catalog()
+}
+
+// rightsUnder works out the current role anew, so that one which has been taken away gives no rights.
+func (s *Session) rightsUnder(options *settings, cat *catalog.Snapshot) (catalog.Rights, error) {
+	rights, none := cat.RightsOf(s.login), catalog.Rights{Catalog: cat}
+	if rights.Role == nil {
+		return none, sqlerr.New(sqlerr.InvalidAuthorization, "role %q has been dropped", s.user)
+	}
+	if name := options.values[sessionUserSetting]; name != s.user {
+		role := cat.Role(name)
+		if role == nil {
+			return none, sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", name)
+		} else if !rights.Superuser() {
+			return none, denied("permission denied to set session authorization %q", name)
+		}
+		rights = cat.RightsOf(role.ID)
+	}
+	if name := options.values[roleSetting]; name != noRole {
+		role := cat.Role(name)
+		if role == nil {
+			return none, sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", name)
+		} else if !rights.MayBecome(role.ID) {
+			return none, denied("permission denied to set role %q", name)
+		}
+		rights = cat.RightsOf(role.ID)
+	}
+	return rights, nil
+}
+
+// rights returns what the current role may do.
+func (s *Session) rights() catalog.Rights {
+	rights, _ := s.rightsUnder(s.settings, s.accessCatalog()) // without a role they are none, and authorize says why
+	return rights
+}
+
+// currentUser returns the name of the current role.
+func (s *Session) currentUser() string {
+	if name := s.settings.values[roleSetting]; name != noRole {
+		return name
+	}
+	return s.settings.values[sessionUserSetting]
+}
+
+func denied(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, format, args...)
+}
+
+// check makes sure that the current role has some privileges on an object.
+func (x *execution) check(need catalog.Privileges, id catalog.ID) error {
+	rights := x.rights()
+	if !rights.Superuser() && !rights.Catalog.Exists(id) { // it has been dropped, and the snapshot still has it
+		rights, _ = x.rightsUnder(x.settings, x.catalog())
+	}
+	return rights.Check(need, id)
+}
+
+// checkNamed is check for a relation that the statement names, which also needs USAGE on its schema.
+func (x *execution) checkNamed(need catalog.Privileges, id catalog.ID) error {
+	cat := x.catalog()
+	if schema := cat.Schema(cat.SchemaOf(id)); schema != nil {
+		if err := x.check(catalog.Usage, schema.ID); err != nil {
+			return err
+		}
+	}
+	return x.check(need, id)
+}
+
+// checkReadable lets a virtual table pass, since each shows only what its reader may see.
+func (x *execution) checkReadable(found catalog.Found) error {
+	if found.ID == 0 {
+		return nil
+	}
+	return x.checkNamed(catalog.Select, found.ID)
+}
+
+// checkFiles makes sure that a role may reach files through the server. needed is ReadServerFiles or WriteServerFiles.
+func checkFiles(rights catalog.Rights, needed catalog.RoleID, function string) error {
+	if rights.Has(needed) {
+		return nil
+	}
+	return denied("permission denied for function %s", function).
+		WithHint("Only superusers and members of %s may reach files through the server. COPY and pgch load send them from the client.", rights.Catalog.RoleName(needed))
+}
+
+// loginSettings returns those with which a role's session starts. The role's readonly
+// comes after its other settings and before the client's, so that it binds only those.
+func loginSettings(defaults *settings, cat *catalog.Snapshot, role *catalog.Role, params map[string]string) (*settings, error) {
+	own := role.Clone()
+	for _, id := range cat.Memberships(role.ID, true)[1:] {
+		for name, value := range cmp.Or(cat.RoleByID(id), role).Settings {
+			// ClickHouse's settings pass to a role's members, and PostgreSQL's do not.
+			_, set := own.Settings[name]
+			if p, err := findParameter(name); !set && err == nil && p.perStatement {
+				own.Settings[name] = value
+			}
+		}
+	}
+	level := cmp.Or(own.Settings[readOnlySetting], mayWrite)
+	delete(own.Settings, readOnlySetting)
+	initial, err := startupSettings(defaults, own, nil)
+	if err == nil {
+		initial, err = initial.with(readOnlySetting, level)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return startupSettings(initial, &catalog.Role{Name: role.Name}, params)
+}
+
+// checkLogin refuses a role that has proved who it is, and still may not connect to a database.
+func checkLogin(cat *catalog.Snapshot, role *catalog.Role, database string) error {
+	if !role.Login {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "role %q is not permitted to log in", role.Name)
+	}
+	objects := []catalog.ID{catalog.Server}
+	if name, ok := (catalog.Resolver{Catalog: cat}).Schema(database); ok && !catalog.IsVirtual(name) {
+		objects = append(objects, cat.Schema(name).ID)
+	}
+	if rights := cat.RightsOf(role.ID); slices.ContainsFunc(objects, func(id catalog.ID) bool { return !rights.May(catalog.Connect, id) }) {
+		return denied("permission denied for database %q", database).WithDetail("User does not have CONNECT privilege.")
+	}
+	return nil
+}

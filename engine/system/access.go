@@ -1,0 +1,52 @@
+package system
+
+import (
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/sqlerr"
+)
+
+// openTables are those that every role may read, since they show nothing of other roles' tables or
+// statements. The rest, and any new one until it is listed, are for members of pg_monitor.
+var openTables = []string{
+	"clusters", "columns", "current_roles", "data_skipping_indices", "databases", "detached_parts", "detached_tables", "dictionaries", "disks",
+	"events", "functions", "grants", "macros", "merges", "metrics", "mutations", "numbers", "numbers_mt", "one", "parts", "parts_columns", "processes",
+	"projections", "query_log", "role_grants", "roles", "settings", "summaries", "table_engines", "tables", "users", "view_refreshes", "views",
+}
+
+func (s *Source) checkOpen(name string) error {
+	if s.Rights.Has(catalog.ReadAllStats) || slices.Contains(openTables, name) {
+		return nil
+	}
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied for table %s", name).WithHint("It is for superusers and members of pg_monitor.")
+}
+
+// sees reports whether the reader may know of a relation.
+func (s *Source) sees(id catalog.ID) bool {
+	return !s.Names.IsPrivate(s.Names.Catalog.SchemaOf(id)) && (s.Rights.Has(catalog.ReadAllStats) || s.Rights.May(catalog.Show, id))
+}
+
+// readableTables leaves out those whose rows the reader may not see, since the names and bounds of parts tell of them.
+func (s *Source) readableTables() []*catalog.Table {
+	return slices.DeleteFunc(s.tables(), func(t *catalog.Table) bool {
+		return !s.Rights.Has(catalog.ReadAllStats) && !s.Rights.May(catalog.Select, t.ID)
+	})
+}
+
+// shown leaves out the statements of other users.
+func (s *Source) shown(queries []*Query) []*Query {
+	return slices.DeleteFunc(queries, func(q *Query) bool { return !s.ShowsUser(q.User) })
+}
+
+// Cancel stops the statements that a session is running.
+func (qs *Queries) Cancel(session uint32, cause error) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	for _, p := range qs.running {
+		if p.Session == session {
+			p.cancel(cause)
+			p.cancelled = true
+		}
+	}
+}
