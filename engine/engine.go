@@ -79,7 +79,7 @@ type Engine struct {
 func Open(options Options) (_ *Engine, err error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	e := &Engine{zone: cmp.Or(options.Zone, time.UTC), logger: logger}
-	e.described.Owner, e.described.Started = Administrator, time.Now()
+	e.described.Started = time.Now()
 	e.pool = budget.NewPool(cmp.Or(options.Memory, budget.ProcessLimit()))
 	e.queries.Pool = e.pool
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)

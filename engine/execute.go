@@ -137,7 +137,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st, process: p}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.user, Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x, TypeNamed: planner.TypeNamed}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.currentUser(), Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x, TypeNamed: planner.TypeNamed}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	} else if s.status != implicit {
@@ -174,6 +174,9 @@ func (x *execution) dispatch() (string, error) {
 	if err := x.applySettings(x.statement.settings); err != nil {
 		return "", err
 	}
+	if err := x.authorize(); err != nil {
+		return "", err
+	}
 	if on := x.statement.cluster; on != nil {
 		return "", at(on, sqlerr.Unsupported("ON CLUSTER"))
 	}
@@ -198,7 +201,7 @@ func (x *execution) dispatch() (string, error) {
 		return "TRUNCATE TABLE", x.truncate(tree)
 	case *sql.Optimize:
 		return "OPTIMIZE", x.runOptimize(tree)
-	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
+	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists, *sql.ShowAccess:
 		_, err := x.send(x.planInspection(tree))
 		return "SHOW", err
 	case *sql.CheckTable:
@@ -206,8 +209,6 @@ func (x *execution) dispatch() (string, error) {
 		return "CHECK TABLE", err
 	case *sql.System:
 		return "SYSTEM", x.systemCommand(tree)
-	case *sql.AlterRole:
-		return "ALTER ROLE", x.alterRole(tree)
 	case *sql.Backup:
 		return x.runBackup(tree)
 	case *sql.Kill:

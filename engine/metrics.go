@@ -15,3 +15,6 @@ func (e *Engine) Metrics() Metrics {
 	source := &system.Source{Snapshot: snapshot, Store: e.store, Queries: &e.queries, Sessions: e.sessions.count(), Writer: e.writer}
 	return Metrics{source.Gauges(), source.Counters(), e.queries.Totals()}
 }
+
+// Writable returns why an insert would now be refused, such as a full disk, or nil.
+func (e *Engine) Writable() error { return e.store.Writable() }

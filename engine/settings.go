@@ -238,7 +238,7 @@ func valueOf(st *sql.Set) (string, error) {
 
 // assign changes a setting, whose name is in lower case, for the session or only for its transaction.
 func (s *Session) assign(name, value string, local bool) error {
-	changed, err := s.settings.with(name, value)
+	changed, err := s.changed(s.settings, name, value)
 	if err != nil {
 		return err
 	}
@@ -248,7 +248,7 @@ func (s *Session) assign(name, value string, local bool) error {
 	if !local {
 		kept := changed
 		if s.onCommit != s.settings {
-			if kept, err = s.onCommit.with(name, value); err != nil {
+			if kept, err = s.changed(s.onCommit, name, value); err != nil {
 				return err
 			}
 		}

@@ -144,7 +144,7 @@ func (x *execution) describe() ([]column.Field, error) {
 			_, err := x.arguments(tree, prepared)
 			return nil, err
 		}
-	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists:
+	case *sql.ShowList, *sql.Describe, *sql.ShowCreate, *sql.ShowExists, *sql.ShowAccess:
 		return fieldsOf(x.planInspection(tree))
 	case *sql.CheckTable:
 		return x.describeCheck(tree)

@@ -1,5 +1,6 @@
-// Package web serves a database's health and metrics over HTTP. Both need no login,
-// and so name no table, user or statement. Nothing here changes the database.
+// Package web serves a database's status page, health and metrics over HTTP. The page shows
+// what its user could read from the system tables. The other two need no login, and so
+// name no table, user or statement. Nothing here changes the database.
 package web
 
 import (
@@ -30,6 +31,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Certificate, if set, lets the port speak HTTPS as well as HTTP.
 	Certificate func() *tls.Certificate
+	// RequireTLS sends a visitor of the status page to HTTPS.
+	RequireTLS bool
 	// Draining is closed when the server begins to shut down.
 	Draining <-chan struct{}
 }
@@ -37,13 +40,20 @@ type Options struct {
 // Serve answers the requests that arrive at listener until ctx ends, and returns when none uses the engine.
 func Serve(ctx context.Context, listener net.Listener, e *engine.Engine, options Options) error {
 	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", &statusPage{engine: e, logger: options.Logger, requireTLS: options.RequireTLS, samples: samples{byUser: map[string][2]sample{}}})
+	routes.Handle("GET /status.css", http.FileServerFS(assets))
+	routes.Handle("GET /status.js", http.FileServerFS(assets))
 	routes.Handle("GET /metrics", metricsHandler(e))
 	routes.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		select {
 		case <-options.Draining:
 			http.Error(w, "shutting down", http.StatusServiceUnavailable)
 		default:
-			io.WriteString(w, "ok\n")
+			if e.Writable() == nil {
+				io.WriteString(w, "ok\n")
+			} else { // which is no reason to restart it or take readers away
+				io.WriteString(w, "read-only\n")
+			}
 		}
 	})
 	requests := new(requests)

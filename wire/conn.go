@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -27,6 +28,8 @@ type conn struct {
 	cancelKey []byte
 	work      work
 	rest      rest
+	// terminated is set by pg_terminate_backend.
+	terminated atomic.Bool
 
 	// encrypted is nil, and binding empty, without TLS.
 	encrypted *tls.Conn
@@ -64,6 +67,8 @@ func (s *server) serve(socket net.Conn) {
 	err := c.run()
 	if s.ctx.Err() != nil {
 		err = errShutdown
+	} else if c.terminated.Load() {
+		err = engine.ErrTerminated
 	}
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		c.log(e)
@@ -85,7 +90,7 @@ func (c *conn) interrupt() {
 // clearDeadlines leaves only those of a shutdown.
 func (c *conn) clearDeadlines() {
 	c.socket.SetDeadline(time.Time{})
-	if c.server.ctx.Err() != nil {
+	if c.server.ctx.Err() != nil || c.terminated.Load() {
 		c.interrupt()
 	}
 }
@@ -109,7 +114,7 @@ func (c *conn) run() (err error) {
 
 func (c *conn) loop() (err error) {
 	c.in.limit = maxMessage
-	for err == nil && c.server.ctx.Err() == nil {
+	for err == nil && c.server.ctx.Err() == nil && !c.terminated.Load() {
 		var kind byte
 		if kind, err = c.nextMessage(); err == nil {
 			err = c.answer(kind)

@@ -8,7 +8,6 @@ package wire
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/subtle"
 	"crypto/tls"
 	"errors"
@@ -39,7 +38,6 @@ type server struct {
 	ctx    context.Context // ends when a shutdown has drained
 	engine *engine.Engine
 	logger *slog.Logger
-	secret string // salts the logins of users that do not exist
 
 	options  Options
 	lobby    lobby
@@ -92,7 +90,7 @@ func newServer(ctx context.Context, e *engine.Engine, logger *slog.Logger) *serv
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	return &server{ctx: ctx, engine: e, logger: logger, lobby: lobby{limit: maxLoggingIn}, secret: rand.Text(), sessions: map[uint32]*conn{}}
+	return &server{ctx: ctx, engine: e, logger: logger, lobby: lobby{limit: maxLoggingIn}, sessions: map[uint32]*conn{}}
 }
 
 // patrol cancels the statements of clients that have gone, until shutdown. Doing

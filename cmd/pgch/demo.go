@@ -10,13 +10,13 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -44,6 +44,8 @@ FROM (SELECT number AS n, cityHash64(number) AS luck, cityHash64(intDiv(number, 
 		"FROM countries GROUP BY country ORDER BY revenue DESC LIMIT 5"
 
 	demoRowsPerInsert = 1 << 20
+	// The trickle inserts demoTrickleRows at each interval.
+	demoTrickleRows, demoTrickleInterval = 100, 100 * time.Millisecond
 	// demoFillTime cuts the load short on a slow machine, so that the demo is
 	// ready in about ten seconds anywhere.
 	demoFillTime = 7 * time.Second
@@ -61,6 +63,7 @@ func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	logger, password := logFlags{LogLevel: slog.LevelWarn}.logger(c), os.Getenv(passwordVariable)
+	cmd.HTTP = cmp.Or(cmd.HTTP, "127.0.0.1:0")
 	ports, err := cmd.open(dir, logger)
 	if err != nil {
 		return err
@@ -72,30 +75,51 @@ func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	if err := cmd.present(ctx, db, c); ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	fmt.Fprintf(c.out, "\nConnect, and try either query, or SHOW TABLES:\n\n  psql '%s'\n\nCtrl-C stops the server and deletes its data.\n",
-		ports.connectionURL(cmp.Or(password, db.GeneratedPassword())))
-	return ports.serve(ctx, db, 0)
-}
-
-func (cmd *demoCommand) present(ctx context.Context, db *engine.Engine, c console) error {
 	session, err := db.NewSession(engine.Administrator, "postgres", nil, func(string, *sqlerr.Error) {})
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	if _, err := run(ctx, session, demoSchema); err != nil {
+	if err := cmd.present(ctx, session, c); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	password = cmp.Or(password, db.GeneratedPassword())
+	fmt.Fprintf(c.out, "\nEvents keep arriving. Watch them pass through the views:\n\n  %s\n\nConnect, and try either query, or SHOW TABLES:\n\n  psql '%s'\n\n"+
+		"Ctrl-C stops the server and deletes its data.\n", ports.statusURL(password), ports.connectionURL(password))
+	ctx, stop := context.WithCancel(ctx)
+	var trickling sync.WaitGroup
+	defer trickling.Wait()
+	defer stop()
+	trickling.Go(func() { cmd.trickle(ctx, session, logger) })
+	return ports.serve(ctx, db, 0)
+}
+
+// trickle goes on where the load stopped. It ends if the user changes the tables under it.
+func (cmd *demoCommand) trickle(ctx context.Context, session *engine.Session, logger *slog.Logger) {
+	for next, tick := cmd.Rows, time.Tick(demoTrickleInterval); ; next += demoTrickleRows {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if _, err := session.Ask(ctx, fmt.Sprintf(demoEvents, next, demoTrickleRows)); err != nil && ctx.Err() == nil {
+			logger.Warn("no more events are generated", "error", err)
+			return
+		}
+	}
+}
+
+func (cmd *demoCommand) present(ctx context.Context, session *engine.Session, c console) error {
+	if _, err := session.Ask(ctx, demoSchema); err != nil {
 		return err
 	}
 	if err := cmd.fill(ctx, session, c); err != nil {
 		return err
 	}
 	// Background merges would soon do this by themselves.
-	if _, err := run(ctx, session, "OPTIMIZE TABLE countries FINAL"); err != nil {
+	if _, err := session.Ask(ctx, "OPTIMIZE TABLE countries FINAL"); err != nil {
 		return err
 	}
 	for _, question := range []struct{ title, sql string }{
@@ -103,25 +127,25 @@ func (cmd *demoCommand) present(ctx context.Context, db *engine.Engine, c consol
 		{"The same, from a materialized view", demoOnView},
 	} {
 		start := time.Now()
-		answer, err := run(ctx, session, question.sql)
+		answer, err := session.Ask(ctx, question.sql)
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(c.out, "\n%s: %.1f ms\n\n  %s;\n\n%s", question.title, time.Since(start).Seconds()*1000,
-			strings.ReplaceAll(question.sql, "\n", "\n  "), answer)
+			strings.ReplaceAll(question.sql, "\n", "\n  "), aligned(answer))
 	}
 	return nil
 }
 
 func (cmd *demoCommand) fill(ctx context.Context, session *engine.Session, c console) error {
-	fmt.Fprintln(c.out, "Generating events into one table and, through it, four materialized views.")
+	fmt.Fprintln(c.out, "Generating events into one table and, through it, its materialized views.")
 	const steps = 1000
 	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
 	start, rows := time.Now(), uint(0)
 	for done := 0.0; done < 1 && rows < cmd.Rows; {
 		count := min(demoRowsPerInsert, cmd.Rows-rows)
-		if _, err := run(ctx, session, fmt.Sprintf(demoEvents, rows, count)); err != nil {
+		if _, err := session.Ask(ctx, fmt.Sprintf(demoEvents, rows, count)); err != nil {
 			return err
 		}
 		rows += count
@@ -132,6 +156,7 @@ func (cmd *demoCommand) fill(ctx context.Context, session *engine.Session, c con
 	}
 	elapsed := time.Since(start).Seconds()
 	fmt.Fprintf(c.out, "Stored %d events in %.1f s: %.1f million a second.\n", rows, elapsed, float64(rows)/elapsed/1e6)
+	cmd.Rows = rows
 	return nil
 }
 
@@ -140,49 +165,16 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// run executes statements and returns their rows as an aligned table.
-func run(ctx context.Context, session *engine.Session, text string) (string, error) {
-	statements, err := session.Parse(text)
-	if err != nil {
-		return "", err
+// aligned returns an answer as a table.
+func aligned(answer engine.Answer) string {
+	var text strings.Builder
+	out := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, field := range answer.Fields {
+		fmt.Fprint(out, field.Name, "\t")
 	}
-	var answer strings.Builder
-	printer := &tablePrinter{out: tabwriter.NewWriter(&answer, 0, 0, 2, ' ', tabwriter.AlignRight), options: session.TextOptions()}
-	for i, statement := range statements {
-		if _, err := session.Execute(ctx, statement, nil, printer, i == len(statements)-1); err != nil {
-			return "", err
-		}
+	for _, row := range answer.Rows {
+		fmt.Fprint(out, "\n", strings.Join(row, "\t"), "\t")
 	}
-	err = printer.out.Flush()
-	return answer.String(), err
-}
-
-// tablePrinter is a client for queries that return no NULL. It has no COPY methods of its own.
-type tablePrinter struct {
-	engine.Client
-	out      *tabwriter.Writer
-	options  column.TextOptions
-	encoders []column.Encoder
-}
-
-func (p *tablePrinter) Columns(columns engine.Columns) error {
-	p.encoders = p.encoders[:0]
-	for _, field := range columns.Fields {
-		p.encoders = append(p.encoders, column.TextEncoder(field.Type, p.options))
-		fmt.Fprintf(p.out, "%s\t", field.Name)
-	}
-	_, err := fmt.Fprintln(p.out)
-	return err
-}
-
-func (p *tablePrinter) Rows(b *column.Batch) error {
-	var text []byte
-	for row := range b.Len {
-		for i, encode := range p.encoders {
-			text = append(encode(text, b.Cols[i], row), '\t')
-		}
-		text = append(text, '\n')
-	}
-	_, err := p.out.Write(text)
-	return err
+	out.Flush()
+	return text.String() + "\n"
 }

@@ -22,3 +22,6 @@ FROM events GROUP BY country;
 
 CREATE MATERIALIZED VIEW failures ENGINE = MergeTree ORDER BY ts AS
 SELECT ts, page, status FROM events WHERE status >= 500;
+
+CREATE MATERIALIZED VIEW best_days REFRESH EVERY 10 SECOND ENGINE = MergeTree ORDER BY day AS
+SELECT day, sum(revenue) AS revenue FROM daily GROUP BY day ORDER BY revenue DESC LIMIT 10;

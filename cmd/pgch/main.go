@@ -17,12 +17,13 @@ import (
 )
 
 type commandLine struct {
-	Serve   serveCommand   `cmd:"" help:"Run the server. The first start creates the user postgres, with the password in PGCH_PASSWORD or else a random one."`
-	Demo    demoCommand    `cmd:"" help:"Serve a temporary database of generated events and views over them."`
-	Load    loadCommand    `cmd:"" help:"Load local files into a table, all or nothing."`
-	Backup  backupCommand  `cmd:"" help:"Copy a consistent snapshot to a folder or S3. A later backup to the same place copies only what is new."`
-	Restore restoreCommand `cmd:"" help:"Restore a backup into a running server or a data folder, all or nothing."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve         serveCommand         `cmd:"" help:"Run the server. The first start creates the user postgres, with the password in PGCH_PASSWORD or else a random one."`
+	Demo          demoCommand          `cmd:"" help:"Serve a temporary database of generated events and views over them."`
+	Load          loadCommand          `cmd:"" help:"Load local files into a table, all or nothing."`
+	Backup        backupCommand        `cmd:"" help:"Copy a consistent snapshot to a folder or S3. A later backup to the same place copies only what is new."`
+	Restore       restoreCommand       `cmd:"" help:"Restore a backup into a running server or a data folder, all or nothing."`
+	ResetPassword resetPasswordCommand `cmd:"" help:"Give a user the password in PGCH_PASSWORD, or else a random one, while the server is stopped."`
+	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
 // console is where a command writes: results to out, the log and progress to err.

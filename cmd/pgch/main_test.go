@@ -97,8 +97,8 @@ func TestDemo(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	t.Setenv(passwordVariable, "it's a secret")
 	url, output, stop := start(t, "demo", "--listen", "127.0.0.1:0", "--rows", "20000")
-	if total := ask(t, url, "SELECT sum(events)::text FROM daily"); total != "20000" {
-		t.Errorf("the views count %s events", total)
+	if total := ask(t, url, "SELECT (sum(events) >= 20000 AND sum(events) = (SELECT count() FROM events))::text FROM daily"); total != "true" {
+		t.Error("the views do not count the events")
 	}
 	stop()
 	answers := regexp.MustCompile(`(?m)^ +country +users.*\n(.+\n){5}`).FindAllString(output, -1)

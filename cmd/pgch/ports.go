@@ -20,7 +20,7 @@ import (
 // portFlags say how clients reach a server.
 type portFlags struct {
 	Listen  string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to accept connections on (default ${default})."`
-	HTTP    string `name:"http" placeholder:"HOST:PORT" help:"Address for /health and /metrics. Without it there is no HTTP."`
+	HTTP    string `name:"http" placeholder:"HOST:PORT" help:"Address for the status page, /health and /metrics. serve has none without it."`
 	TLS     string `name:"tls" enum:"auto,require,optional,off" default:"auto" placeholder:"MODE" help:"auto (the default) requires TLS unless the address is loopback. The others are require, optional and off."`
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The TLS certificate and its chain, in PEM. Without it, one is generated in the data folder if needed."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
@@ -106,7 +106,7 @@ func (p *ports) serve(ctx context.Context, db *engine.Engine, drain time.Duratio
 	})
 	if p.http != nil {
 		group.Go(func() error {
-			return web.Serve(undrained, p.http, db, web.Options{Logger: p.logger, Certificate: p.certificate, Draining: ctx.Done()})
+			return web.Serve(undrained, p.http, db, web.Options{Logger: p.logger, Certificate: p.certificate, RequireTLS: p.requiresTLS(p.http), Draining: ctx.Done()})
 		})
 	}
 	return group.Wait()
@@ -120,6 +120,18 @@ func (p *ports) connectionURL(password string) string {
 	}
 	if p.requiresTLS(p.wire) {
 		u.RawQuery = "sslmode=require"
+	}
+	return u.String()
+}
+
+// statusURL returns the status page's address, with a login if there is a password.
+func (p *ports) statusURL(password string) string {
+	u := url.URL{Scheme: "http", Host: reachable(p.http), Path: "/"}
+	if password != "" {
+		u.User = url.UserPassword(engine.Administrator, password)
+	}
+	if p.requiresTLS(p.http) {
+		u.Scheme = "https"
 	}
 	return u.String()
 }

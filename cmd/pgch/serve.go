@@ -76,6 +76,9 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 		fmt.Fprintf(c.out, "Created the user %s. Its password is in this URL, and will not be shown again.\n", engine.Administrator)
 	}
 	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", ports.connectionURL(password))
+	if ports.http != nil {
+		fmt.Fprintf(c.out, "The status page is at %s\n", ports.statusURL(""))
+	}
 	started := []any{"version", engine.Version(), "data", cmd.Data, "listen", ports.wire.Addr().String(), "tls_required", ports.requiresTLS(ports.wire)}
 	if ports.http != nil {
 		started = append(started, "http", ports.http.Addr().String())

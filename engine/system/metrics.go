@@ -63,6 +63,11 @@ func (s *Source) Gauges() []Measure {
 		{"MemoryTracking", "memory_bytes", "Bytes that the server has from the operating system.", memoryInUse()},
 	}
 	all = append(all, s.Queries.memoryGauges()...)
+	readOnly := Measure{"ReadOnly", "read_only", "1 while the disk is full or failing, so that inserts are refused.", 0}
+	if s.Store.Writable() != nil {
+		readOnly.Value = 1
+	}
+	all = append(all, readOnly)
 	if _, usage, err := s.Store.Disk(); err == nil {
 		all = append(all, Measure{"DiskAvailable", "disk_free_bytes", "Free bytes on the data folder's disk.", int64(usage.AvailBytes)})
 	}

@@ -63,6 +63,9 @@ func Database(schema string) string {
 // Relation returns a system table.
 func (s *Source) Relation(name string) (*planner.Relation, error) {
 	if read := registry[name]; read != nil {
+		if err := s.checkOpen(name); err != nil {
+			return nil, err
+		}
 		return read(s)
 	}
 	return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", Schema+"."+name).Suggest(name, names())
@@ -70,10 +73,10 @@ func (s *Source) Relation(name string) (*planner.Relation, error) {
 
 // tables returns those that the session may see.
 func (s *Source) tables() []*catalog.Table {
-	return slices.DeleteFunc(slices.Clone(s.Names.Catalog.Tables()), func(t *catalog.Table) bool { return s.Names.IsPrivate(t.Schema) })
+	return slices.DeleteFunc(slices.Clone(s.Names.Catalog.Tables()), func(t *catalog.Table) bool { return !s.sees(t.ID) })
 }
 
 // views returns those that the session may see.
 func (s *Source) views() []*catalog.View {
-	return slices.DeleteFunc(slices.Clone(s.Names.Catalog.Views()), func(v *catalog.View) bool { return s.Names.IsPrivate(v.Schema) })
+	return slices.DeleteFunc(slices.Clone(s.Names.Catalog.Views()), func(v *catalog.View) bool { return !s.sees(v.ID) })
 }
