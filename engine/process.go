@@ -116,21 +116,23 @@ func queryKind(tree sql.Statement) string {
 		return "Update"
 	case *sql.Delete:
 		return "Delete"
-	case *sql.CreateTable, *sql.CreateView, *sql.CreateMaterializedView, *sql.CreateSchema, *sql.CreateDictionary, *sql.CreateIndex:
+	case *sql.CreateTable, *sql.CreateView, *sql.CreateMaterializedView, *sql.CreateSchema, *sql.CreateDictionary, *sql.CreateIndex, *sql.DefineRole:
 		return "Create"
-	case *sql.Drop, *sql.Truncate, *sql.Detach:
+	case *sql.Drop, *sql.DropRole, *sql.Truncate, *sql.Detach:
 		return "Drop"
 	case *sql.RenameTables:
 		return "Rename"
 	case *sql.Alter, *sql.Comment, *sql.AlterRole:
 		return "Alter"
+	case *sql.Grant, *sql.GrantRole:
+		return "Grant"
 	case *sql.Optimize:
 		return "Optimize"
 	case *sql.System, *sql.Refresh:
 		return "System"
 	case *sql.Explain:
 		return "Explain"
-	case *sql.Show, *sql.ShowList, *sql.ShowCreate:
+	case *sql.Show, *sql.ShowList, *sql.ShowCreate, *sql.ShowAccess:
 		return "Show"
 	case *sql.Describe:
 		return "Describe"

@@ -44,7 +44,7 @@ func (r Relations) LoadDictionary(planning planner.Context, view *catalog.View) 
 	if err != nil {
 		return nil, err
 	}
-	if planning.Env, err = storedEnv(planning.Env, view.Settings); err != nil {
+	if planning.Env, err = ownersEnv(planning.Env, view.ID, view.Settings); err != nil {
 		return nil, err
 	}
 	query, err := view.Parse()

@@ -47,6 +47,8 @@ type Load struct {
 	// account pays for the blocks. gathered is what it holds for the one that is still coming in.
 	account  *budget.Account
 	gathered int64
+	// copiesKept is how many copies of each block stay in memory to the end of the statement.
+	copiesKept int
 
 	idle    chan *loadWorker
 	running sync.WaitGroup
@@ -81,6 +83,12 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
 	l := &Load{LoadOptions: options, ctx: ctx, writer: w, account: budget.From(ctx), idle: make(chan *loadWorker, options.Workers)}
+	if options.Keep {
+		l.copiesKept++
+	}
+	if options.Silent && options.Txn.Gathers(options.Table.ID) {
+		l.copiesKept += 3
+	}
 	l.idle <- &loadWorker{filler: filler}
 	for range options.Workers - 1 {
 		l.idle <- new(loadWorker)
@@ -185,8 +193,8 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 		whole, err := l.insert(worker, produce, place, turn)
 		l.account.Working(-1)
 		l.Txn.EndOrder(place)
-		if l.account.Shrink(paid); err == nil && whole != nil && l.Keep {
-			err = l.account.Grow(l.ctx, int64(order.Size(whole)))
+		if l.account.Shrink(paid); err == nil && whole != nil && l.copiesKept > 0 {
+			err = l.account.Grow(l.ctx, int64(l.copiesKept*order.Size(whole)))
 		}
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -179,7 +179,7 @@ func (p *pipeline) push(s *stage, block *column.Batch) error {
 // prepare plans the view for the pipeline's statement. run is as in planner.Context.
 func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error) error {
 	p := t.pipeline
-	env, err := storedEnv(p.caller, t.view.Settings)
+	env, err := ownersEnv(p.caller, t.view.ID, t.view.Settings)
 	if err != nil {
 		return err
 	}

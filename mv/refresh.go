@@ -75,7 +75,7 @@ func (w *Writer) fill(ctx context.Context, options LoadOptions, plan vexec.Node,
 
 // planRefresh plans a refreshable view's query under the settings that it was written in.
 func planRefresh(relations Relations, caller *fn.Env, view *catalog.View, run func(vexec.Node, func(*column.Batch) error) error) (*fn.Env, *planner.Plan, error) {
-	env, err := storedEnv(caller, view.Settings)
+	env, err := ownersEnv(caller, view.ID, view.Settings)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,11 @@
 package table
 
-import "runtime"
+import (
+	"runtime"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+)
 
 // within returns the limits for a process that has so much memory. Merges and write buffers
 // belong to no statement, so they are sized to take about a quarter of it at the very most.
@@ -15,6 +20,17 @@ func (l limits) within(memory int64) limits {
 	l.spillBytes = min(l.spillBytes, int(memory/64))
 	l.directBytes = min(l.directBytes, l.spillBytes/2)
 	return l
+}
+
+// pieceRows is how many rows a summary is given at once: eight full row groups where memory is
+// plentiful. It bounds the memory of an aggregate whose keys seldom repeat.
+func (l *limits) pieceRows() int { return l.groupRows * int(max(1, l.rangeBytes/(32<<20))) }
+
+// Gathers reports whether blocks for a table stay in memory until an edit of it ends, which then copies them twice.
+func (t *Txn) Gathers(table catalog.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == table && w.replacing != nil })
 }
 
 // cacheBytes bounds the cache of parts' decoded pages.

@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// pieceGroups is how many full row groups a summary is given at once. It bounds
-	// the memory of an aggregate whose keys seldom repeat.
-	pieceGroups = 8
 	// After a failure the builder leaves a side alone for failureRest, and for
 	// failureShare times as long as the attempt took.
 	failureRest  = time.Minute
@@ -105,7 +102,7 @@ func (w *sideWriter) writeSummary(ctx context.Context, transform Transform, inpu
 	}
 	for len(input) > 0 {
 		n := 0
-		for size := 0; n < len(input) && size < pieceGroups*limits.groupRows; n++ {
+		for size := 0; n < len(input) && size < limits.pieceRows(); n++ {
 			size += input[n].Rows
 		}
 		if err := transform(ctx, input[:n], emit); err != nil {
