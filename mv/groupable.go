@@ -21,6 +21,9 @@ type partials []catalog.Rule
 // canGroup reports whether a group's rows may stand in for its statements' in
 // this table and all below it.
 func (s *stage) canGroup(rows partials) bool {
+	if s.def.Distribution != nil {
+		return false
+	}
 	if rows != nil && (len(s.def.Checks) > 0 || hasIdentity(s.def) || !mergesBy(s.def, rows)) {
 		return false
 	}

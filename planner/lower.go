@@ -59,6 +59,8 @@ func (l *lowering) step(n node) (vexec.Node, []int) {
 		return l.expand(n)
 	case *fill:
 		return l.fill(n)
+	case *remote:
+		return l.remote(n)
 	case *share:
 		value := l.exactly(n.input, n.columns)
 		body, layout := l.node(n.body)

@@ -45,6 +45,7 @@ var rewrites = []rewrite{
 	{pruneColumnsName, pruneColumns},
 	{"read_projections", readProjections},
 	{"read_sizes", everywhere(readSizes)},
+	{pushToShardsName, nil}, // see applyRewrites
 }
 
 // Rewrites returns the names of the rewrites in the order in which they run.
@@ -60,7 +61,9 @@ func (b *binder) rewrite(t *tree) { b.applyRewrites(t, rewrites) }
 
 func (b *binder) applyRewrites(t *tree, passes []rewrite) {
 	for _, r := range passes {
-		if !slices.Contains(b.ctx.Disabled, r.name) {
+		if r.name == pushToShardsName {
+			distribute(b, t)
+		} else if !slices.Contains(b.ctx.Disabled, r.name) {
 			r.apply(b, t)
 		}
 		// Filters first narrow the rows that subqueries are computed for.

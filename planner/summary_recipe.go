@@ -135,13 +135,6 @@ func (r *recipeReader) expr(f catalog.Formula, args []expr.Expr) expr.Expr {
 		return &expr.Const{Value: constantFrom(f.Type, f.Values[0])}
 	case callNode:
 		return r.call(f, args)
-	case andNode, orNode:
-		return &expr.Logic{Or: f.Node == orNode, Terms: args}
-	case caseNode:
-		n := len(args) / 2
-		return &expr.Case{When: args[:n:n], Then: args[n : 2*n : 2*n], Else: args[2*n], Of: f.Type}
-	case coalesceNode:
-		return &expr.Coalesce{Args: args, Of: f.Type}
 	case inNode:
 		set := new(column.Vector)
 		set.MakeZeros(f.Type, 0)
@@ -149,6 +142,20 @@ func (r *recipeReader) expr(f catalog.Formula, args []expr.Expr) expr.Expr {
 			set.Append(constantFrom(f.Type, value))
 		}
 		return &expr.In{Value: args[0], Set: set}
+	}
+	return conditional(f.Node, f.Type, args)
+}
+
+// conditional builds AND, OR, CASE or COALESCE from its operands, and returns nil for any other node.
+func conditional(node string, t *column.Type, args []expr.Expr) expr.Expr {
+	switch node {
+	case andNode, orNode:
+		return &expr.Logic{Or: node == orNode, Terms: args}
+	case caseNode:
+		n := len(args) / 2
+		return &expr.Case{When: args[:n:n], Then: args[n : 2*n : 2*n], Else: args[2*n], Of: t}
+	case coalesceNode:
+		return &expr.Coalesce{Args: args, Of: t}
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // Call is an aggregate bound to argument types. It is immutable.
@@ -43,6 +44,17 @@ type Call struct {
 	fixedParams bool // see binding
 	direct      []*column.Vector
 	New         func() Accumulator
+	// Given is what Resolve was given for this call, or for the one that it is a part of.
+	Given Given
+}
+
+// Given is the arguments of Resolve, with which another node binds the same call.
+type Given struct {
+	Meaning fn.Meaning
+	Name    string
+	Params  []column.Param
+	Args    []*column.Type
+	Options Options
 }
 
 // Same reports whether two calls give the same result on the same arguments.

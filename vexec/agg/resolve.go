@@ -88,6 +88,7 @@ func Resolve(env *fn.Env, name string, params []column.Param, args []*column.Typ
 		Name: s.String(), Base: s.function.Name, Params: r.params, Args: slices.Clone(b.args), Conditions: conditions,
 		State: s.state, Merges: s.merge, Distinct: s.distinct, Chainable: b.chainable,
 	}
+	call.Given = Given{env.Meaning(), name, params, args, opts}
 	call.OrderBy, call.direct, call.fixedParams = opts.OrderBy, opts.Direct, b.fixedParams
 	call.KeepsOrder = (b.keepsOrder || collects && !b.anyOrder) && len(opts.OrderBy) == 0 && !s.distinct
 	if s.merge {

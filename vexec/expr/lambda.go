@@ -110,6 +110,16 @@ type lambda struct {
 	stability fn.Stability
 }
 
+// LambdaParts takes a call's lambda apart.
+func LambdaParts(of fn.Lambda) (params []string, body Expr) {
+	return of.(*lambda).names, of.(*lambda).body
+}
+
+// NewLambda puts a lambda together again.
+func NewLambda(params []string, captures int, body Expr, stability fn.Stability) fn.Lambda {
+	return &lambda{params, captures, body, stability}
+}
+
 func (l *lambda) Type() *column.Type      { return l.body.Type() }
 func (l *lambda) Params() int             { return len(l.names) }
 func (l *lambda) Captures() int           { return l.captures }

@@ -40,7 +40,7 @@ func Cast(env *Env, from, to *column.Type, mode CastMode) (*Call, error) {
 	}
 	call := *caster{env, mode}.cast(from.WithNullable(false), to.WithNullable(false))
 	call.Name, call.Args, call.Result = CastName, []*column.Type{from}, to.WithNullable(from.Nullable || to.Nullable)
-	call.Meaning = env.Meaning()
+	call.Meaning, call.Mode, call.Given = env.Meaning(), mode, nil
 	if from.IsText() && namesObjects(to) || to.IsText() && namesObjects(from) && from.Flavor != column.TypeRegType.Flavor {
 		call.Stability = Stable
 	}

@@ -82,6 +82,10 @@ type Call struct {
 	Stability    Stability
 	// Meaning is what the call was bound under.
 	Meaning Meaning
+	// Given is what Resolve was told of the arguments, and Mode what Cast was. With them
+	// another node binds the same call.
+	Given []Arg
+	Mode  CastMode
 	// Monotonic means that the result never falls as the one argument that is not
 	// constant rises, which lets a filter on the call skip blocks.
 	Monotonic bool

@@ -113,6 +113,7 @@ func (f *Function) finish(env *Env, call *Call, name string, args []Arg) (*Call,
 	}
 	bound := *call
 	bound.Name, bound.Result, bound.Meaning = f.Name, call.Result.AsDerived(), env.Meaning()
+	bound.Given = args
 	if !bound.HandlesNulls && slices.ContainsFunc(args, Arg.nullable) {
 		bound.Result = bound.Result.WithNullable(true)
 	}

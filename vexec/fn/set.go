@@ -19,6 +19,10 @@ type SetCall struct {
 	Fields []column.Field
 	// NewKernel is called once by each worker.
 	NewKernel func() SetKernel
+	// Meaning and Given are as in a Call, and KeepsEmpty is what ArrayJoin was told.
+	Meaning    Meaning
+	Given      []Arg
+	KeepsEmpty bool
 }
 
 // SetKernel computes a set for each row of args, NULL ones included. It emits 1
@@ -87,7 +91,7 @@ func ResolveSet(env *Env, name string, args []Arg, columns ...column.Field) (cal
 		return nil, undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
 	}
 	bound := *call
-	bound.Name = f.Name
+	bound.Name, bound.Meaning, bound.Given = f.Name, env.Meaning(), args
 	if len(bound.Fields) == 1 && bound.Fields[0].Name == "" {
 		bound.Fields = []column.Field{{Name: f.Name, Type: bound.Fields[0].Type}}
 	}

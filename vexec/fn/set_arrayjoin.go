@@ -10,7 +10,7 @@ import (
 // ArrayJoin returns the call that gives a row for each position in some arrays of
 // one length. With keepEmpty, an empty array stands for one default value.
 func ArrayJoin(arrays []*column.Type, keepEmpty bool) *SetCall {
-	call := &SetCall{Name: "arrayJoin", Args: arrays}
+	call := &SetCall{Name: "arrayJoin", Args: arrays, KeepsEmpty: keepEmpty}
 	for _, t := range arrays {
 		call.Fields = append(call.Fields, column.Field{Type: t.Elem})
 	}

@@ -1,0 +1,60 @@
+package table
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/column"
+)
+
+// PartIdentity stands for the same rows for as long as the store is open. It is zero for rows in memory.
+type PartIdentity struct {
+	file  uint64
+	group int
+}
+
+// WholePart is a part with all that it stores, deleted and expired rows too.
+type WholePart struct {
+	Identity PartIdentity
+	Segments []column.SegmentOpener
+}
+
+// WholeParts returns some columns of a table's parts, for finding out what stays true of a part whatever is deleted.
+func (s *Snapshot) WholeParts(id catalog.ID, columns []int) ([]WholePart, error) {
+	view, err := s.storedTable(id)
+	if err != nil {
+		return nil, err
+	}
+	view.deleted = nil
+	segments, err := s.segmentsOf(view, columns)
+	if err != nil {
+		return nil, err
+	}
+	whole := make([]WholePart, len(view.parts))
+	for _, segment := range segments {
+		w := &whole[segment.Part-1]
+		if p := view.parts[segment.Part-1]; p.memory == nil {
+			w.Identity = PartIdentity{p.File, p.Group + 1}
+		}
+		w.Segments = append(w.Segments, segment)
+	}
+	return whole, nil
+}
+
+// EarliestOrder returns the first position that may still get blocks.
+func (t *Txn) EarliestOrder() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.open) == 0 {
+		return math.MaxUint64
+	}
+	return t.open[0]
+}
+
+// Replaces reports whether the transaction's rows for a table take the place of those that it had.
+func (t *Txn) Replaces(id catalog.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == id && (w.truncated || w.replacing != nil) })
+}
