@@ -34,8 +34,10 @@ func (x *execution) rebuild(view *catalog.View) error {
 
 // reportProgress tells the client how far a view has got, until stop. The statement must send nothing meanwhile.
 func (x *execution) reportProgress(view *catalog.View) (stop func()) {
+	x.engine.queries.Fill(&x.process.Process, view.Name)
+	filled := func() { x.engine.queries.Fill(&x.process.Process, "") }
 	if !x.options.wants("notice") {
-		return func() {}
+		return filled
 	}
 	stopped := make(chan struct{})
 	var reporter sync.WaitGroup
@@ -54,6 +56,7 @@ func (x *execution) reportProgress(view *catalog.View) (stop func()) {
 	return func() {
 		close(stopped)
 		reporter.Wait()
+		filled()
 	}
 }
 
