@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/cluster/shards"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -31,6 +33,10 @@ type transaction struct {
 	refreshed []catalog.ID
 	// summarized are the new exact views, whose joined groups are built after the commit.
 	summarized []catalog.ID
+	// outbox, if not nil, has rows for other shards.
+	outbox atomic.Pointer[shards.Outbox]
+	// insertsInto is the table that a running insert with a deduplication token names, or 0.
+	insertsInto catalog.ID
 }
 
 type status uint8
@@ -115,7 +121,13 @@ func (s *Session) commitWrites(ctx context.Context) error {
 	if err := s.serial.protect(s.txn); err != nil {
 		return err
 	}
-	return s.commitWithViews(ctx)
+	if _, _, err := s.outbox.Load().Settle(ctx, 0); err != nil {
+		return err
+	}
+	if err := s.commitWithViews(ctx); err != nil {
+		return err
+	}
+	return s.commitForwarded(ctx)
 }
 
 func (s *Session) rollback() {
@@ -124,6 +136,7 @@ func (s *Session) rollback() {
 }
 
 func (s *Session) dropWrites() {
+	s.dropForwarded()
 	s.endBackfills(0)
 	if s.txn != nil {
 		s.txn.Rollback()
@@ -132,6 +145,7 @@ func (s *Session) dropWrites() {
 }
 
 func (s *Session) end(after *settings, committed bool) {
+	s.dropForwarded()
 	s.leaveGate()
 	if after != nil {
 		s.settings = after

@@ -46,6 +46,8 @@ type stage struct {
 	def      *catalog.Table
 	triggers []*trigger
 	complete bool
+	// route is set for a Distributed table.
+	route *route
 }
 
 // trigger is a view, compiled for one of its sources.
@@ -97,6 +99,10 @@ func (p *pipeline) addStage(id catalog.ID, stages map[catalog.ID]*stage) (*stage
 	}
 	s := &stage{def: cat.Table(id)}
 	stages[id] = s
+	var err error
+	if s.route, err = p.addRoute(s.def, stages); err != nil {
+		return nil, err
+	}
 	for _, view := range cat.Triggers(id) {
 		target, err := p.addStage(view.Target, stages)
 		if err != nil {
@@ -159,6 +165,9 @@ func (p *pipeline) insert(block *column.Batch, order uint64) error {
 }
 
 func (p *pipeline) push(s *stage, block *column.Batch) error {
+	if s.route != nil {
+		return p.forward(s.def, s.route, block)
+	}
 	if block.Len > column.BlockRows {
 		p.stretched = true
 		if len(s.triggers) > 0 && s.def.Engine != catalog.Null {
