@@ -43,6 +43,25 @@ type Distribution struct {
 	Key string `json:",omitempty"`
 }
 
+// EngineName returns the table's engine as SQL names it.
+func (t *Table) EngineName() string {
+	if t.Replication != nil {
+		return ReplicatedPrefix + string(t.Engine)
+	}
+	return string(t.Engine)
+}
+
+// EngineNames lists the engines, and then their Replicated variants.
+func EngineNames() []string {
+	var plain, replicated []string
+	for _, e := range Engines {
+		if plain = append(plain, string(e)); e.HasKeys() {
+			replicated = append(replicated, ReplicatedPrefix+string(e))
+		}
+	}
+	return append(plain, replicated...)
+}
+
 // Rule says how a column's values combine when rows with one sorting key merge.
 // A State column always merges by its own function.
 type Rule string

@@ -135,6 +135,9 @@ func (t *Table) expressions() (all []expression) {
 	}
 	add(keyOwner, t.OrderBy, &t.SampleBy)
 	add(keyOwner, t.PartitionBy)
+	if t.Distribution != nil {
+		add("the sharding key", nil, &t.Distribution.Key)
+	}
 	for i := range t.Columns {
 		c := &t.Columns[i]
 		add("the default of column "+c.Name, nil, &c.Default)
@@ -158,7 +161,7 @@ func (t *Table) expressions() (all []expression) {
 
 // InKey reports whether the table's keys or its engine's arguments name a column.
 func (t *Table) InKey(c *Column) bool {
-	return c.ID == t.Version || c.ID == t.Sign || c.ID == t.IsDeleted ||
+	return c.ID == t.Version || c.ID == t.Sign || c.ID == t.IsDeleted || t.Distribution != nil && Mentions(t.Distribution.Key, c.Name) ||
 		slices.ContainsFunc(slices.Concat(t.OrderBy, t.PartitionBy), func(key string) bool { return Mentions(key, c.Name) })
 }
 

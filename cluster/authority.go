@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/pbkdf2"
 	"crypto/rand"
 	"crypto/sha256"
@@ -27,6 +30,7 @@ const (
 type Authority struct {
 	key         ed25519.PrivateKey
 	Certificate *x509.Certificate
+	sealer      cipher.AEAD
 }
 
 // NewAuthority returns the same authority on every node that has the secret.
@@ -39,6 +43,9 @@ func NewAuthority(secret string) (*Authority, error) {
 		return nil, err
 	}
 	a := &Authority{key: ed25519.NewKeyFromSeed(seed)}
+	if a.sealer, err = newSealer(seed); err != nil {
+		return nil, err
+	}
 	template := certificateTemplate("pgch cluster")
 	template.SerialNumber, template.KeyUsage = big.NewInt(1), x509.KeyUsageCertSign
 	template.IsCA, template.BasicConstraintsValid = true, true
@@ -48,6 +55,28 @@ func NewAuthority(secret string) (*Authority, error) {
 	}
 	a.Certificate, err = x509.ParseCertificate(der)
 	return a, err
+}
+
+func newSealer(seed []byte) (cipher.AEAD, error) {
+	key, err := hkdf.Expand(sha256.New, seed, "pgch values in etcd", 32)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// Seal encrypts the value of a key, so that access to etcd is not enough to read it, forge it or move it.
+func (n *Node) Seal(key string, value []byte) []byte {
+	return n.config.Authority.sealer.Seal(nil, nil, value, []byte(n.ClusterID()+key))
+}
+
+// Unseal undoes Seal.
+func (n *Node) Unseal(key string, sealed []byte) ([]byte, error) {
+	return n.config.Authority.sealer.Open(nil, nil, sealed, []byte(n.ClusterID()+key))
 }
 
 // certificateTemplate never expires: the key of a node's certificate lasts no longer than its process.

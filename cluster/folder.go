@@ -14,8 +14,8 @@ import (
 	"github.com/pgch/pgch/kv"
 )
 
-// FolderFile is there in the data folder of a node.
-const FolderFile = "cluster.json"
+// folderFile is there in the data folder of a node.
+const folderFile = "cluster.json"
 
 // folder is what a node remembers, so that it can start and read without etcd.
 type folder struct {
@@ -32,7 +32,7 @@ func randomID() string { return rand.Text() }
 // Remembered returns the node that a data folder last was. Its number is 0 if it has never joined a cluster.
 func Remembered(dir string) (Member, error) {
 	var f folder
-	if err := ReadState(filepath.Join(dir, FolderFile), &f); err != nil || f.Self.Number == 0 {
+	if err := ReadState(filepath.Join(dir, folderFile), &f); err != nil || f.Self.Number == 0 {
 		return Member{}, err
 	}
 	return f.Self, nil
@@ -43,7 +43,7 @@ func (n *Node) openFolder() error {
 	if err := config.Check(); err != nil {
 		return err
 	}
-	if err := ReadState(filepath.Join(config.Dir, FolderFile), f); err != nil {
+	if err := ReadState(filepath.Join(config.Dir, folderFile), f); err != nil {
 		return err
 	}
 	if f.Self.Number == 0 {
@@ -60,7 +60,7 @@ func (n *Node) openFolder() error {
 func (n *Node) saveFolder(members []Member) error {
 	f := n.folder
 	f.Members = members
-	return WriteState(filepath.Join(n.config.Dir, FolderFile), f)
+	return WriteState(filepath.Join(n.config.Dir, folderFile), f)
 }
 
 // ReadState reads a file that WriteState wrote. If there is none, it leaves state alone.
@@ -78,12 +78,17 @@ func ReadState(path string, state any) error {
 	return nil
 }
 
-// WriteState replaces a private file of JSON, all or nothing.
+// WriteState is WriteFile for JSON.
 func WriteState(path string, state any) error {
 	data, err := json.MarshalIndent(state, "", "\t")
 	if err != nil {
 		return err
 	}
+	return WriteFile(path, data)
+}
+
+// WriteFile replaces a private file, all or nothing.
+func WriteFile(path string, data []byte) error {
 	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

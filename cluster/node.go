@@ -10,6 +10,7 @@
 //	numbers                      the last number given to a node
 //	nodes/known/SHARD/REPLICA    a member, until it is dropped
 //	nodes/live/NUMBER            there while the member holds its lease
+//	locks/SHARD/NAME             see Node.Lock
 //	ddl/                         see package ddl
 //	shards/SHARD/                see package replication
 //

@@ -154,7 +154,7 @@ func (x *execution) createTableAs(def *catalog.Table, st *sql.CreateTable, tag *
 	if err != nil {
 		return err
 	}
-	if err := x.txn.Alter(draft{table: def}.change()); err != nil || st.NoData {
+	if err := x.record(draft{table: def}.change()); err != nil || st.NoData {
 		return err
 	}
 	// The load needs a snapshot that has the new table, and the plan may hold on to the old one.

@@ -7,6 +7,7 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/kv"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 )
@@ -163,9 +165,12 @@ func (t *task) interrupt(cause error) {
 
 func (s *Scheduler) launch(t *task, slot time.Time) {
 	ctx, run := t.start(context.Background(), slot)
-	t.requested = false
+	run.follows, run.onTime, t.requested = t.last, !t.requested, false
 	s.runs.Go(func() {
 		err := s.refresh(ctx, run)
+		if errors.Is(err, kv.ErrInDoubt) { // it has taken effect, and a retry would append its rows again
+			err = nil
+		}
 		cause := context.Cause(ctx)
 		if err != nil && cause != nil {
 			err = cause

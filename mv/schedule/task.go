@@ -24,6 +24,14 @@ type Run struct {
 	Written atomic.Int64
 
 	cancel context.CancelCauseFunc
+	// follows is the last refresh that was known when the run began, and onTime says that the schedule began it.
+	follows table.Refresh
+	onTime  bool
+}
+
+// IsServedBy reports whether a view's last refresh, which another replica may have done, leaves the run nothing to do.
+func (r *Run) IsServedBy(last table.Refresh) bool {
+	return r.onTime && !last.Started.Equal(r.follows.Started)
 }
 
 // task is a refreshable view's place in the schedule.
