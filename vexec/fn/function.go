@@ -33,6 +33,8 @@ type Env struct {
 	Objects column.Objects
 	// Dictionaries finds what dictGet reads. It may be nil.
 	Dictionaries Dictionaries
+	// Macro looks up one of the node's macros. It may be nil.
+	Macro func(name string) (string, error)
 	// TypeNamed reads the name of a type that is given as a string. It may be nil.
 	TypeNamed func(name string) (*column.Type, error)
 }
