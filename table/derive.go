@@ -224,14 +224,6 @@ func positionsUpTo(n int) []int {
 	return positions
 }
 
-// partStart identifies the output of a merge before it has a part.
-type partStart struct {
-	partition string
-	sequence  uint64
-}
-
-func (p *part) start() partStart { return partStart{string(p.Partition), p.MinSequence} }
-
 // deriveMerged gives merged parts their sides. deleted is what their inputs were read without.
 func (s *Store) deriveMerged(ctx context.Context, schema *schema, merges [][]*part, deleted masks, merged []*part) {
 	writers := s.sideWriters(s.Catalog(), schema.definition)
