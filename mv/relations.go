@@ -29,6 +29,8 @@ type Relations struct {
 	Dictionary func(*catalog.View) (*column.Batch, error)
 	// Files finds the relation of file(), url() or s3(). It is nil in a view that follows inserts.
 	Files func(catalog.Rights, *planner.FileCall) (*planner.Relation, error)
+	// Shards gives those of a Distributed table, which stands for local. It is nil under a trigger.
+	Shards func(def *catalog.Table, local catalog.ID) (planner.Shards, error)
 	// Unread says that the plan will not run, so that it may name a view WITH NO DATA.
 	Unread bool
 
@@ -86,6 +88,9 @@ func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "materialized view %q has not been populated", view.Name).
 			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
 	case view == nil || view.HasTarget():
+		if def := r.Catalog.Storage(id); def != nil && def.Distribution != nil {
+			return r.sharded(relation, def)
+		}
 		return relation, nil
 	case view.Dictionary != nil && r.Dictionary == nil:
 		return nil, sqlerr.Unsupported("reading a dictionary as a table in a view that inserts feed").WithHint("Use dictGet.")

@@ -81,10 +81,13 @@ func (b *binder) table(env environment, s *sql.Select, ref *sql.TableRef) (node,
 	}
 
 	from := relation.From
+	if sharded, ok := from.(*Sharded); ok {
+		return b.shardedTable(env, ref, relation, *sharded)
+	}
 	stored, isStored := from.(vexec.Stored)
 	if ref.Final || isStored && relation.CanFinal && relation.View == nil && b.setting(env, "final") {
 		if !isStored || !relation.CanFinal {
-			return nil, scope{}, sqlerr.New(sqlerr.WrongObjectType, "FINAL does not apply to %q, whose engine does not merge rows", ref.Name)
+			return nil, scope{}, errNoFinal(ref)
 		}
 		stored.Final, stored.ByPartition = true, b.setting(env, "do_not_merge_across_partitions_select_final")
 		from = stored
@@ -201,15 +204,18 @@ func (b *binder) addRowID(n *scan) *expr.Column {
 	return id
 }
 
-// hiddenColumn binds _part or _partition_id, and returns nil for any other name.
+// hiddenColumn binds _part, _partition_id or _shard_num, and returns nil for any other name.
 func (k *block) hiddenColumn(ref *sql.ColumnRef) (expr.Expr, error) {
-	position, ok := map[string]int{"_part": column.PartName, "_partition_id": column.PartitionID}[ref.Name]
+	position, ok := map[string]int{"_part": column.PartName, "_partition_id": column.PartitionID, "_shard_num": shardNumber}[ref.Name]
 	if !ok || len(k.from.tables) == 0 {
 		return nil, nil
 	}
 	n := k.from.tables[0].stored
 	if n == nil || len(k.from.tables) > 1 || ref.Table != "" && ref.Table != k.from.tables[0].name {
 		return nil, errorAt(ref, sqlerr.FeatureNotSupported, "%s is supported only where FROM is one stored table, without FINAL and outside a trigger view", ref.Name)
+	}
+	if position == shardNumber {
+		return k.shardColumn(n, ref), nil
 	}
 	if !slices.Contains(n.positions, position) {
 		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, column.TypeString).Index), append(n.positions, position)

@@ -57,9 +57,17 @@ func (c *conn) login() error {
 	}
 	rand.Read(c.cancelKey)
 	c.server.register(c)
+	c.session.OnTerminate(c.terminate)
 	c.reportSettings()
 	c.out.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.cancelKey})
 	return c.ready()
+}
+
+// terminate ends the connection from another goroutine.
+func (c *conn) terminate() {
+	c.terminated.Store(true)
+	c.work.cancel()
+	c.interrupt()
 }
 
 // startup reads the startup message. If the client came only to cancel, it

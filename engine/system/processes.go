@@ -48,6 +48,7 @@ func processes(s *Source) (*planner.Relation, error) {
 		count("total_rows_approx", func(q *Query) int64 { return q.totalRows }),
 		flag("is_queued", func(q *Query) bool { return q.queued }),
 		flag("is_cancelled", func(q *Query) bool { return q.cancelled }),
+		text("filling", func(q *Query) string { return q.filling }),
 	)...), nil
 }
 

@@ -21,7 +21,6 @@ import (
 
 // Server is what all sessions share.
 type Server struct {
-	Owner   string
 	Started time.Time
 
 	// recent holds several, since a transaction that has changed definitions has its own.
