@@ -43,9 +43,8 @@ func (n Name) Macros() []Macro {
 	return []Macro{{"cluster", n.Cluster}, {"replica", n.Replica}, {"shard", n.Shard}}
 }
 
-// Expand replaces the node's macros, and some more, in a text.
-func (n Name) Expand(text string, more ...Macro) (string, error) {
-	macros := append(n.Macros(), more...)
+// Expand replaces the node's macros in a text.
+func (n Name) Expand(text string) (string, error) {
 	var expanded strings.Builder
 	for rest := text; ; {
 		before, after, found := strings.Cut(rest, "{")
@@ -56,7 +55,7 @@ func (n Name) Expand(text string, more ...Macro) (string, error) {
 		if name, rest, found = strings.Cut(after, "}"); !found {
 			return "", sqlerr.New(sqlerr.SyntaxError, "a macro in %q has no closing brace", text)
 		}
-		value, err := lookUp(macros, name)
+		value, err := n.Macro(name)
 		if err != nil {
 			return "", err
 		}
@@ -65,9 +64,8 @@ func (n Name) Expand(text string, more ...Macro) (string, error) {
 }
 
 // Macro returns the value of one of the node's macros.
-func (n Name) Macro(name string) (string, error) { return lookUp(n.Macros(), name) }
-
-func lookUp(macros []Macro, name string) (string, error) {
+func (n Name) Macro(name string) (string, error) {
+	macros := n.Macros()
 	names := make([]string, len(macros))
 	for i, macro := range macros {
 		if names[i] = macro.Name; macro.Name == name {
