@@ -17,6 +17,9 @@ import (
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/cluster"
+	"github.com/pgch/pgch/cluster/ddl"
+	"github.com/pgch/pgch/cluster/shards"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/formats/source"
@@ -44,6 +47,13 @@ type Options struct {
 	Memory int64
 	// Files says what file(), url() and s3() may use.
 	Files source.Options
+	// Node is the server's place in a cluster, and must outlast the Engine. If it is nil
+	// the server is a cluster of one, with a Name and the Address that clients come to.
+	Node    *cluster.Node
+	Name    cluster.Name
+	Address string
+	// LogLimits bound the log of statements ON CLUSTER.
+	LogLimits ddl.Limits
 }
 
 // DefaultMaxConnections keeps a runaway pool from taking the descriptors that files need.
@@ -67,8 +77,11 @@ type Engine struct {
 	queries     system.Queries
 
 	dictionaries dictionaries
+	placements   shards.Placements
 
 	async asyncQueue
+
+	membership
 
 	backups backups
 
@@ -82,6 +95,7 @@ func Open(options Options) (_ *Engine, err error) {
 	e.described.Started = time.Now()
 	e.pool = budget.NewPool(cmp.Or(options.Memory, budget.ProcessLimit()))
 	e.queries.Pool = e.pool
+	e.membership = newMembership(options)
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
 		return nil, err
@@ -108,6 +122,10 @@ func Open(options Options) (_ *Engine, err error) {
 		logger.Warn("temporary tables from before the start stay until the next", "error", err)
 	}
 	e.scheduler = schedule.New(e.store, e.refreshOnSchedule, logger)
+	if err := e.joinCluster(options.LogLimits); err != nil {
+		e.scheduler.Close()
+		return nil, errors.Join(err, e.store.Close())
+	}
 	e.scheduler.Reload()
 	return e, nil
 }
@@ -115,8 +133,10 @@ func Open(options Options) (_ *Engine, err error) {
 // Close stops background work and closes the files. All sessions must be closed first.
 func (e *Engine) Close() error {
 	defer e.pool.Close()
+	e.stopServing()
 	e.flushAsyncInserts()
 	e.scheduler.Close()
+	e.leaveCluster()
 	return errors.Join(e.store.Close(), e.files.Close())
 }
 

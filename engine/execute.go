@@ -178,7 +178,9 @@ func (x *execution) dispatch() (string, error) {
 		return "", err
 	}
 	if on := x.statement.cluster; on != nil {
-		return "", at(on, sqlerr.Unsupported("ON CLUSTER"))
+		if tag, done, err := x.onCluster(on); done {
+			return tag, err
+		}
 	}
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:

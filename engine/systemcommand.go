@@ -8,7 +8,8 @@ import (
 // systemCommand runs a SYSTEM statement. It takes effect at once, and no rollback undoes it.
 func (x *execution) systemCommand(st *sql.System) error {
 	switch st.Command {
-	case sql.FlushLogs, sql.DropQueryCache: // The log has a statement as soon as it ends, and no result is cached.
+	// The log has a statement as soon as it ends, no result is cached, and no insert waits to be sent to a shard.
+	case sql.FlushLogs, sql.DropQueryCache, sql.FlushDistributed:
 		return nil
 	}
 	if err := x.checkWritable("SYSTEM "+string(st.Command), nil); err != nil {
@@ -17,6 +18,8 @@ func (x *execution) systemCommand(st *sql.System) error {
 	switch st.Command {
 	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.PauseView, sql.StopViews, sql.StartViews, sql.PauseViews:
 		return x.controlViews(st)
+	case sql.DropReplica:
+		return x.dropReplica(st)
 	case sql.FlushAsyncInserts:
 		x.engine.flushAsyncInserts()
 		return nil

@@ -95,7 +95,7 @@ func (p *parser) createTable(s *CreateTable) Statement {
 	p.refuseAny("CREATE TABLE with ", "inherits", "with", "tablespace", "using", "partition")
 	switch {
 	case !p.accept("as"):
-		if s.Columns == nil && s.Copies == nil {
+		if s.Columns == nil && s.Copies == nil && (s.Storage.Engine == nil || lower(s.Storage.Engine.Name) != "distributed") {
 			p.unexpected("a list of columns, or AS")
 		}
 	case p.is("execute") && p.peek(1).isName():

@@ -22,6 +22,7 @@ type serveCommand struct {
 	Data string `default:"./pgch-data" placeholder:"DIR" help:"Folder that holds the database (default ${default})."`
 	portFlags
 	logFlags
+	clusterFlags
 	CPUProfile     string        `name:"cpu-profile" placeholder:"FILE" help:"Write a CPU profile of the whole run there, for go tool pprof."`
 	Drain          time.Duration `default:"8s" placeholder:"TIME" help:"How long statements and transactions may go on after SIGTERM (default ${default})."`
 	Memory         memorySize    `placeholder:"SIZE" help:"The most memory for the whole server, such as 512MiB, 8G or 50% (default 90% of the cgroup's or the machine's)."`
@@ -64,7 +65,13 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
+	member, err := cmd.join(ctx, cmd.Data, ports.wire, logger)
+	if err != nil {
+		return err
+	}
+	defer member.close()
 	db, err := engine.Open(engine.Options{
+		Node: member.node, Name: member.name, Address: reachable(ports.wire),
 		Dir: cmd.Data, Password: os.Getenv(passwordVariable), Zone: zone, Memory: int64(cmd.Memory), Logger: logger, MaxConnections: int(cmd.MaxConnections), Files: files,
 	})
 	if err != nil {
@@ -75,6 +82,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 	if password != "" {
 		fmt.Fprintf(c.out, "Created the user %s. Its password is in this URL, and will not be shown again.\n", engine.Administrator)
 	}
+	member.announce(c.out)
 	fmt.Fprintf(c.out, "pgch is ready: psql '%s'\n", ports.connectionURL(password))
 	if ports.http != nil {
 		fmt.Fprintf(c.out, "The status page is at %s\n", ports.statusURL(""))

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgch/pgch/budget"
@@ -26,9 +27,11 @@ type Query struct {
 	Mutation *Mutation
 	Start    time.Time
 
-	number uint64
+	number  uint64
+	filling string
 	// These are final once the query has ended.
 	duration                        time.Duration
+	receivedBytes                   int64
 	readRows, readBytes, totalRows  int64
 	memory, writtenRows, resultRows int64
 	err                             *sqlerr.Error
@@ -50,6 +53,8 @@ type Process struct {
 	// Relations are those that the statement names. Only its own goroutine touches them.
 	Relations []Name
 	Meter     vexec.Meter
+	// Received counts the bytes of results that other shards have sent.
+	Received atomic.Int64
 	// Guarded by the mutex of Queries.
 	cancel context.CancelCauseFunc
 	ended  chan struct{}
@@ -162,6 +167,7 @@ func (qs *Queries) End(p *Process, logged bool, written, returned int64, err err
 
 func (p *Process) at(now time.Time) Query {
 	q := p.Query
+	q.receivedBytes = p.Received.Load()
 	q.duration, q.readRows, q.readBytes, q.totalRows = now.Sub(p.Start), p.Meter.Rows.Load(), p.Meter.Bytes.Load(), p.Meter.ExpectedRows.Load()
 	q.memory, q.heldMemory, q.queued, q.spilled = p.Meter.Memory(), p.Meter.Held(), p.Meter.Account.Waiting(), p.Meter.Spilled.Load()
 	return q
@@ -216,4 +222,11 @@ func (qs *Queries) ended() []*Query {
 	qs.mu.Unlock()
 	slices.SortFunc(queries, func(a, b *Query) int { return cmp.Compare(a.number, b.number) })
 	return queries
+}
+
+// Fill shows that a process is filling a view, or with "" that it no longer is.
+func (qs *Queries) Fill(p *Process, view string) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	p.filling = view
 }

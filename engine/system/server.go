@@ -26,7 +26,6 @@ func init() {
 		total_replicas active_replicas log_max_index log_pointer absolute_delay`, "last_queue_update"))
 	register("replication_queue", idle("database table replica_name node_name type new_part_name last_exception postpone_reason",
 		"is_currently_executing", "position num_tries num_postponed", "create_time last_attempt_time"))
-	register("clusters", idle("cluster host_name host_address user", "is_local", "shard_num shard_weight replica_num port errors_count", ""))
 }
 
 func numbers(*Source) (*planner.Relation, error) {
@@ -63,7 +62,7 @@ func settings(s *Source) (*planner.Relation, error) {
 }
 
 func tableEngines(*Source) (*planner.Relation, error) {
-	return relation(catalog.Engines, text("name", func(e catalog.Engine) string { return string(e) })), nil
+	return relation(catalog.EngineNames(), text("name", func(name string) string { return name })), nil
 }
 
 func disks(s *Source) (*planner.Relation, error) {

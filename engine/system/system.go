@@ -35,6 +35,7 @@ type Source struct {
 	Names      catalog.Resolver
 	Store      *table.Store
 	Zone       *time.Location // the server's
+	Cluster    Cluster
 	Sessions   int
 	Queries    *Queries
 	Backups    *Backups
