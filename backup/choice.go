@@ -10,6 +10,7 @@ import (
 )
 
 // Choice is what the items of a BACKUP or RESTORE name: copies of definitions, under the names that AS gives them.
+// A replicated table that has another name has no path.
 type Choice struct {
 	catalog.Change
 	// Partitions are those of the tables that are not wanted whole.
@@ -180,6 +181,9 @@ func (c *Choice) add(id catalog.ID, as name, partitions []sql.Partition) error {
 	c.addAccess(id, id)
 	if stored != nil {
 		t := stored.Clone()
+		if t.Replication != nil && as != (name{t.Schema, t.Name}) { // a copy must not join the original's replicas
+			t.Replication = &catalog.Replication{Replica: t.Replication.Replica}
+		}
 		t.Schema, t.Name = as.schema, as.relation
 		// The summaries of an exact view are made again with the view.
 		t.Summaries = slices.DeleteFunc(t.Summaries, func(s catalog.Summary) bool { return s.View != 0 })

@@ -80,6 +80,14 @@ func (x *execution) restoreDefinitions(plan *backup.Plan) error {
 			return err
 		}
 	}
+	for _, t := range plan.Create.Tables {
+		if t.Replication != nil && t.Replication.Declared == "" {
+			t.Replication.Declared = defaultPath
+		}
+		if err := x.placeReplica(t); err != nil {
+			return err
+		}
+	}
 	x.nameIndexes(plan.Create)
 	if err := x.apply(plan.Create); err != nil {
 		return err
