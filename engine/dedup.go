@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -17,22 +19,38 @@ func (x *execution) deduplicationToken() string {
 func (x *execution) deduplicated(name sql.TableName, returning bool, insert func() (int64, error)) (rows int64, err error) {
 	token := x.deduplicationToken()
 	if token == "" {
-		return insert()
+		if rows, err = insert(); err == nil {
+			_, _, err = x.outbox.Load().Settle(x.ctx, 0)
+		}
+		return rows, err
 	}
 	if returning {
 		return 0, sqlerr.Unsupported("RETURNING with insert_deduplication_token")
 	}
 	x.openTxn()
-	id, err := x.resolveStored(x.catalog(), name)
+	cat := x.catalog()
+	id, err := x.resolveStored(cat, name)
 	if err != nil {
 		return 0, err
 	}
-	stands, err := x.txn.Deduplicate(x.catalog().Storage(id).ID, token, func() (int64, error) {
+	def, remembers := cat.Storage(id), id
+	if def.Distribution != nil { // each shard's local table remembers the token, whichever node a retry comes to
+		if remembers, err = mv.LocalTable(cat, def, catalog.Insert); err != nil {
+			return 0, err
+		}
+	}
+	x.insertsInto = def.ID
+	defer func() { x.insertsInto = 0 }()
+	stands, err := x.txn.Deduplicate(cat.Storage(remembers).ID, token, func() (int64, error) {
 		rows, err = insert()
 		return rows, err
 	})
-	if !stands {
-		rows = 0
+	if err != nil {
+		return 0, err
 	}
-	return rows, err
+	sent, added, err := x.outbox.Load().Settle(x.ctx, def.ID)
+	if !stands {
+		return added, err
+	}
+	return rows - sent + added, err
 }

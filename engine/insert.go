@@ -21,6 +21,8 @@ type destination struct {
 	positions []int
 	// gaps lists the columns for each of which one more input marks the rows that take the default.
 	gaps []int
+	// given, if not nil, stands for positions and gaps: it is what another node's Distributed table sends.
+	given []mv.Input
 	// silent is for rows that are not new: they fire no view, and collapse no sooner than they would have.
 	silent   bool
 	returned *returned
@@ -71,6 +73,9 @@ func (to destination) fields() []column.Field {
 
 // inputs sends each of fields to the destination's column in the same place. The marks of gaps come last.
 func (to destination) inputs(fields []column.Field) []mv.Input {
+	if to.given != nil {
+		return to.given
+	}
 	inputs := make([]mv.Input, len(fields))
 	values := len(fields) - len(to.gaps)
 	for i, field := range fields[:values] {
@@ -260,7 +265,7 @@ func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
 
 func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
 	apart := !x.options.on("optimize_on_insert")
-	if x.txn == nil && def.OnCommit == catalog.PreserveRows && !apart {
+	if x.txn == nil && def.OnCommit == catalog.PreserveRows && !apart && !x.forwards(def) {
 		x.close()
 		return x.commitValues(def, block)
 	}

@@ -30,6 +30,9 @@ func (x *execution) truncate(st *sql.Truncate) error {
 
 // empty truncates a table. A restarted identity gets a new sequence, so that a rollback finds the old one as it was.
 func (x *execution) empty(def *catalog.Table, restart bool) error {
+	if err := refuseDistributed(def); err != nil {
+		return err
+	}
 	if err := x.txn.Truncate(def.ID); err != nil || !restart {
 		return err
 	}

@@ -57,6 +57,11 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if name == "getmacro" {
+		if value, err := k.macroOfRow(e, args); value != nil || err != nil {
+			return value, err
+		}
+	}
 	return k.apply(e, e.Name, args...)
 }
 

@@ -189,11 +189,10 @@ type Placement struct {
 	Spelling string
 }
 
-// Plan returns the piece for a shard, which counts from 0, with its inputs. One that has no rows may be nil.
-func (p *Piece) Plan(shard int, inputs []*column.Batch) vexec.Node {
-	number := &column.Batch{Cols: []*column.Vector{column.ConstInt(column.TypeUInt32, int64(shard+1))}, Len: 1}
-	plan, types := p.root, append(slices.Clip(p.Inputs), []*column.Type{column.TypeUInt32})
-	for i, rows := range append(slices.Clip(inputs), number) {
+// Plan returns the piece with its inputs. One that has no rows may be nil.
+func (p *Piece) Plan(site Site, inputs []*column.Batch) vexec.Node {
+	plan, types := p.root, append(slices.Clip(p.Inputs), siteTypes)
+	for i, rows := range append(slices.Clip(inputs), site.row()) {
 		if rows == nil {
 			rows = column.NewBatch(types[i])
 		}
@@ -208,8 +207,8 @@ type pieceBinder struct {
 	*binder
 	receiver
 	piece Piece
-	// number is the buffer of one row that holds the shard's number.
-	number buffer
+	// site is the buffer of the Site's row.
+	site buffer
 }
 
 // PlanFragment plans what Job.Fragment holds, over this node's table.
@@ -236,7 +235,7 @@ func (b *pieceBinder) bind(f *fragment, local *Relation) {
 	for id, field := range f.Columns {
 		b.columns[id] = field
 	}
-	b.number = b.newBuffer("shard", branch{})
+	b.site = b.newBuffer("site", branch{})
 	t := &tree{root: b.rows(f, local), outputs: f.Outputs}
 	for _, step := range f.Steps {
 		t.root = b.step(step, t.root)
@@ -246,7 +245,7 @@ func (b *pieceBinder) bind(f *fragment, local *Relation) {
 		b.applyRewrites(t, rewritesFrom(readSummariesName)[:1])
 	}
 	b.applyRewrites(t, rewritesFrom(pruneColumnsName))
-	b.piece.root, b.piece.buffers = lower(t, b.columns), append(b.piece.buffers, b.number.id)
+	b.piece.root, b.piece.buffers = lower(t, b.columns), append(b.piece.buffers, b.site.id)
 	b.piece.Outputs = (&lowering{columns: b.columns}).types(f.Outputs)
 }
 
@@ -268,8 +267,9 @@ func (b *pieceBinder) rows(f *fragment, local *Relation) node {
 	for _, id := range f.Scan.Columns {
 		field := b.columns[id]
 		if position, ok := f.Scan.Hidden[id]; ok {
-			if position == shardNumber {
-				n = &join{left: n, right: b.number.scan([]int{id})}
+			if position <= shardNumber {
+				site := b.site.scan([]int{id})
+				site.positions[0], n = shardNumber-position, &join{left: n, right: site}
 			} else {
 				if stored == nil || f.Scan.Final {
 					panic(unbindable{sqlerr.Unsupported("%s of a view, or with FINAL,", field.Name)})

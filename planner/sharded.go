@@ -48,8 +48,28 @@ type Job struct {
 	NeedsPlacement bool
 }
 
-// shardNumber is the position of the hidden column _shard_num.
-const shardNumber = column.PartitionID - 1
+// The positions of the hidden columns that say which node a row comes from.
+const (
+	shardNumber = column.PartitionID - 1 - iota
+	shardMacro
+	replicaMacro
+)
+
+// Site is the node that runs a piece.
+type Site struct {
+	// Shard counts from 0.
+	Shard                  int
+	ShardName, ReplicaName string
+}
+
+// siteTypes are those of the hidden columns, from shardNumber down.
+var siteTypes = []*column.Type{column.TypeUInt32, column.TypeString, column.TypeString}
+
+func (s Site) row() *column.Batch {
+	return &column.Batch{Len: 1, Cols: []*column.Vector{
+		column.ConstInt(siteTypes[0], int64(s.Shard+1)), column.ConstString(siteTypes[1], s.ShardName), column.ConstString(siteTypes[2], s.ReplicaName),
+	}}
+}
 
 // ShardOf returns the shard, among so many, that a value of a sharding key stands for. A
 // negative one wraps as in ClickHouse, so that rows from there are where they would be here.
@@ -174,11 +194,32 @@ func (k *block) shardColumn(n *scan, ref *sql.ColumnRef) expr.Expr {
 	if !isSharded(n) {
 		return nil
 	}
-	if !slices.Contains(n.positions, shardNumber) {
-		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, column.TypeUInt32).Index), append(n.positions, shardNumber)
+	return k.siteColumn(n, ref, shardNumber)
+}
+
+func (k *block) siteColumn(n *scan, ref *sql.ColumnRef, position int) expr.Expr {
+	t := siteTypes[shardNumber-position]
+	if !slices.Contains(n.positions, position) {
+		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, t).Index), append(n.positions, position)
 	}
-	number := expr.Column{Index: n.columns[slices.Index(n.positions, shardNumber)], Of: column.TypeUInt32}
-	return k.mention(ref, scopeColumn{name: ref.Name, Column: number})
+	return k.mention(ref, scopeColumn{name: ref.Name, Column: expr.Column{Index: n.columns[slices.Index(n.positions, position)], Of: t}})
+}
+
+// macroOfRow binds getMacro over a Distributed table, where it names the node that each row comes from. It returns nil elsewhere.
+func (k *block) macroOfRow(e *sql.Call, args []expr.Expr) (expr.Expr, error) {
+	i := slices.IndexFunc(k.from.tables, func(t scopeTable) bool { return t.stored != nil && isSharded(t.stored) })
+	if i < 0 || len(args) != 1 || !isConst(args[0]) || isNullConst(args[0]) || args[0].Type().Class() != column.Strings {
+		return nil, nil
+	}
+	name := args[0].(*expr.Const).Value.Str(0)
+	position, differs := map[string]int{"shard": shardMacro, "replica": replicaMacro}[name]
+	switch {
+	case !differs:
+		return nil, nil
+	case len(k.from.tables) > 1:
+		return nil, sqlerr.Unsupported("getMacro over a join with a Distributed table")
+	}
+	return k.siteColumn(k.from.tables[i].stored, &sql.ColumnRef{Pos: e.Pos, Name: name}, position), nil
 }
 
 // shardedTable binds a Distributed table.
