@@ -231,7 +231,7 @@ func (s *Store) deriveMerged(ctx context.Context, schema *schema, merges [][]*pa
 		return
 	}
 	// Where values cannot change, a merge that keeps the number of rows keeps the rows.
-	inputsOf := map[partStart][]*part{}
+	inputsOf := map[partPlace][]*part{}
 	if !schema.reshapes() && !slices.ContainsFunc(schema.Columns, func(c catalog.Column) bool { return c.TTL != "" }) {
 		for _, inputs := range merges {
 			inputsOf[inputs[0].start()] = inputs
