@@ -25,10 +25,24 @@ type alteration struct {
 	base *catalog.Snapshot
 }
 
-// check tells whether the transaction can commit right after l, and gives r its masks over l's parts.
+// check is checkAlone for a commit that is certain if it passes, so it gives the inserts to others' tails.
 func (t *Txn) check(l *layout, r *record) error {
-	if err := t.checkUnreserved(); err != nil {
+	if err := t.checkAlone(l, r); err != nil {
 		return err
+	}
+	for _, w := range t.writes {
+		t.store.sequencer.feedTails(t, w)
+	}
+	return nil
+}
+
+// checkAlone tells whether the transaction can commit right after l, and gives r its masks over l's parts.
+func (t *Txn) checkAlone(l *layout, r *record) error {
+	if err := cmp.Or(t.checkUnreserved(), t.checkUnfenced()); err != nil {
+		return err
+	}
+	if t.applies != 0 && t.applies <= t.store.Applied() {
+		return ErrDone
 	}
 	for _, w := range t.writes {
 		if err := checkWrite(w.def.Table, w.base, l.catalog); err != nil {
@@ -56,7 +70,7 @@ func (t *Txn) check(l *layout, r *record) error {
 	if err := t.checkRefreshes(l.catalog, r); err != nil {
 		return err
 	}
-	return t.checkTails(l) // last, since it takes the commit as certain
+	return t.checkTails(l)
 }
 
 // checkWrite makes sure that rows written under base still have their table, suit

@@ -63,16 +63,19 @@ func (d *draft) removeMask(p *part) {
 	delete(deleted, p)
 }
 
-// follow links merged parts to their successors, and returns the rows of those
-// that were deleted while the merge ran.
-func (d *draft) follow(successors map[*part]*successor) (carried masks) {
+// follow links the merged parts of a table to their successors, and returns the carriedMasks.
+func (d *draft) follow(id catalog.ID, successors map[*part]*successor) masks {
 	for p, next := range successors {
 		p.successor.Store(next)
-		if rows := d.table(p.Table).deleted[p]; rows != next.dropped {
-			if carried == nil {
-				carried = masks{}
-			}
-			carried[next.part] = carried[next.part].union(next.forward(rows))
+	}
+	return carriedMasks(successors, d.table(id).deleted)
+}
+
+// carriedMasks returns the rows of a merge's outputs that were deleted while it ran.
+func carriedMasks(successors map[*part]*successor, deleted masks) (carried masks) {
+	for p, next := range successors {
+		if rows := deleted[p]; rows != next.dropped {
+			carried = withEntry(carried, next.part, carried[next.part].union(next.forward(rows)))
 		}
 	}
 	return carried

@@ -41,6 +41,9 @@ func (t *Txn) Edit(id catalog.ID) (_ *Edit, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.store.catchUp(w.def.Table); err != nil {
+		return nil, err
+	}
 	if w.heldBytes > t.store.limits.logBytes {
 		if err := t.spill(w); err != nil {
 			return nil, err

@@ -25,6 +25,8 @@ type job struct {
 	// forTTL marks the cleaner's jobs.
 	forTTL bool
 	swept  swept
+	// stale is set if the job has ended and changed nothing, since its parts were gone.
+	stale bool
 
 	started  time.Time
 	progress progress
@@ -64,7 +66,7 @@ func (s *Store) rewrite(ctx context.Context, j *job) error {
 		j.apart = true
 		err = s.attempt(ctx, j)
 	}
-	if err == errStale {
+	if j.stale = err == errStale; j.stale {
 		return nil
 	}
 	return err
@@ -133,22 +135,14 @@ func (s *Store) attempt(ctx context.Context, j *job) (err error) {
 		}
 		return nil
 	}
-	return s.commit(r)
+	return s.commitJob(ctx, j, r)
 }
 
 // successors pairs each input with the merged part that has its rows.
 func (j *job) successors(trails []*trail, dropped masks, merged []*part) map[*part]*successor {
-	type start struct {
-		partition string
-		sequence  uint64
-	}
-	outputs := make(map[start]*part, len(merged))
-	for _, p := range merged {
-		outputs[start{string(p.Partition), p.MinSequence}] = p
-	}
-	successors := map[*part]*successor{}
+	outputs, successors := byStart(merged), map[*part]*successor{}
 	for i, inputs := range j.merges {
-		output := outputs[start{string(inputs[0].Partition), inputs[0].MinSequence}]
+		output := outputs[inputs[0].start()]
 		for run, p := range inputs {
 			successors[p] = &successor{trails[i], run, dropped[p], output}
 		}

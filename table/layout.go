@@ -17,8 +17,10 @@ import (
 // snapshot touches one counter.
 type layout struct {
 	catalog *catalog.Snapshot
-	tables  map[catalog.ID]*tableState
-	refs    atomic.Int64
+	// tables also has the replicated tables that are hidden on this node.
+	tables map[catalog.ID]*tableState
+	shard  *shardState
+	refs   atomic.Int64
 }
 
 func (l *layout) release() {

@@ -66,7 +66,7 @@ func (s *Store) startMerge(ctx context.Context) bool {
 	var best *job
 	bestCost := math.Inf(1)
 	for id, state := range snapshot.layout.tables {
-		if (len(state.parts) >= minCrowd || len(state.deleted) > 0) && m.wanted[id] == 0 && !m.paused[pause{table: id}] {
+		if (len(state.parts) >= minCrowd || len(state.deleted) > 0) && m.wanted[id] == 0 && !m.paused[pause{table: id}] && s.maintains(id) {
 			if j, cost := s.selectJob(state, minCrowd, maxBytes); cost < bestCost {
 				best, bestCost = j, cost
 			}

@@ -32,12 +32,31 @@ type partMeta struct {
 	Modified time.Time
 	// Expiry tells when the rows expire. It is nil without a TTL.
 	Expiry *expiry `json:",omitempty"`
+	// Shared is the random number by which all replicas know a part of a replicated table, and Content its file's.
+	Shared  uint64 `json:",omitempty"`
+	Content Blob   `json:",omitempty"`
 }
 
 func (m *partMeta) key() kv.Key { return kv.Parts.Key(uint64(m.Table), m.File, uint64(m.Group)) }
 
 func (m *partMeta) maskKey(page int) kv.Key {
 	return kv.Masks.Key(uint64(m.Table), m.File, uint64(m.Group), uint64(page))
+}
+
+// partPlace tells a part from the others of its table, and is that of the first part that it was merged from.
+type partPlace struct {
+	partition string
+	sequence  uint64
+}
+
+func (m *partMeta) start() partPlace { return partPlace{string(m.Partition), m.MinSequence} }
+
+func byStart(list []*part) map[partPlace]*part {
+	index := make(map[partPlace]*part, len(list))
+	for _, p := range list {
+		index[p.start()] = p
+	}
+	return index
 }
 
 func (m *partMeta) committed() bool { return m.MinSequence != 0 }

@@ -27,6 +27,8 @@ type record struct {
 	flushed uint64
 	// add is synced parts. Each that has no sequence numbers takes the next one.
 	add []*part
+	// carried, if not nil, has the masks of add, all of which is added even if it has no row left.
+	carried masks
 	// rows are logged under one sequence number.
 	rows []chunk
 	// sides is synced sides of parts that one table has.
@@ -34,6 +36,8 @@ type record struct {
 	// surveyed is the expiry of parts of one table under its present TTL.
 	surveyed      map[*part]*expiry
 	surveyedTable catalog.ID
+	// applies is the number of the cluster's statement that the commit carries out, or 0.
+	applies uint64
 }
 
 // counters is the value in kv.Counters.
@@ -52,7 +56,11 @@ type draft struct {
 	batch *kv.Batch
 	// retired is sides to release once the draft is stored.
 	retired []*side
-	err     error
+	// ownsShard says that the layout's shardState is the draft's alone.
+	ownsShard bool
+	// position and applied, if not 0, are the shardLink's next.
+	position, applied uint64
+	err               error
 }
 
 // apply carries out a valid record. Rows that it adds to a published memory part
@@ -79,7 +87,10 @@ func (d *draft) apply(r *record) {
 	for _, k := range r.tokens {
 		d.addToken(k)
 	}
-	carried := d.follow(r.successors)
+	carried := r.carried
+	if len(r.successors) > 0 {
+		carried = d.follow(r.remove[0].Table, r.successors)
+	}
 	if len(r.remove) > 0 {
 		id, removed := r.remove[0].Table, setOf(r.remove)
 		d.removeParts(id, func(p *part) bool { return removed[p] })
@@ -88,7 +99,7 @@ func (d *draft) apply(r *record) {
 		}
 	}
 	for _, p := range r.add {
-		if p.committed() {
+		if p.committed() || r.carried != nil {
 			d.addMask(d.addPart(p), carried[p])
 		} else if r.delete[p].len() < int(p.Rows) {
 			d.addMask(d.addPart(p), r.delete[p])
@@ -104,6 +115,7 @@ func (d *draft) apply(r *record) {
 	if len(r.surveyed) > 0 {
 		d.storeSurveys(r.surveyedTable, r.surveyed)
 	}
+	d.setApplied(r.applies)
 }
 
 func setOf(list []*part) map[*part]bool {
@@ -117,17 +129,7 @@ func setOf(list []*part) map[*part]bool {
 func (d *draft) alter(change catalog.Change) {
 	d.own()
 	for _, table := range change.Tables {
-		if d.layout.tables[table.ID] == nil {
-			d.layout.tables[table.ID] = newTableState(nil, nil)
-		}
-		state, def := d.table(table.ID), d.store.define(table)
-		d.dropSides(state, def)
-		before := state.definition
-		state.definition = def
-		d.refileDue(state, before)
-		if b := d.store.sequencer.buffers[table.ID]; b != nil {
-			clear(b.open) // a memory part keeps the columns that it began with
-		}
+		d.defineTable(table)
 		d.put(kv.Tables.Key(uint64(table.ID)), table)
 	}
 	for _, schema := range change.Schemas {
@@ -147,17 +149,37 @@ func (d *draft) alter(change catalog.Change) {
 	}
 	for _, id := range change.Drop {
 		if d.layout.tables[id] != nil {
-			d.removeParts(id, func(*part) bool { return true })
-			d.removeDetached(d.table(id).detached)
-			d.forgetTokens(id, Selection{})
-			delete(d.layout.tables, id)
-			delete(d.changed, id)
+			d.dropTable(id)
 		}
-		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Access, kv.Flushed, kv.Refreshes} {
+		for _, space := range []kv.Space{kv.Schemas, kv.Tables, kv.Views, kv.Access, kv.Refreshes} {
 			d.batch.Delete(space.Key(uint64(id)))
 		}
 	}
 	d.layout.catalog = d.layout.catalog.Apply(change)
+}
+
+// defineTable gives storage a table's first or next definition.
+func (d *draft) defineTable(table *catalog.Table) {
+	if d.own(); d.layout.tables[table.ID] == nil {
+		d.layout.tables[table.ID] = newTableState(nil, nil)
+	}
+	state, def := d.table(table.ID), d.store.define(table)
+	d.dropSides(state, def)
+	before := state.definition
+	state.definition = def
+	d.refileDue(state, before)
+	if b := d.store.sequencer.buffers[table.ID]; b != nil {
+		clear(b.open) // a memory part keeps the columns that it began with
+	}
+}
+
+func (d *draft) dropTable(id catalog.ID) {
+	d.removeParts(id, func(*part) bool { return true })
+	d.removeDetached(d.table(id).detached)
+	d.forgetTokens(id, Selection{})
+	d.batch.Delete(kv.Flushed.Key(uint64(id)))
+	delete(d.layout.tables, id)
+	delete(d.changed, id)
 }
 
 func (d *draft) removeParts(id catalog.ID, doomed func(*part) bool) {
@@ -212,11 +234,7 @@ func (d *draft) addRows(chunks []chunk) {
 	q := &d.store.sequencer
 	var added int64
 	for _, c := range chunks {
-		b := q.buffers[c.table]
-		if b == nil {
-			b = &buffer{open: map[string]*part{}}
-			q.buffers[c.table] = b
-		}
+		b := q.buffer(c.table)
 		p := b.open[c.partition]
 		if p == nil {
 			state := d.table(c.table)
@@ -236,7 +254,7 @@ func (d *draft) addRows(chunks []chunk) {
 // own gives the draft a layout that it may change.
 func (d *draft) own() {
 	if d.changed == nil {
-		d.layout = &layout{catalog: d.layout.catalog, tables: maps.Clone(d.layout.tables)}
+		d.layout = &layout{catalog: d.layout.catalog, tables: maps.Clone(d.layout.tables), shard: d.layout.shard}
 		d.changed = map[catalog.ID]*tableState{}
 	}
 }
@@ -300,6 +318,12 @@ func (d *draft) publish() (retired *layout) {
 	s.current.Store(d.layout)
 	s.sequence = d.sequence
 	s.publishing.Unlock()
+	if d.position != 0 {
+		s.link.position.Store(d.position)
+	}
+	if d.applied != 0 {
+		s.link.applied.Store(d.applied)
+	}
 	releaseSides(d.retired...)
 	return retired
 }

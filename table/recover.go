@@ -45,6 +45,9 @@ func (s *Store) recover() (err error) {
 		return fmt.Errorf("%s holds parts, but the metadata beside it is missing: restore both, or remove both to start afresh", s.dir.path)
 	}
 	d := draft{store: s, layout: &layout{catalog: new(catalog.Snapshot), tables: map[catalog.ID]*tableState{}}}
+	if err := d.loadShard(); err != nil {
+		return err
+	}
 	if err := d.replay(st); err != nil {
 		return err
 	}
@@ -54,6 +57,9 @@ func (s *Store) recover() (err error) {
 	d.publish()
 
 	s.lastID.Store(st.counters.ID)
+	if half := s.sequencer.prepared(); half != nil {
+		s.lastID.Store(max(st.counters.ID, half.LastID))
+	}
 	for _, id := range present {
 		if st.files[id] == nil {
 			s.dir.remove(id)
@@ -87,7 +93,7 @@ func (s *Store) load() (*stored, error) {
 			st.parts = append(st.parts, &part{partMeta: *meta, file: st.file(s.dir, meta.File)})
 		}),
 	)
-	slices.SortFunc(st.parts, func(a, b *part) int { return cmp.Compare(a.MinSequence, b.MinSequence) })
+	slices.SortFunc(st.parts, byMinSequence)
 	return st, err
 }
 

@@ -62,6 +62,7 @@ func (d *draft) putRefreshes(list []refresh) {
 // Refreshes returns the last committed refresh of each view that has had one.
 func (s *Store) Refreshes() (map[catalog.ID]Refresh, error) {
 	all := map[catalog.ID]Refresh{}
+	defer s.current.Load().addRefreshes(all)
 	return all, s.db.Scan(kv.Refreshes, func(key kv.Key, value []byte) error {
 		var r Refresh
 		if err := json.Unmarshal(value, &r); err != nil {

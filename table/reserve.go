@@ -14,6 +14,14 @@ import (
 type reservation struct {
 	tables []catalog.ID
 	ended  chan struct{}
+	// release, if not nil, ends the hold on other replicas.
+	release func()
+}
+
+// obstacle is the error of a commit that must wait, and can then be tried again.
+type obstacle interface {
+	error
+	wait(context.Context) error
 }
 
 // Error makes a reservation the reason that a commit must be tried again.
@@ -33,6 +41,9 @@ func (r *reservation) wait(ctx context.Context) error {
 // nothing if the transaction has a reservation. A holder waits for no other, even
 // to commit, so there is no deadlock.
 func (t *Txn) Reserve(ctx context.Context, tables ...catalog.ID) error {
+	if t.reservation != nil {
+		return nil
+	}
 	for t.reservation == nil {
 		if other := t.tryReserve(tables); other != nil {
 			if err := other.wait(ctx); err != nil {
@@ -40,7 +51,7 @@ func (t *Txn) Reserve(ctx context.Context, tables ...catalog.ID) error {
 			}
 		}
 	}
-	return nil
+	return t.holdShared(ctx)
 }
 
 // tryReserve returns the reservation in the way, if any. Under the sequencer's
@@ -54,7 +65,7 @@ func (t *Txn) tryReserve(tables []catalog.ID) (other *reservation) {
 			return other
 		}
 	}
-	t.reservation = &reservation{tables, make(chan struct{})}
+	t.reservation = &reservation{tables: tables, ended: make(chan struct{})}
 	for _, id := range tables {
 		q.reserved[id] = t.reservation
 	}
@@ -65,6 +76,9 @@ func (t *Txn) tryReserve(tables []catalog.ID) (other *reservation) {
 func (t *Txn) Unreserve() {
 	if t.reservation == nil {
 		return
+	}
+	if release := t.reservation.release; release != nil {
+		release()
 	}
 	q := &t.store.sequencer
 	q.applying.Lock()
@@ -86,12 +100,12 @@ func (t *Txn) checkUnreserved() error {
 	return nil
 }
 
-// commitInTurn commits once no reservation is in the way.
+// commitInTurn commits once no obstacle is in the way.
 func (t *Txn) commitInTurn(ctx context.Context, r *request) error {
 	for {
 		err := t.store.commit(r)
-		other, reserved := errors.AsType[*reservation](err)
-		if !reserved {
+		other, held := errors.AsType[obstacle](err)
+		if !held {
 			return err
 		}
 		if err := other.wait(ctx); err != nil {

@@ -37,6 +37,8 @@ type sequencer struct {
 
 	// buffered is the size of all buffers.
 	buffered atomic.Int64
+	// fence changes only under applying.
+	fence atomic.Pointer[fence]
 }
 
 // buffer is a table's memory parts, at least one.
@@ -53,7 +55,9 @@ type request struct {
 	// check, if it fails on the state just before the record, refuses the commit.
 	// It may complete the record, and may be nil.
 	check func(*layout, *record) error
-	err   error
+	// run, if not nil, takes the place of the record and its check. An error must leave the draft valid.
+	run func(*draft) error
+	err error
 	// lead says whether the request must lead the next group, or is done.
 	lead chan bool
 }
@@ -126,6 +130,10 @@ func (s *Store) commitGroup(group []*request) (retired *layout) {
 func (d *draft) applyAndSync(group []*request) (err error) {
 	defer sqlerr.Recover(&err)
 	for _, r := range group {
+		if r.run != nil {
+			r.err = r.run(d)
+			continue
+		}
 		if r.err = nil; r.check != nil {
 			r.err = r.check(d.layout, &r.record)
 		}
@@ -134,6 +142,16 @@ func (d *draft) applyAndSync(group []*request) (err error) {
 		}
 	}
 	return d.sync()
+}
+
+// buffer returns a table's buffer, to which the caller must add a part.
+func (q *sequencer) buffer(id catalog.ID) *buffer {
+	b := q.buffers[id]
+	if b == nil {
+		b = &buffer{open: map[string]*part{}}
+		q.buffers[id] = b
+	}
+	return b
 }
 
 // forget takes memory parts out of a table's buffer.

@@ -21,6 +21,8 @@
 // beside it. They are written with the part, or later by a builder. A reader
 // uses those that fit its snapshot, and the part itself where none does.
 //
+// A replica's commits to replicated tables take their order from a Log: see Shard.
+//
 // The data directory holds meta/, which is package kv's, and parts/, with files
 // named by number. A file holds one part, or many small parts of one table, and
 // is deleted once no snapshot, transaction or merge refers to it.
@@ -135,6 +137,7 @@ type Store struct {
 	builder   builder
 	editors   editors
 	sequences sequences
+	link      shardLink
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

@@ -101,7 +101,7 @@ func (t *Txn) Follow(tables []catalog.ID) (*Snapshot, []*Tail) {
 			tail.err = rowsChanged(state.Table)
 		}
 		tails = append(tails, tail)
-		q.tails = append(q.tails, follower{t, tail})
+		q.tails, t.follows = append(q.tails, follower{t, tail}), true
 	}
 	return snapshot, tails
 }
@@ -115,25 +115,25 @@ type follower struct {
 // Table returns the table that is followed.
 func (l *Tail) Table() *catalog.Table { return l.def.Table }
 
-// checkTails makes sure that the transaction's tails are empty, and then gives
-// its inserts to the others'. So it must be a commit's last check.
+// checkTails makes sure that the transaction's tails are empty.
 func (t *Txn) checkTails(l *layout) error {
-	followers := t.store.sequencer.tails
-	for _, f := range followers {
+	for _, f := range t.store.sequencer.tails {
 		if f.txn == t {
 			if err := f.tail.check(l.catalog); err != nil {
 				return err
 			}
 		}
 	}
-	for _, f := range followers {
-		for _, w := range t.writes {
-			if f.txn != t && w.def.ID == f.tail.def.ID && w.origins&inserted != 0 {
-				f.tail.add(w)
-			}
+	return nil
+}
+
+// feedTails gives what a commit inserts to the tails of other transactions than its own, which may be nil.
+func (q *sequencer) feedTails(own *Txn, w *write) {
+	for _, f := range q.tails {
+		if f.txn != own && w.def.ID == f.tail.def.ID && w.origins&inserted != 0 {
+			f.tail.add(w)
 		}
 	}
-	return nil
 }
 
 func (l *Tail) check(latest *catalog.Snapshot) error {

@@ -32,6 +32,11 @@ type Txn struct {
 	reservation *reservation
 	materialize []derivedID
 	settlements []settlement
+	// follows says that the transaction has opened tails.
+	follows bool
+	// quorum, applies and once are for replicated tables: see the methods of those names.
+	quorum        Quorum
+	applies, once uint64
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -222,13 +227,13 @@ func (t *Txn) TryCommit(ctx context.Context) (err error) {
 		}
 	}()
 	defer sqlerr.Recover(&err)
-	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 {
+	if t.err != nil || len(t.writes) == 0 && len(t.changes) == 0 && t.applies == 0 && t.once == 0 {
 		return t.err
 	}
 	if err := t.checkSettlements(); err != nil {
 		return err
 	}
-	r := &request{record: record{changes: t.catalogChanges()}, check: t.check}
+	r := &request{record: record{changes: t.catalogChanges(), applies: t.applies}, check: t.check}
 	r.rows = make([]chunk, 0, len(t.writes))
 	for _, w := range t.writes {
 		if err := t.addToRecord(&r.record, w); err != nil {
@@ -242,6 +247,9 @@ func (t *Txn) TryCommit(ctx context.Context) (err error) {
 	}
 	if err := t.store.admit(ctx, &r.record); err != nil {
 		return err
+	}
+	if t.isShared() {
+		return t.commitShared(ctx, r)
 	}
 	return t.commitInTurn(ctx, r)
 }
