@@ -45,7 +45,7 @@ func (s *Store) runCleaner(ctx context.Context) {
 // that are due. filed is what dueParts says of the table.
 func (s *Store) clean(ctx context.Context, id catalog.ID, filed map[partID]bool) (err error) {
 	defer sqlerr.Recover(&err)
-	if s.editors.any(id) || s.merger.isPaused(id, true) {
+	if s.editors.any(id) || s.merger.isPaused(id, true) || !s.maintains(id) {
 		return nil
 	}
 	due, late, err := s.dueForCleaning(id, filed)

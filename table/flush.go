@@ -55,7 +55,7 @@ func (s *Store) dueForFlush() (due []catalog.ID) {
 		large = min(large, total/int64(len(q.buffers)))
 	}
 	for id, b := range q.buffers {
-		if b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge {
+		if (b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge) && s.maintains(id) {
 			due = append(due, id)
 		}
 	}
@@ -71,6 +71,15 @@ func (s *Store) flush(ctx context.Context, id catalog.ID) (uint64, error) {
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
+	for {
+		// Another replica may flush some of the rows first.
+		if position, stale, err := s.flushOnce(ctx, id); !stale {
+			return position, err
+		}
+	}
+}
+
+func (s *Store) flushOnce(ctx context.Context, id catalog.ID) (position uint64, stale bool, err error) {
 	q := &s.sequencer
 	q.applying.Lock()
 	state, position, b := s.current.Load().tables[id], s.sequence, q.buffers[id]
@@ -80,7 +89,7 @@ func (s *Store) flush(ctx context.Context, id catalog.ID) (uint64, error) {
 	refusal := q.refusal
 	q.applying.Unlock()
 	if b == nil || refusal != nil {
-		return position, refusal
+		return position, false, refusal
 	}
 
 	j := &job{def: state.definition, flushed: position, workers: 1}
@@ -89,5 +98,6 @@ func (s *Store) flush(ctx context.Context, id catalog.ID) (uint64, error) {
 			j.merges = slices.AppendSeq(j.merges, slices.Chunk(neighbours, maxTrailRuns))
 		}
 	}
-	return position, s.rewrite(ctx, j)
+	err = s.rewrite(ctx, j)
+	return position, j.stale, err
 }

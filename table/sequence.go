@@ -30,6 +30,9 @@ type sequenceCount struct{ drawn, stored uint64 }
 // Draw takes n values of a sequence, and returns how many were taken before.
 // No rollback or crash gives them out again. A new id starts a new sequence.
 func (s *Store) Draw(sequence catalog.ID, n int) (before uint64, err error) {
+	if before, shared, err := s.drawShared(sequence, n); shared {
+		return before, err
+	}
 	q := &s.sequences
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -43,7 +46,7 @@ func (s *Store) Draw(sequence catalog.ID, n int) (before uint64, err error) {
 	}
 	before, after := count.drawn, count.drawn+uint64(n)
 	if after > count.stored {
-		ahead := after + min(max(after/reserveShare, minReserve), maxReserve)
+		ahead := reserveAfter(after)
 		batch := s.db.NewBatch()
 		putCount(batch, sequence, ahead)
 		if err := batch.Commit(); errors.Is(err, kv.ErrInDoubt) { // the insert is not in doubt
@@ -55,6 +58,11 @@ func (s *Store) Draw(sequence catalog.ID, n int) (before uint64, err error) {
 	}
 	count.drawn = after
 	return before, nil
+}
+
+// reserveAfter returns the count to store once so many values have been drawn.
+func reserveAfter(drawn uint64) uint64 {
+	return drawn + min(max(drawn/reserveShare, minReserve), maxReserve)
 }
 
 func putCount(batch *kv.Batch, sequence catalog.ID, count uint64) {

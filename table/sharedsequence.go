@@ -87,8 +87,3 @@ func (h *Shard) takeRange(sequence sharedSequence, left sequenceCount, n uint64)
 	})
 	return next, certain(err)
 }
-
-// reserveAfter returns the count to store once so many values have been drawn.
-func reserveAfter(drawn uint64) uint64 {
-	return drawn + min(max(drawn/reserveShare, minReserve), maxReserve)
-}

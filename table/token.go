@@ -71,6 +71,9 @@ func (t *Txn) Deduplicate(id catalog.ID, text string, insert func() (rows int64,
 		return false, err
 	}
 	k := token{table: id, Hash: hashToken(text), Partitions: w.partitionsFrom(first)}
+	if err := t.store.catchUp(w.def.Table); err != nil {
+		return false, err
+	}
 	q := &t.store.sequencer
 	q.applying.Lock() // so that only a token that is on the disk counts
 	known := q.knows(w, k.Hash)
@@ -127,7 +130,7 @@ func (d *draft) addToken(k token) {
 	window.add(&k)
 	d.put(k.key(), &k)
 	size := defaultTokenWindow
-	if text, ok := d.layout.tables[k.table].Option("non_replicated_deduplication_window"); ok {
+	if text, ok := d.layout.tables[k.table].Option(windowSetting(d.layout.tables[k.table].Table)); ok {
 		if n, err := strconv.Atoi(text); err == nil && n > 0 {
 			size = n
 		}
@@ -136,6 +139,13 @@ func (d *draft) addToken(k token) {
 		d.dropToken(window, window.tokens[0])
 		window.tokens = window.tokens[1:]
 	}
+}
+
+func windowSetting(table *catalog.Table) string {
+	if table.Replication != nil {
+		return "replicated_deduplication_window"
+	}
+	return "non_replicated_deduplication_window"
 }
 
 func (q *sequencer) window(id catalog.ID) *tokenWindow {
