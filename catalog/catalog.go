@@ -285,7 +285,9 @@ func (t *Table) Clone() *Table {
 	c.Columns, c.Checks, c.Indexes = slices.Clone(t.Columns), slices.Clone(t.Checks), cloneIndexes(t.Indexes)
 	c.TTL, c.SkipIndexes, c.Summaries = slices.Clone(t.TTL), slices.Clone(t.SkipIndexes), slices.Clone(t.Summaries)
 	c.OrderBy, c.PartitionBy = slices.Clone(t.OrderBy), slices.Clone(t.PartitionBy)
-	c.Options = slices.Clone(t.Options)
+	if c.Options = slices.Clone(t.Options); t.Distribution != nil {
+		c.Distribution = new(*t.Distribution)
+	}
 	for i := range c.TTL {
 		c.TTL[i].GroupBy, c.TTL[i].Set = slices.Clone(t.TTL[i].GroupBy), slices.Clone(t.TTL[i].Set)
 	}

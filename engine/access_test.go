@@ -172,3 +172,12 @@ func TestCreateRoleDoesNotLeadToSuperuser(t *testing.T) {
 		hr.fails(attempt, sqlerr.InsufficientPrivilege)
 	}
 }
+
+func TestFailingRowIsShownOnlyToReaders(t *testing.T) {
+	admin := newTester(t, `CREATE TABLE t (n int CHECK (n > 0), secret text); INSERT INTO t VALUES (1, 'hunter2'); CREATE USER ann; GRANT UPDATE ON t TO ann`)
+	for c, shown := range map[*tester]bool{admin: true, logIn(t, admin.engine, "ann"): false} {
+		if err := c.try("UPDATE t SET n = 0"); err == nil || strings.Contains(sqlerr.From(err).Detail, "hunter2") != shown {
+			t.Errorf("%s got %+v", c.user, err)
+		}
+	}
+}

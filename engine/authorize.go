@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/planner"
@@ -139,7 +140,12 @@ func neededBy(tree sql.Statement) catalog.Privileges {
 		return catalog.Delete
 	case *sql.Truncate:
 		return catalog.Truncate
-	case *sql.Optimize, *sql.System:
+	case *sql.Optimize:
+		return catalog.Optimize
+	case *sql.System:
+		if strings.HasSuffix(string(st.Command), " VIEW") {
+			return catalog.Alter
+		}
 		return catalog.Optimize
 	case *sql.CheckTable, *sql.Backup:
 		return catalog.Select
@@ -215,6 +221,21 @@ func (x *execution) checkConnection(view *catalog.View, redefinesTarget bool) er
 		return nil
 	}
 	return x.check(need, view.Target)
+}
+
+// censored keeps from a role the row that broke a constraint of a table which it may not read.
+func (x *execution) censored(err error) error {
+	e := sqlerr.From(err)
+	if e.Code != sqlerr.CheckViolation {
+		return err
+	}
+	// A view's own target goes by the view's name.
+	if id := x.catalog().Holder(e.Schema, e.Table); x.check(catalog.Select, id) == nil {
+		return err
+	}
+	bare := *e
+	bare.Detail = ""
+	return &bare
 }
 
 // ownersDictionaries are the dictionaries as a view's query or a table's default may call them.

@@ -136,7 +136,7 @@ func (x *execution) defineAs(def, model *catalog.Table, storage sql.Storage) err
 	def.OrderBy, def.PartitionBy, def.KeyLength, def.SampleBy = copied.OrderBy, copied.PartitionBy, model.KeyLength, model.SampleBy
 	def.Comment = cmp.Or(def.Comment, model.Comment)
 	if storage.Engine == nil {
-		def.TTL, def.Options = copied.TTL, copied.Options
+		def.TTL, def.Options, def.Replication, def.Distribution = copied.TTL, copied.Options, copied.Replication, copied.Distribution
 	}
 	if err := chooseEngine(def, storage.Engine); err != nil {
 		return err

@@ -123,6 +123,9 @@ func (g *granting) targetsNamed(scope sql.GrantScope, name sql.TableName, t gran
 		return []grantTarget{t}, nil
 	}
 	schema, ok := names.Schema(name.Name)
+	if !ok && scope == sql.OnContents && name.Name == "postgres" {
+		schema, ok = names.Schema(catalog.DefaultSchema)
+	}
 	switch {
 	case !ok && (scope == sql.OnDatabases || scope == sql.OnContents), catalog.IsTemporary(schema):
 		return nil, errNoDatabase(name.Name)

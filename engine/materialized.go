@@ -200,7 +200,10 @@ func (x *execution) connect(view *catalog.View, plan *planner.TriggerPlan, targe
 	if target == cat.Table(target.ID) {
 		target = nil
 	}
-	return x.apply(draft{table: target, view: view}.change())
+	if err := x.apply(draft{table: target, view: view}.change()); err != nil {
+		return err
+	}
+	return x.checkReplicatedViews(view)
 }
 
 // modifyQuery changes what a view writes from now on, and leaves its target's rows.

@@ -55,7 +55,7 @@ func (x *execution) changeMembership(st *sql.GrantRole, role, member *catalog.Ro
 		member.MemberOf = slices.Delete(member.MemberOf, i, i+1)
 	case slices.Contains(x.definitions().Memberships(role.ID, false), member.ID):
 		return sqlerr.New(sqlerr.InvalidGrantOperation, "role %q is a member of role %q", role.Name, member.Name)
-	case member.Superuser && !x.rights().Superuser(): // the role's settings would reach its sessions
+	case member.Superuser && !x.rights().Superuser():
 		return denied("must be superuser to alter superusers")
 	case i < 0:
 		member.MemberOf = append(member.MemberOf, catalog.Membership{Role: role.ID, Grantor: x.rights().Role.ID, Admin: st.Admin})

@@ -64,7 +64,7 @@ func (x *execution) starOf(def *catalog.Table) []int {
 
 func (x *execution) relations() mv.Relations {
 	snapshot := x.snapshot()
-	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, As: x.rights(), Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Files: x.fileRelationAs, Unread: x.planning.Describe}
+	return mv.Relations{Catalog: snapshot.Catalog(), Sizes: snapshot, As: x.rights(), Virtual: x.virtualRelation, Dictionary: x.dictionaryRows, Files: x.fileRelationAs, Shards: x.shardsOf, Unread: x.planning.Describe}
 }
 
 // resolve finds a relation or index that a statement changes.
@@ -92,6 +92,8 @@ func (x *execution) resolveStoredFor(need catalog.Privileges, cat *catalog.Snaps
 		return 0, err
 	case found.Index != nil:
 		return 0, at(name, errIsIndex(found.Name))
+	case cat.Storage(found.ID) != nil && !x.onlyAdds():
+		return found.ID, at(name, refuseDistributed(cat.Storage(found.ID)))
 	case cat.Storage(found.ID) != nil:
 		return found.ID, nil
 	case cat.View(found.ID).Kind == catalog.Exact:

@@ -14,12 +14,13 @@ func (x *execution) record(change catalog.Change) error {
 	if role == nil {
 		return denied("permission denied: the current role has been taken away")
 	}
+	change.Access = slices.Clip(change.Access)
 	own := func(id catalog.ID, schema *catalog.Schema, in string) {
 		if cat.Exists(id) || slices.ContainsFunc(change.Access, func(a *catalog.Access) bool { return a.Object == id }) {
 			return
 		}
 		if a := newAccess(role, id, schema, cat.Schema(in)); a.Owner != catalog.Administrator || a.Grants != nil {
-			change.Access = append(slices.Clip(change.Access), a)
+			change.Access = append(change.Access, a)
 		}
 	}
 	for _, schema := range change.Schemas {

@@ -14,6 +14,8 @@ import (
 // findPartition returns the parts that a clause names, or all if it is nil.
 func (x *execution) findPartition(def *catalog.Table, named *sql.Partition) (which table.Selection, err error) {
 	switch {
+	case def.Distribution != nil:
+		return which, refuseDistributed(def)
 	case named == nil || named.Kind == sql.PartitionAll:
 		return table.Selection{}, nil
 	case named.Kind == sql.SinglePart:

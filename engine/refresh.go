@@ -161,6 +161,11 @@ func checkSoleReplacer(cat *catalog.Snapshot, view *catalog.View) error {
 
 // refreshOnSchedule does a run in a session of its own, where it can be seen and killed as any statement can.
 func (e *Engine) refreshOnSchedule(ctx context.Context, run *schedule.Run) error {
+	needed, end, err := e.takeTurn(ctx, run)
+	if !needed {
+		return err
+	}
+	defer end()
 	cat := e.store.Catalog()
 	s, err := e.serverSession(cat.RoleName(cat.Access(run.View).Owner), "pgch refresh")
 	if err != nil {

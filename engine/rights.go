@@ -97,7 +97,7 @@ func (x *execution) checkNamed(need catalog.Privileges, id catalog.ID) error {
 	cat := x.catalog()
 	if schema := cat.Schema(cat.SchemaOf(id)); schema != nil {
 		if err := x.check(catalog.Usage, schema.ID); err != nil {
-			return err
+			return sqlerr.From(err).WithHint("A relation's privileges count only with USAGE on its schema.")
 		}
 	}
 	return x.check(need, id)
@@ -128,10 +128,13 @@ func loginSettings(defaults *settings, cat *catalog.Snapshot, role *catalog.Role
 		for name, value := range cmp.Or(cat.RoleByID(id), role).Settings {
 			// ClickHouse's settings pass to a role's members, and PostgreSQL's do not.
 			_, set := own.Settings[name]
-			if p, err := findParameter(name); !set && err == nil && p.perStatement {
+			if p, err := findParameter(name); !set && err == nil && p.perStatement && !role.Superuser {
 				own.Settings[name] = value
 			}
 		}
+	}
+	if acting := cat.Role(own.Settings[roleSetting]); acting == nil || !cat.RightsOf(role.ID).MayBecome(acting.ID) {
+		delete(own.Settings, roleSetting) // it must not lock the user out
 	}
 	level := cmp.Or(own.Settings[readOnlySetting], mayWrite)
 	delete(own.Settings, readOnlySetting)

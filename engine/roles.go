@@ -268,14 +268,13 @@ func (x *execution) alterRole(st *sql.AlterRole) error {
 
 // storeSettings stores a role, unless its settings would fail at login and lock it out.
 func (x *execution) storeSettings(role *catalog.Role) error {
-	if err := x.storeRole(role); err != nil {
+	if _, ok := role.Settings[sessionUserSetting]; ok {
+		return sqlerr.Unsupported("%s among a role's settings", sessionUserSetting)
+	}
+	if _, err := loginSettings(x.engine.defaults, x.definitions(), role, nil); err != nil {
 		return err
 	}
-	initial, err := loginSettings(x.engine.defaults, x.definitions(), role, nil)
-	if err == nil {
-		_, err = (&Session{login: role.ID, user: role.Name}).rightsUnder(initial, x.definitions())
-	}
-	return err
+	return x.storeRole(role)
 }
 
 func (x *execution) dropRoles(st *sql.DropRole) error {

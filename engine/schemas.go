@@ -43,7 +43,14 @@ func (x *execution) createSchema(st *sql.CreateSchema) error {
 		return x.skipIf(st.IfNotExists && taken, err)
 	}
 	schema := &catalog.Schema{ID: x.engine.store.NewID(), Name: storedSchemaName(st.Name.Name)}
-	return x.apply(catalog.Change{Schemas: []*catalog.Schema{schema}, Access: []*catalog.Access{newAccess(owner, schema.ID, schema, nil)}})
+	access := newAccess(owner, schema.ID, schema, nil)
+	if st.Database { // In a new database of either system, a grant on a table is enough to reach it.
+		if access.Grants == nil {
+			access.Grants = catalog.DefaultGrants(owner.ID, false, schema)
+		}
+		access.Grants = catalog.WithGrant(access.Grants, catalog.Grant{To: catalog.Public, By: owner.ID, Privileges: catalog.Usage})
+	}
+	return x.apply(catalog.Change{Schemas: []*catalog.Schema{schema}, Access: []*catalog.Access{access}})
 }
 
 // checkCreatesSchemas takes CREATEDB as well as the privilege, since a database is a schema.

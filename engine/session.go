@@ -70,6 +70,8 @@ type Session struct {
 	values *valuesReader
 	// scheduled is set in a session that exists to refresh a view.
 	scheduled *schedule.Run
+	// marks are set in a session that exists to run a statement ON CLUSTER.
+	marks entryMarks
 	// gated says that the transaction has come to the insertGate.
 	gated bool
 }

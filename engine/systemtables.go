@@ -17,7 +17,7 @@ func (x *execution) systemSource(as catalog.Rights) *system.Source {
 	return &system.Source{
 		Rights: as, ShowsUser: shows, Backups: &x.engine.backups.runs,
 		Dictionary: x.engine.dictionaryState, Snapshot: snapshot, Names: x.resolverOf(snapshot.Catalog()), Store: x.engine.store, Zone: x.engine.zone,
-		Queries: &x.engine.queries, Sessions: x.engine.sessions.count(), Writer: x.engine.writer, Scheduler: x.engine.scheduler, Settings: x.systemSettings,
+		Cluster: x.systemCluster(), Queries: &x.engine.queries, Sessions: x.engine.sessions.count(), Writer: x.engine.writer, Scheduler: x.engine.scheduler, Settings: x.systemSettings,
 	}
 }
 

@@ -27,6 +27,18 @@ func (s *Source) sees(id catalog.ID) bool {
 	return !s.Names.IsPrivate(s.Names.Catalog.SchemaOf(id)) && (s.Rights.Has(catalog.ReadAllStats) || s.Rights.May(catalog.Show, id))
 }
 
+// schemas returns those in which the reader may see or create something, and the default one.
+func (s *Source) schemas() []*catalog.Schema {
+	used := map[string]bool{catalog.DefaultSchema: true}
+	for _, r := range s.relations(false) {
+		used[s.Names.Catalog.SchemaOf(r.id)] = true
+	}
+	return slices.DeleteFunc(s.Names.Catalog.Schemas(), func(schema *catalog.Schema) bool {
+		held, _ := s.Rights.On(schema.ID)
+		return !used[schema.Name] && held&^(catalog.Usage|catalog.Connect) == 0 && !s.Rights.Has(catalog.ReadAllStats)
+	})
+}
+
 // readableTables leaves out those whose rows the reader may not see, since the names and bounds of parts tell of them.
 func (s *Source) readableTables() []*catalog.Table {
 	return slices.DeleteFunc(s.tables(), func(t *catalog.Table) bool {

@@ -31,6 +31,7 @@ func queryFields(qs *Queries, memory func(*Query) int64) []field[*Query] {
 		number("pid", column.TypeUInt32, func(q *Query) int64 { return int64(q.Session) }),
 		count("read_rows", func(q *Query) int64 { return q.readRows }),
 		count("read_bytes", func(q *Query) int64 { return q.readBytes }),
+		count("network_receive_bytes", func(q *Query) int64 { return q.receivedBytes }),
 		count("written_rows", func(q *Query) int64 { return q.writtenRows }),
 		count("memory_usage", memory),
 		count("peak_memory_usage", func(q *Query) int64 { return q.memory }),

@@ -2,11 +2,8 @@ package pgcatalog
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 )
@@ -101,7 +98,6 @@ func init() {
 		"role_name":    func(r *Reader, m membership) any { return r.Names.Catalog.RoleName(m.Role) },
 		"is_grantable": func(m membership) any { return yesNo(m.Admin) },
 	})
-	provideDefaultACLs()
 	provideGrants()
 	for name, terminate := range map[string]bool{"pg_cancel_backend": false, "pg_terminate_backend": true} {
 		define(function{
@@ -119,77 +115,6 @@ func (c *relation) subject() catalog.ID { return cmp.Or(c.parent, c).id }
 func (r *Reader) owner(id catalog.ID) catalog.RoleID { return r.Names.Catalog.Access(id).Owner }
 
 func ownerName(r *Reader, c *relation) any { return r.Names.Catalog.RoleName(r.owner(c.subject())) }
-
-// acl returns an object's grants of some privileges as an array of aclitem, or NULL while they are the defaults.
-func (r *Reader) acl(id catalog.ID, among catalog.Privileges) any {
-	grants := r.Names.Catalog.Access(id).Grants
-	return when(grants != nil, aclItems(r.Names.Catalog, grants, among))
-}
-
-// aclLetters has one for each of PostgreSQL's privileges, in the order of their bits.
-const aclLetters = "arwdDxtUCTc"
-
-func aclItems(cat *catalog.Snapshot, grants []catalog.Grant, among catalog.Privileges) (items []string) {
-	name := func(id catalog.RoleID) string {
-		name := cat.RoleName(id)
-		if strings.ContainsFunc(strings.ToLower(name), func(c rune) bool { return c != '_' && (c < '0' || c > '9') && (c < 'a' || c > 'z') }) {
-			return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-		return name
-	}
-	for _, g := range grants {
-		var letters string
-		for p := range (g.Privileges & among).All() {
-			letters += string(aclLetters[bits.TrailingZeros16(uint16(p))]) + either(g.Grantable&p != 0, "*", "")
-		}
-		if letters != "" {
-			items = append(items, name(g.To)+"="+letters+"/"+name(g.By))
-		}
-	}
-	return items
-}
-
-// defaultACL is all that one role's new objects of a kind get, in one schema or in all.
-type defaultACL struct {
-	oid, schema oid
-	owner       catalog.RoleID
-	kind        string
-	items       []string
-}
-
-func defaultACLs(m *model) (all []*defaultACL) {
-	taken := map[oid]bool{}
-	for _, owner := range m.catalog.Roles() {
-		places := map[string]*defaultACL{}
-		for _, d := range owner.Defaults {
-			if !m.catalog.Exists(d.In) {
-				continue
-			}
-			key, grants := fmt.Sprint(owner.ID, d.In, d.OnSchemas), []catalog.Grant{d.Grant}
-			among := either(d.OnSchemas, catalog.SchemaPrivileges, catalog.StandardPrivileges)
-			if places[key] == nil {
-				acl := &defaultACL{oid: hashedOID(firstDefaultACL, key, taken), owner: owner.ID, kind: either(d.OnSchemas, "n", "r")}
-				if places[key], all = acl, append(all, acl); d.In != 0 {
-					acl.schema = m.namespaceNamed[m.catalog.SchemaByID(d.In).Name].oid
-				} else {
-					grants = slices.Insert(grants, 0, catalog.Grant{To: owner.ID, By: owner.ID, Privileges: among})
-				}
-			}
-			places[key].items = append(places[key].items, aclItems(m.catalog, grants, among)...)
-		}
-	}
-	return all
-}
-
-func provideDefaultACLs() {
-	provide("pg_default_acl", defaultACLs, values{
-		"oid":             func(d *defaultACL) any { return d.oid },
-		"defaclrole":      func(d *defaultACL) any { return d.owner },
-		"defaclnamespace": func(d *defaultACL) any { return d.schema },
-		"defaclobjtype":   func(d *defaultACL) any { return d.kind },
-		"defaclacl":       func(d *defaultACL) any { return d.items },
-	})
-}
 
 // grant is one privilege on a relation, or on one of its columns.
 type grant struct {

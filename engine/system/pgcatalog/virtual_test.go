@@ -26,7 +26,7 @@ func readerOf(server *Server, cat *catalog.Snapshot) *Reader {
 
 // read scans one column of pg_class. Its Reader has no Snapshot, so computing a size would panic.
 func read(r *Reader, name string) *column.Vector {
-	rel := r.Relation(catalog.PostgresSchema, "pg_class")
+	rel, _ := r.Relation(catalog.PostgresSchema, "pg_class")
 	return rel.From.(scan).columns[slices.IndexFunc(rel.Fields, func(f column.Field) bool { return f.Name == name })](r)
 }
 
