@@ -5,12 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/namespace"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -60,6 +63,17 @@ func Dial(config Config, prefix string) (*clientv3.Client, error) {
 	client.KV, client.Watcher = namespace.NewKV(client.KV, prefix), namespace.NewWatcher(client.Watcher, prefix)
 	client.Lease = namespace.NewLease(client.Lease, prefix)
 	return client, nil
+}
+
+// probe returns why there is no connection to etcd. Other requests wait for one, and then only say that time is up.
+func (n *Node) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, EtcdTimeout)
+	defer cancel()
+	_, err := etcdserverpb.NewClusterClient(n.etcd.ActiveConnection()).MemberList(ctx, new(etcdserverpb.MemberListRequest), grpc.WaitForReady(false))
+	if status.Code(err) == codes.Unavailable || errors.Is(err, context.DeadlineExceeded) {
+		return errors.New(status.Convert(err).Message())
+	}
+	return nil
 }
 
 // Txn runs ops together if all the conditions hold, within EtcdTimeout.

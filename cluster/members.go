@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -160,7 +162,7 @@ func (n *Node) setMembers(members []Member) bool {
 	return true
 }
 
-// Forget drops a member that is not live. If it starts again, it registers again.
+// Forget drops a member that is not live, with any member of etcd that it embeds. If it starts again, it registers again.
 func (n *Node) Forget(ctx context.Context, m Member) error {
 	found, err := n.Txn(ctx, nil, clientv3.OpGet(m.knownKey()))
 	if err != nil {
@@ -170,13 +172,23 @@ func (n *Node) Forget(ctx context.Context, m Member) error {
 	if json.Unmarshal(firstValue(found, 0), &known) != nil || known.Number != m.Number {
 		return nil // dropped or replaced already
 	}
-	dropped, err := n.Txn(ctx, []clientv3.Cmp{unchangedSince(m.knownKey(), found), clientv3.Compare(clientv3.Version(m.liveKey()), "=", 0)},
-		clientv3.OpDelete(m.knownKey()))
-	if err != nil {
+	ifDown := func(ops ...clientv3.Op) error {
+		reply, err := n.Txn(ctx, []clientv3.Cmp{unchangedSince(m.knownKey(), found), clientv3.Compare(clientv3.Version(m.liveKey()), "=", 0)}, ops...)
+		if err == nil && !reply.Succeeded {
+			return sqlerr.New(sqlerr.ObjectInUse, "%s is live", m.Name).WithHint("Stop it first.")
+		}
 		return EtcdError(err)
 	}
-	if !dropped.Succeeded {
-		return sqlerr.New(sqlerr.ObjectInUse, "%s is live", m.Name).WithHint("Stop it first.")
+	if known.EtcdMember != 0 { // first, so that a failure can be tried again
+		if err := ifDown(); err != nil {
+			return err
+		}
+		if err := n.removeFromEtcd(ctx, known.EtcdMember); err != nil {
+			return sqlerr.New(sqlerr.CannotConnectNow, "cannot remove the member of etcd that %s embeds: %v", m.Name, err)
+		}
+	}
+	if err := ifDown(clientv3.OpDelete(m.knownKey())); err != nil {
+		return err
 	}
 	// The next statement should find it gone.
 	for {
@@ -190,6 +202,15 @@ func (n *Node) Forget(ctx context.Context, m Member) error {
 			return ctx.Err()
 		}
 	}
+}
+
+func (n *Node) removeFromEtcd(ctx context.Context, member uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, EtcdTimeout)
+	defer cancel()
+	if _, err := n.etcd.MemberRemove(ctx, member); !errors.Is(err, rpctypes.ErrMemberNotFound) {
+		return err
+	}
+	return nil
 }
 
 // firstValue returns the value that a transaction's ith Get found, or nil.

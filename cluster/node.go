@@ -48,6 +48,8 @@ type Config struct {
 	// TLS is used for the endpoints whose scheme is https.
 	TLS            *tls.Config
 	User, Password string
+	// EtcdMember is the ID of the member of etcd that the node embeds, or 0.
+	EtcdMember uint64
 
 	// Address is where clients reach the node.
 	Address string
@@ -128,8 +130,11 @@ func Join(ctx context.Context, config Config) (_ *Node, err error) {
 
 func (n *Node) registerFirst(ctx context.Context) error {
 	isNew := n.folder.Self.Number == 0
-	for began := time.Now(); ; {
-		err := n.register(ctx)
+	for began, complaint := time.Now(), ""; ; {
+		err := n.probe(ctx)
+		if err == nil {
+			err = n.register(ctx)
+		}
 		if err == nil {
 			_, err = n.loadMembers(ctx)
 		}
@@ -142,8 +147,10 @@ func (n *Node) registerFirst(ctx context.Context) error {
 			return nil
 		case time.Since(began) > firstContactLimit:
 			return fmt.Errorf("a new node needs etcd to join, and %v does not answer: %w", n.config.Endpoints, err)
+		case err.Error() != complaint:
+			complaint = err.Error()
+			n.logger.Info("waiting for etcd", "endpoints", n.config.Endpoints, "error", err)
 		}
-		n.logger.Warn("waiting for etcd", "endpoints", n.config.Endpoints, "error", err)
 		Pause(ctx)
 	}
 }

@@ -24,7 +24,8 @@ const (
 // registration is the value of a member's key.
 type registration struct {
 	Member
-	Token string
+	Token      string
+	EtcdMember uint64 `json:",omitempty"`
 }
 
 // refusal is a reason not to join that waiting does not mend.
@@ -65,7 +66,7 @@ func refuseLogin(err error) error {
 
 // claim writes the node's keys, and the cluster's if it is the first, in one transaction.
 func (n *Node) claim(ctx context.Context, lease clientv3.LeaseID) error {
-	self := registration{n.folder.Self, n.folder.Token}
+	self := registration{n.folder.Self, n.folder.Token, n.config.EtcdMember}
 	found, err := n.Txn(ctx, nil, clientv3.OpGet(idKey), clientv3.OpGet(authorityKey), clientv3.OpGet(numbersKey), clientv3.OpGet(self.knownKey()))
 	if err != nil {
 		return err

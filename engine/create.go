@@ -45,6 +45,8 @@ func (x *execution) createTable(st *sql.CreateTable, tag *string) error {
 		err = x.createTableAs(def, st, tag)
 	case st.Like != nil:
 		err = x.createCopy(def, st)
+	case st.Columns == nil && st.Copies == nil && namesEngine(st.Storage, string(catalog.Distributed)):
+		err = x.createDistributed(def, st)
 	default:
 		if err = x.define(def, st, nil); err == nil {
 			err = x.apply(draft{table: def}.change())

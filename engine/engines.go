@@ -21,26 +21,30 @@ func chooseEngine(def *catalog.Table, call *sql.Call) error {
 		def.Engine = cmp.Or(def.Engine, catalog.MergeTree)
 		return nil
 	}
-	names := make([]string, len(catalog.Engines))
-	for i, engine := range catalog.Engines {
-		names[i] = string(engine)
-	}
+	names := catalog.EngineNames()
 	i := catalog.Match(names, call.Name)
 	if i < 0 {
 		return at(call, sqlerr.Unsupported("the engine %s", call.Name).WithHint("The engines are %s.", strings.Join(names, ", ")))
 	}
-	def.Engine, def.SumsListed, def.Version, def.Sign, def.IsDeleted = catalog.Engines[i], false, 0, 0, 0
+	engine, replicated := strings.CutPrefix(names[i], catalog.ReplicatedPrefix)
+	def.Engine, def.SumsListed, def.Version, def.Sign, def.IsDeleted = catalog.Engine(engine), false, 0, 0, 0
+	if def.Replication, def.Distribution = nil, nil; replicated {
+		def.Replication = new(catalog.Replication)
+	}
 	return nil
 }
 
 // defineEngineArgs reads the arguments of the engine, if one is named, for a table that has its keys.
-func defineEngineArgs(def *catalog.Table, call *sql.Call) error {
-	if call == nil {
-		return nil
+func (x *execution) defineEngineArgs(def *catalog.Table, call *sql.Call) error {
+	call, err := x.defineReplication(def, call)
+	if err != nil || call == nil {
+		return err
 	}
 	var slots []*uint32
 	required, usage := 0, ""
 	switch def.Engine {
+	case catalog.Distributed:
+		return x.defineDistribution(def, call)
 	case catalog.SummingMergeTree:
 		if usage = "[(column, ...)]"; len(call.Args) == 1 {
 			def.SumsListed = true
@@ -54,8 +58,8 @@ func defineEngineArgs(def *catalog.Table, call *sql.Call) error {
 		slots, required, usage = []*uint32{&def.Sign, &def.Version}, 2, "sign, version"
 	}
 	if len(call.Args) < required || len(call.Args) > len(slots) {
-		return at(call, sqlerr.New(sqlerr.InvalidTableDefinition, "the engine %s does not take these arguments", def.Engine).
-			WithHint("Write %s(%s).", def.Engine, usage))
+		return at(call, sqlerr.New(sqlerr.InvalidTableDefinition, "the engine %s does not take these arguments", def.EngineName()).
+			WithHint("Write %s(%s).", def.EngineName(), usage))
 	}
 	for i, arg := range call.Args {
 		position, err := columnOf(def, arg)

@@ -35,7 +35,7 @@ func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) error
 			return err
 		}
 	}
-	if err := defineEngineArgs(def, storage.Engine); err != nil || storage.TTL == nil {
+	if err := x.defineEngineArgs(def, storage.Engine); err != nil || storage.TTL == nil {
 		return err
 	}
 	return x.defineTTL(def, storage.TTL)

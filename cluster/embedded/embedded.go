@@ -118,6 +118,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return server, nil
 }
 
+// ID is the member's in etcd.
+func (s *Server) ID() uint64 { return uint64(s.etcd.Server.MemberID()) }
+
 // Close stops the member.
 func (s *Server) Close() {
 	s.stop()

@@ -17,6 +17,9 @@ import (
 // joinLimit covers the turns of several members that join at once, since etcd takes one learner at a time.
 const joinLimit = time.Minute
 
+// errWasMember keeps a member from coming back without the votes that it has cast.
+var errWasMember = errors.New("a member with this address has lost its data: first run SYSTEM DROP REPLICA for its node")
+
 func dial(config Config, endpoints []string) (*clientv3.Client, error) {
 	secure, err := config.Authority.EtcdTLS()
 	if err != nil {
@@ -38,7 +41,7 @@ func enlist(ctx context.Context, config Config, self url.URL) (string, error) {
 		if err == nil {
 			return initialCluster(members)
 		}
-		if ctx.Err() != nil || time.Since(began) > joinLimit {
+		if ctx.Err() != nil || err == errWasMember || time.Since(began) > joinLimit {
 			return "", err
 		}
 		config.Logger.Debug("waiting to join etcd", "error", err)
@@ -52,8 +55,14 @@ func addLearner(ctx context.Context, client *clientv3.Client, peerURL string) ([
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(listed.Members, func(m *etcdserverpb.Member) bool { return slices.Contains(m.PeerURLs, peerURL) }) {
-		return listed.Members, nil
+	for _, m := range listed.Members {
+		switch {
+		case !slices.Contains(m.PeerURLs, peerURL):
+		case m.Name == "": // added by an earlier start, which got no further
+			return listed.Members, nil
+		default:
+			return nil, errWasMember
+		}
 	}
 	added, err := client.MemberAddAsLearner(ctx, []string{peerURL})
 	if err != nil {
@@ -83,7 +92,7 @@ func (s *Server) promote(ctx context.Context, config Config) {
 	}
 	for ; ctx.Err() == nil && member.IsLearner(); cluster.Pause(ctx) {
 		limited, cancel := context.WithTimeout(ctx, cluster.EtcdTimeout)
-		if _, err := member.PromoteMember(limited, uint64(member.MemberID())); err != nil {
+		if _, err := member.PromoteMember(limited, s.ID()); err != nil {
 			config.Logger.Debug("waiting for a vote in etcd", "error", err)
 		}
 		cancel()

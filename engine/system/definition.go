@@ -223,7 +223,7 @@ func primaryKey(t *catalog.Table) []string {
 }
 
 func engineClauses(t *catalog.Table) []string {
-	clauses := []string{string(t.Engine)}
+	clauses := []string{t.EngineName()}
 	if arguments := engineArguments(t); arguments != nil {
 		clauses[0] += "(" + strings.Join(arguments, ", ") + ")"
 	}
@@ -254,6 +254,15 @@ func columnName(t *catalog.Table, id uint32) string {
 }
 
 func engineArguments(t *catalog.Table) (arguments []string) {
+	quoted := func(text string) string { return sql.Format(&sql.Literal{Kind: sql.String, Text: text}) }
+	if d := t.Distribution; d != nil {
+		if arguments = []string{quoted(d.Cluster), quoted(Database(d.Schema)), quoted(d.Table)}; d.Key != "" {
+			arguments = append(arguments, d.Key)
+		}
+	}
+	if r := t.Replication; r != nil {
+		arguments = []string{quoted(r.Declared), quoted(r.Replica)}
+	}
 	for _, id := range []uint32{t.Sign, t.Version, t.IsDeleted} {
 		if id != 0 {
 			arguments = append(arguments, columnName(t, id))
@@ -266,7 +275,7 @@ func engineArguments(t *catalog.Table) (arguments []string) {
 		}
 	}
 	if sums != nil {
-		return []string{tuple(sums)}
+		return append(arguments, tuple(sums))
 	}
 	return arguments
 }

@@ -31,7 +31,7 @@ func (s *Source) relations(detached bool) (all []named) {
 	none := new(catalog.Table)
 	for _, t := range s.tables() {
 		if t.Owner == 0 {
-			all = append(all, named{t.ID, Database(t.Schema), t.Name, string(t.Engine), t.Comment, t.Detached, nil, t})
+			all = append(all, named{t.ID, Database(t.Schema), t.Name, t.EngineName(), t.Comment, t.Detached, nil, t})
 		}
 	}
 	for _, v := range s.views() {
@@ -57,7 +57,7 @@ func tables(s *Source) (*planner.Relation, error) {
 	cat := s.Names.Catalog
 	total := func(name string, of func(table.PartInfo) int64) field[named] {
 		return number(name, column.TypeUInt64.WithNullable(true), func(r named) (sum int64) {
-			if r.storage.ID == 0 || r.storage.Engine == catalog.Null {
+			if r.storage.ID == 0 || !holdsRows(r.storage) {
 				return -1
 			}
 			for _, part := range s.Snapshot.Parts(r.storage.ID) {
@@ -116,11 +116,13 @@ func tables(s *Source) (*planner.Relation, error) {
 		total("parts", one),
 		total("active_parts", one),
 		text("comment", func(r named) string { return r.comment }),
-		flag("has_own_data", func(r named) bool { return r.storage.ID != 0 && r.storage.Engine != catalog.Null }),
+		flag("has_own_data", func(r named) bool { return r.storage.ID != 0 && holdsRows(r.storage) }),
 		text("table", name),
 		total("rows", rows),
 	), nil
 }
+
+func holdsRows(t *catalog.Table) bool { return t.Engine != catalog.Null && t.Distribution == nil }
 
 func detachedTables(s *Source) (*planner.Relation, error) {
 	return relation(s.relations(true),
