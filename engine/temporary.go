@@ -20,8 +20,13 @@ type temporary struct {
 	onCommit []catalog.ID
 }
 
+// newTemporary passes over any schema that a start on a full disk could not drop.
 func (e *Engine) newTemporary() temporary {
-	return temporary{schema: catalog.TemporarySchema + "_" + strconv.FormatUint(e.temporaries.Add(1), 10)}
+	for {
+		if schema := catalog.TemporarySchema + "_" + strconv.FormatUint(e.temporaries.Add(1), 10); e.store.Catalog().Schema(schema) == nil {
+			return temporary{schema: schema}
+		}
+	}
 }
 
 // beforeCommit carries out ON COMMIT in a transaction that has written.

@@ -139,6 +139,7 @@ func (db *DB) start() (err error) {
 		}},
 	})
 	if err != nil {
+		shield.trip(err) // against whatever it has left running
 		return fmt.Errorf("cannot open %s: %w", db.dir, err)
 	}
 	db.shield.Store(shield)

@@ -92,8 +92,11 @@ func (db *DB) reopen() error {
 
 // apply commits a batch from its bytes, which it leaves as they are.
 func (db *DB) apply(contents []byte) error {
-	batch := db.pebble.NewBatch()
-	err := batch.SetRepr(append([]byte(nil), contents...))
+	source, batch := new(pebble.Batch), db.pebble.NewBatch()
+	err := source.SetRepr(contents)
+	if err == nil {
+		err = batch.Apply(source, nil)
+	}
 	if err == nil {
 		err = batch.Commit(pebble.Sync)
 	}

@@ -19,6 +19,8 @@ type shield struct {
 	// memory has the files created since the shield tripped, by their base names.
 	memory  vfs.FS
 	tripped atomic.Pointer[error]
+	// begun is set by the first file that Pebble creates, when it has read what the disk holds.
+	begun atomic.Bool
 }
 
 func newShield(disk vfs.FS, ballast *ballast) *shield {
@@ -57,6 +59,11 @@ func (s *shield) try(change func() error) bool {
 }
 
 func (s *shield) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// Pebble syncs the directory only after it creates a marker, so a power cut could
+	// keep that and lose the manifest that it names.
+	if strings.HasPrefix(s.PathBase(name), "marker.") && s.failure() == nil {
+		s.trip(SyncDir(s.FS, s.PathDir(name)))
+	}
 	return s.create(name, func() (vfs.File, error) { return s.FS.Create(name, category) })
 }
 
@@ -65,6 +72,7 @@ func (s *shield) ReuseForWrite(oldname, newname string, category vfs.DiskWriteCa
 }
 
 func (s *shield) create(name string, onDisk func() (vfs.File, error)) (file vfs.File, err error) {
+	s.begun.Store(true)
 	readBack := strings.HasSuffix(name, ".sst")
 	if s.try(func() error { file, err = onDisk(); return err }) {
 		return &shieldedFile{File: file, shield: s, path: name, readBack: readBack}, nil
@@ -81,6 +89,17 @@ func (s *shield) OpenDir(name string) (vfs.File, error) {
 		return nil, err
 	}
 	return &shieldedFile{File: dir, shield: s}, nil
+}
+
+// List cannot fail once Pebble has begun, when it only looks for files to delete. An
+// error that late in its Open would leave goroutines to run on what it has closed.
+func (s *shield) List(dir string) ([]string, error) {
+	names, err := s.FS.List(dir)
+	if err != nil && s.begun.Load() {
+		s.trip(err)
+		return nil, nil
+	}
+	return names, err
 }
 
 // find returns the file system that has a file, and its name there.

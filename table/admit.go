@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -76,3 +77,6 @@ func sleep(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	}
 }
+
+// Writable returns why the disk would refuse an insert now, or nil.
+func (s *Store) Writable() error { return cmp.Or(s.db.Repair(), s.checkDisk(0)) }

@@ -76,7 +76,6 @@ func (c *clock) store(db *kv.DB, at instant) error {
 }
 
 func (s *Store) loadClock() error {
-	s.dir.store = s
 	return scanJSON(s.db, kv.Clock, func(_ kv.Key, at *instant) {
 		if s.clock.now() < *at-clockLease {
 			s.logger.Warn("the system's clock has gone back, and TTLs keep the later time", "time", timeOf(*at))
