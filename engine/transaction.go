@@ -95,6 +95,7 @@ func (s *Session) begin() {
 func (s *Session) openTxn() {
 	if s.txn == nil {
 		s.txn = s.engine.store.Begin()
+		s.marks.put(s.txn)
 	}
 }
 

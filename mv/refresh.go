@@ -21,12 +21,13 @@ type Job struct {
 	// Workers is as in LoadOptions. Meter counts what is read.
 	Workers int
 	Meter   *vexec.Meter
+	Spill   vexec.Spilling
 }
 
 // runner returns what runs the job's plans over some tables.
 func (j Job) runner(ctx context.Context, storage vexec.Storage) func(vexec.Node, func(*column.Batch) error) error {
 	return func(plan vexec.Node, emit func(*column.Batch) error) error {
-		return vexec.Compile(plan).Run(ctx, &vexec.Env{Storage: storage, Workers: j.Workers, Meter: j.Meter}, emit)
+		return vexec.Compile(plan).Run(ctx, &vexec.Env{Storage: storage, Workers: j.Workers, Meter: j.Meter, Spill: j.Spill}, emit)
 	}
 }
 

@@ -48,6 +48,8 @@ type Env struct {
 	NoSkipIndexes bool
 	// Joins, if not nil, has hash tables that earlier programs built.
 	Joins *JoinCache
+	// Spill is where operators write what does not fit.
+	Spill Spilling
 }
 
 // Program is a plan ready to run. It may run again and again, though not
