@@ -59,7 +59,7 @@ func checkReplicas(layout *shards.Layout, def, local *catalog.Table) error {
 
 func (x *execution) targetOf(cat *catalog.Snapshot, def *catalog.Table) shards.Target {
 	to := shards.Target{Schema: def.Distribution.Schema, Table: def.Distribution.Table, User: x.env.User}
-	if owner := cat.OwnersRights(def.ID).Role; owner != nil {
+	if owner := cat.RightsOf(cat.Access(def.ID).Owner).Role; owner != nil {
 		to.Owner = owner.Name
 	}
 	return to

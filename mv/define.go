@@ -38,6 +38,9 @@ func CheckAcyclic(cat *catalog.Snapshot, view *catalog.View) error {
 
 // connect sends each of a view's outputs to the target's column of that name, and returns their positions.
 func connect(env *fn.Env, view *catalog.View, outputs []column.Field, target *catalog.Table) (positions []int, _ error) {
+	if target.Distribution != nil && view.Kind != catalog.Trigger && !view.Schedule.Append {
+		return nil, errReplacesShards(target)
+	}
 	view.Target, view.Columns = target.ID, nil
 	for _, output := range outputs {
 		position, err := target.Position(output.Name)
@@ -58,7 +61,7 @@ func connect(env *fn.Env, view *catalog.View, outputs []column.Field, target *ca
 
 // CheckTrigger makes sure that a view still works, and has the same sources, after a change to what it needs.
 func CheckTrigger(snapshot *table.Snapshot, caller *fn.Env, view *catalog.View) error {
-	env, err := storedEnv(caller, view.Settings)
+	env, err := ownersEnv(caller, view.ID, view.Settings)
 	if err != nil {
 		return err
 	}
@@ -108,6 +111,13 @@ func pathTo(cat *catalog.Snapshot, from catalog.ID, goals []catalog.ID, seen map
 		return nil
 	}
 	seen[from] = true
+	if def := cat.Table(from); def != nil && def.Distribution != nil {
+		if local, err := LocalTable(cat, def, catalog.Insert); err == nil {
+			if rest := pathTo(cat, cat.Storage(local).ID, goals, seen); rest != nil {
+				return slices.Insert(rest, 0, def.Name)
+			}
+		}
+	}
 	for _, view := range cat.Triggers(from) {
 		if rest := pathTo(cat, view.Target, goals, seen); rest != nil {
 			return slices.Insert(rest, 0, cat.Name(from))

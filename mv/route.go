@@ -113,7 +113,7 @@ func (p *pipeline) addRoute(def *catalog.Table, stages map[catalog.ID]*stage) (*
 
 func (p *pipeline) forward(def *catalog.Table, r *route, block *column.Batch) (err error) {
 	if p.txn.Replaces(def.ID) {
-		return sqlerr.Unsupported("replacing the rows of Distributed table %q", def.Name).WithHint("A refreshable view can APPEND to one.")
+		return errReplacesShards(def)
 	}
 	if forwarder, ok := p.caller.Session.(Forwarder); ok {
 		key := func() (*column.Vector, bool, error) { return r.keys(p.caller, def, block) }
@@ -134,6 +134,10 @@ func (p *pipeline) forward(def *catalog.Table, r *route, block *column.Batch) (e
 		return Unnumbered(err)
 	}
 	return p.push(r.local, block)
+}
+
+func errReplacesShards(def *catalog.Table) error {
+	return sqlerr.Unsupported("replacing the rows of Distributed table %q", def.Name).WithHint("A refreshable view can APPEND to one.")
 }
 
 // Unnumbered drops the number of a row among those of one shard, which is not its number in the statement.

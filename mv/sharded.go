@@ -37,7 +37,10 @@ func (r Relations) sharded(relation *planner.Relation, def *catalog.Table) (*pla
 	}
 	relation.SortKey = local.OrderBy
 	relation.Distinct = func(position int) int64 {
-		if own, err := local.Position(def.Columns[position].Name); err == nil && from.Local.Distinct != nil {
+		if position < 0 || from.Local.Distinct == nil {
+			return 0
+		}
+		if own, err := local.Position(def.Columns[position].Name); err == nil {
 			return from.Local.Distinct(own)
 		}
 		return 0
