@@ -11,10 +11,10 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// tableSettings are ClickHouse's. All but the window of deduplication tokens tune
+// tableSettings are ClickHouse's. All but the windows of deduplication tokens tune
 // its storage and cannot change an answer here, so they are only kept to be shown.
 var tableSettings = strings.Fields(`
-	non_replicated_deduplication_window
+	non_replicated_deduplication_window replicated_deduplication_window
 	add_minmax_index_for_numeric_columns add_minmax_index_for_string_columns allow_experimental_replacing_merge_with_cleanup
 	allow_floating_point_partition_key allow_nullable_key allow_suspicious_indices assign_part_uuids cleanup_delay_period compress
 	compress_marks compress_primary_key deduplicate_merge_projection_mode disk enable_block_number_column enable_block_offset_column
@@ -34,7 +34,7 @@ var tableSettings = strings.Fields(`
 	number_of_free_entries_in_pool_to_lower_max_size_of_merge number_of_mutations_to_delay number_of_mutations_to_throw
 	old_parts_lifetime optimize_row_order parts_to_delay_insert parts_to_throw_insert prewarm_mark_cache prewarm_primary_key_cache
 	primary_key_compress_block_size primary_key_compression_codec primary_key_lazy_load ratio_of_defaults_for_sparse_serialization
-	remove_empty_parts replicated_deduplication_window replicated_deduplication_window_seconds storage_policy ttl_only_drop_parts
+	remove_empty_parts replicated_deduplication_window_seconds storage_policy ttl_only_drop_parts
 	use_async_block_ids_cache vertical_merge_algorithm_min_columns_to_activate vertical_merge_algorithm_min_rows_to_activate
 	write_final_mark`)
 

@@ -141,6 +141,11 @@ func (s *Store) maintains(id catalog.ID) bool {
 	return shared == nil || h != nil && !shared.Hidden && h.log.Leads(shared.Replicas) && h.log.Held(state.Replication.Path) == nil
 }
 
+// flushes is maintains, but a node whose memory fills up does not wait for the replica that leads.
+func (s *Store) flushes(id catalog.ID) bool {
+	return s.maintains(id) || s.link.shard.Load() != nil && s.sequencer.buffered.Load() > s.limits.bufferBytes*3/4
+}
+
 // catchUp lets a statement that changes a replicated table see all that was acknowledged before it.
 func (s *Store) catchUp(table *catalog.Table) error {
 	if h := s.link.shard.Load(); h != nil && table.Replication != nil {

@@ -31,8 +31,11 @@ func (w *write) onlyInserts() bool {
 
 // isShared reports whether the commit must go through the log.
 func (t *Txn) isShared() bool {
-	return t.store.replicates() && (t.once != 0 || t.redefinesShared() ||
-		slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.Replication != nil && !w.isIdle() }))
+	return t.store.replicates() && (t.once != 0 || t.writesReplicated() || t.redefinesShared())
+}
+
+func (t *Txn) writesReplicated() bool {
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.Replication != nil && !w.isIdle() })
 }
 
 // commitShared is commitInTurn through the log.

@@ -251,6 +251,9 @@ func (t *Txn) TryCommit(ctx context.Context) (err error) {
 	if t.isShared() {
 		return t.commitShared(ctx, r)
 	}
+	if t.quorum > 1 && t.writesReplicated() {
+		return sqlerr.New(sqlerr.CannotConnectNow, "insert_quorum asks for %d replicas, and this server is a cluster of one", t.quorum)
+	}
 	return t.commitInTurn(ctx, r)
 }
 

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pgch/pgch/cluster/replication"
+	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
+)
+
+const (
+	insertQuorum          = "insert_quorum"
+	sequentialConsistency = "select_sequential_consistency"
+	// peersWait is how long a change of definitions or stored rows waits for the other live replicas
+	// to show it, unless a setting asks for more. They seldom need 10 ms.
+	peersWait = 2 * time.Second
+)
+
+// replicaParameters lists the settings of replicated tables.
+func replicaParameters() []parameter {
+	return []parameter{
+		{name: insertQuorum, initial: "default", accept: acceptQuorum, description: "How many replicas must store an insert: a number, auto for a majority, or default for two if two are live."},
+		{name: sequentialConsistency, initial: "off", accept: boolean, description: "Whether a replica catches up with its shard before each statement."},
+	}
+}
+
+var namedQuorums = map[string]table.Quorum{"default": table.TwoIfLive, "auto": table.Majority}
+
+func parseQuorum(value string) (table.Quorum, bool) {
+	if quorum, ok := namedQuorums[value]; ok {
+		return quorum, true
+	}
+	n, err := strconv.ParseUint(value, 10, 16)
+	return table.Quorum(max(n, 1)), err == nil
+}
+
+func acceptQuorum(_ *settings, value string) (string, error) {
+	value = strings.ToLower(value)
+	if _, ok := parseQuorum(value); !ok {
+		return "", invalid("Use a number of replicas, 'auto' or 'default'.")
+	}
+	return value, nil
+}
+
+// askQuorum is for an INSERT or COPY. One that asks for a quorum of its own shares no transaction with others.
+func (x *execution) askQuorum() {
+	if quorum, _ := parseQuorum(x.options.values[insertQuorum]); quorum != table.TwoIfLive {
+		x.openTxn()
+		x.txn.Quorum(quorum)
+	}
+}
+
+func (e *Engine) startReplication() (err error) {
+	e.replica, err = replication.Start(e.node, e.store, e.scheduler.Reload)
+	return err
+}
+
+// syncReplica returns once the node has all that its shard had committed.
+func (e *Engine) syncReplica(ctx context.Context) error {
+	if e.replica == nil {
+		return nil
+	}
+	return e.replica.Sync(ctx)
+}
+
+// syncReplicaOf runs SYSTEM SYNC REPLICA. The tables of a shard have one log, so it serves them all.
+func (x *execution) syncReplicaOf(name sql.TableName) error {
+	cat := x.catalog()
+	id, err := x.resolveStored(cat, name)
+	if err != nil {
+		return err
+	}
+	if !isReplicated(cat, id) {
+		return at(name, sqlerr.New(sqlerr.WrongObjectType, "table %q is not replicated", cat.Name(id)))
+	}
+	x.close()
+	return x.engine.syncReplica(x.ctx)
+}
+
+// attemptOnReplica is attempt, between what a statement asks of its shard before and after.
+func (x *execution) attemptOnReplica(last bool) (string, error) {
+	ctx, replica, changes := x.ctx, x.engine.replica, false
+	switch x.statement.tree.(type) {
+	case *sql.Alter, *sql.Delete, *sql.Update, *sql.Truncate, *sql.Optimize:
+		changes = true
+	case *sql.Query, *sql.Insert, *sql.Copy:
+		if x.options.on(sequentialConsistency) {
+			if err := replica.Sync(ctx); err != nil {
+				return "", err
+			}
+		}
+	}
+	before := replica.Position()
+	tag, err := x.attempt(last)
+	if err != nil || !changes || replica.Position() == before {
+		return tag, err
+	}
+	if !slices.ContainsFunc([]string{"alter_sync", "mutations_sync", "lightweight_deletes_sync", "replication_alter_partitions_sync"},
+		func(name string) bool { return x.options.values[name] == "2" }) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, peersWait)
+		defer cancel()
+	}
+	replica.AwaitPeers(ctx)
+	return tag, nil
+}
