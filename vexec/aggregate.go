@@ -2,7 +2,9 @@ package vexec
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/agg"
@@ -25,6 +27,14 @@ type aggregateOp struct {
 	tables     []*groupTable
 	// maxLocal and maxPiled are maxLocalGroups and maxPiledValues, except in tests.
 	maxLocal, maxPiled int
+
+	// mu is held for reading to fold a batch in, and for writing to evict the groups.
+	mu          sync.RWMutex
+	quota       quota
+	sharedBytes int
+	evicted     *evictedGroups // nil while all fits
+	// depth is how many times the input has been scattered.
+	depth int
 }
 
 type aggregateWorker struct {
@@ -33,15 +43,23 @@ type aggregateWorker struct {
 	scratch    keyScratch
 	table      *groupTable
 	started    bool
-	// The table is measured each time the rows that it has been given double.
-	rows, measureAt int
-	held            holding
+	progress
 	// spread is set once the worker partitions its rows instead of grouping them.
 	spread *partitioner
+	stage  *column.Batch
 
+	states  column.Batch
 	view    column.Batch
 	numbers []uint32
 	out     *column.Batch
+}
+
+// progress is how far a worker has come since its table was empty.
+type progress struct {
+	rows int
+	// fed guesses how many bytes the rows could have added. It decides when the true bytes are measured.
+	fed, measuredAt, measureAt int
+	bytes, internedBytes       int
 }
 
 // groupTable is some groups: their keys, and each call's state.
@@ -52,8 +70,16 @@ type groupTable struct {
 }
 
 func (n *Aggregate) compile() operator {
-	op := &aggregateOp{Aggregate: n, input: n.Input.compile(), schema: newKeySchema(typesOf(n.Keys))}
-	op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues
+	op := newAggregateOp(n, 0)
+	op.input = n.Input.compile()
+	return op
+}
+
+func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
+	op := &aggregateOp{Aggregate: n, schema: newKeySchema(typesOf(n.Keys)), depth: depth}
+	if op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues; depth > 0 {
+		op.maxLocal = math.MaxInt // a tape is a partition already, and piles cannot hold states
+	}
 	outputs := typesOf(n.Keys)
 	for _, call := range n.Calls {
 		if call.Func.KeepsOrder {
@@ -118,6 +144,25 @@ func (t *groupTable) add(s *keyScratch, words *column.Batch, args []*column.Vect
 	return nil
 }
 
+// addStates folds in stored states, a column for each call.
+func (t *groupTable) addStates(s *keyScratch, words *column.Batch, states []*column.Vector) error {
+	groups, err := t.groupsOf(s, words)
+	if err != nil {
+		return err
+	}
+	if groups == nil {
+		groups = make([]uint32, words.Len)
+	}
+	for i, state := range t.states {
+		for row, group := range groups {
+			if err := state.MergeState(group, states[i].Str(row)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // merge folds in some groups of another table, whose keys are words.
 func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable, fromGroups []uint32) error {
 	groups, err := t.groupsOf(s, words)
@@ -136,48 +181,59 @@ func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable,
 }
 
 func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
-	op.workers.reserve(r)
-	op.schema.reset(r.workers)
-	op.partitions.reset()
-	for w := range op.workers.each {
-		w.started, w.spread, w.rows, w.measureAt = false, nil, 0, minParallelRows
-	}
-	var shared holding
-	defer func() {
-		shared.set(r.env.Meter, 0)
-		for w := range op.workers.each {
-			w.held.set(r.env.Meter, 0)
-		}
-	}()
-	err := op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
-		return op.consume(r, op.workers.of(worker), b)
+	return op.group(r, want, emit, func() error {
+		return op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error { return op.consume(r, worker, b, false) })
 	})
-	if err != nil {
+}
+
+// group outputs the groups of all that feed passes to consume.
+func (op *aggregateOp) group(r *run, want ordering, emit sink, feed func() error) error {
+	op.workers.reserve(r)
+	op.quota.start(r, r.env.Spill.GroupBytes)
+	defer op.release(r)
+	op.restart(r)
+	if err := feed(); err != nil {
 		return err
 	}
-	op.schema.seal()
-
-	op.tables = op.tables[:0]
-	partitioned, rows := false, 0
-	for w := range op.workers.each {
-		if w.started {
-			op.tables = append(op.tables, w.table)
-			partitioned, rows = partitioned || w.spread != nil, rows+w.rows
-			w.measure(r)
-		}
+	if err := op.measureLast(r); err != nil {
+		return err
 	}
-	shared.measure(r.env.Meter, rows, op.schema, op.partitions.tables)
-	if partitioned {
-		return op.finishPartitions(r, want, emit)
+	if op.evicted != nil {
+		return op.finishEvicted(r, want, emit)
+	}
+	visit := func(worker int, t *groupTable, lo, hi int) error { return op.emitGroups(worker, t, lo, hi, emit) }
+	if _, partitioned := op.seal(); partitioned {
+		return op.finishPartitions(r, outputWorkers(r, want, r.sourceRows), visit)
 	}
 	t, err := op.mergeTables(r)
 	if err != nil || t == nil {
 		return err
 	}
 	r.sourceRows = t.len()
-	return r.forBlocks(outputWorkers(r, want, t.len()), t.len(), func(worker, lo, hi int) error {
-		return op.emitGroups(worker, t, lo, hi, emit)
-	})
+	return r.forBlocks(outputWorkers(r, want, t.len()), t.len(), func(worker, lo, hi int) error { return visit(worker, t, lo, hi) })
+}
+
+// restart forgets all groups.
+func (op *aggregateOp) restart(r *run) {
+	op.schema.reset(r.workers)
+	op.partitions.reset()
+	op.sharedBytes = 0
+	for w := range op.workers.each {
+		w.started, w.spread, w.progress = false, nil, progress{}
+	}
+}
+
+// seal lists the tables after the last row, and returns how many rows there were.
+func (op *aggregateOp) seal() (rows int, partitioned bool) {
+	op.schema.seal()
+	op.tables = op.tables[:0]
+	for w := range op.workers.each {
+		if w.started {
+			op.tables = append(op.tables, w.table)
+			partitioned, rows = partitioned || w.spread != nil, rows+w.rows
+		}
+	}
+	return rows, partitioned
 }
 
 // outputWorkers returns how many workers may share an operator's output.
@@ -188,45 +244,81 @@ func outputWorkers(r *run, want ordering, rows int) int {
 	return r.workersFor(rows)
 }
 
-func (op *aggregateOp) consume(r *run, w *aggregateWorker, b *column.Batch) error {
-	if !w.started {
-		w.started = true
-		w.coder.reset()
-		// Filling the array must cost little beside reading the rows.
-		w.table.empty(op.schema.words, 64+2*(min(r.sourceRows, 1<<40)/r.workers))
+// consume takes input rows or, with ofStates, keys and then a state for each call.
+func (op *aggregateOp) consume(r *run, worker int, b *column.Batch, ofStates bool) error {
+	fits, err := op.fold(r, worker, b, ofStates)
+	if err != nil || fits {
+		return err
 	}
-	if w.rows += b.Len; w.rows > w.measureAt {
-		w.measure(r)
-	}
+	return op.makeRoom(r)
+}
+
+func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) (fits bool, err error) {
+	op.mu.RLock()
+	defer op.mu.RUnlock()
+	w := op.workers.of(worker)
 	keys, err := w.keys.eval(b)
 	if err != nil {
-		return err
+		return false, err
 	}
 	for i, key := range keys.Cols {
 		if !op.schema.keys[i].typ.Nullable && key.HasNulls() {
-			return fmt.Errorf("grouping key %d was planned as NOT NULL but has a NULL", i+1)
+			return false, fmt.Errorf("grouping key %d was planned as NOT NULL but has a NULL", i+1)
 		}
+	}
+	args := &w.states
+	if ofStates {
+		args.Cols, args.Len = b.Cols[len(op.Keys):], b.Len
+	} else if args, err = w.args.eval(b); err != nil {
+		return false, err
+	}
+	if e := op.evicted; e != nil && e.rows != nil {
+		if ofStates {
+			return true, e.states.add(worker, b)
+		}
+		return true, e.rows.add(worker, &column.Batch{Cols: slices.Concat(keys.Cols, args.Cols), Len: b.Len})
+	}
+
+	if !w.started {
+		op.start(r, w)
 	}
 	words, err := w.coder.encode(keys.Cols, b.Len, true)
 	if err != nil {
-		return err
-	}
-	args, err := w.args.eval(b)
-	if err != nil {
-		return err
+		return false, err
 	}
 	if w.spread == nil && w.table.len() >= op.maxLocal && !w.table.staysArray(words) {
 		w.spread = newPartitioner(op)
 	}
-	if w.spread != nil {
-		return op.partitionRows(r, w, words, args)
+	switch {
+	case ofStates:
+		err = w.table.addStates(&w.scratch, words, args.Cols)
+	case w.spread != nil:
+		err = op.partitionRows(r, w, words, args)
+	default:
+		err = w.table.add(&w.scratch, words, args.Cols)
 	}
-	return w.table.add(&w.scratch, words, args.Cols)
+	if w.rows += b.Len; err != nil || r.account == nil {
+		return true, err
+	}
+	interned := op.schema.bytes()
+	w.fed, w.internedBytes = w.fed+guessBytes(words)+guessBytes(args)+interned-w.internedBytes, interned
+	if w.fed < w.measureAt {
+		return true, nil
+	}
+	return op.measure(r, w)
 }
 
-func (w *aggregateWorker) measure(r *run) {
-	w.held.measure(r.env.Meter, w.rows, w.table, w.spread)
-	w.measureAt = 2 * w.rows
+func (op *aggregateOp) start(r *run, w *aggregateWorker) {
+	w.started, w.measureAt = true, firstMeasureBytes
+	w.coder.reset()
+	// Filling the array must cost little beside reading the rows.
+	slots := 64 + 2*(min(r.sourceRows, 1<<40)/r.workers)
+	if r.account != nil && slots > column.BlockRows {
+		room := op.room(r)
+		op.schema.limit(room / 2)
+		slots, w.measureAt = min(slots, 64+room/16/r.workers), min(w.measureAt, room/8)
+	}
+	w.table.empty(op.schema.words, slots)
 }
 
 // mergeTables folds the workers' tables into one, by pairs. It returns nil if

@@ -27,6 +27,17 @@ type interner struct {
 	searches atomic.Int64
 	next     atomic.Int64
 	shards   []internShard
+	// bytes is about the memory that it takes. Past room, unless that is 0, it takes no string that no row has.
+	bytes, room atomic.Int64
+}
+
+// internedBytes is what a string takes besides its text: an entry, slots, and a place in the dictionary.
+const internedBytes = 80
+
+// hasRoom reports whether so many more strings may be interned for the sake of speed alone.
+func (in *interner) hasRoom(texts int) bool {
+	room := in.room.Load()
+	return room == 0 || in.bytes.Load()+int64(texts)*internedBytes <= room
 }
 
 // internShards lets workers intern at once with little waiting.
@@ -67,6 +78,7 @@ func (in *interner) reset(workers int) {
 	in.adopted, in.indexed = nil, false
 	in.searches.Store(0)
 	in.next.Store(0)
+	in.bytes.Store(0)
 	shards := 1
 	if workers > 1 {
 		shards = internShards
@@ -109,6 +121,7 @@ func (in *interner) intern(s *internScratch, ids []uint32, texts []string, inser
 		in.mu.RLock()
 	}
 	defer in.mu.RUnlock()
+	bytes := 0
 	in.inShards(s, texts, func(shard *internShard, rows []uint32) {
 		for _, row := range rows {
 			if ids[row] != absentID {
@@ -118,10 +131,12 @@ func (in *interner) intern(s *internScratch, ids []uint32, texts []string, inser
 			if id == absentID && insert {
 				id = uint32(in.next.Add(1) - 1)
 				shard.add(slot, s.hashes[row], shard.copyOf(texts[row]), id)
+				bytes += internedBytes + len(texts[row])
 			}
 			ids[row] = id
 		}
 	})
+	in.bytes.Add(int64(bytes))
 	return nil
 }
 
@@ -146,7 +161,7 @@ func (in *interner) findAdopted(s *internScratch, ids []uint32, texts []string) 
 			return true
 		}
 	}
-	if in.searches.Add(int64(len(texts)))*searchCost > int64(in.adopted.Len()) {
+	if in.searches.Add(int64(len(texts)))*searchCost > int64(in.adopted.Len()) && in.hasRoom(2*in.adopted.Len()) {
 		return false
 	}
 	for i, text := range texts {
@@ -167,6 +182,7 @@ func (in *interner) indexAdopted(s *internScratch) {
 		codes = countUp(codes, first, min(column.BlockRows, in.adopted.Len()-first))
 		texts = column.Resize(texts, len(codes))
 		in.adopted.Gather(texts, codes)
+		in.bytes.Add(int64(len(texts) * (internedBytes + len(texts[0]))))
 		in.inShards(s, texts, func(shard *internShard, rows []uint32) {
 			for _, row := range rows {
 				slot, _ := shard.find(s.hashes[row], texts[row])

@@ -20,6 +20,11 @@ type joinOp struct {
 	workers perWorker[joinWorker]
 	// matched flags the build rows that have been output, for an outer join on that side.
 	matched []atomic.Bool
+	quota   quota
+
+	// These are for a piece of a graceJoin. With numbered, the last column of the probe rows follows the outputs.
+	numbered bool
+	sliced   *slicedProbe
 }
 
 type joinWorker struct {
@@ -33,16 +38,22 @@ type joinWorker struct {
 	hasMatch             []uint32 // a flag for each probe row
 	pairs                column.Batch
 	gathered             []column.Vector // by input column
-	mark                 column.Vector
+	mark, numbers        column.Vector
 	out                  column.Batch
 }
 
 func (n *Join) compile() operator {
-	op := &joinOp{Join: n, probe: n.Probe.compile(), table: newJoinTable(n)}
+	op := newJoinOp(n, n.ProbeKeys, n.compileBuild())
+	op.probe = n.Probe.compile()
+	return op
+}
+
+func newJoinOp(n *Join, probeKeys []expr.Expr, build operator) *joinOp {
+	op := &joinOp{Join: n, table: newJoinTable(n, build)}
 	op.workers.create = func() *joinWorker {
 		columns := len(n.ProbeTypes) + len(n.BuildTypes)
 		w := &joinWorker{
-			keys: newProjection(n.ProbeKeys), coder: newKeyCoder(op.table.schema),
+			keys: newProjection(probeKeys), coder: newKeyCoder(op.table.schema),
 			gathered: make([]column.Vector, columns), pairs: column.Batch{Cols: make([]*column.Vector, columns)},
 		}
 		if n.Residual != nil {
@@ -56,18 +67,27 @@ func (n *Join) compile() operator {
 func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	op.table = r.env.Joins.share(op.Join, op.table)
 	defer op.table.release()
-	if err := op.table.ready(r); err != nil {
+	op.quota.start(r, 0)
+	defer op.quota.release(r)
+	spilled, err := op.table.ready(r, &op.quota)
+	if err != nil {
 		return err
 	}
-	if op.table.rows == nil && op.needsMatch() {
+	if op.seek(); spilled != nil {
+		return op.joinSpilled(r, spilled, want, emit)
+	}
+	if t := op.table; t.rows != nil {
+		if err := op.quota.settleFor(r, t.rows.Len, t.rows, &t.index, &t.byGroup, t.schema); err != nil {
+			return err
+		}
+	} else if op.needsMatch() {
 		return nil
 	}
-	var held holding
-	if t := op.table; t.rows != nil {
-		held.measure(r.env.Meter, t.rows.Len, t.rows, &t.index, &t.byGroup)
-	}
-	defer held.set(r.env.Meter, 0)
-	op.seek()
+	return op.probeAll(r, emit, func(consume sink) error { return op.probe.run(r, want, consume) })
+}
+
+// probeAll joins the table with the rows that feed gives.
+func (op *joinOp) probeAll(r *run, emit sink, feed func(sink) error) error {
 	if op.matched = nil; op.table.rows != nil && (op.Kind == BuildOuter || op.Kind == FullOuter) {
 		op.matched = make([]atomic.Bool, op.table.rows.Len)
 	}
@@ -75,7 +95,7 @@ func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	for w := range op.workers.each {
 		w.coder.reset()
 	}
-	err := op.probe.run(r, want, func(worker int, b *column.Batch) error {
+	err := feed(func(worker int, b *column.Batch) error {
 		return op.probeBatch(r, op.workers.of(worker), b, func(out *column.Batch) error { return emit(worker, out) })
 	})
 	if err != nil {
@@ -105,10 +125,18 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 	if err != nil {
 		return err
 	}
+	if op.sliced != nil {
+		op.sliced.skipMatched(op.Kind, groups)
+	}
 	w.hasMatch = column.Resize(w.hasMatch, b.Len)
 	kernel.InRange(w.hasMatch, groups, 0, noGroup-1)
 	if !op.table.keysOnly {
 		if err := op.pairUp(r, w, b, groups, emit); err != nil {
+			return err
+		}
+	}
+	if op.sliced != nil {
+		if err := op.sliced.note(op.Kind, w.hasMatch); err != nil || !op.sliced.last {
 			return err
 		}
 	}
@@ -152,7 +180,7 @@ func (op *joinOp) pairUp(r *run, w *joinWorker, b *column.Batch, groups []uint32
 			if len(w.probeRows) < column.BlockRows {
 				continue
 			}
-			if err := r.ctx.Err(); err != nil {
+			if err := r.proceed(); err != nil {
 				return err
 			}
 			if err := op.flushPairs(w, b, emit); err != nil {
@@ -209,6 +237,9 @@ func (op *joinOp) output(w *joinWorker, b *column.Batch, probeRows, buildRows []
 	for _, col := range op.Outputs {
 		w.out.Cols = append(w.out.Cols, op.column(w, col, b, probeRows, buildRows))
 	}
+	if op.numbered {
+		w.appendNumbers(b, probeRows)
+	}
 	return &w.out
 }
 
@@ -239,7 +270,7 @@ func (op *joinOp) markRows(w *joinWorker, b *column.Batch, keys []*column.Vector
 		for row, found := range w.hasMatch {
 			nulls[row] = found == 0
 		}
-	case op.table.rows != nil:
+	case op.table.rows != nil || op.table.partial:
 		w.mark.AddNulls(keys[0].Nulls)
 	}
 	w.out.Cols, w.out.Len = w.out.Cols[:0], b.Len
@@ -247,6 +278,9 @@ func (op *joinOp) markRows(w *joinWorker, b *column.Batch, keys []*column.Vector
 		w.out.Cols = append(w.out.Cols, b.Cols[col])
 	}
 	w.out.Cols = append(w.out.Cols, &w.mark)
+	if op.numbered {
+		w.out.Cols = append(w.out.Cols, b.Cols[len(b.Cols)-1])
+	}
 	return &w.out
 }
 

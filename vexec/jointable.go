@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
@@ -25,6 +26,8 @@ type joinTable struct {
 	unique     bool
 	byGroup    buckets
 	hasNullKey bool
+	// partial means that the build side has rows besides these. hasNullKey speaks for them all.
+	partial bool
 	// keysOnly means that nothing asks which rows have a key, only whether any does.
 	keysOnly bool
 	// keptFor is the recursion for all of whose rounds the table stays the same.
@@ -34,59 +37,118 @@ type joinTable struct {
 	order          ordering
 }
 
-func newJoinTable(n *Join) *joinTable {
+func (n *Join) compileBuild() operator {
+	rows := n.Build
+	if n.Nearest != nil {
+		rows = &Sort{Input: rows, Keys: []SortKey{n.Nearest.order()}, Limit: NoLimit}
+	}
+	return (&Project{Input: rows, Exprs: n.buildColumns()}).compile()
+}
+
+func newJoinTable(n *Join, input operator) *joinTable {
 	types := typesOf(n.BuildKeys)
 	for i, t := range types {
 		types[i] = t.WithNullable(len(n.NullsMatch) > 0 && n.NullsMatch[i])
 	}
 	schema := newKeySchema(types)
-	rows, order := n.Build, anyOrder
-	if n.Nearest != nil {
-		rows = &Sort{Input: rows, Keys: []SortKey{n.Nearest.order()}, Limit: NoLimit}
-	} else if n.Kind == First {
+	order := anyOrder
+	if n.Kind == First && n.Nearest == nil {
 		order = storedOrder
 	}
 	return &joinTable{
-		lasting: n.Lasting, order: order,
-		input:   (&Project{Input: rows, Exprs: n.buildColumns()}).compile(),
+		lasting: n.Lasting, order: order, input: input,
 		columns: len(n.BuildTypes), schema: schema, coder: newKeyCoder(schema),
 		keysOnly: n.Kind >= Semi && n.Residual == nil,
 	}
 }
 
 func (t *joinTable) release() {
-	if t.keptFor == nil && !t.built {
-		t.rows = nil
+	if t.keptFor != nil || t.built {
+		return
 	}
+	if t.rows != nil && t.rows.Len*t.rowBytes() > keptBytes {
+		t.index, t.byGroup = keyIndex{}, buckets{}
+		t.schema.free(1)
+	}
+	t.rows = nil
 }
 
-// ready builds the table, unless an earlier run, or an earlier round of the same recursion, has.
-func (t *joinTable) ready(r *run) error {
+// ready builds the table, unless an earlier run, or an earlier round of the same recursion,
+// has. If the rows do not fit, it returns them scattered instead.
+func (t *joinTable) ready(r *run, q *quota) (*scatter, error) {
 	if t.built || t.keptFor != nil && t.keptFor == r.recursion {
-		return nil
+		return nil, nil
 	}
 	reads := r.bufferReads
-	err := t.build(r)
-	if t.keptFor = nil; err == nil && r.bufferReads == reads {
+	spilled, err := t.build(r, q)
+	if t.keptFor = nil; err == nil && spilled == nil && r.bufferReads == reads {
 		t.keptFor, t.built = r.recursion, t.lasting
 	}
-	return err
+	return spilled, err
 }
 
-func (t *joinTable) build(r *run) (err error) {
-	t.schema.reset(r.workers)
-	t.coder.reset()
-	t.hasNullKey = false
-	if t.rows, err = collect(r, t.input, t.order); err != nil || t.rows == nil {
-		t.index.reset(t.schema.words, 0)
-		return err
-	}
-	for i, v := range t.rows.Cols[:t.columns] {
-		if v.Type.Class() == column.Strings && v.Shape == column.Flat && v.Len <= maxEncodedBuildRows {
-			t.rows.Cols[i] = order.Encode(v)
+// rowBytes is about the most memory that indexing a row takes.
+func (t *joinTable) rowBytes() int {
+	bytes := 40 + 16*t.schema.words
+	for _, key := range t.schema.keys {
+		if key.interner != nil {
+			bytes += internedBytes + guessedEntryBytes
 		}
 	}
+	return bytes
+}
 
+func (t *joinTable) keyColumns() []int { return firstN(t.columns + len(t.schema.keys))[t.columns:] }
+
+func (t *joinTable) build(r *run, q *quota) (spilled *scatter, _ error) {
+	t.rows, t.hasNullKey = nil, false
+	var mu sync.Mutex
+	g := gatherer{quota: q, stores: make([]chargedStore, r.workers), rowBytes: t.rowBytes()}
+	g.overflow = func(worker int, s *rowStore) error {
+		mu.Lock()
+		if spilled == nil {
+			spilled = newScatter(r, q, t.keyColumns(), 0)
+		}
+		for _, b := range s.batches {
+			t.hasNullKey = t.hasNullKey || slices.ContainsFunc(b.Cols[t.columns:], (*column.Vector).HasNulls)
+		}
+		mu.Unlock()
+		for _, b := range s.batches {
+			if err := spilled.add(worker, b); err != nil {
+				return err
+			}
+		}
+		*s = rowStore{}
+		return nil
+	}
+	g.eager = true
+	rows, err := g.gather(r, t.input, t.order)
+	switch {
+	case err != nil:
+		return nil, err
+	case spilled != nil:
+		return spilled, spilled.flush(r)
+	case rows != nil:
+		for i, v := range rows.Cols[:t.columns] {
+			if v.Type.Class() == column.Strings && v.Shape == column.Flat && v.Len <= maxEncodedBuildRows {
+				rows.Cols[i] = order.Encode(v)
+			}
+		}
+	}
+	if r.account != nil {
+		t.schema.limit(q.available(r) / 2)
+	}
+	return nil, t.fill(r, rows)
+}
+
+// fill makes the table one of some rows, which may be nil.
+func (t *joinTable) fill(r *run, all *column.Batch) (err error) {
+	t.schema.reset(r.workers)
+	t.coder.reset()
+	if t.rows = all; all == nil {
+		t.index.reset(t.schema.words, 0)
+		return nil
+	}
 	// An array of eight slots a row is still smaller than a hash table and its keys.
 	t.index.reset(t.schema.words, 1024+8*t.rows.Len)
 	keys := &column.Batch{Cols: t.rows.Cols[t.columns:], Len: t.rows.Len}

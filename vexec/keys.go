@@ -1,6 +1,8 @@
 package vexec
 
 import (
+	"errors"
+
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
 )
@@ -55,6 +57,35 @@ func (s *keySchema) reset(workers int) {
 			key.interner.reset(workers)
 		}
 	}
+}
+
+// limit tells the interners how many bytes each may take for the sake of speed alone.
+func (s *keySchema) limit(bytes int) {
+	for _, key := range s.keys {
+		if key.interner != nil {
+			key.interner.room.Store(int64(max(1, bytes)))
+		}
+	}
+}
+
+// bytes is about the memory of the interned strings.
+func (s *keySchema) bytes() (bytes int) {
+	for _, key := range s.keys {
+		if key.interner != nil {
+			bytes += int(key.interner.bytes.Load())
+		}
+	}
+	return bytes
+}
+
+// free is reset, and lets go of the memory too.
+func (s *keySchema) free(workers int) {
+	for i, key := range s.keys {
+		if s.keys[i].dict = nil; key.interner != nil {
+			key.interner.shards = nil
+		}
+	}
+	s.reset(workers)
 }
 
 // seal readies the schema for decode, after the last call of encode.
@@ -163,6 +194,9 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 	return &c.out, nil
 }
 
+// errNoSweep stops a CodeMap that resolves a whole dictionary. It then asks only for the entries of rows.
+var errNoSweep = errors.New("no room for a whole dictionary")
+
 func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector, insert bool) (err error) {
 	in := c.keys[key].interner
 	if v.Shape == column.Dict && in.adopts(v.Dict, insert) {
@@ -174,7 +208,12 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 	switch v.Shape {
 	case column.Dict:
 		c.maps[key].Focus(v)
+		asked := 0
 		err = c.maps[key].Map(ids, v, func(ids []uint32, entries []string) error {
+			if asked += len(entries); insert && asked > v.Len && !in.hasRoom(0) {
+				asked = 0
+				return errNoSweep
+			}
 			return in.intern(&c.scratch, ids, entries, insert)
 		})
 	case column.Const:

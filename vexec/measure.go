@@ -13,7 +13,9 @@ type Measure struct {
 	Input Node
 	// Rows counts the output of all Runs. Read counts the rows that a Scan looked at.
 	Rows, Read atomic.Int64
-	Runs       int
+	// Spilled counts the bytes that the step wrote to temporary files.
+	Spilled atomic.Int64
+	Runs    int
 	// Time includes that of Input's own inputs, and not that of what consumes the rows.
 	Time time.Duration
 }
@@ -33,6 +35,9 @@ func (m *Measure) compile() operator {
 }
 
 func (op measureOp) run(r *run, want ordering, emit sink) error {
+	outer, env := r.env, *r.env
+	env.Spill.step, r.env = op.Measure, &env
+	defer func() { r.env = outer }()
 	return op.observe(r, want, emit, op.input.run)
 }
 

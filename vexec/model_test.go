@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
 	"github.com/pgch/pgch/vexec/agg"
@@ -110,14 +112,6 @@ func (t *testTable) columns(lo, hi int) (exprs []expr.Expr) {
 	return exprs
 }
 
-func firstN(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
-
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -129,9 +123,14 @@ func aggregateOf(name string, args ...*column.Type) *agg.Call {
 	return must(agg.Resolve(testEnv, name, nil, args, agg.Options{Star: len(args) == 0}))
 }
 
-func runProgram(t *testing.T, p *Program, workers int) (rows []row) {
+func runProgram(t *testing.T, p *Program, workers int) []row {
 	t.Helper()
-	err := p.Run(t.Context(), &Env{Workers: workers}, func(b *column.Batch) error {
+	return runIn(t, p, &Env{Workers: workers})
+}
+
+func runIn(t *testing.T, p *Program, env *Env) (rows []row) {
+	t.Helper()
+	err := p.Run(t.Context(), env, func(b *column.Batch) error {
 		if b.Len < 1 || b.Len > column.BlockRows {
 			return fmt.Errorf("a batch of %d rows", b.Len)
 		}
@@ -144,8 +143,15 @@ func runProgram(t *testing.T, p *Program, workers int) (rows []row) {
 	return rows
 }
 
-// expectRows runs a program twice, since a program must be reusable.
+// expectRows runs a program several times, since a program must be reusable, and once with hardly any memory.
 func expectRows(t *testing.T, p *Program, want []row, ordered bool) {
+	t.Helper()
+	for _, env := range []*Env{{Workers: 3}, crampedEnv(t, vfs.NewMem(), 1+len(want)%3, 1+len(want)/1000*10000), {Workers: 1}} {
+		compareResults(t, env, runIn(t, p, env), want, ordered)
+	}
+}
+
+func compareResults(t *testing.T, env *Env, rows, want []row, ordered bool) {
 	t.Helper()
 	texts := func(rows []row) []string {
 		all := make([]string, len(rows))
@@ -157,17 +163,14 @@ func expectRows(t *testing.T, p *Program, want []row, ordered bool) {
 		}
 		return all
 	}
-	wanted := texts(want)
-	for _, workers := range []int{3, 1} {
-		got := texts(runProgram(t, p, workers))
-		for i := range min(len(got), len(wanted)) {
-			if got[i] != wanted[i] {
-				t.Fatalf("%d workers: row %d is %q, want %q", workers, i, got[i], wanted[i])
-			}
+	got, wanted := texts(rows), texts(want)
+	for i := range min(len(got), len(wanted)) {
+		if got[i] != wanted[i] {
+			t.Fatalf("%d workers, room %d: row %d is %q, want %q", env.Workers, env.Spill.room, i, got[i], wanted[i])
 		}
-		if len(got) != len(wanted) {
-			t.Fatalf("%d workers: %d rows, want %d", workers, len(got), len(wanted))
-		}
+	}
+	if len(got) != len(wanted) {
+		t.Fatalf("%d workers, room %d: %d rows, want %d", env.Workers, env.Spill.room, len(got), len(wanted))
 	}
 }
 

@@ -3,6 +3,7 @@ package vexec
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
 )
@@ -66,11 +67,13 @@ func (s *hashSplitter) split() {
 type partitionedGroups struct {
 	once   sync.Once
 	tables []lockedTable
+	bytes  atomic.Int64
 }
 
 type lockedTable struct {
 	mu    sync.Mutex
 	table *groupTable
+	bytes int
 }
 
 func (p *partitionedGroups) reset() { *p = partitionedGroups{} }
@@ -120,11 +123,15 @@ func (p *partitioner) release() {
 	p.piles = nil
 }
 
-// groupPiles moves one worker's piles into the shared tables.
+// groupPiles moves one worker's own table, which has its earliest rows, and then its piles into the shared tables.
 func (op *aggregateOp) groupPiles(r *run, w *aggregateWorker) error {
 	shared := &op.partitions
 	shared.once.Do(func() { shared.tables = make([]lockedTable, partitionCount) })
 	defer w.spread.release()
+	own, early := w.table, new(hashSplitter)
+	w.table = op.newTable()
+	early.note(own.keys)
+	early.split()
 	return r.forEach(1, partitionCount, func(_, partition int) error {
 		locked := &shared.tables[partition]
 		locked.mu.Lock()
@@ -132,13 +139,39 @@ func (op *aggregateOp) groupPiles(r *run, w *aggregateWorker) error {
 		if locked.table == nil {
 			locked.table = op.newTable()
 		}
-		return op.addPartition(w, locked.table, w.spread.piles, partition)
+		if err := w.mergeGroups(locked.table, own, early.of(partition)); err != nil {
+			return err
+		}
+		err := op.addPartition(w, locked.table, w.spread.piles, partition)
+		if r.account != nil {
+			bytes := footprint(locked.table)
+			shared.bytes.Add(int64(bytes - locked.bytes))
+			locked.bytes = bytes
+		}
+		return err
 	})
 }
 
-// addPartition folds one partition of some piles into t, by way of w's empty stage.
+func (w *aggregateWorker) mergeGroups(into, from *groupTable, groups []uint32) error {
+	for groups := range slices.Chunk(groups, column.BlockRows) {
+		w.view.Gather(from.keys, groups)
+		if err := into.merge(&w.scratch, &w.view, from, groups); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *aggregateWorker) partitionStage(op *aggregateOp) *column.Batch {
+	if w.stage == nil {
+		w.stage = column.NewBatch(op.pileTypes())
+	}
+	return w.stage
+}
+
+// addPartition folds one partition of some piles into t.
 func (op *aggregateOp) addPartition(w *aggregateWorker, t *groupTable, piles []*pile, partition int) error {
-	stage, words := w.spread.staged, op.schema.words
+	stage, words := w.partitionStage(op), op.schema.words
 	for i, from := range piles {
 		w.view.Borrow(&from.rows, int(from.starts[partition]), int(from.starts[partition+1]))
 		if stage.Append(&w.view); stage.Len >= column.BlockRows/2 || i == len(piles)-1 && stage.Len > 0 {
@@ -151,9 +184,9 @@ func (op *aggregateOp) addPartition(w *aggregateWorker, t *groupTable, piles []*
 	return nil
 }
 
-// finishPartitions groups and outputs one partition after another, each from
+// finishPartitions groups and visits one partition after another, each from
 // the piles and from the tables that workers filled before they began to pile.
-func (op *aggregateOp) finishPartitions(r *run, want ordering, emit sink) error {
+func (op *aggregateOp) finishPartitions(r *run, workers int, visit func(worker int, t *groupTable, lo, hi int) error) error {
 	early := make([]hashSplitter, len(op.tables))
 	err := r.forEach(r.workers, len(op.tables), func(_, i int) error {
 		early[i].note(op.tables[i].keys)
@@ -173,24 +206,18 @@ func (op *aggregateOp) finishPartitions(r *run, want ordering, emit sink) error 
 	}
 
 	reused := make([]*groupTable, r.workers)
-	return r.forEach(outputWorkers(r, want, r.sourceRows), partitionCount, func(worker, partition int) error {
+	return r.forEach(workers, partitionCount, func(worker, partition int) error {
 		w := op.workers.of(worker)
-		if w.spread == nil {
-			w.spread = newPartitioner(op)
-		}
 		t := op.partitionTable(&reused[worker], partition)
 		for i, from := range op.tables {
-			for groups := range slices.Chunk(early[i].of(partition), column.BlockRows) {
-				w.view.Gather(from.keys, groups)
-				if err := t.merge(&w.scratch, &w.view, from, groups); err != nil {
-					return err
-				}
+			if err := w.mergeGroups(t, from, early[i].of(partition)); err != nil {
+				return err
 			}
 		}
 		if err := op.addPartition(w, t, piles, partition); err != nil {
 			return err
 		}
-		return r.forBlocks(1, t.len(), func(_, lo, hi int) error { return op.emitGroups(worker, t, lo, hi, emit) })
+		return r.forBlocks(1, t.len(), func(_, lo, hi int) error { return visit(worker, t, lo, hi) })
 	})
 }
 

@@ -15,13 +15,14 @@ type sortOp struct {
 	cutoff  cutoff
 	workers perWorker[topWorker]
 	out     column.Batch
+	quota   quota
+	sorter  *sorter // of the current run
 }
 
 // topWorker holds the rows that one worker has not been able to rule out.
 type topWorker struct {
 	sieve
 	cutoff cutoffFilter
-	store  rowStore
 	// last, if not nil, ends with a row that end rows do not come after.
 	last   *column.Batch
 	before []uint32
@@ -32,7 +33,11 @@ func (n *Sort) compile() operator {
 	if len(n.Keys) == 0 {
 		return (&Limit{Input: n.Input, Offset: n.Offset, Limit: n.Limit}).compile()
 	}
-	op := &sortOp{Sort: n, input: n.Input.compile(), end: math.MaxInt}
+	return newSortOp(n, n.Input.compile())
+}
+
+func newSortOp(n *Sort, input operator) *sortOp {
+	op := &sortOp{Sort: n, input: input, end: math.MaxInt}
 	if n.Limit != NoLimit && n.Limit < math.MaxInt32 && n.Offset < math.MaxInt32 {
 		op.end = int(n.Offset + n.Limit)
 		op.cutoff.key = n.Keys[0]
@@ -55,7 +60,18 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 	if op.Limit == 0 {
 		return nil
 	}
+	op.quota.start(r, r.env.Spill.SortBytes)
+	defer op.quota.release(r)
+	op.sorter = newSorter(r, &op.quota, op.Keys, op.end, 0)
+	defer func() { op.sorter, op.out = nil, column.Batch{} }()
 	all, err := op.candidates(r)
+	if err == nil && op.sorter.overflowed.Load() {
+		lo, hi := int(op.Offset), math.MaxInt
+		if op.Limit != NoLimit {
+			hi = lo + min(int(op.Limit), hi-lo)
+		}
+		return op.sorter.merge(r, lo, hi, func(b *column.Batch) error { return emit(0, b) })
+	}
 	if err != nil || all == nil || op.Offset >= int64(all.Len) {
 		return err
 	}
@@ -64,9 +80,9 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 		hi = lo + int(min(op.Limit, int64(hi-lo)))
 	}
 	rows := order.Top(orderKeys(op.Keys, all), all.Len, lo, hi)
-	var held holding
-	held.measure(r.env.Meter, all.Len, all, rows)
-	defer held.set(r.env.Meter, 0)
+	if err := op.quota.settleFor(r, all.Len, all, rows); err != nil {
+		return err
+	}
 	r.sourceRows = len(rows)
 	return r.forBlocks(1, len(rows), func(_, lo, hi int) error {
 		op.out.Gather(all, rows[lo:hi])
@@ -77,7 +93,7 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 // candidates returns the input rows that may be in the result.
 func (op *sortOp) candidates(r *run) (*column.Batch, error) {
 	if op.end == math.MaxInt {
-		return collect(r, op.input, anyOrder)
+		return op.sorter.gather(r, op.input, anyOrder)
 	}
 	op.cutoff.value.Store(nil)
 	op.workers.reserve(r)
@@ -90,27 +106,29 @@ func (op *sortOp) candidates(r *run) (*column.Batch, error) {
 				return err
 			}
 		}
-		return w.emit(worker, len(b.Cols), func(_ int, b *column.Batch) error { return op.offer(r, w, b) })
+		return w.emit(worker, len(b.Cols), func(_ int, b *column.Batch) error { return op.offer(r, worker, b) })
 	})
 	if err != nil {
 		return nil, err
 	}
-	var all rowStore
 	for w := range op.workers.each {
-		all.absorb(&w.store)
 		w.last = nil
 	}
-	return all.drain(r, r.workers)
+	return op.sorter.finish(r)
 }
 
 // offer keeps those rows of b that may be in the result.
-func (op *sortOp) offer(r *run, w *topWorker, b *column.Batch) error {
+func (op *sortOp) offer(r *run, worker int, b *column.Batch) error {
+	w, store := op.workers.of(worker), &op.sorter.stores[worker].rowStore
 	if op.end > column.BlockRows {
 		// Trimming sorts what it keeps, so a deep top-N does it rarely.
-		if w.store.keep(b.Clone()); w.store.rows < 8*op.end {
-			return nil
+		if err := op.sorter.add(r, worker, b); err != nil || store.rows < 8*op.end {
+			return err
 		}
-		return op.trim(r, w)
+		if err := op.trim(r, w, store); err != nil || r.account == nil {
+			return err
+		}
+		return op.sorter.charge(r, worker, op.sorter.cost(w.last))
 	}
 
 	if w.last != nil {
@@ -125,9 +143,9 @@ func (op *sortOp) offer(r *run, w *topWorker, b *column.Batch) error {
 		best.Gather(b, order.Top(orderKeys(op.Keys, b), b.Len, 0, op.end))
 		b = &best
 	}
-	w.store.keep(decoded(b))
-	if w.store.rows >= 2*op.end || w.last == nil && w.store.rows >= op.end {
-		return op.trim(r, w)
+	store.keep(decoded(b))
+	if store.rows >= 2*op.end || w.last == nil && store.rows >= op.end {
+		return op.trim(r, w, store)
 	}
 	return nil
 }
@@ -136,27 +154,23 @@ func (op *sortOp) offer(r *run, w *topWorker, b *column.Batch) error {
 // cutoff knows the first key only, and a great many rows may tie on that.
 func (op *sortOp) rowsBefore(rows []uint32, b, limit *column.Batch) []uint32 {
 	for row := range b.Len {
-		for _, key := range op.Keys {
-			if c := key.compare(b.Cols[key.Column], row, limit.Cols[key.Column], limit.Len-1); c != 0 {
-				if c < 0 {
-					rows = append(rows, uint32(row))
-				}
-				break
-			}
+		if compareRows(op.Keys, b, row, limit, limit.Len-1) < 0 {
+			rows = append(rows, uint32(row))
 		}
 	}
 	return rows
 }
 
 // trim cuts a worker's rows down to the first end of them.
-func (op *sortOp) trim(r *run, w *topWorker) error {
-	all, err := w.store.drain(r, 1)
+func (op *sortOp) trim(r *run, w *topWorker, store *rowStore) error {
+	all, err := store.drain(r, 1)
 	if err != nil {
 		return err
 	}
 	w.last = new(column.Batch)
 	w.last.Gather(all, order.Top(orderKeys(op.Keys, all), all.Len, 0, op.end))
-	w.store.keep(&column.Batch{Cols: append([]*column.Vector(nil), w.last.Cols...), Len: w.last.Len})
+	ownStrings(w.last, 0)
+	store.keep(&column.Batch{Cols: append([]*column.Vector(nil), w.last.Cols...), Len: w.last.Len})
 	op.cutoff.tighten(w.last.Cols[op.Keys[0].Column], op.end-1)
 	return nil
 }

@@ -24,7 +24,7 @@ func (op *joinOp) seek() {
 		return
 	}
 	scan.sought = nil
-	if from, ok := scan.From.(Stored); !ok || from.Final || !op.needsMatch() || op.table.rows.Len > maxSoughtKeys || len(op.NullsMatch) > 0 {
+	if from, ok := scan.From.(Stored); !ok || from.Final || !op.needsMatch() || op.table.rows == nil || op.table.rows.Len > maxSoughtKeys || len(op.NullsMatch) > 0 {
 		return
 	}
 	all := new(expr.Logic)

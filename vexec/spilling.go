@@ -3,7 +3,7 @@ package vexec
 import "github.com/pgch/pgch/vexec/spill"
 
 // Spilling tells where and when operators write the rows that do not fit in memory. They
-// do so only in a run that has a Meter.
+// do so only in a run that has an account.
 type Spilling struct {
 	// Folder may be nil. What does not fit then fails the run.
 	Folder *spill.Folder

@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -13,7 +14,10 @@ const minSplitWindowRows = 16 * column.BlockRows
 
 type windowOp struct {
 	*Window
-	input   operator
+	input operator
+	// keys are those of PartitionBy and then OrderBy.
+	keys    []SortKey
+	quota   quota
 	workers perWorker[windowWorker]
 }
 
@@ -24,6 +28,7 @@ type windowWorker struct {
 	// partitions and peers hold the first row of each, and then the number of rows.
 	partitions, peers []uint32
 	frames            [3]spans
+	peerSpans         spans
 	results           []column.Vector
 	frameAggregator
 	out column.Batch
@@ -31,6 +36,10 @@ type windowWorker struct {
 
 func (n *Window) compile() operator {
 	op := &windowOp{Window: n, input: n.Input.compile()}
+	for _, col := range n.PartitionBy {
+		op.keys = append(op.keys, SortKey{Column: col})
+	}
+	op.keys = append(op.keys, n.OrderBy...)
 	op.workers.create = func() *windowWorker { return &windowWorker{results: make([]column.Vector, len(n.Calls))} }
 	return op
 }
@@ -40,14 +49,17 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	if len(op.OrderBy) == 0 {
 		inputOrder = naturalOrder // row_number() OVER () numbers rows as they come
 	}
-	all, err := collect(r, op.input, inputOrder)
+	op.quota.start(r, r.env.Spill.SortBytes)
+	defer op.release(r)
+	op.workers.reserve(r)
+	sorted := newSorter(r, &op.quota, op.keys, math.MaxInt, op.rowBytes())
+	all, err := sorted.gather(r, op.input, inputOrder)
+	if err == nil && sorted.overflowed.Load() {
+		return op.finishSpilled(r, sorted, emit)
+	}
 	if err != nil || all == nil {
 		return err
 	}
-	var held holding
-	held.measure(r.env.Meter, all.Len, all)
-	defer held.set(r.env.Meter, 0)
-	op.workers.reserve(r)
 	r.sourceRows = all.Len
 	if len(op.PartitionBy) == 0 || all.Len < minSplitWindowRows {
 		return op.compute(r, 0, all, emit)
@@ -65,6 +77,23 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 		w.piece.Gather(all, rows)
 		return op.compute(r, worker, &w.piece, emit)
 	})
+}
+
+// rowBytes is about the memory that computing the calls takes for a row.
+func (op *windowOp) rowBytes() int {
+	const resultBytes, frameBytes = 16, 80
+	bytes := resultBytes * len(op.Calls)
+	if slices.ContainsFunc(op.Calls, func(c WindowCall) bool { return c.Func == OverAggregate }) {
+		bytes += frameBytes
+	}
+	return bytes
+}
+
+func (op *windowOp) release(r *run) {
+	if bytes, _ := op.quota.usage(); bytes > keptBytes {
+		clear(op.workers.states)
+	}
+	op.quota.release(r)
 }
 
 // split deals the rows into pieces of whole partitions.
@@ -97,18 +126,18 @@ func (op *windowOp) split(r *run, all *column.Batch) (*buckets, error) {
 
 func (op *windowOp) compute(r *run, worker int, unsorted *column.Batch, emit sink) error {
 	w := op.workers.of(worker)
-	var keys []SortKey
-	for _, col := range op.PartitionBy {
-		keys = append(keys, SortKey{Column: col})
-	}
-	keys = append(keys, op.OrderBy...)
-	if len(keys) > 0 {
-		w.rows.Gather(unsorted, order.Sort(orderKeys(keys, unsorted), unsorted.Len))
+	if len(op.keys) > 0 {
+		w.rows.Gather(unsorted, order.Sort(orderKeys(op.keys, unsorted), unsorted.Len))
 	} else {
 		w.rows.Borrow(unsorted, 0, unsorted.Len)
 	}
-	w.partitions, w.peers = w.boundaries(keys[:len(op.PartitionBy)]), w.boundaries(keys)
+	return op.computeSorted(r, worker, emit)
+}
 
+// computeSorted outputs the calls over the worker's rows.
+func (op *windowOp) computeSorted(r *run, worker int, emit sink) error {
+	w := op.workers.of(worker)
+	w.partitions, w.peers = boundaries(op.keys[:len(op.PartitionBy)], &w.rows), boundaries(op.keys, &w.rows)
 	whole := column.Batch{Cols: slices.Clone(w.rows.Cols), Len: w.rows.Len}
 	for i := range op.Calls {
 		if err := w.evaluate(r, &w.results[i], &op.Calls[i], op.OrderBy); err != nil {
@@ -122,15 +151,16 @@ func (op *windowOp) compute(r *run, worker int, unsorted *column.Batch, emit sin
 	})
 }
 
-func (w *windowWorker) boundaries(keys []SortKey) []uint32 {
+// boundaries lists the first row of each run of equal keys, and then the number of rows.
+func boundaries(keys []SortKey, b *column.Batch) []uint32 {
 	if len(keys) == 0 {
-		return []uint32{0, uint32(w.rows.Len)}
+		return []uint32{0, uint32(b.Len)}
 	}
 	vectors := make([]*column.Vector, len(keys))
 	for i, key := range keys {
-		vectors[i] = w.rows.Cols[key.Column]
+		vectors[i] = b.Cols[key.Column]
 	}
-	return append(order.Boundaries(vectors, w.rows.Len), uint32(w.rows.Len))
+	return append(order.Boundaries(vectors, b.Len), uint32(b.Len))
 }
 
 // eachPartition yields the peer boundaries of each partition: the first row of

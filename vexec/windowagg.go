@@ -10,11 +10,11 @@ import (
 
 // frameAggregator computes an aggregate over each row's frame.
 type frameAggregator struct {
-	own            []uint32 // each row's own number
-	forward, back  mergeList
-	heads, tails   mergeList
-	stretch        column.Batch
-	value, results column.Vector
+	own           []uint32 // each row's own number
+	forward, back mergeList
+	heads, tails  mergeList
+	stretch       column.Batch
+	results       column.Vector
 }
 
 // mergeList is the arguments of one call of Accumulator.Merge.
@@ -32,16 +32,27 @@ func (l *mergeList) apply(into, from agg.Accumulator) error {
 	return into.Merge(l.into, from, l.from)
 }
 
+// byChaining reports whether a call is computed by chains, and not frame by frame.
+func byChaining(call *WindowCall) bool {
+	f := call.Frame
+	return call.Aggregate.Chainable && (f.Start != math.MinInt64 || f.End != math.MaxInt64 || f.Exclude != ExcludeNone)
+}
+
 func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall, args []*column.Vector, frames []spans) error {
-	wholePartition := call.Frame.Start == math.MinInt64 && call.Frame.End == math.MaxInt64 && len(frames) == 1
-	if !call.Aggregate.Chainable || wholePartition {
-		return f.frameByFrame(r, dst, call.Aggregate, args, frames)
-	}
 	rows := len(frames[0].starts)
+	if !byChaining(call) {
+		running, all := new(runningFrame), &column.Batch{Cols: args, Len: rows}
+		return f.frameByFrame(r, dst, call.Aggregate, frames, running, func(lo, hi uint32) error {
+			f.stretch.Borrow(all, int(lo), int(hi))
+			return running.state.Add(nil, f.stretch.Cols, f.stretch.Len)
+		})
+	}
 	totals := call.Aggregate.New()
 	totals.Resize(rows)
+	f.own = countUp(f.own, 0, rows)
+	fill := func(states agg.Accumulator) error { return states.Add(f.own, args, rows) }
 	for _, piece := range frames {
-		if err := f.byChains(totals, call.Aggregate, args, piece.starts, piece.ends); err != nil {
+		if err := f.byChains(totals, call.Aggregate, rows, fill, piece.starts, piece.ends); err != nil {
 			return err
 		}
 	}
@@ -52,7 +63,8 @@ func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall
 // frame at a pivot that many frames share. The state from a row up to the pivot,
 // and that from the pivot through a row, are each one merge away from their
 // neighbour's, and a frame is one of the first merged with one of the second.
-func (f *frameAggregator) byChains(totals agg.Accumulator, call *agg.Call, args []*column.Vector, starts, ends []uint32) error {
+// The spans may count larger units than rows. fill folds each unit into the group of its number.
+func (f *frameAggregator) byChains(totals agg.Accumulator, call *agg.Call, units int, fill func(agg.Accumulator) error, starts, ends []uint32) error {
 	var pivot, chained uint32
 	for row, start := range starts {
 		end := ends[row]
@@ -80,16 +92,14 @@ func (f *frameAggregator) byChains(totals agg.Accumulator, call *agg.Call, args 
 		}
 	}
 
-	rows := len(starts)
-	f.own = countUp(f.own, 0, rows)
 	for _, side := range [][2]*mergeList{{&f.back, &f.heads}, {&f.forward, &f.tails}} {
 		chain, uses := side[0], side[1]
 		if len(uses.into) == 0 {
 			continue
 		}
 		states := call.New()
-		states.Resize(rows)
-		if err := states.Add(f.own, args, rows); err != nil {
+		states.Resize(units)
+		if err := fill(states); err != nil {
 			return err
 		}
 		if err := chain.apply(states, states); err != nil {
@@ -102,40 +112,47 @@ func (f *frameAggregator) byChains(totals agg.Accumulator, call *agg.Call, args 
 	return nil
 }
 
-// frameByFrame keeps one state. It adds to it while frames only grow at their
-// end, and otherwise starts again.
-func (f *frameAggregator) frameByFrame(r *run, dst *column.Vector, call *agg.Call, args []*column.Vector, frames []spans) error {
+// runningFrame is the state of the latest frame, from start to end, and its value.
+type runningFrame struct {
+	state      agg.Accumulator
+	start, end uint32
+	value      column.Vector
+}
+
+// frameByFrame keeps one state, into which add folds a span of rows. It adds to
+// it while frames only grow at their end, and otherwise starts again.
+func (f *frameAggregator) frameByFrame(r *run, dst *column.Vector, call *agg.Call, frames []spans, last *runningFrame, add func(lo, hi uint32) error) error {
 	starts, ends := frames[0].starts, frames[0].ends
-	state, all := call.New(), &column.Batch{Cols: args, Len: len(starts)}
-	add := func(lo, hi uint32) error {
-		if lo == hi {
-			return nil
-		}
-		f.stretch.Borrow(all, int(lo), int(hi))
-		return state.Add(nil, f.stretch.Cols, f.stretch.Len)
-	}
 	f.results.MakeZeros(call.Result, 0)
+	if last.state != nil {
+		f.results.Append(&last.value)
+	}
 	f.own = column.Resize(f.own, len(starts))
-	for row := range starts {
-		err := r.ctx.Err()
-		switch grows := row > 0 && len(frames) == 1 && starts[row] == starts[row-1]; {
-		case grows && ends[row] == ends[row-1]:
-			f.own[row] = f.own[row-1]
+	for row, start := range starts {
+		var err error
+		switch grows := last.state != nil && len(frames) == 1 && start == last.start; {
+		case grows && ends[row] == last.end:
+			f.own[row] = uint32(f.results.Len - 1)
 			continue
 		case grows:
-			err = cmp.Or(err, add(ends[row-1], ends[row]))
+			err = add(last.end, ends[row])
 		default:
-			state.Resize(0)
-			state.Resize(1)
+			if last.state == nil {
+				last.state = call.New()
+			}
+			last.state.Resize(0)
+			last.state.Resize(1)
 			for _, piece := range frames {
-				err = cmp.Or(err, add(piece.starts[row], piece.ends[row]))
+				if lo, hi := piece.starts[row], piece.ends[row]; lo < hi {
+					err = cmp.Or(err, add(lo, hi))
+				}
 			}
 		}
-		if err = cmp.Or(err, state.Result(&f.value, 0, 1)); err != nil {
+		if err = cmp.Or(err, r.proceed(), last.state.Result(&last.value, 0, 1)); err != nil {
 			return err
 		}
-		f.own[row] = uint32(f.results.Len)
-		f.results.Append(&f.value)
+		last.start, last.end, f.own[row] = start, ends[row], uint32(f.results.Len)
+		f.results.Append(&last.value)
 	}
 	dst.Gather(&f.results, f.own)
 	return nil

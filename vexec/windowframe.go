@@ -18,8 +18,7 @@ func (s *spans) resize(rows int) {
 func (w *windowWorker) findFrames(frame Frame, orderBy []SortKey) []spans {
 	whole := &w.frames[0]
 	whole.resize(w.rows.Len)
-	const far = math.MaxUint32 // beyond any row, yet safe to add
-	from, to := min(max(frame.Start, -far), far), min(max(frame.End, -far), far)+1
+	from, to := nearOffset(frame.Start), nearOffset(frame.End)+1
 	for peers := range w.eachPartition {
 		if frame.Unit == FrameRows {
 			whole.byRows(peers, from, to)
@@ -33,14 +32,22 @@ func (w *windowWorker) findFrames(frame Frame, orderBy []SortKey) []spans {
 			w.byValue(whole.ends, peers, orderBy[0], frame.Key, frame.EndValue, 1)
 		}
 	}
-	for row, start := range whole.starts {
-		whole.ends[row] = max(whole.ends[row], start)
-	}
-	if frame.Exclude == ExcludeNone {
+	if whole.orderEdges(); frame.Exclude == ExcludeNone {
 		return w.frames[:1]
 	}
-	w.exclude(frame.Exclude)
-	return w.frames[:]
+	w.peerSpans.resize(w.rows.Len)
+	w.peerSpans.byGroups(w.peers, 0, 1)
+	return exclude(&w.frames, frame.Exclude, 0, &w.peerSpans)
+}
+
+// nearOffset keeps an offset that is beyond any row so, yet makes it safe to add.
+func nearOffset(offset int64) int64 { return min(max(offset, -math.MaxUint32), math.MaxUint32) }
+
+// orderEdges empties the spans that end before they start.
+func (s *spans) orderEdges() {
+	for row, start := range s.starts {
+		s.ends[row] = max(s.ends[row], start)
+	}
 }
 
 func isOffset(bound int64) bool { return bound == -1 || bound == 1 }
@@ -76,22 +83,21 @@ func (w *windowWorker) byValue(edges, peers []uint32, order SortKey, key, limit,
 }
 
 // exclude cuts each frame into what comes before the excluded rows, the current
-// row if that stays, and what comes after.
-func (w *windowWorker) exclude(kind Exclusion) {
-	before, own, after := &w.frames[0], &w.frames[1], &w.frames[2]
-	own.resize(w.rows.Len)
-	after.resize(w.rows.Len)
-	for group, first := range w.peers[:len(w.peers)-1] {
-		for row := first; row < w.peers[group+1]; row++ {
-			start, end := before.starts[row], before.ends[row]
-			within := func(at uint32) uint32 { return min(max(at, start), end) }
-			lo, hi := first, w.peers[group+1]
-			if kind == ExcludeCurrentRow {
-				lo, hi = row, row+1
-			}
-			before.ends[row] = within(lo)
-			own.starts[row], own.ends[row] = within(row), within(row+flag(kind == ExcludeTies))
-			after.starts[row], after.ends[row] = within(hi), end
+// row if that stays, and what comes after. The frames are those of the rows from first on.
+func exclude(frames *[3]spans, kind Exclusion, first uint32, peers *spans) []spans {
+	before, own, after := &frames[0], &frames[1], &frames[2]
+	own.resize(len(before.starts))
+	after.resize(len(before.starts))
+	for i, start := range before.starts {
+		row, end := first+uint32(i), before.ends[i]
+		within := func(at uint32) uint32 { return min(max(at, start), end) }
+		lo, hi := peers.starts[i], peers.ends[i]
+		if kind == ExcludeCurrentRow {
+			lo, hi = row, row+1
 		}
+		before.ends[i] = within(lo)
+		own.starts[i], own.ends[i] = within(row), within(row+flag(kind == ExcludeTies))
+		after.starts[i], after.ends[i] = within(hi), end
 	}
+	return frames[:]
 }

@@ -6,12 +6,19 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// evaluate makes dst a call's value for each of the sorted rows.
-func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall, orderBy []SortKey) error {
+var errExcludeInFrame = sqlerr.Unsupported("EXCLUDE with lagInFrame or leadInFrame")
+
+func argumentsOf(call *WindowCall, b *column.Batch) []*column.Vector {
 	args := make([]*column.Vector, len(call.Args))
 	for i, col := range call.Args {
-		args[i] = w.rows.Cols[col]
+		args[i] = b.Cols[col]
 	}
+	return args
+}
+
+// evaluate makes dst a call's value for each of the sorted rows.
+func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall, orderBy []SortKey) error {
+	args := argumentsOf(call, &w.rows)
 	switch call.Func {
 	case RowNumber, Rank, DenseRank:
 		w.ranks(dst.MakeInts(call.Result, w.rows.Len), call.Func)
@@ -23,11 +30,16 @@ func (w *windowWorker) evaluate(r *run, dst *column.Vector, call *WindowCall, or
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case LagInFrame, LeadInFrame:
 		if len(w.findFrames(call.Frame, orderBy)) > 1 {
-			return sqlerr.Unsupported("EXCLUDE with lagInFrame or leadInFrame")
+			return errExcludeInFrame
 		}
 		w.neighbours(dst, call.Func, args[0], args[1], args[2])
 	case FirstValue, LastValue, NthValue:
-		return frameValues(dst, call.Func, args, w.findFrames(call.Frame, orderBy))
+		picks, missing, err := framePicks(call.Func, args, w.findFrames(call.Frame, orderBy))
+		if err != nil {
+			return err
+		}
+		dst.Gather(args[0], picks)
+		dst.AddNulls(missing)
 	case OverAggregate:
 		return w.aggregate(r, dst, call, args, w.findFrames(call.Frame, orderBy))
 	}
@@ -53,12 +65,8 @@ func (w *windowWorker) ranks(dst []int64, kind WindowFunc) {
 
 func (w *windowWorker) shares(dst []float64, kind WindowFunc) {
 	for peers := range w.eachPartition {
-		size := float64(peers[len(peers)-1] - peers[0])
 		for group, first := range peers[:len(peers)-1] {
-			share := float64(peers[group+1]-peers[0]) / size
-			if kind == PercentRank {
-				share = float64(first-peers[0]) / max(size-1, 1)
-			}
+			share := peerShare(kind, first-peers[0], peers[group+1]-peers[0], peers[len(peers)-1]-peers[0])
 			for row := first; row < peers[group+1]; row++ {
 				dst[row] = share
 			}
@@ -66,7 +74,14 @@ func (w *windowWorker) shares(dst []float64, kind WindowFunc) {
 	}
 }
 
-// ntile deals each partition into tiles, the larger ones first.
+// peerShare is the PercentRank or CumeDist of the peers from start to end of a partition of some size.
+func peerShare(kind WindowFunc, start, end, size uint32) float64 {
+	if kind == PercentRank {
+		return float64(start) / float64(max(size-1, 1))
+	}
+	return float64(end) / float64(size)
+}
+
 func (w *windowWorker) ntile(dst *column.Vector, t *column.Type, counts *column.Vector) error {
 	tiles := dst.MakeInts(t, w.rows.Len)
 	for i, end := range w.partitions[1:] {
@@ -80,17 +95,24 @@ func (w *windowWorker) ntile(dst *column.Vector, t *column.Type, counts *column.
 			}
 			continue
 		}
-		size, count := int64(end)-int64(first), counts.Int(first)
-		if count <= 0 {
-			return sqlerr.New(sqlerr.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
+		if err := fillTiles(tiles[first:end], 0, int64(end)-int64(first), counts.Int(first)); err != nil {
+			return err
 		}
-		small, larger := size/count, size%count
-		for at := range size {
-			if inLarger := larger * (small + 1); at < inLarger {
-				tiles[first+int(at)] = at/(small+1) + 1
-			} else {
-				tiles[first+int(at)] = larger + (at-inLarger)/small + 1
-			}
+	}
+	return nil
+}
+
+// fillTiles deals a partition of some size into count tiles, the larger ones first, and sets those of its rows from first on.
+func fillTiles(tiles []int64, first, size, count int64) error {
+	if count <= 0 {
+		return sqlerr.New(sqlerr.InvalidArgumentForNtile, "argument of ntile must be greater than zero")
+	}
+	small, larger := size/count, size%count
+	for i := range tiles {
+		if at, inLarger := first+int64(i), larger*(small+1); at < inLarger {
+			tiles[i] = at/(small+1) + 1
+		} else {
+			tiles[i] = larger + (at-inLarger)/small + 1
 		}
 	}
 	return nil
@@ -100,20 +122,16 @@ func (w *windowWorker) neighbours(dst *column.Vector, kind WindowFunc, values, o
 	// Row i of the defaults is picked as row i after the values.
 	picks, missing := make([]uint32, w.rows.Len), false
 	for i, end := range w.partitions[1:] {
-		first := int64(w.partitions[i])
-		for row := first; row < int64(end); row++ {
-			offset := min(max(offsets.Int(int(row)), -noGroup), noGroup)
-			if kind == Lag || kind == LagInFrame {
-				offset = -offset
-			}
-			lo, hi := first, int64(end)
+		first := w.partitions[i]
+		for row := first; row < end; row++ {
+			lo, hi := first, end
 			if kind == LagInFrame || kind == LeadInFrame {
-				lo, hi = int64(w.frames[0].starts[row]), int64(w.frames[0].ends[row])
+				lo, hi = w.frames[0].starts[row], w.frames[0].ends[row]
 			}
-			if at := row + offset; at >= lo && at < hi {
-				picks[row] = uint32(at)
+			if at, found := neighbour(kind, row, offsets.Int(int(row)), lo, hi); found {
+				picks[row] = at
 			} else {
-				picks[row], missing = uint32(w.rows.Len)+uint32(row), true
+				picks[row], missing = uint32(w.rows.Len)+row, true
 			}
 		}
 	}
@@ -124,8 +142,18 @@ func (w *windowWorker) neighbours(dst *column.Vector, kind WindowFunc, values, o
 	dst.AddNulls(offsets.Nulls)
 }
 
-func frameValues(dst *column.Vector, kind WindowFunc, args []*column.Vector, frames []spans) error {
-	picks, missing := make([]uint32, args[0].Len), make([]bool, args[0].Len)
+// neighbour returns the row that a Lag or Lead looks at, and whether that is from lo to hi.
+func neighbour(kind WindowFunc, row uint32, offset int64, lo, hi uint32) (uint32, bool) {
+	if offset = nearOffset(offset); kind == Lag || kind == LagInFrame {
+		offset = -offset
+	}
+	at := int64(row) + offset
+	return uint32(at), at >= int64(lo) && at < int64(hi)
+}
+
+// framePicks returns the row of each frame that a FirstValue, LastValue or NthValue looks at.
+func framePicks(kind WindowFunc, args []*column.Vector, frames []spans) (picks []uint32, missing []bool, _ error) {
+	picks, missing = make([]uint32, args[0].Len), make([]bool, args[0].Len)
 	for row := range picks {
 		size, nth := int64(0), int64(1)
 		for _, piece := range frames {
@@ -138,7 +166,7 @@ func frameValues(dst *column.Vector, kind WindowFunc, args []*column.Vector, fra
 			nth = size + 1
 		case kind == NthValue:
 			if nth = args[1].Int(row); nth <= 0 {
-				return sqlerr.New(sqlerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
+				return nil, nil, sqlerr.New(sqlerr.InvalidArgumentForNthValue, "argument of nth_value must be greater than zero")
 			}
 		}
 		missing[row] = nth > size
@@ -151,7 +179,5 @@ func frameValues(dst *column.Vector, kind WindowFunc, args []*column.Vector, fra
 			}
 		}
 	}
-	dst.Gather(args[0], picks)
-	dst.AddNulls(missing)
-	return nil
+	return picks, missing, nil
 }

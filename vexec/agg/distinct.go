@@ -260,17 +260,22 @@ func (d *distinct) decode(dst []*column.Vector, keys []int64) {
 		resizeCells(v, len(keys))
 	}
 	for i, key := range keys {
-		switch {
-		case d.isWord:
+		if d.isWord {
 			setWord(dst[0], i, key)
-		case d.isText:
-			dst[0].Strings[i] = d.record(key)
-		default:
-			r := stateReader{rest: d.record(key)}
-			for _, v := range dst {
-				r.value(v, i)
-			}
+		} else {
+			d.decodeRecord(dst, i, d.record(key))
 		}
+	}
+}
+
+func (d *distinct) decodeRecord(dst []*column.Vector, row int, record string) {
+	if d.isText {
+		dst[0].Strings[row] = record
+		return
+	}
+	r := stateReader{rest: record}
+	for _, v := range dst {
+		r.value(v, row)
 	}
 }
 
