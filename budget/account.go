@@ -18,9 +18,10 @@ type Account struct {
 
 	held, peak, limit atomic.Int64
 	// began and progressed are times of the pool: the first and the latest sign of work.
-	began, progressed atomic.Int64
-	waiting, turns    atomic.Int32
-	enrolled, closed  atomic.Bool
+	began, progressed   atomic.Int64
+	waiting, turns      atomic.Int32
+	working, delivering atomic.Int32
+	enrolled, closed    atomic.Bool
 
 	// These are guarded by the pool. weighed is when the account last held enough to take a place.
 	heavy   bool
@@ -110,6 +111,11 @@ func (a *Account) Grow(ctx context.Context, bytes int64) error {
 	if err := a.enter(ctx, bytes); err != nil {
 		return err
 	}
+	if p.held+bytes > p.ceiling(a) && a.held.Load()+bytes <= p.ceiling(a) {
+		if err := p.collect(ctx, a); err != nil {
+			return err
+		}
+	}
 	for p.held+bytes > p.ceiling(a) {
 		if !p.worthWaiting(a, bytes) {
 			return exhausted("at least %s must stay in memory, and there is room for %s of the server's %s",
@@ -180,6 +186,7 @@ func (a *Account) Shrink(bytes int64) {
 	default:
 		a.pool.mu.Lock()
 		defer a.pool.mu.Unlock()
+		a.progressed.Store(int64(a.pool.now()))
 		a.pool.record(a, -bytes)
 	}
 }
@@ -244,6 +251,14 @@ func (a *Account) Proceed() error {
 // Working says that so many more of the statement's goroutines want a core, or fewer if negative.
 func (a *Account) Working(goroutines int) {
 	if a != nil && a.pool != nil {
+		a.working.Add(int32(goroutines))
 		a.pool.turns.working.Add(int32(goroutines))
+	}
+}
+
+// Delivering says by 1 that the statement has begun to hand rows to a client, which may never take them, and by -1 that it has ended.
+func (a *Account) Delivering(change int32) {
+	if a != nil {
+		a.delivering.Add(change)
 	}
 }

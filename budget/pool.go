@@ -21,8 +21,12 @@ import (
 const (
 	// leastShare is what a heavy statement needs to spill in large pieces.
 	leastShare = 64 << 20
-	// stallTime is how long a statement may show no progress before others stop waiting for it.
+	// stallTime is how long a statement may wait for its client and keep its place.
 	stallTime = time.Second
+	// stuckTime is how long others then go on waiting for its memory.
+	stuckTime = 5 * time.Second
+	// silentTime is how long one that seems to be at work may show no progress. It may be waiting for a lock.
+	silentTime = 20 * time.Second
 	// recheckTime is how often a waiter looks for stalls, which nothing announces.
 	recheckTime = 100 * time.Millisecond
 )
@@ -149,9 +153,15 @@ func (p *Pool) announce() {
 	}
 }
 
-func (p *Pool) stalled(a *Account) bool {
-	return p.now()-time.Duration(a.progressed.Load()) > stallTime
+// idleFor reports whether a statement has been doing nothing for some time.
+func (p *Pool) idleFor(a *Account, d time.Duration) bool {
+	if a.working.Load() > 0 && a.delivering.Load() <= 0 {
+		d = silentTime
+	}
+	return p.now()-time.Duration(a.progressed.Load()) > d
 }
+
+func (p *Pool) stalled(a *Account) bool { return p.idleFor(a, stallTime) }
 
 // rivals counts the places that others take. A statement that has stalled takes none,
 // and neither does one that has stayed small, such as a COPY that trickles in.
@@ -218,6 +228,17 @@ func (p *Pool) ceiling(a *Account) int64 {
 	return p.hard + p.commons/2
 }
 
+// collect lets go of what is set aside for dictionaries and texts that nothing refers to any more.
+func (p *Pool) collect(ctx context.Context, a *Account) error {
+	if !slices.ContainsFunc(p.accounts, func(other *Account) bool { return other.aside && other != a && other.held.Load() > 0 }) {
+		return nil
+	}
+	p.mu.Unlock()
+	runtime.GC()
+	p.mu.Lock()
+	return p.wait(ctx, a) // for their cleanups
+}
+
 // worthWaiting reports whether memory may yet come free for an account that wants more.
 // If all that could free any are starved too, the youngest of them has to give up.
 func (p *Pool) worthWaiting(a *Account, more int64) bool {
@@ -227,7 +248,7 @@ func (p *Pool) worthWaiting(a *Account, more int64) bool {
 		case other == a:
 			younger = true
 		case held == 0:
-		case p.stalled(other) || slices.Contains(p.queue, other):
+		case p.idleFor(other, stuckTime) || slices.Contains(p.queue, other):
 			stuck += held
 		default:
 			hope = hope || other.starved == 0 || younger

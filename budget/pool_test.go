@@ -149,6 +149,22 @@ func TestOnlyLargeStatementsAtWorkKeepTheirPlaces(t *testing.T) {
 	}
 }
 
+func TestALongStepIsNoStall(t *testing.T) {
+	inPool(t, func(t *testing.T, p *Pool) {
+		running, next := []*Account{holding(t, p, 40*mib), holding(t, p, 40*mib), holding(t, p, 40*mib)}, open(p)
+		defer closeAll(append(running, next)...)
+		running[0].Working(1)
+		admitted := growing(t.Context(), next, 40*mib)
+		if work(silentTime/2, running[1:]...); len(admitted) != 0 {
+			t.Fatal("took the place of a statement at work")
+		}
+		running[0].Delivering(1)
+		if work(stallTime, running[1:]...); len(admitted) != 1 {
+			t.Error("still waits for another's client")
+		}
+	})
+}
+
 func TestOfTwoThatCannotBothFitTheYoungerFails(t *testing.T) {
 	inPool(t, func(t *testing.T, p *Pool) {
 		older, younger := holding(t, p, 150*mib), holding(t, p, 150*mib)

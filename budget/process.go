@@ -38,6 +38,18 @@ func heapLimit() int64 {
 // a message, or what a function makes of one batch.
 func MaxValue() int { return int(min(ProcessLimit()/8, 1<<30)) }
 
+// MaxElements returns the most elements that a function may decode at once. Each is then a
+// value of its own in several vectors, which takes many times its encoded size.
+func MaxElements() int { return int(ProcessLimit() / 128) }
+
+// AffordElements fails with 53200 past MaxElements.
+func AffordElements(n int) error {
+	if n > MaxElements() {
+		return exhausted("a function can work on at most %d elements of arrays at once", MaxElements())
+	}
+	return nil
+}
+
 // LargeBytes is the size from which an allocation that no account pays for should ask Afford.
 const LargeBytes = 4 << 20
 
@@ -48,7 +60,7 @@ func Afford(bytes int) error {
 		return nil
 	}
 	if bytes > MaxValue() {
-		return exhausted("%s would be held in one piece, and the limit is %s, an eighth of the server's memory", Size(bytes), Size(MaxValue()))
+		return exhausted("a value, or those of one batch, would take more than %s, an eighth of the server's memory", Size(MaxValue()))
 	}
 	fits := func() bool { return heapMetric("/memory/classes/heap/objects:bytes")+2*int64(bytes) <= heapLimit() }
 	if !fits() {

@@ -56,7 +56,7 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 				return nil
 			}
 			if err == nil {
-				err = load.Go(func() (*column.Batch, error) { return parseChunk(chunk, to.name) })
+				err = load.GoParsing(chunk.Values(), func() (*column.Batch, error) { return parseChunk(chunk, to.name) })
 			}
 			if err != nil {
 				return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/pgch/pgch/budget"
@@ -11,9 +12,11 @@ import (
 )
 
 const (
-	// A text of largeText bytes or more pays for its syntax tree, at treeBytes for each of its own.
+	// A text of largeText bytes or more pays for its syntax tree and plan.
 	largeText = 256 << 10
-	treeBytes = 24
+	// wordBytes is about what those take for a name or a literal, and valueBytes for one after
+	// VALUES, most of which go straight into vectors.
+	wordBytes, valueBytes = 768, 160
 	// parseWait bounds the wait for that memory, which nothing can cancel.
 	parseWait = 10 * time.Second
 )
@@ -30,7 +33,7 @@ func (s *Session) parse(text string) (trees []sql.Statement, paid *budget.Accoun
 				paid.Close()
 			}
 		}()
-		if paid.Grow(ctx, int64(len(text)+treeBytes*tokenBytes(text))) != nil {
+		if paid.Grow(ctx, treeBytes(text)) != nil {
 			return nil, paid, sqlerr.New(sqlerr.OutOfMemory, "out of memory: there is no room to parse %s of SQL", budget.Size(len(text))).
 				WithHint("Send large amounts of data with COPY.")
 		}
@@ -47,15 +50,28 @@ func leavePaid(statements []*Statement, paid *budget.Account) {
 	}
 }
 
-// tokenBytes counts the bytes of a text outside its strings, which cost a tree no more than themselves.
-func tokenBytes(text string) (n int) {
-	quoted := false
-	for i := range len(text) {
-		if text[i] == '\'' {
-			quoted = !quoted
-		} else if !quoted {
-			n++
+// treeBytes estimates the memory that a text will take. It need not agree with the lexer.
+func treeBytes(text string) int64 {
+	bytes, each := 3*int64(len(text)), int64(wordBytes)
+	inWord := func(c byte) bool { return c|0x20-'a' < 26 || c-'0' < 10 || c == '_' || c == '.' || c >= 0x80 }
+	for i := 0; i < len(text); i++ {
+		start := i
+		switch {
+		case text[i] == '\'':
+			for i++; i < len(text) && text[i] != '\''; {
+				i++
+			}
+		case inWord(text[i]):
+			for i+1 < len(text) && inWord(text[i+1]) {
+				i++
+			}
+			if strings.EqualFold(text[start:i+1], "values") {
+				each = valueBytes
+			}
+		default:
+			continue
 		}
+		bytes += each
 	}
-	return n
+	return bytes
 }

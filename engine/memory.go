@@ -62,14 +62,9 @@ func (x *execution) readDictionary(view *catalog.View) (*dict.Dictionary, error)
 func (x *execution) payForDictionary(d *dict.Dictionary) error {
 	const indexBytes = 16 // of each key
 	account, rows := x.engine.pool.Aside(), d.Rows()
-	bytes := int64(order.Size(rows) + indexBytes*rows.Len)
-	if !account.TryGrow(x.ctx, bytes) {
-		runtime.GC() // copies that have been dropped or replaced are paid for until they are collected
-		runtime.Gosched()
-		if err := account.Grow(x.ctx, bytes); err != nil {
-			account.Close()
-			return err
-		}
+	if err := account.Grow(x.ctx, int64(order.Size(rows)+indexBytes*rows.Len)); err != nil {
+		account.Close()
+		return err
 	}
 	runtime.AddCleanup(d, (*budget.Account).Close, account)
 	return nil

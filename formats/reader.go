@@ -77,8 +77,14 @@ func NewReader(src io.Reader, fields []column.Field, opts Options) *Reader {
 	return r
 }
 
-// CutAt makes chunks end once they have some bytes, if that is sooner than they would.
-func (r *Reader) CutAt(bytes int) { r.limits.chunkBytes = min(r.limits.chunkBytes, bytes) }
+// CutAt makes chunks end once they have some bytes, or so many values that these would take twice that.
+func (r *Reader) CutAt(bytes int) {
+	r.limits.chunkBytes = min(r.limits.chunkBytes, bytes)
+	r.limits.chunkLines = min(r.limits.chunkLines, 1+bytes/4/max(1, len(r.fields)))
+}
+
+// Values returns about how many the chunk has.
+func (c *Chunk) Values() int { return min(c.lines*len(c.fields), c.bytes) }
 
 // Next returns the next chunk, or io.EOF once the source has been read to its
 // end. Its other errors are the source's. A fault in the data is left for Parse

@@ -45,8 +45,9 @@ type Load struct {
 	ctx    context.Context
 	writer *Writer
 	// account pays for the blocks. gathered is what it holds for the one that is still coming in.
-	account  *budget.Account
-	gathered int64
+	account    *budget.Account
+	gathered   int64
+	blockBytes int
 	// copiesKept is how many copies of each block stay in memory to the end of the statement.
 	copiesKept int
 
@@ -82,7 +83,7 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 	if options.Workers == 0 {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
-	l := &Load{LoadOptions: options, ctx: ctx, writer: w, account: budget.From(ctx), idle: make(chan *loadWorker, options.Workers)}
+	l := &Load{LoadOptions: options, ctx: ctx, writer: w, account: budget.From(ctx), blockBytes: blockBytes(ctx), idle: make(chan *loadWorker, options.Workers)}
 	if options.Keep {
 		l.copiesKept++
 	}
@@ -98,6 +99,15 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 
 // Add takes a copy of a batch of the inputs. Its error is for Finish to explain.
 func (l *Load) Add(b *column.Batch) error {
+	if b.Len > 1 && order.Size(b) > l.blockBytes {
+		var half column.Batch
+		half.Borrow(b, 0, b.Len/2)
+		if err := l.Add(&half); err != nil {
+			return err
+		}
+		half.Borrow(b, b.Len/2, b.Len)
+		return l.Add(&half)
+	}
 	before := l.pending.Bytes
 	l.pending.Add(b)
 	if err := l.gather(l.pending.Bytes - before); err != nil || !fillsBlock(l.ctx, &l.pending, loadRows) {
@@ -114,10 +124,19 @@ func (l *Load) gather(bytes int) error {
 	return err
 }
 
-// Text returns a reader of the text that blocks for Go are made of, which pays for what it
+// Text returns a reader of the text that blocks for GoParsing are made of, which pays for what it
 // reads, and the size at which to cut them.
 func (l *Load) Text(source io.Reader) (_ io.Reader, cutAt int) {
-	return paidReader{l, source}, blockBytes(l.ctx)
+	return paidReader{l, source}, l.blockBytes
+}
+
+// GoParsing is Go for a block of so many values, whose text came through Text.
+func (l *Load) GoParsing(values int, parse func() (*column.Batch, error)) error {
+	const valueBytes = 4 // beside its text, before workFactor
+	if err := l.gather(valueBytes * values); err != nil {
+		return err
+	}
+	return l.Go(parse)
 }
 
 type paidReader struct {
@@ -139,6 +158,9 @@ const workFactor = 5
 // nextWorker waits for a free worker, and pays for the work on the block that has been
 // gathered. With too little memory for that, it first waits for other blocks to end.
 func (l *Load) nextWorker() (_ *loadWorker, paid int64, err error) {
+	// The plan that feeds the load is waiting for work to end, and not for a client.
+	l.account.Delivering(-1)
+	defer l.account.Delivering(1)
 	worker, more := <-l.idle, (workFactor-1)*l.gathered
 	var waitedFor []*loadWorker
 	for more > 0 && !l.account.TryGrow(l.ctx, more) {

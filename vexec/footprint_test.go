@@ -34,8 +34,8 @@ func TestMeterFollowsWhatOperatorsHold(t *testing.T) {
 		if err := Compile(c.plan).Run(t.Context(), &Env{Meter: meter, Workers: 2}, func(*column.Batch) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
-		if got := meter.Memory(); got <= c.least*rows || got > c.most*rows || meter.held.Load() != 0 {
-			t.Errorf("%s held %d bytes, and %d at its end", name, got, meter.held.Load())
+		if got := meter.Memory(); got <= c.least*rows || got > c.most*rows || meter.Account.Held() != 0 {
+			t.Errorf("%s held %d bytes, and %d at its end", name, got, meter.Account.Held())
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package vexec
 
 import (
-	"context"
 	"math"
 	"sync/atomic"
 
@@ -83,25 +82,11 @@ func (h *holding) affordWorkers(r *run, workers, bytes int) (int, error) {
 	return 1, nil
 }
 
-// set replaces them. m may be nil.
-func (h *holding) set(m *Meter, bytes int) {
-	if m != nil {
-		_ = h.grow(&run{ctx: context.Background(), account: &m.Account}, bytes)
-	}
-}
-
 // minPaidBytes is the least scratch memory that is worth telling the account of.
 const minPaidBytes = 1 << 20
 
 // minMeasuredRows spares a query of a few rows the cost of being measured.
 const minMeasuredRows = 1024
-
-// measure sets the bytes to the footprint of values that were made from so many rows.
-func (h *holding) measure(m *Meter, rows int, values ...any) {
-	if m != nil && rows >= minMeasuredRows {
-		h.set(m, footprint(values...))
-	}
-}
 
 // read counts a block. m may be nil.
 func (m *Meter) read(rows, bytes int) {

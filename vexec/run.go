@@ -73,6 +73,11 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 	return p.root.run(r, naturalOrder, func(_ int, b *column.Batch) error {
 		mu.Lock()
 		defer mu.Unlock()
+		// A run with no meter, such as a trigger's, has no client.
+		if env.Meter != nil {
+			r.account.Delivering(1)
+			defer r.account.Delivering(-1)
+		}
 		return emit(b)
 	})
 }

@@ -34,7 +34,6 @@ type scanWorker struct {
 	block   int
 	skipped bool // the cutoff ruled the block out
 	bytes   int  // decoded from the block
-	held    holding
 	readers []column.BlockReader
 	vectors []*column.Vector // from blockVectors, for the time of a run
 }
@@ -99,17 +98,17 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 			workers = r.workersFor(rows)
 		}
 	}
-	if stored, ok := op.From.(Stored); ok && stored.Final && r.sourceRows > minParallelRows {
+	if bytes := op.workerBytes(r, openers); bytes >= minPaidBytes {
 		var held holding
 		defer held.release(r)
-		if workers, err = held.affordWorkers(r, workers, op.rangeBytes(r, openers)); err != nil {
+		if workers, err = held.affordWorkers(r, workers, bytes); err != nil {
 			return err
 		}
 	}
 	queue := newBlockQueue(planned, openers, workers)
 	return r.parallel(workers, queue.stop, func(worker int) error {
 		w := op.workers.of(worker)
-		defer w.finish(r)
+		defer w.finish()
 		plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
 		for {
 			if err := r.proceed(); err != nil {
@@ -126,30 +125,8 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 			if op.count(w, p.segment.Rows(block)); err != nil {
 				return err
 			}
-			if err := w.pay(r); err != nil {
-				return err
-			}
 		}
 	})
-}
-
-// rangeBytes estimates what a worker takes to merge the largest range of a scan with FINAL.
-func (op *scanOp) rangeBytes(r *run, openers []column.SegmentOpener) (bytes int) {
-	const sortBytes, valueBytes = 48, 32
-	for _, opener := range openers {
-		bytes = max(bytes, opener.Rows*(sortBytes+valueBytes*len(op.Columns)))
-	}
-	// A segment that is larger than this is a part that needs no merging.
-	return min(bytes, int(r.account.Portion(16)))
-}
-
-// pay holds memory for blocks as large as the last, and for what expressions make of them, so
-// that many scans of wide rows queue.
-func (w *scanWorker) pay(r *run) error {
-	if w.bytes < minPaidBytes || w.bytes <= w.held.bytes {
-		return nil
-	}
-	return w.held.grow(r, w.bytes+w.bytes/2)
 }
 
 // planToRead is plan, and takes the rows that it rules out off the meter's forecast.
@@ -284,8 +261,7 @@ func (w *scanWorker) read(col int) (*column.Vector, error) {
 var blockVectors = sync.Pool{New: func() any { return new(column.Vector) }}
 
 // finish gives back what the worker holds during a run.
-func (w *scanWorker) finish(r *run) {
-	w.held.release(r)
+func (w *scanWorker) finish() {
 	w.use(nil)
 	for col, v := range w.vectors {
 		if v != nil {

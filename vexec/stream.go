@@ -5,29 +5,55 @@ import (
 	"sync"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // The operators in this file hold no rows: each batch passes straight through.
 
 type projectOp struct {
 	input   operator
-	workers perWorker[projection]
+	workers perWorker[projectWorker]
+}
+
+type projectWorker struct {
+	*projection
+	// rows is the most to compute at once, which shrinks when their results do not fit in memory.
+	rows  int
+	piece column.Batch
 }
 
 func (n *Project) compile() operator {
 	op := &projectOp{input: n.Input.compile()}
-	op.workers.create = func() *projection { return newProjection(n.Exprs) }
+	op.workers.create = func() *projectWorker {
+		return &projectWorker{projection: newProjection(n.Exprs), rows: column.BlockRows}
+	}
 	return op
 }
 
 func (op *projectOp) run(r *run, want ordering, emit sink) error {
 	op.workers.reserve(r)
 	return op.input.run(r, want, func(worker int, b *column.Batch) error {
-		out, err := op.workers.of(worker).eval(b)
-		if err != nil {
-			return err
+		w := op.workers.of(worker)
+		for lo := 0; lo < b.Len; {
+			in := b
+			if b.Len > w.rows {
+				in = &w.piece
+				in.Borrow(b, lo, min(b.Len, lo+w.rows))
+			}
+			out, err := w.eval(in)
+			if err == nil {
+				lo, err = lo+in.Len, emit(worker, out)
+			} else if in.Len > 1 && sqlerr.From(err).Code == sqlerr.OutOfMemory {
+				w.rows, err = max(1, in.Len/16), nil
+			}
+			if err == nil && in != b {
+				err = r.proceed()
+			}
+			if err != nil {
+				return err
+			}
 		}
-		return emit(worker, out)
+		return nil
 	})
 }
 

@@ -103,7 +103,7 @@ func (op *scanOp) mayPass(values []*column.Vector) bool {
 
 func (s *streamScan) work(worker int) (err error) {
 	defer sqlerr.Recover(&err)
-	defer s.workers.of(worker).finish(s.run)
+	defer s.workers.of(worker).finish()
 	for {
 		p := &streamPiece{streamScan: s, worker: worker}
 		err := p.read()
@@ -195,9 +195,6 @@ func (p *streamPiece) read() (err error) {
 		}
 		err := w.emit(p.worker, p.Outputs, p.deliver)
 		if p.count(w, segment.Rows(block)); err != nil {
-			return err
-		}
-		if err := w.pay(p.run); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,18 @@ import (
 	"time"
 )
 
+func TestParseMemory(t *testing.T) {
+	const refused = 0
+	for text, want := range map[string]memorySize{
+		"512MiB": 512 << 20, "2G": 2 << 30, "50%": 4 << 30, "12.5%": 1 << 30, "134217728": 128 << 20,
+		"512": refused, "1%": refused, "101%": refused, "%": refused, "much": refused,
+	} {
+		if got, err := parseMemory(text, 8<<30); (err != nil) != (want == refused) || err == nil && got != want {
+			t.Errorf("%q: %d, %v, want %d", text, got, err, want)
+		}
+	}
+}
+
 func TestGarbageGrowsOnlyWhenCollectionsComeFast(t *testing.T) {
 	const live = 64 << 20
 	p, now := pacer{garbage: minGarbage}, time.Now()

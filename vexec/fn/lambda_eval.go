@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -35,6 +36,12 @@ func inPieces(index int, result *column.Type, run Kernel) Kernel {
 		for lo, hi, made := 0, 0, 0; lo < rows; lo = hi {
 			for size := 0; hi < rows && size < pieceBytes; hi++ {
 				size += len(containers[hi])
+			}
+			// Only the last container of a piece can be long.
+			if last := containers[hi-1]; args[index].Type.Kind == column.Array && len(last) > wholeBytes {
+				if err := budget.AffordElements(column.ArrayLen(last)); err != nil {
+					return err
+				}
 			}
 			piece.Borrow(&flat, lo, hi)
 			if err := run(&part, piece.Cols, hi-lo); err != nil {

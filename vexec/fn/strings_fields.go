@@ -1,7 +1,7 @@
 package fn
 
 import (
-	"math"
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -58,11 +58,12 @@ func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type)
 			if len(args) > subject+1 {
 				limits = scratch.ints(args[subject+1])
 			}
+			most := budget.MaxElements() + 1 // enough to fail below
 			fields, ends := make([]string, 0, usual+usual/16), make([]uint32, rows)
 			for row, s := range args[subject].Strings[:rows] {
-				limit := math.MaxInt
+				limit := max(1, most-len(fields))
 				if limits != nil && limits[row] > 0 {
-					limit = int(limits[row])
+					limit = min(limit, int(limits[row]))
 				}
 				if fields, err = cut(fields, s, limit); err != nil {
 					return err
@@ -71,7 +72,7 @@ func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type)
 			}
 			usual = min(len(fields), wholeBytes)
 			dst.MakeLists(result, &column.Vector{Type: column.TypeString, Len: len(fields), Strings: fields}, ends)
-			return checkCount(len(fields))
+			return cmp.Or(checkCount(len(fields)), budget.AffordElements(len(fields)))
 		})
 	}, args...)
 }
