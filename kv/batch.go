@@ -49,7 +49,8 @@ func (b *Batch) Commit() error {
 		b.Discard()
 		return err
 	}
-	return b.CommitOrKeep()
+	_, err := b.finish()
+	return err
 }
 
 // CommitOrKeep is for a caller that cannot take back what the batch records. If
@@ -57,18 +58,25 @@ func (b *Batch) Commit() error {
 // before it, and it is lost only if the process ends before a Repair succeeds.
 // The caller tries Repair before it builds each batch, or they would pile up.
 func (b *Batch) CommitOrKeep() error {
-	defer b.Discard()
-	if b.err != nil || b.pebble.Empty() {
-		return b.err
-	}
-	if stored, err := b.store(); stored || err != nil {
-		return err
-	}
-	if failure := b.db.Repair(); failure != nil {
-		return sqlerr.New(sqlerr.CompletionUnknown, "%w: %v", ErrInDoubt, failure).
+	kept, err := b.finish()
+	if kept {
+		return sqlerr.New(sqlerr.CompletionUnknown, "%w: %v", ErrInDoubt, err).
 			WithHint("It has taken effect, and will be stored as soon as the disk allows. It is lost if the server stops before then.")
 	}
-	return nil
+	return err
+}
+
+// finish ends the batch, and reports whether it is kept for a later Repair.
+func (b *Batch) finish() (kept bool, err error) {
+	defer b.Discard()
+	if b.err != nil || b.pebble.Empty() {
+		return false, b.err
+	}
+	if stored, err := b.store(); stored || err != nil {
+		return false, err
+	}
+	err = b.db.Repair()
+	return err != nil, err
 }
 
 // store commits the batch and reports whether it reached the disk. If not, it is kept.

@@ -55,7 +55,7 @@ func (s *Store) dueForFlush() (due []catalog.ID) {
 		large = min(large, total/int64(len(q.buffers)))
 	}
 	for id, b := range q.buffers {
-		if (b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge) && s.maintains(id) {
+		if (b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge) && s.flushes(id) {
 			due = append(due, id)
 		}
 	}

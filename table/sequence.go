@@ -1,13 +1,11 @@
 package table
 
 import (
-	"errors"
 	"strconv"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/kv"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // A sequence stores a count some way ahead of the values drawn, so that it seldom
@@ -49,9 +47,7 @@ func (s *Store) Draw(sequence catalog.ID, n int) (before uint64, err error) {
 		ahead := reserveAfter(after)
 		batch := s.db.NewBatch()
 		putCount(batch, sequence, ahead)
-		if err := batch.Commit(); errors.Is(err, kv.ErrInDoubt) { // the insert is not in doubt
-			return 0, sqlerr.New(sqlerr.IOError, "cannot store a sequence: %v", err)
-		} else if err != nil {
+		if err := batch.Commit(); err != nil {
 			return 0, err
 		}
 		count.stored = ahead
