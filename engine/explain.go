@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/sql"
@@ -90,6 +91,9 @@ func describeMeasure(step *vexec.Measure) string {
 	if _, ok := step.Input.(*vexec.Scan); ok {
 		text += fmt.Sprintf(" read=%d", step.Read.Load())
 	}
+	if bytes := step.Spilled.Load(); bytes > 0 {
+		text += " spilled=" + strings.ReplaceAll(budget.Size(bytes).String(), " ", "")
+	}
 	if step.Runs > 1 {
 		text += fmt.Sprintf(" loops=%d", step.Runs)
 	}
@@ -138,7 +142,7 @@ func (x *execution) estimate(scans []*vexec.Scan, fields []column.Field) error {
 func (x *execution) runEnv() *vexec.Env {
 	x.snapshot()
 	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads, Meter: &x.process.Meter, NoSkipIndexes: !x.options.on("use_skip_indexes")}
-	if x.env.Configures {
+	if env.Spill = x.spilling(); x.env.Configures {
 		env.Workers = 1
 	}
 	return env
