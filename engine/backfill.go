@@ -15,7 +15,7 @@ import (
 const progressInterval = 2 * time.Second
 
 func (x *execution) job(view *catalog.View) mv.Job {
-	return mv.Job{Env: &x.env, Txn: x.txn, View: view, Workers: x.options.threads, Meter: &x.process.Meter}
+	return mv.Job{Env: &x.env, Txn: x.txn, View: view, Workers: x.options.threads, Meter: &x.process.Meter, Spill: x.spilling()}
 }
 
 func (x *execution) populate(view *catalog.View) error {
