@@ -156,13 +156,15 @@ func (s *sharing) create(table *catalog.Table) error {
 		return sqlerr.New(sqlerr.DuplicateObject, "this replica already has table %q at the path %q", s.after.Name(cmp.Or(created, shared.idOrZero())), path).
 			WithHint("Give table %q a path of its own in its engine's first argument.", table.Name)
 	case facts == nil:
-		facts = &tableFacts{Born: rand.Uint64() | 1}
+		facts = &tableFacts{Born: rand.Uint64() | 1, MadeBy: s.txn.applies}
 		s.declaration(path).Facts = facts
 		if err := s.reshape(facts, nil, table); err != nil {
 			return err
 		}
 	case dropped:
 		return sqlerr.Unsupported("replacing replicated table %q on one of its replicas", table.Name).WithHint("Use ON CLUSTER.")
+	case s.txn.stranger && (s.txn.applies == 0 || s.txn.applies != facts.MadeBy):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "only a superuser can add a replica to the table at %q", path).WithHint("Create the table ON CLUSTER.")
 	default:
 		if s.txn.applies == 0 { // or else it may be a replay, of a table that has since been altered
 			if err := checkAlike(table, facts.Shape); err != nil {

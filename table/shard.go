@@ -106,6 +106,10 @@ func (h *Shard) Replicas(table *catalog.Table) ([]string, bool) {
 // Quorum sets how many replicas must store the transaction's changes to replicated tables.
 func (t *Txn) Quorum(q Quorum) { t.quorum = q }
 
+// ForbidJoining makes Commit fail if the transaction creates a replicated table that the shard has
+// already, and so would read its rows, unless the same statement of the cluster made that one.
+func (t *Txn) ForbidJoining() { t.stranger = true }
+
 // Applies says that the transaction carries out the cluster's statement with a number. Its commit
 // stores the number, even if it does nothing else. A replicated table that it drops ends on all replicas.
 func (t *Txn) Applies(statement uint64) { t.applies = statement }

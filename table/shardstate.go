@@ -32,8 +32,10 @@ type shardFacts struct {
 // tableFacts is what all replicas agree on about a table, beside its rows.
 type tableFacts struct {
 	// Born tells the table from others that have had its path.
-	Born  uint64
-	Shape *catalog.Table
+	Born uint64
+	// MadeBy is the cluster's statement that created it, or 0.
+	MadeBy uint64 `json:",omitempty"`
+	Shape  *catalog.Table
 	// Replicas are those that have created the table, in order.
 	Replicas []string
 	// Views counts, by target, the views that an insert must fire. ViewsBy is the last
@@ -173,6 +175,14 @@ func (d *draft) loadShard() error {
 		}
 		return nil
 	})
+}
+
+// lastRefresh returns that of a view which fills the table at a path, or the zero value.
+func (s *shardState) lastRefresh(path, view string) Refresh {
+	if shared := s.at(path); shared != nil {
+		return shared.Refreshes[view]
+	}
+	return Refresh{}
 }
 
 // addRefreshes lets the shard's refreshes stand for those of the views here that fill the same tables.

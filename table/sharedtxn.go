@@ -148,6 +148,9 @@ func (s *sharing) addShared(w *write, c *tableChange) error {
 	for _, done := range w.refreshes {
 		if view := s.after.View(done.view); view != nil {
 			facts := s.edit(path)
+			if !facts.Refreshes[view.Name].Ended.Equal(s.txn.began.lastRefresh(path, view.Name).Ended) {
+				return conflict("Another replica has refreshed view %q.", view.Name)
+			}
 			facts.Refreshes = with(facts.Refreshes, view.Name, done.Refresh)
 		}
 	}

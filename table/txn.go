@@ -37,6 +37,9 @@ type Txn struct {
 	// quorum, applies and once are for replicated tables: see the methods of those names.
 	quorum        Quorum
 	applies, once uint64
+	// began is the shard's state at Begin, and stranger is set by ForbidJoining.
+	began    *shardState
+	stranger bool
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64
@@ -55,8 +58,8 @@ var (
 
 // Begin starts a transaction, which must end in Commit or Rollback.
 func (s *Store) Begin() *Txn {
-	base := s.Catalog()
-	return &Txn{store: s, base: base, catalog: base}
+	l := s.current.Load()
+	return &Txn{store: s, base: l.catalog, catalog: l.catalog, began: l.shard}
 }
 
 // rebase moves the transaction's changes onto a later catalog. If they no longer
