@@ -17,6 +17,7 @@ func (x *execution) deduplicationToken() string {
 // deduplicated runs an INSERT or COPY into a table, and returns how many rows it
 // added: none if the table has had one with the same insert_deduplication_token.
 func (x *execution) deduplicated(name sql.TableName, returning bool, insert func() (int64, error)) (rows int64, err error) {
+	x.askQuorum()
 	token := x.deduplicationToken()
 	if token == "" {
 		if rows, err = insert(); err == nil {

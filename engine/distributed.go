@@ -37,8 +37,12 @@ func (x *execution) shardsOf(def *catalog.Table, local catalog.ID) (planner.Shar
 	}
 	sticks := x.txn != nil && (stored == nil || x.txn.RepeatsReads() || x.txn.HasWritten(stored.ID) || cat != x.engine.store.Catalog())
 	own := ownShard{x.engine, held, x.engine.node != nil && !sticks && (stored == nil || stored.Replication != nil)}
+	q := shards.Query{Target: x.targetOf(cat, def), Text: x.process.Text, Settings: x.shardSettings()}
+	if q.Owner != q.User && !cat.OwnersRights(def.ID).Superuser() { // the shards log it as the owner's
+		q.Text = "SELECT FROM " + sql.QuoteName(def.Name)
+	}
 	return &shards.Reader{
-		Layout: layout, Query: shards.Query{Target: x.targetOf(cat, def), Text: x.process.Text, Settings: x.shardSettings()},
+		Layout: layout, Query: q,
 		TrustsKey: x.options.on("optimize_skip_unused_shards"), StaysLocal: sticks, OpenOwn: own.open, Received: &x.process.Received,
 	}, nil
 }
@@ -70,7 +74,7 @@ func (x *execution) shardSettings() map[string]string {
 	changed := map[string]string{"timezone": x.options.values["timezone"]}
 	for _, p := range parameters {
 		name := strings.ToLower(p.name)
-		if value := x.options.values[name]; value != x.engine.defaults.values[name] && (p.perStatement || name == "disabled_rewrites") &&
+		if value := x.options.values[name]; value != x.engine.defaults.values[name] && p.perStatement &&
 			!slices.Contains([]string{"insert_deduplication_token", "readonly"}, name) {
 			changed[name] = value
 		}
@@ -115,7 +119,7 @@ func (e *Engine) isCurrent(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTime)
 	defer cancel()
 	_, err := e.node.Lease()
-	return err == nil && ctx.Err() == nil
+	return err == nil && e.syncReplica(ctx) == nil
 }
 
 // ownRows is a vexec.Source that runs in this process.

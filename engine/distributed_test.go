@@ -284,16 +284,13 @@ func TestShardsFailOver(t *testing.T) {
 	c.everywhere("CREATE TABLE plain (k UInt64) ENGINE = Memory; CREATE TABLE unsafe AS plain ENGINE = Distributed(test, default, plain, k)")
 	n.fails("SELECT * FROM unsafe", sqlerr.ObjectNotInPrerequisiteState, "not replicated")
 
-	// The replica that holds an open insert goes, and the other takes it over.
+	// The first node's favourite replica goes while it holds an open insert, and the other takes that over.
 	n.run("BEGIN; INSERT INTO d VALUES (20, 1, ''), (21, 1, '')")
-	holder := 1 + slices.IndexFunc(c.nodes[1:], func(other *shardNode) bool {
-		return other.run("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgch shard'") == "1"
-	})
-	c.nodes[holder].stop()
+	c.nodes[2].stop()
 	n.run("INSERT INTO d VALUES (23, 1, ''); COMMIT")
 	n.want("SELECT count() FROM d", "8")
 
-	c.nodes[3-holder].stop()
+	c.nodes[1].stop()
 	n.fails("SELECT count() FROM d", sqlerr.ConnectionFailure, `shard "b" has no live replica`)
 	n.fails("INSERT INTO d VALUES (30, 1, ''), (31, 1, '')", sqlerr.ConnectionFailure, `shard "b" has no live replica`)
 	n.fails("SELECT count() FROM d WHERE k = 20", sqlerr.ConnectionFailure)

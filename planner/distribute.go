@@ -179,7 +179,7 @@ func (r *remote) keepsTogether(keys []definition) bool {
 	for _, key := range keys {
 		if c, ok := key.value.(*expr.Column); ok {
 			grouped.add(c.Index)
-		} else if sameExpr(key.value, r.key) {
+		} else if sameValues(key.value, r.key) {
 			return true
 		}
 	}

@@ -90,12 +90,12 @@ func ShardOf(key *column.Vector, row, shards int) int {
 // keyOver returns the sharding key over the ids of a scan's columns, or nil unless the scan reads
 // all that it needs and rows that compare equal there have equal keys.
 func (s *Sharded) keyOver(n *scan) expr.Expr {
-	if s.Key == nil || s.Shards.Count() == 1 {
+	if s.Key == nil || !readsColumns(s.Key) || s.Shards.Count() == 1 {
 		return nil
 	}
 	for _, position := range expr.Columns(s.Key) {
 		t := s.Fields[position].Type
-		if !slices.Contains(n.positions, position) || t.IsFloat() || t.Elem != nil || t.Fields != nil || fn.Canonical(t) != nil {
+		if !slices.Contains(n.positions, position) || t.IsFloat() || t.Kind == column.Char || t.Elem != nil || t.Fields != nil || fn.Canonical(t) != nil {
 			return nil
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/pgch/pgch/vexec/spill"
 )
 
-// maxHeldBytes is how much of a shard's result is held back. Until more has come, nothing
-// has been used, so another replica can start again if this one fails.
-const maxHeldBytes = 4 << 20
+// maxHeldBytes is how much of a result is held back, in equal shares for the shards. Until more has come from one,
+// nothing has been used, so another replica can start again if this one fails.
+const maxHeldBytes = 8 << 20
 
 // Target is the local table that a call is about, and who uses it.
 type Target struct {
@@ -201,7 +201,7 @@ func (s *source) askPeer(ctx context.Context, m cluster.Member) (a answer, err e
 		reply.Close()
 		return a, err
 	}
-	a.rows = &peerRows{reply: reply, types: s.job.Own.Outputs, meter: s.env.Meter, received: s.Received}
+	a.rows = &peerRows{reply: reply, types: s.job.Own.Outputs, meter: s.env.Meter, received: s.Received, holds: maxHeldBytes / s.Count()}
 	return a, nil
 }
 
@@ -248,6 +248,7 @@ type peerRows struct {
 	types    []*column.Type
 	meter    *vexec.Meter
 	received *atomic.Int64
+	holds    int
 }
 
 func (p *peerRows) Close() { p.reply.Close() }
@@ -264,7 +265,7 @@ func (p *peerRows) Read(emit func(*column.Batch) error) error {
 		}
 		p.received.Add(int64(len(f)))
 		if bytes += len(f); f.kind() == rowsFrame {
-			if held = append(held, f); bytes < maxHeldBytes {
+			if held = append(held, f); bytes < p.holds {
 				continue
 			}
 		}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxReplayBytes is how much of an insert is kept for each shard, so that another replica can take it over.
-	maxReplayBytes = 16 << 20
+	// maxReplayBytes is how much of an insert is kept, in equal shares for the shards, so that another replica can take it over.
+	maxReplayBytes = 32 << 20
 	// maxTakeovers bounds how often that happens.
 	maxTakeovers = 3
 )
@@ -22,7 +22,7 @@ type stream struct {
 	shard  int
 	target Target
 	link   *link
-	// replay has all the frames so far, until they pass maxReplayBytes.
+	// replay has all the frames so far, while they fit.
 	replay []frame
 	bytes  int
 	failed []uint32
@@ -137,7 +137,7 @@ func (s *stream) attempt(ctx context.Context, mayRepeat func(error) bool, do fun
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case s.bytes > maxReplayBytes || len(s.failed) == maxTakeovers || !mayRepeat(err):
+		case !s.replayable() || len(s.failed) == maxTakeovers || !mayRepeat(err):
 			return s.blame(s.shard, err)
 		}
 		s.failed = append(s.failed, s.link.replica)
@@ -145,12 +145,14 @@ func (s *stream) attempt(ctx context.Context, mayRepeat func(error) bool, do fun
 	}
 }
 
+func (s *stream) replayable() bool { return s.bytes <= maxReplayBytes/s.Count() }
+
 // send keeps the frame.
 func (s *stream) send(ctx context.Context, f frame) error {
 	if err := s.attempt(ctx, replicasFault, func(l *link) error { return l.write(f) }); err != nil {
 		return err
 	}
-	if s.replay, s.bytes = append(s.replay, f), s.bytes+len(f); s.bytes > maxReplayBytes {
+	if s.replay, s.bytes = append(s.replay, f), s.bytes+len(f); !s.replayable() {
 		s.replay = nil
 	}
 	return nil
