@@ -75,7 +75,7 @@ func (x *execution) runBackup(st *sql.Backup) (tag string, err error) {
 }
 
 func (x *execution) backUp(job *backupJob) (err error) {
-	if x.txn != nil || x.status == inBlock {
+	if x.status == inBlock || x.txn != nil && !x.alone {
 		return sqlerr.New(sqlerr.ActiveTransaction, "BACKUP cannot run inside a transaction block").
 			WithHint("A backup holds what has been committed. Send it as a statement of its own.")
 	}

@@ -267,6 +267,15 @@ func TestRolesAndGrantsAreRestoredByName(t *testing.T) {
 	bare.noticed(`role "bob" does not exist`)
 }
 
+func TestBackupShowsKeysOnlyToSuperusers(t *testing.T) {
+	c := newTester(t, `CREATE ROLE copier IN ROLE pg_read_all_data; CREATE TABLE t (n int);
+		CREATE VIEW remote AS SELECT * FROM s3('`+serveBucket(t)+`/a.csv', 'key', 'secret', 'CSV', 'n Int8');
+		CREATE VIEW above AS SELECT * FROM remote`)
+	c.run("SET ROLE copier")
+	c.run("BACKUP TABLE t TO STDOUT")
+	c.fails("BACKUP VIEW above TO STDOUT", sqlerr.InsufficientPrivilege, "holds keys")
+}
+
 func TestBackupRefusals(t *testing.T) {
 	c, _ := newFileTester(t, nil)
 	c.run("CREATE TABLE t (n int); CREATE TEMP TABLE scratch (n int); CREATE VIEW v AS SELECT 1")

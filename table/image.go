@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -33,6 +31,12 @@ type partImage struct {
 	Logged bool `json:",omitempty"`
 	// Mask is the deleted rows, if there are any: each page's number, then the page as a string.
 	Mask Blob `json:",omitempty"`
+}
+
+// portable leaves out the numbers that mean something only where the part is.
+func (m partMeta) portable() partMeta {
+	m.Table, m.File, m.Shared, m.Content = 0, 0, 0, ""
+	return m
 }
 
 // Blobs returns what the image needs, perhaps more than once.
@@ -102,27 +106,14 @@ func (c *Checksums) of(ctx context.Context, f *file) (Blob, error) {
 	if err := f.reader.VerifyAll(ctx); err != nil {
 		return "", err
 	}
-	r, err := f.openBytes()
+	blob, err := f.content(ctx)
 	if err != nil {
-		return "", err
-	}
-	defer r.Close()
-	hash, size := xxh3.New(), int64(0)
-	for buf := make([]byte, transferBytes); err == nil; {
-		var n int
-		if err = ctx.Err(); err == nil {
-			n, err = r.Read(buf)
-		}
-		hash.Write(buf[:n])
-		size += int64(n)
-	}
-	if err != io.EOF {
 		return "", err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.blobs[f.id] = blobNamed(hash.Sum128(), size)
-	return c.blobs[f.id], nil
+	c.blobs[f.id] = blob
+	return blob, nil
 }
 
 // transferBytes is how much of a file is read or written at once.
@@ -165,12 +156,8 @@ func (c *Capture) freeze(s *Store) (err error) {
 	if c.Refreshes, err = s.Refreshes(); err != nil {
 		return err
 	}
-	for id, window := range s.sequencer.tokens {
-		tokens := make([]token, len(window.tokens))
-		for i, k := range window.tokens {
-			tokens[i] = token{Hash: k.Hash, Partitions: slices.Clone(k.Partitions)}
-		}
-		c.tokens[id] = tokens
+	for id := range s.sequencer.tokens {
+		c.tokens[id] = s.sequencer.tokensOf(id)
 	}
 	c.Snapshot = s.Snapshot()
 	return nil
@@ -190,11 +177,11 @@ func (c *Capture) Image(ctx context.Context, id catalog.ID, which []Selection) (
 	}
 	var logged []chunk
 	for _, p := range view.parts {
-		image, deleted := partImage{partMeta: p.at(c.sequence), Logged: p.memory != nil}, view.deleted[p]
+		image, deleted := partImage{partMeta: p.at(c.sequence).portable(), Logged: p.memory != nil}, view.deleted[p]
 		if which != nil && !anyCovers(which, p.Partition) || int64(deleted.len()) == image.Rows {
 			continue
 		}
-		if image.Table, image.File = 0, 0; image.Logged {
+		if image.Logged {
 			rows, err := view.liveChunk(p)
 			if err != nil {
 				return nil, err

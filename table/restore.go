@@ -149,7 +149,7 @@ func (u *unpacker) unpack(ctx context.Context, list []partImage) error {
 
 func (u *unpacker) addStored(one []partImage) error {
 	image := one[0]
-	p := &part{partMeta: image.partMeta, file: u.blobs.files[image.Data]}
+	p := &part{partMeta: image.portable(), file: u.blobs.files[image.Data]}
 	if p.file == nil || p.Group < 0 || p.Groups <= 0 || max(p.Group, p.Groups) > math.MaxInt32 || p.Level < 0 {
 		return errBadImage
 	}

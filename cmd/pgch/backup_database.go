@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgch/pgch/cluster"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
@@ -58,8 +60,9 @@ type dataFolder struct {
 	dir     string
 	engine  *engine.Engine
 	session *engine.Session
-	// provisional has close empty a new folder again, where an empty database with an unknown password would be in the way.
+	// provisional has close remove a new database, whose unknown password would be in the way, and leave what was there before.
 	provisional bool
+	before      []os.DirEntry
 }
 
 func openDataFolder(dir string, create bool, logger *slog.Logger, notice func(severity, message string)) (_ *dataFolder, err error) {
@@ -67,12 +70,14 @@ func openDataFolder(dir string, create bool, logger *slog.Logger, notice func(se
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
-	f := &dataFolder{dir: dir, provisional: len(entries) == 0}
-	if _, err := os.Stat(filepath.Join(dir, "meta")); err != nil && !create {
+	f := &dataFolder{dir: dir, provisional: !hasEntry(entries, "meta"), before: entries}
+	if f.provisional && !create {
 		return nil, fmt.Errorf("--data: %q holds no database", dir)
 	}
-	if err := makePrivateFolder(dir, logger); err != nil {
-		return nil, fmt.Errorf("--data: cannot use %q as a folder: %w", dir, err)
+	if node, err := cluster.Remembered(dir); err != nil {
+		return nil, fmt.Errorf("--data: %w", err)
+	} else if node.Number != 0 {
+		return nil, fmt.Errorf("--data: %q is a cluster's node, whose replicated tables would diverge: start it, and use --url", dir)
 	}
 	if f.engine, err = engine.Open(engine.Options{Dir: dir, Password: os.Getenv(passwordVariable), Logger: logger}); err != nil {
 		return nil, fmt.Errorf("opening %s (for a server that is running, use --url): %w", dir, err)
@@ -97,9 +102,15 @@ func (f *dataFolder) close() {
 	if f.engine.Close(); f.provisional {
 		entries, _ := os.ReadDir(f.dir)
 		for _, entry := range entries {
-			os.RemoveAll(filepath.Join(f.dir, entry.Name()))
+			if !hasEntry(f.before, entry.Name()) {
+				os.RemoveAll(filepath.Join(f.dir, entry.Name()))
+			}
 		}
 	}
+}
+
+func hasEntry(entries []os.DirEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == name })
 }
 
 // streamClient is the engine.Client of a statement that returns no rows.

@@ -31,6 +31,9 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if _, err := conn.Exec(t.Context(), "BACKUP ALL TO File($1)", "nightly"); err == nil || !strings.Contains(err.Error(), "no folder for files") {
+		t.Errorf("with a parameter and no --files, BACKUP gave %v", err)
+	}
 	conn.Close(t.Context())
 	command("copied 1 of 1 files", "backup", "--url", url, place)
 	command("copied 0 of 1 files", "backup", "--url", url, "--to", place)

@@ -74,9 +74,7 @@ func backups(s *Source) (*planner.Relation, error) {
 	s.Backups.mu.Lock()
 	runs := slices.Clone(s.Backups.runs)
 	s.Backups.mu.Unlock()
-	if role := s.Names.Catalog.Role(s.Names.User); role == nil || !role.Superuser {
-		runs = slices.DeleteFunc(runs, func(b Backup) bool { return b.User != s.Names.User })
-	}
+	runs = slices.DeleteFunc(runs, func(b Backup) bool { return !s.ShowsUser(b.User) })
 	return relation(runs,
 		text("id", func(b Backup) string { return b.id }),
 		text("name", func(b Backup) string { return b.Name }),
