@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/planner"
@@ -52,7 +51,7 @@ func effectOf(tree sql.Statement) effect {
 		}
 	case *sql.System:
 		switch st.Command {
-		case sql.FlushLogs, sql.DropQueryCache:
+		case sql.FlushLogs, sql.DropQueryCache, sql.SyncReplica:
 			return reads
 		case sql.FlushAsyncInserts:
 			return writes
@@ -87,7 +86,7 @@ func (x *execution) authorize() error {
 	case *sql.Backup:
 		return authorizeBackup(rights, st)
 	case *sql.System:
-		if st.Name != nil && does == writes {
+		if st.Name != nil && does != administers && st.Command != sql.FlushLogs {
 			return x.authorizeSystem(st)
 		}
 	case *sql.CheckTable:
@@ -143,10 +142,7 @@ func neededBy(tree sql.Statement) catalog.Privileges {
 	case *sql.Optimize:
 		return catalog.Optimize
 	case *sql.System:
-		if strings.HasSuffix(string(st.Command), " VIEW") {
-			return catalog.Alter
-		}
-		return catalog.Optimize
+		return neededByCommand(st.Command)
 	case *sql.CheckTable, *sql.Backup:
 		return catalog.Select
 	case *sql.Comment, *sql.CreateIndex:
@@ -164,6 +160,16 @@ func neededBy(tree sql.Statement) catalog.Privileges {
 		return need
 	}
 	return catalog.Own
+}
+
+func neededByCommand(command sql.SystemCommand) catalog.Privileges {
+	switch command {
+	case sql.SyncReplica, sql.FlushDistributed, sql.FlushAsyncInserts: // these only wait
+		return catalog.Show
+	case sql.RefreshView, sql.WaitView, sql.StopView, sql.StartView, sql.CancelView, sql.PauseView:
+		return catalog.Alter
+	}
+	return catalog.Optimize
 }
 
 func neededByAction(action sql.AlterAction) catalog.Privileges {
@@ -247,10 +253,12 @@ type ownersDictionaries struct {
 // AsOwnerOf implements mv.Delegate.
 func (x *execution) AsOwnerOf(id catalog.ID) fn.Dictionaries { return ownersDictionaries{x, id} }
 
-// BindDictionaryCall implements fn.Dictionaries. A definition that is still being made is the current role's.
+// BindDictionaryCall implements fn.Dictionaries. While a definition is being made or
+// altered it has the current role's rights, or ALTER would lend that role the owner's.
 func (o ownersDictionaries) BindDictionaryCall(dictionary, function string, args []fn.Arg) (*fn.Call, error) {
 	cat := o.catalog()
-	if !cat.Exists(o.definition) {
+	altered := neededBy(o.statement.tree)&catalog.Alter != 0 && cat.Table(o.definition) != nil
+	if altered || cat.Table(o.definition) == nil && cat.View(o.definition) == nil {
 		return o.execution.BindDictionaryCall(dictionary, function, args)
 	}
 	return o.bindDictionaryCall(dictionary, function, args, cat.OwnersRights(o.definition).Check)

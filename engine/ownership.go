@@ -78,7 +78,8 @@ func (x *execution) setOwner(id catalog.ID, to sql.Name) error {
 	return x.apply(catalog.Change{Access: []*catalog.Access{cat.Access(id).GivenTo(role.ID)}})
 }
 
-// inheritAccess lets owners and grants stay with names that pass to other relations, as they do in ClickHouse.
+// inheritAccess lets grants stay with names that pass to other relations, as they do in
+// ClickHouse. So does the owner of one that is replaced.
 func (x *execution) inheritAccess(heirs map[catalog.ID]catalog.ID, change *catalog.Change) error {
 	cat := x.definitions()
 	for id, heir := range heirs {
@@ -89,7 +90,9 @@ func (x *execution) inheritAccess(heirs map[catalog.ID]catalog.ID, change *catal
 			return err
 		}
 		a := cat.Access(id)
-		a.Object = heir
+		if a.Object = heir; !slices.Contains(change.Drop, id) {
+			a = *a.GivenTo(cat.Access(heir).Owner)
+		}
 		change.Access = append(change.Access, &a)
 	}
 	return nil

@@ -17,13 +17,34 @@ func TestLoginFailures(t *testing.T) {
 	}
 }
 
+func TestRolesLogInAndAreTerminated(t *testing.T) {
+	s := startServer(t)
+	admin := s.connect("")
+	_, err := admin.Exec(t.Context(), "CREATE USER ann PASSWORD 'pä ss'; CREATE ROLE team PASSWORD 'p'; CREATE USER late PASSWORD 'p' VALID UNTIL '2001-01-01'").ReadAll()
+	check(t, err)
+	for settings, want := range map[string]string{"user=ann": "28P01", "user=team password=p": "28000", "user=late password=p": "28P01"} {
+		if _, err := pgconn.Connect(t.Context(), s.dsn(settings)); codeOf(err) != want {
+			t.Errorf("%s: got %v, want %s", settings, err, want)
+		}
+	}
+	ann := s.connect("user=ann password='pä ss'")
+	if status := ann.ParameterStatus("is_superuser"); status != "off" {
+		t.Errorf("is_superuser is %s", status)
+	}
+	_, err = admin.Exec(t.Context(), "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'ann'").ReadAll()
+	check(t, err)
+	if _, err := ann.ReceiveMessage(t.Context()); codeOf(err) != "57P01" {
+		t.Errorf("the session ended with %v", err)
+	}
+}
+
 func TestUnknownUserLooksLikeAnyOther(t *testing.T) {
-	s := newServer(t.Context(), openEngine(t), nil)
-	known, unknown := s.credentials("postgres"), s.credentials("nobody")
+	e := openEngine(t)
+	known, unknown := e.Credentials("postgres"), e.Credentials("nobody")
 	if len(unknown.Salt) != len(known.Salt) || unknown.Iters != known.Iters {
 		t.Errorf("got %+v, but a real user has %+v", unknown.KeyFactors, known.KeyFactors)
 	}
-	if unknown.Salt != s.credentials("nobody").Salt || unknown.Salt == s.credentials("somebody").Salt {
+	if unknown.Salt != e.Credentials("nobody").Salt || unknown.Salt == e.Credentials("somebody").Salt {
 		t.Error("a salt must depend on the user alone")
 	}
 }

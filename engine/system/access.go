@@ -10,9 +10,9 @@ import (
 // openTables are those that every role may read, since they show nothing of other roles' tables or
 // statements. The rest, and any new one until it is listed, are for members of pg_monitor.
 var openTables = []string{
-	"clusters", "columns", "current_roles", "data_skipping_indices", "databases", "detached_parts", "detached_tables", "dictionaries", "disks",
+	"backups", "clusters", "columns", "current_roles", "data_skipping_indices", "databases", "detached_parts", "detached_tables", "dictionaries", "disks",
 	"events", "functions", "grants", "macros", "merges", "metrics", "mutations", "numbers", "numbers_mt", "one", "parts", "parts_columns", "processes",
-	"projections", "query_log", "role_grants", "roles", "settings", "summaries", "table_engines", "tables", "users", "view_refreshes", "views",
+	"projections", "query_log", "replicas", "role_grants", "roles", "settings", "summaries", "table_engines", "tables", "users", "view_refreshes", "views",
 }
 
 func (s *Source) checkOpen(name string) error {
