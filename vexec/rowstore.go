@@ -56,6 +56,9 @@ func tooManyRows(rows int) error {
 // sparseRows is where a batch has probably been cut out of a larger one.
 const sparseRows = column.BlockRows / 2
 
+// maxOwnedString spares the copying of long strings, many rows of which may be one and the same.
+const maxOwnedString = 4 << 10
+
 // ownStrings copies the Flat strings of b's rows from first on, so that they no longer keep
 // alive the pages that they lie in. b's vectors must not be borrowed.
 func ownStrings(b *column.Batch, first int) {
@@ -63,10 +66,17 @@ func ownStrings(b *column.Batch, first int) {
 		if v.Type.Class() != column.Strings || v.Shape != column.Flat {
 			continue
 		}
-		texts := v.Strings[first:v.Len]
-		all := strings.Clone(strings.Join(texts, ""))
+		texts, size := v.Strings[first:v.Len], 0
+		for _, text := range texts {
+			size += len(text) * int(flag(len(text) <= maxOwnedString))
+		}
+		var all strings.Builder
+		all.Grow(size)
 		for i, text := range texts {
-			texts[i], all = all[:len(text)], all[len(text):]
+			if start := all.Len(); len(text) <= maxOwnedString {
+				all.WriteString(text)
+				texts[i] = all.String()[start:]
+			}
 		}
 	}
 }

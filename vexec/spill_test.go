@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"syscall"
 	"testing"
 
@@ -145,8 +144,16 @@ func TestLargePartitionsMatchThoseInMemory(t *testing.T) {
 	})
 }
 
+func TestWindowSpillsWhenOnePartitionIsTooLargeToCompute(t *testing.T) {
+	table := smallIntegers(rand.New(rand.NewPCG(1, 1)), 40, column.BlockRows, 1, 1000)
+	greatest := aggregateOf("max", column.TypeInt64)
+	call := WindowCall{Aggregate: greatest, Args: []int{1}, Result: greatest.Result, Frame: Frame{Start: -3}}
+	window := &Window{Input: table.scan(), PartitionBy: []int{0}, Calls: []WindowCall{call}}
+	expectSameWhenSpilled(t, &Limit{Input: window, Offset: 99000, Limit: 2000}, 100*len(table.rows), true)
+}
+
 func TestSpillingStopsCleanly(t *testing.T) {
-	table := smallIntegers(rand.New(rand.NewPCG(1, 1)), 4, 50, 1000)
+	table := smallIntegers(rand.New(rand.NewPCG(1, 1)), 4, 5000, 10000)
 	keys := table.columns(0, 1)
 	for _, plan := range []Node{
 		&Sort{Input: table.scan(), Keys: []SortKey{{}}, Limit: NoLimit},
@@ -170,14 +177,9 @@ func TestSpillingStopsCleanly(t *testing.T) {
 		}
 		env := &Env{Meter: new(Meter)}
 		env.Meter.Account.SetLimit(1)
-		big := slices.Repeat(table.segments, 100)
-		table.segments, big = big, table.segments
-		if _, groups := plan.(*Aggregate); !groups {
-			if err := Compile(plan).Run(ctx, env, discard); err == nil || sqlerr.From(err).Code != sqlerr.OutOfMemory {
-				t.Errorf("%T with no folder: %v", plan, err)
-			}
+		if err := Compile(plan).Run(ctx, env, discard); err == nil || sqlerr.From(err).Code != sqlerr.OutOfMemory {
+			t.Errorf("%T with no folder: %v", plan, err)
 		}
-		table.segments = big
 		err = Compile(plan).Run(ctx, crampedEnv(t, onWrite(func() error { cancel(); return nil }), 2, 1), discard)
 		if cancel(); !errors.Is(err, context.Canceled) {
 			t.Errorf("%T when cancelled: %v", plan, err)

@@ -52,7 +52,8 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	op.quota.start(r, r.env.Spill.SortBytes)
 	defer op.release(r)
 	op.workers.reserve(r)
-	sorted := newSorter(r, &op.quota, op.keys, math.MaxInt, op.rowBytes())
+	// Only a few pieces of a partitioned window are computed at once, and those are charged when they are known.
+	sorted := newSorter(r, &op.quota, op.keys, math.MaxInt, op.rowBytes()*int(flag(len(op.PartitionBy) == 0)))
 	all, err := sorted.gather(r, op.input, inputOrder)
 	if err == nil && sorted.overflowed.Load() {
 		return op.finishSpilled(r, sorted, emit)
@@ -68,7 +69,22 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	if err != nil {
 		return err
 	}
-	return r.forEach(outputWorkers(r, want, all.Len), partitionCount, func(worker, piece int) error {
+	workers, largest := outputWorkers(r, want, all.Len), 0
+	for piece := range partitionCount {
+		largest = max(largest, len(pieces.of(piece)))
+	}
+	fits, err := op.quota.hold(r, new(int), min(all.Len, workers*largest)*(op.rowBytes()+16*len(all.Cols)))
+	if err != nil {
+		return err
+	}
+	if !fits {
+		sorted.stores[0].keep(all)
+		if err := sorted.spill(r, 0); err != nil {
+			return err
+		}
+		return op.finishSpilled(r, sorted, emit)
+	}
+	return r.forEach(workers, partitionCount, func(worker, piece int) error {
 		rows := pieces.of(piece)
 		if len(rows) == 0 {
 			return nil

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/column/order"
 )
 
 // partitionStream computes a window over rows that come sorted, from a merge of runs.
@@ -70,7 +69,8 @@ func (s *partitionStream) extend(r *run, b *column.Batch, lo, hi int) error {
 	}
 	kept := s.view.Clone()
 	s.memory.keep(kept)
-	if fits, err := s.quota.hold(r, &s.memory.bytes, s.memory.bytes+s.sorter.cost(kept)+order.Size(kept)); fits || err != nil {
+	bytes := s.memory.bytes + s.sorter.cost(kept) + kept.Len*s.rowBytes()
+	if fits, err := s.quota.hold(r, &s.memory.bytes, bytes); fits || err != nil {
 		return err
 	}
 	s.large = newLargePartition(r, s.windowOp)
