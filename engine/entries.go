@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
-	"github.com/pgch/pgch/backup"
 	"github.com/pgch/pgch/catalog"
-	"github.com/pgch/pgch/cluster"
 	"github.com/pgch/pgch/cluster/ddl"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 )
-
-const definitionsCall = "definitions"
 
 // entryRunner runs the statements of the cluster's log on this node. It is a ddl.Runner.
 type entryRunner struct {
@@ -118,7 +113,7 @@ func (r *entryRunner) Run(ctx context.Context, entry *ddl.Entry) error {
 			result, err = r.attempt(ctx, entry)
 		}
 	}
-	if err != nil {
+	if err != nil && !r.createAsNow(ctx, entry, err) {
 		return err
 	}
 	if issuer, waits := r.expected.LoadAndDelete(entry.ID); waits {
@@ -164,59 +159,6 @@ func (r *entryRunner) commit(ctx context.Context, marks entryMarks, change catal
 		}
 	}
 	return txn.Commit(ctx)
-}
-
-// nodeDefinitions is all that a node has defined, once it has run an entry.
-type nodeDefinitions struct {
-	Applied uint64
-	catalog.Change
-}
-
-func (r *entryRunner) definitions(context.Context, any) (nodeDefinitions, error) {
-	r.running.Lock()
-	defer r.running.Unlock()
-	cat := r.engine.store.Catalog()
-	all := catalog.Change{Schemas: cat.Schemas(), Tables: slices.Clone(cat.Tables()), Views: slices.Clone(cat.Views()), Roles: cat.Roles()}
-	all.Schemas = slices.DeleteFunc(all.Schemas, func(s *catalog.Schema) bool { return catalog.IsTemporary(s.Name) })
-	all.Tables = slices.DeleteFunc(all.Tables, func(t *catalog.Table) bool { return catalog.IsTemporary(t.Schema) })
-	all.Views = slices.DeleteFunc(all.Views, func(v *catalog.View) bool { return catalog.IsTemporary(v.Schema) })
-	lasting := new(catalog.Snapshot).Apply(all)
-	all.Access = slices.DeleteFunc(cat.AccessList(), func(a *catalog.Access) bool { return !lasting.Exists(a.Object) })
-	return nodeDefinitions{r.Applied(), all}, nil
-}
-
-func (r *entryRunner) Adopt(ctx context.Context, model cluster.Member) error {
-	e := r.engine
-	var theirs nodeDefinitions
-	if err := e.node.Ask(ctx, model, definitionsCall, nil, &theirs); err != nil {
-		return err
-	}
-	r.running.Lock()
-	defer r.running.Unlock()
-	cat := e.store.Catalog()
-	if len(cat.Tables())+len(cat.Views()) > 0 || len(cat.Roles()) > 1 {
-		return errors.New("the log no longer has its first statements, and only a node with no tables or roles can copy another's definitions")
-	}
-	for _, role := range theirs.Roles { // They keep their numbers, which must not be given out again.
-		for e.store.NewID().OID() < uint32(role.ID) {
-		}
-	}
-	copied := backup.Manifest{Definitions: theirs.Change}
-	copied.Renumber(e.store.NewID)
-	for _, t := range copied.Definitions.Tables {
-		if t.Replication != nil {
-			if err := e.expandPath(t.Replication); err != nil {
-				return err
-			}
-		}
-	}
-	for _, schema := range cat.Schemas() {
-		if !catalog.IsTemporary(schema.Name) {
-			copied.Definitions.Drop = append(copied.Definitions.Drop, schema.ID)
-		}
-	}
-	defer e.scheduler.Sync()
-	return r.commit(ctx, entryMarks{number: theirs.Applied}, copied.Definitions)
 }
 
 // noClient takes the results of a statement that another node has sent.

@@ -52,6 +52,7 @@ func (e *Engine) joinCluster(limits ddl.Limits) error {
 	e.runner = &entryRunner{engine: e}
 	cluster.Answer(e.node, commandCall, e.runCommand)
 	cluster.Answer(e.node, definitionsCall, e.runner.definitions)
+	cluster.Answer(e.node, viewCall, e.runner.viewAsNow)
 	e.ddl = ddl.Follow(e.node, e.runner, limits)
 	if _, err := e.node.Lease(); err == nil {
 		select {

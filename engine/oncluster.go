@@ -61,14 +61,20 @@ func (x *execution) entryOf() (*ddl.Entry, error) {
 	}
 	e := &ddl.Entry{ID: rand.Text(), Text: sql.Format(tree), User: x.currentUser(), Database: x.database, Settings: map[string]string{}}
 	for name, value := range x.settings.values {
-		// A timeout is the issuer's patience, and must not stop a statement on some nodes only.
-		local := name == "role" || name == "session_authorization" || name == "max_execution_time" || name == "application_name" || strings.HasSuffix(name, "_timeout")
-		if !local && (name == "timezone" || value != x.engine.defaults.values[name]) {
+		if travels(name) && (name == "timezone" || value != x.engine.defaults.values[name]) {
 			e.Settings[name] = value
 		}
 	}
 	e.Settings["dialect"] = x.definitionSettings().Dialect
 	return e, nil
+}
+
+// travels reports whether a setting goes with a statement to other nodes. A timeout
+// is the issuer's patience, and must not stop a statement on some nodes only.
+func travels(name string) bool {
+	p, err := findParameter(name)
+	return err == nil && p.accept != nil && !strings.HasSuffix(name, "_timeout") &&
+		!slices.Contains([]string{"role", "session_authorization", "max_execution_time", "application_name"}, name)
 }
 
 // issue puts the statement in the log, and waits for the live nodes.

@@ -29,6 +29,9 @@ func (x *execution) defineReplication(def *catalog.Table, call *sql.Call) (*sql.
 	if catalog.IsTemporary(def.Schema) {
 		return nil, sqlerr.New(sqlerr.InvalidTableDefinition, "a temporary table cannot be replicated")
 	}
+	if !x.rights().Superuser() { // or else naming its path would open any table that this replica has not created
+		x.txn.ForbidJoining()
+	}
 	var texts []string
 	for i := 0; call != nil && i < min(2, len(call.Args)); i++ {
 		if literal, ok := call.Args[i].(*sql.Literal); ok && literal.Kind == sql.String && len(texts) == i {
