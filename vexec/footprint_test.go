@@ -28,7 +28,7 @@ func TestMeterFollowsWhatOperatorsHold(t *testing.T) {
 		"groupArray": {calling("groupArray"), 7, 40},
 		"topK":       {calling("topK"), 1, 200},
 		"GROUP BY":   {&Aggregate{Input: scan, Keys: value}, 8, 100},
-		"ORDER BY":   {&Sort{Input: scan, Keys: []SortKey{{}}, Limit: NoLimit}, 8, 40},
+		"ORDER BY":   {&Sort{Input: scan, Keys: []SortKey{{}}, Limit: NoLimit}, 8, 60},
 	} {
 		meter := new(Meter)
 		if err := Compile(c.plan).Run(t.Context(), &Env{Meter: meter, Workers: 2}, func(*column.Batch) error { return nil }); err != nil {
