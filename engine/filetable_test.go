@@ -11,7 +11,6 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/sqlerr"
@@ -161,14 +160,18 @@ func TestFilesNeedThePrivilege(t *testing.T) {
 	c, _ := newFileTester(t, map[string]string{"a.csv": "1\n"})
 	bucket := serveBucket(t)
 	c.run("CREATE VIEW v AS SELECT * FROM file('a.csv')")
-	txn := c.engine.store.Begin()
-	if err := txn.Alter(catalog.Change{Roles: []*catalog.Role{{ID: catalog.FirstOID, Name: "guest", Login: true}}}); err != nil || txn.Commit(t.Context()) != nil {
-		t.Fatal("cannot create the role")
+	c.run("CREATE USER guest; GRANT SELECT ON v TO guest")
+	guest := logIn(t, c.engine, "guest")
+	write := "INSERT INTO FUNCTION s3('" + bucket + "/a.csv') SELECT 1"
+	for _, text := range []string{"DESCRIBE file('a.csv')", "SELECT * FROM url('" + bucket + "/a')", write} {
+		guest.fails(text, sqlerr.InsufficientPrivilege, "permission denied")
 	}
-	c.user = "guest"
-	for _, text := range []string{"DESCRIBE file('a.csv')", "SELECT * FROM v", "SELECT * FROM url('" + bucket + "/a')", "INSERT INTO FUNCTION s3('" + bucket + "/a.csv') SELECT 1"} {
-		c.fails(text, sqlerr.InsufficientPrivilege, "permission denied")
-	}
+	guest.want("SELECT * FROM v", "1")
+	c.run("ALTER VIEW v OWNER TO guest")
+	c.fails("SELECT * FROM v", sqlerr.InsufficientPrivilege, "permission denied")
+	c.run("GRANT pg_read_server_files TO guest")
+	guest.want("SELECT * FROM file('a.csv')", "1")
+	guest.fails(write, sqlerr.InsufficientPrivilege, "permission denied")
 }
 
 func TestKeysAreNeverShown(t *testing.T) {
