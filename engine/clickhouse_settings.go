@@ -29,6 +29,8 @@ func clickHouseParameters() []parameter {
 		{name: "join_use_nulls", initial: "off", accept: boolean, description: "In the dialect clickhouse, whether an outer join fills with NULLs."},
 		{name: "log_comment", accept: logComment, description: "Text to show beside each statement in system.query_log."},
 		{name: "log_queries", initial: "on", accept: logQueries, description: "Whether statements go into system.query_log."},
+		{name: "max_bytes_before_external_group_by", initial: "0", accept: externalGroupBy, description: "The bytes at which an aggregation spills to disk, or 0 for when memory runs short."},
+		{name: "max_bytes_before_external_sort", initial: "0", accept: externalSort, description: "The bytes at which a sort or window spills to disk, or 0 for when memory runs short."},
 		{name: "max_execution_time", initial: "0", accept: maxExecutionTime, description: "How many seconds a statement may run, or 0 for no limit."},
 		{name: "max_memory_usage", initial: "0", accept: maxMemoryUsage, description: "The most bytes that a statement holds, or 0 for as many as the server can give."},
 		{name: "max_threads", initial: "0", accept: maxThreads, description: "The most cores that a statement uses, or 0 for all."},
@@ -39,6 +41,7 @@ func clickHouseParameters() []parameter {
 		{name: "use_summaries", initial: "on", accept: boolean, description: "Whether a query may be answered from an exact view or a projection."},
 		{name: "wait_for_async_insert", initial: "on", accept: boolean, description: "Whether an asynchronous INSERT returns only once it is on the disk."},
 	}
+	all = append(all, replicaParameters()...)
 	add := func(description string, accept acceptor, initial, names string) {
 		for name := range strings.FieldsSeq(names) {
 			all = append(all, parameter{name: name, initial: initial, accept: accept, description: description})

@@ -26,6 +26,7 @@ import (
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/table"
+	"github.com/pgch/pgch/vexec/spill"
 )
 
 // Options configure an Engine. Only Dir is required.
@@ -74,6 +75,7 @@ type Engine struct {
 	temporaries atomic.Uint64
 	sessions    sessions
 	pool        *budget.Pool
+	temporary   *spill.Folder
 	queries     system.Queries
 
 	dictionaries dictionaries
@@ -113,6 +115,9 @@ func Open(options Options) (_ *Engine, err error) {
 		Keys: mv.Keys, Summary: mv.Summary, Index: mv.SkipIndex, TTL: mv.TTL, Default: mv.DeferredDefault,
 	}); err != nil {
 		return nil, err
+	}
+	if e.temporary, err = spill.OpenFolder(options.FS, options.Dir); err != nil {
+		logger.Warn("temporary files from before the start stay until the next", "error", err)
 	}
 	e.writer, e.joins = mv.NewWriter(e.store), mv.NewJoins(e.store)
 	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {

@@ -118,7 +118,11 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 		s.showActive(st)
 		x := s.newExecution(ctx, st, p)
 		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, whole || last && s.status == implicit && s.txn == nil
-		tag, err = x.attempt(last)
+		if s.engine.replica == nil {
+			tag, err = x.attempt(last)
+		} else {
+			tag, err = x.attemptOnReplica(last)
+		}
 		id, lost := table.Contested(err)
 		if err != nil && whole && !x.spoke && ctx.Err() == nil && sqlerr.From(err).Code == sqlerr.SerializationFailure &&
 			(attempt < maxAttempts || lost) {
@@ -137,7 +141,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 
 func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *execution {
 	x := &execution{Session: s, ctx: ctx, statement: st, process: p}
-	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.currentUser(), Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x, TypeNamed: planner.TypeNamed}
+	x.env = fn.Env{ClickHouse: st.clickHouse, ServerZone: s.engine.zone, Now: s.started, User: s.currentUser(), Database: s.database, Setting: x.setting, Session: x, Objects: x, Dictionaries: x, TypeNamed: planner.TypeNamed, Macro: s.engine.macro}
 	if s.started.IsZero() {
 		x.env.Now = time.Now()
 	} else if s.status != implicit {
@@ -166,6 +170,9 @@ func (x *execution) attempt(last bool) (tag string, err error) {
 	if tag, err = x.dispatch(); err == nil && last && x.status == implicit {
 		x.close()
 		err = x.commit(ctx)
+	}
+	if err != nil {
+		err = x.censored(err)
 	}
 	return tag, err
 }

@@ -23,7 +23,7 @@ type settings struct {
 
 	application, comment             string
 	logged                           bool
-	maxMemory                        int64
+	maxMemory, groupBytes, sortBytes int64
 	maxTime                          time.Duration
 	clickHouse                       bool
 	zone                             *time.Location

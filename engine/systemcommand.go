@@ -11,6 +11,8 @@ func (x *execution) systemCommand(st *sql.System) error {
 	// The log has a statement as soon as it ends, no result is cached, and no insert waits to be sent to a shard.
 	case sql.FlushLogs, sql.DropQueryCache, sql.FlushDistributed:
 		return nil
+	case sql.SyncReplica:
+		return x.syncReplicaOf(*st.Name)
 	}
 	if err := x.checkWritable("SYSTEM "+string(st.Command), nil); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/pprof"
@@ -13,6 +12,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/formats/source"
+	"github.com/pgch/pgch/kv"
 )
 
 // passwordVariable has no flag, because other users can read a command line.
@@ -52,7 +52,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	if err := makePrivateFolder(cmd.Data, logger); err != nil {
+	if err := kv.MakeDir(kv.OS(), cmd.Data); err != nil {
 		return fmt.Errorf("--data: cannot use %q as a folder: %w", cmd.Data, err)
 	}
 	// The ports come first: failing after the first Open would lose the random password.
@@ -128,22 +128,4 @@ func realPath(name string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(absolute)
-}
-
-// makePrivateFolder creates dir, or takes it over if it is empty, for this user
-// alone. It leaves the permissions of a folder in use as its owner set them.
-func makePrivateFolder(dir string, logger *slog.Logger) error {
-	const private = 0o700
-	if err := os.MkdirAll(dir, private); err != nil {
-		return err
-	}
-	info, err := os.Stat(dir)
-	if err != nil || info.Mode().Perm()&^private == 0 {
-		return err
-	}
-	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 && os.Chmod(dir, private) == nil {
-		return nil
-	}
-	logger.Warn("other users can open the data folder", "folder", dir, "mode", info.Mode().Perm())
-	return nil
 }

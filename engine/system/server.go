@@ -35,7 +35,7 @@ func numbers(*Source) (*planner.Relation, error) {
 
 func databases(s *Source) (*planner.Relation, error) {
 	rows := []*catalog.Schema{{Name: catalog.InformationSchema}, {Name: catalog.PostgresSchema}, {Name: Schema}}
-	rows = append(rows, s.Names.Catalog.Schemas()...)
+	rows = append(rows, s.schemas()...)
 	return relation(slices.DeleteFunc(rows, func(r *catalog.Schema) bool { return catalog.IsTemporary(r.Name) }),
 		text("name", func(r *catalog.Schema) string { return Database(r.Name) }),
 		text("engine", func(*catalog.Schema) string { return "Atomic" }),
