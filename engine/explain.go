@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/budget"
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/sql"

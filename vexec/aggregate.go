@@ -79,6 +79,11 @@ func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
 	op := &aggregateOp{Aggregate: n, schema: newKeySchema(typesOf(n.Keys)), depth: depth}
 	if op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues; depth > 0 {
 		op.maxLocal = math.MaxInt // a tape is a partition already, and piles cannot hold states
+		for _, key := range op.schema.keys {
+			if key.interner != nil {
+				key.interner.steady = true
+			}
+		}
 	}
 	outputs := typesOf(n.Keys)
 	for _, call := range n.Calls {

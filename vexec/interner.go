@@ -29,6 +29,8 @@ type interner struct {
 	shards   []internShard
 	// bytes is about the memory that it takes. Past room, unless that is 0, it takes no string that no row has.
 	bytes, room atomic.Int64
+	// steady means that each run has about as many strings as the last, so reset keeps the slots.
+	steady bool
 }
 
 // internedBytes is what a string takes besides its text: an entry, slots, and a place in the dictionary.
@@ -89,7 +91,11 @@ func (in *interner) reset(workers int) {
 	for i := range in.shards {
 		shard := &in.shards[i]
 		clear(shard.entries)
-		shard.slots, shard.entries = shard.slots[:0], shard.entries[:0]
+		if shard.entries = shard.entries[:0]; in.steady {
+			clear(shard.slots)
+		} else {
+			shard.slots = shard.slots[:0]
+		}
 	}
 }
 
