@@ -178,8 +178,8 @@ func (r record) check(result *pgconn.Result, oracle string) error {
 
 var escapes = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`)
 
-func (r record) checkRows(rows [][][]byte, oracle string) error {
-	var got []string
+// textRows spells rows as a case file does.
+func textRows(rows [][][]byte) (lines []string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, value := range row {
@@ -192,8 +192,13 @@ func (r record) checkRows(rows [][][]byte, oracle string) error {
 				cells[i] = escapes.Replace(string(value))
 			}
 		}
-		got = append(got, strings.Join(cells, "\t"))
+		lines = append(lines, strings.Join(cells, "\t"))
 	}
+	return lines
+}
+
+func (r record) checkRows(rows [][][]byte, oracle string) error {
+	got := textRows(rows)
 	want, tolerance := slices.Clone(r.rows), 0.0
 	for _, word := range r.words[1:] {
 		if word == "rowsort" {
