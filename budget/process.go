@@ -54,7 +54,7 @@ func AffordElements(n int) error {
 const LargeBytes = 4 << 20
 
 // Afford fails with 53200 unless a value of some bytes is within MaxValue, and the heap has
-// room now for it and a copy. It costs microseconds, or a collection if the heap is full.
+// room now for it and a copy. It costs microseconds, or collections if the heap is full.
 func Afford(bytes int) error {
 	if bytes < LargeBytes {
 		return nil
@@ -62,14 +62,20 @@ func Afford(bytes int) error {
 	if bytes > MaxValue() {
 		return exhausted("a value, or those of one batch, would take more than %s, an eighth of the server's memory", Size(MaxValue()))
 	}
-	fits := func() bool { return heapMetric("/memory/classes/heap/objects:bytes")+2*int64(bytes) <= heapLimit() }
-	if !fits() {
-		if runtime.GC(); !fits() {
+	// Garbage counts until a collection, and so does what other statements allocate during one.
+	const maxCollections = 3
+	used := heapMetric("/memory/classes/heap/objects:bytes")
+	for collections := 0; used+2*int64(bytes) > heapLimit(); collections++ {
+		if collections == maxCollections {
 			return exhausted("there is no room now for a value of %s", Size(bytes))
 		}
+		runtime.GC()
+		used = heapMetric(liveHeap)
 	}
 	return nil
 }
+
+const liveHeap = "/gc/heap/live:bytes"
 
 func heapMetric(name string) int64 {
 	sample := []metrics.Sample{{Name: name}}
@@ -82,7 +88,7 @@ func heapFullness(collect bool) float64 {
 	if collect {
 		runtime.GC()
 	}
-	return float64(heapMetric("/gc/heap/live:bytes")) / float64(heapLimit())
+	return float64(heapMetric(liveHeap)) / float64(heapLimit())
 }
 
 const (
