@@ -20,7 +20,7 @@ const (
 	viewsQuery  = `
 		SELECT concat(v.database, '.', v.name), v.kind, source, v.target, v.rows_in, v.rows_out, r.status,
 		       if(v.kind = 'refreshable', r.exception, if(v.last_error = '', '', concat(formatDateTime(v.last_error_time, '%F %T'), ' ', v.last_error)))
-		FROM (SELECT * FROM system.views LEFT ARRAY JOIN sources AS source) AS v
+		FROM (SELECT *, source FROM system.views LEFT ARRAY JOIN sources AS source) AS v
 		LEFT JOIN system.view_refreshes r ON r.database = v.database AND r.view = v.name`
 )
 
