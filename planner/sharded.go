@@ -224,6 +224,10 @@ func (k *block) macroOfRow(e *sql.Call, args []expr.Expr) (expr.Expr, error) {
 
 // shardedTable binds a Distributed table.
 func (b *binder) shardedTable(env environment, ref *sql.TableRef, relation *Relation, from Sharded) (node, scope, error) {
+	if b.triggered {
+		return nil, scope{}, sqlerr.Unsupported("reading a Distributed table in a view that inserts feed").
+			WithHint("Use its local table, %q, or add REFRESH.", from.Local.Name)
+	}
 	if ref.Final && !relation.CanFinal {
 		return nil, scope{}, errNoFinal(ref)
 	}
