@@ -32,6 +32,8 @@ type evictedSet struct {
 const (
 	// firstMeasureBytes of input go into a worker's table before it is first measured.
 	firstMeasureBytes = 1 << 20
+	// exportedBytes of states are written at a time.
+	exportedBytes = 1 << 20
 	// guessedEntryBytes stands for a dictionary's entry, which it might take a page read to look at.
 	guessedEntryBytes = 64
 )
@@ -155,7 +157,13 @@ func (op *aggregateOp) evict(r *run) (err error) {
 	var groups atomic.Int64
 	write := func(worker int, t *groupTable, lo, hi int) error {
 		groups.Add(int64(hi - lo))
-		return op.writeGroups(worker, t, lo, hi)
+		// The stored states are copies, so large ones are made a few at a time.
+		for step := 1 + exportedBytes/(1+footprint(t.states)/t.len()); lo < hi; lo += step {
+			if err := op.writeGroups(worker, t, lo, min(hi, lo+step)); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	rows, partitioned := op.seal()
 	if partitioned {
