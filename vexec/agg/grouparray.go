@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -140,6 +141,10 @@ func (c *cellLists) add(groups []uint32, args []*column.Vector) error {
 		} else if l.len++; l.len > 2*c.most {
 			*l = c.kept(*l)
 		}
+	}
+	// A list that grows is copied, so one that takes most rows could double the statement's memory.
+	if n := len(groups); n > 0 && len(c.lists[groups[n-1]].cells) > budget.MaxValue() {
+		return budget.Afford(len(c.lists[groups[n-1]].cells))
 	}
 	return nil
 }
