@@ -86,7 +86,10 @@ func (x *execution) syncReplicaOf(name sql.TableName) error {
 func (x *execution) attemptOnReplica(last bool) (string, error) {
 	ctx, replica, changes := x.ctx, x.engine.replica, false
 	switch x.statement.tree.(type) {
-	case *sql.Alter, *sql.Delete, *sql.Update, *sql.Truncate, *sql.Optimize:
+	case *sql.Alter, *sql.Optimize: // These name partitions and parts, which another replica may just have made.
+		x.engine.isCurrent(ctx)
+		changes = true
+	case *sql.Delete, *sql.Update, *sql.Truncate:
 		changes = true
 	case *sql.Query, *sql.Insert, *sql.Copy:
 		if x.options.on(sequentialConsistency) {

@@ -50,7 +50,7 @@ func isReshaped(old, next *catalog.Table) bool {
 func (t *Txn) createdShared(before, after *catalog.Snapshot) (created []*catalog.Table) {
 	for _, a := range t.changes {
 		for _, table := range a.Tables {
-			if last := after.Table(table.ID); last != nil && last.Replication != nil && before.Table(table.ID) == nil && !slices.Contains(created, last) {
+			if last := after.Table(table.ID); last != nil && last.Replication != nil && (before.Table(table.ID) == nil || last == t.adopted) && !slices.Contains(created, last) {
 				created = append(created, last)
 			}
 		}
@@ -149,6 +149,11 @@ func (s *sharing) drop(path string) {
 
 func (s *sharing) create(table *catalog.Table) error {
 	path := table.Replication.Path
+	if table == s.txn.adopted {
+		if err := checkAdoptable(s.layout, table); err != nil {
+			return err
+		}
+	}
 	shared, facts := s.layout.shard.at(path), s.facts(path)
 	created, dropped := s.half.Bind[path]
 	switch {
@@ -206,6 +211,9 @@ func (s *sharing) reshape(facts *tableFacts, old, table *catalog.Table) (err err
 func (s *sharing) declareViews(table *catalog.Table) error {
 	path, statement := table.Replication.Path, s.txn.applies
 	facts, had, has := s.facts(path), viewsOn(s.layout.catalog, table.ID), viewsOn(s.after, table.ID)
+	if table == s.txn.adopted {
+		had = nil
+	}
 	if maps.Equal(had, has) {
 		return nil
 	}

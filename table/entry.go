@@ -115,10 +115,13 @@ func filesOf(changes ...*change) (files []Blob) {
 // naming is what new parts are called in an entry.
 type naming map[*part]partMeta
 
-func (n naming) shared(p *part, deleted *mask) sharedPart {
-	meta := n[p]
+func sharedAs(meta partMeta, deleted *mask) sharedPart {
 	meta.Table, meta.MinSequence, meta.MaxSequence = 0, 0, 0
 	return sharedPart{partMeta: meta, Mask: encodeMask(deleted)}
+}
+
+func (d *detachedPart) sharedAs(meta partMeta) sharedDetach {
+	return sharedDetach{sharedAs(meta, d.deleted), d.name, shapeOf(d.def), d.Shared}
 }
 
 func encodeMask(m *mask) []byte {
@@ -190,7 +193,7 @@ func encodeWrite(w *write, r *record, parts []*part, names naming) *tableChange 
 	}
 	for _, d := range w.detached {
 		if !slices.Contains(w.undetached, d) {
-			c.Detach = append(c.Detach, sharedDetach{names.shared(d.part, d.deleted), d.name, shapeOf(d.def), d.Shared})
+			c.Detach = append(c.Detach, d.sharedAs(names[d.part]))
 		}
 	}
 	for _, d := range w.undetached {
@@ -200,7 +203,7 @@ func encodeWrite(w *write, r *record, parts []*part, names naming) *tableChange 
 	}
 	for _, p := range r.add {
 		if p.Table == id && r.delete[p].len() < int(p.Rows) {
-			c.Add = append(c.Add, names.shared(p, r.delete[p]))
+			c.Add = append(c.Add, sharedAs(names[p], r.delete[p]))
 		}
 	}
 	for i := range r.rows {
@@ -227,7 +230,7 @@ func encodeJob(merges [][]*part, r *record, state *tableState, names naming) *ta
 	for _, inputs := range merges {
 		first, last := inputs[0], inputs[len(inputs)-1]
 		if p := outputs[first.start()]; p != nil {
-			added := names.shared(p, carried[p])
+			added := sharedAs(names[p], carried[p])
 			added.First = &sharedRow{first.Shared, starts[first]}
 			added.Last = &sharedRow{last.Shared, starts[last] + int(last.at(math.MaxUint64).Rows) - 1}
 			c.Add = append(c.Add, added)

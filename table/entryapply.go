@@ -164,14 +164,15 @@ func (v *resolver) detach(shared sharedDetach, sequence uint64) {
 	p, deleted := v.newPart(&shared.sharedPart)
 	def := shared.Definition.Clone()
 	situate(def, v.state.Table)
-	order := sequence
+	// It keeps the place of the part that it was, or of the first in memory. One of an image comes after all so far.
+	order := sequence + 1
 	if at := slices.IndexFunc(v.state.parts, func(was *part) bool {
 		return was.Shared == shared.From && string(was.Partition) == string(p.Partition)
 	}); at >= 0 {
 		order = v.state.parts[at].MinSequence
 	}
-	if n := len(v.record.detached); n > 0 { // they come in order
-		order = max(order, v.record.detached[n-1].order)
+	if n := len(v.record.detached); n > 0 {
+		order = max(order, v.record.detached[n-1].order+1)
 	}
 	v.record.detached = append(v.record.detached, &detachedPart{p, shared.Name, def, deleted, order})
 }
@@ -243,6 +244,9 @@ func (d *draft) applyRows(id catalog.ID, c *tableChange, files fileSource, own *
 	}
 	d.apply(&v.record)
 	d.addRests(id, rests)
+	for _, p := range v.record.detached {
+		d.sequence = max(d.sequence, p.order)
+	}
 	if q := &d.store.sequencer; len(q.tails) > 0 {
 		w := &write{def: v.state.definition, origins: c.Origins, written: []writtenBlock{{parts: v.record.add}}}
 		for _, c := range v.record.rows {
@@ -362,6 +366,7 @@ func (d *draft) setFacts(path string, facts *tableFacts, created catalog.ID) {
 	switch {
 	case created != 0:
 		d.rebindByName(created, facts.Shape)
+		d.noteBound(created)
 	case before != nil:
 		next.ID, next.Hidden = before.ID, before.Hidden
 	default:

@@ -262,8 +262,8 @@ func (h *Shard) amend(ctx context.Context, encode func(*shardState) ([]*tableCha
 	})
 }
 
-// Tidy settles a commit whose outcome this node does not know, and corrects the lists of the replicas that
-// have each table: one may have been dropped, or have lost its folder. It is cheap if there is nothing to do.
+// Tidy settles a commit whose outcome this node does not know, corrects the lists of the replicas that have each
+// table, since one may have been dropped or have lost its folder, and adopts newcomers. With nothing to do it is cheap.
 func (h *Shard) Tidy(ctx context.Context, registered []string) error {
 	corrections := func(state *shardState) (tables []*tableChange, _ error) {
 		for path, shared := range state.all() {
@@ -281,7 +281,7 @@ func (h *Shard) Tidy(ctx context.Context, registered []string) error {
 		return tables, nil
 	}
 	if needed, _ := corrections(h.store.current.Load().shard); needed == nil && h.store.sequencer.prepared() == nil {
-		return nil
+		return h.adoptNewcomers(ctx)
 	}
 	return h.amend(ctx, corrections)
 }

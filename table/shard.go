@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sqlerr"
@@ -36,6 +37,9 @@ type Log interface {
 	// Held returns nil unless another replica holds a table, and else a channel to wait on before asking again.
 	Held(path string) chan struct{}
 }
+
+// MaxCatchUp is how long a write waits for its replica to catch up, however well that goes.
+const MaxCatchUp = 30 * time.Second
 
 // Quorum is how many replicas, this one among them, must store a commit before it takes effect.
 type Quorum int
@@ -82,6 +86,9 @@ type shardLink struct {
 // Replicate makes the store a replica with a name. Until then its replicated tables are
 // ordinary ones or, if it has been a replica before, can only be read.
 func (s *Store) Replicate(replica string, log Log) (*Shard, error) {
+	if err := s.listNewcomers(); err != nil {
+		return nil, err
+	}
 	spool, err := openSpool(s)
 	if err != nil {
 		return nil, err
@@ -152,10 +159,16 @@ func (s *Store) flushes(id catalog.ID) bool {
 
 // catchUp lets a statement that changes a replicated table see all that was acknowledged before it.
 func (s *Store) catchUp(table *catalog.Table) error {
-	if h := s.link.shard.Load(); h != nil && table.Replication != nil {
-		return h.log.Sync(context.Background())
+	h := s.link.shard.Load()
+	if h == nil || table.Replication == nil {
+		return nil
 	}
-	return nil
+	ctx, cancel := context.WithTimeout(context.Background(), MaxCatchUp)
+	defer cancel()
+	if err := h.log.Sync(ctx); err == nil || ctx.Err() == nil {
+		return err
+	}
+	return sqlerr.New(sqlerr.CannotConnectNow, "this replica is still catching up with its shard").WithHint("Use another replica meanwhile.")
 }
 
 var errNoLog = sqlerr.New(sqlerr.ReadOnlyTransaction, "replicated tables are read-only, because this server was started outside its cluster").
@@ -163,7 +176,7 @@ var errNoLog = sqlerr.New(sqlerr.ReadOnlyTransaction, "replicated tables are rea
 
 func errNotShared(table *catalog.Table) error {
 	return sqlerr.New(sqlerr.ReadOnlyTransaction, "replicated table %q is read-only, because its shard does not have it", table.Name).
-		WithDetail("It was dropped on the cluster, or created before this server joined it.").
+		WithDetail("It was dropped on the cluster, or is from before this server joined and has not been taken in: see the server's log.").
 		WithHint("Drop it. To keep its rows, first copy them to a new table with ATTACH PARTITION ALL FROM or INSERT ... SELECT.")
 }
 

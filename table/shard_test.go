@@ -464,3 +464,23 @@ func FuzzApply(f *testing.F) {
 		}
 	})
 }
+
+func TestTablesFromBeforeTheClusterJoinTheirShard(t *testing.T) {
+	b := newShard(t, false, "b")[0]
+	a := &replica{harness: start(t, vfs.NewMem(), tinyLimits), name: "a", log: b.log}
+	brought, empty, clashing := a.createAt("brought", catalog.MergeTree), a.createAt("empty", catalog.MergeTree), a.createAt("clashing", catalog.MergeTree)
+	a.insert(brought, slices.Repeat([]string{"1 1", "4 4"}, 25)...)
+	a.insert(brought, "2 2")
+	a.delete(brought, "1")
+	a.insert(clashing, "3 3")
+	b.insert(b.createAt("empty", catalog.MergeTree), "5 5")
+	b.createAt("clashing", catalog.MergeTree)
+	a.join()
+	a.catchUp()
+	a.reboot()
+	a.refused(a.Tidy(t.Context(), []string{"a", "b"}), sqlerr.ObjectNotInPrerequisiteState)
+	a.same(a.rows(empty), "5 5")
+	a.same(a.rows(clashing), "3 3")
+	a.delete(a.at("brought"), "2")
+	b.same(b.rows(b.createAt("brought", catalog.MergeTree)), slices.Repeat([]string{"4 4"}, 25)...)
+}

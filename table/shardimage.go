@@ -17,36 +17,33 @@ import (
 func describe(state *tableState, tokens []token, sequence uint64) []*tableChange {
 	type step struct {
 		sequence uint64
-		part     *part
-		rows     chunk
+		*tableChange
 	}
-	list := slices.SortedStableFunc(slices.Values(state.parts), byMinSequence)
 	var steps []step
+	list, logged := slices.SortedStableFunc(slices.Values(state.parts), byMinSequence), map[uint64]*tableChange{}
 	for _, p := range list {
 		if p.memory == nil {
-			steps = append(steps, step{sequence: p.MinSequence, part: p})
+			steps = append(steps, step{p.MinSequence, &tableChange{Add: []sharedPart{sharedAs(p.partMeta, state.deleted[p])}}})
 			continue
 		}
-		p.memory.eachCommit(p.Partition, sequence, func(at uint64, rows chunk) { steps = append(steps, step{sequence: at, rows: rows}) })
+		p.memory.eachCommit(p.Partition, sequence, func(at uint64, rows chunk) {
+			if logged[at] == nil {
+				logged[at] = new(tableChange)
+				steps = append(steps, step{at, logged[at]})
+			}
+			logged[at].Rows = appendLogRecord(logged[at].Rows, []chunk{rows})
+		})
+	}
+	for _, d := range state.detached {
+		steps = append(steps, step{d.order, &tableChange{Detach: []sharedDetach{d.sharedAs(d.partMeta)}}})
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.sequence, b.sequence) })
 	var changes []*tableChange
-	for i, s := range steps {
-		if i == 0 || s.sequence != steps[i-1].sequence || s.part == nil != (steps[i-1].part == nil) {
-			changes = append(changes, new(tableChange))
-		}
-		if c := changes[len(changes)-1]; s.part != nil {
-			c.Add = append(c.Add, naming{s.part: s.part.partMeta}.shared(s.part, state.deleted[s.part]))
-		} else {
-			c.Rows = appendLogRecord(c.Rows, []chunk{s.rows})
-		}
+	for _, s := range steps {
+		changes = append(changes, s.tableChange)
 	}
 	inMemory := slices.DeleteFunc(list, func(p *part) bool { return p.memory == nil })
-	last := &tableChange{Tokens: tokens, Delete: encodeMasks(inMemory, state.deleted, sequence)}
-	for _, d := range slices.SortedStableFunc(slices.Values(state.detached), func(a, b *detachedPart) int { return cmp.Compare(a.order, b.order) }) {
-		last.Detach = append(last.Detach, sharedDetach{naming{d.part: d.partMeta}.shared(d.part, d.deleted), d.name, shapeOf(d.def), d.Shared})
-	}
-	return append(changes, last)
+	return append(changes, &tableChange{Tokens: tokens, Delete: encodeMasks(inMemory, state.deleted, sequence)})
 }
 
 // eachCommit encodes the rows of each commit up to a sequence number.

@@ -12,11 +12,12 @@ import (
 
 // The names in kv.Shard. A table's is its path after tablePrefix.
 const (
-	factsName    = "facts"
-	positionName = "position"
-	appliedName  = "applied"
-	preparedName = "prepared"
-	tablePrefix  = "table/"
+	factsName     = "facts"
+	positionName  = "position"
+	appliedName   = "applied"
+	preparedName  = "prepared"
+	newcomersName = "newcomers"
+	tablePrefix   = "table/"
 )
 
 // shardFacts is what all replicas agree on, beside their tables. Like tableFacts it is immutable and stored as JSON.
@@ -60,6 +61,8 @@ type sharedTable struct {
 type shardState struct {
 	shardFacts
 	tables map[string]*sharedTable
+	// newcomers is the replicated tables from before the store joined, until the shard has them.
+	newcomers []catalog.ID
 
 	indexed   sync.Once
 	sequences map[catalog.ID]sharedSequence
@@ -107,9 +110,11 @@ func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 // shard returns a state that the draft may change.
 func (d *draft) shard() *shardState {
 	if d.own(); !d.ownsShard {
-		before := d.layout.shard
-		d.layout.shard, d.ownsShard = &shardState{shardFacts: before.facts(), tables: map[string]*sharedTable{}}, true
-		maps.Copy(d.layout.shard.tables, before.all())
+		next := &shardState{tables: map[string]*sharedTable{}}
+		if before := d.layout.shard; before != nil {
+			next.shardFacts, next.tables, next.newcomers = before.shardFacts, maps.Clone(before.tables), before.newcomers
+		}
+		d.layout.shard, d.ownsShard = next, true
 	}
 	return d.layout.shard
 }
@@ -152,6 +157,8 @@ func (d *draft) loadShard() error {
 			err = json.Unmarshal(encoded, &d.position)
 		case appliedName:
 			err = json.Unmarshal(encoded, &d.applied)
+		case newcomersName:
+			err = json.Unmarshal(encoded, &d.shard().newcomers)
 		case preparedName:
 			half := new(localHalf)
 			if err = json.Unmarshal(encoded, half); err == nil {

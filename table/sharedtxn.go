@@ -159,6 +159,10 @@ func (s *sharing) addShared(w *write, c *tableChange) error {
 		return sqlerr.Unsupported("filling replicated table %q in the transaction that creates it, when another replica has it with another definition", table.Name).
 			WithHint("Create the table first.")
 	}
+	if shared := s.layout.shard.at(path); s.joined[table.ID] && w.origins&placed != 0 && len(s.layout.tables[shared.ID].parts) > 0 {
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cannot copy rows into new table %q, because its shard already has rows at the path %q", table.Name, path).
+			WithHint("Create the table without rows, and it will show those.")
+	}
 	if w.origins&inserted != 0 {
 		if err := checkViews(s.after, table, facts.Views); err != nil {
 			return err

@@ -40,6 +40,8 @@ type Txn struct {
 	// began is the shard's state at Begin, and stranger is set by ForbidJoining.
 	began    *shardState
 	stranger bool
+	// adopted is a table from before the store joined its shard, which the transaction brings there.
+	adopted *catalog.Table
 
 	mu     sync.Mutex // for concurrent Inserts
 	orders uint64

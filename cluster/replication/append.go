@@ -7,6 +7,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc/connectivity"
 
 	"github.com/pgch/pgch/cluster"
 	"github.com/pgch/pgch/sqlerr"
@@ -16,12 +17,12 @@ import (
 const (
 	// patience is how long a commit waits for something that makes no progress. It outlasts a dead replica's lease.
 	patience = 2 * cluster.DefaultLease
-	// maxCatchUp is how long a commit waits for this replica to catch up, however well that goes.
-	maxCatchUp = 30 * time.Second
 	// leaseGrace is how long after its start, or the loss of its lease, a node waits for a lease before it refuses commits.
 	leaseGrace = 3 * time.Second
 	// storedFor is how long a quorum is trusted to keep a payload that no entry names yet.
 	storedFor = time.Minute
+	// answerLasts is how long after an answer from etcd an append needs no probe.
+	answerLasts = 200 * time.Millisecond
 )
 
 var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database system is shutting down")
@@ -62,6 +63,9 @@ func (r *Replica) Append(ctx context.Context, index uint64, payload *table.Paylo
 	if _, err := r.awaitLease(ctx); err != nil {
 		return false, err
 	}
+	if err := r.probe(ctx); err != nil {
+		return false, err
+	}
 	e := entry{Node: r.self.Number}
 	if head, _ := r.latest(); head < index && payload != nil {
 		if e.Payload, err = r.store(ctx, payload, quorum); err != nil {
@@ -76,7 +80,7 @@ func (r *Replica) Append(ctx context.Context, index uint64, payload *table.Paylo
 	if won && r.apply(index, []entry{e}, []*table.Payload{payload}) == nil {
 		return true, nil
 	}
-	ctx, cancel = context.WithTimeout(ctx, maxCatchUp)
+	ctx, cancel = context.WithTimeout(ctx, table.MaxCatchUp)
 	defer cancel()
 	head, _ := r.latest()
 	switch err := r.await(ctx, head); {
@@ -89,6 +93,19 @@ func (r *Replica) Append(ctx context.Context, index uint64, payload *table.Paylo
 	default:
 		return false, err
 	}
+}
+
+// probe reads from etcd unless that has just answered an append. If etcd is gone, a read
+// fails for certain where an append would leave its commit in doubt.
+func (r *Replica) probe(ctx context.Context) error {
+	if time.Since(r.answered) < answerLasts && r.node.Etcd().ActiveConnection().GetState() == connectivity.Ready {
+		return nil
+	}
+	reply, err := r.node.Txn(ctx, nil, clientv3.OpGet(r.keys.head))
+	if err == nil {
+		r.learn(reply)
+	}
+	return cluster.EtcdError(err)
 }
 
 // store puts a payload on this node's disk and, at the same time, on the rest of a quorum's.
@@ -119,7 +136,9 @@ func (r *Replica) claim(ctx context.Context, index uint64, e entry) (won bool, e
 		reply, err := r.node.Etcd().Txn(attempt).If(r.keys.headIs(index-1)).
 			Then(clientv3.OpPut(r.keys.head, decimal(index)), clientv3.OpPut(r.keys.entry(index), string(value))).
 			Else(r.keys.readFrom(index)...).Commit()
-		cancel()
+		if cancel(); err == nil {
+			r.answered = time.Now()
+		}
 		switch {
 		case err == nil && reply.Succeeded:
 			r.mu.Lock()

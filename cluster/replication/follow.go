@@ -50,6 +50,14 @@ func (r *Replica) follow() {
 func (r *Replica) advance(ctx context.Context) (err error) {
 	defer sqlerr.Recover(&err)
 	next := r.shard.Position() + 1
+	if err := r.obtain(ctx, next); !errors.Is(err, errMissing) {
+		return err
+	}
+	return r.giveUp(ctx, next)
+}
+
+// obtain gets past an entry. It returns errMissing only if no replica has that, or is past it.
+func (r *Replica) obtain(ctx context.Context, next uint64) error {
 	entries, err := r.entriesFrom(ctx, next)
 	if err == nil {
 		if err = r.replay(ctx, next, entries); err != nil && len(entries) > 1 {
@@ -60,10 +68,7 @@ func (r *Replica) advance(ctx context.Context) (err error) {
 		return nil
 	}
 	if err == errTrimmed || errors.Is(err, errMissing) {
-		if err = r.installImage(ctx); errors.Is(err, errMissing) {
-			return r.giveUp(ctx, next)
-		}
-		return err
+		return r.installImage(ctx)
 	}
 	if code := sqlerr.From(err).Code; errors.Is(err, table.ErrDiverged) || code == sqlerr.DataCorrupted || code == sqlerr.CannotConnectNow {
 		if r.installImage(ctx) == nil {
@@ -142,8 +147,7 @@ func (r *Replica) giveUp(ctx context.Context, from uint64) error {
 	if !slices.EqualFunc(r.peers(members), r.peers(r.node.Replicas()), func(a, b cluster.Member) bool { return a.Number == b.Number }) {
 		return errMissing
 	}
-	// Asked again since the head was read: one may have been about to apply an entry, or been unknown.
-	if err := r.installImage(ctx); !errors.Is(err, errMissing) || r.shard.Position() >= from {
+	if err := r.obtain(ctx, from); !errors.Is(err, errMissing) { // again, now that all members are known
 		return err
 	}
 	reply, err := r.node.Txn(ctx, []clientv3.Cmp{r.keys.headIs(head)},

@@ -40,8 +40,9 @@ type Replica struct {
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	downloads  singleflight.Group
-	// stored is the last payload that Append has had a quorum store.
-	stored storedPayload
+	// These are Append's: the last payload that it had a quorum store, and when etcd last answered it.
+	stored   storedPayload
+	answered time.Time
 
 	mu sync.Mutex
 	// changed is closed, and replaced, when the position or what is known of etcd changes.
