@@ -51,15 +51,13 @@ func Dial(config Config, prefix string) (*clientv3.Client, error) {
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: EtcdTimeout, // gRPC pings no more often
 		DialOptions: []grpc.DialOption{grpc.WithConnectParams(reconnect), grpc.WithNoProxy()},
 	}
-	// Given a password, New would log in at once. Given a token that is no good, the first request does.
 	if config.User != "" {
-		options.Token = "none.0"
+		options.DialOptions = append(options.DialOptions, (&login{user: config.User, password: config.Password}).dialOptions()...)
 	}
 	client, err := clientv3.New(options)
 	if err != nil {
 		return nil, err
 	}
-	client.Token, client.Username, client.Password = "", config.User, config.Password
 	client.KV, client.Watcher = namespace.NewKV(client.KV, prefix), namespace.NewWatcher(client.Watcher, prefix)
 	client.Lease = namespace.NewLease(client.Lease, prefix)
 	return client, nil

@@ -40,9 +40,10 @@ func TestWrongCallsGetHints(t *testing.T) {
 func TestExamples(t *testing.T) {
 	// Types are read by the planner, which lies above this package. The examples name just one.
 	typeNamed := func(string) (*column.Type, error) { return column.TypeFloat64, nil }
+	macro := func(string) (string, error) { return "1", nil }
 	for _, name := range fn.Names() {
 		f, _ := fn.Lookup(name)
-		if got := answerOf(fn.Env{Now: time.Unix(1e9, 0), TypeNamed: typeNamed}, f.Example, false); got != f.Answer {
+		if got := answerOf(fn.Env{Now: time.Unix(1e9, 0), TypeNamed: typeNamed, Macro: macro}, f.Example, false); got != f.Answer {
 			t.Errorf("%s is %s, want %s", f.Example, got, f.Answer)
 		}
 	}
