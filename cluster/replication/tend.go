@@ -142,6 +142,8 @@ type Status struct {
 	Position, Head uint64
 	// Delay is for how long there have been entries to apply, or etcd has been out of reach.
 	Delay time.Duration
+	// Progressed is when an entry of another replica was last applied, or a file fetched.
+	Progressed time.Time
 	// Replicas are those that have created the table.
 	Replicas []cluster.Member
 	// Leads says that this replica does the table's merges.
@@ -160,7 +162,7 @@ func (r *Replica) Status(def *catalog.Table) Status {
 	_, s.Disconnected = r.node.Lease()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s.Position = r.shard.Position()
+	s.Position, s.Progressed = r.shard.Position(), r.progressed
 	if s.Head = max(r.head, s.Position); s.Head > s.Position && !r.behind.IsZero() {
 		s.Delay, s.Failure = time.Since(r.behind), r.failure
 	}

@@ -3,7 +3,6 @@ package system
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -21,11 +20,6 @@ func init() {
 	register("settings", settings)
 	register("table_engines", tableEngines)
 	register("disks", disks)
-	register("replicas", idle("database table engine replica_name zookeeper_path replica_path last_queue_update_exception",
-		"is_leader is_readonly is_session_expired", `future_parts parts_to_check queue_size inserts_in_queue merges_in_queue
-		total_replicas active_replicas log_max_index log_pointer absolute_delay`, "last_queue_update"))
-	register("replication_queue", idle("database table replica_name node_name type new_part_name last_exception postpone_reason",
-		"is_currently_executing", "position num_tries num_postponed", "create_time last_attempt_time"))
 }
 
 func numbers(*Source) (*planner.Relation, error) {
@@ -73,19 +67,4 @@ func disks(s *Source) (*planner.Relation, error) {
 		count("free_space", func(string) int64 { return int64(usage.AvailBytes) }),
 		count("total_space", func(string) int64 { return int64(usage.TotalBytes) }),
 	), err
-}
-
-// idle returns a table of something that a single server never has. It has the
-// columns that monitoring reads, by type, and no rows.
-func idle(texts, flags, counts, moments string) func(*Source) (*planner.Relation, error) {
-	return func(*Source) (*planner.Relation, error) {
-		var fields []field[struct{}]
-		types := []*column.Type{column.TypeString, column.TypeUInt8, column.TypeUInt64, column.TypeDateTime}
-		for i, names := range []string{texts, flags, counts, moments} {
-			for name := range strings.FieldsSeq(names) {
-				fields = append(fields, field[struct{}]{Field: column.Field{Name: name, Type: types[i]}})
-			}
-		}
-		return relation(nil, fields...), nil
-	}
 }
