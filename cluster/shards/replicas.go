@@ -38,7 +38,9 @@ func (l *Layout) Count() int { return len(l.Replicas) }
 
 func (l *Layout) name(shard int) string { return l.Replicas[shard][0].Shard }
 
-func (l *Layout) isSelf(m cluster.Member) bool { return l.node == nil || m.Number == l.node.Self().Number }
+func (l *Layout) isSelf(m cluster.Member) bool {
+	return l.node == nil || m.Number == l.node.Self().Number
+}
 
 // preferred orders a shard's replicas: this node, those that are live, the others, and last any that have
 // failed. Each node has its own favourite, which spreads the load, and makes it read where it has written.
