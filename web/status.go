@@ -25,15 +25,15 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // sections are the page's tables. A heading that starts with # marks a column of numbers.
 var sections = []section{
 	{Title: "Tables", Empty: "There are no tables yet.", query: `
-		SELECT ` + shortName + ` AS "Name", engine AS "Engine", formatReadableQuantity(total_rows) AS "#Rows", formatReadableSize(total_bytes) AS "#Size", parts AS "#Parts",
+		SELECT ` + shortName + ` AS "Name", engine AS "Engine", to_char(total_rows, ` + grouped + `) AS "#Rows", formatReadableSize(total_bytes) AS "#Size", parts AS "#Parts",
 		       if(total_bytes > 0, concat(toString(round(total_bytes_uncompressed / total_bytes, 1)), 'x'), '') AS "#Compression"
 		FROM system.tables WHERE has_own_data ORDER BY total_bytes DESC, database, name LIMIT 200`},
 	{Title: "Running statements", Empty: "None.", query: `
-		SELECT "user" AS "User", round(elapsed, 1) AS "#Seconds", formatReadableQuantity(read_rows) AS "#Rows read", ` + progress + `,
+		SELECT "user" AS "User", round(elapsed, 1) AS "#Seconds", to_char(read_rows, ` + grouped + `) AS "#Rows read", ` + progress + `,
 		       formatReadableSize(memory_usage) AS "#Memory", left(query, 1000) AS "Statement"
 		FROM system.processes WHERE pid <> pg_backend_pid() ORDER BY elapsed DESC LIMIT 100`},
 	{Title: "Backfills", query: `
-		SELECT filling AS "View", round(elapsed, 1) AS "#Seconds", formatReadableQuantity(read_rows) AS "#Rows read", ` + progress + `
+		SELECT filling AS "View", round(elapsed, 1) AS "#Seconds", to_char(read_rows, ` + grouped + `) AS "#Rows read", ` + progress + `
 		FROM system.processes WHERE filling <> '' ORDER BY elapsed DESC`},
 	{Title: "Merges", Empty: "None.", query: `
 		SELECT ` + shortName + ` AS "Table", partition AS "Partition", num_parts AS "#Parts", formatReadableSize(total_size_bytes_compressed) AS "#Size",
@@ -44,12 +44,13 @@ var sections = []section{
 		       concat(toString(active_replicas), ' of ', toString(total_replicas)) AS "#Live replicas", if(is_readonly, 'read-only', '') AS "State"
 		FROM (SELECT *, "table" AS name FROM system.replicas) AS r ORDER BY absolute_delay DESC, database, name LIMIT 200`},
 	{Title: "Slowest recent statements", query: `
-		SELECT "user" AS "User", query_duration_ms AS "#ms", formatReadableQuantity(read_rows) AS "#Rows read", left(query, 300) AS "Statement", left(exception, 300) AS "Error"
+		SELECT "user" AS "User", query_duration_ms AS "#ms", to_char(read_rows, ` + grouped + `) AS "#Rows read", left(query, 300) AS "Statement", left(exception, 300) AS "Error"
 		FROM system.query_log WHERE event_time > now() - INTERVAL 1 HOUR AND query_duration_ms >= 100 ORDER BY query_duration_ms DESC LIMIT 5`},
 }
 
 const (
 	shortName = `if(database = 'default', name, concat(database, '.', name))`
+	grouped   = `'FM999,999,999,999,999,990'`
 	progress  = `if(total_rows_approx > 0, concat(toString(intDiv(100 * least(read_rows, total_rows_approx), total_rows_approx)), '%'), '') AS "#Done"`
 )
 

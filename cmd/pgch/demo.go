@@ -175,6 +175,7 @@ func aligned(answer engine.Answer) string {
 	for _, row := range answer.Rows {
 		fmt.Fprint(out, "\n", strings.Join(row, "\t"), "\t")
 	}
+	fmt.Fprintln(out)
 	out.Flush()
-	return text.String() + "\n"
+	return text.String()
 }
