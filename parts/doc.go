@@ -43,6 +43,6 @@
 // Its blocks decode to Flat vectors whose strings lie side by side in the pages.
 //
 // A Writer belongs to one goroutine. A Reader, its segments and dictionaries and
-// the Cache are safe for concurrent use. Damage is reported as
+// the Cache are safe for concurrent use. Damage, or a missing file, is reported as
 // sqlerr.DataCorrupted, with the file, the column and the offset.
 package parts

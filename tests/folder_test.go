@@ -82,8 +82,10 @@ func makeFolder(t *testing.T, name string) {
 	dir := t.TempDir()
 	s := launch(t, "serve", "--data", dir)
 	s.await()
+	questions := storeEveryState(t, s.connect())
+	s.stop(syscall.SIGKILL)
+	s.start() // which gives Pebble an sstable as well as a log
 	conn := s.connect()
-	questions := storeEveryState(t, conn)
 	for _, r := range recipe[:crash] {
 		execute(t, conn, r.sql)
 	}
