@@ -116,7 +116,7 @@ func TestReplicasShareInsertsAndChanges(t *testing.T) {
 		r.has("SELECT count(), sum(v), sum(twice), min(remark) FROM events", "5004,5136,10272,old")
 		r.want("SELECT count() FROM system.parts WHERE table = 'events'", "2")
 		r.want("SELECT name FROM system.data_skipping_indices", "by_v")
-		r.want("SELECT replica_name, is_readonly, absolute_delay, active_replicas FROM system.replicas WHERE table = 'events'", r.name+",f,0,2")
+		r.want("SELECT replica_name, is_readonly, absolute_delay, active_replicas FROM system.replicas WHERE table = 'events'", r.name+",0,0,2")
 	}
 	a.run("ALTER TABLE events DETACH PARTITION 1")
 	b.has("SELECT count() FROM events", "2502")
