@@ -190,7 +190,7 @@ func TestPowerLossAtEveryFileOperation(t *testing.T) {
 	})
 	t.Logf("%d power cuts", len(cuts))
 	for i, cut := range cuts {
-		if l.recovers(t, cut.disk, cut.least, cut.most); t.Failed() {
+		if !t.Run("", func(t *testing.T) { l.recovers(t, cut.disk, cut.least, cut.most) }) {
 			t.Fatalf("the power was cut before operation %v on %s", cut.op.Kind, cut.op.Path)
 		}
 		cuts[i].disk = nil
@@ -227,7 +227,7 @@ func (f *fault) MaybeError(op errorfs.Op) error {
 }
 
 // eachFault calls try with a fault at each operation in turn, or at a few, until one is not reached.
-func eachFault(t *testing.T, random *rand.Rand, try func(*fault)) (tried int) {
+func eachFault(t *testing.T, random *rand.Rand, try func(*testing.T, *fault)) (tried int) {
 	for _, lasting := range []bool{false, true} {
 		for n := int64(0); ; n++ {
 			if !*allFaults {
@@ -235,7 +235,8 @@ func eachFault(t *testing.T, random *rand.Rand, try func(*fault)) (tried int) {
 			}
 			f := &fault{cause: []error{syscall.EIO, syscall.ENOSPC}[random.IntN(2)], lasting: lasting}
 			f.before.Store(n)
-			if try(f); t.Failed() {
+			// A test keeps its sessions, and so their disks, until it ends.
+			if !t.Run("", func(t *testing.T) { try(t, f) }) {
 				t.Fatalf("the fault was %v", f)
 			}
 			if f.hit.Load() == nil {
@@ -264,7 +265,7 @@ func TestAnErrorFromEveryFileOperation(t *testing.T) {
 	random, tried := rand.New(rand.NewPCG(*faultSeed, 1)), 0
 	for i, step := range faultSteps {
 		if step != nextDay && (*allFaults || random.IntN(2) == 0) {
-			tried += eachFault(t, random, func(f *fault) { l.survives(t, i, f) })
+			tried += eachFault(t, random, func(t *testing.T, f *fault) { l.survives(t, i, f) })
 		}
 	}
 	t.Logf("%d faults", tried)
@@ -308,7 +309,7 @@ func TestAnErrorFromEveryFileOperationOfAStart(t *testing.T) {
 	l := live(t, func(*vfs.MemFS, errorfs.Op, *atomic.Int64) {})
 	random, tried := rand.New(rand.NewPCG(*faultSeed, 2)), 0
 	for _, steps := range []int{-1, 7, len(faultSteps)} {
-		tried += eachFault(t, random, func(f *fault) {
+		tried += eachFault(t, random, func(t *testing.T, f *fault) {
 			disk, done := vfs.NewCrashableMem(), max(steps, 0)
 			if steps >= 0 {
 				disk = l.disks[steps].CrashClone(vfs.CrashCloneCfg{})
