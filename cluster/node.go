@@ -85,7 +85,11 @@ type Node struct {
 	// outOfTouch is why the node has no lease.
 	outOfTouch error
 
-	stop    context.CancelFunc
+	// held ends when the latest lease is lost. Only whoever registers uses it.
+	held cancelable
+
+	// running ends with Close.
+	running cancelable
 	workers sync.WaitGroup
 	closed  sync.Once
 }
@@ -103,9 +107,10 @@ func Join(ctx context.Context, config Config) (_ *Node, err error) {
 		config: config, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), run: randomID(),
 		changed: make(chan struct{}), leases: map[uint32]cancelable{}, outOfTouch: errNoEtcd,
 	}
+	n.running.Context, n.running.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		if err != nil {
-			n.disconnect()
+			n.Close()
 		}
 	}()
 	if err := n.openFolder(); err != nil {
@@ -121,10 +126,9 @@ func Join(ctx context.Context, config Config) (_ *Node, err error) {
 	if err := n.registerFirst(ctx); err != nil {
 		return nil, err
 	}
-	ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
-	n.workers.Go(func() { n.keepLease(ctx) })
-	n.workers.Go(func() { n.watchMembers(ctx) })
-	n.workers.Go(func() { n.compactHistory(ctx) })
+	n.workers.Go(func() { n.stayRegistered(n.running) })
+	n.workers.Go(func() { n.watchMembers(n.running) })
+	n.workers.Go(func() { n.compactHistory(n.running) })
 	return n, nil
 }
 
@@ -161,7 +165,7 @@ const firstContactLimit = 20 * time.Second
 // Close gives up the lease, so that nobody waits for the node, and ends all calls.
 func (n *Node) Close() {
 	n.closed.Do(func() {
-		n.stop()
+		n.running.cancel()
 		n.workers.Wait()
 		n.disconnect()
 	})

@@ -11,8 +11,6 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"github.com/pgch/pgch/sqlerr"
 )
 
 const (
@@ -46,10 +44,12 @@ func (n *Node) register(ctx context.Context) error {
 	if err != nil {
 		return refuseLogin(err)
 	}
+	n.held = n.keepAlive(granted.ID)
 	for err = errRaced; err == errRaced; {
 		err = n.claim(ctx, granted.ID)
 	}
 	if err != nil {
+		n.held.cancel()
 		return refuseLogin(err)
 	}
 	n.setLease(granted.ID, nil)
@@ -83,7 +83,7 @@ func (n *Node) claim(ctx context.Context, lease clientv3.LeaseID) error {
 		if err := json.Unmarshal(stored, &holder); err != nil {
 			return err
 		}
-		if err := n.displace(ctx, holder, lease); err != nil {
+		if err := n.displace(ctx, holder); err != nil {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (n *Node) claim(ctx context.Context, lease clientv3.LeaseID) error {
 }
 
 // displace makes sure that whoever last had the node's name has stopped.
-func (n *Node) displace(ctx context.Context, holder registration, ours clientv3.LeaseID) error {
+func (n *Node) displace(ctx context.Context, holder registration) error {
 	sameFolder := holder.Token == n.folder.Token
 	if !sameFolder && n.folder.Self.Number != 0 {
 		return refuse("another data folder has taken the place of %s", holder.Name)
@@ -159,9 +159,6 @@ func (n *Node) displace(ctx context.Context, holder registration, ours clientv3.
 		case time.Now().After(deadline):
 			return taken
 		}
-		if err := n.renew(ctx, ours); err != nil {
-			return err
-		}
 	}
 }
 
@@ -173,68 +170,4 @@ func (n *Node) isRunning(ctx context.Context, m Member, run string) bool {
 	defer cancel()
 	var answer string
 	return n.Ask(ctx, m, runCall, nil, &answer) == nil && answer == run
-}
-
-func (n *Node) renew(ctx context.Context, lease clientv3.LeaseID) error {
-	ctx, cancel := context.WithTimeout(ctx, n.config.Lease/3)
-	defer cancel()
-	_, err := n.etcd.KeepAliveOnce(ctx, lease)
-	return err
-}
-
-// revoke ends a lease early if it can. Otherwise it runs out by itself.
-func (n *Node) revoke(lease clientv3.LeaseID) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if _, err := n.etcd.Revoke(ctx, lease); err != nil {
-		n.logger.Debug("cannot revoke a lease", "error", err)
-	}
-}
-
-// keepLease renews the lease, and registers again whenever it is lost.
-func (n *Node) keepLease(ctx context.Context) {
-	for renewed := time.Now(); ctx.Err() == nil; {
-		began := time.Now()
-		lease, err := n.Lease()
-		if err != nil {
-			err = n.register(ctx)
-		} else if err = n.renew(ctx, lease); err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) && time.Since(renewed) < n.config.Lease {
-			Pause(ctx)
-			continue
-		}
-		_, refused := errors.AsType[refusal](err)
-		switch {
-		case ctx.Err() != nil:
-		case err == nil:
-			renewed = began
-			sleep(ctx, n.config.Lease/5)
-		case refused:
-			n.setLease(0, sqlerr.New(sqlerr.CannotConnectNow, "this node is out of its cluster: %v", err))
-			sleep(ctx, n.config.Lease)
-		default:
-			n.setLease(0, errNoEtcd)
-			Pause(ctx)
-		}
-	}
-}
-
-func (n *Node) setLease(lease clientv3.LeaseID, outOfTouch error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if lease == n.lease && fmt.Sprint(outOfTouch) == fmt.Sprint(n.outOfTouch) {
-		return
-	}
-	if n.lease, n.outOfTouch = lease, outOfTouch; outOfTouch != nil {
-		n.logger.Error("replicated tables are read-only", "error", outOfTouch)
-	} else {
-		n.logger.Info("registered in etcd", "cluster", n.Self().Cluster, "shard", n.Self().Shard, "replica", n.Self().Replica)
-	}
-	n.announce()
-}
-
-// Lease returns the lease under which the node is live, or why it has none.
-func (n *Node) Lease() (clientv3.LeaseID, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.lease, n.outOfTouch
 }
