@@ -145,8 +145,10 @@ func neededBy(tree sql.Statement) catalog.Privileges {
 		return neededByCommand(st.Command)
 	case *sql.CheckTable, *sql.Backup:
 		return catalog.Select
-	case *sql.Comment, *sql.CreateIndex:
+	case *sql.Comment:
 		return catalog.Alter
+	case *sql.CreateIndex:
+		return catalog.Alter | catalog.Select
 	case *sql.Drop:
 		if st.Kind == sql.IndexObject {
 			return catalog.Alter
@@ -181,6 +183,8 @@ func neededByAction(action sql.AlterAction) catalog.Privileges {
 			return catalog.Delete
 		}
 		return catalog.Update
+	case *sql.AddIndex, *sql.AddProjection, *sql.ModifyTTL, *sql.ModifyKey: // their expressions run on the rows
+		return catalog.Alter | catalog.Select
 	case *sql.AlterPartition:
 		if action.Verb == sql.MovePartition {
 			return catalog.Alter | catalog.Select

@@ -36,7 +36,9 @@ func (x *execution) explainQuery(st *sql.Explain) error {
 		return err
 	}
 	measured, planning := plan.Measured(), time.Since(start)
-	if st.Estimate {
+	if st.Estimate && plan.Veiled {
+		return denied("permission denied for EXPLAIN ESTIMATE through a view of what the role may not read")
+	} else if st.Estimate {
 		return x.estimate(measured.Scans, explainResult(st))
 	}
 	var totals []string
@@ -48,6 +50,9 @@ func (x *execution) explainQuery(st *sql.Explain) error {
 		totals = []string{"Planning Time: " + milliseconds(planning), "Execution Time: " + milliseconds(time.Since(start))}
 	}
 	lines := measured.Explain(func(step *vexec.Measure) (notes []string) {
+		if plan.Veiled { // how many rows a condition leaves would tell of hidden ones
+			return nil
+		}
 		f, failure := x.forecast(step)
 		if err = cmp.Or(err, failure); f != nil {
 			notes = describeForecast(f)

@@ -172,7 +172,10 @@ func (x *execution) planModify(id catalog.ID, target *sql.Target, set []sql.Assi
 	if m.plan, err = planner.Modify(&x.planning, target, mv.Relation(x.snapshot(), id), set); err != nil {
 		return nil, err
 	}
-	if err := x.checkUses(id, m.plan.Uses); err != nil {
+	if err = x.checkUses(id, m.plan.Uses); err == nil && m.plan.Locates {
+		err = x.check(catalog.Select, id)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(target.Returning) > 0 {

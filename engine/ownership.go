@@ -10,7 +10,7 @@ import (
 
 // record adds a change to the transaction, and gives what it creates to the current role.
 func (x *execution) record(change catalog.Change) error {
-	cat, role := x.txn.Catalog(), x.rights().Role
+	cat, role := x.txn.Latest(), x.rights().Role
 	if role == nil {
 		return denied("permission denied: the current role has been taken away")
 	}

@@ -30,10 +30,10 @@ func (s *Session) assuming(next *settings) (*settings, error) {
 }
 
 // accessCatalog returns the definitions that decide what the session may do. They are the
-// latest, so that a REVOKE reaches open transactions, unless this one has changed some.
+// latest, so that a REVOKE reaches open transactions, with any that this one has changed.
 func (s *Session) accessCatalog() *catalog.Snapshot {
 	if s.txn != nil && s.txn == s.defining {
-		return s.txn.Catalog()
+		return s.txn.Latest()
 	}
 	return s.engine.store.Catalog()
 }

@@ -36,6 +36,8 @@ type Relations struct {
 
 	// within lists the views being expanded, outermost first.
 	within []*catalog.View
+	// readers are the rights outside each of those.
+	readers []catalog.Rights
 }
 
 // Relation describes a table, or a view that has a target, of a snapshot.
@@ -112,7 +114,18 @@ func (r Relations) Of(id catalog.ID) (*planner.Relation, error) {
 	}
 	relation.View = &planner.View{Query: query, Catalog: r.inside(view), ClickHouse: view.Settings.Dialect == catalog.DialectClickHouse}
 	relation.View.Enter = func(env *fn.Env) { actAsOwner(env, id) }
+	veils := func(reader catalog.Rights) bool { return veilsFrom(reader, view, query) }
+	relation.View.Veils = veils(r.As) || slices.ContainsFunc(r.readers, veils)
 	return relation, nil
+}
+
+// veilsFrom reports whether a view reads something that a role may not. The server's own work has no role.
+func veilsFrom(reader catalog.Rights, view *catalog.View, query *sql.Query) bool {
+	if reader.Role == nil || reader.Superuser() || reader.Has(reader.Catalog.Access(view.ID).Owner) {
+		return false
+	}
+	closed := func(b catalog.Binding) bool { return b.ID == 0 || !reader.May(catalog.Select, b.ID) }
+	return slices.ContainsFunc(view.Bindings, closed) || planner.ReadsOutside(query)
 }
 
 // At describes what a name has found.
@@ -138,6 +151,7 @@ func (r Relations) FileRelation(call *planner.FileCall) (*planner.Relation, erro
 
 // inside returns the relations as a view's query sees them.
 func (r Relations) inside(view *catalog.View) planner.Catalog {
+	r.readers = append(slices.Clip(r.readers), r.As)
 	r.within, r.As = append(slices.Clip(r.within), view), r.Catalog.OwnersRights(view.ID)
 	return boundRelations{r, view}
 }

@@ -59,5 +59,9 @@ const unknownRows = 1 << 24
 // Local describes what a Distributed table stands for, which must not lead to the shards again.
 func (r Relations) Local(id catalog.ID) (*planner.Relation, error) {
 	r.Shards = nil
-	return r.Of(id)
+	relation, err := r.Of(id)
+	if err == nil && relation.View != nil {
+		relation.View.Veils = true // a shard has the rights of the Distributed table's owner, and knows nothing of its reader's
+	}
+	return relation, err
 }

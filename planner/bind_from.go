@@ -195,6 +195,9 @@ func (b *binder) view(ref *sql.TableRef, relation *Relation, arguments map[strin
 	if err != nil {
 		return nil, scope{}, err
 	}
+	if relation.View.Veils {
+		n, b.veiled = fenced(n), true
+	}
 	return n, b.named(ref, relation, names), nil
 }
 

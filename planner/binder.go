@@ -51,6 +51,8 @@ type binder struct {
 	volatileCalls int
 	// correlates is set once the plan may hold a dependent join.
 	correlates bool
+	// veiled is set once a view has been bound that may hide something from its reader.
+	veiled bool
 	// checking is set while binding a query that will not be run.
 	checking bool
 	// triggered is set in a view's query that runs on each inserted block.

@@ -50,7 +50,7 @@ func (p *Plan) explain(notes func(node) []string) []string {
 	if p.tree == nil {
 		return nil
 	}
-	x := explainer{columns: p.columns, notes: notes}
+	x := explainer{columns: p.columns, notes: notes, veiled: p.Veiled}
 	x.lines = append(x.lines, "Output "+list(p.tree.outputs, x.name))
 	x.node(p.tree.root, 1)
 	return x.lines
@@ -59,6 +59,7 @@ func (p *Plan) explain(notes func(node) []string) []string {
 type explainer struct {
 	columns []column.Field
 	notes   func(node) []string
+	veiled  bool
 	lines   []string
 }
 
@@ -144,7 +145,12 @@ func (x *explainer) name(id int) string {
 	return fmt.Sprintf("#%d", id)
 }
 
-func (x *explainer) expr(e expr.Expr) string { return expr.Format(e, x.name) }
+func (x *explainer) expr(e expr.Expr) string {
+	if x.veiled {
+		e = veiled(e)
+	}
+	return expr.Format(e, x.name)
+}
 
 func (x *explainer) conditions(conditions []expr.Expr) string {
 	return list(conditions, x.expr)

@@ -155,6 +155,8 @@ type sort struct {
 type limit struct {
 	input node
 	span
+	// barrier marks one that is there only to guard the rows that a view hides.
+	barrier bool
 }
 
 type union struct {

@@ -19,6 +19,8 @@ type ModifyPlan struct {
 	Assigned []int
 	// Returning is how many of the last Fields come from RETURNING.
 	Returning int
+	// Locates says that the text reads _part or _partition_id, which tell of a row's values.
+	Locates bool
 }
 
 // Modify plans an UPDATE of relation or, with no assignments, a DELETE. The caller
@@ -41,6 +43,10 @@ func Modify(ctx *Context, target *sql.Target, relation *Relation, set []sql.Assi
 	if err != nil {
 		return nil, err
 	}
+	p.Locates = slices.ContainsFunc(b.scans, func(n *scan) bool {
+		return slices.Contains(n.positions, column.RowID) &&
+			(slices.Contains(n.positions, column.PartName) || slices.Contains(n.positions, column.PartitionID))
+	})
 	p.Plan = *b.plan(b.treeOf(r), r.fields())
 	return p, nil
 }

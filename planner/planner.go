@@ -67,6 +67,8 @@ type View struct {
 	ClickHouse bool
 	// Enter, unless it is nil, gives the query's Env the rights of the view's owner.
 	Enter func(*fn.Env)
+	// Veils says that the query reads something that the view's reader may not.
+	Veils bool
 }
 
 // Origin is the column of a relation that a result shows unchanged, or else zero.
@@ -133,6 +135,8 @@ type Plan struct {
 	// Reusable says that the plan holds no value of this statement alone, such
 	// as now(), a parameter or a subquery's result.
 	Reusable bool
+	// Veiled says that it has a view that Veils. What its steps read and hold is not for the reader to know.
+	Veiled bool
 
 	tree    *tree
 	columns []column.Field
@@ -205,7 +209,7 @@ func Value(ctx *Context, e sql.Expr, target *column.Field) (*column.Vector, erro
 
 // plan rewrites and lowers the statement's query.
 func (b *binder) plan(t *tree, fields []column.Field) *Plan {
-	p := &Plan{Fields: fields, Reads: b.reads, Uses: b.uses(), Origins: b.origins(t), Reusable: !b.singleUse}
+	p := &Plan{Fields: fields, Reads: b.reads, Uses: b.uses(), Origins: b.origins(t), Reusable: !b.singleUse, Veiled: b.veiled}
 	if !b.ctx.Describe {
 		b.rewrite(t)
 		p.Root, p.tree, p.columns = lower(t, b.columns), t, b.columns

@@ -23,6 +23,7 @@ type rewrite struct {
 
 const (
 	readSummariesName = "read_summaries"
+	orderJoinsName    = "order_joins"
 	pruneColumnsName  = "prune_columns"
 )
 
@@ -34,7 +35,7 @@ var rewrites = []rewrite{
 	{"factor_conditions", everywhere(factorConditions)},
 	{pushFiltersName, func(_ *binder, t *tree) { t.root = pushFilters(t.root, nil) }},
 	{readSummariesName, readSummaries},
-	{"order_joins", orderJoins},
+	{orderJoinsName, orderJoins},
 	{"order_filters", everywhere(orderFilters)},
 	{"find_join_keys", everywhere(findJoinKeys)},
 	{"compare_with_extreme", everywhere(compareWithExtreme)},
@@ -69,6 +70,10 @@ func (b *binder) applyRewrites(t *tree, passes []rewrite) {
 		// Filters first narrow the rows that subqueries are computed for.
 		if r.name == pushFiltersName && b.correlates {
 			t.root = b.pushedFilters(b.decorrelate(t.root))
+		}
+		// A barrier would keep a summary from its aggregate, so each goes as soon as it can.
+		if b.veiled && (r.name == pushFiltersName || r.name == orderJoinsName) {
+			t.root = unfenced(t.root, r.name == pushFiltersName, false)
 		}
 	}
 }

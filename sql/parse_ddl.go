@@ -186,7 +186,10 @@ func (p *parser) createView(s *CreateView) Statement {
 	if s.ColumnNames = p.columnList(); recursive && s.ColumnNames == nil {
 		p.unexpected("a list of columns")
 	}
-	p.refuseAny("a view with options after ", "with")
+	// A view is always a barrier to those from whom it can hide anything.
+	if !p.acceptPhrase("with", "(", "security_barrier", ")") && !p.acceptPhrase("with", "(", "security_barrier", "=", "true", ")") {
+		p.refuseAny("a view with options after ", "with")
+	}
 	p.security()
 	s.Comment = p.commentClause()
 	p.expect("as")
