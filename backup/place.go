@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/sqlerr"
@@ -214,16 +215,18 @@ func (places storedBackup) Fetch(ctx context.Context, blobs Blobs, put Put) erro
 
 // Addition is a Target that adds a backup to a place.
 type Addition struct {
-	place    Place
-	bases    []string
-	earlier  []string
-	stored   inventory
-	manifest Manifest
+	place   Place
+	bases   []string
+	earlier []string
+	stored  inventory
+	// unchecked are those of stored that are in folders and have not been read.
+	unchecked map[table.Blob]bool
+	manifest  Manifest
 }
 
 // Add looks at what the place has. The backup need not copy that, nor what is in base, which may be nil.
 func (p Place) Add(ctx context.Context, base *Place) (*Addition, error) {
-	a := &Addition{place: p, stored: inventory{}}
+	a := &Addition{place: p, stored: inventory{}, unchecked: map[table.Blob]bool{}}
 	bases, err := base.asBase(ctx)
 	if err != nil {
 		return nil, err
@@ -234,9 +237,15 @@ func (p Place) Add(ctx context.Context, base *Place) (*Addition, error) {
 	if a.earlier, err = p.Backups(ctx); err != nil {
 		return nil, err
 	}
-	for _, place := range append(bases, p) {
-		if err := a.stored.add(ctx, place); err != nil {
+	for _, place := range append([]Place{p}, bases...) { // in the order that a restore looks
+		found := inventory{}
+		if err := found.add(ctx, place); err != nil {
 			return nil, err
+		}
+		for blob, file := range found {
+			if a.stored[blob] == nil {
+				a.stored[blob], a.unchecked[blob] = file, place.at.Kind == source.Local
+			}
 		}
 		if way, ok := p.wayTo(place); ok && way != "." {
 			a.bases = append(a.bases, way)
@@ -249,12 +258,34 @@ func (p Place) Add(ctx context.Context, base *Place) (*Addition, error) {
 func (a *Addition) Stored() Blobs { return slices.Sorted(maps.Keys(a.stored)) }
 
 // Begin implements Target.
-func (a *Addition) Begin(m *Manifest) error {
+func (a *Addition) Begin(ctx context.Context, m *Manifest) error {
 	if n := len(a.earlier); n > 0 && a.earlier[n-1] >= m.ID { // or a restore would take that one for the latest
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the place has backup %s, which is later than the server's clock", a.earlier[n-1])
 	}
 	a.manifest = *m
 	a.manifest.Bases = a.bases
+	return a.forgetDamaged(ctx, m.Blobs())
+}
+
+// forgetDamaged reads those of some blobs that are stored in folders, so that the backup replaces any that has
+// rotted. A bucket checks its own objects, and to fetch them all each time would cost as much as a full backup.
+func (a *Addition) forgetDamaged(ctx context.Context, blobs Blobs) error {
+	for _, blob := range blobs {
+		if !a.unchecked[blob] {
+			continue
+		}
+		r, err := a.stored[blob].Stream(ctx)
+		if err == nil {
+			err = copyBlob(io.Discard, blob, countedReader{ctx, r, new(atomic.Int64)})
+			r.Close()
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if delete(a.unchecked, blob); err != nil {
+			delete(a.stored, blob)
+		}
+	}
 	return nil
 }
 

@@ -32,7 +32,7 @@ func (w *Writer) header(name string, size int64) error {
 }
 
 // Begin implements Target.
-func (w *Writer) Begin(m *Manifest) error {
+func (w *Writer) Begin(_ context.Context, m *Manifest) error {
 	encoded, err := m.encode()
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ type Source interface {
 // Target takes a backup.
 type Target interface {
 	// Begin comes first, and Finish last. Only then is the backup complete.
-	Begin(*Manifest) error
+	Begin(context.Context, *Manifest) error
 	Has(table.Blob) bool
 	Put(ctx context.Context, blob table.Blob, r io.Reader) error
 	Finish(context.Context) error
@@ -37,7 +37,7 @@ type Progress struct {
 
 // Copy gives a target the blobs that it lacks, and then the manifest.
 func Copy(ctx context.Context, m *Manifest, from Source, to Target, progress *Progress) error {
-	if err := to.Begin(m); err != nil {
+	if err := to.Begin(ctx, m); err != nil {
 		return err
 	}
 	blobs := m.Blobs()

@@ -186,6 +186,25 @@ func TestLaterBackupsCopyOnlyWhatIsNew(t *testing.T) {
 	}
 }
 
+func TestALaterBackupReplacesADamagedFile(t *testing.T) {
+	c, folder := newFileTester(t, nil)
+	c.run("CREATE TABLE t ENGINE = MergeTree ORDER BY n AS SELECT number AS n FROM numbers(40000)")
+	c.run("BACKUP TABLE t TO File('one')")
+	names, _ := filepath.Glob(filepath.Join(folder, "one", "parts", "*"))
+	rotten, _ := os.ReadFile(names[0])
+	rotten[len(rotten)/2] ^= 1
+	if err := os.WriteFile(names[0], rotten, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for i, place := range []string{"File('two') SETTINGS base_backup = File('one')", "File('one')"} {
+		if _, files := c.copied("BACKUP TABLE t TO " + place); files != "1" {
+			t.Errorf("a backup to %s copied %s files, want 1", place, files)
+		}
+		c.run(fmt.Sprintf("RESTORE TABLE t AS t%d FROM %s", i, place))
+		c.want(fmt.Sprintf("SELECT count(*) FROM t%d", i), "40000")
+	}
+}
+
 func TestRestoreOfADamagedBackupLeavesNothing(t *testing.T) {
 	c, folder := newShop(t)
 	c.run("BACKUP ALL TO File('all')")

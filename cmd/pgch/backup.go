@@ -81,15 +81,17 @@ func (cmd *backupCommand) Run(ctx context.Context, c console) error {
 	}
 	var opened places
 	defer opened.close()
-	st, report := cmd.statement(), c.out
+	report, stored := c.out, func() backup.Blobs { return nil }
 	var to backup.Target
 	if written == standardStream {
 		if isTerminal(c.out) || cmd.Base != "" {
 			return errors.New("an archive needs a file or a pipe on standard output, and takes no --base")
 		}
 		to, report = backup.NewWriter(c.out, func(table.Blob) bool { return false }), c.err
-	} else if to, err = cmd.addTo(ctx, &opened, written, st); err != nil {
+	} else if addition, err := cmd.addTo(ctx, &opened, written); err != nil {
 		return explain(err, "no backup was made")
+	} else {
+		to, stored = addition, addition.Stored
 	}
 	db, err := cmd.connect(ctx, c, false)
 	if err != nil {
@@ -99,13 +101,17 @@ func (cmd *backupCommand) Run(ctx context.Context, c console) error {
 
 	var m *backup.Manifest
 	var progress backup.Progress
-	err = pipe(c, func(w io.Writer) error { return db.run(ctx, sql.Format(st), nil, w) }, func(r io.Reader) (err error) {
-		var from *backup.Reader
-		if from, m, err = backup.NewReader(r); err != nil {
-			return err
-		}
-		return backup.Copy(ctx, m, from, to, &progress)
-	})
+	for again := true; again; {
+		skipped := stored()
+		err = pipe(c, func(w io.Writer) error { return db.run(ctx, cmd.skipping(skipped), nil, w) }, func(r io.Reader) (err error) {
+			var from *backup.Reader
+			if from, m, err = backup.NewReader(r); err != nil {
+				return err
+			}
+			return backup.Copy(ctx, m, from, to, &progress)
+		})
+		again = err != nil && len(stored()) < len(skipped) // the server has left out a file that is damaged here
+	}
 	if err != nil {
 		return explain(err, "no backup was made")
 	}
@@ -114,24 +120,25 @@ func (cmd *backupCommand) Run(ctx context.Context, c console) error {
 	return err
 }
 
-// addTo also tells the statement what the server need not send.
-func (cmd *backupCommand) addTo(ctx context.Context, opened *places, written string, st *sql.Backup) (backup.Target, error) {
+func (cmd *backupCommand) addTo(ctx context.Context, opened *places, written string) (*backup.Addition, error) {
 	place, base, err := opened.openWithBase(written, cmd.Base)
 	if err != nil {
 		return nil, err
 	}
-	addition, err := place.Add(ctx, base)
-	if err != nil {
-		return nil, err
+	return place.Add(ctx, base)
+}
+
+// skipping returns the statement for a backup of which the server need not send some blobs.
+func (cmd *backupCommand) skipping(blobs backup.Blobs) string {
+	st := cmd.statement()
+	var names strings.Builder
+	for _, blob := range blobs {
+		names.WriteString(string(blob) + " ")
 	}
-	var stored strings.Builder
-	for _, blob := range addition.Stored() {
-		stored.WriteString(string(blob) + " ")
+	if names.Len() > 0 {
+		addSetting(st, "skip_files", names.String())
 	}
-	if stored.Len() > 0 {
-		addSetting(st, "skip_files", stored.String())
-	}
-	return addition, nil
+	return sql.Format(st)
 }
 
 // pipe runs a writer beside its reader, and returns the error of the one that failed first.

@@ -37,6 +37,13 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	conn.Close(t.Context())
 	command("copied 1 of 1 files", "backup", "--url", url, place)
 	command("copied 0 of 1 files", "backup", "--url", url, "--to", place)
+	blobs, _ := filepath.Glob(filepath.Join(place, "parts", "*"))
+	rotten, _ := os.ReadFile(blobs[0])
+	rotten[0] ^= 1
+	if err := os.WriteFile(blobs[0], rotten, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	command("copied 1 of 1 files", "backup", "--url", url, place)
 	command("already has rows", "restore", "--url", url, place)
 	command("Restored", "restore", "--url", url, "--table", "t", "--as", "u", place)
 	command("tables: 1, views: 0, files: 1", "restore", "--list", place)
@@ -57,7 +64,6 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 		t.Errorf("the new folder sums to %s", got)
 	}
 
-	blobs, _ := filepath.Glob(filepath.Join(place, "parts", "*"))
 	if err := os.Remove(blobs[0]); err != nil {
 		t.Fatal(err)
 	}
