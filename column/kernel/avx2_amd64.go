@@ -89,4 +89,7 @@ func indexPairAVX2(text string, gap int, first byte, last byte) int
 func flipBytesAVX2(dst []byte, src string, lo byte, span byte, flip byte) (highBits uint32)
 
 //go:noescape
+func findBytesAVX2(text string, places []uint32, offset uint32, a byte, b byte, upTo byte) int
+
+//go:noescape
 func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)

@@ -789,6 +789,83 @@ loop:
 	VZEROUPPER
 	RET
 
+// func findBytesAVX2(text string, places []uint32, offset uint32, a byte, b byte, upTo byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·findBytesAVX2(SB), NOSPLIT, $0-56
+	MOVQ         text_base+0(FP), AX
+	MOVQ         places_base+16(FP), CX
+	XORL         DX, DX
+	MOVL         offset+40(FP), BX
+	VPBROADCASTB a+44(FP), Y0
+	VPBROADCASTB b+45(FP), Y1
+	VPBROADCASTB upTo+46(FP), Y2
+	XORL         SI, SI
+	MOVQ         text_len+8(FP), DI
+
+loop:
+	VMOVDQU   (AX)(SI*1), Y3
+	VPMINUB   Y2, Y3, Y4
+	VPCMPEQB  Y3, Y4, Y4
+	VPCMPEQB  Y0, Y3, Y5
+	VPCMPEQB  Y1, Y3, Y3
+	VPOR      Y3, Y5, Y3
+	VPOR      Y4, Y3, Y3
+	VPMOVMSKB Y3, R8
+	MOVQ      DX, R9
+	POPCNTQ   R8, R10
+	ADDQ      R10, DX
+
+eight:
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, (CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 4(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 8(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 12(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 16(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 20(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 24(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	TZCNTL R8, R10
+	ADDL   BX, R10
+	MOVL   R10, 28(CX)(R9*4)
+	LEAL   -1(R8), R10
+	ANDL   R10, R8
+	LEAQ   8(R9), R9
+	JNZ    eight
+	ADDL   $0x20, BX
+	ADDQ   $0x20, SI
+	CMPQ   SI, DI
+	JLT    loop
+	MOVQ   DX, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)
 // Requires: AVX, AVX2
 TEXT ·md5AVX2(SB), NOSPLIT, $0-32

@@ -118,6 +118,10 @@ func flipBytesAVX2(dst []byte, src string, lo, span, flip byte) (highBits uint32
 	panic("unreachable")
 }
 
+func findBytesAVX2(text string, places []uint32, offset uint32, a, b, upTo byte) int {
+	panic("unreachable")
+}
+
 func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32) {
 	panic("unreachable")
 }

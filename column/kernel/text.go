@@ -1,6 +1,11 @@
 package kernel
 
-import "strings"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+)
 
 // vectorizedBytes is vectorized for bytes.
 func vectorizedBytes(n int) int { return 4 * vectorized(n/4) }
@@ -42,4 +47,28 @@ func FlipBytes(dst []byte, src string, lo, hi, flip byte) (ascii bool) {
 		dst[n], highBits = c^flip&-byte(flag(c-lo <= hi-lo)), highBits|uint32(c>>7)
 	}
 	return highBits == 0
+}
+
+// FindBytes appends offset plus the index of each byte of text that is a, or b, or at most upTo, which is ASCII.
+func FindBytes(places []uint32, text string, offset uint32, a, b, upTo byte) []uint32 {
+	const each, lows, spill = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F, 8
+	places = slices.Grow(places, len(text)+spill)
+	at := vectorizedBytes(len(text))
+	if at > 0 {
+		places = places[:len(places)+findBytesAVX2(text[:at], places[len(places):cap(places)], offset, a, b, upTo)]
+	}
+	// above sets the top bit of each byte that is greater than most.
+	above := func(word uint64, most byte) uint64 { return (word&lows + (lows - uint64(most)*each)) | word }
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		for found := ^(above(word^uint64(a)*each, 0)&above(word^uint64(b)*each, 0)&above(word, upTo) | lows); found != 0; found &= found - 1 {
+			places = append(places, offset+uint32(at+bits.TrailingZeros64(found)/8))
+		}
+	}
+	for ; at < len(text); at++ {
+		if c := text[at]; c == a || c == b || c <= upTo {
+			places = append(places, offset+uint32(at))
+		}
+	}
+	return places
 }

@@ -3,6 +3,7 @@ package kernel
 import (
 	"crypto/md5"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,6 +23,21 @@ func TestIndex(t *testing.T) {
 		text, needle := randomText(r, alphabet, r.IntN(1<<r.IntN(12))), randomText(r, alphabet, 1+r.IntN(1<<r.IntN(7)))
 		if got, want := Index(text, needle), strings.Index(text, needle); got != want {
 			t.Fatalf("%q in %q: got %d, want %d", needle, text, got, want)
+		}
+	}
+}
+
+func TestFindBytes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	for range 5000 {
+		text, want := randomText(r, ",\"\r\x00\x0e\xac\x8d\xff-abcdefg"[:1+r.IntN(16)], r.IntN(200)), []uint32{7}
+		for i, c := range []byte(text) {
+			if c == ',' || c == '"' || c <= '\r' {
+				want = append(want, uint32(100+i))
+			}
+		}
+		if got := FindBytes([]uint32{7}, text, 100, ',', '"', '\r'); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %v, want %v", text, got, want)
 		}
 	}
 }

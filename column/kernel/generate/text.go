@@ -43,6 +43,38 @@ func text() {
 	VPMOVMSKB(seen, highBits)
 	Store(highBits, ReturnIndex(0))
 	finish()
+
+	findBytes()
+}
+
+// findBytes stores eight places at a time, wanted or not, since a loop over each would mispredict its end.
+func findBytes() {
+	kernel("findBytes", "(text string, places []uint32, offset uint32, a, b, upTo byte) int")
+	text, places, count, offset := slice("text", 1), slice("places", 4), zero(), Load(Param("offset"), GP32())
+	a, b, upTo := eachByte("a"), eachByte("b"), eachByte("upTo")
+	loop("text", 32, func(i GPVirtual) {
+		bytes, mask, at := load(text.at(i, 0)), GP64(), GP64()
+		low := op(VPCMPEQB, op(VPMINUB, bytes, upTo), bytes)
+		VPMOVMSKB(op(vex(VPOR), op(vex(VPOR), op(VPCMPEQB, bytes, a), op(VPCMPEQB, bytes, b)), low), mask.As32())
+		MOVQ(count, at)
+		found := GP64()
+		POPCNTQ(mask, found)
+		ADDQ(found, count)
+		Label("eight")
+		for k := range 8 {
+			place, less := GP32(), GP32()
+			TZCNTL(mask.As32(), place)
+			ADDL(offset, place)
+			MOVL(place, places.at(at, k))
+			LEAL(Mem{Base: mask, Disp: -1}, less)
+			ANDL(less, mask.As32())
+		}
+		LEAQ(Mem{Base: at, Disp: 8}, at)
+		JNZ(LabelRef("eight"))
+		ADDL(U8(32), offset)
+	})
+	Store(count, ReturnIndex(0))
+	finish()
 }
 
 // md5 takes sixteen digests through one block each, as RFC 1321 lays down. They
