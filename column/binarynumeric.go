@@ -1,6 +1,9 @@
 package column
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // On the wire a numeric is four 16-bit words and then its digits in base 10000:
 //
@@ -21,12 +24,60 @@ func binaryNumericEncoder(t *Type) Encoder {
 	if t.Kind == Numeric {
 		return func(dst []byte, v *Vector, row int) []byte { return decodeNumber(v.Str(row)).appendBinary(dst) }
 	}
+	if t.Class() == Ints && t.Scale <= maxWordScale {
+		signed := t.signMask()
+		return func(dst []byte, v *Vector, row int) []byte {
+			return appendBinaryScaled(dst, v.Int(row), signed, t.Scale)
+		}
+	}
 	var digits []byte
 	return func(dst []byte, v *Vector, row int) []byte {
 		w := v.scaled(row)
 		digits = w.appendMagnitude(digits[:0])
 		return makeNumber(w.Hi < 0, string(digits), len(digits)-t.Scale, t.Scale).appendBinary(dst)
 	}
+}
+
+// maxWordScale is the most places that still fit a word once they are padded to whole digits.
+const maxWordScale = 16
+
+// appendBinaryScaled appends x / 10^scale. signed is as in putInt.
+func appendBinaryScaled(dst []byte, x, signed int64, scale int) []byte {
+	whole, fraction, sign := uint64(x), uint64(0), signPlus
+	if x&signed < 0 {
+		whole, sign = -whole, signMinus
+	}
+	if unit := uint64(Pow10[scale]); scale > 0 {
+		whole, fraction = whole/unit, whole%unit*uint64(Pow10[-scale&(decimalsPerDigit-1)])
+	}
+	var digits [9]uint16 // the last first
+	count, last := 0, 0
+	for ; count*decimalsPerDigit < scale; count, fraction = count+1, fraction/numericBase {
+		digits[count] = uint16(fraction % numericBase)
+	}
+	point := count
+	for ; whole > 0; count, whole = count+1, whole/numericBase {
+		digits[count] = uint16(whole % numericBase)
+	}
+	for count > 0 && digits[count-1] == 0 {
+		count--
+	}
+	for last < count && digits[last] == 0 {
+		last++
+	}
+	weight := count - point - 1
+	if count == 0 {
+		weight = 0
+	}
+	dst = appendNumericHeader(dst, count-last, weight, sign, scale)
+	for i := count - 1; i >= last; i-- {
+		dst = binary.BigEndian.AppendUint16(dst, digits[i])
+	}
+	return dst
+}
+
+func appendNumericHeader(dst []byte, count, weight int, sign numberSign, scale int) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(count)<<48|uint64(uint16(weight))<<32|uint64(wireSigns[sign])<<16|uint64(scale))
 }
 
 func (n number) appendBinary(dst []byte) []byte {
@@ -36,9 +87,7 @@ func (n number) appendBinary(dst []byte) []byte {
 		first = n.point - decimalsPerDigit*(weight+1)
 		count = (len(n.digits) - first + decimalsPerDigit - 1) / decimalsPerDigit
 	}
-	for _, word := range [...]uint16{uint16(count), uint16(weight), wireSigns[n.sign], uint16(n.scale)} {
-		dst = binary.BigEndian.AppendUint16(dst, word)
-	}
+	dst = appendNumericHeader(dst, count, weight, n.sign, n.scale)
 	for i := first; i < len(n.digits); i += decimalsPerDigit {
 		upper, lower := 10*n.digit(i)+n.digit(i+1), 10*n.digit(i+2)+n.digit(i+3)
 		dst = binary.BigEndian.AppendUint16(dst, 100*uint16(upper)+uint16(lower))
@@ -73,6 +122,39 @@ func parseBinaryNumber(s string) (number, error) {
 	return makeNumber(sign == wireSigns[signMinus], string(digits), point, scale), nil
 }
 
+// parseBinaryScaled returns the size of a numeric times 10^scale. It is not ok
+// if that does not fit, or if parseBinaryNumber would refuse it or drop a digit.
+func parseBinaryScaled(s string, scale int) (size uint64, negative, ok bool) {
+	if len(s) < numericHeaderSize {
+		return 0, false, false
+	}
+	header := bits.ReverseBytes64(load8(s))
+	count, weight, sign, places := int(header>>48), int(int16(header>>32)), uint16(header>>16), int(uint16(header))
+	if len(s) != numericHeaderSize+2*count || sign&^wireSigns[signMinus] != 0 || places > MaxNumericScale {
+		return 0, false, false
+	}
+	var bad uint64
+	for s = s[numericHeaderSize:]; len(s) >= 2; s = s[2:] {
+		digit := uint64(s[0])<<8 | uint64(s[1])
+		spill, shifted := bits.Mul64(size, numericBase)
+		sum, carry := bits.Add64(shifted, digit, 0)
+		size, bad = sum, bad|spill|carry|digit/numericBase
+	}
+	exponent := decimalsPerDigit * (weight + 1 - count)
+	if zeros := -exponent - min(places, scale); zeros > 0 {
+		if zeros > MaxNarrowDigits {
+			return 0, false, false
+		}
+		unit := uint64(Pow10[zeros])
+		size, bad, exponent = size/unit, bad|size%unit, exponent+zeros
+	}
+	if exponent+scale > MaxNarrowDigits {
+		return 0, false, false
+	}
+	spill, size := bits.Mul64(size, uint64(Pow10[exponent+scale]))
+	return size, sign != 0, bad|spill == 0
+}
+
 func binaryNumericDecoder(t *Type) Decoder {
 	if t.Kind == Numeric {
 		return stringsDecoder(func(s string) (string, error) {
@@ -104,6 +186,13 @@ func binaryNumericDecoder(t *Type) Decoder {
 		return widesDecoder(parse)
 	}
 	return intsDecoder(func(s string) (int64, error) {
+		switch size, negative, ok := parseBinaryScaled(s, t.Scale); {
+		case !ok, t.Kind == Decimal && size >= uint64(Pow10[t.Precision]):
+		case !negative:
+			return int64(size), nil
+		case t.Kind == Decimal:
+			return -int64(size), nil
+		}
 		w, err := parse(s)
 		return int64(w.Lo), err
 	})

@@ -41,7 +41,8 @@ type Encoder func(dst []byte, v *Vector, row int) []byte
 // Decoder appends a row for each field to dst, which is Flat and owns its rows.
 // It does not touch the NULL mask. On an error, bad is the index of the field
 // at fault and the rows before it have been appended. Strings in dst may share
-// memory with the fields. A Decoder is for one goroutine.
+// memory with the fields, but nothing else may keep them: COPY reuses that memory.
+// A Decoder is for one goroutine.
 type Decoder func(dst *Vector, fields []string) (bad int, err error)
 
 // TextEncoder returns the encoder of PostgreSQL's text form of a type.
@@ -298,6 +299,10 @@ func CheckText(s string) error {
 
 // BadTextIndex returns the index of the first byte that CheckText refuses, or -1.
 func BadTextIndex(s string) int {
+	const short = 128 // up to which the calls below cost more than their work
+	if s == "" || len(s) <= short && isPlainASCII(s) {
+		return -1
+	}
 	if utf8.ValidString(s) {
 		return strings.IndexByte(s, 0)
 	}

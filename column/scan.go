@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"math/bits"
 	"strings"
 )
@@ -8,7 +9,12 @@ import (
 // spaces are the characters that may surround a value.
 const spaces = " \t\n\v\f\r"
 
-func trimSpaces(s string) string { return strings.Trim(s, spaces) }
+func trimSpaces(s string) string {
+	if s != "" && s[0] > ' ' && s[len(s)-1] > ' ' {
+		return s
+	}
+	return strings.Trim(s, spaces)
+}
 
 func isDigit(c byte) bool  { return c-'0' <= 9 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
@@ -94,6 +100,22 @@ func loadShort(s string) uint64 {
 	return pad | uint64(s[0])<<((64-8*n)&63) | uint64(s[n/2])<<((64-8*(n-n/2))&63) | uint64(s[n-1])<<56
 }
 
+// isPlainASCII reports whether text that is not empty has only bytes from 1 to 127.
+func isPlainASCII(s string) bool {
+	var word uint64
+	if len(s) < 8 {
+		word = loadShort(s)
+	} else {
+		word = load8(s[len(s)-8:])
+	}
+	tops := word | (word - eachByte)
+	for ; len(s) > 8; s = s[8:] {
+		word = load8(s)
+		tops |= word | (word - eachByte)
+	}
+	return tops&eachTop == 0
+}
+
 // nonDigits is zero if every byte of word is a digit. Otherwise its lowest set
 // bit lies in the first byte that is not.
 func nonDigits(word uint64) uint64 { return ((word + overNines) | (word - eachZero)) & eachTop }
@@ -154,4 +176,15 @@ func parsePlain(s string) (mantissa int64, scale int, negative, ok bool) {
 		scale = int(7 - at/8)
 	}
 	return int64(digitsValue(word)), scale, negative, nonDigits(word) == 0
+}
+
+// nearestQuotient returns the float nearest to x, which is below 2^63, over a power of ten.
+func nearestQuotient(x, power uint64) float64 {
+	if x <= 1<<53 { // both operands are exact, so the one division rounds correctly
+		return float64(int64(x)) / float64(int64(power))
+	}
+	// The quotient has 62 or 63 bits. Setting the last for a remainder keeps it from seeming a tie.
+	up, down := bits.LeadingZeros64(x), bits.LeadingZeros64(power)
+	quotient, rest := bits.Div64(x<<up>>2, x<<up<<62, power<<down)
+	return float64(int64(quotient|min(rest, 1))) * math.Float64frombits(uint64(1023+down-up-62)<<52)
 }

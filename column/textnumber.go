@@ -89,7 +89,15 @@ func floatEncoder(t *Type, opts TextOptions) Encoder {
 	}
 	return func(dst []byte, v *Vector, row int) []byte {
 		x := v.Float(row)
-		switch size := math.Abs(x); {
+		size := math.Abs(x)
+		// No two decimals of up to 15 digits are the same float, so one that reads back is the shortest.
+		if millionths := int64(size*1e6 + 0.5); bits == 64 && size >= least && size < 1e9 && float64(millionths)/1e6 == size {
+			if x < 0 {
+				millionths = -millionths
+			}
+			return trimFraction(appendScaled(dst, millionths, 6))
+		}
+		switch {
 		case size >= least && size < limit || size == 0:
 			return strconv.AppendFloat(dst, x, 'f', -1, bits)
 		case x != x:
@@ -140,9 +148,8 @@ func roundFloat(x float64, bits int) float64 {
 func floatParser(t *Type) func(string) (float64, error) {
 	bits := t.floatBits()
 	return func(s string) (float64, error) {
-		// Both operands are exact, so the one division rounds correctly.
-		if mantissa, scale, negative, ok := parsePlain(s); ok && mantissa <= 1<<53 {
-			x := float64(mantissa) / float64(Pow10[scale])
+		if mantissa, scale, negative, ok := parsePlain(s); ok {
+			x := nearestQuotient(uint64(mantissa), uint64(Pow10[scale]))
 			if negative {
 				x = -x
 			}
@@ -180,7 +187,26 @@ func (v *Vector) scaled(row int) Wide {
 	return WideOf(v.Int(row))
 }
 
+// appendScaled appends x / 10^scale with all its places, of which there are 1 to 18.
+func appendScaled(dst []byte, x int64, scale int) []byte {
+	size, unit := uint64(x), uint64(Pow10[scale])
+	if x < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	dst = appendInt(dst, int64(size/unit), 0)
+	point := len(dst)
+	dst = appendInt(dst, int64(unit+size%unit), 0) // its leading 1 holds the zeros in place
+	dst[point] = '.'
+	return dst
+}
+
 func decimalEncoder(t *Type, opts TextOptions) Encoder {
+	if t.Class() == Ints && t.Scale == 0 {
+		return encodeInt
+	}
+	if t.Class() == Ints && !opts.ClickHouse {
+		return func(dst []byte, v *Vector, row int) []byte { return appendScaled(dst, v.Int(row), t.Scale) }
+	}
 	return func(dst []byte, v *Vector, row int) []byte {
 		w := v.scaled(row)
 		if w.Hi < 0 {
@@ -202,7 +228,10 @@ func decimalEncoder(t *Type, opts TextOptions) Encoder {
 
 // trimFraction drops the zeros that end a fraction, and its point if nothing is left.
 func trimFraction(dst []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
+	for dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return bytes.TrimSuffix(dst, []byte("."))
 }
 
 func decimalDecoder(t *Type, opts TextOptions) Decoder {

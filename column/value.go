@@ -46,6 +46,31 @@ func (v *Vector) Str(row int) string {
 	return v.Strings[v.index(row)]
 }
 
+// Touch starts to bring strings into the cache, so that their misses overlap. Its result
+// means nothing: the loads would be optimized away without it, or if it were inlined.
+//
+//go:noinline
+func Touch(values []string) (sum byte) {
+	for _, value := range values {
+		if value != "" {
+			sum += value[0] + value[len(value)-1]
+		}
+	}
+	return sum
+}
+
+// TouchRows is how many rows have about as many cache misses as can be in flight.
+const TouchRows = 64
+
+// TouchRowsFrom touches the strings of the next TouchRows rows.
+func TouchRowsFrom(vectors []*Vector, row int) {
+	for _, v := range vectors {
+		if v.Shape == Flat && v.Type.Class() == Strings {
+			Touch(v.Strings[row:min(row+TouchRows, v.Len)])
+		}
+	}
+}
+
 // IntBounds returns bounds, not always tight, on the int64s of a non-empty
 // vector of class Ints, those under NULLs included. A UInt64 vector with
 // lo < 0 has values in its upper half.

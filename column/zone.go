@@ -40,6 +40,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if zone, ok := loadedZones.Load(lower); ok {
 		return zone.(*time.Location), nil
 	}
+	name = strings.Clone(name) // the zone keeps it
 	if lower != "local" && lower != "localtime" && zoneName.MatchString(lower) {
 		// SQL ignores the case of a zone's name, and the tz database does not.
 		titled := zoneWord.ReplaceAllStringFunc(lower, func(word string) string {

@@ -56,7 +56,7 @@ func (x *execution) copyIn(st *sql.Copy) (int64, error) {
 				return nil
 			}
 			if err == nil {
-				err = load.GoParsing(chunk.Values(), func() (*column.Batch, error) { return parseChunk(chunk, to.name) })
+				err = load.GoParsing(chunk.Values(), func() (*column.Batch, error) { return parseChunk(chunk, to.name) }, chunk.Release)
 			}
 			if err != nil {
 				return err
@@ -117,16 +117,23 @@ func (x *execution) copyOut(st *sql.Copy) (int64, error) {
 			return 0, err
 		}
 	}
+	encoded := column.RowWriter{
+		NewEncoder: func() column.RowEncoder { return formats.NewWriter(plan.Fields, options).EncodeRow },
+		Emit: func(text []byte, ends []int) (err error) {
+			for i, start := 0, 0; i < len(ends) && err == nil; i, start = i+1, ends[i] {
+				if len(pending) > 0 {
+					err = flush(append(pending, text[start:ends[i]]...))
+				} else {
+					err = send(text[start:ends[i]])
+				}
+			}
+			return err
+		},
+	}
 	var rows int64
 	err = x.run(plan.Root, func(b *column.Batch) error {
-		writer.Prepare(b)
-		for row := range b.Len {
-			if err := flush(writer.AppendRow(pending, row)); err != nil {
-				return err
-			}
-		}
 		rows += int64(b.Len)
-		return nil
+		return encoded.Write(b)
 	})
 	if err != nil {
 		return 0, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -18,28 +19,60 @@ const (
 
 // Chunk is some consecutive records, not yet parsed.
 type Chunk struct {
-	fields []column.Field
-	opts   Options
-	syntax syntax
+	reader *Reader
 
 	pieces       []piece
 	bytes, lines int
 	fault        error // found by the Reader just after the pieces
+	parser       *parser
 }
 
-// Parse returns the records as Flat vectors that the caller owns. Of several
-// faults it reports the first, with its line. Chunks may be parsed in parallel.
+// Values returns about how many the chunk has.
+func (c *Chunk) Values() int { return min(c.lines*len(c.reader.fields), c.bytes) }
+
+// Parse returns the records, which are valid until Release. Of several faults it
+// reports the first, with its line. Chunks may be parsed in parallel, each once.
 func (c *Chunk) Parse() (*column.Batch, error) {
-	p := newParser(c)
+	r := c.reader
+	// Lines overcount rows when values hold newlines, or the data is nonsense.
+	rows := min(c.lines, c.bytes/len(r.fields), 2*defaultLimits().chunkLines) + 1
+	p := r.parserFor(rows)
 	for _, piece := range c.pieces {
-		if err := c.syntax.parse(p, piece); err != nil {
+		if err := r.syntax.parse(p, piece); err != nil {
 			return nil, err
 		}
 	}
 	if c.fault != nil {
 		return nil, c.fault
 	}
-	return p.batch, nil
+	if p.builders == nil {
+		return p.batch, nil
+	}
+	for _, piece := range c.pieces {
+		if len(*piece.buffer) == r.limits.piece {
+			r.buffers.Put(piece.buffer)
+		}
+	}
+	c.pieces, c.parser = nil, p
+	return p.built(), nil
+}
+
+// Release gives the memory of the parsed records to a later chunk.
+func (c *Chunk) Release() {
+	if r := c.reader; c.parser != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.parsers, c.parser = append(r.parsers, c.parser), nil
+	}
+}
+
+func (r *Reader) releasedParser() (p *parser) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last := len(r.parsers) - 1; last >= 0 {
+		p, r.parsers = r.parsers[last], r.parsers[:last]
+	}
+	return p
 }
 
 // parser decodes records into a batch, a block at a time. A syntax splits the
@@ -50,38 +83,80 @@ type parser struct {
 	binary   bool
 	nullHint string
 	batch    *column.Batch
+	room     int // for rows in the batch
+	// builders, in a bulk load, take each block's strings out of the batch, so that
+	// the input can be reused. A column of another class has none.
+	builders []*order.Builder
 
 	// Field col of a row is at index col*capacity + row of fields and nulls.
 	capacity  int
 	fields    []string
 	nulls     []bool
-	hasNulls  []bool          // by column
-	starts    []int           // where each row starts in its piece
+	hasNulls  []bool // by column
+	starts    []int  // where each row starts in its piece
+	marks     marks
 	unescaped strings.Builder // holds the fields that are not a plain substring of the input
 }
 
-func newParser(c *Chunk) *parser {
-	columns := len(c.fields)
-	// Lines overcount rows when values hold newlines, or the data is nonsense.
-	rows := min(c.lines, c.bytes/columns, 2*defaultLimits().chunkLines) + 1
+func (r *Reader) parserFor(rows int) *parser {
+	if rows < r.limits.bulkRows {
+		return r.newParser(rows)
+	}
+	p := r.releasedParser()
+	if p == nil {
+		p = r.newParser(blockRows)
+		p.builders = make([]*order.Builder, len(r.fields))
+		for col, field := range r.fields {
+			if field.Type.Class() == column.Strings {
+				p.builders[col] = order.NewBuilder(field.Type)
+			}
+		}
+	}
+	grows := p.room < rows
+	if p.batch.Reset(); grows {
+		p.room = rows + rows/16 // the next may be a little longer
+	}
+	for col, builder := range p.builders {
+		if builder != nil {
+			builder.Reset(rows)
+		} else if grows {
+			p.batch.Cols[col] = column.NewVector(r.fields[col].Type, p.room)
+		}
+	}
+	return p
+}
+
+func (r *Reader) newParser(rows int) *parser {
+	columns := len(r.fields)
 	capacity := min(rows, blockRows, blockFields/columns+1)
 	p := &parser{
-		columns: c.fields, binary: c.opts.Format == Binary, batch: new(column.Batch), capacity: capacity,
+		columns: r.fields, binary: r.opts.Format == Binary, batch: new(column.Batch), room: rows, capacity: capacity,
 		fields: make([]string, columns*capacity), nulls: make([]bool, columns*capacity),
 		hasNulls: make([]bool, columns), starts: make([]int, capacity),
 	}
-	if c.opts.Format == CSV && c.opts.Null == "" {
+	if r.opts.Format == CSV && r.opts.Null == "" {
 		p.nullHint = "An empty CSV field is NULL. Make the column nullable or, to read empty text, name it in FORCE_NOT_NULL."
 	}
-	for _, field := range c.fields {
+	for _, field := range r.fields {
 		p.batch.Cols = append(p.batch.Cols, column.NewVector(field.Type, rows))
 		if p.binary {
 			p.decoders = append(p.decoders, column.BinaryDecoder(field.Type))
 		} else {
-			p.decoders = append(p.decoders, column.TextDecoder(field.Type, c.opts.Text))
+			p.decoders = append(p.decoders, column.TextDecoder(field.Type, r.opts.Text))
 		}
 	}
 	return p
+}
+
+// built returns the batch with the builders' vectors in their places.
+func (p *parser) built() *column.Batch {
+	b := &column.Batch{Cols: slices.Clone(p.batch.Cols), Len: p.batch.Len}
+	for col, builder := range p.builders {
+		if builder != nil {
+			b.Cols[col] = builder.Vector()
+		}
+	}
+	return b
 }
 
 func (p *parser) setNull(row, col int) { p.nulls[col*p.capacity+row], p.hasNulls[col] = true, true }
@@ -127,6 +202,12 @@ func (p *parser) decode(end fault, lineOf func(row int) int) error {
 	for col := range p.columns {
 		_, nulls := p.column(col, end.row)
 		clear(nulls)
+	}
+	for col, builder := range p.builders {
+		if v := p.batch.Cols[col]; builder != nil {
+			builder.Add(v)
+			v.MakeZeros(v.Type, 0)
+		}
 	}
 	clear(p.hasNulls)
 	p.unescaped.Reset()

@@ -19,18 +19,17 @@ type lineSyntax struct {
 	// lineEnd is "\n", "\r\n" or "\r": whichever ends the first record must end all.
 	lineEnd string
 
-	// Each byte of delimiters is the delimiter, and each of marks the quote or,
-	// in the text format, a backslash.
-	delimiters, marks uint64
+	// mark is the quote or, in the text format, a backslash.
+	mark byte
 	// simpleQuote is the quote if nothing but another can escape it, and else -1.
 	simpleQuote int
 }
 
 func newLineSyntax(fields []column.Field, opts Options) *lineSyntax {
 	opts.Escape = opts.escape()
-	s := &lineSyntax{Options: opts, fields: fields, delimiters: uint64(opts.Delimiter) * EachByte, marks: '\\' * EachByte, simpleQuote: -1}
+	s := &lineSyntax{Options: opts, fields: fields, mark: '\\', simpleQuote: -1}
 	if opts.Format == CSV {
-		s.marks = uint64(opts.Quote) * EachByte
+		s.mark = opts.Quote
 		if opts.Escape == opts.Quote {
 			s.simpleQuote = int(opts.Quote)
 		}

@@ -2,6 +2,7 @@ package formats
 
 import (
 	"io"
+	"sync"
 	"unsafe"
 
 	"github.com/pgch/pgch/column"
@@ -15,15 +16,17 @@ const MaxRecordBytes = 64 << 20
 type limits struct {
 	firstPiece, piece, record int // in bytes
 	chunkLines, chunkBytes    int
+	// bulkRows is the least for which a chunk's memory is reused.
+	bulkRows int
 }
 
 func defaultLimits() limits {
 	return limits{
 		// A small COPY allocates little. A large one goes by buffers that stay in
-		// the L2 cache from when they are zeroed until they have been cut.
+		// the L2 cache from when they are filled until they have been cut.
 		firstPiece: 4 << 10, piece: 256 << 10, record: MaxRecordBytes,
 		// A chunk becomes a part, and parts are cheapest to build at this many rows.
-		chunkLines: 256 << 10, chunkBytes: 48 << 20,
+		chunkLines: 256 << 10, chunkBytes: 48 << 20, bulkRows: column.BlockRows,
 	}
 }
 
@@ -50,6 +53,7 @@ type span struct {
 type piece struct {
 	text      string
 	firstLine int
+	buffer    *[]byte
 }
 
 // Reader cuts COPY data into chunks. It is for one goroutine.
@@ -60,7 +64,14 @@ type Reader struct {
 	syntax syntax
 	limits limits
 
-	unread       string // the start of a record, left over from the last buffer
+	// buffers and parsers are what parsed chunks have given back. A parser
+	// takes long to grow, so there are never more than were in use at once.
+	buffers sync.Pool
+	mu      sync.Mutex
+	parsers []*parser
+
+	buffer       *[]byte // the last
+	unread       string  // the start of a record, left over from it
 	bufferSize   int
 	lines        int // before unread
 	begun, ended bool
@@ -83,9 +94,6 @@ func (r *Reader) CutAt(bytes int) {
 	r.limits.chunkLines = min(r.limits.chunkLines, 1+bytes/4/max(1, len(r.fields)))
 }
 
-// Values returns about how many the chunk has.
-func (c *Chunk) Values() int { return min(c.lines*len(c.fields), c.bytes) }
-
 // Next returns the next chunk, or io.EOF once the source has been read to its
 // end. Its other errors are the source's. A fault in the data is left for Parse
 // to report, after any on the lines before it, and may end the chunks early.
@@ -93,7 +101,7 @@ func (r *Reader) Next() (*Chunk, error) {
 	if len(r.fields) == 0 {
 		return nil, sqlerr.Unsupported("COPY FROM with no columns")
 	}
-	c := &Chunk{fields: r.fields, opts: r.opts, syntax: r.syntax}
+	c := &Chunk{reader: r}
 	for !r.ended && c.lines < r.limits.chunkLines && c.bytes < r.limits.chunkBytes {
 		text, atEOF, err := r.fill()
 		if err != nil {
@@ -122,10 +130,11 @@ func (r *Reader) Next() (*Chunk, error) {
 	return c, nil
 }
 
-// fill reads into a new buffer, after the bytes left over from the last.
+// fill reads into another buffer, after the bytes left over from the last.
 func (r *Reader) fill() (text string, atEOF bool, err error) {
 	r.bufferSize = min(max(4*r.bufferSize, r.limits.firstPiece), r.limits.piece)
-	buf := make([]byte, min(max(r.bufferSize, 2*len(r.unread)), r.limits.record))
+	r.buffer = r.newBuffer(min(max(r.bufferSize, 2*len(r.unread)), r.limits.record))
+	buf := *r.buffer
 	size := copy(buf, r.unread)
 	// io.ReadFull would make the end of the data look like a dropped connection.
 	for size < len(buf) && err == nil {
@@ -137,6 +146,15 @@ func (r *Reader) fill() (text string, atEOF bool, err error) {
 		err = nil
 	}
 	return unsafe.String(&buf[0], size), atEOF, err
+}
+
+func (r *Reader) newBuffer(size int) *[]byte {
+	if size == r.limits.piece {
+		if buffer, ok := r.buffers.Get().(*[]byte); ok {
+			return buffer
+		}
+	}
+	return new(make([]byte, size))
 }
 
 // cut moves the whole records of text to c, and keeps the rest as unread.
@@ -152,7 +170,7 @@ func (r *Reader) cut(c *Chunk, text string, atEOF bool) (records span, fault err
 	}
 	if r.begun {
 		if records, fault = r.syntax.cut(r.unread, atEOF); records.bytes > 0 {
-			c.pieces = append(c.pieces, piece{r.unread[:records.bytes], r.lines + 1})
+			c.pieces = append(c.pieces, piece{r.unread[:records.bytes], r.lines + 1, r.buffer})
 			c.bytes, c.lines = c.bytes+records.bytes, c.lines+records.lines
 			r.pass(records)
 		}

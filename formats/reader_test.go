@@ -20,7 +20,7 @@ var (
 
 // smallLimits cut the input into buffers of about the given size.
 func smallLimits(size int) limits {
-	return limits{firstPiece: size, piece: size, record: MaxRecordBytes, chunkLines: 3, chunkBytes: 1 << 20}
+	return limits{firstPiece: size, piece: size, record: MaxRecordBytes, chunkLines: 3, chunkBytes: 1 << 20, bulkRows: 3}
 }
 
 func readAll(r *Reader) (*column.Batch, error) {
@@ -40,6 +40,7 @@ func readAll(r *Reader) (*column.Batch, error) {
 			return nil, err
 		}
 		all.Append(b)
+		chunk.Release()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 )
 
 func (s *lineSyntax) parse(p *parser, piece piece) error {
@@ -16,6 +17,7 @@ func (s *lineSyntax) parse(p *parser, piece piece) error {
 	if bad >= 0 {
 		text = text[:s.wholeRecords(text[:bad])]
 	}
+	p.marks = marks{places: p.marks.places[:0]}
 	for pos := 0; pos < len(text); {
 		var end fault
 		pos, end = s.split(p, text, pos)
@@ -40,13 +42,18 @@ const (
 // word. It reads a word at a time, and gives up, returning len(text), near the end.
 func FindSpecial(text string, i int, a, b uint64) int {
 	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		borrows := ((word ^ a) - EachByte) | ((word ^ b) - EachByte) | (word - ('\r'+1)*EachByte)
-		if found := borrows &^ word & eachTop; found != 0 {
+		if found := specialBytes(binary.LittleEndian.Uint64([]byte(text[i:i+8])), a, b); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
 	return len(text)
+}
+
+// specialBytes is zero if a word has none of the bytes that FindSpecial looks
+// for. Otherwise its lowest set bit lies in the first.
+func specialBytes(word, a, b uint64) uint64 {
+	borrows := ((word ^ a) - EachByte) | ((word ^ b) - EachByte) | (word - ('\r'+1)*EachByte)
+	return borrows &^ word & eachTop
 }
 
 // split fills the block from text[pos:], and returns where it stopped.
@@ -69,23 +76,25 @@ func (s *lineSyntax) split(p *parser, text string, pos int) (next int, end fault
 // splitSimple puts a row's fields in the block from col on, for as long as they
 // need no unescaping, and returns the position and column at which it stopped.
 func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int, int) {
-	for at := col*p.capacity + row; col < len(s.fields) && pos < len(text); col, at = col+1, at+p.capacity {
-		start, end, stop := pos, 0, 0
+	places, next, last := p.marks.places, p.marks.next, len(s.fields)-1
+	for at := col*p.capacity + row; col <= last && pos < len(text); col, at = col+1, at+p.capacity {
+		if next+fieldMarks > len(places) || int(places[next]) < pos {
+			places, next = s.seek(&p.marks, text, pos, next)
+		}
+		start, end, marks := pos, int(places[next]), 1
+		stop := end
 		if int(text[pos]) == s.simpleQuote {
-			start++
-			size := strings.IndexByte(text[start:], s.Quote)
-			if size < 0 {
-				break
+			if start, end, marks = pos+1, int(places[next+1]), fieldMarks; end < len(text) && text[end] != s.Quote {
+				if end = start + strings.IndexByte(text[start:], s.Quote); end < start {
+					break
+				}
 			}
-			end, stop = start+size, start+size+1
-		} else {
-			end = FindSpecial(text, pos, s.delimiters, s.marks)
-			stop = end
+			stop = end + 1
 		}
 		if stop >= len(text) {
 			break
 		}
-		if col < len(s.fields)-1 {
+		if col < last {
 			if text[stop] != s.Delimiter {
 				break
 			}
@@ -94,15 +103,53 @@ func (s *lineSyntax) splitSimple(p *parser, text string, pos, row, col int) (int
 			if !s.endsLine(text, stop) {
 				break
 			}
-			pos = stop + len(s.lineEnd)
+			pos, marks = stop+len(s.lineEnd), marks+len(s.lineEnd)-1
 		}
 		value := text[start:end]
-		p.fields[at] = value
+		p.fields[at], next = value, next+marks
 		if value == s.Null && s.meansNull(col, stop > end) {
 			p.setNull(row, col)
 		}
 	}
+	p.marks.next = next
 	return pos, col
+}
+
+// marks lists, a stretch of a piece at a time, where the bytes are that may end a
+// field or call for unescaping. Finding them all at once takes no branch on a field's length.
+type marks struct {
+	places []uint32
+	// next is at or before the first place that is still to come.
+	next    int
+	scanned int
+}
+
+const (
+	// fieldMarks is how many a simple field has at most: two quotes, and what ends it.
+	fieldMarks = 3
+	// stretchBytes and their marks fit the L1 cache.
+	stretchBytes = 8 << 10
+)
+
+// seek returns the marks and the index of the first from pos on, which has
+// fieldMarks to itself. The end of the text stands for those that it lacks.
+func (s *lineSyntax) seek(m *marks, text string, pos, next int) (places []uint32, _ int) {
+	for next < len(m.places) && int(m.places[next]) < pos {
+		next++
+	}
+	if next+fieldMarks <= len(m.places) {
+		return m.places, next
+	}
+	m.places, m.scanned = append(m.places[:0], m.places[min(next, len(m.places)):]...), max(m.scanned, pos)
+	for len(m.places) < fieldMarks {
+		if stretch := text[m.scanned:min(m.scanned+stretchBytes, len(text))]; stretch == "" {
+			m.places = append(m.places, uint32(len(text)))
+		} else {
+			m.places = kernel.FindBytes(m.places, stretch, uint32(m.scanned), s.Delimiter, s.mark, '\r')
+			m.scanned += len(stretch)
+		}
+	}
+	return m.places, 0
 }
 
 // meansNull reports whether a field whose value is the option Null is NULL.

@@ -17,10 +17,10 @@ type Writer struct {
 	encoders []column.Encoder
 	styles   []style
 	special  [256]bool // the bytes that call for an escape, or for quotes
+	// Each byte of delimiters is the delimiter, and each of marks the quote or, in the text format, a backslash.
+	delimiters, marks uint64
 
-	flat    []*column.Vector // the columns of the prepared batch
-	scratch []column.Vector
-	value   []byte
+	value []byte
 }
 
 // style is how a column's values are kept from being misread.
@@ -53,7 +53,7 @@ func styleOf(opts *Options, col int, t *column.Type) style {
 // NewWriter writes records that hold the given fields, by options that are valid.
 func NewWriter(fields []column.Field, opts Options) *Writer {
 	opts.Escape = opts.escape()
-	w := &Writer{opts: opts, fields: fields, flat: make([]*column.Vector, len(fields)), scratch: make([]column.Vector, len(fields))}
+	w := &Writer{opts: opts, fields: fields}
 	for col, field := range fields {
 		if w.styles = append(w.styles, styleOf(&opts, col, field.Type)); opts.Format == Binary {
 			w.encoders = append(w.encoders, column.BinaryEncoder(field.Type))
@@ -65,6 +65,7 @@ func NewWriter(fields []column.Field, opts Options) *Writer {
 	if opts.Format == Text {
 		special = []byte(controls + `\`)
 	}
+	w.delimiters, w.marks = uint64(opts.Delimiter)*EachByte, uint64(special[len(special)-1])*EachByte
 	for _, c := range append(special, opts.Delimiter) {
 		w.special[c] = true
 	}
@@ -99,19 +100,17 @@ func (w *Writer) AppendTrailer(dst []byte) []byte {
 	return dst
 }
 
-// Prepare makes b the batch whose rows AppendRow writes.
-func (w *Writer) Prepare(b *column.Batch) {
-	for col := range w.flat {
-		w.flat[col] = b.Cols[col].Flatten(&w.scratch[col])
-	}
+// EncodeRow is AppendRow as a column.RowEncoder.
+func (w *Writer) EncodeRow(dst []byte, vectors []*column.Vector, row int) ([]byte, error) {
+	return w.AppendRow(dst, vectors, row), nil
 }
 
-// AppendRow appends a row of the prepared batch.
-func (w *Writer) AppendRow(dst []byte, row int) []byte {
+// AppendRow appends a row of some vectors.
+func (w *Writer) AppendRow(dst []byte, vectors []*column.Vector, row int) []byte {
 	if w.opts.Format == Binary {
-		return w.appendBinaryRow(dst, row)
+		return w.appendBinaryRow(dst, vectors, row)
 	}
-	for col, v := range w.flat {
+	for col, v := range vectors {
 		if col > 0 {
 			dst = append(dst, w.opts.Delimiter)
 		}
@@ -122,8 +121,8 @@ func (w *Writer) AppendRow(dst []byte, row int) []byte {
 			dst = w.encoders[col](dst, v, row)
 		case style == quotedBare:
 			dst = append(w.encoders[col](append(dst, '"'), v, row), '"')
-		case style == quotedText && !hasQuote(v.Strings[row]):
-			dst = append(append(append(dst, '"'), v.Strings[row]...), '"')
+		case style == quotedText && !hasQuote(v.Str(row)):
+			dst = append(append(append(dst, '"'), v.Str(row)...), '"')
 		case style != protected:
 			dst = w.endQuoted(w.encoders[col](append(dst, w.opts.Quote), v, row), len(dst)+1)
 		default:
@@ -146,9 +145,9 @@ func hasQuote(s string) bool {
 	return false
 }
 
-func (w *Writer) appendBinaryRow(dst []byte, row int) []byte {
-	dst = binary.BigEndian.AppendUint16(dst, uint16(len(w.flat)))
-	for col, v := range w.flat {
+func (w *Writer) appendBinaryRow(dst []byte, vectors []*column.Vector, row int) []byte {
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(vectors)))
+	for col, v := range vectors {
 		dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32)
 		if start := len(dst); !v.IsNull(row) {
 			dst = w.encoders[col](dst, v, row)
@@ -187,8 +186,16 @@ func (w *Writer) endQuoted(dst []byte, start int) []byte {
 	return append(dst, w.opts.Quote)
 }
 
+// plainPrefix returns how many whole words at the start of a value have no special byte.
+func (w *Writer) plainPrefix(value []byte) (size int) {
+	for size+8 <= len(value) && specialBytes(binary.LittleEndian.Uint64(value[size:]), w.delimiters, w.marks) == 0 {
+		size += 8
+	}
+	return size
+}
+
 func (w *Writer) needsProtection(value []byte) bool {
-	for _, c := range value {
+	for _, c := range value[w.plainPrefix(value):] {
 		if w.special[c] {
 			return true
 		}

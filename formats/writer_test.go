@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -14,9 +15,8 @@ import (
 func writeAll(fields []column.Field, opts Options, b *column.Batch) []byte {
 	w := NewWriter(fields, opts)
 	out := w.AppendHeader(nil)
-	w.Prepare(b)
 	for row := range b.Len {
-		out = w.AppendRow(out, row)
+		out = w.AppendRow(out, b.Cols, row)
 	}
 	return w.AppendTrailer(out)
 }
@@ -62,6 +62,9 @@ func awkwardStrings(r *rand.Rand, rows int) *column.Vector {
 	for row := range rows {
 		for range r.IntN(4) {
 			values[row] += pick(r, "a", "é", "a longer stretch", `\`, `\N`, `\.`, `"`, "'", ",", "|", "\t", "\n", "\r", "\v")
+		}
+		if r.IntN(5000) == 0 {
+			values[row] += strings.Repeat("long", stretchBytes/2)
 		}
 		nulls[row] = r.IntN(10) == 0
 	}

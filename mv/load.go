@@ -131,12 +131,13 @@ func (l *Load) Text(source io.Reader) (_ io.Reader, cutAt int) {
 }
 
 // GoParsing is Go for a block of so many values, whose text came through Text.
-func (l *Load) GoParsing(values int, parse func() (*column.Batch, error)) error {
+// It calls release once it has no more use for what parse has returned.
+func (l *Load) GoParsing(values int, parse func() (*column.Batch, error), release func()) error {
 	const valueBytes = 4 // beside its text, before workFactor
 	if err := l.gather(valueBytes * values); err != nil {
 		return err
 	}
-	return l.Go(parse)
+	return l.start(parse, release)
 }
 
 type paidReader struct {
@@ -192,7 +193,9 @@ func (l *Load) flush() error {
 
 // Go waits for a free worker, which then calls produce for the next block of the
 // inputs and inserts it. Its error is for Finish to explain.
-func (l *Load) Go(produce func() (*column.Batch, error)) error {
+func (l *Load) Go(produce func() (*column.Batch, error)) error { return l.start(produce, func() {}) }
+
+func (l *Load) start(produce func() (*column.Batch, error), release func()) error {
 	if err := cmp.Or(l.ctx.Err(), l.account.Proceed()); err != nil {
 		return err
 	}
@@ -228,6 +231,7 @@ func (l *Load) Go(produce func() (*column.Batch, error)) error {
 		if err != nil && (l.err == nil || block < l.errBlock) {
 			l.err, l.errBlock = err, block
 		}
+		release()
 		l.idle <- worker
 	})
 	return nil

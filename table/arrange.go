@@ -124,8 +124,8 @@ func (s *schema) assemble(rows *rowSet, sorted, starts []uint32, want projection
 	return result, nil
 }
 
-// split calls emit with the arranged rows of each partition that a block has
-// rows in, and with whether that is the only one. Rows may all have vanished.
+// split lends emit the arranged rows of each partition that a block has
+// rows in, and tells it whether that is the only one. Rows may all have vanished.
 func (s *schema) split(block *column.Batch, emit func(partition string, rows *column.Batch, only bool) error) error {
 	rows := &rowSet{Batch: *block}
 	partitions, err := rows.key(s.partitionKey)
@@ -141,21 +141,37 @@ func (s *schema) split(block *column.Batch, emit func(partition string, rows *co
 	if compareKeys(partitions, int(sorted[0]), partitions, int(sorted[rows.Len-1])) != 0 {
 		starts = runsOf(partitions, sorted)
 	}
+	gathered, _ := s.gathered.Get().(*column.Batch)
+	if gathered == nil {
+		gathered = new(column.Batch)
+	}
+	defer s.recycle(gathered)
 	for i, start := range starts[:len(starts)-1] {
-		var runs []uint32
-		members := sorted[start:starts[i+1]]
-		if s.collapses() {
-			runs = runsOf(keys, members)
-		}
-		piece, err := s.assemble(rows, members, runs, projection{columns: s.all})
-		if err != nil {
-			return err
+		piece := gathered
+		switch members := sorted[start:starts[i+1]]; {
+		case s.collapses():
+			if piece, err = s.assemble(rows, members, runsOf(keys, members), projection{columns: s.all}); err != nil {
+				return err
+			}
+		case len(members) == block.Len && slices.IsSorted(members):
+			piece = block
+		default:
+			gathered.Gather(block, members)
 		}
 		if err := emit(string(appendPartition(nil, partitions, int(sorted[start]))), piece, len(starts) == 2); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recycle keeps a batch's memory for the next block, which fresh pages would slow down, and lets its strings go.
+func (s *schema) recycle(b *column.Batch) {
+	for _, v := range b.Cols {
+		clear(v.Strings[:cap(v.Strings)])
+		v.Dict = nil
+	}
+	s.gathered.Put(b)
 }
 
 // encodeStrings returns the block with the strings that repeat as sorted

@@ -118,10 +118,11 @@ type schema struct {
 	// apart returns the schema that sorts the same rows and collapses none.
 	apart    func() *schema
 	encoders *sync.Pool // of *chunkEncoder
+	gathered *sync.Pool // of *column.Batch, for split
 }
 
 func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, error) {
-	s := &schema{definition: def, orderKey: newKey(orderBy), partitionKey: newKey(partitionBy), leading: -1, encoders: new(sync.Pool)}
+	s := &schema{definition: def, orderKey: newKey(orderBy), partitionKey: newKey(partitionBy), leading: -1, encoders: new(sync.Pool), gathered: new(sync.Pool)}
 	s.sortKey = s.orderKey
 	if len(orderBy) > 0 {
 		if c, ok := s.orderKey.exprs[0].(*expr.Column); ok {

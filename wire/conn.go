@@ -38,6 +38,7 @@ type conn struct {
 	in      input
 	out     output
 	session *engine.Session
+	params  paramDecoder
 	result  result
 
 	// text is the SQL that an error would point into.

@@ -1,6 +1,10 @@
 package wire
 
 import (
+	"bytes"
+	"slices"
+	"unsafe"
+
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/pgch/pgch/column"
@@ -65,7 +69,7 @@ func (c *conn) bind() error {
 			return err
 		}
 	}
-	params, err := decodeParams(st, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
+	params, err := c.params.decode(st, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
 	if err != nil {
 		return err
 	}
@@ -78,29 +82,49 @@ func (c *conn) bind() error {
 	return nil
 }
 
-// decodeParams returns a one-row constant for each value.
-func decodeParams(st *engine.Statement, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
+// paramDecoder keeps the binary decoders of the last Bind, since a batch repeats one statement.
+type paramDecoder struct {
+	types  []*column.Type
+	binary []column.Decoder
+	fields []string
+}
+
+// decode returns a one-row constant for each value.
+func (d *paramDecoder) decode(st *engine.Statement, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
 	types, _ := st.Params()
-	params := column.NewBatch(types).Cols
-	fields := make([]string, len(values))
+	if !slices.Equal(types, d.types) {
+		d.types, d.binary, d.fields = types, make([]column.Decoder, len(types)), make([]string, len(types))
+	}
+	defer clear(d.fields)
+	params, rest := column.NewBatch(types).Cols, joined(values)
 	for i, value := range values {
 		if value == nil {
 			params[i] = column.ConstNull(types[i])
 			continue
 		}
-		fields[i] = string(value)
+		d.fields[i], rest = rest[:len(value)], rest[len(value):]
 		var err error
 		if f.binary(i) {
-			_, err = column.BinaryDecoder(types[i])(params[i], fields[i:i+1])
-		} else if err = column.CheckText(fields[i]); err == nil {
-			_, err = column.TextDecoder(types[i], opts)(params[i], fields[i:i+1])
+			if d.binary[i] == nil {
+				d.binary[i] = column.BinaryDecoder(types[i])
+			}
+			_, err = d.binary[i](params[i], d.fields[i:i+1])
+		} else if err = column.CheckText(d.fields[i]); err == nil {
+			_, err = column.TextDecoder(types[i], opts)(params[i], d.fields[i:i+1])
 		}
 		if err != nil {
+			d.types = nil
 			return nil, st.ExplainParam(i+1, err)
 		}
 		params[i].Shape = column.Const
 	}
 	return params, nil
+}
+
+// joined copies values out of the connection's buffer in one allocation.
+func joined(values [][]byte) string {
+	all := bytes.Join(values, nil)
+	return unsafe.String(unsafe.SliceData(all), len(all))
 }
 
 // What a Describe or a Close is about.

@@ -34,14 +34,29 @@ func beginMessage(dst []byte, kind byte) []byte { return append(dst, kind, 0, 0,
 func endMessage(message []byte) { binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1)) }
 
 func (o *output) flush() error {
-	if o.err == nil && len(o.buf) > 0 {
-		if _, err := o.w.Write(o.buf); err != nil {
-			o.err = fatalError{err}
-		}
-	}
+	o.transmit(o.buf)
 	if o.buf = o.buf[:0]; cap(o.buf) > 16*bufferBytes {
 		o.buf = nil // one huge row should not stay with the connection
 	}
+	return o.err
+}
+
+func (o *output) transmit(messages []byte) {
+	if o.err == nil && len(messages) > 0 {
+		if _, err := o.w.Write(messages); err != nil {
+			o.err = fatalError{err}
+		}
+	}
+}
+
+// write borrows whole messages.
+func (o *output) write(messages []byte) error {
+	if len(messages) < bufferBytes {
+		o.buf = append(o.buf, messages...)
+		return o.flushIfFull()
+	}
+	_ = o.flush() // a failure stays with the output
+	o.transmit(messages)
 	return o.err
 }
 

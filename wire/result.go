@@ -25,7 +25,7 @@ type result struct {
 	// syncFollows means that the next message is a Sync.
 	syncFollows bool
 
-	encoder    rowEncoder
+	rows       column.RowWriter
 	copyingIn  *copyReader
 	copyingOut bool
 }
@@ -38,7 +38,7 @@ func (r *result) end() {
 	if r.copyingIn != nil {
 		r.copyingIn.close()
 	}
-	r.copyingIn, r.copyingOut, r.encoder = nil, false, rowEncoder{}
+	r.copyingIn, r.copyingOut, r.rows = nil, false, column.RowWriter{}
 }
 
 // broken returns what, if anything, has made the connection unusable during the statement.
@@ -58,20 +58,15 @@ func (r *result) Columns(columns engine.Columns) error {
 		}
 		r.conn.describeRows(columns, r.formats)
 	}
-	r.encoder = newRowEncoder(columns.Fields, r.formats, r.conn.session.TextOptions())
+	f, opts := r.formats, r.conn.session.TextOptions()
+	r.rows = column.RowWriter{
+		NewEncoder: func() column.RowEncoder { return newRowEncoder(columns.Fields, f, opts).appendRow },
+		Emit:       func(text []byte, _ []int) error { return r.conn.out.write(text) },
+	}
 	return nil
 }
 
-func (r *result) Rows(b *column.Batch) (err error) {
-	out := &r.conn.out
-	r.encoder.load(b)
-	for row := 0; row < b.Len && err == nil; row++ {
-		if out.buf, err = r.encoder.appendRow(out.buf, row); err == nil {
-			err = out.flushIfFull()
-		}
-	}
-	return err
-}
+func (r *result) Rows(b *column.Batch) error { return r.rows.Write(b) }
 
 func (c *conn) describeRows(columns engine.Columns, f formats) {
 	if columns.Fields == nil {
@@ -93,7 +88,7 @@ func (c *conn) describeRows(columns engine.Columns, f formats) {
 	c.out.send(&pgproto3.RowDescription{Fields: described})
 }
 
-// rowEncoder turns batches into DataRow messages.
+// rowEncoder turns rows into DataRow messages.
 type rowEncoder []columnEncoder
 
 type columnEncoder struct {
@@ -102,8 +97,6 @@ type columnEncoder struct {
 	// isText marks a column that clients take to be UTF-8, though ClickHouse's
 	// functions can put any bytes in it.
 	isText bool
-	values *column.Vector
-	flat   *column.Vector
 }
 
 func newRowEncoder(fields []column.Field, f formats, opts column.TextOptions) rowEncoder {
@@ -120,30 +113,17 @@ func newRowEncoder(fields []column.Field, f formats, opts column.TextOptions) ro
 	return e
 }
 
-func (e rowEncoder) load(b *column.Batch) {
-	for i := range e {
-		col := &e[i]
-		// Only a dictionary is cheaper to read a column at a time.
-		if col.values = b.Cols[i]; col.values.Shape == column.Dict {
-			if col.flat == nil {
-				col.flat = new(column.Vector)
-			}
-			col.values = col.values.Flatten(col.flat)
-		}
-	}
-}
-
-// appendRow appends a row of the loaded batch, or nothing if it fails.
-func (e rowEncoder) appendRow(dst []byte, row int) ([]byte, error) {
+// appendRow is a column.RowEncoder.
+func (e rowEncoder) appendRow(dst []byte, vectors []*column.Vector, row int) ([]byte, error) {
 	start := len(dst)
 	dst = binary.BigEndian.AppendUint16(beginMessage(dst, 'D'), uint16(len(e)))
-	for i := range e {
+	for i, values := range vectors[:len(e)] {
 		col := &e[i]
-		if dst = append(dst, 0xFF, 0xFF, 0xFF, 0xFF); col.values.IsNull(row) {
+		if dst = append(dst, 0xFF, 0xFF, 0xFF, 0xFF); values.IsNull(row) {
 			continue
 		}
 		at := len(dst)
-		dst = col.encode(dst, col.values, row)
+		dst = col.encode(dst, values, row)
 		binary.BigEndian.PutUint32(dst[at-4:], uint32(len(dst)-at))
 		if col.isText {
 			if err := checkText(dst[at:]); err != nil {

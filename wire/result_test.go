@@ -14,18 +14,17 @@ func TestRowEncoder(t *testing.T) {
 	words.MakeNulls()[1] = true
 	numbers := new(column.Vector)
 	copy(numbers.MakePacked(column.TypeInt16, 3, 10, 2, 2), []uint32{0, 1, 2})
-	batch := &column.Batch{Cols: []*column.Vector{words, numbers}, Len: 3}
+	vectors := []*column.Vector{words.Flatten(new(column.Vector)), numbers}
 	e := newRowEncoder([]column.Field{{Name: "word", Type: words.Type}, {Name: "n", Type: numbers.Type}}, formats{0, 1}, column.TextOptions{})
 
 	var buf []byte
 	if allocs := testing.AllocsPerRun(5, func() {
-		e.load(batch)
-		buf, _ = e.appendRow(buf[:0], 0)
-		buf, _ = e.appendRow(buf, 1)
+		buf, _ = e.appendRow(buf[:0], vectors, 0)
+		buf, _ = e.appendRow(buf, vectors, 1)
 	}); allocs > 0 {
 		t.Errorf("two rows allocate %v times", allocs)
 	}
-	buf, err := e.appendRow(buf, 2)
+	buf, err := e.appendRow(buf, vectors, 2)
 	if err == nil || sqlerr.From(err).Code != sqlerr.CharacterNotInRepertoire {
 		t.Errorf("bytes that are not UTF-8: %v", err)
 	}

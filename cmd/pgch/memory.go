@@ -79,6 +79,7 @@ func tuneMemory(command *kong.Context) {
 	limit := cmp.Or(int64(given), usual)
 	preferHugePages(int(min(hugeHeap, limit/4, math.MaxInt/4)))
 	budget.LimitProcess(limit)
+	runtime.MemProfileRate = 0 // nothing reads the heap profile, which walks the stack at every large allocation
 	if os.Getenv("GOGC") == "" {
 		(&pacer{garbage: minGarbage}).afterCollection()
 	}

@@ -100,20 +100,26 @@ func encodeStrings(codes []uint32, values []string) (entries []string) {
 
 	set := stringSets.Get().(*stringSet)
 	defer stringSets.Put(set)
-	set.fill(codes, values)
-	set.sort()
+	set.reset()
+	set.fill(codes, values, len(values))
+	return set.rank(codes)
+}
+
+// rank returns copies of the members in order, and replaces their numbers in codes by their places.
+func (s *stringSet) rank(codes []uint32) (entries []string) {
+	s.sort()
 	var buf strings.Builder
-	buf.Grow(set.textSize)
-	entries = make([]string, len(set.members))
-	set.ranks = column.Resize(set.ranks, len(entries))
-	for rank, m := range set.members {
-		set.ranks[set.arena.number(m.at)] = uint32(rank)
+	buf.Grow(s.textSize)
+	entries = make([]string, len(s.members))
+	s.ranks = column.Resize(s.ranks, len(entries))
+	for rank, m := range s.members {
+		s.ranks[s.arena.number(m.at)] = uint32(rank)
 	}
-	for rank, m := range set.members {
+	for rank, m := range s.members {
 		start := buf.Len()
-		buf.Write(set.arena.text(m))
+		buf.Write(s.arena.text(m))
 		entries[rank] = buf.String()[start:]
 	}
-	translate(codes, set.ranks)
+	translate(codes, s.ranks)
 	return entries
 }

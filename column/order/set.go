@@ -60,7 +60,9 @@ type stringSet struct {
 	touched byte
 }
 
-var stringSets = sync.Pool{New: func() any { return &stringSet{seed: rand.Uint64()} }}
+func newStringSet() *stringSet { return &stringSet{seed: rand.Uint64()} }
+
+var stringSets = sync.Pool{New: func() any { return newStringSet() }}
 
 const (
 	// A batch of hashBatch rows goes through each step together, so that their
@@ -70,17 +72,20 @@ const (
 	cachedSlots = 1 << 13
 )
 
-// fill makes the set the distinct values, and sets numbers[i] to the number of values[i].
-func (s *stringSet) fill(numbers []uint32, values []string) {
+func (s *stringSet) reset() {
 	s.arena, s.members, s.slots, s.textSize = s.arena[:0], s.members[:0], s.slots[:0], 0
+}
+
+// fill adds values, and sets numbers[i] to the number of values[i]. The set expects so many rows in all.
+func (s *stringSet) fill(numbers []uint32, values []string, rows int) {
 	var heads [hashBatch]uint64
 	var hashes, homes [hashBatch]uint32
 	for start := 0; start < len(values); start += hashBatch {
 		batch := values[start:min(start+hashBatch, len(values))]
 		if need := 2 * (len(s.members) + len(batch)); need > len(s.slots) {
-			s.grow(min(2*need, 2*len(values)))
+			s.grow(max(need, min(2*need, 2*rows)))
 		}
-		s.touchValues(batch)
+		column.Touch(batch)
 		shift := uint(33-bits.Len(uint(len(s.slots)))) % 32
 		for i, value := range batch {
 			if heads[i] = firstWord(value); len(value) <= 8 {
@@ -96,16 +101,6 @@ func (s *stringSet) fill(numbers []uint32, values []string) {
 		}
 		s.probe(numbers[start:], batch, &heads, &hashes, &homes)
 	}
-}
-
-func (s *stringSet) touchValues(batch []string) {
-	var touched byte
-	for _, value := range batch {
-		if value != "" {
-			touched += value[0] + value[len(value)-1]
-		}
-	}
-	s.touched = touched
 }
 
 func (s *stringSet) touchMembers(homes []uint32) {

@@ -11,9 +11,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// touchedRows is few enough for their strings to stay in the L1 cache.
-const touchedRows = 128
-
 // writer encodes batches on all cores with COPY's writer, set to ClickHouse's conventions.
 type writer struct {
 	dst    io.Writer
@@ -32,7 +29,6 @@ type task struct {
 	text    []byte
 	done    chan error
 	running bool
-	touched byte // keeps the compiler from dropping the reads of touch
 }
 
 func (f format) write(dst io.Writer, fields []column.Field, s formats.Settings) (formats.FileWriter, error) {
@@ -73,9 +69,8 @@ func (f format) header(fields []column.Field, opts formats.Options) (text []byte
 		opts.ForceQuote = append(opts.ForceQuote, !f.escaped)
 	}
 	w := formats.NewWriter(labels, opts)
-	w.Prepare(rows)
 	for row := range f.headerRows {
-		text = w.AppendRow(text, row)
+		text = w.AppendRow(text, rows.Cols, row)
 	}
 	return text
 }
@@ -130,32 +125,15 @@ func (w *writer) Write(b *column.Batch) error {
 
 func (t *task) encode() (err error) {
 	defer sqlerr.Recover(&err)
-	t.rows.Prepare(t.batch)
 	text := t.text[:0]
 	for row := range t.batch.Len {
-		if row%touchedRows == 0 {
-			t.touch(row, min(row+touchedRows, t.batch.Len))
+		if row%column.TouchRows == 0 {
+			column.TouchRowsFrom(t.batch.Cols, row)
 		}
-		text = t.rows.AppendRow(text, row)
+		text = t.rows.AppendRow(text, t.batch.Cols, row)
 	}
 	t.text = text
 	return nil
-}
-
-// touch reads both ends of some rows' strings, which may lie all over a dictionary.
-// In so short a loop the cache misses overlap.
-func (t *task) touch(lo, hi int) {
-	var sum byte
-	for _, v := range t.batch.Cols {
-		if v.Type.Class() == column.Strings {
-			for _, s := range v.Strings[lo:hi] {
-				if s != "" {
-					sum += s[0] + s[len(s)-1]
-				}
-			}
-		}
-	}
-	t.touched = sum
 }
 
 // finish waits for a task that is running, and writes its text.
