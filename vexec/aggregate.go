@@ -27,6 +27,10 @@ type aggregateOp struct {
 	tables     []*groupTable
 	// maxLocal and maxPiled are maxLocalGroups and maxPiledValues, except in tests.
 	maxLocal, maxPiled int
+	usesGrid           bool
+	// clustered and emit belong to the current run.
+	clustered []*clusteredKey
+	emit      sink
 
 	// mu is held for reading to fold a batch in, and for writing to evict the groups.
 	mu          sync.RWMutex
@@ -42,6 +46,8 @@ type aggregateWorker struct {
 	coder      *keyCoder
 	scratch    keyScratch
 	table      *groupTable
+	grid       gridStates
+	closed     closedGroups
 	started    bool
 	progress
 	// spread is set once the worker partitions its rows instead of grouping them.
@@ -50,6 +56,7 @@ type aggregateWorker struct {
 
 	states  column.Batch
 	view    column.Batch
+	ends    [2]column.Batch
 	numbers []uint32
 	out     *column.Batch
 }
@@ -77,6 +84,7 @@ func (n *Aggregate) compile() operator {
 
 func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
 	op := &aggregateOp{Aggregate: n, schema: newKeySchema(typesOf(n.Keys)), depth: depth}
+	op.usesGrid = len(n.Keys) > 0 && suitsGrid(n.Calls)
 	if op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues; depth > 0 {
 		op.maxLocal = math.MaxInt // a tape is a partition already, and piles cannot hold states
 		for _, key := range op.schema.keys {
@@ -186,6 +194,10 @@ func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable,
 }
 
 func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
+	if want != storedOrder {
+		op.clustered, op.emit = op.clusteredKeys(r), emit
+		defer func() { op.clustered, op.emit = nil, nil }()
+	}
 	return op.group(r, want, emit, func() error {
 		return op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error { return op.consume(r, worker, b, false) })
 	})
@@ -207,7 +219,11 @@ func (op *aggregateOp) group(r *run, want ordering, emit sink, feed func() error
 		return op.finishEvicted(r, want, emit)
 	}
 	visit := func(worker int, t *groupTable, lo, hi int) error { return op.emitGroups(worker, t, lo, hi, emit) }
-	if _, partitioned := op.seal(); partitioned {
+	_, partitioned, err := op.seal(r)
+	if err != nil {
+		return err
+	}
+	if partitioned {
 		return op.finishPartitions(r, outputWorkers(r, want, r.sourceRows), visit)
 	}
 	t, err := op.mergeTables(r)
@@ -225,20 +241,30 @@ func (op *aggregateOp) restart(r *run) {
 	op.sharedBytes = 0
 	for w := range op.workers.each {
 		w.started, w.spread, w.progress = false, nil, progress{}
+		w.grid.reset()
 	}
 }
 
 // seal lists the tables after the last row, and returns how many rows there were.
-func (op *aggregateOp) seal() (rows int, partitioned bool) {
+func (op *aggregateOp) seal(r *run) (rows int, partitioned bool, err error) {
 	op.schema.seal()
 	op.tables = op.tables[:0]
+	var gridded []*aggregateWorker
 	for w := range op.workers.each {
 		if w.started {
 			op.tables = append(op.tables, w.table)
 			partitioned, rows = partitioned || w.spread != nil, rows+w.rows
 		}
+		if len(w.grid.tally) > 0 {
+			gridded = append(gridded, w)
+		}
 	}
-	return rows, partitioned
+	if len(gridded) > 0 {
+		err = r.forEach(r.workersFor(len(gridded[0].grid.tally)), len(gridded), func(_, i int) error {
+			return gridded[i].grid.flush(&gridded[i].scratch, gridded[i].table)
+		})
+	}
+	return rows, partitioned, err
 }
 
 // outputWorkers returns how many workers may share an operator's output.
@@ -251,73 +277,109 @@ func outputWorkers(r *run, want ordering, rows int) int {
 
 // consume takes input rows or, with ofStates, keys and then a state for each call.
 func (op *aggregateOp) consume(r *run, worker int, b *column.Batch, ofStates bool) error {
-	fits, err := op.fold(r, worker, b, ofStates)
+	closed, fits, err := op.fold(r, worker, b, ofStates)
+	if err == nil && closed != nil {
+		err = op.emit(worker, closed)
+	}
 	if err != nil || fits {
 		return err
 	}
 	return op.makeRoom(r)
 }
 
-func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) (fits bool, err error) {
+// fold returns the groups that b completes, if any.
+func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) (closed *column.Batch, fits bool, err error) {
 	op.mu.RLock()
 	defer op.mu.RUnlock()
 	w := op.workers.of(worker)
 	keys, err := w.keys.eval(b)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	for i, key := range keys.Cols {
 		if !op.schema.keys[i].typ.Nullable && key.HasNulls() {
-			return false, fmt.Errorf("grouping key %d was planned as NOT NULL but has a NULL", i+1)
+			return nil, false, fmt.Errorf("grouping key %d was planned as NOT NULL but has a NULL", i+1)
 		}
 	}
 	args := &w.states
 	if ofStates {
 		args.Cols, args.Len = b.Cols[len(op.Keys):], b.Len
 	} else if args, err = w.args.eval(b); err != nil {
-		return false, err
+		return nil, false, err
 	}
 	if e := op.evicted; e != nil && e.rows != nil {
 		if ofStates {
-			return true, e.states.add(worker, b)
+			return nil, true, e.states.add(worker, b)
 		}
-		return true, e.rows.add(worker, &column.Batch{Cols: slices.Concat(keys.Cols, args.Cols), Len: b.Len})
+		return nil, true, e.rows.add(worker, &column.Batch{Cols: slices.Concat(keys.Cols, args.Cols), Len: b.Len})
 	}
 
 	if !w.started {
 		op.start(r, w)
 	}
-	words, err := w.coder.encode(keys.Cols, b.Len, true)
+	if key, lo, hi := w.closed.find(op.clustered, keys, w.rows); lo < hi {
+		if closed, err = op.closeGroups(w, keys, args, key, lo, hi); err != nil {
+			return nil, false, err
+		}
+		w.rows += hi - lo
+		w.table.leaveArray() // the keys at the ends of blocks lie far apart
+		w.numbers = countUp(w.numbers, 0, lo)
+		for row := hi; row < b.Len; row++ {
+			w.numbers = append(w.numbers, uint32(row))
+		}
+		w.ends[0].Gather(keys, w.numbers)
+		w.ends[1].Gather(args, w.numbers)
+		keys, args = &w.ends[0], &w.ends[1]
+	}
+	words, err := w.coder.encode(keys.Cols, keys.Len, true)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
-	if w.spread == nil && w.table.len() >= op.maxLocal && !w.table.staysArray(words) {
-		w.spread = newPartitioner(op)
-	}
-	switch {
-	case ofStates:
+	gridded := len(w.grid.tally)
+	if ofStates {
 		err = w.table.addStates(&w.scratch, words, args.Cols)
-	case w.spread != nil:
-		err = op.partitionRows(r, w, words, args)
-	default:
-		err = w.table.add(&w.scratch, words, args.Cols)
+	} else {
+		err = op.addRows(r, w, words, args)
 	}
-	if w.rows += b.Len; err != nil || r.account == nil {
-		return true, err
+	if w.rows += words.Len; err != nil || r.account == nil {
+		return closed, true, err
 	}
 	interned := op.schema.bytes()
-	w.fed, w.internedBytes = w.fed+guessBytes(words)+guessBytes(args)+interned-w.internedBytes, interned
-	if w.fed < w.measureAt {
-		return true, nil
+	w.fed += guessBytes(words) + guessBytes(args) + interned - w.internedBytes + 8*(1+len(op.Calls))*max(0, len(w.grid.tally)-gridded)
+	if w.internedBytes = interned; w.fed < w.measureAt {
+		return closed, true, nil
 	}
-	return op.measure(r, w)
+	fits, err = op.measure(r, w)
+	return closed, fits, err
+}
+
+// addRows sends rows to the worker's grid, its table or its partitions.
+func (op *aggregateOp) addRows(r *run, w *aggregateWorker, words, args *column.Batch) error {
+	if w.spread != nil {
+		return op.partitionRows(r, w, words, args)
+	}
+	if op.usesGrid {
+		if added, err := w.grid.add(&w.scratch, w.table, words, args.Cols, w.rows); added || err != nil {
+			return err
+		}
+	}
+	if w.table.arrayLimit == 0 {
+		if err := w.grid.flush(&w.scratch, w.table); err != nil {
+			return err
+		}
+	}
+	if w.table.len() < op.maxLocal || w.table.staysArray(words) {
+		return w.table.add(&w.scratch, words, args.Cols)
+	}
+	w.spread = newPartitioner(op)
+	return op.partitionRows(r, w, words, args)
 }
 
 func (op *aggregateOp) start(r *run, w *aggregateWorker) {
 	w.started, w.measureAt = true, firstMeasureBytes
 	w.coder.reset()
 	// Filling the array must cost little beside reading the rows.
-	slots := 64 + 2*(min(r.sourceRows, 1<<40)/r.workers)
+	slots := 64 + 3*(min(r.sourceRows, 1<<40)/r.workers)
 	if r.account != nil && slots > column.BlockRows {
 		room := op.room(r)
 		op.schema.limit(room / 2)

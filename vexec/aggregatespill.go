@@ -70,7 +70,7 @@ func (op *aggregateOp) measure(r *run, w *aggregateWorker) (fits bool, err error
 		}
 		piled = footprint(w.spread)
 	}
-	bytes := footprint(w.table) + piled
+	bytes := footprint(w.table, &w.grid) + piled
 	growth := max(1, (bytes-w.bytes)/max(1, w.fed-w.measuredAt))
 	w.measuredAt, w.measureAt = w.fed, w.fed+min(w.fed, room/8/r.workers/growth)
 	if _, err := op.quota.hold(r, &op.sharedBytes, op.schema.bytes()+int(op.partitions.bytes.Load())); err != nil {
@@ -144,7 +144,7 @@ func hasSets(sets []*evictedSet) bool {
 
 func (op *aggregateOp) hasOneGroup() bool {
 	for w := range op.workers.each {
-		if w.started && (w.table.len() > 1 || w.spread != nil) {
+		if w.started && (w.table.len() > 1 || w.spread != nil || len(w.grid.tally) > 0) {
 			return false
 		}
 	}
@@ -165,7 +165,10 @@ func (op *aggregateOp) evict(r *run) (err error) {
 		}
 		return nil
 	}
-	rows, partitioned := op.seal()
+	rows, partitioned, err := op.seal(r)
+	if err != nil {
+		return err
+	}
 	if partitioned {
 		err = op.finishPartitions(r, r.workers, write)
 	} else {

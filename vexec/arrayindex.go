@@ -84,17 +84,22 @@ func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {
 	if !ok {
 		return false
 	}
-	// Slots keep their numbers for as long as only the last axis grows, at its end.
-	renumber := len(a.slots) == 0
-	for i, old := range a.axes {
-		grown := a.wanted[i]
-		renumber = renumber || grown.first != old.first || grown.unit != old.unit || i < len(a.axes)-1 && grown.last != old.last
-	}
+	renumber := len(a.slots) == 0 || !sameNumbers(a.axes, a.wanted)
 	if a.axes, a.wanted = a.wanted, a.axes; renumber {
 		a.rebuild(keys, slots)
 	} else if kept := len(a.slots); slots > kept {
 		a.slots = slices.Grow(a.slots, slots-kept)[:slots]
 		kernel.Affine(a.slots[kept:], a.slots[kept:], 0, noGroup)
+	}
+	return true
+}
+
+// sameNumbers reports whether slots keep their numbers as a grid grows: only the last axis may, at its end.
+func sameNumbers(axes, grown []axis) bool {
+	for i, old := range axes {
+		if grown[i].first != old.first || grown[i].unit != old.unit || i < len(axes)-1 && grown[i].last != old.last {
+			return false
+		}
 	}
 	return true
 }
@@ -136,13 +141,12 @@ func (a *arrayIndex) rebuild(keys *column.Batch, slots int) {
 	}
 }
 
-// insert fills s.groups for words that the grid covers, and appends new keys to keys.
-func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
-	s.positions = column.Resize(s.positions, words.Len)
-	positions, slots := s.positions, a.slots
-	clear(positions)
+// locate adds to s.positions, for words that the grid covers, the number of each row's slot times scale.
+func (a *arrayIndex) locate(s *keyScratch, words *column.Batch, scale uint32) {
+	positions := s.positions
 	for i, word := range words.Cols {
-		switch axis := a.axes[i]; {
+		axis := a.axes[i]
+		switch axis.stride *= scale; {
 		case axis.unit == 0:
 		case word.Shape == column.Packed:
 			// With a single code, Step need not be a multiple of the unit.
@@ -157,24 +161,41 @@ func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
 			kernel.AddAffine(positions, s.codes, axis.stride, 0)
 		}
 	}
-	groups := s.groups[:len(positions)]
-	kernel.Gather(groups, slots, positions)
+}
+
+// insert fills s.groups for words that the grid covers, and appends new keys to keys.
+func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
+	s.positions = column.Resize(s.positions, words.Len)
+	clear(s.positions)
+	a.locate(s, words, 1)
+	groups := s.groups[:words.Len]
+	kernel.Gather(groups, a.slots, s.positions)
 	if _, highest := kernel.MinMax32(groups); highest != noGroup {
 		return
 	}
-
-	// Whether a key is new is often a coin toss, so this loop has no branch.
-	fresh, added, first := column.Resize(s.fresh, len(positions)), uint32(0), uint32(keys.Len)
-	for row, position := range positions {
-		group := slots[position]
-		fresh[added] = uint32(row)
-		isNew := flag(group == noGroup)
-		group = min(group, first+added)
-		slots[position], groups[row] = group, group
-		added += isNew
-	}
-	s.fresh = fresh[:added]
+	s.codes = column.Resize(s.codes, words.Len)
+	kernel.InRange(s.codes, groups, noGroup, noGroup)
+	s.fresh = kernel.Select(column.Resize(s.fresh, words.Len), s.codes)
+	s.fresh = claimPositions(a.slots, s.positions, groups, s.fresh, uint32(keys.Len))
 	s.keep(keys, words)
+}
+
+// claimPositions sets the groups of some rows, numbering new ones from next, and narrows the rows to the
+// first of each. Whether a row is the first is often a coin toss, so the loop has no branch.
+//
+//go:noinline
+func claimPositions(slots, positions, groups, rows []uint32, next uint32) []uint32 {
+	added := uint32(0)
+	groups = groups[:len(positions)]
+	for _, row := range rows {
+		slot := &slots[positions[row]]
+		group := *slot
+		free := group >> 31 // no group has that bit
+		group += (next + added + 1) & -free
+		*slot, groups[row], rows[added] = group, group, row
+		added += free
+	}
+	return rows[:added]
 }
 
 // find looks up Flat words, which may lie off the grid.

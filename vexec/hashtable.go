@@ -34,14 +34,39 @@ func slotsFor(entries int) int { return max(16, 1<<bits.Len(uint(2*entries-1))) 
 // hashWords hashes rows lo to hi of Flat words into buf.
 func hashWords(buf []uint64, words *column.Batch, lo, hi int) []uint64 {
 	hashes := column.Resize(buf, hi-lo)
-	clear(hashes)
-	for _, word := range words.Cols {
-		for i, x := range word.Ints[lo:hi][:len(hashes)] {
-			high, low := bits.Mul64(hashes[i]^uint64(x)^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
-			hashes[i] = high ^ low
-		}
+	cols := words.Cols
+	if len(cols)%2 == 1 {
+		hashFirst(hashes, cols[0].Ints[lo:hi])
+		cols = cols[1:]
+	} else {
+		clear(hashes)
+	}
+	for ; len(cols) > 0; cols = cols[2:] {
+		hashPair(hashes, cols[0].Ints[lo:hi], cols[1].Ints[lo:hi])
 	}
 	return hashes
+}
+
+func hashWord(hash uint64, word int64) uint64 {
+	high, low := bits.Mul64(hash^uint64(word)^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
+	return high ^ low
+}
+
+// The loops of this file are not inlined, since their callers would leave them too few registers.
+
+//go:noinline
+func hashFirst(hashes []uint64, words []int64) {
+	for i, x := range words[:len(hashes)] {
+		hashes[i] = hashWord(0, x)
+	}
+}
+
+//go:noinline
+func hashPair(hashes []uint64, a, b []int64) {
+	a, b = a[:len(hashes)], b[:len(hashes)]
+	for i, hash := range hashes {
+		hashes[i] = hashWord(hashWord(hash, a[i]), b[i])
+	}
 }
 
 // reserve makes room for more keys besides those that it has.
@@ -52,16 +77,16 @@ func (t *hashTable) reserve(s *keyScratch, keys *column.Batch, more int) {
 	}
 	t.slots = column.Resize(t.slots, size)
 	clear(t.slots)
-	mask := uint32(size - 1)
+	slots, mask := t.slots, uint32(size-1)
 	for first := 0; first < keys.Len; first += probeStep {
 		s.hashes = hashWords(s.hashes, keys, first, min(keys.Len, first+probeStep))
 		t.prefetch(s, s.hashes)
 		for i, hash := range s.hashes {
 			at := uint32(hash) & mask
-			for t.slots[at] != 0 {
+			for slots[at] != 0 {
 				at = (at + 1) & mask
 			}
-			t.slots[at] = hash&tagMask | uint64(first+i+1)
+			slots[at] = hash&tagMask | uint64(first+i+1)
 		}
 	}
 }
@@ -81,32 +106,98 @@ func (t *hashTable) prefetch(s *keyScratch, hashes []uint64) {
 func (t *hashTable) insert(s *keyScratch, groups []uint32, words, keys *column.Batch) {
 	t.reserve(s, keys, words.Len)
 	s.hashes = hashWords(s.hashes, words, 0, words.Len)
-	slots, mask := t.slots, uint32(len(t.slots)-1)
-	fresh, next := s.fresh[:0], uint64(keys.Len)
+	var rows [probeStep]uint32
+	next := uint32(keys.Len)
 	for first := 0; first < words.Len; first += probeStep {
-		hashes := s.hashes[first:min(words.Len, first+probeStep)]
+		hashes, before := s.hashes[first:min(words.Len, first+probeStep)], next
 		t.prefetch(s, hashes)
-		for i, hash := range hashes {
-			at := uint32(hash) & mask
-			slot := slots[at]
-			for slot != 0 && (slot^hash)&tagMask != 0 {
-				at = (at + 1) & mask
-				slot = slots[at]
+		if !s.fewFresh {
+			next = claimSlots(t.slots, hashes, groups[first:], next)
+		} else {
+			for _, row := range findAtHome(t.slots, hashes, groups[first:], &rows) {
+				next = claimSlots(t.slots, hashes[row:row+1], groups[first+int(row):], next)
 			}
-			if slot == 0 {
-				next++
-				slot = hash&tagMask | next
-				slots[at] = slot
-				fresh = append(fresh, uint32(first+i))
-			}
-			groups[first+i] = uint32(slot) - 1
 		}
+		s.fewFresh = next-before < probeStep/16
 	}
-	s.fresh = fresh
-	s.keep(keys, words)
-	if len(fresh) < words.Len && !allMatch(groups, words, keys) {
+	s.fresh = s.fresh[:0]
+	added := int(next) - keys.Len
+	if added > 0 {
+		s.fresh = firstRows(column.Resize(s.fresh, added+1), groups[:words.Len], uint32(keys.Len))
+		s.keep(keys, words)
+	}
+	if added < words.Len && !allEqual(groups[:words.Len], words, keys) {
 		t.repair(s, groups, words, keys, true)
 	}
+}
+
+// claimSlots sets the group of each hash, numbering new ones from next, and returns the number after
+// those. Whether a key is new is often a coin toss, so only another key in its slot makes it branch.
+//
+//go:noinline
+func claimSlots(slots, hashes []uint64, groups []uint32, next uint32) uint32 {
+	mask := uint64(len(slots) - 1)
+	groups = groups[:len(hashes)]
+	for i, hash := range hashes {
+		at := hash & mask
+		slot := slots[at]
+		for uint64(uint32(slot))*((slot^hash)>>32) != 0 {
+			at = (at + 1) & mask
+			slot = slots[at]
+		}
+		group := uint32(slot) - 1
+		free := group >> 31 // no group has that bit
+		group += (next + 1) & -free
+		slots[at], groups[i] = hash>>32<<32|uint64(group+1), group
+		next += free
+	}
+	return next
+}
+
+// findAtHome sets the groups of the hashes that lie in their first slot, and returns the other rows.
+//
+//go:noinline
+func findAtHome(slots, hashes []uint64, groups []uint32, rows *[probeStep]uint32) []uint32 {
+	mask, n := uint64(len(slots)-1), uint32(0)
+	groups = groups[:len(hashes)]
+	for i, hash := range hashes {
+		// With equal tags, this leaves just the group.
+		group := (slots[hash&mask] ^ hash>>32<<32) - 1
+		groups[i], rows[n%probeStep] = uint32(group), uint32(i)
+		n += flag(group >= maxGroups)
+	}
+	return rows[:n]
+}
+
+// firstRows lists the first row of each group from next on. Those come in order, and buf has one to spare.
+//
+//go:noinline
+func firstRows(buf, groups []uint32, next uint32) []uint32 {
+	n := uint32(0)
+	for row, group := range groups {
+		buf[n] = uint32(row)
+		n += flag(group-next == n)
+	}
+	return buf[:n]
+}
+
+// allEqual reports whether each row has its group's key.
+func allEqual(groups []uint32, words, keys *column.Batch) bool {
+	for i, word := range words.Cols {
+		if differ(groups, word.Ints, keys.Cols[i].Ints) {
+			return false
+		}
+	}
+	return true
+}
+
+//go:noinline
+func differ(groups []uint32, values, stored []int64) bool {
+	var differences int64
+	for row, x := range values[:len(groups)] {
+		differences |= stored[groups[row]] ^ x
+	}
+	return differences != 0
 }
 
 // seal builds the filter, after the last insert.
@@ -176,7 +267,7 @@ func (t *hashTable) candidates(s *keyScratch) []uint32 {
 	return rows[:passed]
 }
 
-// allMatch reports whether each row that has a group has that group's key.
+// allMatch is allEqual for the rows that have a group.
 func allMatch(groups []uint32, words, keys *column.Batch) bool {
 	var differences int64
 	for i, word := range words.Cols {

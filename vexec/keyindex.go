@@ -28,8 +28,8 @@ type keyIndex struct {
 
 // keyScratch is one worker's memory for calls on any keyIndex.
 type keyScratch struct {
-	groups, fresh, positions, codes []uint32
-	hashes                          []uint64
+	groups, fresh, positions, codes, halves []uint32
+	hashes                                  []uint64
 
 	flat       column.Batch
 	flatOwn    []column.Vector
@@ -39,6 +39,8 @@ type keyScratch struct {
 	headGroups []uint32
 	// These count down the batches for which a shortcut is not tried.
 	runsIdle, filterIdle int
+	// fewFresh means that nearly all the last keys to be hashed were there already.
+	fewFresh bool
 }
 
 // idleBatches is how long a shortcut rests after a batch on which it did not pay.
@@ -67,11 +69,15 @@ func (x *keyIndex) len() int { return x.keys.Len }
 // staysArray reports whether the array can hold these keys too, and gives it up if not.
 func (x *keyIndex) staysArray(words *column.Batch) bool {
 	if x.arrayLimit > 0 && !x.array.cover(words, x.keys, x.arrayLimit) {
-		if x.arrayLimit = 0; len(x.array.slots) > column.BlockRows {
-			x.array.slots = nil
-		}
+		x.leaveArray()
 	}
 	return x.arrayLimit > 0
+}
+
+func (x *keyIndex) leaveArray() {
+	if x.arrayLimit = 0; len(x.array.slots) > column.BlockRows {
+		x.array.slots = nil
+	}
 }
 
 // insert returns the group of each row, adding those that are new. The result
@@ -141,42 +147,52 @@ func (s *keyScratch) perRun(words *column.Batch, lookup func(groups []uint32, wo
 	}
 	s.headGroups = column.Resize(s.headGroups, heads.Len)
 	lookup(s.headGroups, heads)
-	run := uint32(noGroup)
-	for row, starts := range s.runOf {
-		run += starts
-		s.groups[row] = s.headGroups[run]
-	}
+	kernel.PrefixSum(s.runOf, noGroup, 0)
+	kernel.Gather(s.groups, s.headGroups, s.runOf)
 }
 
 // runHeads returns Flat words without the rows that repeat the one before, or
 // with all rows if that would save little. It flags the rows kept in s.runOf.
 func (s *keyScratch) runHeads(words *column.Batch) *column.Batch {
 	const minRows = 64
-	words = s.flatten(words)
 	if words.Len < minRows {
-		return words
+		return s.flatten(words)
 	}
 	if s.runsIdle > 0 {
 		s.runsIdle--
-		return words
+		return s.flatten(words)
 	}
 	s.runOf = column.Resize(s.runOf, words.Len)
 	starts := s.runOf
 	clear(starts)
 	starts[0] = 1
 	for _, word := range words.Cols {
-		previous := word.Ints[0]
-		for row, x := range word.Ints[:len(starts)] {
-			starts[row] |= flag(x != previous)
-			previous = x
+		switch word.Shape {
+		case column.Packed:
+			s.flagChanges(word.Codes)
+		case column.Flat:
+			s.halves = column.Resize(s.halves, len(starts))
+			kernel.Narrow(s.halves, word.Ints, 0)
+			s.flagChanges(s.halves)
+			kernel.NarrowHigh(s.halves, word.Ints, 0)
+			s.flagChanges(s.halves)
 		}
 	}
+	kernel.InRange(starts, starts, 1, math.MaxUint32)
 	s.positions = column.Resize(s.positions, words.Len)
 	heads := kernel.Select(s.positions, starts)
 	if 4*len(heads) > 3*words.Len {
 		s.runsIdle = idleBatches
-		return words
+		return s.flatten(words)
 	}
 	s.heads.Gather(words, heads)
-	return &s.heads
+	return s.flatten(&s.heads)
+}
+
+// flagChanges sets some bit of s.runOf in each row whose code differs from the one before.
+func (s *keyScratch) flagChanges(codes []uint32) {
+	later := s.runOf[1:]
+	s.codes = column.Resize(s.codes, len(later))
+	kernel.Deltas(s.codes, codes, 0)
+	kernel.Or(later, later, s.codes)
 }

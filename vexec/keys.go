@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"errors"
+	"math"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -136,16 +137,26 @@ type keyCoder struct {
 	*keySchema
 	out     column.Batch
 	own     []column.Vector // by word
+	masked  []column.Vector // stand in for the words of keys that have NULLs
 	maps    []column.CodeMap
+	twins   []twin // by key
 	flat    column.Vector
+	nulls   []uint32
 	scratch internScratch
 }
 
+// twin is the last dictionary that was compared with the adopted one.
+type twin struct {
+	dict  column.Dictionary
+	equal bool
+}
+
 func newKeyCoder(s *keySchema) *keyCoder {
-	c := &keyCoder{keySchema: s, own: make([]column.Vector, s.words), maps: make([]column.CodeMap, len(s.keys))}
-	for i := range c.own {
-		c.out.Cols = append(c.out.Cols, &c.own[i])
+	c := &keyCoder{
+		keySchema: s, own: make([]column.Vector, s.words), masked: make([]column.Vector, s.words),
+		maps: make([]column.CodeMap, len(s.keys)), twins: make([]twin, len(s.keys)),
 	}
+	c.out.Cols = make([]*column.Vector, s.words)
 	return c
 }
 
@@ -153,6 +164,7 @@ func (c *keyCoder) reset() {
 	for i := range c.maps {
 		c.maps[i].Forget()
 	}
+	clear(c.twins)
 }
 
 var zeroWord = column.ConstInt(column.TypeInt64, 0)
@@ -160,12 +172,19 @@ var zeroWord = column.ConstInt(column.TypeInt64, 0)
 // encode returns the words of some keys, valid for as long as the keys are and
 // until the next call. Without insert, strings that are new all share a word
 // that no inserted key has. A NULL with no bit of its own has an arbitrary word.
+// The word of a key that is nil is left to the caller.
 func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column.Batch, error) {
 	c.out.Len = rows
+	for i := range c.own {
+		c.out.Cols[i] = &c.own[i]
+	}
 	for word := c.firstNullWord; word < c.words; word++ {
 		c.own[word].MakeConst(zeroWord, 0, rows)
 	}
 	for i, v := range keys {
+		if v == nil {
+			continue
+		}
 		k := &c.keys[i]
 		word := &c.own[k.word]
 		switch k.typ.Class() {
@@ -173,10 +192,7 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 			word.Borrow(v, 0, rows)
 			word.Type, word.Nulls = column.TypeInt64, nil
 		case column.Floats:
-			values := word.MakeInts(column.TypeInt64, rows)
-			for row, x := range v.Flatten(&c.flat).Floats[:rows] {
-				values[row] = column.FloatKey(x)
-			}
+			floatWords(word.MakeInts(column.TypeInt64, rows), v.Flatten(&c.flat).Floats)
 		case column.Wides:
 			low, high := word.MakeInts(column.TypeInt64, rows), c.own[k.word+1].MakeInts(column.TypeInt64, rows)
 			for row, x := range v.Flatten(&c.flat).Wides[:rows] {
@@ -194,12 +210,26 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 	return &c.out, nil
 }
 
+func floatWords(words []int64, values []float64) {
+	for row, x := range values[:len(words)] {
+		words[row] = column.FloatKey(x)
+	}
+}
+
+func (c *keyCoder) hasTwin(key int, v *column.Vector) bool {
+	t := &c.twins[key]
+	if t.dict != v.Dict && v.Len >= v.Dict.Len() {
+		*t = twin{v.Dict, c.keys[key].interner.isTwin(&c.scratch, v.Dict)}
+	}
+	return t.dict == v.Dict && t.equal
+}
+
 // errNoSweep stops a CodeMap that resolves a whole dictionary. It then asks only for the entries of rows.
 var errNoSweep = errors.New("no room for a whole dictionary")
 
 func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector, insert bool) (err error) {
 	in := c.keys[key].interner
-	if v.Shape == column.Dict && in.adopts(v.Dict, insert) {
+	if v.Shape == column.Dict && (in.adopts(v.Dict, insert) || c.hasTwin(key, v)) {
 		word.Borrow(v, 0, v.Len)
 		word.Type, word.Shape, word.Base, word.Step, word.Nulls = column.TypeInt64, column.Packed, 0, 1, nil
 		return nil
@@ -228,22 +258,28 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 
 // encodeNulls sets a key's bit, and zeroes its words, in the rows where it is NULL.
 func (c *keyCoder) encodeNulls(k *keyColumn, nulls []bool) {
-	bits := c.writable(c.firstNullWord + k.nullBit/nullBitsPerWord)
+	c.nulls = column.Resize(c.nulls, len(nulls))
+	flags := c.nulls
 	for row, null := range nulls {
-		bits[row] |= int64(flag(null)) << (k.nullBit % nullBitsPerWord)
+		flags[row] = flag(null)
 	}
-	for word := k.word; word <= k.word+int(flag(k.typ.Class() == column.Wides)); word++ {
-		values := c.writable(word)
-		for row, null := range nulls {
-			values[row] &= int64(flag(null)) - 1
+	bits, bit := &c.own[c.firstNullWord+k.nullBit/nullBitsPerWord], uint32(1)<<(k.nullBit%nullBitsPerWord)
+	if bits.Shape == column.Const {
+		clear(bits.MakePacked(column.TypeInt64, len(nulls), 0, 1, 0))
+	}
+	kernel.AddAffine(bits.Codes, flags, bit, 0)
+	bits.MaxCode |= bit
+	for i := k.word; i <= k.word+int(flag(k.typ.Class() == column.Wides)); i++ {
+		word, masked := &c.own[i], &c.masked[i]
+		if c.out.Cols[i] = masked; word.Shape == column.Packed && word.Base == 0 {
+			codes := masked.MakePacked(column.TypeInt64, len(flags), 0, word.Step, word.MaxCode)
+			kernel.Affine(codes, flags, 1, math.MaxUint32)
+			kernel.And(codes, codes, word.Codes)
+			continue
+		}
+		values := masked.MakeInts(column.TypeInt64, len(flags))
+		for row, x := range word.Flatten(&c.flat).Ints[:len(values)] {
+			values[row] = x & (int64(flags[row]) - 1)
 		}
 	}
-}
-
-// writable makes a word Flat in memory of its own, and returns its rows.
-func (c *keyCoder) writable(word int) []int64 {
-	c.flat.MakeZeros(column.TypeInt64, 0)
-	c.flat.Append(&c.own[word])
-	c.own[word], c.flat = c.flat, c.own[word]
-	return c.own[word].Ints
 }

@@ -70,6 +70,7 @@ func (a *accumulator) Add(groups []uint32, args []*column.Vector, rows int) erro
 			return nil
 		}
 		if len(kept) < rows {
+			a.subset.bare = len(args) - a.keepsNulls
 			groups, args = a.subset.gather(groups, args, kept)
 			rows = len(kept)
 		}
@@ -211,6 +212,9 @@ func malformedState(function string) error {
 type subset struct {
 	groups []uint32
 	args   []*column.Vector
+	// bare is how many of the first arguments are NULL in none of the rows.
+	bare int
+	view column.Vector
 }
 
 // gather returns the given rows of groups, unless that is nil, and of args.
@@ -224,6 +228,10 @@ func (s *subset) gather(groups []uint32, args []*column.Vector, rows []uint32) (
 		s.args = append(s.args, new(column.Vector))
 	}
 	for i, v := range args {
+		if i < s.bare && len(v.Nulls) > 0 {
+			s.view.Borrow(v, 0, v.Len)
+			v, s.view.Nulls = &s.view, nil
+		}
 		s.args[i].Gather(v, rows)
 	}
 	return groups, s.args[:len(args)]

@@ -2,12 +2,14 @@ package agg
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"math/bits"
 
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -42,6 +44,14 @@ func (e *exactSpread) resize(groups int) {
 
 // square fills the two halves with the squares of v.
 func (e *exactSpread) square(v *column.Vector) error {
+	if v.Shape == column.Packed && termBound(v) <= math.MaxUint16 {
+		term := uint32(termBound(v))
+		squares := e.lowHalf[0].MakePacked(column.TypeUInt64, v.Len, 0, 1, term*term)
+		kernel.Affine(squares, v.Codes, uint32(v.Step), uint32(v.Base))
+		kernel.MulAffine(squares, squares, 1, 0, 0)
+		clear(e.highHalf[0].MakePacked(column.TypeUInt64, v.Len, 0, 1, 0))
+		return nil
+	}
 	v = v.Flatten(&e.flat)
 	high := e.highHalf[0].MakeInts(column.TypeUInt64, v.Len)
 	if v.Type.Class() == column.Ints {

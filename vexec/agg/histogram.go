@@ -62,6 +62,37 @@ func (h *histogram) tally(x float64) bool {
 	return true
 }
 
+// addAll adds the values that are not NaN.
+func addAll[T int64 | float64](h *histogram, values []T) {
+	for len(values) > 0 {
+		n := tallyAll(h, values)
+		if h.total += int64(n); n == len(values) {
+			return
+		}
+		if x := float64(values[n]); x == x {
+			h.add(x)
+		}
+		values = values[n+1:]
+	}
+}
+
+// tallyAll is tally, but for the total, up to the first value that it cannot take. It returns how many it took.
+//
+//go:noinline
+func tallyAll[T int64 | float64](h *histogram, values []T) int {
+	octaveOf, octaves, least, greatest := &h.octaveOf, h.octaves, h.least, h.greatest
+	for i, value := range values {
+		x := float64(value)
+		bucket := bucketOf(x)
+		octave := uint(octaveOf[bucket>>mantissaBits]) - 1
+		if octave >= uint(len(octaves)) || !(least <= x && x <= greatest) {
+			return i
+		}
+		octaves[octave][bucket%(1<<mantissaBits)]++
+	}
+	return len(values)
+}
+
 // all yields the buckets in use and their counts, in order.
 func (h *histogram) all() iter.Seq2[uint64, int64] {
 	return func(yield func(uint64, int64) bool) {

@@ -18,8 +18,8 @@ type intSum struct {
 	// bound is at least the magnitude of every such part, and below narrowLimit.
 	bound uint64
 	// wide holds the rest of each sum. It is empty until something does not fit.
-	wide []column.Wide
-	flat column.Vector
+	wide      []column.Wide
+	flat, low column.Vector
 }
 
 const narrowLimit = 1 << 62
@@ -47,26 +47,52 @@ func termBound(v *column.Vector) uint64 {
 	return max(magnitude(lo), magnitude(hi))
 }
 
+// narrowed returns v as Ints if it is of class Wides and every row fits.
+func (s *intSum) narrowed(v *column.Vector) *column.Vector {
+	if v.Type.Class() == column.Wides && v.Shape == column.Flat && narrowWides(s.low.MakeInts(column.TypeInt64, v.Len), v.Wides) {
+		return &s.low
+	}
+	return v
+}
+
+//go:noinline
+func narrowWides(dst []int64, wides []column.Wide) (fit bool) {
+	var lost int64
+	for i, w := range wides[:len(dst)] {
+		dst[i] = int64(w.Lo)
+		lost |= w.Hi ^ int64(w.Lo)>>63
+	}
+	return lost == 0
+}
+
 func (s *intSum) add(groups []uint32, args []*column.Vector) error {
-	v, narrow, rows := args[0], s.narrow, uint64(len(groups))
+	v, rows := s.narrowed(args[0]), uint64(len(groups))
 	term := termBound(v)
 	if term > (narrowLimit-1-s.bound)/rows {
 		return s.addWide(groups, v)
 	}
-	s.bound += term * rows
-	if v.Shape == column.Packed {
-		base, step := 2*v.Base, 2*v.Step
-		for i, code := range v.Codes[:len(groups)] {
-			sum, term := &narrow[groups[i]], base+step*int64(code)
-			*sum = (*sum + term) | 1
-		}
-		return nil
-	}
-	for i, x := range v.Flatten(&s.flat).Ints[:len(groups)] {
-		sum := &narrow[groups[i]]
-		*sum = (*sum + 2*x) | 1
+	if s.bound += term * rows; v.Shape == column.Packed {
+		addCodes(s.narrow, groups, v.Codes, 2*v.Base, 2*v.Step)
+	} else {
+		addInts(s.narrow, groups, v.Flatten(&s.flat).Ints)
 	}
 	return nil
+}
+
+//go:noinline
+func addCodes(narrow []int64, groups, codes []uint32, base, step int64) {
+	for i, code := range codes[:len(groups)] {
+		sum := &narrow[groups[i]]
+		*sum = (*sum | 1) + (base + step*int64(code))
+	}
+}
+
+//go:noinline
+func addInts(narrow []int64, groups []uint32, values []int64) {
+	for i, x := range values[:len(groups)] {
+		sum := &narrow[groups[i]]
+		*sum = (*sum | 1) + 2*x
+	}
 }
 
 func (s *intSum) addWide(groups []uint32, v *column.Vector) error {
@@ -99,7 +125,7 @@ func widen(v, scratch *column.Vector) []column.Wide {
 }
 
 func (s *intSum) addRun(group uint32, args []*column.Vector, rows int) error {
-	v := args[0]
+	v := s.narrowed(args[0])
 	if termBound(v) < narrowLimit/uint64(rows) {
 		var sum int64
 		if v.Shape == column.Packed {
@@ -175,6 +201,9 @@ func (s *intSum) merge(groups []uint32, from folder, fromGroups []uint32) error 
 }
 
 func (s *intSum) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	if len(s.wide) == 0 && narrowResult(dst, t, s.narrow[lo:hi]) {
+		return nil
+	}
 	dst.MakeZeros(t, hi-lo)
 	unit := math.Pow10(s.scale)
 	for i, narrow := range s.narrow[lo:hi] {
@@ -205,6 +234,26 @@ func (s *intSum) result(dst *column.Vector, t *column.Type, lo, hi int) error {
 		}
 	}
 	return nil
+}
+
+// narrowResult is result for the usual types, and reports whether it could be used: no sum may be NULL or out of range.
+func narrowResult(dst *column.Vector, t *column.Type, narrow []int64) bool {
+	all, signs := int64(1), int64(0)
+	switch {
+	case t.Class() == column.Wides:
+		sums := dst.MakeWides(t, len(narrow))
+		for i, x := range narrow {
+			sums[i], all = column.WideOf(x>>1), all&x
+		}
+	case t.Kind == column.Int64 || t.Kind == column.UInt64:
+		sums := dst.MakeInts(t, len(narrow))
+		for i, x := range narrow {
+			sums[i], all, signs = x>>1, all&x, signs|x
+		}
+	default:
+		return false
+	}
+	return all == 1 && (signs >= 0 || t.Kind != column.UInt64)
 }
 
 // appendState writes the sum and a zero. A sum that has outgrown 128 bits, which

@@ -82,12 +82,16 @@ type extreme struct {
 	// worst tells such a group from one that has had a row of rank zero. It is
 	// empty until there may be one.
 	worst   []bool
+	rows    int // since it was empty
 	scratch column.Vector
 }
 
 func (e *extreme) resize(groups int) {
 	if e.ranks = grow(e.ranks, groups); len(e.worst) > 0 {
 		e.worst = grow(e.worst, groups)
+	}
+	if groups == 0 {
+		e.rows = 0
 	}
 }
 
@@ -104,7 +108,10 @@ func (e *extreme) addRank(group uint32, rank uint64) {
 
 func (e *extreme) add(groups []uint32, args []*column.Vector) error {
 	var hasWorst bool
+	e.rows += len(groups)
 	switch v := args[0]; {
+	case e.rows < youngRows*len(e.ranks):
+		hasWorst = raiseAlways(e.ranks, groups, words(v, &e.scratch), e.mask)
 	case v.Shape == column.Packed:
 		raisePacked(e.ranks, groups, v, e.mask)
 		lo, hi := v.IntBounds()
@@ -124,9 +131,21 @@ func (e *extreme) add(groups []uint32, args []*column.Vector) error {
 	return nil
 }
 
-// These loops raise each group's rank to the highest of its rows. A new best soon
-// becomes rare, so a branch beats a store for every row.
+// These loops raise each group's rank to the highest of its rows. Once groups have had
+// youngRows rows each, a new best is so rare that a branch beats a store for every row.
+const youngRows = 64
 
+//go:noinline
+func raiseAlways(ranks []uint64, groups []uint32, words []int64, mask uint64) (hasWorst bool) {
+	lowest := uint64(1)
+	for i, word := range words[:len(groups)] {
+		rank, best := uint64(word)^mask, &ranks[groups[i]]
+		*best, lowest = max(*best, rank), min(lowest, rank)
+	}
+	return lowest == 0
+}
+
+//go:noinline
 func raisePacked(ranks []uint64, groups []uint32, v *column.Vector, mask uint64) {
 	base, step := v.Base, v.Step
 	for i, code := range v.Codes[:len(groups)] {
@@ -136,6 +155,7 @@ func raisePacked(ranks []uint64, groups []uint32, v *column.Vector, mask uint64)
 	}
 }
 
+//go:noinline
 func raiseWords(ranks []uint64, groups []uint32, words []int64, mask uint64) (hasWorst bool) {
 	for i, word := range words[:len(groups)] {
 		if rank, best := uint64(word)^mask, &ranks[groups[i]]; rank > *best {
@@ -147,6 +167,7 @@ func raiseWords(ranks []uint64, groups []uint32, words []int64, mask uint64) (ha
 	return hasWorst
 }
 
+//go:noinline
 func raiseFloats(ranks []uint64, groups []uint32, values []float64, mask uint64) (hasWorst bool) {
 	for i, x := range values[:len(groups)] {
 		if rank, best := uint64(column.FloatKey(x))^mask, &ranks[groups[i]]; rank > *best {
@@ -179,7 +200,9 @@ func (e *extreme) addRun(group uint32, args []*column.Vector, rows int) error {
 func (e *extreme) merge(groups []uint32, from folder, fromGroups []uint32) error {
 	other := from.(*extreme)
 	for i, g := range groups {
-		if f := int(fromGroups[i]); other.used(f) {
+		if f := int(fromGroups[i]); len(other.worst) == 0 {
+			e.ranks[g] = max(e.ranks[g], other.ranks[f])
+		} else if other.used(f) {
 			e.addRank(g, other.ranks[f])
 		}
 	}
@@ -188,11 +211,15 @@ func (e *extreme) merge(groups []uint32, from folder, fromGroups []uint32) error
 
 func (e *extreme) result(dst *column.Vector, t *column.Type, lo, hi int) error {
 	dst.MakeZeros(t, hi-lo)
+	isFloat := t.IsFloat()
 	for i, rank := range e.ranks[lo:hi] {
-		if e.used(lo + i) {
-			setWord(dst, i, int64(rank^e.mask))
-		} else {
+		switch word := int64(rank ^ e.mask); {
+		case rank == 0 && !e.used(lo+i):
 			setNull(dst, i)
+		case isFloat:
+			dst.Floats[i] = column.FloatOfKey(word)
+		default:
+			dst.Ints[i] = word
 		}
 	}
 	return nil

@@ -142,6 +142,8 @@ func (p *picker) findWinners(groups []uint32, key *column.Vector) {
 		rankRows(p, groups, key.Codes, p.direction.rankMask(column.TypeInt64))
 	case fitsWord(key.Type):
 		rankRows(p, groups, words(key, &p.scratch), p.direction.rankMask(key.Type))
+	case key.Type.Class() == column.Strings:
+		p.rankTexts(groups, key.Flatten(&p.scratch).Strings)
 	default:
 		key = key.Flatten(&p.scratch)
 		for i, g := range groups {
@@ -149,6 +151,26 @@ func (p *picker) findWinners(groups []uint32, key *column.Vector) {
 				winners[g], p.touched = uint32(i+1), append(p.touched, g)
 			} else if column.CompareRows(key, i, key, int(winners[g]-1)) == int(p.direction) {
 				winners[g] = uint32(i + 1)
+			}
+		}
+	}
+}
+
+// rankTexts compares with what is kept until a row beats that, which soon none does.
+func (p *picker) rankTexts(groups []uint32, texts []string) {
+	winners, kept, wins := p.winners, p.cells[len(p.cells)-1].Strings, int(p.direction)
+	for i, text := range texts[:len(groups)] {
+		g := groups[i]
+		best, winner := kept[g], winners[g]
+		if winner != 0 {
+			best = texts[winner-1]
+		}
+		if len(text) > 0 && len(best) > 0 && (int(text[0])-int(best[0]))*wins < 0 && p.used[g] {
+			continue
+		}
+		if winner == 0 && !p.used[g] || strings.Compare(text, best) == wins {
+			if winners[g] = uint32(i + 1); winner == 0 {
+				p.touched = append(p.touched, g)
 			}
 		}
 	}

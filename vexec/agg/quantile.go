@@ -2,6 +2,7 @@ package agg
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -21,6 +22,7 @@ type quantile struct {
 	histograms []*histogram // those past its length are kept for reuse
 	scratch    column.Vector
 	rest       []uint32
+	run        []int64
 }
 
 type quantileGroup struct {
@@ -52,18 +54,53 @@ func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 	v := args[0].Flatten(&q.scratch)
 	if q.rest = column.Resize(q.rest, len(groups)); v.Type.IsFloat() {
 		for _, row := range countReady(q, groups, v.Floats) {
-			if x := v.Floats[row]; x == x && err == nil {
+			if x := v.Floats[row]; x == x && err == nil && !q.tryList(groups[row], column.FloatKey(x)) {
 				err = q.insert(groups[row], column.FloatKey(x))
 			}
 		}
 		return err
 	}
 	for _, row := range countReady(q, groups, v.Ints) {
-		if err == nil {
+		if err == nil && !q.tryList(groups[row], v.Ints[row]) {
 			err = q.insert(groups[row], v.Ints[row])
 		}
 	}
 	return err
+}
+
+// tryList is insert for a group whose list has room, and reports whether it has. Lists
+// are powers of two, so one that is to become a histogram is full by then.
+func (q *quantile) tryList(group uint32, word int64) bool {
+	list := &q.lists[group].wordList
+	if int(list.len) >= list.words.size() {
+		return false
+	}
+	q.pool.pages[list.words.page][int(list.words.offset)+int(list.len)] = word
+	list.len++
+	return true
+}
+
+func (q *quantile) addRun(group uint32, args []*column.Vector, rows int) error {
+	v := args[0].Flatten(&q.scratch)
+	h := q.lists[group].histogram
+	if !v.Type.IsFloat() {
+		if h == 0 || v.Type.Kind == column.UInt64 {
+			return q.insert(group, v.Ints[:rows]...)
+		}
+		addAll(q.histograms[h-1], v.Ints[:rows])
+		return nil
+	}
+	if h != 0 {
+		addAll(q.histograms[h-1], v.Floats[:rows])
+		return nil
+	}
+	q.run = q.run[:0]
+	for _, x := range v.Floats[:rows] {
+		if x == x {
+			q.run = append(q.run, column.FloatKey(x))
+		}
+	}
+	return q.insert(group, q.run...)
 }
 
 // countReady counts the rows that a histogram is ready for, and returns the others.
@@ -179,11 +216,15 @@ func betweenInts(a, b int64, share float64) int64 {
 func selectWord(words []int64, rank int, flip int64) int64 {
 	// Pivots are drawn from a hash of the words met, so no order is always slow.
 	for seed := int64(len(words)); len(words) > 1; {
-		pivot := words[uint64(mix(seed))%uint64(len(words))]
+		pivot := choosePivot(words, rank, flip, seed)
 		seed = mix(seed) ^ pivot
 		less := partition(words, pivot^flip, flip)
 		if rank < less {
 			words = words[:less]
+			continue
+		}
+		if less > len(words)/4 {
+			words, rank = words[less:], rank-less
 			continue
 		}
 		if pivot^flip == math.MaxInt64 {
@@ -198,8 +239,32 @@ func selectWord(words []int64, rank int, flip int64) int64 {
 	return words[0]
 }
 
+// choosePivot draws one at random from a few words. From many it takes, going by a sample, a word
+// a little nearer to the middle than that of the rank, so that two rounds leave only a few percent.
+func choosePivot(words []int64, rank int, flip, seed int64) int64 {
+	const sampled, margin = 256, 16
+	draw := func(i int) int64 {
+		at, _ := bits.Mul64(uint64(mix(seed+int64(i))), uint64(len(words)))
+		return words[at]
+	}
+	if len(words) < 16*sampled {
+		return draw(0)
+	}
+	sample := make([]int64, sampled)
+	for i := range sample {
+		sample[i] = draw(i)
+	}
+	at := rank * sampled / len(words)
+	if at < sampled/2 {
+		return selectWord(sample, at+margin, flip)
+	}
+	return selectWord(sample, at-margin, flip)
+}
+
 // partition moves the words whose flipped value is below limit to the front,
 // without a branch, and returns their number.
+//
+//go:noinline
 func partition(words []int64, limit, flip int64) (n int) {
 	for i, word := range words {
 		words[i], words[n] = words[n], word

@@ -88,11 +88,23 @@ func (s *floatSum) resize(groups int) {
 }
 
 func (s *floatSum) add(groups []uint32, args []*column.Vector) error {
-	sums := s.sums
-	for i, x := range args[0].Flatten(&s.flat).Floats[:len(groups)] {
-		sums[groups[i]] += x + 0 // adding zero turns -0 into 0
-	}
+	addFloats(s.sums, groups, args[0].Flatten(&s.flat).Floats)
 	return nil
+}
+
+//go:noinline
+func addFloats(sums []float64, groups []uint32, values []float64) {
+	values = values[:len(groups)]
+	// Adding zero turns -0 into 0.
+	for ; len(groups) >= 4 && len(values) >= 4; groups, values = groups[4:], values[4:] {
+		sums[groups[0]] += values[0] + 0
+		sums[groups[1]] += values[1] + 0
+		sums[groups[2]] += values[2] + 0
+		sums[groups[3]] += values[3] + 0
+	}
+	for i, g := range groups {
+		sums[g] += values[i] + 0
+	}
 }
 
 func (s *floatSum) addRun(group uint32, args []*column.Vector, rows int) error {
