@@ -13,7 +13,7 @@ const veiledDefinitions = `
 	CREATE TABLE secrets (k int, s text, at timestamptz NOT NULL);
 	INSERT INTO secrets VALUES (1, '1', '2024-06-01'), (2, 'hidden', '2020-01-01');
 	CREATE TABLE allowed (k int); INSERT INTO allowed SELECT 1 + 2 * number FROM numbers(5000);
-	CREATE TABLE nothing (x int); CREATE TABLE one (x int); INSERT INTO one VALUES (1);
+	CREATE TABLE one (x int); INSERT INTO one VALUES (1);
 	CREATE MATERIALIZED VIEW daily AS SELECT toStartOfDay(at) AS day, s, count(*) AS n FROM secrets GROUP BY 1, 2;
 	CREATE VIEW filtered AS SELECT k, s FROM secrets WHERE k = 1;
 	CREATE VIEW recent AS SELECT 1 AS k, s FROM secrets WHERE at >= '2024-01-01' GROUP BY s;
@@ -21,20 +21,21 @@ const veiledDefinitions = `
 	CREATE VIEW listed AS SELECT secrets.k, s FROM secrets, allowed WHERE secrets.k = allowed.k;
 	CREATE VIEW semi WITH (security_barrier = true) AS SELECT k, s FROM secrets WHERE k IN (SELECT k FROM allowed);
 	CREATE VIEW correlated AS SELECT k, s FROM secrets WHERE EXISTS (SELECT FROM allowed WHERE allowed.k = secrets.k);
-	CREATE VIEW crossed AS SELECT k, s FROM secrets, nothing UNION ALL SELECT k, s FROM filtered;
+	CREATE VIEW crossed AS SELECT k, s FROM secrets, (SELECT FROM allowed WHERE k % 2 = 0) AS even UNION ALL SELECT k, s FROM filtered;
+	CREATE VIEW ranged AS SELECT k, s FROM secrets JOIN one ON k <= x;
 	CREATE VIEW grouped AS SELECT k, s FROM joined GROUP BY k, s;
 	CREATE VIEW computed AS SELECT k, s::int::text AS s FROM joined;
-	GRANT SELECT ON filtered, recent, joined, listed, semi, correlated, crossed, grouped, computed, daily, one TO reader;
-	GRANT SELECT ON secrets, allowed TO middle;
+	GRANT SELECT ON filtered, recent, joined, listed, semi, correlated, crossed, ranged, grouped, computed, daily, one TO reader;
+	GRANT SELECT ON secrets, one TO middle;
 	SET ROLE middle;
-	CREATE VIEW mid.below AS SELECT secrets.k, s FROM secrets JOIN allowed ON secrets.k = allowed.k;
+	CREATE VIEW mid.below AS SELECT k, s FROM secrets JOIN one ON k <= x;
 	CREATE VIEW mid.above AS SELECT * FROM mid.below;
 	GRANT USAGE ON SCHEMA mid TO reader; GRANT SELECT ON ALL TABLES IN SCHEMA mid TO reader;
 	RESET ROLE`
 
 func TestNoErrorQuotesARowThatAViewHides(t *testing.T) {
 	reader := logIn(t, newTester(t, veiledDefinitions).engine, "reader")
-	for view := range strings.FieldsSeq("filtered recent joined listed semi correlated crossed grouped computed mid.above") {
+	for view := range strings.FieldsSeq("filtered recent joined listed semi correlated crossed ranged grouped computed mid.above") {
 		for _, query := range []string{
 			"SELECT count(*) FROM $ WHERE s::int = 1",
 			"SELECT count(*) FROM $ WHERE s = '1' OR s::int = 1",
@@ -121,4 +122,13 @@ func TestChangingATableIsNoWayToReadIt(t *testing.T) {
 		writer.fails(statement, sqlerr.InsufficientPrivilege)
 	}
 	writer.run("ALTER TABLE t ADD COLUMN more int; UPDATE t SET more = 1; DELETE FROM t")
+}
+
+func TestOnlyAViewsOwnerSeesItsLastError(t *testing.T) {
+	admin := newTester(t, `CREATE USER reader; CREATE TABLE t (s text); CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT s::int AS n FROM t;
+		GRANT SELECT ON v TO reader`)
+	admin.fails("INSERT INTO t VALUES ('hidden')", sqlerr.InvalidTextRepresentation)
+	const query = "SELECT errors, last_error LIKE '%hidden%' FROM system.views"
+	admin.want(query, "1,t")
+	logIn(t, admin.engine, "reader").want(query, "1,f")
 }

@@ -27,6 +27,14 @@ func (s *Source) sees(id catalog.ID) bool {
 	return !s.Names.IsPrivate(s.Names.Catalog.SchemaOf(id)) && (s.Rights.Has(catalog.ReadAllStats) || s.Rights.May(catalog.Show, id))
 }
 
+// failure hides why a view has failed from all but its owner and monitors, since an error may quote a row.
+func (s *Source) failure(view *catalog.View, message string) string {
+	if message == "" || s.Rights.Has(catalog.ReadAllStats) || s.Rights.May(catalog.Own, view.ID) {
+		return message
+	}
+	return "an error that only the owner may see"
+}
+
 // schemas returns those in which the reader may see or create something, and the default one.
 func (s *Source) schemas() []*catalog.Schema {
 	used := map[string]bool{catalog.DefaultSchema: true}

@@ -66,7 +66,7 @@ func dictionaries(s *Source) (*planner.Relation, error) {
 			if r.Failure == nil {
 				return ""
 			}
-			return r.Failure.Error()
+			return s.failure(r.View, r.Failure.Error())
 		}),
 		text("comment", func(r dictionaryRow) string { return r.Comment }),
 	), nil

@@ -68,7 +68,7 @@ func views(s *Source) (*planner.Relation, error) {
 		count("rows_out", func(r viewRow) int64 { return r.stats.RowsOut.Load() }),
 		float("time_spent_ms", func(r viewRow) float64 { return float64(r.stats.Nanoseconds.Load()) / 1e6 }),
 		count("errors", func(r viewRow) int64 { return r.stats.Errors.Load() }),
-		text("last_error", func(r viewRow) string { return r.failure.Message }),
+		text("last_error", func(r viewRow) string { return s.failure(r.View, r.failure.Message) }),
 		optionalMoment("last_error_time", func(r viewRow) time.Time { return r.failure.Time }),
 	), nil
 }
@@ -106,7 +106,7 @@ func viewRefreshes(s *Source) (*planner.Relation, error) {
 			if r.Err == nil {
 				return ""
 			}
-			return r.Err.Error()
+			return s.failure(r.view, r.Err.Error())
 		}),
 		count("retry", func(r refreshRow) int64 { return r.Failures }),
 		float("progress", func(r refreshRow) float64 {
