@@ -46,8 +46,8 @@ const modelKeys = 8
 
 func TestTableFollowsModel(t *testing.T) {
 	for _, kind := range catalog.Engines {
-		if strings.HasSuffix(string(kind), "Log") {
-			continue // they are Memory under other names
+		if strings.HasSuffix(string(kind), "Log") || kind == catalog.Distributed {
+			continue // the first are Memory under other names, and the last stores nothing
 		}
 		for seed := range *histories {
 			t.Run(fmt.Sprint(kind, "/", seed), func(t *testing.T) {

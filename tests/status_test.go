@@ -46,7 +46,7 @@ func TestStatusPage(t *testing.T) {
 		`CREATE TABLE "`+markup+`" (n Int32) ENGINE = MergeTree ORDER BY n`,
 		`CREATE MATERIALIZED VIEW inverses ENGINE = MergeTree ORDER BY n AS SELECT n, intDiv(1, n) AS inverse FROM "`+markup+`"`,
 		`CREATE MATERIALIZED VIEW nightly REFRESH EVERY 1 DAY AS SELECT count(*) FROM inverses`,
-		`CREATE USER guest PASSWORD 'guest'`)
+		`CREATE USER guest PASSWORD 'guest' SETTINGS readonly = 1`)
 	if _, err := admin.Exec(t.Context(), `INSERT INTO "`+markup+`" VALUES (0)`); err == nil {
 		t.Fatal("the view did not fail")
 	}

@@ -112,7 +112,12 @@ func (p *statusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (p *statusPage) read(ctx context.Context, user string) (*page, error) {
 	settings := map[string]string{"application_name": "status page", "dialect": "postgres", "log_queries": "0"}
-	session, err := p.engine.NewSession(user, "postgres", settings, func(string, *sqlerr.Error) {})
+	ignore := func(string, *sqlerr.Error) {}
+	session, err := p.engine.NewSession(user, "postgres", settings, ignore)
+	if err != nil { // a user with readonly = 1 cannot keep the page's queries out of the log
+		delete(settings, "log_queries")
+		session, err = p.engine.NewSession(user, "postgres", settings, ignore)
+	}
 	if err != nil {
 		return nil, err
 	}
