@@ -241,7 +241,7 @@ func (a *Account) Proceed() error {
 		p.enroll(a)
 		p.mu.Unlock()
 	}
-	if p.watch(now); p.doomed.Load() == a {
+	if p.watch(now); p.mustFail(a, now) {
 		return exhausted("the server's %s is full", Size(p.limit))
 	}
 	p.turns.offer(a, now)

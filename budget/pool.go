@@ -47,8 +47,12 @@ type Pool struct {
 	fullness func(collect bool) float64
 	watchDue atomic.Int64
 	pressed  atomic.Bool
+	// collecting, if not nil, is closed when workers may go on.
+	collecting atomic.Pointer[chan struct{}]
 	// doomed is the account whose statement must fail to relieve the heap.
 	doomed atomic.Pointer[Account]
+	// overrunAt is when the heap was last found far past full.
+	overrunAt atomic.Int64
 
 	mu sync.Mutex
 	// held is the bytes of all accounts, and lightHeld of those of light statements.

@@ -216,6 +216,58 @@ func TestAFullHeapEndsOneStatementAtATime(t *testing.T) {
 	})
 }
 
+func TestAFullHeapSparesLightStatementsWhileItCan(t *testing.T) {
+	inPool(t, func(t *testing.T, p *Pool) {
+		fullness := 1.1
+		p.fullness = func(bool) float64 { return fullness }
+		culprit, heavy, light := holding(t, p, 1), holding(t, p, 100*mib), holding(t, p, 1)
+		defer closeAll(culprit, heavy, light)
+		if work(time.Second, culprit, heavy, light); !isOutOfMemory(heavy.Proceed()) || light.Proceed() != nil {
+			t.Error("the heavy one alone should fail")
+		}
+		if work(3*stallTime, culprit, light); !isOutOfMemory(light.Proceed()) || culprit.Proceed() != nil {
+			t.Error("a victim that has stalled should give way to another")
+		}
+		fullness = 1.2
+		if work(time.Second, culprit, light); !isOutOfMemory(culprit.Proceed()) {
+			t.Error("the oldest should fail too")
+		}
+		fullness = 0.5
+		later := open(p)
+		defer later.Close()
+		if work(time.Second/2, later); later.Proceed() != nil {
+			t.Error("one that began afterwards should go on")
+		}
+	})
+}
+
+func TestWorkersPauseUntilTheHeapIsKnownToBeFull(t *testing.T) {
+	inPool(t, func(t *testing.T, p *Pool) {
+		a, b := holding(t, p, 1), holding(t, p, 1)
+		defer closeAll(a, b)
+		work(time.Second, a, b)
+		time.Sleep(2 * watchTime)
+		collected := make(chan float64)
+		p.fullness = func(collect bool) float64 {
+			if collect {
+				return <-collected
+			}
+			return 1.3
+		}
+		results := make(chan error, 2)
+		for _, account := range []*Account{a, b} {
+			go func() { results <- account.Proceed() }()
+			synctest.Wait()
+		}
+		if collected <- 1.2; len(results) > 0 {
+			t.Error("a worker ran during the collection")
+		}
+		if collected <- 0.7; errors.Join(<-results, <-results) != nil {
+			t.Error("a statement failed for garbage")
+		}
+	})
+}
+
 // Statements with several workers grow, shrink, stall and are cancelled at random. All must
 // end, within the pool, and leave nothing.
 func TestRandomStatements(t *testing.T) {

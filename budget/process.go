@@ -1,9 +1,11 @@
 package budget
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -62,8 +64,6 @@ func Afford(bytes int) error {
 	if bytes > MaxValue() {
 		return exhausted("a value, or those of one batch, would take more than %s, an eighth of the server's memory", Size(MaxValue()))
 	}
-	// Garbage counts until a collection, and so does what other statements allocate during one.
-	const maxCollections = 3
 	used := heapMetric("/memory/classes/heap/objects:bytes")
 	for collections := 0; used+2*int64(bytes) > heapLimit(); collections++ {
 		if collections == maxCollections {
@@ -74,6 +74,10 @@ func Afford(bytes int) error {
 	}
 	return nil
 }
+
+// maxCollections is how often a heap must be found full. Garbage counts until a collection, and
+// so does what is allocated during one.
+const maxCollections = 3
 
 const liveHeap = "/gc/heap/live:bytes"
 
@@ -96,30 +100,67 @@ const (
 	watchTime = 5 * time.Millisecond
 	// Past pressedFullness the collector has too little room to work in.
 	pressedFullness = 0.9
+	// Past overrunFullness there is no time to end statements one by one.
+	overrunFullness = 1.15
 )
 
 // watch is the backstop for memory that no account knows of. When the heap is nearly full,
-// statements spill and no more are admitted. When it is full, the youngest fails, as the one
-// that loses least.
+// statements spill and no more are admitted. When it is full, one fails. That may not be the one
+// to blame, so if the heap goes on growing, all that are running fail.
 func (p *Pool) watch(now int64) {
+	if collected := p.collecting.Load(); collected != nil {
+		<-*collected
+		return
+	}
 	due := p.watchDue.Load()
 	if now < due || !p.watchDue.CompareAndSwap(due, now+int64(watchTime)) {
 		return
 	}
 	fullness := p.fullness(false)
-	if p.pressed.Store(fullness > pressedFullness); fullness <= 1 || p.doomed.Load() != nil {
+	p.pressed.Store(fullness > pressedFullness)
+	if fullness <= 1 || fullness <= overrunFullness && p.canFail(p.doomed.Load()) {
 		return
 	}
-	// The figure may date from before the last victim ended.
-	if p.fullness(true) <= 1 {
+	collected := make(chan struct{})
+	if !p.collecting.CompareAndSwap(nil, &collected) {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i := len(p.accounts) - 1; i >= 0; i-- {
-		if a := p.accounts[i]; !a.aside && !a.Waiting() && !p.stalled(a) {
-			p.doomed.CompareAndSwap(nil, a)
-			return
+	defer close(collected)
+	defer p.collecting.Store(nil)
+	// The figure may date from before the last victim ended. It also counts all that was allocated
+	// during the collection, so workers pause for these, and pools, which outlast one.
+	for collections := 0; fullness > 1 && collections < maxCollections; collections++ {
+		fullness = p.fullness(true)
+	}
+	switch {
+	case fullness > overrunFullness:
+		p.overrunAt.Store(int64(p.now()))
+	case fullness > 1:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if !p.canFail(p.doomed.Load()) {
+			p.doomed.Store(cmp.Or(p.youngest(p.heavy), p.youngest(p.accounts)))
 		}
 	}
+}
+
+// canFail reports whether an account, which may be nil, is of a statement that will soon call Proceed.
+func (p *Pool) canFail(a *Account) bool {
+	return a != nil && !a.aside && !a.Waiting() && !p.stalled(a)
+}
+
+// youngest returns the account that loses least by failing, or nil.
+func (p *Pool) youngest(accounts []*Account) *Account {
+	for _, a := range slices.Backward(accounts) {
+		if p.canFail(a) {
+			return a
+		}
+	}
+	return nil
+}
+
+// mustFail reports whether a statement has to end to relieve the heap.
+func (p *Pool) mustFail(a *Account, now int64) bool {
+	overrun := p.overrunAt.Load()
+	return p.doomed.Load() == a || a.began.Load() < overrun && now-overrun < int64(stallTime)
 }
