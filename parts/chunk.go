@@ -24,7 +24,7 @@ func (w *Writer) writeChunk(col int, v *column.Vector) {
 			entries, firstCode, info.continues = w.leading.extend(entries)
 		}
 		ix.sorted, ix.blocks = true, w.writeBlocks(v, firstCode, how)
-		ix.pages, info.rawBytes = w.writePages(entries, true, how), w.e.rawBytes(v)
+		ix.pages, info.rawBytes = w.writePages(entries, true, &pageCodec{asked: how}), w.e.rawBytes(v)
 	default:
 		info.rawBytes = w.writePlain(&ix, v, how)
 	}
@@ -57,7 +57,7 @@ func (w *Writer) writeBlocks(v *column.Vector, firstCode uint32, how codec) []bl
 	return blocks
 }
 
-func (w *Writer) writePages(entries []string, sorted bool, how codec) (pages []pageInfo) {
+func (w *Writer) writePages(entries []string, sorted bool, how *pageCodec) (pages []pageInfo) {
 	for len(entries) > 0 && w.err == nil {
 		info := nextPage(entries)
 		if info.textSize > maxStringBytes {
@@ -73,7 +73,7 @@ func (w *Writer) writePages(entries []string, sorted bool, how codec) (pages []p
 				payload = append(payload, s...)
 			}
 		}
-		info.size, _ = w.writeFrame(payload, how, len(payload)-len(payload)/16)
+		info.size, _ = w.writeFrame(payload, how.choose(&w.e.compressor, payload), len(payload)-len(payload)/16)
 		pages, entries = append(pages, info), entries[info.entries:]
 	}
 	return pages

@@ -1,10 +1,12 @@
 package parts
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 
+	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
@@ -18,6 +20,8 @@ const (
 	methodNone method = iota
 	methodLZ4
 	methodZSTD
+	// methodHuffman is never asked for. It stands in for LZ4 on pages that it suits better.
+	methodHuffman
 )
 
 // codec is a method and, for ZSTD, its level.
@@ -42,9 +46,10 @@ func checksum(data []byte, offset int64) uint32 {
 
 // A compressor keeps the tables that compression needs from one frame to the next.
 type compressor struct {
-	lz4  lz4.Compressor
-	zstd [zstd.SpeedBestCompression + 1]*zstd.Encoder
-	buf  []byte
+	lz4     lz4Encoder
+	huffman *huff0.Scratch
+	zstd    [zstd.SpeedBestCompression + 1]*zstd.Encoder
+	buf     []byte
 }
 
 // appendFrame appends the frame that will lie at offset. It keeps the compressed
@@ -69,9 +74,7 @@ func (c *compressor) compress(payload []byte, how codec) []byte {
 	switch how.method {
 	case methodLZ4:
 		c.buf = column.Resize(c.buf, lz4.CompressBlockBound(len(payload)))
-		if n, err := c.lz4.CompressBlock(payload, c.buf); err == nil {
-			return c.buf[:n]
-		}
+		return c.buf[:c.lz4.compress(c.buf, payload)]
 	case methodZSTD:
 		if c.zstd[how.level] == nil {
 			encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(how.level), zstd.WithEncoderConcurrency(1),
@@ -83,14 +86,45 @@ func (c *compressor) compress(payload []byte, how codec) []byte {
 		}
 		c.buf = c.zstd[how.level].EncodeAll(payload, c.buf[:0])
 		return c.buf
+	case methodHuffman:
+		if c.huffman == nil {
+			c.huffman = &huff0.Scratch{Reuse: huff0.ReusePolicyNone}
+		}
+		if small, _, err := huff0.Compress4X(payload, c.huffman); err == nil {
+			return small
+		}
 	}
 	return nil
 }
 
+// pageCodec is the codec of one chunk's pages. Where LZ4 is asked for and finds few
+// repeats, as in hashes or what front coding leaves, Huffman's code is smaller and quicker to write.
+type pageCodec struct {
+	asked, chosen codec
+	untilTrial    int
+}
+
+func (p *pageCodec) choose(c *compressor, payload []byte) codec {
+	const trialPages, leastTried = 32, 4 << 10
+	if p.asked.method != methodLZ4 || len(payload) < leastTried || len(payload) > huff0.BlockSizeMax {
+		return p.asked
+	}
+	if p.untilTrial--; p.untilTrial < 0 {
+		size := func(how codec) int { return cmp.Or(len(c.compress(payload, how)), len(payload)) }
+		// It takes longer to read, so it has to save an eighth.
+		huffman := codec{method: methodHuffman}
+		if p.chosen, p.untilTrial = p.asked, trialPages; size(huffman) < size(p.asked)*7/8 {
+			p.chosen = huffman
+		}
+	}
+	return p.chosen
+}
+
 // A decompressor holds the payload of the last compressed frame that it opened.
 type decompressor struct {
-	zstd *zstd.Decoder
-	buf  []byte
+	zstd    *zstd.Decoder
+	huffman *huff0.Scratch
+	buf     []byte
 }
 
 // openFrame verifies the frame that was read at offset and returns its payload,
@@ -125,6 +159,14 @@ func (d *decompressor) decompress(compressed []byte, how method) (n int, err err
 		}
 		out, err := d.zstd.DecodeAll(compressed, d.buf[:0])
 		return copy(d.buf, out) + max(len(out)-len(d.buf), 0), err
+	case methodHuffman:
+		table, streams, err := huff0.ReadTable(compressed, d.huffman)
+		if err != nil {
+			return 0, err
+		}
+		d.huffman = table
+		out, err := table.Decoder().Decompress4X(d.buf[:0:len(d.buf)], streams)
+		return len(out), err
 	}
 	return 0, errMalformed
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"sort"
 	"strings"
+	"unsafe"
 
 	"github.com/pgch/pgch/column"
 )
@@ -119,15 +120,22 @@ func (d *decoder) page(info *pageInfo) (*page, error) {
 		return nil, errMalformed
 	}
 
-	var text strings.Builder
-	text.Grow(info.textSize)
-	suffixes := d.rest
+	// Short pieces are moved as a fixed number of bytes, which takes no call or branch on their size.
+	const width = 32
+	text, suffixes := make([]byte, info.textSize+width), d.rest
 	for i, size := range sizes {
-		if shared[i] > 0 {
-			text.WriteString(text.String()[bounds[i-1]:][:shared[i]])
+		to := text[bounds[i]:]
+		if from, n := text[bounds[max(i, 1)-1]:], shared[i]; n <= width {
+			*(*[width]byte)(to) = [width]byte(from)
+		} else {
+			copy(to, from[:n])
 		}
-		text.Write(suffixes[:size])
+		if to = to[shared[i]:]; size <= width && len(suffixes) >= width {
+			*(*[width]byte)(to) = [width]byte(suffixes)
+		} else {
+			copy(to, suffixes[:size])
+		}
 		suffixes = suffixes[size:]
 	}
-	return &page{text.String(), bounds}, nil
+	return &page{unsafe.String(&text[0], info.textSize), bounds}, nil
 }

@@ -63,10 +63,10 @@ func (w *Writer) writePlain(ix *index, v *column.Vector, how codec) (rawBytes in
 	sizes.Nulls = v.Nulls
 	ix.blocks = w.writeBlocks(&sizes, 0, how)
 
-	bounded := v.Type.Kind != column.State
+	bounded, ofPages := v.Type.Kind != column.State, &pageCodec{asked: how}
 	for lo := 0; lo < v.Len; lo += column.BlockRows {
 		hi := min(lo+column.BlockRows, v.Len)
-		ix.pages = append(ix.pages, w.writePages(values[lo:hi], false, how)...)
+		ix.pages = append(ix.pages, w.writePages(values[lo:hi], false, ofPages)...)
 		if bounded {
 			least, most := extremes(values[lo:hi], sizes.Slice(lo, hi).Nulls)
 			ix.extremes, bounded = append(ix.extremes, least, most), max(len(least), len(most)) <= boundBytes
