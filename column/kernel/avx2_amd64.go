@@ -92,4 +92,7 @@ func flipBytesAVX2(dst []byte, src string, lo byte, span byte, flip byte) (highB
 func findBytesAVX2(text string, places []uint32, offset uint32, a byte, b byte, upTo byte) int
 
 //go:noescape
+func siftAVX2(text string, marks []uint64, offsets *[4]int, tables *[4][2][16]byte)
+
+//go:noescape
 func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)

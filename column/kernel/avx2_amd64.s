@@ -866,6 +866,82 @@ eight:
 	VZEROUPPER
 	RET
 
+// func siftAVX2(text string, marks []uint64, offsets *[4]int, tables *[4][2][16]byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·siftAVX2(SB), NOSPLIT, $0-56
+	MOVQ           text_base+0(FP), AX
+	MOVQ           marks_base+16(FP), CX
+	MOVQ           offsets+40(FP), DX
+	MOVQ           tables+48(FP), BX
+	MOVQ           (DX), SI
+	ADDQ           AX, SI
+	VBROADCASTI128 (BX), Y0
+	VBROADCASTI128 16(BX), Y1
+	MOVQ           8(DX), DI
+	ADDQ           AX, DI
+	VBROADCASTI128 32(BX), Y2
+	VBROADCASTI128 48(BX), Y3
+	MOVQ           16(DX), R8
+	ADDQ           AX, R8
+	VBROADCASTI128 64(BX), Y4
+	VBROADCASTI128 80(BX), Y5
+	MOVQ           24(DX), DX
+	ADDQ           AX, DX
+	VBROADCASTI128 96(BX), Y6
+	VBROADCASTI128 112(BX), Y7
+	MOVQ           $0x0f0f0f0f0f0f0f0f, AX
+	VMOVQ          AX, X8
+	VPBROADCASTQ   X8, Y8
+	MOVQ           $0x0000000000000000, AX
+	VMOVQ          AX, X9
+	VPBROADCASTQ   X9, Y9
+	XORL           BX, BX
+	MOVQ           text_len+8(FP), R9
+
+loop:
+	PREFETCHT0 1024(SI)(BX*1)
+	VMOVDQU    (SI)(BX*1), Y10
+	VPAND      Y8, Y10, Y11
+	VPSRLW     $0x04, Y10, Y10
+	VPAND      Y8, Y10, Y10
+	VPSHUFB    Y11, Y0, Y11
+	VPSHUFB    Y10, Y1, Y10
+	VPAND      Y10, Y11, Y10
+	VMOVDQU    (DI)(BX*1), Y11
+	VPAND      Y8, Y11, Y12
+	VPSRLW     $0x04, Y11, Y11
+	VPAND      Y8, Y11, Y11
+	VPSHUFB    Y12, Y2, Y12
+	VPSHUFB    Y11, Y3, Y11
+	VPAND      Y11, Y12, Y11
+	VPAND      Y11, Y10, Y10
+	VMOVDQU    (R8)(BX*1), Y11
+	VPAND      Y8, Y11, Y12
+	VPSRLW     $0x04, Y11, Y11
+	VPAND      Y8, Y11, Y11
+	VPSHUFB    Y12, Y4, Y12
+	VPSHUFB    Y11, Y5, Y11
+	VPAND      Y11, Y12, Y11
+	VPAND      Y11, Y10, Y10
+	VMOVDQU    (DX)(BX*1), Y11
+	VPAND      Y8, Y11, Y12
+	VPSRLW     $0x04, Y11, Y11
+	VPAND      Y8, Y11, Y11
+	VPSHUFB    Y12, Y6, Y12
+	VPSHUFB    Y11, Y7, Y11
+	VPAND      Y11, Y12, Y11
+	VPAND      Y11, Y10, Y10
+	VPCMPEQB   Y9, Y10, Y10
+	VPMOVMSKB  Y10, AX
+	NOTL       AX
+	MOVL       AX, (CX)
+	ADDQ       $0x04, CX
+	ADDQ       $0x20, BX
+	CMPQ       BX, R9
+	JLT        loop
+	VZEROUPPER
+	RET
+
 // func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32)
 // Requires: AVX, AVX2
 TEXT ·md5AVX2(SB), NOSPLIT, $0-32

@@ -122,6 +122,10 @@ func findBytesAVX2(text string, places []uint32, offset uint32, a, b, upTo byte)
 	panic("unreachable")
 }
 
+func siftAVX2(text string, marks []uint64, offsets *[4]int, tables *[4][2][16]byte) {
+	panic("unreachable")
+}
+
 func md5AVX2(state *[4][16]uint32, blocks *[16][64]byte, words *[16][16]uint32, sines *[64]uint32) {
 	panic("unreachable")
 }

@@ -165,8 +165,13 @@ func (n *dictNode) number(numbers []uint32) error {
 	case n.of.Kind == column.Bool:
 		copy(numbers, n.truth.of(v, false))
 	case n.of.Class() == column.Strings:
-		for i, s := range v.Flatten(&n.flat).Strings[:v.Len] {
-			numbers[i] = n.intern(s)
+		results := v.Flatten(&n.flat).Strings[:v.Len]
+		for i, s := range results {
+			if i > 0 && s == results[i-1] { // as it often is for sorted entries
+				numbers[i] = numbers[i-1]
+			} else {
+				numbers[i] = n.intern(s)
+			}
 		}
 	default:
 		for i := range numbers {

@@ -1,34 +1,23 @@
 package fn
 
 import (
-	"unsafe"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/regex"
 )
 
 // This file holds what works on many strings at once. Those that were read from
 // a page, or built by a function, lie side by side in memory.
 
-// firstRun returns the text of as many rows as adjoin from the first on, and their number.
-// They may by chance be of different allocations, which rows keeps alive.
-//
-//go:nocheckptr
-func firstRun(rows []string) (text string, count int) {
-	address := func(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
-	for count < len(rows) && text == "" {
-		text, count = rows[count], count+1
-	}
-	start, size := address(text), len(text)
-	for ; count < len(rows) && (address(rows[count]) == start+uintptr(size) || rows[count] == ""); count++ {
-		size += len(rows[count])
-	}
-	return unsafe.String(unsafe.StringData(text), size), count
-}
-
 // eachOccurrence visits each row that contains the needle, which is not empty, with the offset of the first.
 func (f *finder) eachOccurrence(rows []string, visit func(row, offset int)) {
 	for row, end := 0, 0; row < len(rows); row = end {
-		text, count := firstRun(rows[row:])
+		text, count := kernel.FirstRun(rows[row:])
 		if end = row + count; count == 1 {
 			if at := f.index(text); at >= 0 {
 				visit(row, at)
@@ -64,7 +53,7 @@ func flipRows(dst, src []string, lo, hi, flip byte) (all []byte, ascii bool, err
 	}
 	all = make([]byte, size)
 	for rows, at := src, 0; len(rows) > 0; {
-		text, count := firstRun(rows)
+		text, count := kernel.FirstRun(rows)
 		rows, at = rows[count:], at+copy(all[at:], text)
 	}
 	text := viewOf(all)
@@ -73,4 +62,57 @@ func flipRows(dst, src []string, lo, hi, flip byte) (all []byte, ascii bool, err
 		dst[i], text = text[:len(s)], text[len(s):]
 	}
 	return all, ascii, nil
+}
+
+// rowsAlike returns how many rows at a time are known to have the same arguments.
+func rowsAlike(args []*column.Vector, rows int) int {
+	for _, arg := range args {
+		if arg.Shape != column.Const {
+			return 1
+		}
+	}
+	return rows
+}
+
+// A search for plain text borrows a regular expression's ways with many rows if
+// there are minScreenedRows of them, and it takes at most maxScreenedBytes.
+const minScreenedRows, maxScreenedBytes = 256, 1024
+
+// appendQuoted appends a regular expression for what the mode folds to literal.
+// It fails for what is not valid UTF-8, or may be mistaken for that.
+func (mode searchMode) appendQuoted(pattern []byte, literal string) (_ []byte, ok bool) {
+	for _, r := range literal {
+		pattern = fmt.Appendf(pattern, `[\x{%x}`, r)
+		for other := unicode.SimpleFold(r); mode.ignoreCase && other != r; other = unicode.SimpleFold(other) {
+			if unicode.ToLower(other) == r && (mode.unit == inCharacters || other < utf8.RuneSelf) {
+				pattern = fmt.Appendf(pattern, `\x{%x}`, other)
+			}
+		}
+		if r == 'i' && mode.ignoreCase && mode.unit == inCharacters {
+			pattern = append(pattern, "İ"...) // It lowers to i, but does not fold to it.
+		}
+		pattern = append(pattern, ']')
+	}
+	return pattern, !strings.ContainsRune(literal, utf8.RuneError)
+}
+
+// anyOf returns a Matcher for strings that contain any of the folded needles, or nil.
+func (mode searchMode) anyOf(needles []finder) *regex.Matcher {
+	var pattern []byte
+	size, ok := 0, false
+	for i, f := range needles {
+		if size += len(f.needle); size > maxScreenedBytes || f.needle == "" {
+			return nil
+		}
+		if i > 0 {
+			pattern = append(pattern, '|')
+		}
+		if pattern, ok = mode.appendQuoted(pattern, f.needle); !ok {
+			return nil
+		}
+	}
+	if m, err := (matchers{}).matcher(string(pattern)); ok && err == nil {
+		return m
+	}
+	return nil
 }

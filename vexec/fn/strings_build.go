@@ -230,12 +230,45 @@ func bindReplaceAll(_ *Env, args []Arg) (*Call, error) {
 	old, _ := knownText(args[1])
 	replacement, _ := knownText(args[2])
 	if len(old) != 1 || len(replacement) != 1 {
-		return writeText(replacing(math.MaxInt), text, text, text), nil
+		return replacingWhereFound(), nil
 	}
 	return mapSlice(text, text, func(dst, src []string) error {
 		_, _, err := flipRows(dst, src, old[0], old[0], old[0]^replacement[0])
 		return err
 	}).ignoring(Arg{Type: text}, Arg{Type: text}), nil
+}
+
+// replacingWhereFound is replace. It writes only the rows that contain a constant needle.
+func replacingWhereFound() *Call {
+	text := column.TypeString
+	byRow := writeText(replacing(math.MaxInt), text, text, text)
+	return newCall(text, func() Kernel {
+		var scratch, written column.Vector
+		var found []uint32
+		general, some := byRow.NewKernel(), []*column.Vector{{}, {}, {}}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if args[1].Shape != column.Const || args[1].Str(0) == "" {
+				return general(dst, args, rows)
+			}
+			subjects, search := values[string](args[0], &scratch), newFinder(args[1].Str(0))
+			found = found[:0]
+			search.eachOccurrence(subjects, func(row, _ int) { found = append(found, uint32(row)) })
+			out := dst.MakeStrings(text, rows)
+			if copy(out, subjects); len(found) == 0 {
+				return nil
+			}
+			for i, arg := range args {
+				some[i].Gather(arg, found)
+			}
+			if err := general(&written, some, len(found)); err != nil {
+				return err
+			}
+			for i, row := range found {
+				out[row] = written.Strings[i]
+			}
+			return nil
+		}
+	}, byRow.Args...)
 }
 
 func replacing(limit int) rowWriter {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
 )
@@ -18,11 +19,11 @@ func init() {
 	registerFamily("String Search",
 		Function{Name: "extractAll", Signature: "extractAll(string, pattern)",
 			Description: "The first group, or else the whole, of each match up to the first empty one.",
-			Example:     "extractAll('a1b22', '[0-9]+')", Answer: "{1,22}", Bind: extracting(list, 0, (*extractor).writeAll)},
+			Example:     "extractAll('a1b22', '[0-9]+')", Answer: "{1,22}", Bind: withMatchers(regex.Options{}, extractAll)},
 		Function{Name: "extractGroups", Signature: "extractGroups(string, pattern)", Description: "The groups of the first match, or an empty array.",
-			Example: "extractGroups('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: extracting(list, 1, (*extractor).writeFirstGroups)},
+			Example: "extractGroups('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: extracting(list, (*extractor).writeFirstGroups)},
 		Function{Name: "extractAllGroupsHorizontal", Signature: "extractAllGroupsHorizontal(string, pattern)", Description: "For each group, an array of what it holds in each match.",
-			Example: "extractAllGroupsHorizontal('a=1 b=2', '(.)=(.)')", Answer: "{{a,b},{1,2}}", Bind: extracting(column.ListOf(list), 1, (*extractor).writeByGroup)},
+			Example: "extractAllGroupsHorizontal('a=1 b=2', '(.)=(.)')", Answer: "{{a,b},{1,2}}", Bind: extracting(column.ListOf(list), (*extractor).writeByGroup)},
 		Function{Name: "countMatches", Signature: "countMatches(string, pattern)", Description: "How many matches there are that are not empty.",
 			Example: "countMatches('a1b22', '[0-9]+')", Answer: "2", Bind: bindCountMatches(regex.Options{})},
 		Function{Name: "countMatchesCaseInsensitive", Signature: "countMatchesCaseInsensitive(string, pattern)", Description: "Like countMatches, without regard to case.",
@@ -36,7 +37,7 @@ func init() {
 			Bind: fixed(buildText(column.ArrayOf(column.TypeUInt64), newMatchingPatternsWriter, text, patterns))})
 	registerFamily("String Splitting", Function{Name: "extractAllGroupsVertical", Aliases: []string{"extractAllGroups"}, Signature: "extractAllGroupsVertical(string, pattern)",
 		Description: "For each match, an array of its groups.",
-		Example:     "extractAllGroupsVertical('a=1 b=2', '(.)=(.)')", Answer: "{{a,1},{b,2}}", Bind: extracting(column.ListOf(list), 1, (*extractor).writeByMatch)})
+		Example:     "extractAllGroupsVertical('a=1 b=2', '(.)=(.)')", Answer: "{{a,1},{b,2}}", Bind: extracting(column.ListOf(list), (*extractor).writeByMatch)})
 	registerFamily("String",
 		Function{Name: "regexpExtract", Aliases: []string{"regexp_extract"}, Signature: "regexpExtract(string, pattern [, group])",
 			Description: "A group of the first match, or ''. Group 0 is the whole match, and the default is 1 if there is such a group.",
@@ -62,7 +63,7 @@ func groupOf(s string, at []int, group int) string {
 	return s[max(at[2*group], 0):max(at[2*group+1], 0)]
 }
 
-func extracting(result *column.Type, leastGroups int, write func(e *extractor, text []byte, s string) ([]byte, error)) bindFunc {
+func extracting(result *column.Type, write func(e *extractor, text []byte, s string) ([]byte, error)) bindFunc {
 	return withMatchers(regex.Options{}, func(source matchers) *Call {
 		return buildText(result, func() rowWriter {
 			e, cache := new(extractor), textCache[*regex.Matcher]{compile: source.matcher}
@@ -70,7 +71,7 @@ func extracting(result *column.Type, leastGroups int, write func(e *extractor, t
 				if e.Matcher, err = cache.get(args[1].Strings[row]); err != nil {
 					return text, err
 				}
-				if e.groups = e.groups[:0]; e.Groups() < leastGroups {
+				if e.groups = e.groups[:0]; e.Groups() == 0 {
 					return text, sqlerr.New(sqlerr.InvalidParameterValue, "the regular expression has no groups")
 				}
 				return write(e, text, args[0].Strings[row])
@@ -93,14 +94,27 @@ func withMatchers(options regex.Options, build func(matchers) *Call) bindFunc {
 	}
 }
 
-func (e *extractor) writeAll(text []byte, s string) ([]byte, error) {
-	err := eachMatch(e.Matcher, s, 0, func(at []int) bool {
-		if at[1] > at[0] {
-			e.groups = append(e.groups, groupOf(s, at, min(e.Groups(), 1)))
-		}
-		return at[1] > at[0]
-	})
-	return appendStringList(text, e.groups), err
+func extractAll(source matchers) *Call {
+	text, result := column.TypeString, column.ArrayOf(column.TypeString)
+	return newCall(result, func() Kernel {
+		cache, usual := textCache[*regex.Matcher]{compile: source.matcher}, 0
+		return inPieces(0, result, func(dst *column.Vector, args []*column.Vector, rows int) error {
+			subjects, most := args[0].Strings[:rows], budget.MaxElements()
+			found, ends := make([]string, 0, usual+usual/16), make([]uint32, rows)
+			err := eachMatchOf(&cache, subjects, args[1], func(row int, at []int) bool {
+				more := at[1] > at[0] && len(found) <= most
+				if more {
+					found = append(found, groupOf(subjects[row], at, min(len(at)/2-1, 1)))
+					ends[row]++
+				}
+				return more
+			})
+			kernel.PrefixSum(ends, 0, 0)
+			usual = min(len(found), wholeBytes)
+			dst.MakeLists(result, &column.Vector{Type: text, Len: len(found), Strings: found}, ends)
+			return cmp.Or(err, checkCount(len(found)), budget.AffordElements(len(found)))
+		})
+	}, text, text)
 }
 
 func (e *extractor) keepGroups(s string, at []int) {
@@ -160,16 +174,17 @@ func (e *extractor) writeByGroup(text []byte, s string) ([]byte, error) {
 
 func bindCountMatches(options regex.Options) bindFunc {
 	return withMatchers(options, func(source matchers) *Call {
-		return perWorker(func() *Call {
+		return newCall(column.TypeUInt64, func() Kernel {
+			var scratch column.Vector
 			cache := textCache[*regex.Matcher]{compile: source.matcher}
-			return map2(column.TypeString, column.TypeString, column.TypeUInt64, func(s, pattern string) (count int64, _ error) {
-				m, err := cache.get(pattern)
-				if err == nil {
-					err = eachMatch(m, s, 0, func(at []int) bool { count += int64(flag(at[1] > at[0])); return true })
-				}
-				return count, err
-			})
-		})
+			return func(dst *column.Vector, args []*column.Vector, rows int) error {
+				dst.MakeZeros(column.TypeUInt64, rows)
+				return eachMatchOf(&cache, values[string](args[0], &scratch), args[1], func(row int, at []int) bool {
+					dst.Ints[row] += int64(flag(at[1] > at[0]))
+					return true
+				})
+			}
+		}, column.TypeString, column.TypeString)
 	})
 }
 
@@ -228,7 +243,7 @@ func compileAnyOf(patterns string) (patternTest, error) {
 	// An open \Q would quote its neighbours, and the whole may be too large where its parts are not.
 	if all := strings.Join(choices, "|"); len(each) > 0 && !strings.Contains(all, `\Q`) {
 		if m, err := (matchers{}).matcher(all); err == nil {
-			return patternTest{passes: m.Match, required: m.Required()}, nil
+			return matchTest(m), nil
 		}
 	}
 	return patternTest{passes: func(s string) bool { return firstToMatch(each, s) > 0 }}, nil

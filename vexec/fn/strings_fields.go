@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
 )
@@ -18,13 +19,13 @@ func init() {
 	registerFamily("String Splitting",
 		Function{Name: "splitByChar", Signature: "splitByChar(separator, string [, limit])",
 			Description: "The fields between separators of one byte. A positive limit keeps only that many.",
-			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte)},
+			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte, true)},
 		Function{Name: "splitByString", Signature: "splitByString(separator, string [, limit])",
 			Description: "Like splitByChar, for a separator of any length. An empty one gives each byte.",
-			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString)},
+			Example:     "splitByString(', ', 'a, b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByString, true)},
 		Function{Name: "splitByRegexp", Signature: "splitByRegexp(pattern, string [, limit])",
 			Description: "Like splitByString, between the matches of a regular expression, up to the first empty match.",
-			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp)},
+			Example:     "splitByRegexp('[0-9]+', 'a12b')", Answer: "{a,b}", Bind: bindSplitBy(fieldsByRegexp, false)},
 		Function{Name: "splitByWhitespace", Signature: "splitByWhitespace(string [, limit])", Description: "The runs of anything but ASCII white space.",
 			Example: "splitByWhitespace(' a  b.')", Answer: "{a,b.}", Bind: bindRuns(func(c byte) bool { return !isWhiteSpace(c) })},
 		Function{Name: "splitByNonAlpha", Signature: "splitByNonAlpha(string [, limit])", Description: "The runs of anything but ASCII white space and punctuation.",
@@ -85,7 +86,7 @@ func appendStringList(text []byte, elements []string) []byte {
 	return column.EndList(text, len(elements))
 }
 
-func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bindFunc {
+func bindSplitBy(prepare func(separator string) (func() fieldCutter, error), literal bool) bindFunc {
 	types := []*column.Type{column.TypeString, column.TypeString, column.TypeInt64}
 	return rebinding(0, ",", func(_ *Env, args []Arg) (*Call, error) {
 		types := types[:min(max(len(args), 2), 3)]
@@ -97,8 +98,56 @@ func bindSplitBy(prepare func(separator string) (func() fieldCutter, error)) bin
 		if err != nil {
 			return nil, err
 		}
-		return listFields(newCutter, 1, types...), nil
+		call := listFields(newCutter, 1, types...)
+		if byRow := call.NewKernel; literal && len(separator) == 1 && len(types) == 2 {
+			call.NewKernel = func() Kernel {
+				return inPieces(1, call.Result, (&byteSplitter{separator: separator[0], result: call.Result, byRow: byRow()}).run)
+			}
+		}
+		return call, nil
 	})
+}
+
+// byteSplitter cuts at one byte, which it finds in adjoining rows at once.
+type byteSplitter struct {
+	separator byte
+	result    *column.Type
+	places    []uint32
+	// byRow serves long values, whose places would take several times their size.
+	byRow Kernel
+}
+
+func (b *byteSplitter) run(dst *column.Vector, args []*column.Vector, rows int) error {
+	subjects, separator, count := args[1].Strings[:rows], string([]byte{b.separator}), rows
+	for rest := subjects; len(rest) > 0; {
+		text, n := kernel.FirstRun(rest)
+		if len(text) > wholeBytes {
+			return b.byRow(dst, args, rows)
+		}
+		count, rest = count+strings.Count(text, separator), rest[n:]
+	}
+	if err := cmp.Or(checkCount(count), budget.AffordElements(count)); err != nil {
+		return err
+	}
+	fields, ends := make([]string, 0, count), make([]uint32, rows)
+	for row := 0; row < rows; {
+		text, n := kernel.FirstRun(subjects[row:])
+		// The last place ends the search in every row.
+		b.places = append(kernel.FindBytes(b.places[:0], text, 0, b.separator, b.separator, 0), uint32(len(text)))
+		places, start := b.places, 0
+		for last := row + n; row < last; row++ {
+			end := start + len(subjects[row])
+			for ; int(places[0]) < end; places = places[1:] {
+				if at := int(places[0]); text[at] == b.separator {
+					fields, start = append(fields, text[start:at]), at+1
+				}
+			}
+			fields, start = append(fields, text[start:end]), end
+			ends[row] = uint32(len(fields))
+		}
+	}
+	dst.MakeLists(b.result, &column.Vector{Type: column.TypeString, Len: len(fields), Strings: fields}, ends)
+	return nil
 }
 
 func fieldsByByte(separator string) (func() fieldCutter, error) {

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/pgch/pgch/column"
@@ -128,28 +129,79 @@ func (g *likeSegment) add(piece likePiece) {
 
 func (l likeSyntax) compile(pattern string) (patternTest, error) {
 	if l.ignoreCase {
-		l.ignoreCase, l.escape = false, strings.ToLower(l.escape)
-		test, err := l.compile(strings.ToLower(pattern))
-		var lowered []byte
-		return patternTest{passes: func(s string) bool {
-			lowered = lowerCase.append(lowered[:0], s, inCharacters)
-			return test.passes(viewOf(lowered))
-		}}, err
+		l.escape, pattern = strings.ToLower(l.escape), strings.ToLower(pattern)
 	}
 	segments, err := l.parse(pattern)
 	if err != nil {
 		return patternTest{}, err
 	}
-	test := patternTest{passes: matchSegments(segments)}
+	if l.ignoreCase {
+		return loweredTest(segments, len(pattern) <= maxScreenedBytes), nil
+	}
 	// What is anchored at an end is cheaper to compare there than to search for.
+	test, search := patternTest{passes: matchSegments(segments)}, finder{}
 	for i := 1; i < len(segments)-1; i++ {
-		if needle := segments[i].finder.needle; len(needle) > len(test.required) {
-			test.required = needle
+		if len(segments[i].finder.needle) > len(search.needle) {
+			search = segments[i].finder
 		}
 	}
-	test.suffices = len(segments) == 3 && segments[0].characters+segments[2].characters == 0 &&
-		len(segments[1].pieces) == 1 && segments[1].lead == 0
+	if search.needle != "" {
+		suffices := len(segments) == 3 && segments[0].characters+segments[2].characters == 0 && len(segments[1].pieces) == 1 && segments[1].lead == 0
+		test.all = func(flags []uint32, rows []string) {
+			clear(flags)
+			search.eachOccurrence(rows, func(row, _ int) { flags[row] = flag(suffices || test.passes(rows[row])) })
+		}
+	}
 	return test, nil
+}
+
+// loweredTest is ILIKE. It lowers a few rows, but matches many as a regular expression.
+func loweredTest(segments []likeSegment, isShort bool) patternTest {
+	var lowered []byte
+	matches := matchSegments(segments)
+	few := patternTest{passes: func(s string) bool {
+		lowered = lowerCase.append(lowered[:0], s, inCharacters)
+		return matches(viewOf(lowered))
+	}}
+	many := sync.OnceValue(func() patternTest {
+		if pattern, ok := loweredPattern(segments); ok {
+			if m, err := (matchers{}).matcher(pattern); err == nil {
+				return matchTest(m)
+			}
+		}
+		return few
+	})
+	return patternTest{few.passes, func(flags []uint32, rows []string) {
+		if isShort && len(rows) >= minScreenedRows {
+			many().each(flags, rows)
+		} else {
+			few.each(flags, rows)
+		}
+	}}
+}
+
+// loweredPattern returns a regular expression for the strings that match the segments once lowered.
+func loweredPattern(segments []likeSegment) (_ string, ok bool) {
+	var pattern []byte
+	last := len(segments) - 1
+	if last == 0 || segments[0].characters > 0 {
+		pattern = append(pattern, '^')
+	}
+	for i, segment := range segments {
+		if len(pattern) > 0 && i > 0 && segment.characters > 0 {
+			pattern = append(pattern, ".*"...)
+		}
+		for _, piece := range segment.pieces {
+			pattern = append(pattern, strings.Repeat(".", piece.skip)...)
+			if pattern, ok = (searchMode{inCharacters, true}).appendQuoted(pattern, piece.literal); !ok {
+				return "", false
+			}
+		}
+	}
+	if last == 0 || segments[last].characters > 0 {
+		pattern = append(pattern, '$')
+	}
+	return string(pattern), true
 }
 
 func matchSegments(segments []likeSegment) func(string) bool {

@@ -3,9 +3,8 @@ package fn
 import (
 	"strings"
 
-	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/vexec/regex"
 )
 
@@ -27,10 +26,10 @@ func init() {
 			Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace},
 		Function{Name: "replaceRegexpOne", Signature: "replaceRegexpOne(string, pattern, replacement)",
 			Description: `Replaces the first match. \1 to \9 stand for groups and \0 for the match.`,
-			Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: replacer{count: 1}.bind},
+			Example:     "replaceRegexpOne('abab', 'a', 'x')", Answer: "xbab", Bind: bindReplaceRegexp(1)},
 		Function{Name: "replaceRegexpAll", Signature: "replaceRegexpAll(string, pattern, replacement)",
 			Description: "Like replaceRegexpOne, for every match.",
-			Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: replacer{count: everyMatch}.bind})
+			Example:     "replaceRegexpAll('abab', 'a', 'x')", Answer: "xbxb", Bind: bindReplaceRegexp(everyMatch)})
 	for _, op := range []struct{ name, description, answer string }{
 		{"~", "Whether the regular expression matches anywhere in the string.", "f"},
 		{"~*", "Like ~, without regard to case.", "t"},
@@ -47,9 +46,21 @@ func init() {
 // patternTest is a compiled pattern, for one goroutine.
 type patternTest struct {
 	passes func(string) bool
-	// required, if not empty, is in every string that passes, and if it suffices in no other.
-	required string
-	suffices bool
+	// all, unless nil, sets the flags of many rows at once.
+	all func(flags []uint32, rows []string)
+}
+
+func matchTest(m *regex.Matcher) patternTest { return patternTest{m.Match, m.MatchAll} }
+
+// each is all for any test.
+func (t patternTest) each(flags []uint32, rows []string) {
+	if t.all != nil && len(rows) > 1 {
+		t.all(flags, rows)
+		return
+	}
+	for i, s := range rows {
+		flags[i] = flag(t.passes(s))
+	}
 }
 
 // testPatterns returns a call that tests its first argument against the pattern in its second.
@@ -58,24 +69,13 @@ func testPatterns(compile func(pattern string) (patternTest, error), args ...*co
 		var scratch column.Vector
 		cache := textCache[patternTest]{compile: compile}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			flags, subjects, varies := dst.MakeBools(rows), values[string](args[0], &scratch), args[1].Shape != column.Const
-			test, err := cache.get(args[1].Str(0))
-			if err != nil {
-				return err
-			}
-			if !varies && test.required != "" {
-				clear(flags)
-				search := newFinder(test.required)
-				search.eachOccurrence(subjects, func(row, _ int) { flags[row] = flag(test.suffices || test.passes(subjects[row])) })
-				return nil
-			}
-			for i, s := range subjects {
-				if varies {
-					if test, err = cache.get(args[1].Str(i)); err != nil {
-						return err
-					}
+			flags, subjects := dst.MakeBools(rows), values[string](args[0], &scratch)
+			for row, step := 0, rowsAlike(args[1:2], rows); row < rows; row += step {
+				test, err := cache.get(args[1].Str(row))
+				if err != nil {
+					return err
 				}
-				flags[i] = flag(test.passes(s))
+				test.each(flags[row:row+step], subjects[row:row+step])
 			}
 			return nil
 		}
@@ -116,10 +116,16 @@ func bindMatch(env *Env, args []Arg, options regex.Options, wanted bool) (*Call,
 	}
 	call := testPatterns(func(pattern string) (patternTest, error) {
 		m, err := source.matcher(pattern)
-		if err != nil || !wanted {
-			return patternTest{passes: func(s string) bool { return !m.Match(s) }}, err
+		if err != nil {
+			return patternTest{}, err
 		}
-		return patternTest{passes: m.Match, required: m.Required()}, nil
+		if wanted {
+			return matchTest(m), nil
+		}
+		return patternTest{func(s string) bool { return !m.Match(s) }, func(flags []uint32, rows []string) {
+			m.MatchAll(flags, rows)
+			kernel.InRange(flags, flags, 0, 0)
+		}}, nil
 	}, column.TypeString, column.TypeString)
 	if t := args[0].Type; t.Kind == column.Char && options.Postgres { // Its padding counts here.
 		return call.after(caster{env: env}.toText(t), relabel(column.TypeString, column.TypeString)), nil
@@ -128,6 +134,27 @@ func bindMatch(env *Env, args []Arg, options regex.Options, wanted bool) (*Call,
 		call.Prefix = source.constant.TextPrefix()
 	}
 	return call, nil
+}
+
+// eachMatchOf is Matcher.Each for a pattern that may differ from row to row.
+func eachMatchOf(cache *textCache[*regex.Matcher], subjects []string, patterns *column.Vector, visit func(row int, at []int) bool) error {
+	if patterns.Shape == column.Const {
+		m, err := cache.get(patterns.Str(0))
+		if err != nil {
+			return err
+		}
+		return m.Each(subjects, 0, visit)
+	}
+	for row, s := range subjects {
+		m, err := cache.get(patterns.Str(row))
+		if err == nil {
+			err = eachMatch(m, s, 0, func(at []int) bool { return visit(row, at) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // bindFirstMatch gives the first group of a match, or all of it if the pattern
@@ -144,27 +171,20 @@ func bindFirstMatch(args []Arg, postgres bool) (*Call, error) {
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			dst.MakeZeros(text, rows)
 			if postgres {
-				dst.MakeNulls()
+				nulls := dst.MakeNulls()
+				for i := range nulls {
+					nulls[i] = true
+				}
 			}
-			var m *regex.Matcher
-			for i, s := range values[string](args[0], &scratch) {
-				if i == 0 || args[1].Shape != column.Const {
-					var err error
-					if m, err = cache.get(args[1].Str(i)); err != nil {
-						return err
+			subjects := values[string](args[0], &scratch)
+			return eachMatchOf(&cache, subjects, args[1], func(row int, at []int) bool {
+				if group := min(len(at)-2, 2); at[group] >= 0 {
+					if dst.Strings[row] = subjects[row][at[group]:at[group+1]]; postgres {
+						dst.Nulls[row] = false
 					}
 				}
-				at, err := m.Find(s, 0)
-				if err != nil {
-					return err
-				}
-				if group := 2 * min(m.Groups(), 1); at != nil && at[group] >= 0 {
-					dst.Strings[i] = s[at[group]:at[group+1]]
-				} else if postgres {
-					dst.Nulls[i] = true
-				}
-			}
-			return nil
+				return false
+			})
 		}
 	}, text, text)
 	call.Result = text.WithNullable(postgres)
@@ -188,100 +208,4 @@ func similarSubstring() (*Call, error) {
 			return find(dst, between, rows)
 		}
 	}, text, text, text).orNull(), nil
-}
-
-// replacer is a way to replace matches.
-type replacer struct {
-	postgres bool
-	// count numbers the match to replace, among those from an offset on.
-	count int64
-	from  int
-}
-
-const everyMatch = 0
-
-// bind takes ClickHouse's patterns and templates.
-func (r replacer) bind(_ *Env, args []Arg) (*Call, error) {
-	text := column.TypeString
-	if !accepts(args, text, text, text) {
-		return nil, nil
-	}
-	source, err := newMatchers(args[1], regex.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return buildText(text, func() rowWriter {
-		cache := textCache[*regex.Matcher]{compile: source.matcher}
-		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
-			s, pattern := args[0].Strings[row], args[1].Strings[row]
-			if pattern == "" {
-				return append(text, s...), nil
-			}
-			m, err := cache.get(pattern)
-			if err != nil {
-				return text, err
-			}
-			return r.replace(text, m, s, args[2].Strings[row])
-		}
-	}, text, text, text), nil
-}
-
-func (r replacer) replace(text []byte, m *regex.Matcher, s, template string) ([]byte, error) {
-	copied := 0
-	for from := r.from; from <= len(s) && len(text) <= budget.MaxValue(); {
-		at, err := m.Find(s, from)
-		if err != nil {
-			return text, err
-		} else if at == nil {
-			break
-		}
-		if r.count--; r.count <= 0 {
-			if text, err = r.expand(appendShort(text, s[copied:], at[0]-copied), template, s, at); err != nil {
-				return text, err
-			}
-			copied = at[1]
-		}
-		if from = afterMatch(s, at); r.count == 0 {
-			break
-		}
-	}
-	return append(text, s[copied:]...), nil
-}
-
-// appendShort appends the first n bytes of s. Where it can it moves a fixed number, which takes no call or branch on n.
-func appendShort(text []byte, s string, n int) []byte {
-	const width = 16
-	if end := len(text); n <= width && len(s) >= width && cap(text)-end >= width {
-		*(*[width]byte)(text[end : end+width]) = [width]byte(readOnly(s))
-		return text[:end+n]
-	}
-	return append(text, s[:n]...)
-}
-
-// expand appends a template, with its references to the groups at the given bounds of s filled in.
-func (r *replacer) expand(text []byte, template, s string, at []int) ([]byte, error) {
-	for i := 0; i < len(template) && len(text) <= budget.MaxValue(); i++ {
-		if template[i] != '\\' || i+1 == len(template) {
-			text = append(text, template[i])
-			continue
-		}
-		i++
-		c, group := template[i], -1
-		if c == '&' && r.postgres || c == '0' && !r.postgres {
-			group = 0
-		} else if c >= '1' && c <= '9' {
-			group = 2 * int(c-'0')
-		}
-		switch {
-		case c == '\\':
-			text = append(text, c)
-		case group < 0:
-			text = append(text, '\\', c)
-		case group < len(at) && at[group] >= 0:
-			text = append(text, s[at[group]:at[group+1]]...)
-		case group >= len(at) && !r.postgres:
-			return text, sqlerr.New(sqlerr.InvalidParameterValue, `the replacement uses \%c, but the pattern has no such group`, c)
-		}
-	}
-	return text, nil
 }

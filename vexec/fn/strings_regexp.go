@@ -3,7 +3,6 @@ package fn
 import (
 	"math"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -139,23 +138,7 @@ func (s *searcher) start(index int) (int, error) {
 
 // eachMatch calls visit with the bounds of each match from an offset on, until it returns false.
 func eachMatch(m *regex.Matcher, s string, from int, visit func(at []int) bool) error {
-	for from <= len(s) {
-		at, err := m.Find(s, from)
-		if at == nil || !visit(at) {
-			return err
-		}
-		from = afterMatch(s, at)
-	}
-	return nil
-}
-
-// afterMatch returns where to look for the next match, which is a character further if this one is empty.
-func afterMatch(s string, at []int) int {
-	if at[0] < at[1] {
-		return at[1]
-	}
-	_, size := utf8.DecodeRuneInString(s[at[1]:])
-	return at[1] + max(size, 1)
+	return m.Each([]string{s}, from, func(_ int, at []int) bool { return visit(at) })
 }
 
 // nth returns the bounds of the group and match that the arguments ask for, or -1.
@@ -184,8 +167,20 @@ func (s *searcher) nth() (lo, hi int, err error) {
 }
 
 func bindRegexpLike(types ...*column.Type) *Call {
-	matches := func(s *searcher) (int64, error) { return int64(flag(s.Match(s.subject))), nil }
-	return searcher{flagsAt: 2}.counting(column.TypeInt32, matches)(types...).then(isNonZero(column.TypeInt32))
+	return newCall(column.TypeBool, func() Kernel {
+		var scratch column.Vector
+		s := searcher{flagsAt: 2}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			flags, subjects := dst.MakeBools(rows), values[string](args[0], &scratch)
+			for row, step := 0, rowsAlike(args[1:], rows); row < rows; row += step {
+				if err := s.begin(args, row); err != nil {
+					return err
+				}
+				matchTest(s.Matcher).each(flags[row:row+step], subjects[row:row+step])
+			}
+			return nil
+		}
+	}, types...)
 }
 
 // counting builds the call of a function that gives an integer.
@@ -325,31 +320,6 @@ func (s *searcher) writeParts(text []byte) ([]byte, error) {
 }
 
 func (s *searcher) pushParts(out *column.Vector) error { return s.eachPart(out.PushString) }
-
-func bindRegexpReplace(env *Env, args []Arg) (*Call, error) {
-	if env.ClickHouse && len(args) == 3 {
-		return replacer{count: everyMatch}.bind(env, args)
-	}
-	types := []*column.Type{column.TypeString, column.TypeString, column.TypeString, column.TypeString}
-	if len(args) > 3 && !accepts(args, types...) {
-		types = append(types[:3], column.TypeInt64, column.TypeInt64, column.TypeString)
-	}
-	write := searcher{flagsAt: len(types) - 1, takesGlobal: true}.writer((*searcher).writeReplaced)
-	return optional(3, func(types ...*column.Type) *Call { return buildText(column.TypeString, write, types...) }, types...)(env, args)
-}
-
-func (s *searcher) writeReplaced(text []byte) (_ []byte, err error) {
-	r := replacer{postgres: true, count: int64(flag(!s.global))}
-	if len(s.args) > 4 {
-		if r.count, err = s.parameter(4, "n", everyMatch); err != nil {
-			return text, err
-		}
-	}
-	if r.from, err = s.start(3); err != nil {
-		return text, err
-	}
-	return r.replace(text, s.Matcher, s.subject, s.args[2].Str(s.row))
-}
 
 func writeSimilar(text []byte, args []*column.Vector, row int) ([]byte, error) {
 	escape := `\`

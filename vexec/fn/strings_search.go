@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/regex"
 )
 
 // This file holds the searches for plain text. Each comes in ClickHouse's four modes.
@@ -29,16 +31,16 @@ func init() {
 		}
 		if mode != (searchMode{inCharacters, false}) {
 			register("String Search", "countSubstrings", "needle [, start]", "How many times the needle occurs without overlapping.", "'b'", "2",
-				fixed(mode.call(large, (*textSearch).count, text, text), mode.call(large, (*textSearch).count, text, text, column.TypeInt64)))
+				fixed(mode.screened(large, (*textSearch).count, text, text), mode.call(large, (*textSearch).count, text, text, column.TypeInt64)))
 		}
 		register("String Search", "hasSubsequence", "needle", "1 if dropping parts of the string can leave the needle, else 0.", "'ac'", "1",
 			fixed(mode.call(small, (*textSearch).hasSubsequence, text, text)))
 		register("String Search", "multiSearchAny", "needles", "1 if the string contains any of the needles, else 0.", "ARRAY['x', 'c']", "1",
-			fixed(mode.call(small, (*textSearch).containsAny, text, needles)))
+			fixed(mode.screened(small, nil, text, needles)))
 		register("String Search", "multiSearchFirstIndex", "needles", "The number of the first needle that the string contains, or 0.", "ARRAY['x', 'c']", "2",
-			fixed(mode.call(large, (*textSearch).firstIndex, text, needles)))
+			fixed(mode.screened(large, (*textSearch).firstIndex, text, needles)))
 		register("String Search", "multiSearchFirstPosition", "needles", "Where any of the needles first stands, from 1, or 0.", "ARRAY['c', 'b']", "2",
-			fixed(mode.call(large, (*textSearch).firstPosition, text, needles)))
+			fixed(mode.screened(large, (*textSearch).firstPosition, text, needles)))
 		register("String Search", "multiSearchAllPositions", "needles", "Where each needle first stands, from 1, or 0.", "ARRAY['x', 'c']", "{0,3}",
 			fixed(buildText(column.ArrayOf(large), mode.newPositionsWriter, text, needles)))
 		register("String Search", "ngramDistance", "other", "The share of both strings' runs of 4 bytes, or 3 characters, that the other lacks.", "'abcb'", "0",
@@ -149,6 +151,41 @@ func (mode searchMode) call(result *column.Type, f func(*textSearch) int64, type
 	}, types...)
 }
 
+// screened is call for an f that gives 0 unless the string contains a needle. It
+// looks for constant needles in all rows at once. A nil f gives 1 for the others.
+func (mode searchMode) screened(result *column.Type, f func(*textSearch) int64, types ...*column.Type) *Call {
+	byRow := mode.call(result, f, types...)
+	if f == nil {
+		byRow = mode.call(result, (*textSearch).containsAny, types...)
+	}
+	return newCall(result, func() Kernel {
+		var scratch column.Vector
+		var flags, found []uint32
+		general, s := byRow.NewKernel(), &textSearch{searchMode: mode}
+		screens := textCache[*regex.Matcher]{compile: func(string) (*regex.Matcher, error) { return mode.anyOf(s.needles), nil }}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if rows < minScreenedRows || args[1].Shape != column.Const {
+				return general(dst, args, rows)
+			}
+			s.prepare(args[1], 0)
+			m, _ := screens.get(args[1].Str(0))
+			if m == nil {
+				return general(dst, args, rows)
+			}
+			subjects := values[string](args[0], &scratch)
+			flags, found = column.Resize(flags, rows), column.Resize(found, rows)
+			m.MatchAll(flags, subjects)
+			if kernel.Widen(dst.MakeInts(result, rows), flags, 0, 1); f != nil {
+				for _, row := range kernel.Select(found, flags) {
+					s.subject = s.fold(&s.foldedSubject, subjects[row])
+					dst.Ints[row] = f(s)
+				}
+			}
+			return nil
+		}
+	}, types...)
+}
+
 func (mode searchMode) newPositionsWriter() rowWriter {
 	s := &textSearch{searchMode: mode}
 	return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
@@ -201,7 +238,7 @@ func (mode searchMode) bindPosition(result *column.Type) bindFunc {
 
 // firstPositions is the call of position with no start. It looks for a constant needle in all rows at once.
 func (mode searchMode) firstPositions(result *column.Type) *Call {
-	byRow := mode.call(result, (*textSearch).position, column.TypeString, column.TypeString)
+	byRow := mode.screened(result, (*textSearch).position, column.TypeString, column.TypeString)
 	return newCall(result, func() Kernel {
 		var scratch column.Vector
 		general := byRow.NewKernel()

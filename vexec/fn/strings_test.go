@@ -31,7 +31,7 @@ func TestLikeAgainstRegexp(t *testing.T) {
 		return s
 	}
 	toRegexp := strings.NewReplacer(`\%`, "%", "%", ".*", "_", ".")
-	texts := flatStrings(200, func() string { return random(16, "a", "a", "b", "b", "é", "É", "%") })
+	texts := flatStrings(300, func() string { return random(16, "a", "a", "b", "b", "é", "É", "%") })
 	for i := range 1500 {
 		pattern := random(8, "a", "b", "ab", "é", "%", "%", "_", `\%`)
 		operator, flags := "LIKE", ""

@@ -43,23 +43,14 @@ func bindHasToken(ignoreCase, orNull bool) bindFunc {
 			}
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the token %q holds a separator", token).WithHint("LIKE can search for several words.")
 		}
-		if ignoreCase {
-			token = string(lowerCase.append(nil, token, inBytes))
-		}
-		search := newFinder(token)
-		call := newCall(column.TypeBool, func() Kernel {
-			var lowered []byte
-			return test1(text, func(s string) bool {
-				if ignoreCase {
-					lowered = lowerCase.append(lowered[:0], s, inBytes)
-					s = viewOf(lowered)
-				}
-				return token != "" && search.findsToken(s)
-			}).NewKernel()
-		}, text, text).asUInt8()
+		call := searchMode{inBytes, ignoreCase}.screened(column.TypeUInt8, (*textSearch).hasToken, text, text)
 		call.Result = call.Result.WithNullable(orNull)
 		return call, nil
 	}
+}
+
+func (s *textSearch) hasToken() int64 {
+	return int64(flag(s.needles[0].needle != "" && s.needles[0].findsToken(s.subject)))
 }
 
 func (f *finder) findsToken(s string) bool {

@@ -1,15 +1,20 @@
 package regex
 
 import (
+	"encoding/binary"
 	"math"
 	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/pgch/pgch/sqlerr"
 )
 
 // backtracker finds a match and its groups by trying each choice in turn.
+//
+// It looks a byte ahead, and so neither takes nor stacks a way that must fail at
+// once. Most patterns then never stack anything.
 //
 // It starts out keeping no record of what it has tried, which is fastest for
 // ordinary patterns. If one text uses up a budget linear in its length, it turns
@@ -18,10 +23,11 @@ import (
 type backtracker struct {
 	*Pattern
 	steps []step
-	// straight, if not nil, is the steps in order, for a pattern that needs no backtracking.
-	straight []step
-	// starts tells which bytes can begin a match.
-	starts       [256]bool
+	// start is the first step, and opening tells which bytes can begin a match.
+	start   *step
+	opening *outlook
+	// firstRun, if not nil, is a class whose loop begins every match. A search that fails has tried all of its run.
+	firstRun     *class
 	stack        []frame
 	bounds, best []int
 	budget       int
@@ -44,7 +50,7 @@ const (
 
 // frame is a way to go on if the current path fails.
 type frame struct {
-	pc uint32
+	pc uint32 // of the choice
 	// pos is where to resume. A loop gives back characters from there down to floor.
 	pos, floor int32
 	// slot, if not 0, makes this a note to restore bounds[slot] to pos.
@@ -61,27 +67,27 @@ const (
 
 func newBacktracker(p *Pattern) *backtracker {
 	b := &backtracker{Pattern: p, bounds: make([]int, 2*p.groups+2), best: make([]int, 2*p.groups+2)}
-	b.steps, b.lookers, b.mustEnd = compileSteps(p), make([]*backtracker, len(p.constraints)), -1
-	const anyContext = ^syntax.EmptyOp(0)
-	p.reach([]uint32{uint32(p.prog.Start)}, anyContext, make([]bool, len(b.steps)), func(inst *syntax.Inst) {
-		for c := range b.starts {
-			b.starts[c] = b.starts[c] || c >= utf8.RuneSelf || inst.Op == syntax.InstMatch || inst.MatchRune(rune(c))
-		}
-	})
-	b.straight = b.straighten()
-	for i := range b.best {
-		b.best[i] = -1 // a group under {0} is never set
+	b.steps, _ = compileSteps(p, false)
+	b.start, b.lookers, b.mustEnd = &b.steps[p.prog.Start], make([]*backtracker, len(p.constraints)), -1
+	b.opening = (&stepper{p, b.steps, map[*rune]*class{}}).outlookFrom(b.start.pc)
+	st := b.start
+	for st.op == opSave {
+		st = st.next
+	}
+	if st.op == opLoop && !p.refersBack {
+		b.firstRun = st.class
 	}
 	return b
 }
 
 func (b *backtracker) find(s string, from int) ([]int, error) {
 	for len(s) <= math.MaxInt32 {
-		switch b.search(s, from) {
-		case found:
-			return b.best, nil
-		case noMatch:
-			return nil, nil
+		b.budget, b.tried, b.origin = 256+16*(len(s)-from), b.tried[:0], from
+		if b.refersBack {
+			b.budget += maxReferenceSteps
+		}
+		if at, result := b.search(s, from); result != exhausted {
+			return at, nil
 		}
 		if b.careful || b.refersBack {
 			break
@@ -91,141 +97,200 @@ func (b *backtracker) find(s string, from int) ([]int, error) {
 	return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a string of %d bytes is too long for this regular expression", len(s))
 }
 
-func (b *backtracker) search(s string, from int) outcome {
-	if b.straight != nil && b.prefer != shortest && b.mustEnd < 0 {
-		return b.searchStraight(s, from)
-	}
-	b.budget, b.tried, b.origin = 256+16*(len(s)-from), b.tried[:0], from
-	if b.refersBack {
-		b.budget += maxReferenceSteps
-	}
-	for i := range b.bounds {
-		b.bounds[i] = -1
-	}
-	if b.anchored {
-		return b.try(s, from)
-	}
-	for pos := from; ; {
-		pos = b.nextStart(s, pos)
-		if result := b.try(s, pos); result != noMatch || pos == len(s) || b.mustEnd >= 0 && pos >= b.mustEnd {
-			return result
+// search tries each offset from start on where a match may begin.
+func (b *backtracker) search(s string, start int) ([]int, outcome) {
+	for bounds := b.bounds; ; {
+		if !b.anchored {
+			start = b.nextStart(s, start)
 		}
-		pos += sizeOfCharacter(s, pos)
+		for i := 2; i < len(bounds); i++ {
+			bounds[i] = -1
+		}
+		b.stack, bounds[0] = b.stack[:0], start
+		switch b.advance(s, b.start, start) {
+		case exhausted:
+			return nil, exhausted
+		case found:
+			if b.prefer == first || len(b.stack) == 0 {
+				return bounds, found
+			}
+			return b.improve(s)
+		}
+		if b.anchored || start == len(s) || b.mustEnd >= 0 && start >= b.mustEnd {
+			return nil, noMatch
+		}
+		next := start + sizeOfCharacter(s, start)
+		if b.firstRun != nil {
+			next = max(next, b.firstRun.skip(s, start))
+		}
+		start = next
 	}
 }
 
 // nextStart returns the first offset from pos on where a match may begin, or the end of s.
 func (b *backtracker) nextStart(s string, pos int) int {
-	for starts := &b.starts; uint(pos) < uint(len(s)) && !starts[s[pos]]; {
+	if b.prefix != "" && pos < len(s) && s[pos] != b.prefix[0] {
+		return pos + int(min(uint(strings.Index(s[pos:], b.prefix)), uint(len(s)-pos)))
+	}
+	for opens := &b.opening.opens; uint(pos) < uint(len(s)) && !opens[s[pos]]; {
 		pos++
 	}
 	return pos
 }
 
-// try looks for a match that starts at start.
-func (b *backtracker) try(s string, start int) outcome {
-	result := noMatch
-	b.stack, b.bounds[0] = b.stack[:0], start
-	for pc, pos, more := uint32(b.prog.Start), start, true; more; pc, pos, more = b.retreat(s) {
-		end, state := b.advance(s, pc, pos)
-		switch {
-		case state == exhausted:
-			return exhausted
-		case state == noMatch:
-			continue
-		case result == noMatch, b.prefer == longest && end > b.best[1], b.prefer == shortest && end < b.best[1]:
-			result, b.bounds[1] = found, end
-			copy(b.best, b.bounds)
-		}
-		if b.prefer == first || b.prefer == longest && end == len(s) {
-			break
-		}
-	}
-	return result
+// sizeOfCharacter is 0 at the end of s.
+func sizeOfCharacter(s string, pos int) int {
+	_, size := utf8.DecodeRuneInString(s[pos:])
+	return size
 }
 
-// advance follows one path to its end, and stacks the choices that it passes up.
-func (b *backtracker) advance(s string, pc uint32, pos int) (end int, result outcome) {
+// improve goes on from a match, to the longest or the shortest that starts there.
+func (b *backtracker) improve(s string) ([]int, outcome) {
+	copy(b.best, b.bounds)
+	for b.prefer == shortest || b.best[1] < len(s) {
+		st, pos := b.retreat(s)
+		if st == nil {
+			break
+		}
+		switch result, best := b.advance(s, st, pos), b.best[1]; {
+		case result == exhausted:
+			return nil, exhausted
+		case result == found && (b.prefer == longest && b.bounds[1] > best || b.prefer == shortest && b.bounds[1] < best):
+			copy(b.best, b.bounds)
+		}
+	}
+	return b.best, found
+}
+
+// advance goes on from a step to the next match, whose end it puts in bounds. It stacks the choices that it passes up.
+func (b *backtracker) advance(s string, st *step, pos int) outcome {
 	for {
-		switch st := &b.steps[pc]; st.op {
+		switch st.op {
 		case opLiteral:
-			if !strings.HasPrefix(s[pos:], st.literal) {
-				return 0, noMatch
+			if rest := s[pos:]; len(rest) >= 8 && len(st.literal) <= 8 {
+				if binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(rest), 8))&st.mask != st.word {
+					break
+				}
+			} else if !strings.HasPrefix(rest, st.literal) {
+				break
 			}
-			pc, pos = st.next, pos+len(st.literal)
+			st, pos = st.next, pos+len(st.literal)
+			continue
 		case opClass:
-			size := st.class.sizeAt(s, pos)
-			if size == 0 {
-				return 0, noMatch
+			if pos < len(s) && s[pos] < utf8.RuneSelf && st.class.runs[s[pos]] {
+				st, pos = st.next, pos+1
+				continue
 			}
-			pc, pos = st.next, pos+size
+			if size := st.class.sizeAt(s, pos); size > 0 {
+				st, pos = st.next, pos+size
+				continue
+			}
 		case opLoop:
 			last := st.class.skip(s, pos)
-			if last > pos {
-				b.stack = append(b.stack, frame{pc: st.other, pos: int32(last), floor: int32(pos)})
+			if last-pos < int(st.arg) {
+				break
 			}
 			if !b.spend(1 + last - pos) {
-				return 0, exhausted
+				return exhausted
 			}
-			pc, pos = st.other, last
+			if !st.keeps {
+				if st.arg > 0 {
+					pos += sizeOfCharacter(s, pos)
+				}
+				if last > pos {
+					b.stack = append(b.stack, frame{pc: st.pc, pos: int32(last), floor: int32(pos)})
+				}
+			}
+			st, pos = st.other, last
+			continue
+		case opLazyLoop:
+			from := pos
+			for pos < len(s) && s[pos] < utf8.RuneSelf && st.class.runs[s[pos]] && !st.byNext.opens[s[pos]] {
+				pos++
+			}
+			b.budget -= pos - from
+			fallthrough
 		case opChoice:
 			if !b.spend(1) {
-				return 0, exhausted
+				return exhausted
 			}
-			b.stack = append(b.stack, frame{pc: st.other, pos: int32(pos), floor: int32(pos)})
-			pc = st.next
+			if !st.byNext.admits(s, pos) {
+				st = st.other
+				continue
+			}
+			if st.byOther.admits(s, pos) {
+				b.stack = append(b.stack, frame{pc: st.pc, pos: int32(pos), floor: int32(pos)})
+			}
+			st = st.next
+			continue
 		case opCarefulChoice:
 			bit := (pos-b.origin)*b.choices + int(st.arg)
 			if bit >= maxTried || len(b.stack) > maxFrames {
-				return 0, exhausted
+				return exhausted
 			}
-			if !b.mark(bit) {
-				return 0, noMatch
+			if b.mark(bit) {
+				b.stack = append(b.stack, frame{pc: st.pc, pos: int32(pos), floor: int32(pos)})
+				st = st.next
+				continue
 			}
-			b.stack = append(b.stack, frame{pc: st.other, pos: int32(pos), floor: int32(pos)})
-			pc = st.next
 		case opSave:
-			b.stack = append(b.stack, frame{slot: int32(st.arg), pos: int32(b.bounds[st.arg])})
-			b.bounds[st.arg], pc = pos, st.next
+			if len(b.stack) > 0 {
+				b.stack = append(b.stack, frame{slot: int32(st.arg), pos: int32(b.bounds[st.arg])})
+			}
+			b.bounds[st.arg], st = pos, st.next
+			continue
 		case opAssert:
-			if !b.holds(syntax.EmptyOp(st.arg), s, pos) {
-				return 0, noMatch
+			if assertion := syntax.EmptyOp(st.arg); assertion == syntax.EmptyBeginText && pos == 0 ||
+				assertion == syntax.EmptyEndText && pos == len(s) || b.holds(assertion, s, pos) {
+				st = st.next
+				continue
 			}
-			pc = st.next
 		case opConstraint:
-			if pos, result = b.satisfy(st.arg, s, pos); result != found {
-				return 0, result
+			end, result := b.satisfy(st.arg, s, pos)
+			if result == exhausted {
+				return exhausted
 			}
-			pc = st.next
+			if result == found {
+				st, pos = st.next, end
+				continue
+			}
 		case opMatch:
-			if b.mustEnd >= 0 && pos != b.mustEnd {
-				return 0, noMatch
+			if b.mustEnd < 0 || pos == b.mustEnd {
+				b.bounds[1] = pos
+				return found
 			}
-			return pos, found
-		default:
-			return 0, noMatch
+		}
+		if st, pos = b.retreat(s); st == nil {
+			return noMatch
 		}
 	}
 }
 
-// retreat returns the latest choice that is still open, undoing the groups set since.
-func (b *backtracker) retreat(s string) (pc uint32, pos int, ok bool) {
+// retreat returns the other way of the latest choice that is still open, or nil, and undoes the groups set since.
+func (b *backtracker) retreat(s string) (_ *step, pos int) {
 	for top := len(b.stack) - 1; top >= 0; top-- {
 		f := &b.stack[top]
 		if f.slot != 0 {
 			b.bounds[f.slot] = int(f.pos)
 			continue
 		}
-		if f.pos > f.floor {
-			_, size := utf8.DecodeLastRuneInString(s[f.floor:f.pos])
-			f.pos -= int32(size)
+		st := &b.steps[f.pc]
+		for f.pos > f.floor {
+			size := 1
+			if s[f.pos-1] >= utf8.RuneSelf {
+				_, size = utf8.DecodeLastRuneInString(s[f.floor:f.pos])
+			}
+			if f.pos -= int32(size); st.byOther.opens[s[f.pos]] {
+				break
+			}
 		}
 		if b.stack = b.stack[:top]; f.pos > f.floor {
 			b.stack = b.stack[:top+1]
 		}
-		return f.pc, int(f.pos), true
+		return st.other, int(f.pos)
 	}
-	return 0, 0, false
+	b.stack = b.stack[:0]
+	return nil, 0
 }
 
 // spend reports whether the search may go on without turning careful.
@@ -235,13 +300,8 @@ func (b *backtracker) spend(work int) bool {
 }
 
 func (b *backtracker) turnCareful() {
-	b.careful, b.straight = true, nil
-	for pc := range b.steps {
-		if st := &b.steps[pc]; st.op == opChoice || st.op == opLoop {
-			st.op, st.arg = opCarefulChoice, uint32(b.choices)
-			b.choices++
-		}
-	}
+	b.steps, b.choices = compileSteps(b.Pattern, true)
+	b.careful, b.start = true, &b.steps[b.prog.Start]
 }
 
 // mark sets a bit of tried, and reports whether it was clear.
@@ -256,13 +316,8 @@ func (b *backtracker) mark(bit int) (fresh bool) {
 }
 
 func (b *backtracker) holds(assertion syntax.EmptyOp, s string, pos int) bool {
-	switch assertion {
-	case 0:
+	if assertion == 0 {
 		return true
-	case syntax.EmptyBeginText:
-		return pos == 0
-	case syntax.EmptyEndText:
-		return pos == len(s)
 	}
 	before, after := edge, edge
 	if pos > 0 {

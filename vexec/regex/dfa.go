@@ -18,14 +18,16 @@ type dfa struct {
 	bounds   []rune
 	columnOf [256]uint8
 	// table has a row for each state. A state is named by the offset of its row,
-	// so a step is one load. Row 0 is unused, and row 1 is the start.
-	table  []int32
-	width  int32
+	// so a step is one load. The first rows are unbuilt, matched and failed, which lead only to themselves.
+	table                         []int32
+	width, matched, failed, start int32
+
 	states []dfaState
 	known  map[string]int32
 	// size counts the words in table and states, and budget limits it.
 	size, budget int
 	seen         []bool
+	lanes        *lanes
 }
 
 type dfaState struct {
@@ -33,16 +35,12 @@ type dfaState struct {
 	last rune
 }
 
-// Entries of the table that are not states.
-const (
-	unbuilt int32 = 0
-	matched int32 = -1
-	failed  int32 = -2
-)
+// unbuilt is where the table leads until it is known better.
+const unbuilt int32 = 0
 
 // The columns before those for runs of characters.
 const (
-	multibyte = iota // always unbuilt, which sends the loop off to decode the character
+	multibyte = iota // unbuilt, which sends the loop off to decode the character
 	endOfText
 	firstRun
 )
@@ -94,12 +92,16 @@ func (d *dfa) column(r rune) int32 {
 }
 
 func (d *dfa) reset() {
-	d.table, d.states, d.known, d.size = make([]int32, d.width), make([]dfaState, 1), map[string]int32{}, 0
-	d.intern(dfaState{pcs: []uint32{uint32(d.prog.Start)}, last: edge})
+	d.matched, d.failed = d.width, 2*d.width
+	d.table, d.states, d.known, d.size = make([]int32, 3*d.width), make([]dfaState, 3), map[string]int32{}, 0
+	for column := range d.width {
+		d.table[d.matched+column], d.table[d.failed+column] = d.matched, d.failed
+	}
+	d.start = d.intern(dfaState{pcs: []uint32{uint32(d.prog.Start)}, last: edge})
 }
 
 func (d *dfa) match(s string) bool {
-	state, table := d.width, d.table
+	state, table := d.start, d.table
 	for i := 0; i < len(s); i++ {
 		next := table[state+int32(d.columnOf[s[i]])]
 		if next == state {
@@ -111,12 +113,12 @@ func (d *dfa) match(s string) bool {
 			next = d.step(state, d.column(r), r)
 			table = d.table
 		}
-		if next < 0 {
-			return next == matched
+		if next < d.start {
+			return next == d.matched
 		}
 		state = next
 	}
-	return d.step(state, endOfText, edge) == matched
+	return d.step(state, endOfText, edge) == d.matched
 }
 
 func (d *dfa) step(state, column int32, r rune) int32 {
@@ -145,9 +147,9 @@ func (d *dfa) build(state, column int32, r rune) int32 {
 	if !d.anchored && r != edge {
 		to.pcs = append(to.pcs, uint32(d.prog.Start))
 	}
-	next := failed
+	next := d.failed
 	if found {
-		next = matched
+		next = d.matched
 	} else if to.pcs != nil {
 		slices.Sort(to.pcs)
 		to.pcs = slices.Compact(to.pcs)

@@ -5,7 +5,8 @@
 // lazy DFA says whether there is a match, and a backtracker that knows literals
 // and loops over a class says where. Both run the program that regexp/syntax
 // compiles, and take time linear in the text, unless the pattern looks ahead or
-// behind without bound or has back references. A byte that is not UTF-8 reads as U+FFFD.
+// behind without bound or has back references. Given many strings, a sieve first
+// finds those that hold what every match needs. A byte that is not UTF-8 reads as U+FFFD.
 //
 // A Pattern is immutable and may be shared. A Matcher belongs to one goroutine.
 package regex
@@ -65,6 +66,7 @@ const (
 const (
 	maxPatternBytes = 1 << 20
 	maxInstructions = 100_000
+	maxStudied      = 2000 // instructions
 )
 
 var errTooComplex = invalid(errors.New("it is too complex"))
@@ -78,12 +80,15 @@ type Pattern struct {
 	// prefix starts every match, and if onlyPrefix is the whole of it.
 	prefix     string
 	onlyPrefix bool
-	required   string
+	// tree is kept for its clues, unless it is large.
+	tree *syntax.Regexp
 	// word holds the characters that \b counts as part of a word, as pairs of bounds.
 	word []rune
 
 	constraints            []constraint
 	ignoreCase, refersBack bool
+	// endsBehind marks a look behind, which must end just where it is asked to.
+	endsBehind bool
 	// width bounds the bytes of a match.
 	width int
 }
@@ -131,14 +136,16 @@ func compile(text string, constraints []constraint, opts Options) (*Pattern, err
 	if p.prog, err = syntax.Compile(tree); err != nil {
 		return nil, invalid(err)
 	}
-	p.width, p.required = widthOf(tree, len(p.prog.Inst)), requiredLiteral(tree)
+	if p.width = widthOf(tree, len(p.prog.Inst)); len(p.prog.Inst) <= maxStudied {
+		p.tree = tree
+	}
 	for i := range constraints {
 		c := &constraints[i]
 		if p.refersBack = p.refersBack || c.group > 0; c.group == 0 {
 			if c.pattern, err = compile(c.text, c.constraints, opts); err != nil {
 				return nil, err
 			}
-			c.pattern.prefer, c.pattern.anchored = first, !c.behind
+			c.pattern.prefer, c.pattern.anchored, c.pattern.endsBehind = first, !c.behind, c.behind
 		}
 	}
 	if len(p.prog.Inst) > maxInstructions {
@@ -166,26 +173,6 @@ func invalid(err error) error {
 
 // Groups is the number of capturing groups.
 func (p *Pattern) Groups() int { return p.groups }
-
-// Required returns a string, perhaps empty, that every text that matches contains.
-func (p *Pattern) Required() string { return p.required }
-
-// requiredLiteral returns the longest literal that no match of a simplified tree can avoid.
-func requiredLiteral(re *syntax.Regexp) (longest string) {
-	switch re.Op {
-	case syntax.OpLiteral:
-		if text := string(re.Rune); re.Flags&syntax.FoldCase == 0 && !strings.Contains(text, string(utf8.RuneError)) {
-			return text
-		}
-	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
-		for _, sub := range re.Sub {
-			if literal := requiredLiteral(sub); len(literal) > len(longest) {
-				longest = literal
-			}
-		}
-	}
-	return longest
-}
 
 // TextPrefix returns a string, perhaps empty, that starts every text that matches.
 func (p *Pattern) TextPrefix() string {
@@ -268,6 +255,8 @@ type Matcher struct {
 	*Pattern
 	dfa         *dfa
 	backtracker *backtracker
+	screen      screen
+	runs        *runFinder
 }
 
 // NewMatcher returns a Matcher for one goroutine.
@@ -290,10 +279,34 @@ func (m *Matcher) Match(s string) bool {
 		}
 		s = s[at:]
 	}
+	return m.automaton().match(s)
+}
+
+func (m *Matcher) automaton() *dfa {
 	if m.dfa == nil {
 		m.dfa = newDFA(m.Pattern)
 	}
-	return m.dfa.match(s)
+	return m.dfa
+}
+
+// MatchAll sets flags[i] to 1 if Match(rows[i]), and otherwise to 0.
+func (m *Matcher) MatchAll(flags []uint32, rows []string) {
+	clear(flags)
+	candidates := m.Candidates(rows)
+	unsure := candidates[:0]
+	for _, c := range candidates {
+		switch {
+		case c.sure:
+			flags[c.Row] = 1
+		case len(m.constraints) > 0:
+			flags[c.Row] = flag(m.Match(rows[c.Row]))
+		default:
+			unsure = append(unsure, c)
+		}
+	}
+	if len(unsure) > 0 {
+		m.automaton().matchAll(flags, rows, unsure)
+	}
 }
 
 // Find returns the first match that starts at or after the character at offset

@@ -31,9 +31,6 @@ func compare(t *testing.T, pattern string, texts ...string) {
 		}
 		for _, text := range texts {
 			want := model.FindStringSubmatchIndex(text)
-			if want != nil && !strings.Contains(text, p.Required()) {
-				t.Fatalf("%q matches %q, which lacks %q", pattern, text, p.Required())
-			}
 			for _, m := range []*Matcher{plain, strained} {
 				if got := m.Match(text); got != (want != nil) {
 					t.Fatalf("%q matches %q: got %v", pattern, text, got)
@@ -44,12 +41,81 @@ func compare(t *testing.T, pattern string, texts ...string) {
 			}
 		}
 	}
+	compareAll(t, plain, model, texts)
+	compareAll(t, strained, model, texts)
+}
+
+// compareAll checks what works on many rows, of which some adjoin, with each clue's sieve and with the one chosen.
+func compareAll(t *testing.T, m *Matcher, model *regexp.Regexp, texts []string) {
+	var rows []string
+	var starts []int
+	for _, text := range texts {
+		starts = append(starts, append(model.FindStringIndex(text), -1)[0])
+	}
+	for len(rows) < minSifted {
+		all := strings.Join(texts, "")
+		for _, text := range texts {
+			rows, all = append(rows, all[:len(text)]), all[len(text):]
+		}
+	}
+	flags := make([]uint32, len(rows))
+	check := func() {
+		from := map[int]int{}
+		for _, c := range m.Candidates(rows) {
+			from[int(c.Row)] = int(c.From)
+		}
+		m.MatchAll(flags, rows)
+		for row, text := range rows {
+			start := starts[row%len(texts)]
+			if at, ok := from[row]; flags[row] != flag(start >= 0) || start >= 0 && (!ok || at > start) {
+				t.Fatalf("%q in %q starts at %d: got flag %d, candidate %t from %d", model, text, start, flags[row], ok, at)
+			}
+		}
+	}
+	all := make([][][]int, len(rows))
+	err := m.Each(rows, 0, func(row int, at []int) bool {
+		// Package regexp passes over an empty match that follows another directly.
+		if n := len(all[row]); at[0] < at[1] || n == 0 || all[row][n-1][1] < at[0] {
+			all[row] = append(all[row], slices.Clone(at))
+		}
+		return true
+	})
+	for row, text := range rows[:len(texts)] {
+		if want := model.FindAllStringSubmatchIndex(text, -1); err != nil || !slices.EqualFunc(all[row], want, slices.Equal) {
+			t.Fatalf("%q in %q: got %v, %v; want %v", model, text, all[row], err, want)
+		}
+	}
+	if check(); m.tree != nil {
+		for _, c := range cluesOf(m.tree) {
+			m.screen.chosen, m.screen.untilChoice = newSieve(c), choiceRows
+			check()
+		}
+	}
+}
+
+func TestLongRows(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	for _, pattern := range []string{`abcab|cccc`, `^[^d]*$`, `(?i)d.{3}K`, `a[bc]{5}d+a`, `d\w*d$`, `([a-c]+)`, `[^d]+`} {
+		texts := make([]string, minSifted)
+		for i := range texts {
+			text := make([]byte, r.IntN(2<<r.IntN(15)))
+			for at := range text {
+				if text[at] = "abck"[r.IntN(4)]; r.IntN(500) == 0 {
+					text[at] = 'd'
+				}
+			}
+			texts[i] = string(text)
+		}
+		p, _ := Compile(pattern, Options{})
+		compareAll(t, p.NewMatcher(), regexp.MustCompile(pattern), texts)
+	}
 }
 
 func randomPattern(r *rand.Rand, depth int) string {
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 	if depth == 0 {
-		return pick("a", "b", "ab", "é", ".", "[ab]", "[^a]", "[b ]*", "a+", `\w`, "^", "$", `\b`, `\B`, "(?m:^)", "(?m:$)", "(?i:É)", "(?-s:.)", "")
+		return pick("a", "b", "ab", "é", ".", "[ab]", "[^a]", "[b ]*", "a+", `\w`, "^", "$", `\b`, `\B`, "(?m:^)", "(?m:$)", "(?i:É)", "(?-s:.)", "",
+			"(?i:k)", "(?i:aK)", "[aé世]", "[é-ü]", ".*", ".*?", "[^b]+", "k?", "[^a ]+", "[a-k]+")
 	}
 	left, right := randomPattern(r, r.IntN(depth)), randomPattern(r, depth-1)
 	repeat := pick("*", "+", "?", "*?", "+?", "{2}", "{1,3}")
@@ -58,7 +124,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 
 func TestAgainstRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "a", "b", "é", " ", "\n", "\xc3", "世"}
+	pieces := []string{"a", "a", "b", "é", " ", "\n", "\xc3", "世", "k", "\u212a", "ab"}
 	for range 3000 {
 		texts := make([]string, 8)
 		for i := range texts {

@@ -31,6 +31,7 @@ func main() {
 	packing()
 	runs()
 	text()
+	sift()
 	md5()
 	Generate()
 
