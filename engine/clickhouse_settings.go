@@ -35,7 +35,7 @@ func clickHouseParameters() []parameter {
 		{name: "max_memory_usage", initial: "0", accept: maxMemoryUsage, description: "The most bytes that a statement holds, or 0 for as many as the server can give."},
 		{name: "max_threads", initial: "0", accept: maxThreads, description: "The most cores that a statement uses, or 0 for all."},
 		{name: "optimize_on_insert", initial: "on", accept: boolean, description: "Whether an inserted block is merged as its table's engine says."},
-		{name: "optimize_skip_unused_shards", initial: "off", accept: boolean, description: "Whether a shard that the sharding key rules out is taken on trust to hold no such rows."},
+		{name: "optimize_skip_unused_shards", initial: "off", accept: boolean, description: "Whether a shard that the sharding key rules out is skipped even if it may hold rows that did not come by that key."},
 		{name: "optimize_use_projections", initial: "on", accept: boolean, description: "Whether a query may be answered from a projection."},
 		{name: "use_skip_indexes", initial: "on", accept: boolean, description: "Whether scans consult skip indexes."},
 		{name: "use_summaries", initial: "on", accept: boolean, description: "Whether a query may be answered from an exact view or a projection."},
@@ -55,7 +55,7 @@ func clickHouseParameters() []parameter {
 	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
 	const fixed = "Only this value is supported."
-	add(fixed, always(false), "off", "materialized_views_ignore_errors transform_null_in")
+	add(fixed, always(false), "off", "distributed_group_by_no_merge materialized_views_ignore_errors skip_unavailable_shards transform_null_in")
 	add(fixed, always(true), "on", "enable_positional_arguments materialize_ttl_after_modify")
 	add(fixed, noLimit, "0", "max_partition_size_to_drop max_table_size_to_drop")
 	for i := range all {

@@ -36,13 +36,16 @@ func (x *execution) shardsOf(def *catalog.Table, local catalog.ID) (planner.Shar
 		}
 	}
 	sticks := x.txn != nil && (stored == nil || x.txn.RepeatsReads() || x.txn.HasWritten(stored.ID) || cat != x.engine.store.Catalog())
-	own := ownShard{x.engine, held, x.engine.node != nil && !sticks && (stored == nil || stored.Replication != nil)}
+	own := ownShard{engine: x.engine, held: held, catchesUp: x.engine.node != nil && !sticks && (stored == nil || stored.Replication != nil)}
+	if own.catchesUp {
+		own.position = x.engine.replica.Position()
+	}
 	q := shards.Query{Target: x.targetOf(cat, def), Text: x.process.Text, Settings: x.shardSettings()}
 	if q.Owner != q.User && !cat.OwnersRights(def.ID).Superuser() { // the shards log it as the owner's
 		q.Text = "SELECT FROM " + sql.QuoteName(def.Name)
 	}
 	return &shards.Reader{
-		Layout: layout, Query: q,
+		Layout: layout, Query: q, Table: def, Local: stored,
 		TrustsKey: x.options.on("optimize_skip_unused_shards"), StaysLocal: sticks, OpenOwn: own.open, Received: &x.process.Received,
 	}, nil
 }
@@ -62,7 +65,7 @@ func checkReplicas(layout *shards.Layout, def, local *catalog.Table) error {
 }
 
 func (x *execution) targetOf(cat *catalog.Snapshot, def *catalog.Table) shards.Target {
-	to := shards.Target{Schema: def.Distribution.Schema, Table: def.Distribution.Table, User: x.env.User}
+	to := shards.Target{Schema: def.Distribution.Schema, Table: def.Distribution.Table, User: x.env.User, OnCluster: x.marks.number != 0}
 	if owner := cat.RightsOf(cat.Access(def.ID).Owner).Role; owner != nil {
 		to.Owner = owner.Name
 	}
@@ -88,21 +91,25 @@ type ownShard struct {
 	held   *table.Snapshot
 	// catchesUp says to read what the shard has committed by now, and not the statement's snapshot.
 	catchesUp bool
+	// position is the replica's as the statement was planned.
+	position uint64
 }
 
 func (o ownShard) open(ctx context.Context, env *vexec.Env, q *shards.Query, piece *planner.Piece, inputs []*column.Batch) (vexec.Source, shards.Verdict, error) {
 	rows, snapshot := &ownRows{ctx: ctx, env: *env, plan: piece.Plan(o.engine.site(q), inputs)}, o.held
-	if o.catchesUp && !q.MayLag {
-		if !o.engine.isCurrent(ctx) {
-			return nil, shards.Lagging, nil
+	if o.catchesUp {
+		if ready, err := o.engine.catchUpFor(ctx, q); !ready {
+			return nil, shards.Lagging, err
 		}
-		if snapshot = o.engine.store.Snapshot(); snapshot.Catalog() != o.held.Catalog() { // the plan may not fit it
-			snapshot.Release()
+		if later := o.engine.store.Snapshot(); later.Catalog() == o.held.Catalog() {
+			snapshot, rows.later, rows.env.Storage = later, later, later
+		} else if later.Release(); !q.MayLag { // the plan may not fit it
 			return nil, shards.Lagging, nil
+		} else if o.position < q.Through {
+			return nil, shards.Lagging, sqlerr.New(sqlerr.SerializationFailure, "definitions changed while this replica caught up with its shard")
 		}
-		rows.later, rows.env.Storage = snapshot, snapshot
 	}
-	verdict, err := o.engine.placements.Judge(ctx, env, snapshot, q, piece.Placement)
+	verdict, err := o.engine.placements.Judge(ctx, env, snapshot, q, piece)
 	if err != nil || verdict != shards.Accepted {
 		rows.Close()
 		return nil, verdict, err
@@ -112,6 +119,25 @@ func (o ownShard) open(ctx context.Context, env *vexec.Env, q *shards.Query, pie
 
 func (e *Engine) site(q *shards.Query) planner.Site {
 	return planner.Site{Shard: q.Shard, ShardName: e.name.Shard, ReplicaName: e.name.Replica}
+}
+
+// catchUpFor reports whether the node now has what a query must see. It leaves the query to
+// other replicas if that takes long, and waits for as long as it makes progress if they have all done so.
+func (e *Engine) catchUpFor(ctx context.Context, q *shards.Query) (ready bool, err error) {
+	if !q.MayLag {
+		ctx, cancel := context.WithTimeout(ctx, catchUpTime)
+		defer cancel()
+		return e.awaitMissed(ctx, q.Target) == nil && e.isCurrent(ctx), nil
+	}
+	err = e.replica.Reach(ctx, q.Through)
+	return err == nil, err
+}
+
+func (e *Engine) awaitMissed(ctx context.Context, to shards.Target) error {
+	if to.OnCluster {
+		return nil
+	}
+	return e.ddl.AwaitMissed(ctx)
 }
 
 // isCurrent reports whether the node now has all that its shard had committed.
@@ -141,12 +167,12 @@ func (r *ownRows) Close() {
 	}
 }
 
-// refuseDistributed refuses to change the rows of a Distributed table other than by adding some.
+// refuseDistributed refuses what cannot be passed on to the shards of a Distributed table.
 func refuseDistributed(def *catalog.Table) error {
 	if def == nil || def.Distribution == nil {
 		return nil
 	}
-	return sqlerr.New(sqlerr.FeatureNotSupported, "Distributed table %q has no rows of its own, and can only be read and inserted into", def.Name).
+	return sqlerr.New(sqlerr.FeatureNotSupported, "Distributed table %q has no rows of its own", def.Name).
 		WithHint("Use its local table, %q, with ON CLUSTER.", def.Distribution.Table)
 }
 

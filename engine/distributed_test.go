@@ -126,6 +126,7 @@ var shardedQueries = []string{
 	"SELECT count(*) FROM events e WHERE NOT EXISTS (SELECT FROM users u WHERE u.user_id = e.user_id AND u.signup > e.ts - interval '300 days')",
 	"SELECT user_id, (SELECT max(amount) FROM events e WHERE e.user_id = u.user_id) FROM users u ORDER BY 1 LIMIT 5",
 	"WITH big AS (SELECT * FROM events WHERE amount > (SELECT avg(amount) FROM events)) SELECT count(*) FROM big a JOIN big b USING (session_id)",
+	"SELECT user_id, count(*), count(b.ts) FROM events a LEFT JOIN (SELECT * FROM events WHERE status = 500 AND amount < 9) b USING (user_id) GROUP BY 1 ORDER BY 1",
 	"SELECT count(*) FROM (SELECT * FROM events LIMIT 9000) AS t",
 	"SELECT count(*) FROM events WHERE has_table_privilege(CASE WHEN status > 0 THEN 'users' END, 'SELECT') AND status = 404",
 	"SET timezone = 'Asia/Tokyo'; SELECT date_trunc('day', ts), count(*) FROM events WHERE ts < now() GROUP BY 1 ORDER BY 1 LIMIT 3",
@@ -186,6 +187,8 @@ func TestShardsSendLittle(t *testing.T) {
 		"SELECT count(DISTINCT k) FROM d":                                                          "100000",
 		"SELECT name, count(s) FROM d JOIN names USING (v) GROUP BY name ORDER BY name":            "one,10000|three,10000",
 		"SELECT count(s) FROM d WHERE v IN (SELECT v FROM names)":                                  "20000",
+		"SELECT count(), max(a.v + b.v) FROM d a JOIN d b USING (k) WHERE a.s = b.s":               "100000,18",
+		"SELECT count(s) FROM d WHERE k IN (SELECT k FROM d WHERE v < 5)":                          "50000",
 		"SELECT _shard_num, count() FROM d GROUP BY 1 ORDER BY 1":                                  "1,50000|2,50000",
 		"SELECT getMacro('shard'), getMacro('replica'), count() FROM d GROUP BY 1, 2 ORDER BY 1":   "a,r0,50000|b,r1,50000",
 		"SELECT count() FROM d WHERE arrayExists(x -> x = v, [1, 2]) AND lower(s) NOT LIKE '%a%' ": "20000",
@@ -293,9 +296,79 @@ func TestShardsFailOver(t *testing.T) {
 	c.nodes[1].stop()
 	n.fails("SELECT count() FROM d", sqlerr.ConnectionFailure, `shard "b" has no live replica`)
 	n.fails("INSERT INTO d VALUES (30, 1, ''), (31, 1, '')", sqlerr.ConnectionFailure, `shard "b" has no live replica`)
-	n.fails("SELECT count() FROM d WHERE k = 20", sqlerr.ConnectionFailure)
+	n.fails("DELETE FROM d WHERE true", sqlerr.ConnectionFailure, `shard "b" has no live replica`)
 	n.run("INSERT INTO d VALUES (32, 1, '')")
-	n.want("SELECT k FROM d WHERE k IN (20, 30, 32) ORDER BY k SETTINGS optimize_skip_unused_shards = 1", "20|32")
+	n.want("SELECT k FROM d WHERE k IN (20, 30, 32) ORDER BY k", "20|32")
+}
+
+func TestADeadShardIsSkippedOnlyIfAllItsRowsCameByTheKey(t *testing.T) {
+	t.Parallel()
+	c := startShards(t, "a", "b")
+	n, other := c.nodes[0], c.nodes[1]
+	const stray = "INSERT INTO local VALUES (2, 1)"
+	cases := []struct {
+		engine, onOther string
+		skipped         bool
+	}{
+		{"MergeTree ORDER BY k", "INSERT INTO d SELECT number + 10, 1 FROM numbers(70000); COMMIT; OPTIMIZE TABLE local FINAL", true},
+		{"MergeTree ORDER BY k", "DELETE FROM local WHERE k = 1; ALTER TABLE local ADD COLUMN w Int8", true},
+		{"MergeTree ORDER BY k", stray + "; COMMIT; TRUNCATE local; COMMIT; INSERT INTO d VALUES (5, 1)", true},
+		{"SummingMergeTree ORDER BY k", "INSERT INTO d VALUES (1, 1)", true},
+		{"SummingMergeTree ORDER BY v", "INSERT INTO d VALUES (1, 1)", false},
+		{"MergeTree ORDER BY k", stray + "; COMMIT; INSERT INTO d VALUES (5, 1)", false},
+		{"MergeTree ORDER BY k", "TRUNCATE local; INSERT INTO d VALUES (5, 1); " + stray, false},
+		{"MergeTree ORDER BY v", "UPDATE local SET k = 2", false},
+		{"MergeTree ORDER BY v", "ALTER TABLE local DROP COLUMN k, ADD COLUMN k UInt64 DEFAULT 2", false},
+		{"MergeTree ORDER BY k", "CREATE TABLE by_v AS local ENGINE = Distributed(test, currentDatabase(), local, v); INSERT INTO by_v VALUES (2, 1)", false},
+		{"MergeTree ORDER BY k", "CREATE TABLE t ENGINE = MergeTree ORDER BY k AS SELECT toUInt64(2) AS k, toInt64(1) AS v; COMMIT; ALTER TABLE local ATTACH PARTITION ALL FROM t", false},
+		{"MergeTree ORDER BY k", "CREATE TABLE t ENGINE = MergeTree ORDER BY k AS SELECT 2 AS k, 1 AS v; EXCHANGE TABLES t AND local", false},
+	}
+	for i, test := range cases {
+		c.everywhere(fmt.Sprintf(`CREATE DATABASE s%d; USE s%[1]d; CREATE TABLE local (k UInt64, v Int64) ENGINE = Replicated%s;
+			CREATE TABLE d AS local ENGINE = Distributed(test, currentDatabase(), local, k)`, i, test.engine))
+		n.run("INSERT INTO d VALUES (1, 1), (2, 7), (3, 1)")
+		other.run(test.onOther)
+	}
+	other.stop()
+	for i, test := range cases {
+		lookup := fmt.Sprintf("SELECT v FROM s%d.d WHERE k = 2", i)
+		if err := n.try(lookup); (err == nil) != test.skipped {
+			t.Errorf("after %s: %v", test.onOther, err)
+		}
+		n.want(lookup+" SETTINGS optimize_skip_unused_shards = 1", "7")
+	}
+}
+
+func TestChangesOfADistributedTableReachEveryShardOnce(t *testing.T) {
+	t.Parallel()
+	c := startShards(t, "a", "b", "b")
+	c.everywhere(strings.Replace(keyedTables, "MergeTree", "ReplicatedMergeTree PARTITION BY s", 1) + "; CREATE USER ann; GRANT ALL ON d TO ann")
+	n := c.nodes[0]
+	n.run("INSERT INTO d SELECT number, 0, toString(intDiv(number, 10)) FROM numbers(30)")
+	for _, step := range [][3]string{
+		{"UPDATE d SET v = v + 1 WHERE d.k < 10", "UPDATE 10", "30,10"},
+		{"ALTER TABLE d ON CLUSTER test UPDATE v = v + 1 WHERE k < 10", "ALTER TABLE", "30,20"},
+		{"DELETE FROM d AS gone WHERE gone.k < 4", "DELETE 4", "26,12"},
+		{"ALTER TABLE d DROP PARTITION '2'", "ALTER TABLE", "16,12"},
+		{"OPTIMIZE TABLE d FINAL", "OPTIMIZE", "16,12"},
+	} {
+		if n.run(step[0]); n.tag != step[1] {
+			t.Errorf("%s gave %s", step[0], n.tag)
+		}
+		c.nodes[2].want("SELECT count(), sum(v) FROM d", step[2])
+	}
+	n.run("PREPARE remove AS DELETE FROM d WHERE k = ANY($1) AND s = $2; EXECUTE remove('{4,5,10}', '0')")
+	n.want("SELECT count() FROM d", "14")
+	n.fails("UPDATE d SET k = 1", sqlerr.FeatureNotSupported, "sharding key")
+	n.fails("DELETE FROM d WHERE k IN (SELECT max(k) FROM d)", sqlerr.FeatureNotSupported, "subquery")
+	n.fails("ALTER TABLE d DELETE WHERE k IN local", sqlerr.FeatureNotSupported, "subquery")
+	n.fails("UPDATE d SET v = intDiv(5, k % 2) WHERE k < 8", sqlerr.CompletionUnknown, "atomic per shard")
+	n.fails("BEGIN; TRUNCATE d", sqlerr.ActiveTransaction)
+	n.run("ROLLBACK; SET ROLE ann")
+	n.fails("TRUNCATE d", sqlerr.InsufficientPrivilege)
+	n.want("SELECT count() FROM d", "14")
+	n.run("RESET ROLE; TRUNCATE d")
+	n.want("SELECT count() FROM d", "0")
 }
 
 func TestCancelReachesShards(t *testing.T) {

@@ -44,9 +44,9 @@ func (x *execution) defineDistribution(def *catalog.Table, call *sql.Call) error
 
 // distributionOf reads all but the sharding key. The table need not exist yet.
 func (x *execution) distributionOf(call *sql.Call) (*catalog.Distribution, error) {
-	if len(call.Args) < 3 || len(call.Args) > 4 {
+	if len(call.Args) < 3 || len(call.Args) > 5 { // the fifth says where ClickHouse queues inserts
 		return nil, at(call, sqlerr.New(sqlerr.InvalidTableDefinition, "the engine Distributed does not take these arguments").
-			WithHint("Write Distributed(cluster, database, table [, sharding_key])."))
+			WithHint("Write Distributed(cluster, database, table [, sharding_key [, policy_name]])."))
 	}
 	var words [3]string
 	for i := range words {

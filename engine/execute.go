@@ -184,6 +184,9 @@ func (x *execution) dispatch() (string, error) {
 	if err := x.authorize(); err != nil {
 		return "", err
 	}
+	if tag, done, err := x.changeShards(); done {
+		return tag, err
+	}
 	if on := x.statement.cluster; on != nil {
 		if tag, done, err := x.onCluster(on); done {
 			return tag, err

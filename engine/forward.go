@@ -18,23 +18,23 @@ func (x *execution) forwards(def *catalog.Table) bool {
 }
 
 // Forward implements mv.Forwarder. Workers call it at once.
-func (x *execution) Forward(ctx context.Context, txn *table.Txn, rows mv.Routed) (*column.Batch, error) {
+func (x *execution) Forward(ctx context.Context, txn *table.Txn, rows mv.Routed) (own *column.Batch, routing string, err error) {
 	if x.engine.node == nil {
-		return rows.Rows, nil
+		return rows.Rows, "", nil
 	}
 	def, cat := rows.Table, rows.Catalog
 	if txn != x.txn {
-		return nil, sqlerr.New(sqlerr.SerializationFailure, "a view that feeds Distributed table %q was created during the insert", def.Name)
+		return nil, "", sqlerr.New(sqlerr.SerializationFailure, "a view that feeds Distributed table %q was created during the insert", def.Name)
 	}
 	if x.outbox.Load() == nil {
 		x.outbox.CompareAndSwap(nil, &shards.Outbox{Layout: shards.LayoutOf(x.engine.node)})
 	}
 	outbox := x.outbox.Load()
 	if err := checkReplicas(outbox.Layout, def, rows.Local); err != nil || outbox.Count() == 1 {
-		return rows.Rows, err
+		return rows.Rows, "", err
 	}
 	if len(x.savepoints) > 0 {
-		return nil, sqlerr.Unsupported("inserting into several shards after a savepoint")
+		return nil, "", sqlerr.Unsupported("inserting into several shards after a savepoint")
 	}
 	block := shards.Block{
 		Table: def.ID, Target: x.targetOf(cat, def), Rows: rows.Rows, Position: rows.Position, Earliest: txn.EarliestOrder,
@@ -43,11 +43,14 @@ func (x *execution) Forward(ctx context.Context, txn *table.Txn, rows mv.Routed)
 	for i, c := range def.Columns {
 		block.Statement.Columns[i] = catalog.Column{Name: c.Name, Type: c.Type, Computed: c.Computed}
 	}
-	var err error
 	if block.Key, block.Random, err = rows.Key(); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return outbox.Add(ctx, block)
+	if !block.Random {
+		block.Statement.Rule = shards.RuleOf(def, outbox.Count())
+	}
+	own, err = outbox.Add(ctx, block)
+	return own, block.Statement.Rule.Routing(rows.Local, outbox.Own), err
 }
 
 // forwardedToken keeps apart the tokens of the tables whose views feed a Distributed one.

@@ -7,6 +7,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 )
 
 // A statement ON CLUSTER reaches every replica, but what it does to a replicated
@@ -26,7 +27,7 @@ func (x *execution) localPart(tree sql.Statement) (left sql.Statement, shared bo
 	case *sql.CreateIndex:
 		return nil, replicated(st.Table)
 	case *sql.Refresh:
-		return nil, replicated(st.Name)
+		return nil, table.RefreshedTogether(x.catalog(), x.idOf(st.Name)) != nil
 	case *sql.Comment:
 		return nil, st.Kind != sql.SchemaObject && x.catalog().Table(x.idOf(st.Name)) != nil && replicated(st.Name)
 	case *sql.Truncate:
@@ -121,10 +122,6 @@ func (x *execution) checkClusterWide(tree sql.Statement) error {
 	case *sql.CreateTable:
 		temporary = st.Temporary || st.Name.Schema == catalog.TemporarySchema
 		throughDistributed = (st.Query != nil && !st.NoData || st.Clone) && namesEngine(st.Storage, string(catalog.Distributed))
-	case *sql.Delete:
-		throughDistributed = x.isDistributed(st.Table)
-	case *sql.Update:
-		throughDistributed = x.isDistributed(st.Table)
 	case *sql.Truncate:
 		throughDistributed = slices.ContainsFunc(st.Tables, x.isDistributed)
 	case *sql.Alter:

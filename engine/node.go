@@ -14,6 +14,7 @@ import (
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 )
 
 // catchUpLimit is how long a start waits for the statements ON CLUSTER that it missed, before it lets clients in.
@@ -45,15 +46,16 @@ func (e *Engine) joinCluster(limits ddl.Limits) error {
 	if e.node == nil {
 		return nil
 	}
+	e.runner = &entryRunner{engine: e}
+	e.ddl = ddl.NewLog(e.node, e.runner, limits)
 	if err := e.startReplication(); err != nil {
 		return err
 	}
 	e.serveShards()
-	e.runner = &entryRunner{engine: e}
 	cluster.Answer(e.node, commandCall, e.runCommand)
 	cluster.Answer(e.node, definitionsCall, e.runner.definitions)
 	cluster.Answer(e.node, viewCall, e.runner.viewAsNow)
-	e.ddl = ddl.Follow(e.node, e.runner, limits)
+	e.ddl.Follow()
 	if _, err := e.node.Lease(); err == nil {
 		select {
 		case <-e.ddl.Current():
@@ -123,11 +125,18 @@ func (x *execution) dropReplica(st *sql.System) error {
 
 // takeTurn waits until no other replica is refreshing a view's target, and reports whether the run is then still needed.
 func (e *Engine) takeTurn(ctx context.Context, run *schedule.Run) (needed bool, end func(), err error) {
-	cat := e.store.Catalog()
-	if e.node == nil || !isReplicated(cat, run.View) {
+	if e.node == nil {
 		return true, func() {}, nil
 	}
-	if end, err = e.node.Lock(ctx, "refresh"+cat.Storage(run.View).Replication.Path+"/"+cat.Name(run.View)); err != nil {
+	if err := e.ddl.AwaitMissed(ctx); err != nil {
+		return false, nil, err
+	}
+	cat := e.store.Catalog()
+	shared := table.RefreshedTogether(cat, run.View)
+	if shared == nil {
+		return true, func() {}, nil
+	}
+	if end, err = e.node.Lock(ctx, "refresh"+shared.Replication.Path+"/"+cat.Name(run.View)); err != nil {
 		return false, nil, err
 	}
 	if err = e.syncReplica(ctx); err == nil {

@@ -90,13 +90,9 @@ func (x *execution) issue() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// It cannot be undone, so what came before it in the same text is committed first.
-	x.close()
-	if err := x.commit(x.ctx); err != nil {
+	if err := x.commitEarlier(); err != nil {
 		return "", err
 	}
-	x.begin()
-	x.spoke = true
 	own := e.runner.expect(entry.ID)
 	defer e.runner.expected.Delete(entry.ID)
 	if err := e.ddl.Append(x.ctx, entry); err != nil {
@@ -130,6 +126,17 @@ func (x *execution) issue() (string, error) {
 		}
 	}
 	return tag, joinFailures(ran, failures)
+}
+
+// commitEarlier is for a statement that cannot be undone or tried again. It commits those before it in the same text.
+func (x *execution) commitEarlier() error {
+	x.close()
+	if err := x.commit(x.ctx); err != nil {
+		return err
+	}
+	x.begin()
+	x.spoke = true
+	return nil
 }
 
 // commandOf stands in for the tag of a statement that this node has not run itself.

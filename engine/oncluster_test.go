@@ -193,7 +193,7 @@ func TestClusterRefusesWhatWouldDiverge(t *testing.T) {
 		"CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY k AS SELECT k FROM relay": sqlerr.InvalidObjectDefinition,
 		"CREATE TEMPORARY TABLE u ON CLUSTER test (k UInt8)":                              sqlerr.InvalidTableDefinition,
 		"ON CLUSTER test INSERT INTO t VALUES (1)":                                        sqlerr.FeatureNotSupported,
-		"TRUNCATE d ON CLUSTER test":                                                      sqlerr.FeatureNotSupported,
+		"TRUNCATE d, t ON CLUSTER test":                                                   sqlerr.FeatureNotSupported,
 		"BEGIN; DROP TABLE d ON CLUSTER test":                                             sqlerr.ActiveTransaction,
 		"SYSTEM DROP REPLICA 'b'":                                                         sqlerr.ObjectInUse,
 	} {
@@ -238,4 +238,53 @@ func TestRefreshableViewRunsOnOneReplicaAtATime(t *testing.T) {
 	b.want("SELECT count() FROM once", "1")
 	// A slow run may slip into the second after its own, but two replicas would double every one.
 	b.want("SELECT count() - uniqExact(toUnixTimestamp(at)) <= 1 FROM ticks", "t")
+}
+
+func TestAnInsertComesAfterTheStatementsThatItsShardMissed(t *testing.T) {
+	t.Parallel()
+	add := startNodes(t, ddl.Limits{})
+	a, b := add("s1", "a"), add("s2", "b")
+	a.awaitLive(2)
+	a.run(`CREATE TABLE t ON CLUSTER test (k UInt8) ENGINE = ReplicatedMergeTree ORDER BY k;
+		CREATE TABLE d ON CLUSTER test AS t ENGINE = Distributed(test, default, t, k)`)
+	b.stop()
+	a.awaitLive(1)
+	a.run("CREATE TABLE slow ON CLUSTER test ENGINE = Memory AS SELECT sleep(0.3) AS s; TRUNCATE t ON CLUSTER test")
+	var returning sync.WaitGroup
+	returning.Go(b.start)
+	eventually(t, "the shard takes an insert", func() bool { return a.try("INSERT INTO d VALUES (1)") == nil })
+	returning.Wait()
+	b.want("SELECT count() FROM t", "1")
+}
+
+func TestAReplicaThatLacksCommitsGivesNoPartialAnswer(t *testing.T) {
+	t.Parallel()
+	add := startNodes(t, ddl.Limits{})
+	a, b, c := add("s1", "a"), add("s2", "b"), add("s2", "c")
+	a.awaitLive(3)
+	a.run(`CREATE TABLE t ON CLUSTER test (k UInt8) ENGINE = ReplicatedMergeTree ORDER BY k;
+		CREATE TABLE d ON CLUSTER test AS t ENGINE = Distributed(test, default, t, k)`)
+	b.stop()
+	c.awaitLive(2)
+	c.run("INSERT INTO d VALUES (1)")
+	c.stop()
+	b.start()
+	a.awaitLive(2)
+	a.fails(fmt.Sprintf("SELECT count() FROM d SETTINGS max_execution_time = %v", catchUpTime.Seconds()+0.5), sqlerr.QueryCanceled)
+	c.start()
+	a.comesTo("SELECT count() FROM d", "1")
+}
+
+func TestOneReplicaRefreshesAViewIntoADistributedTable(t *testing.T) {
+	t.Parallel()
+	add := startNodes(t, ddl.Limits{})
+	a, b := add("s1", "a"), add("s1", "b")
+	a.awaitLive(2)
+	a.run(`CREATE TABLE t ON CLUSTER test (k UInt8) ENGINE = ReplicatedMergeTree ORDER BY k;
+		CREATE TABLE d ON CLUSTER test AS t ENGINE = Distributed(test, default, t, k);
+		CREATE MATERIALIZED VIEW yearly ON CLUSTER test REFRESH EVERY 1 YEAR APPEND TO d AS SELECT 1 AS k`)
+	for _, n := range []*clusterNode{a, b} {
+		n.comesTo("SELECT last_success_time IS NOT NULL, status FROM system.view_refreshes", "t,Scheduled")
+	}
+	b.want("SELECT count() FROM d", "1")
 }

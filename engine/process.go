@@ -37,7 +37,7 @@ func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Cont
 	p := &process{queries: &s.engine.queries, logged: s.settings.logged, text: st.paid}
 	p.Query = system.Query{
 		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.application,
-		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.comment, Mutation: s.mutation(st.tree), Start: time.Now(),
+		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.comment, Mutation: s.mutation(st), Start: time.Now(),
 	}
 	p.Meter.Account.Open(s.engine.pool)
 	p.Meter.Account.SetLimit(s.settings.maxMemory)
@@ -187,9 +187,9 @@ func excerpt(text string, start, end int) string {
 }
 
 // mutation describes an ALTER that changes rows, and returns nil for any other statement.
-func (s *Session) mutation(tree sql.Statement) *system.Mutation {
-	alter, ok := tree.(*sql.Alter)
-	if !ok {
+func (s *Session) mutation(st *Statement) *system.Mutation {
+	alter, ok := st.tree.(*sql.Alter)
+	if !ok || st.cluster != nil && s.engine.node != nil { // which another session runs
 		return nil
 	}
 	var commands []string

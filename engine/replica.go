@@ -56,7 +56,12 @@ func (x *execution) askQuorum() {
 }
 
 func (e *Engine) startReplication() (err error) {
-	e.replica, err = replication.Start(e.node, e.store, e.scheduler.Reload)
+	started := make(chan struct{})
+	defer close(started)
+	e.replica, err = replication.Start(e.node, e.store, func() {
+		<-started // a refresh needs e.replica
+		e.scheduler.Reload()
+	})
 	return err
 }
 
@@ -85,6 +90,11 @@ func (x *execution) syncReplicaOf(name sql.TableName) error {
 // attemptOnReplica is attempt, between what a statement asks of its shard before and after.
 func (x *execution) attemptOnReplica(last bool) (string, error) {
 	ctx, replica, changes := x.ctx, x.engine.replica, false
+	if x.marks.number == 0 && x.statement.cluster == nil && effectOf(x.statement.tree) == writes {
+		if err := x.engine.ddl.AwaitMissed(ctx); err != nil {
+			return "", err
+		}
+	}
 	switch x.statement.tree.(type) {
 	case *sql.Alter, *sql.Optimize: // These name partitions and parts, which another replica may just have made.
 		x.engine.isCurrent(ctx)

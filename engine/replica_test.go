@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +40,7 @@ func startReplicas(t *testing.T, names ...string) (replicas []*testReplica) {
 }
 
 func newReplica(t testing.TB, etcd *clustertest.Cluster, name string) *testReplica {
-	r := &testReplica{tester: &tester{TB: t}, etcd: etcd, name: name, folder: t.TempDir(), fs: vfs.NewMem()}
+	r := &testReplica{tester: &tester{TB: t}, etcd: etcd, name: name, folder: t.TempDir(), fs: vfs.NewCrashableMem()}
 	r.start()
 	return r
 }
@@ -253,4 +254,29 @@ func TestADamagedReplicaIsMended(t *testing.T) {
 	b.fails("SELECT sum(v), sum(k) FROM events", sqlerr.DataCorrupted)
 	eventually(t, "the files are replaced", func() bool { return b.try("SELECT sum(v), sum(k) FROM events") == nil })
 	b.want("SELECT sum(v), sum(k) FROM events", sum)
+}
+
+// The writer's disk is lost outright, so the other must have synced each commit by the time that it is acknowledged.
+func TestAnAcknowledgedCommitOutlastsPowerLoss(t *testing.T) {
+	replicas := startReplicas(t, "a", "b")
+	writer, other := replicas[0], replicas[1]
+	writer.run(strings.Replace(replicatedEvents, "events", "events ON CLUSTER test", 1))
+	writer.run(strings.Replace(replicatedTotals, "totals", "totals ON CLUSTER test", 1))
+	total := 0
+	for round, rows := range []int{1, 70000, 3, 70000} {
+		writer.run(fmt.Sprintf("INSERT INTO events SETTINGS insert_quorum = 2 SELECT number %% 100, 1 FROM numbers(%d)", rows))
+		left := other.fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: round / 2 * 50, RNG: rand.New(rand.NewPCG(uint64(round), 1))})
+		other.stop()
+		writer.stop()
+		other.fs, total = left, total+rows
+		other.start()
+		writer = newReplica(t, writer.etcd, writer.name)
+		other.sees(2)
+		for _, r := range []*testReplica{other, writer} {
+			eventually(t, "the replica has the view", func() bool { return r.try("SYSTEM SYNC REPLICA totals") == nil })
+			r.want(eventsAndTotals, fmt.Sprintf("%d,%[1]d,%[1]d", total))
+		}
+		writer.sees(2)
+		writer, other = other, writer
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster/shards"
@@ -66,8 +68,12 @@ func (h shardHost) Query(ctx context.Context, q *shards.Query, reply *shards.Rep
 		return err
 	}
 	defer s.Close()
-	if !q.MayLag && s.mayLag() && !h.isCurrent(ctx) {
-		return reply.Decide(shards.Lagging)
+	if s.mayLag() {
+		if ready, err := h.catchUpFor(ctx, q); err != nil {
+			return err
+		} else if !ready {
+			return reply.Decide(shards.Lagging)
+		}
 	}
 	return s.run(ctx, &Statement{text: q.Text, tree: new(sql.Query)}, q.Settings, func(x *execution) (string, error) {
 		rows, err := s.answer(x, q, reply)
@@ -84,19 +90,15 @@ func (s shardSession) mayLag() bool {
 }
 
 func (s shardSession) answer(x *execution, q *shards.Query, reply *shards.Reply) (rows int64, err error) {
-	found, err := x.resolve(x.snapshot().Catalog(), s.table())
-	if err == nil {
-		err = x.rights().Check(catalog.Select, found.ID)
+	var locals []*planner.Relation
+	for _, to := range append([]shards.Target{q.Target}, q.Beside...) {
+		local, err := x.localRelation(to)
+		if err != nil {
+			return 0, err
+		}
+		locals = append(locals, local)
 	}
-	if err != nil {
-		return 0, err
-	}
-	x.noteRelations([]uint64{uint64(found.ID)})
-	local, err := x.relations().Local(found.ID)
-	if err != nil {
-		return 0, err
-	}
-	piece, err := planner.PlanFragment(&x.planning, q.Fragment, local)
+	piece, err := planner.PlanFragment(&x.planning, q.Fragment, locals...)
 	if err != nil {
 		return 0, err
 	}
@@ -104,7 +106,7 @@ func (s shardSession) answer(x *execution, q *shards.Query, reply *shards.Reply)
 	if err != nil {
 		return 0, err
 	}
-	verdict, err := x.engine.placements.Judge(x.ctx, x.runEnv(), x.snapshot(), q, piece.Placement)
+	verdict, err := x.engine.placements.Judge(x.ctx, x.runEnv(), x.snapshot(), q, piece)
 	if err == nil {
 		err = reply.Decide(verdict)
 	}
@@ -118,8 +120,23 @@ func (s shardSession) answer(x *execution, q *shards.Query, reply *shards.Reply)
 	return rows, err
 }
 
+func (x *execution) localRelation(to shards.Target) (*planner.Relation, error) {
+	found, err := x.resolve(x.snapshot().Catalog(), sql.TableName{Schema: to.Schema, Name: to.Table})
+	if err == nil {
+		err = x.rights().Check(catalog.Select, found.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.noteRelations([]uint64{uint64(found.ID)})
+	return x.relations().Local(found.ID)
+}
+
 // BeginInsert implements shards.Host.
-func (h shardHost) BeginInsert(_ context.Context, to shards.Target) (shards.Insertion, error) {
+func (h shardHost) BeginInsert(ctx context.Context, to shards.Target) (shards.Insertion, error) {
+	if err := h.awaitMissed(ctx, to); err != nil {
+		return nil, err
+	}
 	s, err := h.open(to)
 	if err != nil {
 		return nil, err
@@ -158,8 +175,26 @@ func (s shardSession) load(x *execution, st *shards.Statement, feed func(add fun
 	if err != nil {
 		return 0, err
 	}
+	before := x.txn.Blocks(to.def.ID)
 	rows, err := x.load(to, nil, func(load *mv.Load) error { return feed(load.Add) })
+	x.txn.Routed(to.def.ID, st.Rule.Routing(to.def, st.Shard), x.txn.Blocks(to.def.ID)-before)
 	return rows, mv.Unnumbered(err)
+}
+
+// Run implements shards.Insertion. The statement's expressions are its user's, and so run with that role's rights.
+func (s shardSession) Run(ctx context.Context, c *shards.Command) (int64, error) {
+	params, err := c.Params()
+	if err != nil {
+		return 0, err
+	}
+	users, st, err := s.engine.sessionFor(&c.Entry)
+	if err != nil {
+		return 0, err
+	}
+	defer users.Close()
+	tag, err := users.Execute(ctx, st, params, noClient{}, true)
+	rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64) // not every tag has a count
+	return rows, err
 }
 
 // Commit implements shards.Insertion.

@@ -129,6 +129,9 @@ func (s *Session) Describe(ctx context.Context, st *Statement, declared []*colum
 }
 
 func (x *execution) describe() ([]column.Field, error) {
+	if c := x.shardChangeOf(x.statement.tree); c != nil && c.target != nil {
+		return x.describeModify(c.target, c.set)
+	}
 	switch tree := x.statement.tree.(type) {
 	case *sql.Query:
 		plan, err := x.plan(tree)

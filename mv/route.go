@@ -15,8 +15,8 @@ import (
 
 // Forwarder is a fn.Session in a cluster. Under any other, all rows stay on this node.
 type Forwarder interface {
-	// Forward sends rows to the shards that they belong to, and returns those that belong here.
-	Forward(ctx context.Context, txn *table.Txn, rows Routed) (*column.Batch, error)
+	// Forward sends rows to the shards that they belong to. It returns those that belong here, and their routing for Txn.Routed.
+	Forward(ctx context.Context, txn *table.Txn, rows Routed) (own *column.Batch, routing string, err error)
 }
 
 // Routed is a block of whole rows of a Distributed table.
@@ -115,9 +115,10 @@ func (p *pipeline) forward(def *catalog.Table, r *route, block *column.Batch) (e
 	if p.txn.Replaces(def.ID) {
 		return errReplacesShards(def)
 	}
+	var routing string
 	if forwarder, ok := p.caller.Session.(Forwarder); ok {
 		key := func() (*column.Vector, bool, error) { return r.keys(p.caller, def, block) }
-		if block, err = forwarder.Forward(p.ctx, p.txn, Routed{p.home.catalog, def, r.local.def, block, p.order, key}); err != nil || block.Len == 0 {
+		if block, routing, err = forwarder.Forward(p.ctx, p.txn, Routed{p.home.catalog, def, r.local.def, block, p.order, key}); err != nil || block.Len == 0 {
 			return err
 		}
 	}
@@ -133,7 +134,10 @@ func (p *pipeline) forward(def *catalog.Table, r *route, block *column.Batch) (e
 	if block, err = r.filler.Fill(block); err != nil {
 		return Unnumbered(err)
 	}
-	return p.push(r.local, block)
+	if err = p.push(r.local, block); err == nil && routing != "" {
+		p.txn.Routed(r.local.def.ID, routing, 1)
+	}
+	return err
 }
 
 func errReplacesShards(def *catalog.Table) error {

@@ -28,6 +28,8 @@ type remote struct {
 	ruledOut []bool
 	// sent are the sides of joins that this node computes and sends along.
 	sent []buffer
+	// beside are the right sides of joins that each shard reads from its own tables. Their inputs are part of this one's.
+	beside []*remote
 	// placed says that the input relies on rows being where the key puts them.
 	placed bool
 	// otherwise stands in if they are not, or if too much would be sent.
@@ -103,6 +105,11 @@ func (d *distributor) scan(n *scan) node {
 // With trusting, it may rely on where rows are.
 func (d *distributor) push(n node, trusting bool) node {
 	if j, ok := n.(*join); ok {
+		if trusting {
+			if paired := d.pair(j); paired != nil {
+				return paired
+			}
+		}
 		return d.broadcast(j)
 	}
 	if len(n.inputs()) != 1 {
@@ -267,8 +274,12 @@ func (d *distributor) seal(n node) {
 	}
 	r.outputs, r.rows = d.layoutOf(r.input), d.sizes.rows(r)
 	job := &Job{RuledOut: r.ruledOut, NeedsPlacement: r.placed}
+	locals := []*Relation{r.from.Local}
+	for _, other := range r.beside {
+		job.Beside, locals = append(job.Beside, other.from.Shards), append(locals, other.from.Local)
+	}
 	if job.Fragment, r.err = d.encode(r); r.err == nil {
-		job.Own, r.err = PlanFragment(d.ctx, job.Fragment, r.from.Local)
+		job.Own, r.err = PlanFragment(d.ctx, job.Fragment, locals...)
 	}
 	r.job = job
 }
@@ -299,7 +310,9 @@ func (n *remote) describe(*explainer) string {
 		}
 	}
 	text := "Gather from shards " + list(wanted, strconv.Itoa) + " of " + strconv.Itoa(n.from.Shards.Count())
-	if n.placed {
+	if n.beside != nil {
+		text += ", which join their own rows"
+	} else if n.placed {
 		text += ", which finish their own groups"
 	}
 	return text + clause(", sending", list(n.sent, func(b buffer) string { return b.name }))

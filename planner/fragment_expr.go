@@ -171,7 +171,7 @@ type receiver struct{ now time.Time }
 // unbindable carries an error out of a receiver.
 type unbindable struct{ error }
 
-func must[T any](value T, err error) T {
+func orFail[T any](value T, err error) T {
 	if err != nil {
 		panic(unbindable{err})
 	}
@@ -206,14 +206,14 @@ func (r receiver) env(m sentMeaning) *fn.Env {
 		if name == "" {
 			return time.UTC
 		}
-		return must(column.LoadZone(name))
+		return orFail(column.LoadZone(name))
 	}
 	return &fn.Env{ClickHouse: m.ClickHouse, SessionZone: zone(m.SessionZone), ServerZone: zone(m.ServerZone), Now: r.now, TypeNamed: TypeNamed}
 }
 
 func (receiver) values(s sentExpr) *column.Vector {
 	b := column.NewBatch([]*column.Type{s.Type})
-	return must(b.Cols[0], new(spill.Packer).Unpack(b, s.Values))
+	return orFail(b.Cols[0], new(spill.Packer).Unpack(b, s.Values))
 }
 
 func (r receiver) constant(s sentExpr) *column.Vector {
@@ -268,11 +268,11 @@ func (r receiver) call(s *sentCall, result *column.Type) *fn.Call {
 	var f *fn.Call
 	switch l := s.Lambda; {
 	case l != nil:
-		f = must(fn.ResolveLambda(env, s.Name, expr.NewLambda(l.Params, l.Captures, r.expr(l.Body), stabilityOf(r.expr(l.Body))), args))
+		f = orFail(fn.ResolveLambda(env, s.Name, expr.NewLambda(l.Params, l.Captures, r.expr(l.Body), stabilityOf(r.expr(l.Body))), args))
 	case !s.Unlisted:
-		f = must(fn.Resolve(env, s.Name, args))
+		f = orFail(fn.Resolve(env, s.Name, args))
 	case s.Name == fn.CastName:
-		f = must(fn.Cast(env, types[0], result, s.Mode))
+		f = orFail(fn.Cast(env, types[0], result, s.Mode))
 	case s.Name == canonicalName:
 		f = fn.Canonical(types[0])
 	case s.Name == "row":
@@ -302,14 +302,14 @@ func (r receiver) setCall(s *sentCall) *fn.SetCall {
 		require(s.Name == "arrayJoin")
 		return fn.ArrayJoin(types, s.KeepsEmpty)
 	}
-	return must(fn.ResolveSet(r.env(s.Meaning), s.Name, args))
+	return orFail(fn.ResolveSet(r.env(s.Meaning), s.Name, args))
 }
 
 func (r receiver) aggregate(s sentAggregate) aggregateCall {
 	for _, direct := range s.Direct {
 		s.Options.Direct = append(s.Options.Direct, r.constant(direct))
 	}
-	f := must(agg.Resolve(r.env(s.Meaning), s.Name, s.Params, s.Types, s.Options))
+	f := orFail(agg.Resolve(r.env(s.Meaning), s.Name, s.Params, s.Types, s.Options))
 	if s.Piece > 0 {
 		pieces, _ := partials(f)
 		f = pieces[s.Piece-1]

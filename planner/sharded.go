@@ -33,6 +33,8 @@ func (*Sharded) Segments(*vexec.Env, []int) ([]column.SegmentOpener, error) {
 // Shards are those of a cluster as one statement sees it. They count from 0.
 type Shards interface {
 	Count() int
+	// Pairs reports whether one job can also read the table that some others are for.
+	Pairs(other Shards) bool
 	// Open is vexec.Gather's.
 	Open(ctx context.Context, env *vexec.Env, job *Job, inputs []*column.Batch) ([]vexec.Source, error)
 }
@@ -42,6 +44,8 @@ type Job struct {
 	// Fragment is for PlanFragment, and Own is what that makes of it on this node.
 	Fragment []byte
 	Own      *Piece
+	// Beside is for each further table that the fragment reads.
+	Beside []Shards
 	// RuledOut marks the shards on which the sharding key puts none of the rows that are wanted. It may be nil.
 	RuledOut []bool
 	// NeedsPlacement says that the result is right only if all rows are where the key puts them.

@@ -36,7 +36,7 @@ func (t *Txn) redefinesShared() bool {
 	}
 	for _, shared := range t.store.current.Load().shard.all() {
 		old, next := t.base.Table(shared.ID), t.catalog.Table(shared.ID)
-		if old != nil && (next == nil || isReshaped(old, next) || !maps.Equal(viewsOn(t.base, old.ID), viewsOn(t.catalog, old.ID))) {
+		if old != nil && (next == nil || isReshaped(old, next) || !keepsRouting(old, next) || !maps.Equal(viewsOn(t.base, old.ID), viewsOn(t.catalog, old.ID))) {
 			return true
 		}
 	}
@@ -101,7 +101,11 @@ func (s *sharing) declare() error {
 	}
 	var kept []*catalog.Table
 	for path, shared := range s.layout.shard.all() {
-		switch old, next := before.Table(shared.ID), s.after.Table(shared.ID); {
+		old, next := before.Table(shared.ID), s.after.Table(shared.ID)
+		if old != nil && (next == nil || !keepsRouting(old, next)) {
+			s.change.arrivals.add(path, Arrival{})
+		}
+		switch {
 		case old == nil:
 		case next == nil:
 			s.drop(path)

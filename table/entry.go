@@ -18,6 +18,8 @@ type entry struct {
 type change struct {
 	Shard  *shardFacts    `json:",omitempty"`
 	Tables []*tableChange `json:",omitempty"`
+
+	arrivals arrivals
 }
 
 // tableChange is a record for one table. A part in a file is named by its Shared number. Rows in

@@ -158,9 +158,15 @@ func (h *Shard) draftEntry(own *ownEntry) error {
 	if err != nil || len(e.Changes) == 0 {
 		return err
 	}
+	var all arrivals
+	for _, c := range e.Changes {
+		for path, a := range c.arrivals {
+			all.add(path, a)
+		}
+	}
 	data, err := json.Marshal(e)
 	if err == nil {
-		h.own, own.payload = own, &Payload{data, filesOf(e.Changes...)}
+		h.own, own.payload = own, &Payload{data, filesOf(e.Changes...), all}
 	}
 	return err
 }

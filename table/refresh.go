@@ -25,10 +25,27 @@ type refresh struct {
 	base *catalog.Snapshot
 }
 
+// RefreshedTogether returns the replicated table that a view fills, directly or through a Distributed
+// one, or nil. The replicas of a shard keep the view's last refresh with it, and so share one schedule.
+func RefreshedTogether(cat *catalog.Snapshot, view catalog.ID) *catalog.Table {
+	target := cat.Storage(view)
+	if target != nil && target.Distribution != nil {
+		target = cat.Storage(cat.Holder(target.Distribution.Schema, target.Distribution.Table))
+	}
+	if target == nil || target.Replication == nil {
+		return nil
+	}
+	return target
+}
+
 // Refreshed notes that the transaction has refreshed a view's target. The commit
 // then fails if another has changed the view, or which views fill the target.
 func (t *Txn) Refreshed(view *catalog.View, r Refresh) error {
-	w, err := t.writeByID(view.Target)
+	id := view.Target
+	if shared := RefreshedTogether(t.catalog, view.ID); shared != nil {
+		id = shared.ID
+	}
+	w, err := t.writeByID(id)
 	if err == nil {
 		w.refreshes = append(slices.Clip(w.refreshes), refresh{r, view.ID, t.base})
 	}

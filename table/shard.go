@@ -56,6 +56,8 @@ type Payload struct {
 	Data []byte
 	// Files must be in the Spool when Data is applied.
 	Files []Blob
+	// Arrivals, by path, is for the Log that appends the entry, and is not encoded.
+	Arrivals map[string]Arrival
 }
 
 // Shard is a Store's side of replication. It is safe for concurrent use.

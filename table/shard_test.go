@@ -52,7 +52,7 @@ type replica struct {
 func newShard(t *testing.T, merges bool, names ...string) (replicas []*replica) {
 	log := &memoryLog{files: map[Blob][]byte{}}
 	for _, name := range names {
-		r := &replica{harness: start(t, vfs.NewMem(), tinyLimits), name: name, log: log, merges: merges}
+		r := &replica{harness: start(t, vfs.NewCrashableMem(), tinyLimits), name: name, log: log, merges: merges}
 		r.join()
 		replicas = append(replicas, r)
 	}
@@ -77,6 +77,15 @@ func (r *replica) join() {
 
 func (r *replica) reboot() {
 	r.restart()
+	r.join()
+}
+
+// losePower goes on from what is synced, and some of what is not.
+func (r *replica) losePower(random *rand.Rand) {
+	left := r.fs.(*vfs.MemFS).CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(3), RNG: rand.New(rand.NewPCG(random.Uint64(), 0))})
+	r.must(r.Close())
+	again := start(r.t, left, r.limits)
+	r.Store, r.fs = again.Store, left
 	r.join()
 }
 
@@ -303,8 +312,10 @@ func (r *replica) step(random *rand.Rand, m *shardModel, values *int, replicas [
 		r.must(err)
 	case choice < 33:
 		r.optimize(r.at([]string{"all", "latest"}[k%2]))
-	case choice < 36:
+	case choice < 34:
 		r.reboot()
+	case choice < 36:
+		r.losePower(random)
 	case choice < 38:
 		r.copyFrom(replicas[k%len(replicas)])
 	default:

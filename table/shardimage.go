@@ -117,7 +117,7 @@ func (h *Shard) Image() (position uint64, image *Payload, err error) {
 		}
 	}
 	data, err := json.Marshal(c)
-	return position, &Payload{data, filesOf(c)}, err
+	return position, &Payload{Data: data, Files: filesOf(c)}, err
 }
 
 // Install replaces the shard's tables by an image, unless they are at its position already.

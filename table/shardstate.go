@@ -194,9 +194,9 @@ func (s *shardState) lastRefresh(path, view string) Refresh {
 
 // addRefreshes lets the shard's refreshes stand for those of the views here that fill the same tables.
 func (l *layout) addRefreshes(all map[catalog.ID]Refresh) {
-	for _, shared := range l.shard.all() {
-		for _, view := range l.catalog.Dependents(shared.ID) {
-			if last, ok := shared.Refreshes[view.Name]; ok && view.Target == shared.ID {
+	for _, view := range l.catalog.Views() {
+		if shared := l.shard.of(RefreshedTogether(l.catalog, view.ID)); shared != nil {
+			if last, ok := shared.Refreshes[view.Name]; ok {
 				all[view.ID] = last
 			}
 		}

@@ -168,6 +168,7 @@ func (s *sharing) addShared(w *write, c *tableChange) error {
 			return err
 		}
 	}
+	s.noteArrival(path, w, c)
 	if declared := s.declared[path]; declared != nil {
 		c.Ended, c.Facts = declared.Ended, declared.Facts
 		*declared = *c

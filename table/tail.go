@@ -25,7 +25,11 @@ const (
 func (t *Txn) note(w *write, how origins) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	w.origins |= how
+	if w.origins |= how; w.def.Replication != nil {
+		count := t.blocks[w.def.ID]
+		count.all++
+		t.blocks = withEntry(t.blocks, w.def.ID, count)
+	}
 }
 
 // Place is Insert for rows that fire no view.

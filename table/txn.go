@@ -49,6 +49,7 @@ type Txn struct {
 	open      []uint64
 	writes    []*write
 	heldBytes int
+	blocks    map[catalog.ID]blockCount
 	// err fails Commit: the transaction has ended, has lost rows, or has met a conflict.
 	err error
 }

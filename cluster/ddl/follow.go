@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -45,14 +46,19 @@ type Log struct {
 	follower sync.WaitGroup
 	// current is closed when the node has first run all that there is.
 	current chan struct{}
+	owed    atomic.Pointer[debt]
 }
 
-// Follow starts to run the log's entries.
-func Follow(node *cluster.Node, runner Runner, limits Limits) *Log {
+// NewLog returns a log that runs nothing until Follow.
+func NewLog(node *cluster.Node, runner Runner, limits Limits) *Log {
+	return &Log{node: node, runner: runner, limits: cmp.Or(limits, defaultLimits), current: make(chan struct{})}
+}
+
+// Follow starts to run the log's entries, until Close.
+func (l *Log) Follow() {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Log{node: node, runner: runner, limits: cmp.Or(limits, defaultLimits), stop: stop, current: make(chan struct{})}
+	l.stop = stop
 	l.follower.Go(func() { l.follow(ctx) })
-	return l
 }
 
 // Current returns a channel that is closed once the node has caught up with what it missed.
@@ -74,6 +80,7 @@ func (l *Log) follow(ctx context.Context) {
 			cluster.Pause(ctx)
 			continue
 		}
+		l.missed(ctx) // now, so that a long statement which comes later is not taken for one
 		if err = l.step(ctx, time.Since(progressed) < patience, caughtUp); err == nil {
 			progressed, complaint = time.Now(), ""
 			continue

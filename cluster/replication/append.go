@@ -73,7 +73,7 @@ func (r *Replica) Append(ctx context.Context, index uint64, payload *table.Paylo
 		}
 	}
 	if head, _ := r.latest(); head < index {
-		if won, err = r.claim(ctx, index, e); err != nil {
+		if won, err = r.claim(ctx, index, e, r.keys.arrive(payload)); err != nil {
 			return false, err
 		}
 	}
@@ -127,15 +127,14 @@ func (r *Replica) store(ctx context.Context, payload *table.Payload, quorum tabl
 	return name, nil
 }
 
-// claim tries to put an entry at an index. After a request that gets no answer it asks
+// claim tries to put an entry at an index, together with some other changes. After a request that gets no answer it asks
 // again: either that puts the entry, or it shows which one is there.
-func (r *Replica) claim(ctx context.Context, index uint64, e entry) (won bool, err error) {
+func (r *Replica) claim(ctx context.Context, index uint64, e entry, changes []clientv3.Op) (won bool, err error) {
 	value, _ := json.Marshal(e)
+	changes = append(changes, clientv3.OpPut(r.keys.head, decimal(index)), clientv3.OpPut(r.keys.entry(index), string(value)))
 	for started, unsure := time.Now(), false; ; unsure = true {
 		attempt, cancel := context.WithTimeout(ctx, cluster.EtcdTimeout)
-		reply, err := r.node.Etcd().Txn(attempt).If(r.keys.headIs(index-1)).
-			Then(clientv3.OpPut(r.keys.head, decimal(index)), clientv3.OpPut(r.keys.entry(index), string(value))).
-			Else(r.keys.readFrom(index)...).Commit()
+		reply, err := r.node.Etcd().Txn(attempt).If(r.keys.headIs(index - 1)).Then(changes...).Else(r.keys.readFrom(index)...).Commit()
 		if cancel(); err == nil {
 			r.answered = time.Now()
 		}

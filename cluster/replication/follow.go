@@ -151,7 +151,7 @@ func (r *Replica) giveUp(ctx context.Context, from uint64) error {
 		return err
 	}
 	reply, err := r.node.Txn(ctx, []clientv3.Cmp{r.keys.headIs(head)},
-		clientv3.OpPut(r.keys.head, decimal(head+1)), clientv3.OpDelete(r.keys.log, clientv3.WithPrefix()))
+		clientv3.OpPut(r.keys.head, decimal(head+1)), clientv3.OpDelete(r.keys.log, clientv3.WithPrefix()), r.keys.forgetRoutings())
 	if err != nil || !reply.Succeeded {
 		return cmp.Or(cluster.EtcdError(err), error(errMissing))
 	}
@@ -179,6 +179,17 @@ func (r *Replica) Sync(ctx context.Context) error {
 	}
 	r.learn(reply)
 	return r.await(ctx, head)
+}
+
+// Reach is Sync without etcd: it returns once the replica has applied an entry, and all that it knows of.
+func (r *Replica) Reach(ctx context.Context, index uint64) error {
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	r.update(func() {
+		r.head = max(r.head, index)
+		index = r.head
+	})
+	return r.await(ctx, index)
 }
 
 // await returns once an entry has been applied.

@@ -33,11 +33,11 @@ type entry struct {
 }
 
 // keys is a shard's keys, and the prefixes of its kinds of keys.
-type keys struct{ all, head, log, positions, holds string }
+type keys struct{ all, head, log, positions, holds, routings string }
 
 func keysOf(shard string) keys {
 	all := "shards/" + shard + "/"
-	return keys{all, all + "head", all + "log/", all + "positions/", all + "holds/"}
+	return keys{all, all + "head", all + "log/", all + "positions/", all + "holds/", all + "routings/"}
 }
 
 func (k keys) entry(index uint64) string { return fmt.Sprintf("%s%020d", k.log, index) }

@@ -10,8 +10,9 @@
 //	log/INDEX         an entry, until the replicas have applied it
 //	positions/NUMBER  the last entry that a replica has applied, as of a second ago
 //	holds/PATH        a table that one replica asks the others to leave alone, under its lease
+//	routings/PATH     the sharding rule that all of a table's rows have come by, which each append keeps true
 //
-// Only head decides anything. Positions, holds and leases save work and time.
+// Only head decides what commits. Positions, holds and leases save work and time.
 //
 // A replica that the log cannot bring up to date, because it is new or the entries have been
 // trimmed, installs an image of another's tables, and fetches only the files that it lacks.

@@ -8,6 +8,8 @@
 //	insert:  header                                    →  verdict
 //	         for each statement: header, rows..., end  →  end
 //	         commit                                    →  end
+//	change:  header                                    →  verdict
+//	         command                                   →  end
 package shards
 
 import (
@@ -30,6 +32,7 @@ const (
 	rowsFrame    = 'r'
 	endFrame     = 'e'
 	commitFrame  = 'c'
+	commandFrame = 'x'
 
 	framePrefix = 5
 )

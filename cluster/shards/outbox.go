@@ -23,6 +23,9 @@ type Statement struct {
 	// Token is for deduplication, and may be empty.
 	Token    string
 	Settings map[string]string
+	// Rule, unless it is nil, has given the rows to Shard.
+	Rule  *Rule
+	Shard int
 }
 
 func (st *Statement) types() []*column.Type { return column.FieldTypes(catalog.Fields(st.Columns)) }
@@ -120,7 +123,9 @@ func (o *Outbox) sendThrough(ctx context.Context, position uint64) error {
 		p := o.early[0]
 		s := o.streamFor(p)
 		if !s.open {
-			p.frames = slices.Insert(p.frames, 0, valueFrame(headerFrame, &p.block.Statement))
+			st := p.block.Statement
+			st.Shard = p.shard
+			p.frames = slices.Insert(p.frames, 0, valueFrame(headerFrame, &st))
 			s.open, s.anonymous = true, s.anonymous || p.block.Statement.Token == ""
 		}
 		o.early, s.rows = slices.Delete(o.early, 0, 1), s.rows+int64(p.rows)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
@@ -15,8 +16,8 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
-// Placements finds out whether a shard holds only the rows that a sharding key gives it. Nothing else
-// can vouch for that: rows come by direct inserts, views, updates and restores, and shards are added.
+// Placements finds out whether a shard holds only the rows that a sharding key gives it. It
+// does not matter how they came: by direct inserts, views, updates or restores, or before a shard was added.
 // A part never changes, so each is read once. It is safe for concurrent use.
 type Placements struct {
 	mu      sync.Mutex
@@ -30,11 +31,11 @@ type question struct {
 	shard, shards int
 }
 
-// Judge returns the verdict on a query that a snapshot is to answer. placement may be nil.
-func (p *Placements) Judge(ctx context.Context, env *vexec.Env, snapshot *table.Snapshot, q *Query, placement *planner.Placement) (_ Verdict, err error) {
-	var placed bool
-	if placement != nil {
-		placed, err = p.follows(ctx, env, snapshot, q, placement)
+// Judge returns the verdict on a query that a snapshot is to answer.
+func (p *Placements) Judge(ctx context.Context, env *vexec.Env, snapshot *table.Snapshot, q *Query, piece *planner.Piece) (_ Verdict, err error) {
+	placed := len(piece.Placements) > 0 && !slices.Contains(piece.Placements, nil)
+	for i := 0; placed && i < len(piece.Placements); i++ {
+		placed, err = p.follows(ctx, env, snapshot, q, piece.Placements[i])
 	}
 	switch {
 	case placed && q.RuledOut:

@@ -8,8 +8,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster"
+	"github.com/pgch/pgch/cluster/replication"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
@@ -21,16 +24,23 @@ import (
 // nothing has been used, so another replica can start again if this one fails.
 const maxHeldBytes = 8 << 20
 
+// lookTime bounds a question to etcd, without whose answer a query can go on.
+const lookTime = 2 * time.Second
+
 // Target is the local table that a call is about, and who uses it.
 type Target struct {
 	Schema, Table string
 	// Owner is that of the Distributed table, whose rights apply. User is who ran the statement.
 	Owner, User string
+	// OnCluster says that the statement is one of the cluster's log, and so cannot wait for the callee to get past that.
+	OnCluster bool
 }
 
 // Query asks a shard to run a fragment.
 type Query struct {
 	Target
+	// Beside is the further tables that the fragment reads. They have the same Owner.
+	Beside []Target
 	// Text is that of the whole statement, and Settings are those that it has changed.
 	Text     string
 	Settings map[string]string
@@ -39,8 +49,10 @@ type Query struct {
 	Shard, Shards int
 	// RuledOut and NeedsPlacement are as in planner.Job.
 	RuledOut, NeedsPlacement bool
-	// MayLag lets a replica answer that cannot tell whether it has all of its shard's commits.
-	MayLag bool
+	// MayLag lets a replica answer that cannot ask etcd whether it has all of its shard's commits.
+	// It must still have those that it knows of, and those Through an index.
+	MayLag  bool
+	Through uint64
 }
 
 // Verdict is what a replica says before it sends any rows.
@@ -66,7 +78,9 @@ type Reader struct {
 	*Layout
 	// Query is what each shard is asked, but for what depends on the job or the shard.
 	Query Query
-	// TrustsKey leaves a shard that is ruled out unasked.
+	// Table is the Distributed one, and Local what it stands for on this node, or nil for a view.
+	Table, Local *catalog.Table
+	// TrustsKey leaves a shard that is ruled out unasked, whatever it may hold.
 	TrustsKey bool
 	// StaysLocal keeps other replicas from standing in for this node.
 	StaysLocal bool
@@ -76,6 +90,13 @@ type Reader struct {
 	Received *atomic.Int64
 }
 
+// Pairs implements planner.Shards. A replica reads both tables from one snapshot, with one role's rights.
+func (r *Reader) Pairs(shards planner.Shards) bool {
+	other := shards.(*Reader)
+	return r.Count() == other.Count() && r.Query.Owner == other.Query.Owner && r.StaysLocal == other.StaysLocal &&
+		r.Local != nil && other.Local != nil && (r.Local.Replication == nil) == (other.Local.Replication == nil)
+}
+
 // Open implements planner.Shards. It returns once every shard has fixed the rows that it will read.
 func (r *Reader) Open(ctx context.Context, env *vexec.Env, job *planner.Job, inputs []*column.Batch) (sources []vexec.Source, err error) {
 	packed, err := r.pack(job, inputs)
@@ -83,11 +104,15 @@ func (r *Reader) Open(ctx context.Context, env *vexec.Env, job *planner.Job, inp
 		return nil, err
 	}
 	var all []*source
+	skipped := r.skipped(ctx, job.RuledOut)
 	for shard := range r.Count() {
 		s := &source{Reader: r, ctx: ctx, env: env, job: job, inputs: inputs, packed: packed, query: r.Query}
 		q := &s.query
+		for _, other := range job.Beside {
+			q.Beside = append(q.Beside, other.(*Reader).Query.Target)
+		}
 		q.Fragment, q.Shard, q.Shards, q.NeedsPlacement = job.Fragment, shard, r.Count(), job.NeedsPlacement
-		if q.RuledOut = job.RuledOut != nil && job.RuledOut[shard]; !q.RuledOut || !r.TrustsKey {
+		if q.RuledOut = job.RuledOut != nil && job.RuledOut[shard]; !slices.Contains(skipped, shard) {
 			all = append(all, s)
 		}
 	}
@@ -110,6 +135,41 @@ func (r *Reader) Open(ctx context.Context, env *vexec.Env, job *planner.Job, inp
 		return nil, err
 	}
 	return sources, nil
+}
+
+// skipped returns those of the shards that are ruled out which are known to hold only their own rows.
+func (r *Reader) skipped(ctx context.Context, ruledOut []bool) (skipped []int) {
+	var candidates []int
+	for shard, out := range ruledOut {
+		if out && (r.TrustsKey || shard != r.Own || !r.StaysLocal) {
+			candidates = append(candidates, shard)
+		}
+	}
+	if r.TrustsKey || candidates == nil {
+		return candidates
+	}
+	rule := RuleOf(r.Table, r.Count())
+	if rule.Routing(r.Local, r.Own) == "" {
+		return nil
+	}
+	for i, published := range r.look(ctx, candidates...) {
+		if slices.Contains(published.Routings, rule.Routing(r.Local, candidates[i])) {
+			skipped = append(skipped, candidates[i])
+		}
+	}
+	return skipped
+}
+
+// look returns what etcd knows of some shards, or nil if it does not say.
+func (r *Reader) look(ctx context.Context, shards ...int) []replication.Published {
+	ctx, cancel := context.WithTimeout(ctx, lookTime)
+	defer cancel()
+	var names []string
+	for _, shard := range shards {
+		names = append(names, r.name(shard))
+	}
+	published, _ := replication.Look(ctx, r.node, names...)
+	return published
 }
 
 // pack returns the frames of a job's inputs.
@@ -164,14 +224,17 @@ func (s *source) open() error {
 	var errs []error
 	if s.current, errs = firstToOpen(s.ctx, replicas, s.ask, answer.close); slices.Contains(errs, errLagging) {
 		s.query.MayLag = true
+		if published := s.look(s.ctx, s.query.Shard); published != nil {
+			s.query.Through = published[0].Head
+		}
 		s.current, errs = firstToOpen(s.ctx, replicas, s.ask, answer.close)
 	}
 	switch {
 	case errs != nil:
 		err := s.unavailable(s.ctx, s.query.Shard, errs)
 		if s.query.RuledOut && errors.Is(err, errNoReplica) {
-			return sqlerr.From(err).WithHint("The sharding key rules it out, but only it can tell that no rows were put there against the key. " +
-				"SET optimize_skip_unused_shards = 1 to vouch for that.")
+			return sqlerr.From(err).WithHint("The sharding key rules it out, but it may hold rows that did not come by that key. " +
+				"SET optimize_skip_unused_shards = 1 to vouch that it does not.")
 		}
 		return err
 	case s.current.value.verdict == Misplaced:

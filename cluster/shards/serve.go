@@ -29,6 +29,8 @@ type Insertion interface {
 	// Insert adds the rows that feed supplies, and returns how many were new.
 	Insert(ctx context.Context, st *Statement, feed func(add func(*column.Batch) error) error) (int64, error)
 	Commit(ctx context.Context) error
+	// Run takes the place of both. It commits a statement, and returns how many rows that changed.
+	Run(ctx context.Context, c *Command) (int64, error)
 	Close()
 }
 
@@ -121,6 +123,9 @@ func receive(ctx context.Context, insertion Insertion, request io.Reader, w io.W
 				return err
 			}
 			return writeValue(w, endFrame, totals{})
+		}
+		if f.kind() == commandFrame {
+			return obey(ctx, insertion, f, w)
 		}
 		var st Statement
 		if err := f.decode(headerFrame, &st); err != nil {

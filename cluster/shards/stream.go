@@ -172,12 +172,14 @@ func (s *stream) settle(ctx context.Context) (added int64, err error) {
 	return added, err
 }
 
+// doubtful reports whether a commit that ends in an error may have taken effect.
+func doubtful(err error) bool {
+	code := sqlerr.From(err).Code
+	return code == sqlerr.ConnectionFailure || code == sqlerr.CompletionUnknown || code == sqlerr.QueryCanceled || code == sqlerr.AdminShutdown
+}
+
 // commit is repeated only where that cannot store the rows twice.
 func (s *stream) commit(ctx context.Context) (uncertain bool, err error) {
-	doubtful := func(err error) bool {
-		code := sqlerr.From(err).Code
-		return code == sqlerr.ConnectionFailure || code == sqlerr.CompletionUnknown || code == sqlerr.QueryCanceled || code == sqlerr.AdminShutdown
-	}
 	mayRepeat := func(err error) bool {
 		if doubtful(err) {
 			return !s.anonymous

@@ -141,10 +141,16 @@ func bytesOf[T int64 | float64 | column.Wide | bool](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }
 
-// decoder trusts its input, which this process wrote and a checksum has vouched for.
+// decoder panics on input that no encoder wrote. A file's has a checksum, and a Packer recovers.
 type decoder struct {
 	rest         []byte
 	nulls, sizes []uint32
+}
+
+func expect(ok bool) {
+	if !ok {
+		panic("malformed rows")
+	}
 }
 
 func (d *decoder) take(n int) []byte {
@@ -159,6 +165,7 @@ func (d *decoder) vector(v *column.Vector, rows int) {
 		d.nulls = d.numbers(column.Resize(d.nulls, rows))
 	}
 	if form&constant != 0 {
+		expect(form&coded == 0)
 		values = 1
 	}
 	switch class := t.Class(); {
@@ -172,8 +179,11 @@ func (d *decoder) vector(v *column.Vector, rows int) {
 	case class == column.Wides:
 		copy(bytesOf(v.MakeWides(t, values)), d.take(16*values))
 	case form&coded != 0:
-		entries := d.strings(make([]string, binary.LittleEndian.Uint32(d.take(4))))
-		d.numbers(v.MakeDict(t, values, &column.StringList{Entries: entries}))
+		count := binary.LittleEndian.Uint32(d.take(4))
+		expect(count > 0 && int(count) <= values)
+		entries := d.strings(make([]string, count))
+		_, last := kernel.MinMax32(d.numbers(v.MakeDict(t, values, &column.StringList{Entries: entries})))
+		expect(last < count)
 	default:
 		d.strings(v.MakeStrings(t, values))
 	}
@@ -190,6 +200,7 @@ func (d *decoder) vector(v *column.Vector, rows int) {
 
 func (d *decoder) numbers(dst []uint32) []uint32 {
 	least, width := binary.LittleEndian.Uint32(d.take(4)), uint(d.take(1)[0])
+	expect(width <= 32)
 	kernel.Unpack(dst, d.take(kernel.PackedSize(len(dst), width)), width, least)
 	return dst
 }

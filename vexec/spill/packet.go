@@ -22,6 +22,9 @@ func (p *Packer) Append(dst []byte, b *column.Batch) []byte {
 	return p.encoder.appendBatch(dst, b)
 }
 
+// maxPacketRows is more than any sender packs. Equal values take no bytes, so the size of a packet does not bound its rows.
+const maxPacketRows = 1 << 26
+
 var errBadPacket = sqlerr.New(sqlerr.ProtocolViolation, "another node sent rows that do not fit their types")
 
 // Unpack makes dst, whose vectors have their types, the batch that is all of data. It keeps no reference to data.
@@ -33,6 +36,7 @@ func (p *Packer) Unpack(dst *column.Batch, data []byte) (err error) {
 	}()
 	p.decoder.rest = data[:len(data):len(data)]
 	dst.Len = int(binary.LittleEndian.Uint32(p.decoder.take(4)))
+	expect(dst.Len <= maxPacketRows)
 	for _, v := range dst.Cols {
 		if dst.Len == 0 {
 			v.MakeZeros(v.Type, 0)
