@@ -75,20 +75,20 @@ type cutoffFilter struct {
 	condition *condition
 }
 
-// current returns nil if there is no cutoff yet, or its type has no comparison.
-func (f *cutoffFilter) current(c *cutoff) *condition {
+// current returns the condition on a column. It is nil if there is no cutoff yet, or its type has no comparison.
+func (f *cutoffFilter) current(c *cutoff, col int) *condition {
 	if value := c.value.Load(); value != f.value {
 		f.value, f.condition = value, nil
 		if value != nil {
-			f.condition = c.key.notAfter(value)
+			f.condition = c.key.notAfter(col, value)
 		}
 	}
 	return f.condition
 }
 
-func (k SortKey) notAfter(value *column.Vector) *condition {
+func (k SortKey) notAfter(col int, value *column.Vector) *condition {
 	env := &fn.Env{SessionZone: time.UTC, ServerZone: time.UTC} // both sides have one type, so no zone matters
-	key, operator := &expr.Column{Index: k.Column, Of: value.Type.WithNullable(true)}, "<="
+	key, operator := &expr.Column{Index: col, Of: value.Type.WithNullable(true)}, "<="
 	if k.Descending {
 		operator = ">="
 	}

@@ -28,13 +28,14 @@ type joinOp struct {
 }
 
 type joinWorker struct {
-	keys     *projection
-	coder    *keyCoder
-	scratch  keyScratch
+	keys *projection
+	finder
 	residual *condition
+	bands    *bandProbe // made when a table first has limits
 
 	probeRows, buildRows []uint32 // pairs, not yet output
 	positions            []uint32
+	starts, ends, places []uint32 // among the rows of the table's byGroup
 	hasMatch             []uint32 // a flag for each probe row
 	pairs                column.Batch
 	gathered             []column.Vector // by input column
@@ -53,7 +54,7 @@ func newJoinOp(n *Join, probeKeys []expr.Expr, build operator) *joinOp {
 	op.workers.create = func() *joinWorker {
 		columns := len(n.ProbeTypes) + len(n.BuildTypes)
 		w := &joinWorker{
-			keys: newProjection(probeKeys), coder: newKeyCoder(op.table.schema),
+			keys: newProjection(probeKeys), finder: finder{coder: newKeyCoder(op.table.schema)},
 			gathered: make([]column.Vector, columns), pairs: column.Batch{Cols: make([]*column.Vector, columns)},
 		}
 		if n.Residual != nil {
@@ -73,13 +74,20 @@ func (op *joinOp) run(r *run, want ordering, emit sink) error {
 	if err != nil {
 		return err
 	}
-	if op.seek(); spilled != nil {
+	if spilled != nil {
 		return op.joinSpilled(r, spilled, want, emit)
 	}
 	if t := op.table; t.rows != nil {
-		if err := op.quota.settleFor(r, t.rows.Len, t.rows, &t.index, &t.byGroup, t.schema); err != nil {
+		if err := t.settle(r, &op.quota); err != nil {
 			return err
 		}
+		scans := op.seek(r)
+		defer func() {
+			for _, scan := range scans {
+				last := len(scan.sought) - 1
+				scan.sought[last], scan.sought = nil, scan.sought[:last]
+			}
+		}()
 	} else if op.needsMatch() {
 		return nil
 	}
@@ -121,7 +129,7 @@ func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*
 	if err != nil {
 		return err
 	}
-	groups, err := op.table.find(w.coder, &w.scratch, keys)
+	groups, err := op.table.find(&w.finder, keys)
 	if err != nil {
 		return err
 	}
@@ -165,35 +173,21 @@ func (op *joinOp) pairUp(r *run, w *joinWorker, b *column.Batch, groups []uint32
 	}
 	if op.Nearest != nil || op.Kind == First && w.residual == nil {
 		op.pairOnce(w, b, groups, found)
-		return op.flushPairs(w, b, emit)
+		return op.flushPairs(w, b, w.probeRows, w.buildRows, emit)
+	}
+	if op.table.unique && w.residual == nil && len(found) == b.Len {
+		return op.flushPairs(w, b, found, groups, emit)
 	}
 	if op.table.unique {
 		w.probeRows, w.buildRows = append(w.probeRows[:0], found...), column.Resize(w.buildRows, len(found))
 		kernel.Gather(w.buildRows, groups, found)
-		return op.flushPairs(w, b, emit)
+		return op.flushPairs(w, b, w.probeRows, w.buildRows, emit)
 	}
 
-	w.probeRows, w.buildRows = w.probeRows[:0], w.buildRows[:0]
-	for _, row := range found {
-		for _, match := range op.table.byGroup.of(int(groups[row])) {
-			w.probeRows, w.buildRows = append(w.probeRows, row), append(w.buildRows, match)
-			if len(w.probeRows) < column.BlockRows {
-				continue
-			}
-			if err := r.proceed(); err != nil {
-				return err
-			}
-			if err := op.flushPairs(w, b, emit); err != nil {
-				return err
-			}
-			w.probeRows, w.buildRows = w.probeRows[:0], w.buildRows[:0]
-		}
-	}
-	return op.flushPairs(w, b, emit)
+	return op.pairAll(r, w, b, groups, found, emit)
 }
 
-func (op *joinOp) flushPairs(w *joinWorker, b *column.Batch, emit func(*column.Batch) error) error {
-	probeRows, buildRows := w.probeRows, w.buildRows
+func (op *joinOp) flushPairs(w *joinWorker, b *column.Batch, probeRows, buildRows []uint32, emit func(*column.Batch) error) error {
 	if w.residual != nil && len(probeRows) > 0 {
 		for _, col := range w.residual.columns {
 			w.pairs.Cols[col] = op.column(w, col, b, probeRows, buildRows)
@@ -249,7 +243,7 @@ func (op *joinOp) column(w *joinWorker, col int, b *column.Batch, probeRows, bui
 	case buildCol >= 0 && buildRows == nil:
 		dst.MakeConst(column.ConstNull(op.BuildTypes[buildCol]), 0, rows)
 	case buildCol >= 0:
-		dst.Gather(op.table.rows.Cols[buildCol], buildRows)
+		op.table.gather(dst, buildCol, buildRows)
 	case probeRows == nil:
 		dst.MakeConst(column.ConstNull(op.ProbeTypes[col]), 0, rows)
 	case rows == b.Len && (op.table.unique || op.Kind == First || buildRows == nil): // each row once, in order

@@ -44,6 +44,7 @@ func (c *JoinCache) share(n *Join, own *joinTable) *joinTable {
 func (n *Join) buildsAs(other *Join) bool {
 	return n.Kind == other.Kind && (n.Residual == nil) == (other.Residual == nil) && slices.Equal(n.NullsMatch, other.NullsMatch) &&
 		(n.Nearest == other.Nearest || n.Nearest != nil && other.Nearest != nil && *n.Nearest == *other.Nearest) &&
+		slices.EqualFunc(n.bands(), other.bands(), band.buildsAs) &&
 		alwaysEqual(n.buildColumns(), other.buildColumns()) && sameRows(n.Build, other.Build)
 }
 

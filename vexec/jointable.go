@@ -5,27 +5,35 @@ import (
 	"sync"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/column/order"
 )
 
-// maxEncodedBuildRows is the largest build side whose plain strings are turned
-// into a dictionary, so that what follows the join works once per entry.
-const maxEncodedBuildRows = 1 << 16
+// maxDirectSlots is an array that stays in the cache, and so beats hashing however few of its slots are used.
+const maxDirectSlots = 1 << 18
 
 // joinTable is the build side of a join. Once built, many workers may read it.
 type joinTable struct {
-	input   operator
-	columns int // of the input's output; the keys follow
-	schema  *keySchema
-	coder   *keyCoder
-	scratch keyScratch
+	input    operator
+	columns  int // of the input's output; the keys follow
+	schema   *keySchema
+	indexers perWorker[indexWorker]
 
-	rows  *column.Batch // nil if there are none
-	index keyIndex
+	rows     *column.Batch // nil if there are none
+	payloads []payload     // nil, or by column
+	// Keys are found in index, unless they are one integer within narrow bounds. Then they are
+	// found in members, if keysOnly, and otherwise in direct.
+	index   keyIndex
+	members *keyBits
+	direct  directIndex
 	// unique means that a key's group is its only row. Otherwise byGroup lists them.
 	unique     bool
 	byGroup    buckets
 	hasNullKey bool
+	// limits is empty, or has for each band the least ordinal from each place of byGroup to
+	// the end of its group, if the band is below, and otherwise the greatest up to that place.
+	bands  []band
+	limits [][]int64
 	// partial means that the build side has rows besides these. hasNullKey speaks for them all.
 	partial bool
 	// keysOnly means that nothing asks which rows have a key, only whether any does.
@@ -56,8 +64,9 @@ func newJoinTable(n *Join, input operator) *joinTable {
 		order = storedOrder
 	}
 	return &joinTable{
-		lasting: n.Lasting, order: order, input: input,
-		columns: len(n.BuildTypes), schema: schema, coder: newKeyCoder(schema),
+		lasting: n.Lasting, order: order, input: input, bands: n.bands(),
+		columns: len(n.BuildTypes), schema: schema,
+		indexers: perWorker[indexWorker]{create: func() *indexWorker { return &indexWorker{coder: newKeyCoder(schema)} }},
 		keysOnly: n.Kind >= Semi && n.Residual == nil,
 	}
 }
@@ -67,10 +76,11 @@ func (t *joinTable) release() {
 		return
 	}
 	if t.rows != nil && t.rows.Len*t.rowBytes() > keptBytes {
-		t.index, t.byGroup = keyIndex{}, buckets{}
+		t.index, t.direct, t.byGroup = keyIndex{}, directIndex{}, buckets{}
+		clear(t.indexers.states)
 		t.schema.free(1)
 	}
-	t.rows = nil
+	t.rows, t.payloads, t.members, t.limits = nil, nil, nil, nil
 }
 
 // ready builds the table, unless an earlier run, or an earlier round of the same recursion,
@@ -89,13 +99,21 @@ func (t *joinTable) ready(r *run, q *quota) (*scatter, error) {
 
 // rowBytes is about the most memory that indexing a row takes.
 func (t *joinTable) rowBytes() int {
-	bytes := 40 + 16*t.schema.words
+	bytes := 40 + 16*t.schema.words + 16*len(t.bands)
 	for _, key := range t.schema.keys {
 		if key.interner != nil {
 			bytes += internedBytes + guessedEntryBytes
 		}
 	}
 	return bytes
+}
+
+// settle charges what the table has come to take, unless its rows are few.
+func (t *joinTable) settle(r *run, q *quota) error {
+	if r.account == nil || t.rows.Len < minFootprintRows {
+		return nil
+	}
+	return q.settle(r, order.Size(t.rows)+footprint(&t.index, &t.direct, t.members, &t.byGroup, t.limits, t.schema))
 }
 
 func (t *joinTable) keyColumns() []int { return firstN(t.columns + len(t.schema.keys))[t.columns:] }
@@ -128,99 +146,99 @@ func (t *joinTable) build(r *run, q *quota) (spilled *scatter, _ error) {
 		return nil, err
 	case spilled != nil:
 		return spilled, spilled.flush(r)
-	case rows != nil:
-		for i, v := range rows.Cols[:t.columns] {
-			if v.Type.Class() == column.Strings && v.Shape == column.Flat && v.Len <= maxEncodedBuildRows {
-				rows.Cols[i] = order.Encode(v)
-			}
-		}
 	}
 	if r.account != nil {
 		t.schema.limit(q.available(r) / 2)
 	}
-	return nil, t.fill(r, rows)
+	if err = t.fill(r, rows); err == nil && rows != nil {
+		t.encodePayloads()
+	}
+	return nil, err
 }
 
 // fill makes the table one of some rows, which may be nil.
 func (t *joinTable) fill(r *run, all *column.Batch) (err error) {
+	t.payloads, t.members, t.direct.size, t.limits = nil, nil, 0, nil
 	t.schema.reset(r.workers)
-	t.coder.reset()
 	if t.rows = all; all == nil {
 		t.index.reset(t.schema.words, 0)
 		return nil
 	}
 	// An array of eight slots a row is still smaller than a hash table and its keys.
-	t.index.reset(t.schema.words, 1024+8*t.rows.Len)
+	slots := 1024 + 8*t.rows.Len
+	t.index.reset(t.schema.words, slots)
 	keys := &column.Batch{Cols: t.rows.Cols[t.columns:], Len: t.rows.Len}
-	groupOf := make([]uint32, keys.Len)
-	var block, present column.Batch
-	var rows []uint32
-	err = r.forBlocks(1, keys.Len, func(_, lo, hi int) error {
-		block.Borrow(keys, lo, hi)
-		rows = t.rowsThatCanMatch(rows, &block)
-		if len(rows) < block.Len {
-			t.hasNullKey = true
-			for row := lo; row < hi; row++ {
-				groupOf[row] = noGroup
-			}
-		}
-		if len(rows) == 0 {
-			return nil
-		}
-		present.Gather(&block, rows)
-		words, err := t.coder.encode(present.Cols, present.Len, true)
-		if err != nil {
+	t.hasNullKey = t.hasNullKey || slices.ContainsFunc(keys.Cols, (*column.Vector).HasNulls)
+	if t.schema.words == 1 && keys.Cols[0].Type.Class() == column.Ints {
+		key := keys.Cols[0]
+		if _, exact := exactRange(key); exact && t.keysOnly {
+			t.members, err = newKeyBits(r, key)
 			return err
 		}
-		if !t.keysOnly && !t.index.staysArray(words) {
-			t.index.table.reserve(&t.scratch, t.index.keys, keys.Len-lo)
+		if k := rangeOf(key, max(slots, min(maxDirectSlots, 256*key.Len))); k.shift == 0 {
+			if t.unique = t.direct.fill(key, k, &t.byGroup); t.unique {
+				t.putInKeyOrder(key)
+			}
+			return t.sortBands(r, min(int(k.size), key.Len))
 		}
-		groups, err := t.index.insert(&t.scratch, words)
-		for i, group := range groups {
-			groupOf[lo+int(rows[i])] = group
-		}
-		return err
-	})
-	t.index.seal(&t.scratch)
-	if t.unique = t.index.len() == keys.Len && slices.IsSorted(groupOf); err == nil && !t.unique && !t.keysOnly {
-		for row, group := range groupOf { // rows with a NULL key go in a bucket that no probe finds
-			groupOf[row] = min(group, uint32(t.index.len()))
-		}
-		t.byGroup.fill(groupOf, t.index.len()+1)
 	}
-	return err
+	distinct, err := t.fillIndex(r, keys)
+	if err != nil {
+		return err
+	}
+	return t.sortBands(r, distinct)
 }
 
-func (t *joinTable) rowsThatCanMatch(buf []uint32, b *column.Batch) []uint32 {
-	rows := countUp(buf, 0, b.Len)
-	for i, v := range b.Cols {
-		if len(v.Nulls) == 0 || t.schema.keys[i].typ.Nullable {
-			continue
-		}
-		kept := uint32(0)
-		for _, row := range rows {
-			rows[kept] = row
-			kept += flag(!v.Nulls[row])
-		}
-		rows = rows[:kept]
+// putInKeyOrder spares probes the direct index's array, if many unique keys have no gap.
+func (t *joinTable) putInKeyOrder(key *column.Vector) {
+	if x := &t.direct; len(x.groups) > column.BlockRows && int(x.size) == key.Len && !key.HasNulls() {
+		sorted := new(column.Batch)
+		sorted.Gather(t.rows, x.groups[:x.size])
+		t.rows, x.groups = sorted, nil
 	}
-	return rows
+}
+
+// finder is one worker's memory for find.
+type finder struct {
+	coder   *keyCoder
+	scratch keyScratch
+	bits    bitsScratch
+	keys    []*column.Vector
+	decoded []column.Vector
+}
+
+// decodeSparse returns keys with the few rows that a filter has left of a large dictionary's as
+// Flat strings. To look those up is less work than to look up all the entries.
+func (f *finder) decodeSparse(keys *column.Batch) []*column.Vector {
+	const maxRows, minEntries = column.BlockRows / 6, 32 * column.BlockRows
+	f.keys, f.decoded = append(f.keys[:0], keys.Cols...), column.Resize(f.decoded, len(keys.Cols))
+	for i, v := range f.keys {
+		if v.Shape == column.Dict && v.Len <= maxRows && v.MaxCode-v.MinCode >= minEntries && !f.coder.keys[i].interner.adopts(v.Dict, false) {
+			f.keys[i] = v.Flatten(&f.decoded[i])
+		}
+	}
+	return f.keys
 }
 
 // find returns the group that each row of keys matches, or noGroup.
-func (t *joinTable) find(coder *keyCoder, s *keyScratch, keys *column.Batch) ([]uint32, error) {
-	words, err := coder.encode(keys.Cols, keys.Len, false)
-	if err != nil {
-		return nil, err
-	}
-	groups := t.index.find(s, words)
-	for i, key := range keys.Cols {
-		if t.schema.keys[i].typ.Nullable {
-			continue
+func (t *joinTable) find(f *finder, keys *column.Batch) (groups []uint32, err error) {
+	switch {
+	case t.members != nil:
+		if groups, err = t.members.test(&f.bits, keys.Cols[0]); err != nil {
+			return nil, err
 		}
-		for row, null := range key.Nulls {
-			groups[row] |= -flag(null)
+		kernel.Affine(groups, groups, 1, noGroup) // group 0 for a flag that is set
+	case t.direct.size > 0:
+		f.bits.flags = column.Resize(f.bits.flags, keys.Len)
+		groups = f.bits.flags
+		t.direct.find(groups, keys.Cols[0], &f.bits.flat)
+	default:
+		words, err := f.coder.encode(f.decodeSparse(keys), keys.Len, false)
+		if err != nil {
+			return nil, err
 		}
+		groups = t.index.find(&f.scratch, words)
 	}
+	t.dropNullKeys(groups, keys)
 	return groups, nil
 }

@@ -226,6 +226,9 @@ type Window struct {
 	PartitionBy []int
 	OrderBy     []SortKey
 	Calls       []WindowCall
+	// Top, if not 0, lets it leave out rows that at least so many of their partition come before.
+	// The calls are then RowNumber, or with OrderBy also Rank, and above Top their values may be too low.
+	Top int
 }
 
 // WindowFunc is a function that exists only over a window.

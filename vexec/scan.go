@@ -11,16 +11,19 @@ import (
 
 type scanOp struct {
 	*Scan
-	// cutoff, if not nil, belongs to a top-N that reads this scan directly.
-	cutoff  *cutoff
-	workers perWorker[scanWorker]
+	// cutoff, if not nil, belongs to a top-N that this scan's rows stream into.
+	cutoff       *cutoff
+	cutoffColumn int
+	workers      perWorker[scanWorker]
+	// late, if not nil, is such a top-N that wants only keys at first.
+	late *lateTopOp
 	// measure, if not nil, is told what the scan does.
 	measure *Measure
 
 	// These belong to the current run, and may be nil.
 	meter   *Meter
 	indexes []*skip.Index
-	sought  *soughtKeys
+	sought  []*soughtKeys
 }
 
 type scanWorker struct {
@@ -29,11 +32,13 @@ type scanWorker struct {
 	pruners    []*expr.Pruner // made when a segment first has bounds
 	judge      *skip.Judge    // made when a segment first has indexes
 	cutoff     cutoffFilter
+	keyTests   []*keyTest
 
 	plan    *segmentPlan
 	block   int
-	skipped bool // the cutoff ruled the block out
-	bytes   int  // decoded from the block
+	skipped bool          // the cutoff ruled the block out
+	bytes   int           // decoded from the block
+	places  column.Vector // see lateTopOp
 	readers []column.BlockReader
 	vectors []*column.Vector // from blockVectors, for the time of a run
 }
@@ -79,6 +84,9 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 		op.meter = nil
 	}
 	op.meter.expect(r.sourceRows)
+	if err := op.readySought(r.sourceRows); err != nil {
+		return err
+	}
 	if op.cutoff != nil && op.cutoff.key.Descending {
 		// Later parts tend to hold later times and larger ids.
 		openers = slices.Clone(openers)
@@ -89,7 +97,7 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 		workers = 1
 	}
 	var planned []*segmentPlan
-	if stored, ok := op.From.(Stored); ok && !stored.Final && workers > 1 && len(op.Filters) > 0 {
+	if op.readsParts() && workers > 1 && len(op.Filters) > 0 {
 		var rows int
 		if planned, rows, err = op.survey(openers); err != nil {
 			return err
@@ -109,6 +117,7 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 	return r.parallel(workers, queue.stop, func(worker int) error {
 		w := op.workers.of(worker)
 		defer w.finish()
+		w.keyTests = newKeyTests(op.sought)
 		plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
 		for {
 			if err := r.proceed(); err != nil {
@@ -121,7 +130,11 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 			if err := op.scanBlock(w, p, block); err != nil {
 				return err
 			}
-			err = w.emit(worker, op.Outputs, emit)
+			if op.late != nil {
+				err = op.late.emitKeys(w, worker, emit)
+			} else {
+				err = w.emit(worker, op.Outputs, emit)
+			}
 			if op.count(w, p.segment.Rows(block)); err != nil {
 				return err
 			}
@@ -208,21 +221,28 @@ func (op *scanOp) scanBlock(w *scanWorker, p *segmentPlan, block int) error {
 	if op.cutoff != nil {
 		if p.keyBounds != nil && op.cutoff.excludes(p.keyBounds, block) {
 			w.left.Len, w.skipped = 0, true
-		} else if c := w.cutoff.current(op.cutoff); c != nil {
+		} else if c := w.cutoff.current(op.cutoff, op.cutoffColumn); c != nil {
 			if err := w.apply(c); err != nil {
 				return err
 			}
 		}
 	}
+	tests := w.keyTests // They come before the first condition that costs more.
 	for i, c := range w.conditions {
 		if p.verdicts != nil && p.verdicts[i] != nil && p.verdicts[i][block] == expr.Always {
 			continue
+		}
+		if len(tests) > 0 && !c.light {
+			if err := w.applyKeyTests(tests); err != nil {
+				return err
+			}
+			tests = nil
 		}
 		if err := w.apply(c); err != nil {
 			return err
 		}
 	}
-	return nil
+	return w.applyKeyTests(tests)
 }
 
 // use turns the worker to a segment, closing its readers of any other.
@@ -263,6 +283,7 @@ var blockVectors = sync.Pool{New: func() any { return new(column.Vector) }}
 // finish gives back what the worker holds during a run.
 func (w *scanWorker) finish() {
 	w.use(nil)
+	w.keyTests = nil
 	for col, v := range w.vectors {
 		if v != nil {
 			v.Dict, w.vectors[col] = nil, nil

@@ -55,21 +55,23 @@ func (op *scanOp) segments(r *run) ([]column.SegmentOpener, error) {
 	return known.PrunePartitions(openers, op.Columns, op.Filters)
 }
 
-// plan judges a segment's blocks by their bounds, against the filters and a join's keys, and then those that are left by indexes.
+// plan judges a segment's blocks by their bounds, against the filters and joins' keys, and then those that are left by indexes.
 func (op *scanOp) plan(w *scanWorker, segment column.Segment) (*segmentPlan, error) {
 	p := &segmentPlan{segment: segment}
 	if err := op.judgeByBounds(w, p); err != nil {
 		return nil, err
 	}
-	if err := op.sought.judge(p); err != nil {
-		return nil, err
+	for _, k := range op.sought {
+		if err := k.judge(p); err != nil {
+			return nil, err
+		}
 	}
 	if err := op.judgeByIndexes(w, p); err != nil {
 		return nil, err
 	}
 	if op.cutoff != nil && p.count() > 0 {
 		var err error
-		if p.keyBounds, err = segment.Bounds(op.cutoff.key.Column); err != nil {
+		if p.keyBounds, err = segment.Bounds(op.cutoffColumn); err != nil {
 			return nil, err
 		}
 		if p.keyBounds != nil {
@@ -128,17 +130,23 @@ func (p *segmentPlan) judge(pruners []*expr.Pruner, filter int) error {
 	if pruners[filter] == nil {
 		return nil
 	}
-	verdicts := make([]expr.Verdict, p.segment.Blocks())
-	if err := pruners[filter].Judge(verdicts, p.segment.Bounds); err != nil {
-		return err
-	}
+	verdicts, err := p.prune(pruners[filter])
 	if p.verdicts == nil {
 		p.verdicts = make([][]expr.Verdict, len(pruners))
 	}
 	p.verdicts[filter] = verdicts
+	return err
+}
+
+// prune drops the blocks that a pruner rules out, and returns its verdict on each.
+func (p *segmentPlan) prune(pruner *expr.Pruner) ([]expr.Verdict, error) {
+	verdicts := make([]expr.Verdict, p.segment.Blocks())
+	if err := pruner.Judge(verdicts, p.segment.Bounds); err != nil {
+		return nil, err
+	}
 	p.listBlocks()
 	p.blocks = slices.DeleteFunc(p.blocks, func(block int) bool { return verdicts[block] == expr.Never })
-	return nil
+	return verdicts, nil
 }
 
 // rows returns how many rows the blocks worth reading have.

@@ -33,7 +33,11 @@ func (n *Sort) compile() operator {
 	if len(n.Keys) == 0 {
 		return (&Limit{Input: n.Input, Offset: n.Offset, Limit: n.Limit}).compile()
 	}
-	return newSortOp(n, n.Input.compile())
+	input := n.Input.compile()
+	if late := newLateTop(n, input); late != nil {
+		return late
+	}
+	return newSortOp(n, input)
 }
 
 func newSortOp(n *Sort, input operator) *sortOp {
@@ -41,11 +45,16 @@ func newSortOp(n *Sort, input operator) *sortOp {
 	if n.Limit != NoLimit && n.Limit < math.MaxInt32 && n.Offset < math.MaxInt32 {
 		op.end = int(n.Offset + n.Limit)
 		op.cutoff.key = n.Keys[0]
-		if scan, ok := op.input.(*scanOp); ok && op.end <= column.BlockRows {
-			scan.cutoff = &op.cutoff
-		}
+		origins(input, n.Keys[0].Column, false, op.shareCutoff)
 	}
 	return op
+}
+
+// shareCutoff lets a scan use the cutoff on one of its columns, if that tightens often.
+func (op *sortOp) shareCutoff(scan *scanOp, col int) {
+	if op.end <= column.BlockRows {
+		scan.cutoff, scan.cutoffColumn = &op.cutoff, col
+	}
 }
 
 func orderKeys(keys []SortKey, b *column.Batch) []order.Key {
@@ -101,7 +110,7 @@ func (op *sortOp) candidates(r *run) (*column.Batch, error) {
 		w := op.workers.of(worker)
 		w.start(len(b.Cols), b.Len)
 		copy(w.whole, b.Cols)
-		if c := w.cutoff.current(&op.cutoff); c != nil {
+		if c := w.cutoff.current(&op.cutoff, op.Keys[0].Column); c != nil {
 			if err := w.apply(c); err != nil {
 				return err
 			}
@@ -120,7 +129,7 @@ func (op *sortOp) candidates(r *run) (*column.Batch, error) {
 // offer keeps those rows of b that may be in the result.
 func (op *sortOp) offer(r *run, worker int, b *column.Batch) error {
 	w, store := op.workers.of(worker), &op.sorter.stores[worker].rowStore
-	if op.end > column.BlockRows {
+	if op.end > column.BlockRows || op.isWide(r, b) {
 		// Trimming sorts what it keeps, so a deep top-N does it rarely.
 		if err := op.sorter.add(r, worker, b); err != nil || store.rows < 8*op.end {
 			return err
@@ -148,6 +157,12 @@ func (op *sortOp) offer(r *run, worker int, b *column.Batch) error {
 		return op.trim(r, w, store)
 	}
 	return nil
+}
+
+// isWide reports whether even a shallow top-N of rows like these takes memory worth charging.
+func (op *sortOp) isWide(r *run, b *column.Batch) bool {
+	const minRows = 64
+	return r.account != nil && op.end >= minRows && op.end*(order.Size(b)/b.Len) > leastRoom
 }
 
 // rowsBefore appends the rows of b that sort before the last row of limit. The

@@ -11,6 +11,7 @@ import (
 // The operators in this file hold no rows: each batch passes straight through.
 
 type projectOp struct {
+	*Project
 	input   operator
 	workers perWorker[projectWorker]
 }
@@ -23,7 +24,7 @@ type projectWorker struct {
 }
 
 func (n *Project) compile() operator {
-	op := &projectOp{input: n.Input.compile()}
+	op := &projectOp{Project: n, input: n.Input.compile()}
 	op.workers.create = func() *projectWorker {
 		return &projectWorker{projection: newProjection(n.Exprs), rows: column.BlockRows}
 	}

@@ -23,6 +23,7 @@ type windowOp struct {
 
 // windowWorker computes a window's calls over whole partitions.
 type windowWorker struct {
+	picks []uint32
 	piece column.Batch
 	rows  column.Batch // sorted
 	// partitions and peers hold the first row of each, and then the number of rows.
@@ -54,7 +55,13 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	op.workers.reserve(r)
 	// Only a few pieces of a partitioned window are computed at once, and those are charged when they are known.
 	sorted := newSorter(r, &op.quota, op.keys, math.MaxInt, op.rowBytes()*int(flag(len(op.PartitionBy) == 0)))
-	all, err := sorted.gather(r, op.input, inputOrder)
+	var all *column.Batch
+	var err error
+	if op.Top > 0 && len(op.PartitionBy) > 0 {
+		all, err = op.gatherLeaders(r, &sorted.gatherer, inputOrder)
+	} else {
+		all, err = sorted.gather(r, op.input, inputOrder)
+	}
 	if err == nil && sorted.overflowed.Load() {
 		return op.finishSpilled(r, sorted, emit)
 	}
@@ -65,13 +72,22 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	if len(op.PartitionBy) == 0 || all.Len < minSplitWindowRows {
 		return op.compute(r, 0, all, emit)
 	}
-	pieces, err := op.split(r, all)
+	if op.onlyTotals() {
+		if done, err := op.emitTotals(r, all, want, emit); done || err != nil {
+			return err
+		}
+	}
+	dealt, err := op.split(r, all)
 	if err != nil {
 		return err
 	}
 	workers, largest := outputWorkers(r, want, all.Len), 0
 	for piece := range partitionCount {
-		largest = max(largest, len(pieces.of(piece)))
+		rows := 0
+		for i := range dealt {
+			rows += int(dealt[i][piece+1] - dealt[i][piece])
+		}
+		largest = max(largest, rows)
 	}
 	fits, err := op.quota.hold(r, new(int), min(all.Len, workers*largest)*(op.rowBytes()+16*len(all.Cols)))
 	if err != nil {
@@ -85,12 +101,17 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 		return op.finishSpilled(r, sorted, emit)
 	}
 	return r.forEach(workers, partitionCount, func(worker, piece int) error {
-		rows := pieces.of(piece)
-		if len(rows) == 0 {
+		w := op.workers.of(worker)
+		w.picks = w.picks[:0]
+		for i := range dealt {
+			for row := dealt[i][piece]; row < dealt[i][piece+1]; row++ {
+				w.picks = append(w.picks, uint32(i*dealtRows)+row)
+			}
+		}
+		if len(w.picks) == 0 {
 			return nil
 		}
-		w := op.workers.of(worker)
-		w.piece.Gather(all, rows)
+		w.piece.Gather(all, w.picks)
 		return op.compute(r, worker, &w.piece, emit)
 	})
 }
@@ -112,8 +133,22 @@ func (op *windowOp) release(r *run) {
 	op.quota.release(r)
 }
 
-// split deals the rows into pieces of whole partitions.
-func (op *windowOp) split(r *run, all *column.Batch) (*buckets, error) {
+// dealtRows is how many rows are ordered by piece at a time: few enough to be shuffled within the cache.
+const dealtRows = 8 * column.BlockRows
+
+// windowDealer is one worker's memory for split.
+type windowDealer struct {
+	coder           *keyCoder
+	splitter        hashSplitter
+	scratch         keyScratch
+	block, shuffled column.Batch
+}
+
+// stretches says where each piece's rows lie among dealtRows of them.
+type stretches [partitionCount + 1]uint32
+
+// split deals the rows into pieces of whole partitions. It moves them, so that a piece is a few long stretches.
+func (op *windowOp) split(r *run, all *column.Batch) ([]stretches, error) {
 	keys := &column.Batch{Len: all.Len}
 	var types []*column.Type
 	for _, col := range op.PartitionBy {
@@ -121,23 +156,40 @@ func (op *windowOp) split(r *run, all *column.Batch) (*buckets, error) {
 		types = append(types, all.Cols[col].Type.WithNullable(len(all.Cols[col].Nulls) > 0))
 	}
 	schema := newKeySchema(types)
-	schema.reset(1)
-	var (
-		coder    = newKeyCoder(schema)
-		splitter = hashSplitter{partitions: make([]uint32, 0, all.Len)}
-		scratch  keyScratch
-		block    column.Batch
-	)
-	err := r.forBlocks(1, all.Len, func(_, lo, hi int) error {
-		block.Borrow(keys, lo, hi)
-		words, err := coder.encode(block.Cols, block.Len, true)
-		if err == nil {
-			splitter.note(scratch.flatten(words))
+	schema.reset(r.workers)
+	dealers := perWorker[windowDealer]{create: func() *windowDealer { return &windowDealer{coder: newKeyCoder(schema)} }}
+	dealers.reserve(r)
+	dealt := make([]stretches, (all.Len+dealtRows-1)/dealtRows)
+	return dealt, r.forEach(r.workers, len(dealt), func(worker, i int) error {
+		d, first, end := dealers.of(worker), i*dealtRows, min(all.Len, (i+1)*dealtRows)
+		for lo := first; lo < end; lo += column.BlockRows {
+			d.block.Borrow(keys, lo, min(end, lo+column.BlockRows))
+			words, err := d.coder.encode(d.block.Cols, d.block.Len, true)
+			if err != nil {
+				return err
+			}
+			d.splitter.note(d.scratch.flatten(words))
 		}
-		return err
+		d.splitter.split()
+		copy(dealt[i][:], d.splitter.starts)
+		d.block.Borrow(all, first, end)
+		d.shuffled.Gather(&d.block, d.splitter.rows)
+		for col, v := range d.block.Cols {
+			overwrite(v, d.shuffled.Cols[col])
+		}
+		return nil
 	})
-	splitter.split()
-	return &splitter.buckets, err
+}
+
+// overwrite copies src into a view that has its shape and size.
+func overwrite(view, src *column.Vector) {
+	if copy(view.Nulls, src.Nulls); view.Shape != column.Const {
+		copy(view.Codes, src.Codes)
+		copy(view.Ints, src.Ints)
+		copy(view.Floats, src.Floats)
+		copy(view.Wides, src.Wides)
+		copy(view.Strings, src.Strings)
+	}
 }
 
 func (op *windowOp) compute(r *run, worker int, unsorted *column.Batch, emit sink) error {

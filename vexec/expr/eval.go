@@ -64,6 +64,16 @@ type selectionLoan struct{ flags, rows [column.BlockRows]uint32 }
 var selectionLoans = sync.Pool{New: func() any { return new(selectionLoan) }}
 
 func (ev *Evaluator) selectRows(b *column.Batch) ([]uint32, error) {
+	flags, err := ev.Flags(b)
+	if err != nil {
+		return nil, err
+	}
+	ev.rows = column.Resize(ev.rows, b.Len)
+	return kernel.Select(ev.rows, flags), nil
+}
+
+// Flags is Select as a flag for each row of b, which has some. They may be one of b's vectors' codes.
+func (ev *Evaluator) Flags(b *column.Batch) ([]uint32, error) {
 	var v *column.Vector
 	var err error
 	if and, ok := ev.root.(*logicNode); ok && !and.or {
@@ -74,8 +84,7 @@ func (ev *Evaluator) selectRows(b *column.Batch) ([]uint32, error) {
 	if err != nil {
 		return nil, err
 	}
-	ev.rows = column.Resize(ev.rows, b.Len)
-	return kernel.Select(ev.rows, ev.truth.of(v, false)), nil
+	return ev.truth.of(v, false), nil
 }
 
 type compiler struct {
