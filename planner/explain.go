@@ -109,8 +109,12 @@ func (x *explainer) describe(n node) string {
 			return fmt.Sprintf("%s(%s) as %s", call.function.Name, list(call.args, x.expr), list(call.columns, x.name))
 		})
 	case *window:
-		return "Window " + list(n.calls, x.windowCall) +
+		text := "Window " + list(n.calls, x.windowCall) +
 			clause(" partition by", list(n.partitionBy, x.name)) + clause(" order by", list(n.orderBy, x.sortKey))
+		if n.top > 0 {
+			text += fmt.Sprint(" top ", n.top)
+		}
+		return text
 	}
 	panic("planner: unknown node")
 }

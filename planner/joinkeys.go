@@ -123,3 +123,68 @@ func factorOr(or *expr.Logic) []expr.Expr {
 	}
 	return append(common, logic(true, rest))
 }
+
+// implyFilters adds to (a AND x) OR (b AND y), where a and b read one table of a join,
+// the condition a OR b, which can move to that table.
+func implyFilters(_ *binder, n node) node {
+	switch n := n.(type) {
+	case *filter:
+		n.conditions = withImplied(n.conditions, n.input)
+	case *join:
+		if n.kind <= fullJoin {
+			n.conditions = withImplied(n.conditions, n)
+		}
+	}
+	return n
+}
+
+func withImplied(conditions []expr.Expr, input node) []expr.Expr {
+	if _, ok := input.(*join); !ok {
+		return conditions
+	}
+	for _, condition := range conditions {
+		or, ok := condition.(*expr.Logic)
+		if !ok || !or.Or || sizeOf(or) > maxFactored {
+			continue
+		}
+		eachJoined(input, func(table node) {
+			if columns := outputsOf(table); !columns.covers(or) {
+				if implied := impliedBy(or, columns); implied != nil {
+					conditions = append(slices.Clip(conditions), implied)
+				}
+			}
+		})
+	}
+	return conditions
+}
+
+func eachJoined(n node, visit func(node)) {
+	if j, ok := n.(*join); !ok {
+		visit(n)
+	} else if eachJoined(j.left, visit); j.kind.outputsRight() {
+		eachJoined(j.right, visit)
+	}
+}
+
+// impliedBy returns a condition on just some columns that is true wherever e is, or nil.
+func impliedBy(e expr.Expr, columns idSet) expr.Expr {
+	if columns.covers(e) && readsColumns(e) && movable(e) && !contains(e, isOuterValue) {
+		return e
+	}
+	whole, ok := e.(*expr.Logic)
+	if !ok {
+		return nil
+	}
+	var terms []expr.Expr
+	for _, term := range whole.Terms {
+		if implied := impliedBy(term, columns); implied != nil {
+			terms = append(terms, implied)
+		} else if whole.Or {
+			return nil
+		}
+	}
+	if len(terms) == 0 {
+		return nil
+	}
+	return logic(whole.Or, terms)
+}

@@ -175,6 +175,8 @@ type window struct {
 	partitionBy []int
 	orderBy     []sortKey
 	calls       []windowCall
+	// top is vexec.Window.Top.
+	top int
 	// keep applies to the input's columns.
 	keep idSet
 }

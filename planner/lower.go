@@ -199,7 +199,7 @@ func (l *lowering) expand(n *expand) (vexec.Node, []int) {
 
 func (l *lowering) window(n *window) (vexec.Node, []int) {
 	input, layout := l.narrowed(n.input, n.keep)
-	lowered := &vexec.Window{Input: input, PartitionBy: l.positions(n.partitionBy), OrderBy: l.sortKeys(n.orderBy)}
+	lowered := &vexec.Window{Input: input, PartitionBy: l.positions(n.partitionBy), OrderBy: l.sortKeys(n.orderBy), Top: n.top}
 	layout = slices.Clone(layout)
 	for _, call := range n.calls {
 		call.Args = l.positions(call.Args)

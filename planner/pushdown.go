@@ -63,6 +63,8 @@ func pushFilters(n node, conditions []expr.Expr) node {
 			}
 			return e
 		})
+	case *limit:
+		below, above = n.admits(conditions)
 	case *sort:
 		if below = conditions; n.span != allRows {
 			below, above = nil, conditions

@@ -29,35 +29,114 @@ func shrinkSubqueries(b *binder, t *tree) {
 		if e == nil {
 			e = newEstimator(t.root)
 		}
-		if rows := e.rows(j.right); rows >= minShrunk {
-			if e.rows(j.left)*minShrinkage <= rows {
-				keepWantedKeys(j)
-			}
+		rows := e.rows(j.right)
+		if read := e.rows(belowGrouping(j.right)); read >= minShrunk {
+			keepWantedKeys(j, e, read)
+		}
+		if rows >= minShrunk {
 			b.dropRepeatedKeys(j, e, rows)
 		}
 		return n
 	})
 }
 
-// keepWantedKeys drops the right rows whose keys the left side lacks, if that side is cheap to read twice.
-func keepWantedKeys(j *join) {
-	readsBuffer := func(n node) bool {
-		s, ok := n.(*scan)
-		if ok {
-			_, ok = s.from.(vexec.Buffered)
+// belowGrouping returns the input of the aggregate that n's rows come from, or else n.
+func belowGrouping(n node) node {
+	switch top := n.(type) {
+	case *aggregate:
+		return top.input
+	case *filter, *compute:
+		if input := *top.inputs()[0]; belowGrouping(input) != input {
+			return belowGrouping(input)
 		}
-		return ok
 	}
-	// A mark join asks whether there is any row or any NULL. A buffer may change with each round of a recursion.
-	if j.kind == markJoin || anyNode(j.left, readsBuffer) || slices.ContainsFunc(slices.Concat(j.leftKeys, j.rightKeys), isVolatile) {
+	return n
+}
+
+// keepWantedKeys drops the right rows, made from so many that are read, whose keys the left side
+// lacks. It learns those from the smallest part of that side which is cheap to read twice.
+func keepWantedKeys(j *join, e *estimator, read float64) {
+	// A mark join asks whether there is any row or any NULL.
+	if j.kind == markJoin || slices.ContainsFunc(slices.Concat(j.leftKeys, j.rightKeys), isVolatile) {
 		return
 	}
-	if left := copyOfScan(j.left); left != nil {
-		j.right = &join{
-			kind: semiJoin, left: j.right, right: left,
-			leftKeys: slices.Clone(j.rightKeys), rightKeys: slices.Clone(j.leftKeys), nullsMatch: j.nullsMatch,
+	e.rows(j.left)
+	fewest := read / minShrinkage
+	if values := e.spreadOf(j.rightKeys[0]).values(); len(j.rightKeys) == 1 && values > 0 {
+		fewest = min(fewest, values/2)
+	}
+	var wanted *join
+	eachSourceOfKeys(j.left, j.leftKeys, !slices.Contains(j.nullsMatch, true), func(source node, keys []expr.Expr) {
+		// A buffer may change with each round of a recursion.
+		if rows := e.rows(source); rows <= fewest && !anyNode(source, readsBuffer) {
+			fewest, wanted = rows, &join{
+				kind: semiJoin, left: j.right, right: source,
+				leftKeys: slices.Clone(j.rightKeys), rightKeys: slices.Clone(keys), nullsMatch: j.nullsMatch,
+			}
+		}
+	})
+	if wanted != nil {
+		j.right = wanted
+	}
+}
+
+func readsBuffer(n node) bool {
+	s, ok := n.(*scan)
+	if ok {
+		_, ok = s.from.(vexec.Buffered)
+	}
+	return ok
+}
+
+// eachSourceOfKeys visits copies of scans in n, each with keys that take all the values that the
+// given ones take in n. With deep it looks below joins, and then that need not hold for NULL.
+func eachSourceOfKeys(n node, keys []expr.Expr, deep bool, visit func(source node, keys []expr.Expr)) {
+	outputs := outputsOf(n)
+	if slices.ContainsFunc(keys, func(key expr.Expr) bool { return !outputs.covers(key) }) {
+		return
+	}
+	if source := copyOfScan(n); source != nil {
+		visit(source, keys)
+		return
+	}
+	// Any other key could fail on a row that does not get this far, or make a value of an outer join's NULL.
+	if !deep || slices.ContainsFunc(keys, func(key expr.Expr) bool { return !isWidenedColumn(key) }) {
+		return
+	}
+	switch n := n.(type) {
+	case *filter, *compute:
+		eachSourceOfKeys(*n.inputs()[0], keys, deep, visit)
+	case *join:
+		if n.gate {
+			return
+		}
+		sides := [2][]expr.Expr{keys, keys}
+		if n.kind == innerJoin && !slices.Contains(n.nullsMatch, true) {
+			for _, pair := range equalColumns(n, outputsOf(n.left), outputsOf(n.right)) {
+				for side := range sides {
+					sides[side] = mapExprs(sides[side], func(key expr.Expr) expr.Expr {
+						return replaceColumns(key, func(c *expr.Column) expr.Expr {
+							if c.Index == pair[1-side].Index {
+								return pair[side]
+							}
+							return nil
+						})
+					})
+				}
+			}
+		}
+		if eachSourceOfKeys(n.left, sides[0], deep, visit); n.kind <= fullJoin {
+			eachSourceOfKeys(n.right, sides[1], deep, visit)
 		}
 	}
+}
+
+func isWidenedColumn(e expr.Expr) bool {
+	if cast, ok := e.(*expr.Call); ok && cast.Func.Name == fn.CastName && !canFail(cast) {
+		e = cast.Args[0]
+	}
+	_, ok := e.(*expr.Column)
+	return ok
 }
 
 // dropRepeatedKeys groups the right side by its keys, if only they count and they are known to repeat.
