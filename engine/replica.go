@@ -90,12 +90,16 @@ func (x *execution) syncReplicaOf(name sql.TableName) error {
 // attemptOnReplica is attempt, between what a statement asks of its shard before and after.
 func (x *execution) attemptOnReplica(last bool) (string, error) {
 	ctx, replica, changes := x.ctx, x.engine.replica, false
-	if x.marks.number == 0 && x.statement.cluster == nil && effectOf(x.statement.tree) == writes {
+	tree := x.statement.tree
+	if st, ok := tree.(*sql.Execute); ok && x.prepared[st.Name] != nil {
+		tree = x.prepared[st.Name].tree
+	}
+	if x.marks.number == 0 && x.statement.cluster == nil && effectOf(tree) == writes {
 		if err := x.engine.ddl.AwaitMissed(ctx); err != nil {
 			return "", err
 		}
 	}
-	switch x.statement.tree.(type) {
+	switch tree.(type) {
 	case *sql.Alter, *sql.Optimize: // These name partitions and parts, which another replica may just have made.
 		x.engine.isCurrent(ctx)
 		changes = true

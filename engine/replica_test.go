@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -278,5 +279,24 @@ func TestAnAcknowledgedCommitOutlastsPowerLoss(t *testing.T) {
 		}
 		writer.sees(2)
 		writer, other = other, writer
+	}
+}
+
+func TestSendsToAStuckReplicaDoNotPileUp(t *testing.T) {
+	replicas := startReplicas(t, "a", "b")
+	a, b := replicas[0], replicas[1]
+	a.run(strings.Replace(replicatedEvents, "events", "events ON CLUSTER test", 1))
+	var waiting atomic.Int64
+	b.engine.node.Handle("replication/store", func(ctx context.Context, _ io.Reader, _ io.Writer) error {
+		waiting.Add(1)
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	const inserts = 100
+	for range inserts {
+		a.run("INSERT INTO events SETTINGS insert_quorum = 1 VALUES (1, 1)")
+	}
+	if b.has("SELECT count() FROM events", fmt.Sprint(inserts)); waiting.Load() > inserts*3/4 {
+		t.Errorf("%d payloads are held", waiting.Load())
 	}
 }

@@ -55,6 +55,8 @@ type Replica struct {
 	// holds has the holder of each path, and holding those that this node wants.
 	holds   map[string]uint32
 	holding map[string]bool
+	// sends counts the payloads on their way to each replica.
+	sends map[uint32]int
 	// pastHeads is the head at each of the last ticks, oldest first.
 	pastHeads []uint64
 	// leased is when the node was last seen with its lease, progressed when it last applied or
@@ -69,7 +71,7 @@ type Replica struct {
 func Start(node *cluster.Node, store *table.Store, redefined func()) (_ *Replica, err error) {
 	r := &Replica{
 		node: node, self: node.Self(), changed: make(chan struct{}), leased: time.Now(),
-		entries: map[uint64]entry{}, positions: map[uint32]uint64{}, holds: map[string]uint32{}, holding: map[string]bool{},
+		entries: map[uint64]entry{}, positions: map[uint32]uint64{}, holds: map[string]uint32{}, holding: map[string]bool{}, sends: map[uint32]int{},
 	}
 	r.keys = keysOf(r.self.Shard)
 	r.ctx, r.stop = context.WithCancel(context.Background())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -13,8 +14,15 @@ import (
 	"github.com/pgch/pgch/table"
 )
 
-// resendPause is the time between two tries to reach a replica.
-const resendPause = 100 * time.Millisecond
+const (
+	// resendPause is the time between two tries to reach a replica.
+	resendPause = 100 * time.Millisecond
+	// maxSends bounds the payloads on their way to one replica. A quorum does not wait for
+	// a slow one, which gets from the log what it is not sent.
+	maxSends = 64
+)
+
+var errBacklog = errors.New("the replica has too many commits still to store")
 
 // Offer implements table.Log.
 func (r *Replica) Offer(ctx context.Context, files []table.Blob, quorum table.Quorum) error {
@@ -80,6 +88,8 @@ func (r *Replica) spread(ctx context.Context, encoded []byte, quorum table.Quoru
 			sending = slices.DeleteFunc(sending, func(number uint32) bool { return number == d.to })
 			if d.err == nil {
 				stored = append(stored, d.to)
+			} else if d.err == errBacklog { // it may well be making progress
+				continue
 			} else if failingSince.IsZero() {
 				failingSince = time.Now()
 			} else if time.Since(failingSince) > patience || sqlerr.From(d.err).Code == sqlerr.DiskFull && able == needed {
@@ -97,6 +107,10 @@ func (r *Replica) spread(ctx context.Context, encoded []byte, quorum table.Quoru
 }
 
 func (r *Replica) send(to cluster.Member, encoded []byte) error {
+	defer r.countSends(to, -1)
+	if r.countSends(to, 1) > maxSends {
+		return errBacklog
+	}
 	sender := binary.BigEndian.AppendUint32(nil, r.self.Number)
 	reply, err := r.node.Call(r.ctx, to, storeCall, io.MultiReader(bytes.NewReader(sender), bytes.NewReader(encoded)))
 	if err != nil {
@@ -105,6 +119,14 @@ func (r *Replica) send(to cluster.Member, encoded []byte) error {
 	defer reply.Close()
 	_, err = io.Copy(io.Discard, reply)
 	return err
+}
+
+func (r *Replica) countSends(to cluster.Member, change int) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	count := r.sends[to.Number] + change
+	set(r.sends, to.Number, count, count > 0)
+	return count
 }
 
 // receive is the other end of send. It fetches the files that it lacks, from the sender if it can.
