@@ -66,7 +66,10 @@ func (f *fixture) define(text string) {
 			snapshot := f.store.Snapshot()
 			defer snapshot.Release()
 			cat := snapshot.Catalog()
-			recorder := Recorder{Relations{Catalog: cat, Sizes: snapshot}, catalog.Resolver{Catalog: cat, Path: []string{catalog.DefaultSchema}}, view}
+			recorder := Recorder{
+				Relations: Relations{Catalog: cat, Sizes: snapshot}, Names: catalog.Resolver{Catalog: cat, Path: []string{catalog.DefaultSchema}},
+				View: view, Check: func(catalog.Found) error { return nil },
+			}
 			plan := must(planner.Trigger(&planner.Context{Catalog: recorder, Env: f.env}, st.Query, 0))
 			recorder.Finish(st.Query, &plan.Plan)
 			change.Tables = append(change.Tables, must(Define(f.store.Catalog(), f.env, view, plan, f.table(st.To.Name))))

@@ -27,6 +27,9 @@ type pipeline struct {
 	readsTables bool
 	// stretched says that a large block has grown its buffers beyond what is worth keeping.
 	stretched bool
+	// joinBytes is the memory of the hash tables that the views keep, if measured since they last changed.
+	joinBytes int
+	measured  bool
 
 	statement
 	order uint64        // of the block in flight
@@ -68,7 +71,9 @@ type trigger struct {
 	// have them, or nil if those may not be kept.
 	stamps []table.Stamp
 	joins  vexec.JoinCache
-	stats  *Stats
+	// ran says that the view has run, and so built its tables, since they were last dropped.
+	ran   bool
+	stats *Stats
 
 	env     vexec.Env
 	output  collector
@@ -126,6 +131,7 @@ func (p *pipeline) begin(st statement) {
 			t.env.Storage = st.snapshot
 		}
 		changed := len(t.plan.Lookups) > 0 && t.expireJoins(st.snapshot)
+		t.ran = t.ran && !changed
 		t.outdated = t.outdated || !t.plan.Reusable && (changed || t.plan.Life != planner.UntilLookupsChange)
 		t.stale = t.outdated || !t.filler.Reusable()
 	}
@@ -145,6 +151,15 @@ func (t *trigger) expireJoins(snapshot *table.Snapshot) (changed bool) {
 		t.program, t.joins, t.stamps = vexec.Compile(t.plan.Root), vexec.JoinCache{}, stamps
 	}
 	return changed
+}
+
+func (p *pipeline) measureJoins() {
+	if !p.measured {
+		p.joinBytes, p.measured = 0, true
+		for _, t := range p.triggers {
+			p.joinBytes += t.joins.Bytes()
+		}
+	}
 }
 
 // trigger returns one of the stage's views.
@@ -206,6 +221,7 @@ func (t *trigger) prepare(run func(vexec.Node, func(*column.Batch) error) error)
 		}
 		t.program, t.outdated = vexec.Compile(t.plan.Root), !t.plan.Reusable && (run == nil || t.plan.Life == planner.OneBlock)
 		t.joins.Replanned()
+		p.measured = false
 		t.inputs = triggerInputs(t.plan, positions, extremes)
 		types := make([]*column.Type, len(t.inputs))
 		for i, input := range t.inputs {
@@ -250,6 +266,9 @@ func (t *trigger) fire(block *column.Batch) error {
 
 func (t *trigger) run(block *column.Batch) error {
 	ctx := t.pipeline.ctx
+	if !t.ran {
+		t.ran, t.pipeline.measured = true, false
+	}
 	if t.env.Inserted = block; t.stale {
 		err := t.prepare(func(subquery vexec.Node, emit func(*column.Batch) error) error {
 			return vexec.Compile(subquery).Run(ctx, &vexec.Env{Workers: 1, Storage: t.env.Storage, Inserted: block}, emit)

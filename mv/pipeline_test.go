@@ -55,3 +55,25 @@ func TestInsertIntoDroppedTableCanBeRetried(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestIdlePipelinesKeepBoundedHashTables(t *testing.T) {
+	f := newFixture(t, `CREATE TABLE e (k Int64, n Int64, tag String) ENGINE = MergeTree; CREATE TABLE o (n Int64) ENGINE = MergeTree;
+		CREATE MATERIALIZED VIEW v TO o AS SELECT s.n FROM e JOIN s ON s.n = e.n`)
+	values := make([]int64, 5000)
+	for i := range values {
+		values[i] = int64(i)
+	}
+	must(0, f.insert(values...))
+	fire := func(n int64) { must(0, f.Commit(f.Context(), f.env, f.table("e"), f.block(n))) }
+	fire(1)
+	kept := f.joinBytes
+	if fire(2); kept < 8*len(values) || f.joinBytes != kept {
+		t.Fatalf("the table counts as %d bytes, and then as %d", kept, f.joinBytes)
+	}
+	f.joinRoom = kept - 1
+	if fire(3); f.joinBytes != 0 {
+		t.Errorf("%d bytes are kept in a room of %d", f.joinBytes, f.joinRoom)
+	}
+	fire(4)
+	f.want("SELECT n FROM o", "1|2|3|4")
+}

@@ -16,10 +16,12 @@ package mv
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -38,6 +40,8 @@ type Writer struct {
 	// compiled holds pipelines for the catalog that was last used.
 	catalog  *catalog.Snapshot
 	compiled map[catalog.ID]*pipelines
+	// joinBytes is that of all their idle ones, for which no statement pays. It stays within joinRoom.
+	joinBytes, joinRoom int
 	// queues has an entry, perhaps empty, for each table whose group has a leader.
 	queues map[catalog.ID][]*request
 	stats  map[catalog.ID]*Stats
@@ -54,7 +58,10 @@ type pipelines struct {
 
 // NewWriter returns a writer for store.
 func NewWriter(store *table.Store) *Writer {
-	return &Writer{store: store, queues: make(map[catalog.ID][]*request), stats: make(map[catalog.ID]*Stats)}
+	return &Writer{
+		store: store, queues: make(map[catalog.ID][]*request), stats: make(map[catalog.ID]*Stats),
+		joinRoom: int(min(budget.ProcessLimit()/16, math.MaxInt)),
+	}
 }
 
 // Insert adds a non-empty block of whole rows, as a Filler makes them, to a
@@ -119,6 +126,7 @@ func (w *Writer) acquire(cat *catalog.Snapshot, def *catalog.Table, env *fn.Env)
 	if n := len(home.idle); n > 0 {
 		p := home.idle[n-1]
 		home.idle[n-1], home.idle = nil, home.idle[:n-1]
+		w.joinBytes -= p.joinBytes
 		w.mu.Unlock()
 		return p, nil
 	}
@@ -137,7 +145,7 @@ func (w *Writer) acquire(cat *catalog.Snapshot, def *catalog.Table, env *fn.Env)
 // pipelinesOf needs w.mu.
 func (w *Writer) pipelinesOf(cat *catalog.Snapshot, id catalog.ID) *pipelines {
 	if w.catalog != cat {
-		w.catalog, w.compiled = cat, make(map[catalog.ID]*pipelines)
+		w.catalog, w.compiled, w.joinBytes = cat, make(map[catalog.ID]*pipelines), 0
 	}
 	home := w.compiled[id]
 	if home == nil {
@@ -153,11 +161,19 @@ func (w *Writer) release(p *pipeline) {
 		return
 	}
 	p.statement = statement{}
+	p.measureJoins()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(p.home.idle) < maxIdlePipelines {
-		p.home.idle = append(p.home.idle, p)
+	if w.compiled[p.home.table] != p.home || len(p.home.idle) == maxIdlePipelines || p.joinBytes > w.joinRoom {
+		return
 	}
+	if w.joinBytes+p.joinBytes > w.joinRoom {
+		for _, home := range w.compiled {
+			home.idle = slices.DeleteFunc(home.idle, func(other *pipeline) bool { return other.joinBytes > 0 })
+		}
+		w.joinBytes = 0
+	}
+	p.home.idle, w.joinBytes = append(p.home.idle, p), w.joinBytes+p.joinBytes
 }
 
 func sameColumns(current, def *catalog.Table) bool {
