@@ -44,6 +44,16 @@ func TestWhatCannotSpillFailsAndLeavesNothing(t *testing.T) {
 	c.want("SELECT count(*) FROM t", "0")
 }
 
+func TestPartsAreBoundedByMemory(t *testing.T) {
+	c := connect(t, smallEngine(t))
+	c.run("CREATE TABLE t (n Int64) ENGINE = MergeTree PARTITION BY n ORDER BY n")
+	c.fails("INSERT INTO t SELECT number FROM numbers(100000)", sqlerr.OutOfMemory, "8192 parts")
+	c.run("INSERT INTO t SELECT number FROM numbers(5000)")
+	c.fails("INSERT INTO t SELECT -number FROM numbers(5000)", sqlerr.OutOfMemory, "8192 parts")
+	c.run("TRUNCATE t")
+	c.run("INSERT INTO t SELECT -number FROM numbers(5000)")
+}
+
 func TestLoadsFitTheirBlocksToMemory(t *testing.T) {
 	c := connect(t, smallEngine(t))
 	c.run(`CREATE TABLE t (n Int64, s String) ENGINE = MergeTree ORDER BY n;

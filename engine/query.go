@@ -6,6 +6,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
@@ -44,6 +45,14 @@ func (x *execution) query(q *sql.Query) (string, error) {
 		return "", err
 	}
 	rows, err := x.send(plan, err)
+	// A damaged summary shows only when it is read. Its part still has the rows.
+	for err != nil && rows == 0 && x.held != nil && sqlerr.From(err).Code == sqlerr.DataCorrupted && x.held.ShunDamaged() {
+		if plan, err = x.plan(q); err == nil && x.spoke {
+			rows, err = x.sendRows(plan)
+		} else {
+			rows, err = x.send(plan, err)
+		}
+	}
 	return countTag("SELECT ", rows), err
 }
 
@@ -61,7 +70,10 @@ func (x *execution) send(plan *planner.Plan, err error) (int64, error) {
 	if err := x.sendFields(fields, plan.Origins...); err != nil {
 		return 0, err
 	}
-	var rows int64
+	return x.sendRows(plan)
+}
+
+func (x *execution) sendRows(plan *planner.Plan) (rows int64, err error) {
 	err = x.run(plan.Root, func(b *column.Batch) error {
 		rows += int64(b.Len)
 		return x.client.Rows(b)

@@ -27,7 +27,7 @@ func (s *Store) admit(ctx context.Context, r *record) error {
 	if len(r.rows) == 0 && len(r.add) == 0 {
 		return nil
 	}
-	if err := s.checkDisk(0); err != nil {
+	if err := cmp.Or(s.checkDisk(0), s.checkParts(len(r.rows)+len(r.add))); err != nil {
 		return err
 	}
 	for len(r.rows) > 0 && s.sequencer.buffered.Load() > s.limits.bufferBytes {
@@ -67,6 +67,15 @@ func (s *Store) checkDisk(bytes int64) error {
 	}
 	return sqlerr.New(sqlerr.DiskFull, "the data directory's disk has less than %d MiB free", (needed+1<<20-1)>>20).
 		WithHint("Free some space, or drop or truncate a table.")
+}
+
+// checkParts refuses some more parts if there is no memory to list them, which a restart would not mend.
+func (s *Store) checkParts(more int) error {
+	if most := s.limits.maxParts; most > 0 && s.current.Load().countParts()+more > most {
+		return sqlerr.New(sqlerr.OutOfMemory, "out of memory: the server can keep track of at most %d parts", most).
+			WithHint("Each partition that an insert touches gets parts of its own. Use a coarser PARTITION BY, or a larger --memory.")
+	}
+	return nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

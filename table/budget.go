@@ -11,16 +11,42 @@ import (
 // within returns the limits for a process that has so much memory. Merges and write buffers
 // belong to no statement, so they are sized to take about a quarter of it at the very most.
 func (l limits) within(memory int64) limits {
-	const leastRange, rowBytes = 2 << 20, 32
+	const leastRange, rowBytes, partBytes = 2 << 20, 32, 1 << 10
 	// While a range is sorted it takes several times its size, and each core may have one.
 	l.rangeBytes = min(l.rangeBytes, max(leastRange, memory/16/int64(runtime.GOMAXPROCS(0))))
 	l.groupRows = min(l.groupRows, int(l.rangeBytes/rowBytes))
 	l.finalRows = min(l.finalRows, l.groupRows/4)
+	l.mergedText = memory / 8
 	l.bufferBytes = min(l.bufferBytes, memory/16)
 	l.flushBytes = min(l.flushBytes, l.bufferBytes/8)
 	l.spillBytes = min(l.spillBytes, int(memory/64))
 	l.directBytes = min(l.directBytes, l.spillBytes/2)
+	l.maxParts = int(memory / 4 / partBytes)
 	return l
+}
+
+// weight returns the share of mergedText that a part takes. Any range of a merge may need every
+// page of a row group's dictionaries, and decodes them again unless the cache has kept them.
+func (l *limits) weight(def *definition, p *part) float64 {
+	// Strings that are far smaller on the disk than in rows repeat, and so have a small dictionary.
+	const valueBytes, compression = 4, 8
+	isString := func(t *column.Type) bool { return t.Class() == column.Strings }
+	if l.mergedText == 0 || !slices.ContainsFunc(def.types, isString) {
+		return 0
+	}
+	text := min(p.RawBytes-valueBytes*p.Rows*int64(len(def.types)), compression*p.Bytes)
+	return float64(max(0, text)) / float64(p.Groups) / float64(l.mergedText)
+}
+
+// oneMerge returns as many of some parts, from the first on, as a merge has the memory for.
+func (l *limits) oneMerge(def *definition, list []*part) []*part {
+	var weight float64
+	for i, p := range list {
+		if weight += l.weight(def, p); tooHeavy(i+1, weight) {
+			return list[:i]
+		}
+	}
+	return list
 }
 
 // pieceRows is how many rows a summary is given at once: eight full row groups where memory is
@@ -62,4 +88,4 @@ func (s *Snapshot) BlockBytes(table uint64, columns []int) (bytes int) {
 }
 
 // cacheBytes bounds the cache of parts' decoded pages.
-func cacheBytes(memory int64) int64 { return min(512<<20, memory/8) }
+func cacheBytes(memory int64) int64 { return max(min(512<<20, memory/8), memory/16) }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
@@ -43,7 +44,7 @@ func (s *Snapshot) coverage(table, id catalog.ID) (*coverage, error) {
 	if c := s.covered.known[derivedID{table, id}]; c != nil {
 		return c, nil
 	}
-	view, err := s.table(table)
+	view, err := s.scannedTable(table)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +70,21 @@ func (s *Snapshot) coverage(table, id catalog.ID) (*coverage, error) {
 	}
 	s.covered.known[derivedID{table, id}] = c
 	return c, nil
+}
+
+// ShunDamaged makes the snapshot do without the derived rows that have been found damaged, and
+// reports whether it had any. Nothing may be reading it, and what was planned on it must be planned again.
+func (s *Snapshot) ShunDamaged() (had bool) {
+	s.covered.mu.Lock()
+	defer s.covered.mu.Unlock()
+	for id, c := range s.covered.known {
+		if slices.ContainsFunc(c.sides, (*side).damaged) {
+			releaseSides(c.sides...)
+			delete(s.covered.known, id)
+			had = true
+		}
+	}
+	return had
 }
 
 // Derivation returns an index or summary as Options bound it, or nil.

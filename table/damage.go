@@ -58,6 +58,8 @@ func (d *damage) clear(first, count int) {
 
 func (p *part) damaged() bool { return p.file != nil && p.file.damage.in(p.Group, p.Groups) }
 
+func (s *side) damaged() bool { return s.file != nil && s.file.damage.in(s.Group, s.Groups) }
+
 func isDamage(err error) bool { return err != nil && sqlerr.From(err).Code == sqlerr.DataCorrupted }
 
 // explain notes a failure to read a row group, and says whose it is.

@@ -13,7 +13,7 @@ import (
 // columns that keep rows apart collapses only with rows that fail it too. So
 // blocks that wanted rules out by those columns' bounds and indexes stay out of the merge.
 func (s *Snapshot) FinalSegments(table uint64, byPartition bool, columns []int, wanted func(column.Segment) ([]int, error)) ([]column.SegmentOpener, error) {
-	view, err := s.table(catalog.ID(table))
+	view, err := s.scannedTable(catalog.ID(table))
 	if err != nil {
 		return nil, err
 	}

@@ -152,6 +152,20 @@ func (s *blockSource) close() {
 
 // expire makes the view show its parts as they are at its time.
 func (v *tableView) expire() error {
+	if err := v.expireReadable(); err != nil {
+		return err
+	}
+	for _, p := range v.parts {
+		if err := v.unreadable[p]; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expireReadable is expire for a scan. A part that is too damaged to tell which of its rows
+// have expired fails only when it is read.
+func (v *tableView) expireReadable() error {
 	if v.masked = v.deleted; !v.HasTTL() {
 		return nil
 	}
@@ -162,7 +176,13 @@ func (v *tableView) expire() error {
 	v.deleted, v.expiries = v.deleted.clone(), make(map[*part]*expiry, len(v.parts))
 	for _, p := range v.parts {
 		known, err := s.expiredAt(p, v.sequence, v.now)
-		if err != nil {
+		if isDamage(err) {
+			if v.unreadable == nil {
+				v.unreadable = map[*part]error{}
+			}
+			v.unreadable[p] = err
+			continue
+		} else if err != nil {
 			return err
 		}
 		if v.expiries[p] = known.expiry; known.mask.len() > 0 {
@@ -176,10 +196,10 @@ func (v *tableView) expire() error {
 	return nil
 }
 
-// expiring reports whether a TTL makes a part read differently from what is stored.
+// expiring reports whether a TTL may make a part read differently from what is stored.
 func (v *tableView) expiring(p *part) bool {
 	e := v.expiries[p]
-	return e != nil && min(e.First, e.Reset) <= v.now
+	return e != nil && min(e.First, e.Reset) <= v.now || v.unreadable[p] != nil
 }
 
 // resetsIn reports whether some of a part's stored values have expired.

@@ -175,7 +175,7 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 	if err != nil {
 		return err
 	}
-	if err := t.store.checkDisk(0); err != nil {
+	if err := cmp.Or(t.store.checkDisk(0), t.store.checkParts(t.countParts())); err != nil {
 		return err
 	}
 	limits := &t.store.limits
@@ -194,13 +194,30 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 	return nil
 }
 
+// countParts counts those that the transaction has written.
+func (t *Txn) countParts() (parts int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, w := range t.writes {
+		for _, block := range w.written {
+			parts += len(block.parts)
+		}
+	}
+	return parts
+}
+
 // writeParts writes a part for each partition of a block.
 func (s *Store) writeParts(cat *catalog.Snapshot, schema *schema, block *column.Batch) ([]*part, error) {
 	out := output{store: s, schema: schema}
 	defer out.abort()
 	sides := blockSides{def: schema.definition, writers: s.sideWriters(cat, schema.definition)}
 	defer sides.release()
+	count := 0
 	err := schema.split(encodeStrings(block), func(partition string, rows *column.Batch, only bool) error {
+		count++
+		if err := s.checkParts(count); err != nil {
+			return err
+		}
 		sides.derive(partition, rows)
 		return out.write(partMeta{Partition: []byte(partition)}, !only && rows.Len < s.limits.sharedRows,
 			func(yield func(*column.Batch, error) bool) { yield(rows, nil) })

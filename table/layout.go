@@ -21,6 +21,19 @@ type layout struct {
 	tables map[catalog.ID]*tableState
 	shard  *shardState
 	refs   atomic.Int64
+	// parts is 0 until countParts.
+	parts atomic.Int64
+}
+
+// countParts is for a published layout.
+func (l *layout) countParts() (parts int) {
+	if parts = int(l.parts.Load()); parts == 0 {
+		for _, state := range l.tables {
+			parts += len(state.parts)
+		}
+		l.parts.Store(int64(parts))
+	}
+	return parts
 }
 
 func (l *layout) release() {

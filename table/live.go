@@ -56,6 +56,9 @@ func (v *tableView) reader(columns []int, deleted masks) *partReader {
 
 // rowGroups returns all the rows of a part.
 func (r *partReader) rowGroups(p *part) (groups []column.SegmentOpener, err error) {
+	if r.view != nil && r.view.unreadable[p] != nil {
+		return p.unreadable(r.view.unreadable[p]), nil
+	}
 	if r.view == nil || !r.view.resetsIn(p) {
 		if groups, err = r.def.storedGroups(p, r.columns, r.sequence); p.file != nil {
 			groups = r.def.withIndexes(p, groups)
@@ -177,14 +180,18 @@ type liveReader struct {
 }
 
 func (r *liveReader) Read(dst *column.Vector, block int) error {
+	return r.ReadRows(dst, block, 0, r.segment.Rows(block))
+}
+
+func (r *liveReader) ReadRows(dst *column.Vector, block, lo, hi int) error {
 	b, number := r.segment.blocks[block], int(r.segment.numbers[block])
 	if r.segment.Rows(block) == b.hi-b.lo {
-		return r.BlockReader.Read(dst, number)
-	}
-	if err := r.BlockReader.Read(&r.whole, number); err != nil {
-		return err
+		return readRows(r.BlockReader, dst, number, lo, hi)
 	}
 	r.live = r.segment.deleted.clearRows(r.live, b.lo, b.hi)
+	if err := readRows(r.BlockReader, &r.whole, number, int(r.live[lo]), int(r.live[hi-1])+1); err != nil {
+		return err
+	}
 	dst.Gather(&r.whole, r.live)
 	if !dst.Type.Nullable {
 		dst.Nulls = nil // the NULLs were deleted before SET NOT NULL

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
@@ -223,10 +224,11 @@ func (s span) appendBlocks(dst []*column.Vector, col int, t *column.Type, spare 
 		end := start + s.Rows(block)
 		if end > s.lo {
 			v := spare.next(t)
-			if err := reader.Read(v, block); err != nil {
+			lo, hi := max(s.lo, start)-start, min(s.hi, end)-start
+			if err := readRows(reader, v, block, lo, hi); err != nil {
 				return nil, err
 			}
-			rows := v.Slice(max(s.lo, start)-start, min(s.hi, end)-start)
+			rows := v.Slice(lo, hi)
 			if rows.Len < v.Len && v.Shape == column.Flat && t.Class() == column.Strings {
 				rows = rows.Clone() // or a few large values would pin those of the whole block
 			}
@@ -235,6 +237,17 @@ func (s span) appendBlocks(dst []*column.Vector, col int, t *column.Type, spare 
 		start = end
 	}
 	return dst, nil
+}
+
+// readRows reads a block, of which only rows lo to hi need be right. A range of wide rows
+// takes few from each run's block, and decoding all would take as much again for each run.
+func readRows(reader column.BlockReader, dst *column.Vector, block, lo, hi int) error {
+	if partial, ok := reader.(interface {
+		ReadRows(dst *column.Vector, block, lo, hi int) error
+	}); ok {
+		return partial.ReadRows(dst, block, lo, hi)
+	}
+	return reader.Read(dst, block)
 }
 
 // rowsOf returns the rows of the spans, one after another.
@@ -253,6 +266,7 @@ func rowsOf(types []*column.Type, spans []span) *rowSet {
 				return nil, err
 			}
 		}
+		unpin(blocks, budget.ProcessLimit()/16)
 		return order.Concat(types[col], blocks), nil
 	}
 	return rows

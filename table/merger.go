@@ -118,7 +118,7 @@ func (s *Store) selectJob(state *tableState, minCrowd int, maxBytes int64) (*job
 		for _, neighbours := range appendNeighbours(nil, partition, func(p *part) bool { return free(p) && !purged[p] }) {
 			candidates = candidates[:0]
 			for _, p := range neighbours {
-				candidates = append(candidates, candidate{p.Bytes, now.Sub(p.Modified)})
+				candidates = append(candidates, candidate{p.Bytes, now.Sub(p.Modified), s.limits.weight(state.definition, p)})
 			}
 			chosen := selectMerge(candidates, len(partition), maxBytes)
 			inputs := neighbours[chosen.lo:chosen.hi]

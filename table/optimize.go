@@ -150,7 +150,9 @@ func (s *Store) claimTable(ctx context.Context, id catalog.ID, next pass) (*job,
 	}
 	for _, partition := range state.partitions() {
 		for _, neighbours := range appendNeighbours(nil, partition, next.eligible) {
-			for inputs := range slices.Chunk(neighbours, next.width) {
+			for len(neighbours) > 0 {
+				inputs := slices.Clip(s.limits.oneMerge(state.definition, neighbours[:min(len(neighbours), next.width)]))
+				neighbours = neighbours[len(inputs):]
 				if len(inputs) > 1 || !schema.settled(inputs[0]) || next.first && (state.deleted[inputs[0]] != nil || schema.mayBeDue(inputs[0], snapshot.now)) {
 					j.merges = append(j.merges, inputs)
 				}

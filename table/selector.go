@@ -32,7 +32,12 @@ const (
 type candidate struct {
 	bytes int64
 	age   time.Duration
+	// weight is its share of the memory for a merge.
+	weight float64
 }
+
+// tooHeavy never refuses as few parts as the selector needs to go on.
+func tooHeavy(parts int, weight float64) bool { return parts > freshRatio+1 && weight > 1 }
 
 // selection is candidates lo to hi, or nothing if they are equal.
 type selection struct {
@@ -53,11 +58,11 @@ func (s selection) cost() float64 {
 func selectMerge(neighbours []candidate, crowd int, maxBytes int64) (best selection) {
 	pressure := min(1, max(0, float64(crowd-roomyParts)/(crowdedParts-roomyParts)))
 	for lo, first := range neighbours {
-		total, largest, youngest := first.bytes, first.bytes, first.age
+		total, largest, youngest, weight := first.bytes, first.bytes, first.age, first.weight
 		for hi := lo + 2; hi <= min(len(neighbours), lo+maxMergeParts); hi++ {
 			next := neighbours[hi-1]
 			total, largest, youngest = total+next.bytes, max(largest, next.bytes), min(youngest, next.age)
-			if total > maxBytes {
+			if weight += next.weight; total > maxBytes || tooHeavy(hi-lo, weight) {
 				break
 			}
 			aged := min(1, youngest.Seconds()/settleTime.Seconds()/math.Sqrt(max(1, float64(total)/settleBytes)))

@@ -58,3 +58,12 @@ func TestSelectorKeepsToItsLimit(t *testing.T) {
 		t.Fatalf("chose %+v", s)
 	}
 }
+
+func TestAMergeTakesOnlyThePartsThatItHasMemoryFor(t *testing.T) {
+	for weight, want := range map[float64]int{0: 40, 1.0 / 16: 16, 3: 6} {
+		list := slices.Repeat([]candidate{{bytes: 100 << 20, weight: weight}}, 40)
+		if s := selectMerge(list, len(list), maxMergeBytes); s.hi-s.lo != want {
+			t.Errorf("%d parts of weight %v, want %d", s.hi-s.lo, weight, want)
+		}
+	}
+}

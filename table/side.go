@@ -77,7 +77,7 @@ func (p *part) side(d *derivation, deleted *mask) *side {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	s := set.slots[sideSlot{p.Group, d.id}]
-	if s == nil || s.Signature != d.signature || !d.index && s.mask != deleted || s.file != nil && s.file.damage.in(s.Group, s.Groups) {
+	if s == nil || s.Signature != d.signature || !d.index && s.mask != deleted || s.damaged() {
 		return nil
 	}
 	if s.file != nil {

@@ -10,9 +10,9 @@ import (
 // ColumnSize is the room that a column takes in a table's files, and would take without encoding.
 type ColumnSize struct{ Bytes, RawBytes int64 }
 
-// ColumnSizes returns the size of each of a table's columns. Rows in memory do not count.
+// ColumnSizes returns the size of each of a table's columns. Rows in memory do not count, nor parts too damaged to tell.
 func (s *Snapshot) ColumnSizes(id catalog.ID) ([]ColumnSize, error) {
-	view, err := s.table(id)
+	view, err := s.storedTable(id)
 	if err != nil {
 		return nil, err
 	}
@@ -29,16 +29,19 @@ func (s *Snapshot) ColumnSizes(id catalog.ID) ([]ColumnSize, error) {
 	return sizes, nil
 }
 
-// ColumnSize is zero for a part in memory. The snapshot must still be held.
+// ColumnSize is zero for a part in memory, or whose directory is damaged. The snapshot must still be held.
 func (info PartInfo) ColumnSize(position int) (size ColumnSize, err error) {
 	if p := info.part; p.file != nil {
 		size.Bytes, size.RawBytes, err = p.file.reader.Size(info.view.ids[position], p.Group, p.Groups)
+	}
+	if isDamage(err) {
+		return ColumnSize{}, nil
 	}
 	return size, err
 }
 
 // Span returns bounds on a column of class Ints, with least above greatest if it
-// holds only NULLs. The snapshot must still be held.
+// holds only NULLs or is damaged. The snapshot must still be held.
 func (info PartInfo) Span(position int) (least, greatest int64, err error) {
 	least, greatest = math.MaxInt64, math.MinInt64
 	widen := func(v *column.Vector) {
@@ -61,6 +64,9 @@ func (info PartInfo) Span(position int) (least, greatest int64, err error) {
 		} else if err == nil {
 			err = readSegments(groups[i:i+1], 1, func(b *column.Batch) error { widen(b.Cols[0]); return nil })
 		}
+	}
+	if isDamage(err) {
+		return math.MaxInt64, math.MinInt64, nil
 	}
 	return least, greatest, err
 }

@@ -85,9 +85,10 @@ type tableView struct {
 	masked, deleted masks
 	sequence        uint64
 	now             instant
-	// expiries has every part if the table has a TTL, and resets what its columns with one show.
-	expiries map[*part]*expiry
-	resets   formulas
+	// expiries has every part if the table has a TTL, but for those that are unreadable. resets is what its columns with one show.
+	expiries   map[*part]*expiry
+	unreadable map[*part]error
+	resets     formulas
 }
 
 func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
@@ -96,6 +97,15 @@ func (s *Snapshot) table(id catalog.ID) (*tableView, error) {
 		return nil, err
 	}
 	return view, view.expire()
+}
+
+// scannedTable is table for one who reads the rows through the view's reader, and so may never meet a damaged part.
+func (s *Snapshot) scannedTable(id catalog.ID) (*tableView, error) {
+	view, err := s.storedTable(id)
+	if err != nil {
+		return nil, err
+	}
+	return view, view.expireReadable()
 }
 
 // storedTable is table before anything expires.
@@ -140,7 +150,7 @@ func (s *Snapshot) Segments(table uint64, final bool, columns []int) ([]column.S
 	if final {
 		return s.FinalSegments(table, false, columns, nil)
 	}
-	view, err := s.table(catalog.ID(table))
+	view, err := s.scannedTable(catalog.ID(table))
 	if err != nil {
 		return nil, err
 	}
@@ -218,8 +228,8 @@ type PartInfo struct {
 
 // Parts describes a table's parts, oldest first. An unknown table has none.
 func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
-	view, err := s.table(id)
-	if err != nil { // a damaged part must be listed, even if its expired rows cannot be counted
+	view, err := s.scannedTable(id)
+	if err != nil { // a part must be listed, even if its expired rows cannot be counted
 		if view, err = s.storedTable(id); err != nil {
 			return nil
 		}

@@ -85,10 +85,12 @@ type limits struct {
 	groupRows    int           // the most rows that a merge puts in a row group
 	finalRows    int           // the same for a range read with FINAL
 	rangeBytes   int64         // bounds both of those when rows are wide
+	mergedText   int64         // unless 0, about the most bytes of dictionaries that a merge reads from
 	flushBytes   int64         // a table's memory parts are flushed at this size
 	flushAge     time.Duration // or this age, which bounds the log and the time to replay it
 	bufferBytes  int64         // writers wait when all memory parts together pass this
 	reserveBytes int64         // inserts are refused when the disk has less room
+	maxParts     int           // or, unless this is 0, when all tables would have more parts
 }
 
 var defaultLimits = limits{
