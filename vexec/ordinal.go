@@ -37,3 +37,18 @@ func ordinals(buf []int64, v, scratch *column.Vector) []int64 {
 	}
 	return buf
 }
+
+// ordinals is that function for the key's order, NULLs included.
+func (k SortKey) ordinals(buf []int64, v, scratch *column.Vector) []int64 {
+	if buf = ordinals(buf, v, scratch); k.Descending {
+		for row, x := range buf {
+			buf[row] = ^x
+		}
+	}
+	for row, null := range v.Nulls {
+		if null {
+			buf[row] = math.MaxInt64 ^ -int64(flag(k.NullsFirst))
+		}
+	}
+	return buf
+}

@@ -73,7 +73,7 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 	defer op.quota.release(r)
 	op.sorter = newSorter(r, &op.quota, op.Keys, op.end, 0)
 	defer func() { op.sorter, op.out = nil, column.Batch{} }()
-	all, err := op.candidates(r)
+	all, dropped, err := op.candidates(r)
 	if err == nil && op.sorter.overflowed.Load() {
 		lo, hi := int(op.Offset), math.MaxInt
 		if op.Limit != NoLimit {
@@ -81,10 +81,10 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 		}
 		return op.sorter.merge(r, lo, hi, func(b *column.Batch) error { return emit(0, b) })
 	}
-	if err != nil || all == nil || op.Offset >= int64(all.Len) {
+	if err != nil || all == nil || op.Offset >= int64(dropped+all.Len) {
 		return err
 	}
-	lo, hi := int(op.Offset), all.Len
+	lo, hi := int(op.Offset)-dropped, all.Len
 	if op.Limit != NoLimit {
 		hi = lo + int(min(op.Limit, int64(hi-lo)))
 	}
@@ -99,14 +99,15 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 	})
 }
 
-// candidates returns the input rows that may be in the result.
-func (op *sortOp) candidates(r *run) (*column.Batch, error) {
+// candidates returns the input rows that may be in the result, and how many it has dropped from before those.
+func (op *sortOp) candidates(r *run) (all *column.Batch, dropped int, err error) {
 	if op.end == math.MaxInt {
-		return op.sorter.gather(r, op.input, anyOrder)
+		all, err = op.sorter.gather(r, op.input, anyOrder)
+		return all, 0, err
 	}
 	op.cutoff.value.Store(nil)
 	op.workers.reserve(r)
-	err := op.input.run(r, anyOrder, func(worker int, b *column.Batch) error {
+	err = op.input.run(r, anyOrder, func(worker int, b *column.Batch) error {
 		w := op.workers.of(worker)
 		w.start(len(b.Cols), b.Len)
 		copy(w.whole, b.Cols)
@@ -117,13 +118,16 @@ func (op *sortOp) candidates(r *run) (*column.Batch, error) {
 		}
 		return w.emit(worker, len(b.Cols), func(_ int, b *column.Batch) error { return op.offer(r, worker, b) })
 	})
-	if err != nil {
-		return nil, err
-	}
 	for w := range op.workers.each {
 		w.last = nil
 	}
-	return op.sorter.finish(r)
+	if err == nil && op.end > column.BlockRows {
+		dropped, err = op.sorter.cutAround(r, int(op.Offset), op.end)
+	}
+	if err == nil {
+		all, err = op.sorter.finish(r)
+	}
+	return all, dropped, err
 }
 
 // offer keeps those rows of b that may be in the result.

@@ -180,17 +180,7 @@ func (op *windowOp) readOrdinals(l *leaders, b *column.Batch) {
 		l.rows += b.Len
 		return
 	}
-	key := op.OrderBy[0]
-	if l.ordinals = ordinals(l.ordinals, b.Cols[key.Column], &l.flat); key.Descending {
-		for row, x := range l.ordinals {
-			l.ordinals[row] = ^x
-		}
-	}
-	for row, null := range b.Cols[key.Column].Nulls {
-		if null {
-			l.ordinals[row] = math.MaxInt64 ^ -int64(flag(key.NullsFirst))
-		}
-	}
+	l.ordinals = op.OrderBy[0].ordinals(l.ordinals, b.Cols[op.OrderBy[0].Column], &l.flat)
 }
 
 // sift returns the rows of b that fewer than top of those noted are known to come before.
