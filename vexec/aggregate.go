@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -27,7 +26,8 @@ type aggregateOp struct {
 	tables     []*groupTable
 	// maxLocal and maxPiled are maxLocalGroups and maxPiledValues, except in tests.
 	maxLocal, maxPiled int
-	usesGrid           bool
+	// collects means that some call's states grow with their rows.
+	usesGrid, collects bool
 	// clustered and emit belong to the current run.
 	clustered []*clusteredKey
 	emit      sink
@@ -69,13 +69,6 @@ type progress struct {
 	bytes, internedBytes       int
 }
 
-// groupTable is some groups: their keys, and each call's state.
-type groupTable struct {
-	keyIndex
-	calls  []AggregateCall
-	states []agg.Accumulator
-}
-
 func (n *Aggregate) compile() operator {
 	op := newAggregateOp(n, 0)
 	op.input = n.Input.compile()
@@ -98,6 +91,7 @@ func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
 		if call.Func.KeepsOrder {
 			op.inputOrder = naturalOrder
 		}
+		op.collects = op.collects || call.Func.Collects()
 		op.args = append(op.args, call.Args...)
 		outputs = append(outputs, call.Func.Result)
 	}
@@ -117,80 +111,6 @@ func (op *aggregateOp) newTable() *groupTable {
 	}
 	t.empty(op.schema.words, 0)
 	return t
-}
-
-func (t *groupTable) empty(words, arrayLimit int) {
-	t.reset(words, arrayLimit)
-	for _, state := range t.states {
-		state.Resize(0)
-	}
-}
-
-// groupsOf returns the group of each row of words, adding empty ones as needed.
-func (t *groupTable) groupsOf(s *keyScratch, words *column.Batch) (groups []uint32, err error) {
-	before := t.len()
-	if len(words.Cols) == 0 {
-		t.keys.Len = 1
-	} else if groups, err = t.insert(s, words); err != nil {
-		return nil, err
-	}
-	if t.len() > before {
-		for _, state := range t.states {
-			state.Resize(t.len())
-		}
-	}
-	return groups, nil
-}
-
-// add folds in rows, given as their keys' words and all calls' arguments.
-func (t *groupTable) add(s *keyScratch, words *column.Batch, args []*column.Vector) error {
-	groups, err := t.groupsOf(s, words)
-	if err != nil {
-		return err
-	}
-	for i, call := range t.calls {
-		if err := t.states[i].Add(groups, args[:len(call.Args)], words.Len); err != nil {
-			return err
-		}
-		args = args[len(call.Args):]
-	}
-	return nil
-}
-
-// addStates folds in stored states, a column for each call.
-func (t *groupTable) addStates(s *keyScratch, words *column.Batch, states []*column.Vector) error {
-	groups, err := t.groupsOf(s, words)
-	if err != nil {
-		return err
-	}
-	if groups == nil {
-		groups = make([]uint32, words.Len)
-	}
-	for i, state := range t.states {
-		for row, group := range groups {
-			if err := state.MergeState(group, states[i].Str(row)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// merge folds in some groups of another table, whose keys are words.
-func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable, fromGroups []uint32) error {
-	groups, err := t.groupsOf(s, words)
-	if err != nil {
-		return err
-	}
-	if groups == nil {
-		groups = []uint32{0}
-	}
-	for i, state := range t.states {
-		if err := state.Merge(groups, from.states[i], fromGroups); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
@@ -219,19 +139,32 @@ func (op *aggregateOp) group(r *run, want ordering, emit sink, feed func() error
 		return op.finishEvicted(r, want, emit)
 	}
 	visit := func(worker int, t *groupTable, lo, hi int) error { return op.emitGroups(worker, t, lo, hi, emit) }
-	_, partitioned, err := op.seal(r)
+	rows, partitioned, err := op.seal(r)
 	if err != nil {
 		return err
 	}
 	if partitioned {
 		return op.finishPartitions(r, outputWorkers(r, want, r.sourceRows), visit)
 	}
-	t, err := op.mergeTables(r)
+	t, err := op.mergeTables(r, rows)
 	if err != nil || t == nil {
 		return err
 	}
 	r.sourceRows = t.len()
+	if step := (t.len() + resultTasks - 1) / resultTasks; op.collects && rows >= minSharedRows && step < column.BlockRows && want != storedOrder && !op.keepsSets() {
+		return r.forEach(r.workers, (t.len()+step-1)/step, func(worker, task int) error {
+			return visit(worker, t, task*step, min(t.len(), (task+1)*step))
+		})
+	}
 	return r.forBlocks(outputWorkers(r, want, t.len()), t.len(), func(worker, lo, hi int) error { return visit(worker, t, lo, hi) })
+}
+
+// After minSharedRows rows, even a few groups that collect them are worth sharing among workers, in resultTasks pieces.
+const minSharedRows, resultTasks = 1 << 20, 256
+
+// keepsSets reports whether some call has sets, whose results cost less the more groups are asked for at once.
+func (op *aggregateOp) keepsSets() bool {
+	return slices.ContainsFunc(op.Calls, func(call AggregateCall) bool { return call.Func.KeepsSet() })
 }
 
 // restart forgets all groups.
@@ -368,11 +301,24 @@ func (op *aggregateOp) addRows(r *run, w *aggregateWorker, words, args *column.B
 			return err
 		}
 	}
-	if w.table.len() < op.maxLocal || w.table.staysArray(words) {
+	if !op.outgrowsCache(w, words) {
 		return w.table.add(&w.scratch, words, args.Cols)
 	}
 	w.spread = newPartitioner(op)
 	return op.partitionRows(r, w, words, args)
+}
+
+// outgrowsCache reports whether a worker had better partition its rows from now on.
+func (op *aggregateOp) outgrowsCache(w *aggregateWorker, words *column.Batch) bool {
+	switch groups := w.table.len(); {
+	case groups < op.maxLocal/4:
+		return false
+	case op.collects: // then even a group that an array finds is several cache misses away
+		return true
+	case groups < op.maxLocal && 10*groups < 9*w.rows: // or else there are many more to come
+		return false
+	}
+	return !w.table.staysArray(words)
 }
 
 func (op *aggregateOp) start(r *run, w *aggregateWorker) {
@@ -390,7 +336,7 @@ func (op *aggregateOp) start(r *run, w *aggregateWorker) {
 
 // mergeTables folds the workers' tables into one, by pairs. It returns nil if
 // there is nothing to output.
-func (op *aggregateOp) mergeTables(r *run) (*groupTable, error) {
+func (op *aggregateOp) mergeTables(r *run, rows int) (*groupTable, error) {
 	tables := op.tables
 	if len(tables) == 0 {
 		if len(op.Keys) > 0 || op.SkipEmpty {
@@ -406,6 +352,9 @@ func (op *aggregateOp) mergeTables(r *run) (*groupTable, error) {
 	slices.SortStableFunc(tables, func(a, b *groupTable) int { return b.len() - a.len() })
 	for len(tables) > 1 {
 		kept := (len(tables) + 1) / 2
+		if len(tables) == 2 && len(op.Calls) > 1 && (tables[1].len() >= minParallelRows || op.collects && rows >= minSharedRows) {
+			return tables[0], tables[0].mergeByCall(r, op.workers.of(0), tables[1])
+		}
 		err := r.forEach(r.workersFor(tables[0].len()), len(tables)-kept, func(worker, pair int) error {
 			w, into, from := op.workers.of(worker), tables[pair], tables[kept+pair]
 			return r.forBlocks(1, from.len(), func(_, lo, hi int) error {

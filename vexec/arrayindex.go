@@ -141,9 +141,11 @@ func (a *arrayIndex) rebuild(keys *column.Batch, slots int) {
 	}
 }
 
-// locate adds to s.positions, for words that the grid covers, the number of each row's slot times scale.
-func (a *arrayIndex) locate(s *keyScratch, words *column.Batch, scale uint32) {
+// locate sets s.positions, for words that the grid covers, to the number of each row's slot times scale, plus its lane if it has one.
+func (a *arrayIndex) locate(s *keyScratch, words *column.Batch, scale uint32, lanes []uint32) {
+	s.positions = column.Resize(s.positions, words.Len)
 	positions := s.positions
+	clear(positions[copy(positions, lanes):])
 	for i, word := range words.Cols {
 		axis := a.axes[i]
 		switch axis.stride *= scale; {
@@ -165,9 +167,7 @@ func (a *arrayIndex) locate(s *keyScratch, words *column.Batch, scale uint32) {
 
 // insert fills s.groups for words that the grid covers, and appends new keys to keys.
 func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
-	s.positions = column.Resize(s.positions, words.Len)
-	clear(s.positions)
-	a.locate(s, words, 1)
+	a.locate(s, words, 1, nil)
 	groups := s.groups[:words.Len]
 	kernel.Gather(groups, a.slots, s.positions)
 	if _, highest := kernel.MinMax32(groups); highest != noGroup {
@@ -175,8 +175,18 @@ func (a *arrayIndex) insert(s *keyScratch, words, keys *column.Batch) {
 	}
 	s.codes = column.Resize(s.codes, words.Len)
 	kernel.InRange(s.codes, groups, noGroup, noGroup)
+	// Where many rows are new, those that repeat the one before are left out, and all are looked up again.
+	thinned := 4*kernel.Sum32(s.codes) > uint64(words.Len)
+	if thinned {
+		changes := groups[1:]
+		kernel.Deltas(changes, s.positions, 0)
+		kernel.InRange(changes, changes, 1, noGroup)
+		kernel.And(s.codes[1:], s.codes[1:], changes)
+	}
 	s.fresh = kernel.Select(column.Resize(s.fresh, words.Len), s.codes)
-	s.fresh = claimPositions(a.slots, s.positions, groups, s.fresh, uint32(keys.Len))
+	if s.fresh = claimPositions(a.slots, s.positions, groups, s.fresh, uint32(keys.Len)); thinned {
+		kernel.Gather(groups, a.slots, s.positions)
+	}
 	s.keep(keys, words)
 }
 
@@ -190,7 +200,7 @@ func claimPositions(slots, positions, groups, rows []uint32, next uint32) []uint
 	for _, row := range rows {
 		slot := &slots[positions[row]]
 		group := *slot
-		free := group >> 31 // no group has that bit
+		free := group / freshBit
 		group += (next + added + 1) & -free
 		*slot, groups[row], rows[added] = group, group, row
 		added += free

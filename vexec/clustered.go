@@ -10,6 +10,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -128,12 +129,12 @@ func (k *clusteredKey) isPrivate(v *column.Vector, rowsRead int) bool {
 type closedGroups struct {
 	idle int
 	// steps has, for each row but the first, how far the key has risen from the row before.
-	steps, starts, codes []uint32
-	runs                 column.Vector
-	keys, args           column.Batch
-	decoded              []column.Vector
-	table                *groupTable
-	out                  *column.Batch
+	steps, starts, codes, sizes []uint32
+	runs                        column.Vector
+	keys, args                  column.Batch
+	decoded                     []column.Vector
+	table                       *groupTable
+	out                         *column.Batch
 }
 
 // find returns a clustered key and the rows, from lo to hi, whose groups are complete. They may be none.
@@ -199,6 +200,8 @@ func (op *aggregateOp) closeGroups(w *aggregateWorker, keys, args *column.Batch,
 	groups := c.runs.MakePacked(column.TypeInt64, hi-lo, 0, 1, uint32(len(firsts)-1))
 	kernel.InRange(groups, c.steps[lo-1:], 1, math.MaxUint32)
 	kernel.PrefixSum(groups, noGroup, 0)
+	c.sizes = column.Resize(c.sizes, len(firsts))
+	kernel.Deltas(c.sizes, c.starts, 0)
 	kernel.Affine(firsts, firsts, 1, uint32(1-lo))
 
 	t := c.table
@@ -213,13 +216,16 @@ func (op *aggregateOp) closeGroups(w *aggregateWorker, keys, args *column.Batch,
 		if groups, err = t.insert(&w.scratch, words); err != nil {
 			return nil, err
 		}
-		c.codes = firstRows(column.Resize(c.codes, t.len()+1), groups, 0)
-		if firsts = c.codes; len(firsts) < t.len() { // keys that shared a tag are numbered out of turn
-			firsts = firsts[:t.len()]
+		if firsts = w.scratch.fresh; t.arrayLimit == 0 {
+			c.codes = column.Resize(c.codes, t.len())
+			firsts = c.codes
 			for row, group := range groups {
 				firsts[group] = uint32(row)
 			}
 		}
+		c.sizes = column.Resize(c.sizes, len(firsts))
+		clear(c.sizes)
+		countRows(c.sizes, groups)
 	}
 	for i, v := range c.keys.Cols {
 		c.out.Cols[i].Gather(v, firsts)
@@ -240,10 +246,17 @@ func (c *closedGroups) foldCalls(groups []uint32, results []*column.Vector) erro
 			}
 		}
 		state.Resize(c.out.Len)
-		if err := state.Add(groups, args, len(groups)); err != nil {
-			return err
+		var err error
+		if agg.CountsRows(state) && !slices.ContainsFunc(args, (*column.Vector).HasNulls) {
+			err = agg.AddUncounted(state, groups, args)
+			agg.AddCounts(state, c.sizes)
+		} else {
+			err = state.Add(groups, args, len(groups))
 		}
-		if err := state.Result(results[i], 0, c.out.Len); err != nil {
+		if err == nil {
+			err = state.Result(results[i], 0, c.out.Len)
+		}
+		if err != nil {
 			return err
 		}
 		at += len(args)

@@ -31,10 +31,10 @@ type gridStates struct {
 const (
 	// minGridRows keeps the setting up from short queries, whose floats are then also added in order.
 	minGridRows = 2 * column.BlockRows
-	// maxGridStates bounds the slots times the calls.
-	maxGridStates = 1 << 23
-	// maxLanedStates keeps the lanes of all calls within the L2 cache.
-	maxLanes, maxLanedStates = 4, 1 << 16
+	// The states, which are the slots times the calls, may be one for every few rows so far, within these bounds.
+	rowsPerState, minGridStates, maxGridStates = 4, 1 << 15, 1 << 20
+	// maxLanedStates keeps the lanes of all calls near the size of the L1 cache.
+	maxLanes, maxLanedStates = 4, 1 << 15
 )
 
 // suitsGrid reports whether the calls' states are small, and may be split and merged in any order.
@@ -53,7 +53,7 @@ func (g *gridStates) add(s *keyScratch, t *groupTable, words *column.Batch, args
 	}
 	grid := &t.array
 	states := len(grid.slots) * (1 + len(t.calls))
-	affordable := states <= min(4*rowsBefore, t.arrayLimit, maxGridStates)
+	affordable := states <= min(max(rowsBefore/rowsPerState, minGridStates), t.arrayLimit, maxGridStates)
 	if !g.noteNulls(t.calls, args, false) || !affordable || !sameNumbers(g.axes, grid.axes) || g.rows > math.MaxInt32 {
 		if err := g.flush(s, t); err != nil {
 			return false, err
@@ -70,9 +70,7 @@ func (g *gridStates) add(s *keyScratch, t *groupTable, words *column.Batch, args
 	}
 	g.fit(grid)
 
-	s.positions = column.Resize(s.positions, words.Len)
-	copy(s.positions, g.turns)
-	grid.locate(s, words, uint32(g.lanes))
+	grid.locate(s, words, uint32(g.lanes), g.turns)
 	countRows(g.tally, s.positions)
 	g.rows += words.Len
 	for i, call := range t.calls {
@@ -88,20 +86,18 @@ func (g *gridStates) add(s *keyScratch, t *groupTable, words *column.Batch, args
 	return true, err
 }
 
-// isOneKey reports whether the words' bounds show that all rows are of one group.
-func isOneKey(words *column.Batch) bool {
-	return !slices.ContainsFunc(words.Cols, func(word *column.Vector) bool {
-		return word.Shape == column.Flat || word.Shape == column.Packed && word.MinCode != word.MaxCode
-	})
-}
-
 //go:noinline
 func countRows(tally, positions []uint32) {
-	for ; len(positions) >= 4; positions = positions[4:] {
-		tally[positions[0]]++
-		tally[positions[1]]++
-		tally[positions[2]]++
-		tally[positions[3]]++
+	for ; len(positions) >= 8; positions = positions[8:] {
+		at := (*[8]uint32)(positions)
+		tally[at[0]]++
+		tally[at[1]]++
+		tally[at[2]]++
+		tally[at[3]]++
+		tally[at[4]]++
+		tally[at[5]]++
+		tally[at[6]]++
+		tally[at[7]]++
 	}
 	for _, position := range positions {
 		tally[position]++

@@ -120,16 +120,21 @@ func (t *hashTable) insert(s *keyScratch, groups []uint32, words, keys *column.B
 		}
 		s.fewFresh = next-before < probeStep/16
 	}
-	s.fresh = s.fresh[:0]
 	added := int(next) - keys.Len
 	if added > 0 {
-		s.fresh = firstRows(column.Resize(s.fresh, added+1), groups[:words.Len], uint32(keys.Len))
+		s.codes = column.Resize(s.codes, words.Len)
+		kernel.InRange(s.codes, groups, freshBit, noGroup)
+		kernel.AddAffine(groups[:words.Len], s.codes, freshBit, 0)
+		s.fresh = kernel.Select(column.Resize(s.fresh, words.Len), s.codes)
 		s.keep(keys, words)
 	}
 	if added < words.Len && !allEqual(groups[:words.Len], words, keys) {
 		t.repair(s, groups, words, keys, true)
 	}
 }
+
+// freshBit is one that no group has. It marks the row that brings a group.
+const freshBit = maxGroups
 
 // claimSlots sets the group of each hash, numbering new ones from next, and returns the number after
 // those. Whether a key is new is often a coin toss, so only another key in its slot makes it branch.
@@ -146,9 +151,9 @@ func claimSlots(slots, hashes []uint64, groups []uint32, next uint32) uint32 {
 			slot = slots[at]
 		}
 		group := uint32(slot) - 1
-		free := group >> 31 // no group has that bit
+		free := group / freshBit
 		group += (next + 1) & -free
-		slots[at], groups[i] = hash>>32<<32|uint64(group+1), group
+		slots[at], groups[i] = hash>>32<<32|uint64(group+1), group|free*freshBit
 		next += free
 	}
 	return next
@@ -167,18 +172,6 @@ func findAtHome(slots, hashes []uint64, groups []uint32, rows *[probeStep]uint32
 		n += flag(group >= maxGroups)
 	}
 	return rows[:n]
-}
-
-// firstRows lists the first row of each group from next on. Those come in order, and buf has one to spare.
-//
-//go:noinline
-func firstRows(buf, groups []uint32, next uint32) []uint32 {
-	n := uint32(0)
-	for row, group := range groups {
-		buf[n] = uint32(row)
-		n += flag(group-next == n)
-	}
-	return buf[:n]
 }
 
 // allEqual reports whether each row has its group's key.

@@ -60,7 +60,7 @@ func (shard *internShard) reset(keepSlots bool) {
 	}
 }
 
-// lookUp sets the ids of some rows of texts, whose hashes are in s. If next is not nil, it adds
+// lookUp sets the ids of up to probeStep rows of texts, whose hashes are in s. If next is not nil, it adds
 // those that are new, with ids from next, and returns their bytes.
 func (shard *internShard) lookUp(s *internScratch, ids []uint32, texts []string, rows []uint32, next *atomic.Int64) (bytes int) {
 	shard.mu.Lock()
@@ -136,10 +136,14 @@ func (shard *internShard) guess(s *internScratch, texts []string, rows []uint32)
 		n += flag(p != 0)
 	}
 	if len(shard.places) >= warmRecords {
-		var touched byte
-		for _, i := range guessed[:n] {
+		var ends [probeStep][2]*byte
+		for j, i := range guessed[:n] {
 			record := places[i].record(shard.chunks)
-			touched += record[0] + record[min(len(record), recordHeader+len(texts[rows[i]]))-1]
+			ends[j] = [2]*byte{&record[0], &record[min(len(record), recordHeader+len(texts[rows[i]]))-1]}
+		}
+		var touched byte
+		for _, end := range ends[:n] { // the shorter the loop, the more misses are under way
+			touched += *end[0] + *end[1]
 		}
 		s.touched = touched
 	}

@@ -2,6 +2,7 @@ package vexec
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -31,12 +32,12 @@ type keyScratch struct {
 	groups, fresh, positions, codes, halves []uint32
 	hashes                                  []uint64
 
-	flat       column.Batch
-	flatOwn    []column.Vector
-	picked     column.Batch
-	heads      column.Batch
-	runOf      []uint32
-	headGroups []uint32
+	flat         column.Batch
+	flatOwn      []column.Vector
+	picked       column.Batch
+	heads, first column.Batch
+	runOf        []uint32
+	headGroups   []uint32
 	// These count down the batches for which a shortcut is not tried.
 	runsIdle, filterIdle int
 	// fewFresh means that nearly all the last keys to be hashed were there already.
@@ -86,13 +87,31 @@ func (x *keyIndex) insert(s *keyScratch, words *column.Batch) ([]uint32, error) 
 	if x.len()+words.Len > maxGroups {
 		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "more than %d distinct keys", maxGroups)
 	}
-	s.groups = column.Resize(s.groups, words.Len)
+	rows := words.Len
+	s.groups = column.Resize(s.groups, rows)
+	if rows >= minRunRows && isOneKey(words) {
+		s.first.Borrow(words, 0, 1)
+		words = &s.first
+	}
 	if x.staysArray(words) {
 		x.array.insert(s, words, x.keys)
 	} else {
 		s.perRun(words, func(groups []uint32, words *column.Batch) { x.table.insert(s, groups, words, x.keys) })
 	}
+	if words.Len < rows {
+		kernel.Affine(s.groups, s.groups, 0, s.groups[0])
+	}
 	return s.groups, nil
+}
+
+// minRunRows is the fewest rows among which equal keys are looked for.
+const minRunRows = 64
+
+// isOneKey reports whether the words' bounds show that all rows are of one group.
+func isOneKey(words *column.Batch) bool {
+	return !slices.ContainsFunc(words.Cols, func(word *column.Vector) bool {
+		return word.Shape == column.Flat || word.Shape == column.Packed && word.MinCode != word.MaxCode
+	})
 }
 
 // seal readies the index for find, after the last insert.
@@ -154,8 +173,7 @@ func (s *keyScratch) perRun(words *column.Batch, lookup func(groups []uint32, wo
 // runHeads returns Flat words without the rows that repeat the one before, or
 // with all rows if that would save little. It flags the rows kept in s.runOf.
 func (s *keyScratch) runHeads(words *column.Batch) *column.Batch {
-	const minRows = 64
-	if words.Len < minRows {
+	if words.Len < minRunRows {
 		return s.flatten(words)
 	}
 	if s.runsIdle > 0 {

@@ -11,7 +11,8 @@ import (
 // keySchema maps keys of any types to words: vectors of class Ints without
 // NULLs that are equal exactly when the keys are. An integer is its own word, a
 // float and a string take one, a 128-bit value two. Further words hold a bit
-// for each key whose type is nullable, which makes NULL a key like any other.
+// for each key whose type is nullable, which makes NULL a key like any other. A float needs
+// no such bit, since it has a word to spare.
 type keySchema struct {
 	keys  []keyColumn
 	words int
@@ -29,6 +30,9 @@ type keyColumn struct {
 
 const nullBitsPerWord = 16
 
+// nullFloat is a word that column.FloatKey gives to no float.
+const nullFloat = math.MinInt64
+
 func newKeySchema(types []*column.Type) *keySchema {
 	s := &keySchema{keys: make([]keyColumn, len(types))}
 	nullBits := 0
@@ -41,7 +45,7 @@ func newKeySchema(types []*column.Type) *keySchema {
 		case column.Strings:
 			s.keys[i].interner = new(interner)
 		}
-		if t.Nullable {
+		if t.Nullable && !t.IsFloat() {
 			s.keys[i].nullBit = nullBits
 			nullBits++
 		}
@@ -109,7 +113,12 @@ func (s *keySchema) decode(dst *column.Vector, key int, words []*column.Vector, 
 	case column.Floats:
 		values := dst.MakeFloats(k.typ, len(word))
 		for i, x := range word {
-			values[i] = column.FloatOfKey(x)
+			if values[i] = column.FloatOfKey(x); x == nullFloat {
+				if values[i] = 0; len(dst.Nulls) == 0 {
+					dst.MakeNulls()
+				}
+				dst.Nulls[i] = true
+			}
 		}
 	case column.Wides:
 		values := dst.MakeWides(k.typ, len(word))
@@ -142,6 +151,7 @@ type keyCoder struct {
 	twins   []twin // by key
 	flat    column.Vector
 	nulls   []uint32
+	one     [1]string
 	scratch internScratch
 }
 
@@ -192,7 +202,11 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 			word.Borrow(v, 0, rows)
 			word.Type, word.Nulls = column.TypeInt64, nil
 		case column.Floats:
-			floatWords(word.MakeInts(column.TypeInt64, rows), v.Flatten(&c.flat).Floats)
+			if floatWords(word.MakeInts(column.TypeInt64, rows), v.Flatten(&c.flat).Floats); k.typ.Nullable && v.HasNulls() {
+				for row, null := range v.Nulls {
+					word.Ints[row] ^= (word.Ints[row] ^ nullFloat) & -int64(flag(null))
+				}
+			}
 		case column.Wides:
 			low, high := word.MakeInts(column.TypeInt64, rows), c.own[k.word+1].MakeInts(column.TypeInt64, rows)
 			for row, x := range v.Flatten(&c.flat).Wides[:rows] {
@@ -210,6 +224,7 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 	return &c.out, nil
 }
 
+//go:noinline
 func floatWords(words []int64, values []float64) {
 	for row, x := range values[:len(words)] {
 		words[row] = column.FloatKey(x)
@@ -235,8 +250,12 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 		return nil
 	}
 	ids := word.MakePacked(column.TypeInt64, v.Len, 0, 1, 0)
-	switch v.Shape {
-	case column.Dict:
+	switch {
+	case v.Shape == column.Const || v.Shape == column.Dict && v.MinCode == v.MaxCode:
+		c.one[0] = v.Str(0)
+		err = in.intern(&c.scratch, ids[:1], c.one[:], insert)
+		kernel.Affine(ids, ids, 0, ids[0])
+	case v.Shape == column.Dict:
 		c.maps[key].Focus(v)
 		asked := 0
 		err = c.maps[key].Map(ids, v, func(ids []uint32, entries []string) error {
@@ -246,9 +265,6 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 			}
 			return in.intern(&c.scratch, ids, entries, insert)
 		})
-	case column.Const:
-		err = in.intern(&c.scratch, ids[:1], v.Strings[:1], insert)
-		kernel.Affine(ids, ids, 0, ids[0])
 	default:
 		err = in.intern(&c.scratch, ids, v.Strings[:v.Len], insert)
 	}

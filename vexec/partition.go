@@ -51,8 +51,11 @@ type hashSplitter struct {
 func (s *hashSplitter) note(words *column.Batch) {
 	for lo := 0; lo < words.Len; lo += column.BlockRows {
 		s.hashes = hashWords(s.hashes, words, lo, min(words.Len, lo+column.BlockRows))
-		for _, hash := range s.hashes {
-			s.partitions = append(s.partitions, uint32(hash>>(64-partitionBits)))
+		noted := len(s.partitions)
+		s.partitions = slices.Grow(s.partitions, len(s.hashes))[:noted+len(s.hashes)]
+		partitions := s.partitions[noted:]
+		for i, hash := range s.hashes[:len(partitions)] {
+			partitions[i] = uint32(hash >> (64 - partitionBits))
 		}
 	}
 }

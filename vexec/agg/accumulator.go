@@ -131,6 +131,14 @@ func (a *accumulator) passing(args []*column.Vector, split, rows int) (flags []u
 	}
 	for i, v := range args {
 		if len(v.Nulls) > 0 && (i < split-a.keepsNulls || i >= split) {
+			if flags == nil {
+				a.flags = column.Resize(a.flags, rows)
+				flags = a.flags
+				for i, null := range v.Nulls[:len(flags)] {
+					flags[i] = flag(!null)
+				}
+				continue
+			}
 			flags = own()
 			for i, null := range v.Nulls[:len(flags)] {
 				flags[i] &= flag(null) - 1

@@ -89,3 +89,19 @@ type Accumulator interface {
 	// MergeState folds a stored state, which may come from a user, into a group.
 	MergeState(group uint32, state string) error
 }
+
+// KeepsSet reports whether the call keeps the distinct values of each group.
+func (c *Call) KeepsSet() bool { return c.Distinct || c.Base == "uniqExact" }
+
+// Collects reports whether the call's states grow with their rows, as sets and lists do.
+func (c *Call) Collects() bool {
+	if c.Chainable {
+		return false
+	}
+	a, ok := c.New().(*accumulator)
+	if !ok {
+		return false
+	}
+	_, picks := a.folder.(*picker)
+	return !picks
+}

@@ -168,9 +168,7 @@ func (d *distinct) merge(groups []uint32, from folder, fromGroups []uint32) erro
 		f := fromGroups[i]
 		d.reserve(g, other.sets[f].len())
 		if d.isWord {
-			for hash := range other.all(f) {
-				d.insert(g, hash)
-			}
+			d.insertSet(g, &other.hashSets, f)
 			continue
 		}
 		// In the order of their numbers, the other's records are read front to back.

@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"unsafe"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 )
 
 // histogram counts floats by their sign, exponent and first mantissaBits, so a
@@ -60,6 +62,37 @@ func (h *histogram) tally(x float64) bool {
 	h.octaves[octave-1][bucket%(1<<mantissaBits)]++
 	h.total++
 	return true
+}
+
+// addFloats is addAll, with a shorter loop for numbers that are not negative, whose bits order as they do.
+func (h *histogram) addFloats(values []float64) {
+	words := unsafe.Slice((*int64)(unsafe.Pointer(&values[0])), len(values))
+	lo, hi := kernel.MinMax64(words)
+	if lo < 0 || hi > int64(math.Float64bits(math.Inf(1))) {
+		addAll(h, values)
+		return
+	}
+	h.least, h.greatest = min(h.least, math.Float64frombits(uint64(lo))), max(h.greatest, math.Float64frombits(uint64(hi)))
+	for h.total += int64(len(words)); len(words) > 0; {
+		if words = h.tallyBits(words); len(words) > 0 {
+			h.count(bucketOf(math.Float64frombits(uint64(words[0]))))
+		}
+	}
+}
+
+// tallyBits counts floats without a sign, and returns those from the first whose octave has not been met.
+//
+//go:noinline
+func (h *histogram) tallyBits(words []int64) []int64 {
+	octaveOf, octaves := (*[1 << 11]uint16)(h.octaveOf[1<<11:]), h.octaves
+	for i, word := range words {
+		octave := uint(octaveOf[uint64(word)>>52%(1<<11)]) - 1
+		if octave >= uint(len(octaves)) {
+			return words[i:]
+		}
+		octaves[octave][uint64(word)>>bucketShift%(1<<mantissaBits)]++
+	}
+	return nil
 }
 
 // addAll adds the values that are not NaN.

@@ -15,11 +15,14 @@ type intSum struct {
 	// narrow holds twice a part of each sum, plus one if the group has had a row.
 	// That bit costs one instruction, where an array of flags would cost a store.
 	narrow []int64
+	// used is how many of the first groups are known to have had a row.
+	used int
 	// bound is at least the magnitude of every such part, and below narrowLimit.
 	bound uint64
 	// wide holds the rest of each sum. It is empty until something does not fit.
 	wide      []column.Wide
 	flat, low column.Vector
+	doubled   []uint32
 }
 
 const narrowLimit = 1 << 62
@@ -28,7 +31,7 @@ func (s *intSum) resize(groups int) {
 	if s.narrow = grow(s.narrow, groups); len(s.wide) > 0 {
 		s.wide = grow(s.wide, groups)
 	}
-	if groups == 0 {
+	if s.used = min(s.used, groups); groups == 0 {
 		s.bound = 0
 	}
 }
@@ -66,31 +69,58 @@ func narrowWides(dst []int64, wides []column.Wide) (fit bool) {
 }
 
 func (s *intSum) add(groups []uint32, args []*column.Vector) error {
-	v, rows := s.narrowed(args[0]), uint64(len(groups))
-	term := termBound(v)
+	for s.used < len(s.narrow) && s.narrow[s.used]&1 != 0 {
+		s.used++
+	}
+	return s.addTerms(groups, args[0], s.used < len(s.narrow))
+}
+
+// addTerms is twice as fast if it need not mark the groups as having had a row.
+func (s *intSum) addTerms(groups []uint32, v *column.Vector, mark bool) error {
+	v = s.narrowed(v)
+	term, rows := termBound(v), uint64(len(groups))
 	if term > (narrowLimit-1-s.bound)/rows {
 		return s.addWide(groups, v)
 	}
-	if s.bound += term * rows; v.Shape == column.Packed {
-		addCodes(s.narrow, groups, v.Codes, 2*v.Base, 2*v.Step)
+	s.bound += term * rows
+	if !mark && v.Shape == column.Packed && v.Base >= 0 && term <= math.MaxInt32 {
+		s.doubled = column.Resize(s.doubled, len(groups))
+		kernel.Affine(s.doubled, v.Codes, uint32(2*v.Step), uint32(2*v.Base))
+		addCodes(s.narrow, groups, s.doubled)
+	} else if terms := v.Flatten(&s.flat).Ints; !mark {
+		addDoubled(s.narrow, groups, terms)
 	} else {
-		addInts(s.narrow, groups, v.Flatten(&s.flat).Ints)
+		addAndMark(s.narrow, groups, terms)
 	}
 	return nil
 }
 
 //go:noinline
-func addCodes(narrow []int64, groups, codes []uint32, base, step int64) {
-	for i, code := range codes[:len(groups)] {
-		sum := &narrow[groups[i]]
-		*sum = (*sum | 1) + (base + step*int64(code))
+func addCodes(sums []int64, groups, terms []uint32) {
+	i := 0
+	for ; i+4 <= len(groups); i += 4 {
+		g, x := (*[4]uint32)(groups[i:i+4]), (*[4]uint32)(terms[i:i+4])
+		sums[g[0]] += int64(x[0])
+		sums[g[1]] += int64(x[1])
+		sums[g[2]] += int64(x[2])
+		sums[g[3]] += int64(x[3])
+	}
+	for ; i < len(groups); i++ {
+		sums[groups[i]] += int64(terms[i])
 	}
 }
 
 //go:noinline
-func addInts(narrow []int64, groups []uint32, values []int64) {
-	for i, x := range values[:len(groups)] {
-		sum := &narrow[groups[i]]
+func addDoubled(sums []int64, groups []uint32, terms []int64) {
+	for i, x := range terms[:len(groups)] {
+		sums[groups[i]] += 2 * x
+	}
+}
+
+//go:noinline
+func addAndMark(sums []int64, groups []uint32, terms []int64) {
+	for i, x := range terms[:len(groups)] {
+		sum := &sums[groups[i]]
 		*sum = (*sum | 1) + 2*x
 	}
 }

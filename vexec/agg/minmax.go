@@ -113,7 +113,7 @@ func (e *extreme) add(groups []uint32, args []*column.Vector) error {
 	case e.rows < youngRows*len(e.ranks):
 		hasWorst = raiseAlways(e.ranks, groups, words(v, &e.scratch), e.mask)
 	case v.Shape == column.Packed:
-		raisePacked(e.ranks, groups, v, e.mask)
+		e.raisePacked(groups, v)
 		lo, hi := v.IntBounds()
 		hasWorst = uint64(lo) == e.mask || uint64(hi) == e.mask
 	case v.Type.IsFloat():
@@ -145,13 +145,34 @@ func raiseAlways(ranks []uint64, groups []uint32, words []int64, mask uint64) (h
 	return lowest == 0
 }
 
+// raisePacked first turns codes into ranks, which rise or fall with them by steps.
+func (e *extreme) raisePacked(groups []uint32, v *column.Vector) {
+	const chunk = 1024 // stays in the L1 cache
+	step := v.Step
+	if e.mask&1 != 0 {
+		step = -step
+	}
+	e.scratch.Ints = column.Resize(e.scratch.Ints, chunk)
+	for lo := 0; lo < len(groups); lo += chunk {
+		offers := e.scratch.Ints[:min(chunk, len(groups)-lo)]
+		kernel.Widen(offers, v.Codes[lo:], v.Base^int64(e.mask), step)
+		raiseRanks(e.ranks, groups[lo:], offers)
+	}
+}
+
 //go:noinline
-func raisePacked(ranks []uint64, groups []uint32, v *column.Vector, mask uint64) {
-	base, step := v.Base, v.Step
-	for i, code := range v.Codes[:len(groups)] {
-		if rank, best := uint64(base+step*int64(code))^mask, &ranks[groups[i]]; rank > *best {
-			*best = rank
+func raiseRanks(ranks []uint64, groups []uint32, offers []int64) {
+	i := 0
+	for ; i+4 <= len(offers); i += 4 {
+		g, x := (*[4]uint32)(groups[i:i+4]), (*[4]int64)(offers[i:i+4])
+		if uint64(x[0]) > ranks[g[0]] || uint64(x[1]) > ranks[g[1]] || uint64(x[2]) > ranks[g[2]] || uint64(x[3]) > ranks[g[3]] {
+			for j, rank := range x {
+				ranks[g[j]] = max(ranks[g[j]], uint64(rank))
+			}
 		}
+	}
+	for ; i < len(offers); i++ {
+		ranks[groups[i]] = max(ranks[groups[i]], uint64(offers[i]))
 	}
 }
 

@@ -52,6 +52,9 @@ func (q *quantileCall) float(word int64) float64 {
 
 func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 	v := args[0].Flatten(&q.scratch)
+	if len(q.histograms) == 0 && !(v.Type.IsFloat() && slices.ContainsFunc(v.Floats[:len(groups)], math.IsNaN)) {
+		return q.listAll(groups, words(v, &q.scratch))
+	}
 	if q.rest = column.Resize(q.rest, len(groups)); v.Type.IsFloat() {
 		for _, row := range countReady(q, groups, v.Floats) {
 			if x := v.Floats[row]; x == x && err == nil && !q.tryList(groups[row], column.FloatKey(x)) {
@@ -66,6 +69,17 @@ func (q *quantile) add(groups []uint32, args []*column.Vector) (err error) {
 		}
 	}
 	return err
+}
+
+func (q *quantile) listAll(groups []uint32, words []int64) error {
+	for i, g := range groups {
+		if !q.tryList(g, words[i]) {
+			if err := q.insert(g, words[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // tryList is insert for a group whose list has room, and reports whether it has. Lists
@@ -91,7 +105,7 @@ func (q *quantile) addRun(group uint32, args []*column.Vector, rows int) error {
 		return nil
 	}
 	if h != 0 {
-		addAll(q.histograms[h-1], v.Floats[:rows])
+		q.histograms[h-1].addFloats(v.Floats[:rows])
 		return nil
 	}
 	q.run = q.run[:0]

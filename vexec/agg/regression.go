@@ -83,6 +83,7 @@ func (s statistic) bind(r *request) (*binding, error) {
 type regression struct {
 	statistic statistic
 	groups    []pairSums
+	shifted   shiftedSums
 	ys, xs    column.Vector
 }
 
@@ -107,6 +108,12 @@ func (f *regression) resize(groups int) { f.groups = grow(f.groups, groups) }
 
 func (f *regression) add(groups []uint32, args []*column.Vector) error {
 	ys, xs := args[0].Flatten(&f.ys).Floats, args[1].Flatten(&f.xs).Floats
+	if sums := f.shifted.of(len(f.groups), groups, xs, ys); sums != nil {
+		for g, m := range sums {
+			f.groups[g].merge(m)
+		}
+		return nil
+	}
 	for i, g := range groups {
 		x, y := xs[i], ys[i]
 		// A value that is not finite makes its deviation NaN, and any other zero.

@@ -3,6 +3,7 @@ package agg
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -28,10 +29,8 @@ func unmix(hash int64) int64 {
 // table in one pool, so a slot needs no group number, and a group can be read
 // without passing over the others.
 type hashSets struct {
-	sets    []hashSet
-	pool    pool
-	members int   // in all sets
-	warmed  int64 // keeps the loads of warm alive
+	sets []hashSet
+	pool pool
 }
 
 type hashSet struct {
@@ -49,7 +48,6 @@ func capacity(slots int) int { return (5*slots + 4) / 8 }
 func (h *hashSets) resize(groups int) {
 	if h.sets = grow(h.sets, groups); groups == 0 {
 		h.pool.reset()
-		h.members = 0
 	}
 }
 
@@ -68,10 +66,14 @@ func (h *hashSets) reserve(group uint32, n int) {
 	old := s.slots
 	s.slots = h.pool.allocate(log)
 	slots := h.pool.words(s.slots)
-	for _, hash := range h.pool.words(old) {
-		if hash != 0 {
-			*probe(slots, hash) = hash
-		}
+	// Whether a slot is in use is a coin toss, so those that are get packed first, without a branch.
+	hashes, used := h.pool.words(old), uint32(0)
+	for _, hash := range hashes {
+		hashes[used] = hash
+		used += flag(hash != 0)
+	}
+	for _, hash := range hashes[:used] {
+		*probe(slots, hash) = hash
 	}
 	h.pool.release(old)
 }
@@ -105,41 +107,67 @@ func (h *hashSets) insert(group uint32, hash int64) {
 	}
 	*slot = hash
 	s.filled++
-	h.members++
 }
 
-const (
-	// cachedMembers is about how many hashes fit in the L2 cache.
-	cachedMembers = 1 << 15
-	// warmRows cache misses are started at a time: enough to keep memory busy, and
-	// few enough to be still in the L1 cache when they are used.
-	warmRows = 128
-)
+// warmRows cache misses are started at a time: enough to keep memory busy, and
+// few enough to be still in the L1 cache when they are used.
+const warmRows = 128
 
 // insertAll adds hashes[i] to set groups[i].
 func (h *hashSets) insertAll(groups []uint32, hashes []int64) {
+	var rows [warmRows]uint8
 	for len(groups) > 0 {
 		n := min(len(groups), warmRows)
-		if h.members > cachedMembers {
-			h.warm(groups[:n], hashes)
-		}
-		for i, g := range groups[:n] {
-			h.insert(g, hashes[i])
+		for _, row := range h.notAtHome(&rows, groups[:n], hashes) {
+			h.insert(groups[row], hashes[row])
 		}
 		groups, hashes = groups[n:], hashes[n:]
 	}
 }
 
-// warm loads the slots that probes will start at. With no branch on what it
-// loads, its cache misses overlap, where those of probes would queue up.
-func (h *hashSets) warm(groups []uint32, hashes []int64) {
-	var sum int64
-	for i, g := range groups {
-		if slots := h.pool.words(h.sets[g].slots); len(slots) > 0 {
-			sum += slots[int(hashes[i])&(len(slots)-1)]
+// insertSet adds a set of other to one that has room for it.
+func (h *hashSets) insertSet(group uint32, other *hashSets, from uint32) {
+	s := &h.sets[group]
+	s.hasZero = s.hasZero || other.sets[from].hasZero
+	slots := h.pool.words(s.slots)
+	var packed [warmRows]int64
+	for hashes := range slices.Chunk(other.pool.words(other.sets[from].slots), warmRows) {
+		n := uint32(0)
+		for _, hash := range hashes {
+			packed[n%warmRows] = hash
+			n += flag(hash != 0)
+		}
+		for _, hash := range packed[:n] {
+			slot := probe(slots, hash)
+			s.filled += flag(*slot == 0)
+			*slot = hash
 		}
 	}
-	h.warmed = sum
+}
+
+// notAtHome lists the rows, of at most warmRows, whose hashes are not in the first slot that they probe.
+// With no branch on what it loads, its cache misses overlap, where those of probes would queue up.
+func (h *hashSets) notAtHome(rows *[warmRows]uint8, groups []uint32, hashes []int64) []uint8 {
+	var homes [warmRows]*int64
+	var free int64
+	sets, pages := h.sets, h.pool.pages
+	hashes = hashes[:len(groups)]
+	for i, g := range groups {
+		if homes[i] = &free; sets[g].slots.log > 0 {
+			b := sets[g].slots
+			homes[i] = &pages[b.page][int(b.offset)+int(hashes[i])&(1<<(b.log&63)-1)]
+		}
+	}
+	var found [warmRows]int64
+	for i, home := range homes[:len(groups)] {
+		found[i] = *home
+	}
+	n := uint32(0)
+	for i, hash := range hashes {
+		rows[n%warmRows] = uint8(i)
+		n += flag(found[i] != hash) | flag(hash == 0)
+	}
+	return rows[:n]
 }
 
 func (h *hashSets) all(group uint32) iter.Seq[int64] {
@@ -157,7 +185,6 @@ func (h *hashSets) all(group uint32) iter.Seq[int64] {
 }
 
 func (h *hashSets) drop(group uint32) {
-	h.members -= int(h.sets[group].filled)
 	h.pool.release(h.sets[group].slots)
 	h.sets[group] = hashSet{}
 }
@@ -165,8 +192,8 @@ func (h *hashSets) drop(group uint32) {
 // repeats drops rows that equal the row before them, which is most rows of a
 // column that the table is sorted by, before anything is spent on hashing them.
 type repeats struct {
-	flags, kept []uint32
-	subset      subset
+	flags, kept, halves []uint32
+	subset              subset
 }
 
 func (r *repeats) drop(groups []uint32, args []*column.Vector) ([]uint32, []*column.Vector) {
@@ -176,12 +203,16 @@ func (r *repeats) drop(groups []uint32, args []*column.Vector) ([]uint32, []*col
 	if n < 4*sample || len(args) > 1 || !coded && (v.Shape != column.Flat || v.Type.Class() != column.Ints) {
 		return groups, args
 	}
-	r.flags, r.kept = column.Resize(r.flags, n), column.Resize(r.kept, n)
+	r.flags, r.kept, r.halves = column.Resize(r.flags, n), column.Resize(r.kept, n), column.Resize(r.halves, n)
 	changed := func(rows int) []uint32 {
-		if coded {
-			flagChanges(r.flags[:rows], groups, v.Codes)
+		r.flags[0] = 1
+		if kernel.Deltas(r.flags[1:rows], groups, 0); coded {
+			r.flagChanges(rows, v.Codes)
 		} else {
-			flagChanges(r.flags[:rows], groups, v.Ints)
+			kernel.Narrow(r.halves[:rows], v.Ints, 0)
+			r.flagChanges(rows, r.halves)
+			kernel.NarrowHigh(r.halves[:rows], v.Ints, 0)
+			r.flagChanges(rows, r.halves)
 		}
 		return kernel.Select(r.kept, r.flags[:rows])
 	}
@@ -191,10 +222,9 @@ func (r *repeats) drop(groups []uint32, args []*column.Vector) ([]uint32, []*col
 	return r.subset.gather(groups, args, changed(n))
 }
 
-func flagChanges[T uint32 | int64](flags, groups []uint32, values []T) {
-	groups, values = groups[:len(flags)], values[:len(flags)]
-	flags[0] = 1
-	for i := 1; i < len(flags); i++ {
-		flags[i] = flag(T(groups[i]^groups[i-1])|(values[i]^values[i-1]) != 0)
-	}
+// flagChanges sets some bit of the flag of each row whose code differs from the one before.
+func (r *repeats) flagChanges(rows int, codes []uint32) {
+	later, steps := r.flags[1:rows], r.kept[:rows-1]
+	kernel.Deltas(steps, codes, 0)
+	kernel.Or(later, later, steps)
 }

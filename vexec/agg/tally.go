@@ -54,6 +54,12 @@ type tally struct {
 	flat      column.Vector
 	incoming  []counted
 	buffer    []entry
+
+	// recalled is a cache for the codes of recalledDict, which is nil once slots are numbered anew.
+	recalled     []recalled
+	recalledDict column.Dictionary
+	missed       []uint32
+	subset       subset
 }
 
 type counted struct{ seen, spared int64 }
@@ -72,7 +78,7 @@ func newTally(spec tallySpec) *tally {
 func (t *tally) resize(groups int) {
 	t.slots.resize(groups)
 	if t.floors = grow(t.floors, groups); groups == 0 {
-		t.counters, t.pruneAt = t.counters[:0], minPruned
+		t.counters, t.pruneAt, t.recalledDict = t.counters[:0], minPruned, nil
 	}
 }
 
@@ -80,6 +86,9 @@ func (t *tally) add(groups []uint32, args []*column.Vector) error {
 	keys, err := t.canonical.of(args[0])
 	if err != nil {
 		return err
+	}
+	if keys.Shape == column.Dict && !t.weighted && len(groups) >= minRecalledRows {
+		return t.addCodes(groups, keys)
 	}
 	t.incoming = column.Resize(t.incoming, len(groups))
 	for i := range t.incoming {
@@ -94,6 +103,40 @@ func (t *tally) add(groups []uint32, args []*column.Vector) error {
 	}
 	t.queueRows(groups, keys.Flatten(&t.flat))
 	return t.absorb()
+}
+
+// recalled is the slot, plus one, of a group and a dictionary's code.
+type recalled struct{ group, code, slot uint32 }
+
+const minRecalledRows, recalledBits = 1024, 14
+
+// addCodes decodes only the rows whose slots it does not recall.
+func (t *tally) addCodes(groups []uint32, keys *column.Vector) error {
+	if t.recalledDict != keys.Dict {
+		t.recalledDict, t.recalled = keys.Dict, grow(t.recalled[:0], 1<<recalledBits)
+	}
+	place := func(group, code uint32) *recalled {
+		return &t.recalled[(group*0x85ebca6b+code)*0x9e3779b1>>(32-recalledBits)]
+	}
+	one := counted{seen: int64(flag(t.counted))}
+	t.missed, t.incoming = t.missed[:0], t.incoming[:0]
+	for row, g := range groups {
+		if r := place(g, keys.Codes[row]); r.slot != 0 && r.group == g && r.code == keys.Codes[row] {
+			t.counters[r.slot-1].seen += one.seen
+		} else {
+			t.missed, t.incoming = append(t.missed, uint32(row)), append(t.incoming, one)
+		}
+	}
+	groups, args := t.subset.gather(groups, []*column.Vector{keys}, t.missed)
+	t.queueRows(groups, args[0].Flatten(&t.flat))
+	if err := t.absorb(); err != nil || t.recalledDict == nil {
+		return err
+	}
+	for i, g := range groups {
+		code := args[0].Codes[i]
+		*place(g, code) = recalled{g, code, t.numbers[i] + 1}
+	}
+	return nil
 }
 
 // absorb adds incoming to the counters of the queued values.
@@ -119,6 +162,7 @@ func (t *tally) prune() error {
 		t.buffer, t.floors[g] = t.entries(t.buffer, uint32(g))
 		t.queueEntries(uint32(g), t.buffer, t.floors[g])
 	}
+	t.recalledDict = nil
 	t.slots.resize(0)
 	t.slots.resize(len(t.floors))
 	t.counters, t.pruneAt = t.counters[:0], max(minPruned, 4*len(t.incoming), len(t.floors))

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -83,8 +84,15 @@ func (u *uniq) add(groups []uint32, args []*column.Vector) error {
 			hashes[row] = mix(hashes[row]) ^ hash
 		}
 	}
-	for _, row := range u.addToSketches(groups, hashes) {
-		u.insert(groups[row], hashes[row])
+	var unknown [warmRows]uint8
+	var someGroups [warmRows]uint32
+	var someHashes [warmRows]int64
+	for rows := range slices.Chunk(u.addToSketches(groups, hashes), warmRows) {
+		kernel.Gather(someGroups[:len(rows)], groups, rows)
+		kernel.Gather(someHashes[:len(rows)], hashes, rows)
+		for _, i := range u.exact.notAtHome(&unknown, someGroups[:len(rows)], someHashes[:]) {
+			u.insert(someGroups[i], someHashes[i])
+		}
 	}
 	return nil
 }

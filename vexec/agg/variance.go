@@ -92,8 +92,9 @@ func (s spread) finish(variance float64, t *column.Type) float64 {
 // the mean, since the difference of two large sums would cancel to noise.
 type floatSpread struct {
 	spread
-	groups []moments
-	flat   column.Vector
+	groups  []moments
+	shifted shiftedSums
+	flat    column.Vector
 }
 
 type moments struct {
@@ -126,7 +127,16 @@ func (m *moments) merge(other moments) error {
 func (f *floatSpread) resize(groups int) { f.groups = grow(f.groups, groups) }
 
 func (f *floatSpread) add(groups []uint32, args []*column.Vector) error {
-	for i, x := range args[0].Flatten(&f.flat).Floats[:len(groups)] {
+	values := args[0].Flatten(&f.flat).Floats[:len(groups)]
+	if sums := f.shifted.of(len(f.groups), groups, values, values); sums != nil {
+		for g, m := range sums {
+			if err := f.groups[g].merge(moments{m.n, m.x, m.xx}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for i, x := range values {
 		f.groups[groups[i]].add(x)
 	}
 	return nil

@@ -90,14 +90,21 @@ func bindNullTest(wanted bool) bindFunc {
 				makeConstInt(dst, column.TypeBool, int64(flag(!wanted)), rows)
 				return nil
 			}
-			flags := dst.MakeBools(rows)
-			for i, null := range args[0].Nulls {
-				flags[i] = flag(null == wanted)
-			}
+			flagEqual(dst.MakeBools(rows), args[0].Nulls, wanted)
 			return nil
 		}), t)
 		call.HandlesNulls = true
 		return call, nil
+	}
+}
+
+// flagEqual is apart, since within a closure flag stays a call.
+//
+//go:noinline
+func flagEqual(flags []uint32, nulls []bool, wanted bool) {
+	other := flag(!wanted)
+	for i, null := range nulls[:len(flags)] {
+		flags[i] = flag(null) ^ other
 	}
 }
 

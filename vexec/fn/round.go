@@ -137,13 +137,7 @@ func (r rounding) floats(t *column.Type, places int64) *Call {
 				dst[i] = r.whole(x)
 			}
 		case places > 0 && places <= maxExactPower && t.Kind == column.Float64:
-			unit := math.Pow10(int(places))
-			for i, x := range src {
-				if scaled := x * unit; math.Abs(scaled) < maxExactInteger {
-					x = r.whole(scaled) / unit
-				}
-				dst[i] = x
-			}
+			r.toMultiples(dst, src, math.Pow10(int(places)))
 		default:
 			for i, x := range src {
 				dst[i] = r.float(t, x, places)
@@ -151,6 +145,24 @@ func (r rounding) floats(t *column.Type, places int64) *Call {
 		}
 		return nil
 	})
+}
+
+// toMultiples rounds to multiples of 1/unit.
+//
+//go:noinline
+func (r rounding) toMultiples(dst, src []float64, unit float64) {
+	dst = dst[:len(src)]
+	toEven := r != downward && r != upward && r != towardZero
+	for i, x := range src {
+		switch scaled := x * unit; {
+		case !(math.Abs(scaled) < maxExactInteger):
+			dst[i] = x
+		case toEven:
+			dst[i] = math.RoundToEven(scaled) / unit
+		default:
+			dst[i] = r.whole(scaled) / unit
+		}
+	}
 }
 
 func (r rounding) float(t *column.Type, x float64, places int64) float64 {
