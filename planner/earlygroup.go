@@ -78,8 +78,8 @@ func (b *binder) groupEarly(top *aggregate, n node, read idSet, e *estimator) (d
 
 // paysToGroupEarly judges the right side of j as the dimension.
 func paysToGroupEarly(top *aggregate, j *join, read idSet, e *estimator) bool {
-	rows, columns := e.rows(top.input), outputsOf(j.right)
-	if slices.ContainsFunc(columns.ids(), read.has) || slices.ContainsFunc(j.leftKeys, canFail) || e.rows(j.right)*minEarlyShrinkage > rows {
+	columns := outputsOf(j.right)
+	if slices.ContainsFunc(columns.ids(), read.has) || slices.ContainsFunc(j.leftKeys, canFail) {
 		return false
 	}
 	var own, others []definition
@@ -93,10 +93,16 @@ func paysToGroupEarly(top *aggregate, j *join, read idSet, e *estimator) bool {
 			return false
 		}
 	}
-	costly := len(own) > 1 || len(own) == 1 && own[0].value.Type().Class() == column.Strings
-	ownGroups, _ := e.groups(own)
+	// The estimates come last, since the first of a column samples it.
+	if len(own) == 0 || len(own) == 1 && own[0].value.Type().Class() != column.Strings || e.rows(j.right) < minCostlyGroups {
+		return false
+	}
+	if ownGroups, _ := e.groups(own); ownGroups < minCostlyGroups {
+		return false
+	}
+	rows := e.rows(top.input)
 	otherGroups, known := e.groups(others)
-	return costly && known && min(ownGroups, e.rows(j.right)) >= minCostlyGroups && otherGroups*e.rows(j.right)*minEarlyShrinkage <= rows
+	return known && otherGroups*e.rows(j.right)*minEarlyShrinkage <= rows
 }
 
 // joinAfterGrouping makes j a semi-join, and has top combine early groups, joined to a copy of j's right side.
