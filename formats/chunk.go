@@ -41,17 +41,15 @@ func (c *Chunk) Parse() (*column.Batch, error) {
 		if err := r.syntax.parse(p, piece); err != nil {
 			return nil, err
 		}
+		if p.builders != nil && len(*piece.buffer) == r.limits.piece {
+			r.buffers.Put(piece.buffer)
+		}
 	}
 	if c.fault != nil {
 		return nil, c.fault
 	}
 	if p.builders == nil {
 		return p.batch, nil
-	}
-	for _, piece := range c.pieces {
-		if len(*piece.buffer) == r.limits.piece {
-			r.buffers.Put(piece.buffer)
-		}
 	}
 	c.pieces, c.parser = nil, p
 	return p.built(), nil
