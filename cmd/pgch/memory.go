@@ -91,28 +91,24 @@ const (
 	maxExtraGarbage = 256 << 20
 	// minCollectionGap is the least time between collections that counts as calm.
 	minCollectionGap = 100 * time.Millisecond
-	// calmFactor times a collection's own work must pass as well.
-	calmFactor = 20
 )
 
 // pacer decides how much garbage may build up between collections. Go's rule, as
 // much as is live, suits neither of a database's loads: a heavy query on a small
 // heap collects many times over, while a stream of small inserts runs through
 // fresh pages, whose first touch costs more than collecting would. So the
-// allowance starts small, and grows whenever collections come too fast or cost too much.
+// allowance starts small, and grows whenever collections come too fast.
 type pacer struct {
 	garbage uint64
 	last    time.Time
-	worked  time.Duration
 }
 
 // pace returns the collector's percentage for a heap whose collection has just ended.
-// worked is the time that all collections have taken from other work.
-func (p *pacer) pace(now time.Time, worked time.Duration, live, scanned uint64) int {
-	if now.Sub(p.last) < max(minCollectionGap, calmFactor*(worked-p.worked)) {
+func (p *pacer) pace(now time.Time, live, scanned uint64) int {
+	if now.Sub(p.last) < minCollectionGap {
 		p.garbage = max(p.garbage, min(4*p.garbage, live+maxExtraGarbage))
 	}
-	p.last, p.worked = now, worked
+	p.last = now
 	// A collection costs in proportion to the memory that holds pointers.
 	garbage := max(min(p.garbage, live+maxExtraGarbage), scanned)
 	return int(1 + 100*garbage/max(live, minGarbage))
@@ -120,13 +116,8 @@ func (p *pacer) pace(now time.Time, worked time.Duration, live, scanned uint64) 
 
 // afterCollection sets the pace, and arranges to be called after the next collection.
 func (p *pacer) afterCollection() {
-	heap := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"},
-		{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/gc/mark/idle:cpu-seconds"},
-	}
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
-	// The work is spread over the cores, as the time between collections is.
-	worked := (heap[2].Value.Float64() - heap[3].Value.Float64()) * float64(time.Second) / float64(runtime.GOMAXPROCS(0))
-	debug.SetGCPercent(p.pace(time.Now(), time.Duration(worked), heap[0].Value.Uint64(), heap[1].Value.Uint64()))
+	debug.SetGCPercent(p.pace(time.Now(), heap[0].Value.Uint64(), heap[1].Value.Uint64()))
 	runtime.AddCleanup(new(*byte), (*pacer).afterCollection, p)
 }

@@ -17,23 +17,20 @@ func TestParseMemory(t *testing.T) {
 	}
 }
 
-func TestGarbageGrowsOnlyWhenCollectionsComeFastOrCostMuch(t *testing.T) {
+func TestGarbageGrowsOnlyWhenCollectionsComeFast(t *testing.T) {
 	const live = 64 << 20
 	p, now := pacer{garbage: minGarbage}, time.Now()
-	paceAfter := func(gap, work time.Duration) (percent int) {
+	paceAfter := func(gap time.Duration) (percent int) {
 		for range 10 {
 			now = now.Add(gap)
-			percent = p.pace(now, p.worked+work, live, 0)
+			percent = p.pace(now, live, 0)
 		}
 		return percent
 	}
-	if got, want := paceAfter(time.Second, time.Millisecond), 1+100*minGarbage/live; got != want {
+	if got, want := paceAfter(time.Second), 1+100*minGarbage/live; got != want {
 		t.Errorf("calm: %d%%, want %d%%", got, want)
 	}
-	for _, busy := range [][2]time.Duration{{time.Millisecond, 0}, {time.Second, time.Second / 10}} {
-		p.garbage = minGarbage
-		if got, want := paceAfter(busy[0], busy[1]), 1+100*(live+maxExtraGarbage)/live; got != want {
-			t.Errorf("gap and work %v: %d%%, want %d%%", busy, got, want)
-		}
+	if got, want := paceAfter(time.Millisecond), 1+100*(live+maxExtraGarbage)/live; got != want {
+		t.Errorf("busy: %d%%, want %d%%", got, want)
 	}
 }
