@@ -25,9 +25,13 @@ func Unreachable(err error) bool { return errors.Is(err, errUnreachable) }
 
 // Call runs a member's handler, and returns once that has begun to reply. The
 // call ends when the member loses its lease or falls silent. request may be nil.
+// If a read of it can block it must be an io.Closer, since the transport notices nothing during one.
 func (n *Node) Call(ctx context.Context, m Member, name string, request io.Reader) (io.ReadCloser, error) {
 	c := &call{callee: m, caller: ctx}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
+	if closer, ok := request.(io.Closer); ok {
+		context.AfterFunc(c.ctx, func() { closer.Close() })
+	}
 	n.mu.Lock()
 	if lease, live := n.leases[m.Number]; live {
 		c.unwatch = context.AfterFunc(lease, func() { c.cancel(errLeaseLost) })

@@ -229,3 +229,27 @@ func FuzzExpand(f *testing.F) {
 		}
 	})
 }
+
+func TestACallCanEndWhileItsRequestIsIdle(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	caller, callee := c.Node(t, "s", "a", t.TempDir()), c.Node(t, "s", "b", t.TempDir())
+	awaitMembers(t, caller, "s/a s/b")
+	callee.Handle("stall", func(ctx context.Context, _ io.Reader, reply io.Writer) error {
+		_, err := reply.Write([]byte("begun"))
+		<-ctx.Done()
+		return err
+	})
+	idle, _ := io.Pipe()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	reply, err := caller.Call(ctx, callee.Self(), "stall", idle)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Close()
+	cancel()
+	if _, err := io.ReadAll(reply); err != context.Canceled {
+		t.Errorf("the call ended in %v", err)
+	}
+}

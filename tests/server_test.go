@@ -141,7 +141,7 @@ func (s *server) stop(signal syscall.Signal) {
 		return
 	}
 	process := s.process.Process
-	impatience := time.AfterFunc(time.Minute, func() { process.Kill() })
+	impatience := time.AfterFunc(time.Minute, func() { process.Signal(syscall.SIGQUIT) }) // which logs where it hangs
 	defer impatience.Stop()
 	process.Signal(signal)
 	if err := <-s.exited; err != nil && signal != syscall.SIGKILL {

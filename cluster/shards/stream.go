@@ -57,8 +57,10 @@ func (s *stream) dial(ctx context.Context, m cluster.Member) (*link, error) {
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
 	r, w := io.Pipe()
-	context.AfterFunc(lasting, func() { r.Close() })
-	reply, err := s.node.Call(lasting, m, insertCall, io.MultiReader(bytes.NewReader(valueFrame(headerFrame, s.target)), r))
+	reply, err := s.node.Call(lasting, m, insertCall, struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(valueFrame(headerFrame, s.target)), r), r})
 	if err != nil {
 		stop()
 		return nil, err
@@ -89,7 +91,8 @@ func (s *stream) dial(ctx context.Context, m cluster.Member) (*link, error) {
 func (l *link) write(frames ...frame) error {
 	for _, f := range frames {
 		if _, err := l.w.Write(f); err != nil {
-			l.close()
+			for range l.answers { // not l.close, which could overtake that error
+			}
 			return l.err
 		}
 	}
