@@ -54,6 +54,12 @@ func TestPartsAreBoundedByMemory(t *testing.T) {
 	c.run("INSERT INTO t SELECT -number FROM numbers(5000)")
 }
 
+func TestASortPaysForItsCopiesOfStrings(t *testing.T) {
+	c := connect(t, smallEngine(t))
+	c.want("SELECT max(n) FROM (SELECT row_number() OVER (ORDER BY s) n FROM (SELECT repeat('x', 100) || number s FROM numbers(10000)))", "10000")
+	c.want("SELECT memory_usage > 4e6 FROM system.query_log WHERE query LIKE 'SELECT max(n)%' AND memory_usage > 0", "t")
+}
+
 func TestLoadsFitTheirBlocksToMemory(t *testing.T) {
 	c := connect(t, smallEngine(t))
 	c.run(`CREATE TABLE t (n Int64, s String) ENGINE = MergeTree ORDER BY n;

@@ -54,6 +54,33 @@ func newSorter(r *run, q *quota, keys []SortKey, end, rowBytes int) *sorter {
 	return s
 }
 
+// add also charges for the copies that sorting makes of strings which have no sorted dictionary.
+func (s *sorter) add(r *run, worker int, b *column.Batch) error {
+	const textCopies, stringBytes = 3, 96
+	if err := s.gatherer.add(r, worker, b); err != nil || r.account == nil || s.stores[worker].rows == 0 {
+		return err
+	}
+	bytes := 0
+	for _, key := range s.keys {
+		v := b.Cols[key.Column : key.Column+1]
+		if v[0].Type.Class() == column.Strings && (v[0].Shape == column.Flat || v[0].Shape == column.Dict && !v[0].Dict.Sorted()) {
+			bytes += textCopies*order.Size(&column.Batch{Cols: v, Len: b.Len}) + stringBytes*b.Len
+		}
+	}
+	if bytes == 0 {
+		return nil
+	}
+	return s.charge(r, worker, s.stores[worker].bytes+bytes)
+}
+
+// gather is the gatherer's, through add.
+func (s *sorter) gather(r *run, input operator, want ordering) (*column.Batch, error) {
+	if err := input.run(r, want, func(worker int, b *column.Batch) error { return s.add(r, worker, b) }); err != nil {
+		return nil, err
+	}
+	return s.finish(r)
+}
+
 // merge visits positions lo to hi of the rows of a sorter that has overflowed and finished.
 func (s *sorter) merge(r *run, lo, hi int, visit func(*column.Batch) error) error {
 	runs, rows, widest := slices.Concat(s.runs...), 0, 1
