@@ -9,8 +9,8 @@ import (
 
 // sweepShare says when a CodeMap stops resolving entries as rows bring them: at
 // one in sweepShare of them. An entry met at random costs a few cache misses,
-// several times the cost of taking them in order.
-const sweepShare = 16
+// some ten times the cost of taking them in order.
+const sweepShare = 32
 
 // CodeMap remembers a number for each dictionary entry that it has met, so that
 // a predicate, a function or a hash lookup runs once per entry and not per row.
@@ -28,6 +28,7 @@ type CodeMap struct {
 	missing []uint32
 	entries []string
 	numbers []uint32
+	touched byte // keeps the loads in fill from being optimized away
 }
 
 // Resolver gives the numbers, all below MaxUint32-1, of some entries. It may be
@@ -129,6 +130,16 @@ func (m *CodeMap) fill(dict Dictionary, resolve Resolver) error {
 	}
 	m.entries, m.numbers = Resize(m.entries, len(m.missing)), Resize(m.numbers, len(m.missing))
 	dict.Gather(m.entries, m.missing)
+	if scattered := m.missing[len(m.missing)-1]-m.missing[0] > 2*uint32(len(m.missing)); scattered {
+		// In a loop this short the cache misses overlap. In resolve each would be waited for.
+		var touched byte
+		for _, entry := range m.entries {
+			if entry != "" {
+				touched += entry[0] + entry[len(entry)-1]
+			}
+		}
+		m.touched = touched
+	}
 	if err := resolve(m.numbers, m.entries); err != nil {
 		return err
 	}

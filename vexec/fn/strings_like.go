@@ -146,7 +146,8 @@ func (l likeSyntax) compile(pattern string) (patternTest, error) {
 		}
 	}
 	if search.needle != "" {
-		suffices := len(segments) == 3 && segments[0].characters+segments[2].characters == 0 && len(segments[1].pieces) == 1 && segments[1].lead == 0
+		suffices := len(segments) == 3 && segments[0].characters+segments[2].characters == 0 &&
+			len(segments[1].pieces) == 1 && segments[1].lead == 0
 		test.all = func(flags []uint32, rows []string) {
 			clear(flags)
 			search.eachOccurrence(rows, func(row, _ int) { flags[row] = flag(suffices || test.passes(rows[row])) })

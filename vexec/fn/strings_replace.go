@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/regex"
 )
@@ -51,9 +52,9 @@ func (r *replacement) setTemplate(template string, postgres bool) {
 	}
 }
 
-// replacingMatches returns a call whose workers each get a function that reads a
-// row's arguments. Unless that says that it depends on the string, it is asked
-// once a batch if the others are constant. It leaves no Matcher to change nothing.
+// replacingMatches returns a call whose workers each get a function that reads the
+// replacement from a row's arguments; one without a Matcher changes nothing. Constant
+// arguments are read once a batch, unless bySubject says that the string matters too.
 func replacingMatches(newReader func() func(r *replacement, args []*column.Vector, row int) error, bySubject bool, types ...*column.Type) *Call {
 	return newCall(column.TypeString, func() Kernel {
 		var scratch column.Vector
@@ -101,9 +102,11 @@ func (w *rewriter) rewrite(subjects []string, firstRow int) error {
 		return nil
 	}
 	current, copied, seen := -1, 0, int64(0)
+	// text starts with the current row, and runs on into the next if that adjoins, which lets add move more.
+	var text string
 	endRow := func() {
 		if current >= 0 && seen >= w.count {
-			w.add(subjects[current][copied:], len(subjects[current])-copied)
+			w.add(text[copied:], len(subjects[current])-copied)
 			w.changed = append(w.changed, rewrittenRow{firstRow + current, len(w.text)})
 		}
 	}
@@ -112,11 +115,11 @@ func (w *rewriter) rewrite(subjects []string, firstRow int) error {
 		if row != current {
 			endRow()
 			current, copied, seen = row, 0, 0
+			text, _ = kernel.FirstRun(subjects[row:min(row+2, len(subjects))])
 		}
 		if seen++; seen >= w.count {
-			s := subjects[row]
-			w.add(s[copied:], at[0]-copied)
-			w.expand(s, at)
+			w.add(text[copied:], at[0]-copied)
+			w.expand(text, at)
 			copied = at[1]
 		}
 		return seen != w.count && w.err == nil
@@ -141,7 +144,9 @@ func (w *rewriter) add(s string, n int) {
 // expand appends the template, with the groups at the given bounds of s filled in.
 func (w *rewriter) expand(s string, at []int) {
 	for _, piece := range w.template {
-		if piece.text != "" {
+		if len(piece.text) == 1 && len(w.text) < cap(w.text) {
+			w.text = append(w.text, piece.text[0])
+		} else if piece.text != "" {
 			w.add(piece.text, len(piece.text))
 		}
 		switch bound := 2 * piece.group; {

@@ -6,6 +6,8 @@ const (
 	laneBytes = 256
 	// laneStride is how many steps are taken between looks at whether all lanes are decided.
 	laneStride = 8
+	// glanceBytes of each string are tried first, which for many patterns is all it takes.
+	glanceBytes = 3
 )
 
 // lanes holds a piece of each string, and its state after each byte. A lane that
@@ -17,6 +19,7 @@ type lanes struct {
 
 // matchAll sets the flag of each of the chosen rows that matches.
 func (d *dfa) matchAll(flags []uint32, rows []string, chosen []Candidate) {
+	chosen = d.glance(flags, rows, chosen)
 	if d.lanes == nil && len(chosen) >= laneCount {
 		d.lanes = new(lanes)
 	}
@@ -35,6 +38,22 @@ func (d *dfa) matchAll(flags []uint32, rows []string, chosen []Candidate) {
 	for _, c := range chosen {
 		flags[c.Row] = flag(d.match(rows[c.Row]))
 	}
+}
+
+// glance settles the rows that their first bytes decide, and returns the others in the memory of chosen.
+func (d *dfa) glance(flags []uint32, rows []string, chosen []Candidate) []Candidate {
+	left, table := 0, d.table
+	for _, c := range chosen {
+		state := d.start
+		if s := rows[c.Row]; len(s) >= glanceBytes {
+			for i := range glanceBytes {
+				state = table[state+int32(d.columnOf[s[i]])]
+			}
+		}
+		flags[c.Row], chosen[left] = flag(state == d.matched), c
+		left += int(flag(state == unbuilt) | flag(state >= d.start))
+	}
+	return chosen[:left]
 }
 
 // race uses up the texts. It gives matched or failed for each, or unbuilt where the table cannot tell.

@@ -52,7 +52,7 @@ type screen struct {
 	copied []byte
 }
 
-// choose takes the sieve that passes fewest rows, or none if each passes most.
+// choose takes the sieve that passes fewest rows, or none if each passes most and proves little.
 func (s *screen) choose(p *Pattern, sample []string) {
 	if s.marks == nil && p.tree != nil {
 		s.marks = make([]uint64, siftBytes/64)
@@ -66,10 +66,19 @@ func (s *screen) choose(p *Pattern, sample []string) {
 	s.chosen, s.untilChoice = nil, choiceRows
 	fewest := len(sample) * 3 / 4
 	for _, v := range s.sieves {
-		if passed := len(s.sift(v, sample)); passed < fewest || v.sure != 0 {
-			s.chosen, fewest = v, passed
+		passed := s.sift(v, sample)
+		if len(passed) < fewest || v.sure != 0 && countEarly(passed) < fewest {
+			s.chosen, fewest = v, len(passed)
 		}
 	}
+}
+
+// countEarly counts the rows that the DFA would settle at a glance.
+func countEarly(passed []Candidate) (n int) {
+	for _, c := range passed {
+		n += int(flag(c.From < glanceBytes))
+	}
+	return n
 }
 
 func (s *screen) sift(v *sieve, rows []string) []Candidate {
