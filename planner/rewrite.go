@@ -50,6 +50,7 @@ var rewrites = []rewrite{
 	{pruneColumnsName, pruneColumns},
 	{"read_projections", readProjections},
 	{"read_sizes", everywhere(readSizes)},
+	{"limit_splits", everywhere(limitSplits)},
 	{pushToShardsName, nil}, // see applyRewrites
 }
 
