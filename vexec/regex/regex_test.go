@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -22,9 +23,8 @@ func compare(t *testing.T, pattern string, texts ...string) {
 		return
 	}
 	plain, strained := p.NewMatcher(), p.NewMatcher()
-	strained.dfa, strained.backtracker = newDFA(p), newBacktracker(p)
+	strained.dfa, strained.backtracker = newDFA(p), newCareful(p)
 	strained.dfa.budget = 0
-	strained.backtracker.turnCareful()
 	for _, p.prefer = range []preference{first, longest} {
 		if p.prefer == longest {
 			model.Longest()
@@ -134,6 +134,46 @@ func TestAgainstRegexp(t *testing.T) {
 		}
 		compare(t, randomPattern(r, 4), texts...)
 	}
+}
+
+// Package regexp lacks PostgreSQL's shortest matches and constraints, so the careful backtracker, which takes no shortcut, is the model.
+func TestPostgresAgainstCareful(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 4))
+	pieces, wraps := []string{"a", "a", "b", "é", " ", "k"}, []string{"%s%s", "%s(?=%s)", "(?<=%s)%s", "%s(?!%s)", "(?<!%s)%s"}
+	for range 3000 {
+		pattern := fmt.Sprintf(wraps[r.IntN(len(wraps))], randomPattern(r, 2), randomPattern(r, 2))
+		p, err := Compile(pattern, Options{Postgres: true})
+		if err != nil {
+			continue
+		}
+		m, model := p.NewMatcher(), newCareful(p)
+		rows, flags := make([]string, minSifted), make([]uint32, minSifted)
+		for i := range rows {
+			for range r.IntN(8) {
+				rows[i] += pieces[r.IntN(len(pieces))]
+			}
+		}
+		m.MatchAll(flags, rows)
+		got := make([][]int, len(rows))
+		err = m.Each(rows, 0, func(row int, at []int) bool { got[row] = slices.Clone(at); return false })
+		for row, text := range rows {
+			if want, _ := model.find(text, 0); err != nil || !slices.Equal(got[row], want) || flags[row] != flag(want != nil) {
+				t.Fatalf("%q in %q: got %v, flag %d, %v; want %v", pattern, text, got[row], flags[row], err, want)
+			}
+		}
+	}
+}
+
+func newCareful(p *Pattern) *backtracker {
+	b := newBacktracker(p)
+	b.turnCareful()
+	b.firstRun = nil
+	for i, c := range p.constraints {
+		if c.pattern != nil {
+			b.lookers[i] = newCareful(c.pattern)
+		}
+	}
+	return b
 }
 
 func FuzzAgainstRegexp(f *testing.F) {
