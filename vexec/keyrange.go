@@ -121,6 +121,11 @@ func (k *keyBits) hashStrings(slots []uint32, texts []string) error {
 
 // test flags the rows of v that may be keys, whether or not they are NULL.
 func (k *keyBits) test(s *bitsScratch, v *column.Vector) ([]uint32, error) {
+	if v.Type.Class() == column.Ints && v.Shape == column.Flat {
+		s.flags = column.Resize(s.flags, v.Len)
+		testInts(s.flags, v.Ints, k.words, k.keyRange)
+		return s.flags, nil
+	}
 	flags, err := k.slots(s, v)
 	testBits(flags, k.words, k.size)
 	return flags, err
@@ -130,6 +135,14 @@ func testBits(slots, words []uint32, last uint32) {
 	for i, slot := range slots {
 		slot = min(slot, last)
 		slots[i] = words[slot/32] >> (slot % 32) & 1
+	}
+}
+
+// testInts is slotsOf and testBits in one pass, for the wide ids that joins so often have.
+func testInts(flags []uint32, values []int64, words []uint32, k keyRange) {
+	for i, x := range values[:len(flags)] {
+		slot := min(uint64(x-k.first)>>(k.shift%64), uint64(k.size))
+		flags[i] = words[slot/32] >> (slot % 32) & 1
 	}
 }
 
