@@ -235,11 +235,11 @@ func (l *lexer) scanSymbol(t *token) {
 }
 
 // operatorLength cuts an operator as PostgreSQL does, except that a sign ends
-// only an operator that exists: 5%-2 is valid in ClickHouse.
+// only an operator that exists: 5%-2 is valid in ClickHouse. None holds //, which is a comment there.
 func operatorLength(s string) int {
 	const longest = 63
 	n := 1
-	for n < min(len(s), longest) && isOperatorPart(s[n]) && !strings.HasPrefix(s[n:], "--") && !strings.HasPrefix(s[n:], "/*") {
+	for n < min(len(s), longest) && isOperatorPart(s[n]) && !strings.HasPrefix(s[n:], "--") && !strings.HasPrefix(s[n:], "/*") && s[n-1:n+1] != "//" {
 		n++
 	}
 	for n > 1 && (s[n-1] == '+' || s[n-1] == '-') && s[:n] != "#-" && s[:n] != "-|-" {
