@@ -26,7 +26,7 @@ type aggregateOp struct {
 	tables     []*groupTable
 	// maxLocal and maxPiled are maxLocalGroups and maxPiledValues, except in tests.
 	maxLocal, maxPiled int
-	// collects means that some call's states grow with their rows.
+	// usesGrid means that all calls suit gridStates, and collects that the states of some grow with their rows.
 	usesGrid, collects bool
 	// clustered and emit belong to the current run.
 	clustered []*clusteredKey
@@ -56,7 +56,7 @@ type aggregateWorker struct {
 
 	states  column.Batch
 	view    column.Batch
-	ends    [2]column.Batch
+	ends    [2]column.Batch // the keys and arguments of the rows that closed groups leave
 	numbers []uint32
 	out     *column.Batch
 }
@@ -151,7 +151,8 @@ func (op *aggregateOp) group(r *run, want ordering, emit sink, feed func() error
 		return err
 	}
 	r.sourceRows = t.len()
-	if step := (t.len() + resultTasks - 1) / resultTasks; op.collects && rows >= minSharedRows && step < column.BlockRows && want != storedOrder && !op.keepsSets() {
+	step := (t.len() + resultTasks - 1) / resultTasks
+	if op.collects && rows >= minSharedRows && step < column.BlockRows && want != storedOrder && !op.keepsSets() {
 		return r.forEach(r.workers, (t.len()+step-1)/step, func(worker, task int) error {
 			return visit(worker, t, task*step, min(t.len(), (task+1)*step))
 		})
@@ -301,7 +302,7 @@ func (op *aggregateOp) addRows(r *run, w *aggregateWorker, words, args *column.B
 			return err
 		}
 	}
-	if !op.outgrowsCache(w, words) {
+	if !op.outgrowsCache(r, w, words) {
 		return w.table.add(&w.scratch, words, args.Cols)
 	}
 	w.spread = newPartitioner(op)
@@ -309,9 +310,9 @@ func (op *aggregateOp) addRows(r *run, w *aggregateWorker, words, args *column.B
 }
 
 // outgrowsCache reports whether a worker had better partition its rows from now on.
-func (op *aggregateOp) outgrowsCache(w *aggregateWorker, words *column.Batch) bool {
+func (op *aggregateOp) outgrowsCache(r *run, w *aggregateWorker, words *column.Batch) bool {
 	switch groups := w.table.len(); {
-	case groups < op.maxLocal/4:
+	case groups < op.maxLocal/4, groups < op.maxLocal && r.sourceRows/r.workers < op.maxLocal:
 		return false
 	case op.collects: // then even a group that an array finds is several cache misses away
 		return true

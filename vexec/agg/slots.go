@@ -41,9 +41,22 @@ func (s *slots) queue(group uint32, cell string) {
 
 func (s *slots) queueRows(groups []uint32, v *column.Vector) {
 	for row, g := range groups {
+		// The entries of a dictionary lie anywhere. In a loop of their own their cache misses overlap.
+		if row%warmRows == 0 && v.Shape == column.Flat && v.Type.Class() == column.Strings {
+			s.pairs.warmed += touch(v.Strings[row:min(len(groups), row+warmRows)])
+		}
 		s.queued = column.AppendCell(binary.LittleEndian.AppendUint32(s.queued, g), v, row)
 		s.queueEnds = append(s.queueEnds, len(s.queued))
 	}
+}
+
+func touch(texts []string) (sum uint64) {
+	for _, text := range texts {
+		if len(text) > 0 {
+			sum += uint64(text[0] + text[len(text)-1])
+		}
+	}
+	return sum
 }
 
 // number empties the queue, and returns the slot of each pair that was in it.

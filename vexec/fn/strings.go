@@ -79,9 +79,7 @@ func (m measure) bindLength(result *column.Type) bindFunc {
 			t, m = args[0].Type, inBytes
 		}
 		return fixed(mapSlice(t, result, func(dst []int64, src []string) error {
-			for i, s := range src {
-				dst[i] = m.length(s)
-			}
+			m.lengths(dst, src)
 			return nil
 		}).measures(m == inBytes))(env, args)
 	}
