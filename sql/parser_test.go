@@ -89,7 +89,7 @@ func clearPositions(v reflect.Value) {
 }
 
 func TestParse(t *testing.T) {
-	for path, d := range map[string]Dialect{"testdata/postgres.txt": Postgres, "testdata/clickhouse.txt": ClickHouse, "testdata/mergetree.txt": Postgres} {
+	for path, d := range map[string]Dialect{"testdata/postgres.txt": Postgres, "testdata/clickhouse.txt": ClickHouse, "testdata/mergetree.txt": Postgres, "testdata/operations.txt": Postgres} {
 		for _, c := range readCases(t, path) {
 			if got := outcome(t, c.text, d); got != c.want {
 				t.Errorf("%s\n got %s\nwant %s", c.text, got, c.want)
@@ -191,7 +191,7 @@ func BenchmarkParseValues(b *testing.B) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, name := range []string{"postgres", "clauses", "mergetree"} {
+	for _, name := range []string{"postgres", "clauses", "mergetree", "operations"} {
 		for _, c := range readCases(f, "testdata/"+name+".txt") {
 			f.Add(c.text)
 		}
