@@ -226,7 +226,7 @@ func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) 
 	op.mu.RLock()
 	defer op.mu.RUnlock()
 	w := op.workers.of(worker)
-	keys, err := w.keys.eval(b)
+	keys, err := w.keys.during(r).eval(b)
 	if err != nil {
 		return nil, false, err
 	}
@@ -238,7 +238,7 @@ func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) 
 	args := &w.states
 	if ofStates {
 		args.Cols, args.Len = b.Cols[len(op.Keys):], b.Len
-	} else if args, err = w.args.eval(b); err != nil {
+	} else if args, err = w.args.during(r).eval(b); err != nil {
 		return nil, false, err
 	}
 	if e := op.evicted; e != nil && e.rows != nil {

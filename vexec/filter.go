@@ -48,6 +48,13 @@ func newConditions(exprs []expr.Expr) []*condition {
 	return conditions
 }
 
+// heed makes conditions stop within a slow batch if r is cancelled.
+func (r *run) heed(conditions []*condition) {
+	for _, c := range conditions {
+		c.evaluator.Heed(r.ctx)
+	}
+}
+
 // sieve narrows a batch by one condition after another. It fetches a column
 // only when a condition or the output needs it, and then only the rows left.
 type sieve struct {
@@ -205,6 +212,7 @@ func (op *filterOp) run(r *run, want ordering, emit sink) error {
 		w := op.workers.of(worker)
 		w.start(len(b.Cols), b.Len)
 		copy(w.whole, b.Cols)
+		r.heed(w.conditions)
 		for _, c := range w.conditions {
 			if err := w.apply(c); err != nil {
 				return err

@@ -125,7 +125,10 @@ func (op *joinOp) probeAll(r *run, emit sink, feed func(sink) error) error {
 }
 
 func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*column.Batch) error) error {
-	keys, err := w.keys.eval(b)
+	if w.residual != nil {
+		w.residual.evaluator.Heed(r.ctx)
+	}
+	keys, err := w.keys.during(r).eval(b)
 	if err != nil {
 		return err
 	}

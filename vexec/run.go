@@ -204,6 +204,14 @@ func newProjection(exprs []expr.Expr) *projection {
 	return p
 }
 
+// during returns p, which will stop within a slow batch if r is cancelled. It must come before every eval, or none.
+func (p *projection) during(r *run) *projection {
+	for _, evaluator := range p.evaluators {
+		evaluator.Heed(r.ctx)
+	}
+	return p
+}
+
 func (p *projection) eval(b *column.Batch) (_ *column.Batch, err error) {
 	for i, evaluator := range p.evaluators {
 		if p.out.Cols[i], err = evaluator.Eval(b); err != nil {

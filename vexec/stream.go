@@ -41,7 +41,7 @@ func (op *projectOp) run(r *run, want ordering, emit sink) error {
 				in = &w.piece
 				in.Borrow(b, lo, min(b.Len, lo+w.rows))
 			}
-			out, err := w.eval(in)
+			out, err := w.during(r).eval(in)
 			if err == nil {
 				lo, err = lo+in.Len, emit(worker, out)
 			} else if in.Len > 1 && sqlerr.From(err).Code == sqlerr.OutOfMemory {

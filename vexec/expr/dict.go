@@ -80,8 +80,8 @@ type dictNode struct {
 	flat, out column.Vector
 }
 
-func newDictNode(e Expr, source *Column) *dictNode {
-	n := &dictNode{inner: compiler{}.compile(e), source: source, of: e.Type(), onCodes: !contains(e, needsEntries)}
+func (c compiler) newDictNode(e Expr, source *Column) *dictNode {
+	n := &dictNode{inner: compiler{ctx: c.ctx}.compile(e), source: source, of: e.Type(), onCodes: !contains(e, needsEntries)}
 	n.resolve = n.resolveEntries
 	return n
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ type Evaluator struct {
 	truth truth
 	rows  []uint32
 	used  bool
+	ctx   *context.Context // nil unless the expression swells
 }
 
 // node is a compiled expression. Its result is valid until its next eval.
@@ -26,7 +28,13 @@ type node interface {
 
 // NewEvaluator compiles e.
 func NewEvaluator(e Expr) *Evaluator {
-	return &Evaluator{of: e.Type(), root: compiler{dictionaries: true}.compile(e)}
+	ev := &Evaluator{of: e.Type()}
+	if contains(e, swells) {
+		ctx := context.Background()
+		ev.ctx = &ctx
+	}
+	ev.root = compiler{dictionaries: true, ctx: ev.ctx}.compile(e)
+	return ev
 }
 
 // Eval returns the expression's value for each row of b. The result is valid
@@ -90,6 +98,8 @@ func (ev *Evaluator) Flags(b *column.Batch) ([]uint32, error) {
 type compiler struct {
 	// dictionaries is false under a dictNode, whose subtree needs no other.
 	dictionaries bool
+	// ctx is what a pacedNode heeds. It is nil where none is needed.
+	ctx *context.Context
 }
 
 func (c compiler) compile(e Expr) node {
@@ -103,11 +113,14 @@ func (c compiler) compile(e Expr) node {
 	}
 	if c.dictionaries {
 		if source := soleColumn(e, column.Strings); source != nil {
-			return newDictNode(e, source)
+			return c.newDictNode(e, source)
 		}
 		if source := soleColumnOfNumerics(e); source != nil {
-			return &memoNode{dictNode: newDictNode(e, source)}
+			return &memoNode{dictNode: c.newDictNode(e, source)}
 		}
+	}
+	if c.ctx != nil && e.Type().Class() != column.Strings && contains(e, swells) {
+		return c.newPacedNode(e)
 	}
 	switch e := e.(type) {
 	case *Call:
