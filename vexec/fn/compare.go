@@ -206,8 +206,11 @@ func comparisonOf(x, y *column.Type) *comparison {
 		if canonical == nil {
 			return k.run
 		}
-		canonize, canonized := canonical.NewKernel(), []*column.Vector{{}, {}}
+		canonize, canonized, numerics := canonical.NewKernel(), []*column.Vector{{}, {}}, &numericComparer{relation: r}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			if x.Kind == column.Numeric && numerics.run(dst, args[0], args[1]) {
+				return nil
+			}
 			for i := range canonized {
 				if err := canonize(canonized[i], args[i:i+1], rows); err != nil {
 					return err
