@@ -2,6 +2,7 @@ package fn
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/budget"
@@ -77,6 +78,9 @@ func replacingMatches(newReader func() func(r *replacement, args []*column.Vecto
 			copy(out, subjects)
 			for _, c := range w.changed {
 				out[c.row], start = all[start:c.end], c.end
+				for i := range c.alike {
+					out[c.row+1+i] = out[c.row]
+				}
 			}
 			if cap(w.text) > maxKeptBuffer {
 				w.text = nil
@@ -95,32 +99,36 @@ type rewriter struct {
 	err     error
 }
 
-type rewrittenRow struct{ row, end int }
+// rewrittenRow also stands for the alike rows that follow it.
+type rewrittenRow struct{ row, end, alike int }
 
 func (w *rewriter) rewrite(subjects []string, firstRow int) error {
 	if w.Matcher == nil {
 		return nil
 	}
-	current, copied, seen := -1, 0, int64(0)
+	current, copied, seen, alike := -1, 0, int64(0), 0
+	keepsMatch := slices.ContainsFunc(w.template, func(piece templatePiece) bool { return piece.group == 0 })
 	// text starts with the current row, and runs on into the next if that adjoins, which lets add move more.
 	var text string
 	endRow := func() {
 		if current >= 0 && seen >= w.count {
 			w.add(text[copied:], len(subjects[current])-copied)
-			w.changed = append(w.changed, rewrittenRow{firstRow + current, len(w.text)})
+			w.changed = append(w.changed, rewrittenRow{firstRow + current, len(w.text), alike})
 		}
 	}
 	w.err = nil
 	err := w.Each(subjects, w.from, func(row int, at []int) bool {
 		if row != current {
 			endRow()
-			current, copied, seen = row, 0, 0
+			current, copied, seen, alike = row, 0, 0, 0
 			text, _ = kernel.FirstRun(subjects[row:min(row+2, len(subjects))])
 		}
 		if seen++; seen >= w.count {
 			w.add(text[copied:], at[0]-copied)
 			w.expand(text, at)
-			copied = at[1]
+			if copied = at[1]; !keepsMatch && at[0] == 0 {
+				alike = w.SkipAlike(subjects, row)
+			}
 		}
 		return seen != w.count && w.err == nil
 	})

@@ -34,6 +34,10 @@ type backtracker struct {
 	// lookers run the constraints that look around. One that looks behind sets mustEnd, else -1.
 	lookers []*backtracker
 	mustEnd int
+	// loop is the latest that the search has entered, at loopStart.
+	loop      *step
+	loopStart int
+	retreated bool
 
 	careful bool
 	choices int
@@ -83,6 +87,7 @@ func newBacktracker(p *Pattern) *backtracker {
 func (b *backtracker) find(s string, from int) ([]int, error) {
 	for len(s) <= math.MaxInt32 {
 		b.budget, b.tried, b.origin = 256+16*(len(s)-from), b.tried[:0], from
+		b.loop, b.retreated = nil, false
 		if b.refersBack {
 			b.budget += maxReferenceSteps
 		}
@@ -186,6 +191,7 @@ func (b *backtracker) advance(s string, st *step, pos int) outcome {
 				continue
 			}
 		case opLoop:
+			b.loop, b.loopStart = st, pos
 			last := st.class.skip(s, pos)
 			if last-pos < int(st.arg) {
 				break
@@ -268,6 +274,7 @@ func (b *backtracker) advance(s string, st *step, pos int) outcome {
 
 // retreat returns the other way of the latest choice that is still open, or nil, and undoes the groups set since.
 func (b *backtracker) retreat(s string) (_ *step, pos int) {
+	b.retreated = true
 	for top := len(b.stack) - 1; top >= 0; top-- {
 		f := &b.stack[top]
 		if f.slot != 0 {

@@ -20,7 +20,11 @@ func (m *Matcher) Each(rows []string, from int, visit func(row int, at []int) bo
 			return nil
 		}
 	}
+	m.resume = 0
 	for _, c := range m.Candidates(rows) {
+		if int(c.Row) < m.resume {
+			continue
+		}
 		for s, from := rows[c.Row], max(from, int(c.From)); from <= len(s); {
 			at, err := m.Find(s, from)
 			if err != nil {

@@ -257,6 +257,7 @@ type Matcher struct {
 	backtracker *backtracker
 	screen      screen
 	runs        *runFinder
+	resume      int // the next row that Each may visit
 }
 
 // NewMatcher returns a Matcher for one goroutine.
