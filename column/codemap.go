@@ -66,7 +66,7 @@ func (m *CodeMap) Forget() { m.dict = nil }
 func (m *CodeMap) Map(dst []uint32, v *Vector, resolve Resolver) error {
 	codes := v.Codes[:v.Len]
 	dst = dst[:len(codes)]
-	if left := len(m.slots) - m.swept; left > 0 && !m.unsweepable && (left <= v.Len || left <= m.met*sweepShare) {
+	if left := len(m.slots) - m.swept; left > 0 && !m.unsweepable && (left <= v.Len || left <= m.met*sweepShare || m.isWidelyUsed(v)) {
 		m.unsweepable = m.sweep(resolve) != nil
 	}
 	if m.first > 0 {
@@ -81,6 +81,12 @@ func (m *CodeMap) Map(dst []uint32, v *Vector, resolve Resolver) error {
 	kernel.Gather(dst, m.slots, codes)
 	kernel.Affine(dst, dst, 1, math.MaxUint32)
 	return nil
+}
+
+// isWidelyUsed reports whether v has rows from all over a dictionary that is not much larger than it is.
+func (m *CodeMap) isWidelyUsed(v *Vector) bool {
+	const entriesPerRow = 4
+	return len(m.slots) <= entriesPerRow*v.Len && 2*int(v.MaxCode-v.MinCode) > len(m.slots)
 }
 
 // meet fills the given slots.
