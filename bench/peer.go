@@ -55,11 +55,14 @@ func (b *bench) launchPeer(e *engine) error {
 	e.process = exec.Command("node", "peer.js", e.name, e.dir)
 	e.process.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(b.cache, "node_modules"), "TZ=UTC", fmt.Sprint("UV_THREADPOOL_SIZE=", dashboards))
 	e.process.Stderr = os.Stderr
-	theirs, in, inErr := os.Pipe()
+	theirs, in, err := os.Pipe()
+	if err != nil {
+		return err
+	}
 	defer theirs.Close()
 	e.process.ExtraFiles = []*os.File{theirs}
-	out, outErr := e.process.StdoutPipe()
-	if err := errors.Join(inErr, outErr, e.process.Start()); err != nil {
+	out, err := e.process.StdoutPipe()
+	if err := errors.Join(err, e.process.Start()); err != nil {
 		return err
 	}
 	p := &peer{requests: json.NewEncoder(in), waiting: map[int]chan reply{}}
