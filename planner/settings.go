@@ -12,7 +12,7 @@ import (
 var bindingSettings = []string{"do_not_merge_across_partitions_select_final", "final", "join_use_nulls"}
 
 // speedSettings change how fast a query runs. Only the outermost query's are heeded.
-var speedSettings = []string{"max_threads", "optimize_use_projections", "use_skip_indexes", "use_summaries"}
+var speedSettings = []string{"max_memory_usage", "max_threads", "optimize_use_projections", "use_skip_indexes", "use_summaries"}
 
 // under returns the environment of a query whose SETTINGS the session has not
 // taken over: one inside another, or in a view.
