@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -13,7 +14,7 @@ func FuzzSearchPath(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		var first, second settings
-		if _, err := searchPath(&first, value); err != nil {
+		if _, err := searchPath(&first, value); err != nil || !utf8.ValidString(value) { // the wire lets in only UTF-8
 			return
 		}
 		if _, err := searchPath(&second, quotePath(first.searchPath)); err != nil || !slices.Equal(first.searchPath, second.searchPath) {
