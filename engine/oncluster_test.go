@@ -268,6 +268,7 @@ func TestAReplicaThatLacksCommitsGivesNoPartialAnswer(t *testing.T) {
 	c.awaitLive(2)
 	c.run("INSERT INTO d VALUES (1)")
 	c.stop()
+	a.awaitLive(1)
 	b.start()
 	a.awaitLive(2)
 	a.fails(fmt.Sprintf("SELECT count() FROM d SETTINGS max_execution_time = %v", catchUpTime.Seconds()+0.5), sqlerr.QueryCanceled)
