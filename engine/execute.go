@@ -20,7 +20,7 @@ import (
 // maxAttempts bounds the runs of a statement that keeps losing races with DDL.
 const maxAttempts = 32
 
-// maxLosses is how many races for rows a statement loses before it makes other writers wait.
+// maxLosses is how many races a statement loses before it makes others wait.
 const maxLosses = 2
 
 var errTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling statement due to statement timeout")
@@ -37,6 +37,8 @@ type execution struct {
 	portal *Portal
 	// alone says that the statement is a whole transaction.
 	alone bool
+	// overtaken says that DDL has failed several runs, so that an insert should now make it wait.
+	overtaken bool
 	// spoke says that the client has seen part of this run, so there can be no other.
 	spoke bool
 
@@ -118,6 +120,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 		s.showActive(st)
 		x := s.newExecution(ctx, st, p)
 		x.client, x.portal, x.planning.Params, x.alone = client, portal, params, whole || last && s.status == implicit && s.txn == nil
+		x.overtaken = attempt > maxLosses && lostOn == nil
 		if s.engine.replica == nil {
 			tag, err = x.attempt(last)
 		} else {

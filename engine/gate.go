@@ -11,8 +11,8 @@ import (
 
 // An insert that loses a race with a change to its table's views is run again, which
 // cannot be done for a COPY, for RETURNING, or for one of a batch of statements. The
-// change waits for those instead, as it would for their locks in PostgreSQL. It never
-// waits for a transaction block.
+// change waits for those instead, as it would for their locks in PostgreSQL, and for
+// an insert that has lost twice. It never waits for a transaction block.
 
 // insertGate orders such inserts and such changes. Nobody who waits is inside, so there is no deadlock.
 type insertGate struct {
@@ -94,7 +94,7 @@ func (g *insertGate) leave(s *Session) {
 
 // enterGate comes before an insert reads the catalog. repeatable says that the statement, if it stands alone, can be run again.
 func (x *execution) enterGate(table sql.TableName, repeatable bool) error {
-	if x.status != implicit || repeatable && !x.queried { // only a statement that is not the whole transaction sets queried
+	if x.status != implicit || repeatable && !x.queried && !x.overtaken { // only a statement that is not the whole transaction sets queried
 		return nil
 	}
 	cat := x.catalog()

@@ -45,6 +45,19 @@ func TestChangeToViewsWaitsForInsertsThatCannotBeRepeated(t *testing.T) {
 	}
 }
 
+func TestSlowInsertOutlastsEndlessChangesToViews(t *testing.T) {
+	c := newTester(t, "CREATE TABLE t (n int); CREATE TABLE sink (n int); CREATE MATERIALIZED VIEW v TO sink AS TABLE t")
+	inserter, ended := connect(t, c.engine), make(chan error, 1)
+	go func() { ended <- inserter.try("INSERT INTO t SELECT 1 + sleep(0.02)") }()
+	for len(ended) == 0 {
+		c.run("CREATE OR REPLACE MATERIALIZED VIEW v TO sink AS TABLE t")
+	}
+	if err := <-ended; err != nil {
+		t.Fatal(err)
+	}
+	c.want("SELECT * FROM t, sink", "1,1")
+}
+
 func TestChangeToViewsDoesNotWaitForBlocks(t *testing.T) {
 	c := newTester(t, "CREATE TABLE t (n int); CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT n FROM t")
 	c.run("INSERT INTO t VALUES (1); BEGIN")
