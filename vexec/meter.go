@@ -27,7 +27,7 @@ type Meter struct {
 // Memory estimates the most bytes that operators have held at once, with a block of a scan.
 func (m *Meter) Memory() int64 { return m.Account.Peak() + m.block.Load() }
 
-// Held estimates the same for now.
+// Held estimates the bytes that operators hold at this moment, with a block of a scan.
 func (m *Meter) Held() int64 { return m.Account.Held() + m.block.Load() }
 
 func raise(most *atomic.Int64, to int64) {
