@@ -10,37 +10,26 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// ExactSetting refuses values that their type would change.
-const ExactSetting = "input_format_exact_values"
-
-// Exactness returns the settings with Exact decided, and a Cast that honours it. Nobody chose
-// an inferred type, so it may not change the values that inference did not see.
-func (r Request) Exactness() (s Settings, err error) {
-	s = r.Settings
-	if s.Exact, err = s.Switch(ExactSetting, r.Inferred); !s.Exact {
-		return s, err
+// castExactly is Cast, and fails if a value does not come back from its new type as it was.
+func (r Request) castExactly(v *column.Vector, to *column.Type) (*column.Vector, error) {
+	cast, err := r.Cast(v, to)
+	from := v.Type
+	// Whoever declares these types asks for rounding.
+	rounds := !r.Inferred && (to.Kind == column.Float32 || to.Kind == column.Decimal)
+	if err != nil || rounds || from.IsText() || to.IsText() || from.IsInteger() && to.IsInteger() {
+		return cast, err
 	}
-	s.Cast = func(v *column.Vector, to *column.Type) (*column.Vector, error) {
-		cast, err := r.Cast(v, to)
-		from := v.Type
-		// Whoever declares these types asks for rounding.
-		rounds := !r.Inferred && (to.Kind == column.Float32 || to.Kind == column.Decimal)
-		if err != nil || rounds || from.IsText() || to.IsText() || from.IsInteger() && to.IsInteger() {
-			return cast, err
-		}
-		back, err := r.Cast(cast, from)
-		if err != nil { // there is no way back by which to tell
-			return cast, nil
-		}
-		var before, after []byte
-		for row := range v.Len {
-			if before, after = column.AppendCell(before[:0], v, row), column.AppendCell(after[:0], back, row); !bytes.Equal(before, after) {
-				return nil, ErrChanged(from, to)
-			}
-		}
+	back, err := r.Cast(cast, from)
+	if err != nil { // there is no way back by which to tell
 		return cast, nil
 	}
-	return s, nil
+	var before, after []byte
+	for row := range v.Len {
+		if before, after = column.AppendCell(before[:0], v, row), column.AppendCell(after[:0], back, row); !bytes.Equal(before, after) {
+			return nil, ErrChanged(from, to)
+		}
+	}
+	return cast, nil
 }
 
 // ErrChanged refuses a value of a file whose types are not those that it is read with.
@@ -50,7 +39,7 @@ func ErrChanged(from, to *column.Type) error {
 
 func errLoss(format string, args ...any) error {
 	return sqlerr.New(sqlerr.InvalidTextRepresentation, format, args...).
-		WithHint("Give the column a wider type or, to allow the loss, turn off %s (pgch load --lossy).", ExactSetting)
+		WithHint("Give the column a wider type or, to allow the loss, turn off %s.", Remedy(ExactSetting, "--lossy"))
 }
 
 // CheckExact returns the first of some texts of which a type's decoder would drop a part.

@@ -3,7 +3,6 @@ package formats
 import (
 	"context"
 	"io"
-	"sync/atomic"
 
 	"github.com/pgch/pgch/column"
 )
@@ -24,23 +23,6 @@ type RandomReader interface {
 	io.ReaderAt
 	io.Closer
 	Size() int64
-}
-
-// Settings are what a user can say about a file.
-type Settings struct {
-	Text column.TextOptions
-	// Lookup returns a setting that was given, by ClickHouse's name where it has one. It may be nil.
-	Lookup func(name string) (value string, ok bool)
-	// ParseType reads the name of a type.
-	ParseType func(name string) (*column.Type, error)
-	// NamesOnly lets Infer spare itself the work of finding types.
-	NamesOnly bool
-	// Blank, unless nil, counts the rows of bare separators that are passed over.
-	Blank *atomic.Int64
-	// Exact says that a value which its type would change is an error. Request.Exactness sets it.
-	Exact bool
-	// Cast converts a column as an INSERT would. It is safe for concurrent use.
-	Cast func(v *column.Vector, to *column.Type) (*column.Vector, error)
 }
 
 // Request says what to read from a file.
@@ -95,7 +77,7 @@ type FileFormat struct {
 	Aliases []string
 	// Extensions, such as ".csv", make this the format of a file that is given none.
 	Extensions []string
-	// Text says that a file is any header, and then lines of UTF-8, to which more can be added.
+	// Text says that a file is any header, and then lines, to which more can be added.
 	Text bool
 	// Settings describes, by name, each setting that the format looks up.
 	Settings map[string]string

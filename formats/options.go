@@ -1,10 +1,3 @@
-// Package formats turns the bytes of COPY into batches of columns and back, in
-// PostgreSQL's text, CSV and binary formats.
-//
-// Reading has a serial step and a parallel one. Reader.Next only finds where
-// records end, and returns them by the chunk; Chunk.Parse does the real work,
-// on any goroutine. The strings of a parsed batch point into the buffers that
-// the input was read into, which are therefore never reused.
 package formats
 
 import (

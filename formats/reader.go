@@ -3,7 +3,6 @@ package formats
 import (
 	"io"
 	"sync"
-	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -134,18 +133,7 @@ func (r *Reader) Next() (*Chunk, error) {
 func (r *Reader) fill() (text string, atEOF bool, err error) {
 	r.bufferSize = min(max(4*r.bufferSize, r.limits.firstPiece), r.limits.piece)
 	r.buffer = r.newBuffer(min(max(r.bufferSize, 2*len(r.unread)), r.limits.record))
-	buf := *r.buffer
-	size := copy(buf, r.unread)
-	// io.ReadFull would make the end of the data look like a dropped connection.
-	for size < len(buf) && err == nil {
-		var n int
-		n, err = r.src.Read(buf[size:])
-		size += n
-	}
-	if atEOF = err == io.EOF; atEOF {
-		err = nil
-	}
-	return unsafe.String(&buf[0], size), atEOF, err
+	return Fill(*r.buffer, r.unread, r.src)
 }
 
 func (r *Reader) newBuffer(size int) *[]byte {

@@ -125,9 +125,9 @@ func (d *decoder) prepare(v *values, b *block) (good int, err error) {
 			})
 		}
 	}
-	if d.exact {
+	if d.Exact {
 		if bad, loss := formats.CheckExact(t, v.texts[:good], v.nulls); loss != nil {
-			return bad, sqlerr.From(loss).WithHint("To allow that, turn off %s. If the type was inferred, %s.", remedy(formats.ExactSetting, "--lossy"), typeHint(d.Name))
+			return bad, sqlerr.From(loss).WithHint("To allow that, turn off %s. If the type was inferred, %s.", formats.Remedy(formats.ExactSetting, "--lossy"), typeHint(d.Name))
 		}
 	}
 	return good, err
@@ -138,7 +138,7 @@ func (d *decoder) checked(s string) (string, error) {
 	if d.Type.Kind == column.FixedString {
 		s = strings.TrimRight(s, "\x00")
 	}
-	if err := checkText(s); err != nil && d.Type.Kind != column.Bytea {
+	if err := formats.CheckText(s); err != nil && d.Type.Kind != column.Bytea {
 		return s, err
 	}
 	return s, nil
@@ -185,7 +185,7 @@ func (d *decoder) pushNull(dst *column.Vector) error {
 		dst.PushCell(column.DefaultCell(d.Type))
 	default:
 		return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q violates not-null constraint", d.Name).About(sqlerr.Subject{Column: d.Name}).
-			WithHint("Make the column Nullable, or store the type's default with %s.", remedy(nullAsDefaultSetting, "--null-as-default"))
+			WithHint("Make the column Nullable, or store the type's default with %s.", formats.Remedy(formats.NullAsDefaultSetting, "--null-as-default"))
 	}
 	return nil
 }

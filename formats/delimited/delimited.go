@@ -14,10 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/sqlerr"
@@ -53,12 +49,11 @@ func (f format) describe(name string) *formats.FileFormat {
 		f.setting(inferTypesSetting): "Whether to infer types. If not, columns are text.",
 		useHeaderSetting:             "Whether to match columns by the header's names. If not, they go by position.",
 		hintsSetting:                 "Types for some columns, in place of inferred ones, as in 'zip String, price Decimal(9, 2)'.",
-		encodingSetting:              "The character set of CSV and TSV files that have no byte-order mark.",
 		dateOrderSetting:             "How to read 03/04/2024: DMY or MDY.",
 		decimalMarkSetting:           "The decimal mark of numbers in CSV and TSV: a point or a comma.",
 		skipEmptySetting:             "Whether to pass over rows of CSV and TSV that hold no value.",
 	}
-	maps.Copy(settings, formats.LeniencySettings())
+	maps.Copy(settings, formats.TextSettings())
 	if !f.escaped {
 		maps.Copy(settings, map[string]string{
 			delimiterSetting: "The character between the fields of CSV. Reading detects it by default.",
@@ -70,19 +65,17 @@ func (f format) describe(name string) *formats.FileFormat {
 
 // A * in the name of a setting stands for csv or tsv.
 const (
-	delimiterSetting     = "format_csv_delimiter"
-	trimSetting          = "input_format_csv_trim_whitespaces"
-	nullSetting          = "format_*_null_representation"
-	skipLinesSetting     = "input_format_*_skip_first_lines"
-	headerSetting        = "input_format_*_detect_header"
-	inferTypesSetting    = "input_format_*_use_best_effort_in_schema_inference"
-	useHeaderSetting     = "input_format_with_names_use_header"
-	nullAsDefaultSetting = "input_format_null_as_default"
-	hintsSetting         = "schema_inference_hints"
-	encodingSetting      = "input_format_encoding"
-	dateOrderSetting     = "input_format_date_order"
-	decimalMarkSetting   = "input_format_decimal_separator"
-	skipEmptySetting     = "input_format_skip_empty_rows"
+	delimiterSetting   = "format_csv_delimiter"
+	trimSetting        = "input_format_csv_trim_whitespaces"
+	nullSetting        = "format_*_null_representation"
+	skipLinesSetting   = "input_format_*_skip_first_lines"
+	headerSetting      = "input_format_*_detect_header"
+	inferTypesSetting  = "input_format_*_use_best_effort_in_schema_inference"
+	useHeaderSetting   = "input_format_with_names_use_header"
+	hintsSetting       = "schema_inference_hints"
+	dateOrderSetting   = "input_format_date_order"
+	decimalMarkSetting = "input_format_decimal_separator"
+	skipEmptySetting   = "input_format_skip_empty_rows"
 )
 
 func (f format) setting(name string) string {
@@ -96,39 +89,32 @@ func (f format) setting(name string) string {
 type options struct {
 	format
 	formats.Settings
-	formats.Leniency
 	delimiter byte // 0 to detect it
 	null      string
 	skipLines int
-	encoding  encoding.Encoding
 	given     notation
 
-	trim, detectHeader, inferTypes, useHeader, exact, skipEmpty bool
+	trim, detectHeader, inferTypes, useHeader, skipEmpty bool
 }
 
 const standardNull = `\N`
 
-func (f format) options(s formats.Request) (*options, error) {
-	o := &options{
-		format: f, Settings: s.Settings, encoding: encoding.Nop, exact: s.Inferred,
-		trim: !f.escaped, detectHeader: true, inferTypes: !s.NamesOnly, useHeader: true, skipEmpty: true,
-	}
-	var err error
-	if o.Leniency, err = s.Leniency(); err != nil {
+func (f format) options(r formats.Request) (*options, error) {
+	s, err := r.Resolve()
+	if err != nil {
 		return nil, err
 	}
-	for name, flag := range map[string]*bool{
-		trimSetting: &o.trim, headerSetting: &o.detectHeader, inferTypesSetting: &o.inferTypes,
-		useHeaderSetting: &o.useHeader, formats.ExactSetting: &o.exact, skipEmptySetting: &o.skipEmpty,
-	} {
-		if *flag, err = s.Switch(f.setting(name), *flag); err != nil {
-			return nil, err
-		}
+	o := &options{
+		format: f, Settings: s, null: standardNull,
+		trim: true, detectHeader: true, inferTypes: !s.NamesOnly, useHeader: true, skipEmpty: true,
 	}
+	err = s.Switches(map[string]*bool{
+		trimSetting: &o.trim, f.setting(headerSetting): &o.detectHeader, f.setting(inferTypesSetting): &o.inferTypes,
+		useHeaderSetting: &o.useHeader, skipEmptySetting: &o.skipEmpty,
+	})
 	parse := func(name, expected string, set func(value string) bool) {
-		if value := o.lookup(name); value != "" && !set(value) {
-			err = sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for %s: %q", f.setting(name), column.Excerpt(value)).
-				WithHint("It must be %s.", expected)
+		if value, _ := s.Value(f.setting(name)); value != "" && !set(value) {
+			err = formats.ErrSetting(f.setting(name), value, expected)
 		}
 	}
 	parse(delimiterSetting, "one ASCII character, other than a quote or a line end", func(value string) bool {
@@ -141,13 +127,6 @@ func (f format) options(s formats.Request) (*options, error) {
 		o.skipLines = int(n)
 		return err == nil
 	})
-	parse(encodingSetting, "the name of a character set, such as windows-1252", func(value string) bool {
-		named, err := htmlindex.Get(value)
-		if named != unicode.UTF8 { // whose decoder would hide bad bytes
-			o.encoding = named
-		}
-		return err == nil
-	})
 	parse(dateOrderSetting, "DMY or MDY", func(value string) bool {
 		o.given.order, o.given.shortYears = dateOrder(slices.Index([]string{"DMY", "MDY"}, strings.ToUpper(value))+1), true
 		return o.given.order != 0
@@ -156,11 +135,8 @@ func (f format) options(s formats.Request) (*options, error) {
 		o.given.mark = decimalMark(slices.Index([]string{".", ","}, value) + 1)
 		return o.given.mark != 0
 	})
-	o.null = standardNull
-	if s.Lookup != nil {
-		if null, given := s.Lookup(f.setting(nullSetting)); given {
-			o.null = null
-		}
+	if null, given := s.Value(f.setting(nullSetting)); given {
+		o.null = null
 	}
 	if f.escaped {
 		o.delimiter, o.trim = '\t', false
@@ -168,29 +144,18 @@ func (f format) options(s formats.Request) (*options, error) {
 	return o, err
 }
 
-func (o *options) lookup(name string) (value string) {
-	if o.Lookup != nil {
-		value, _ = o.Lookup(o.setting(name))
-	}
-	return value
-}
-
 // hints returns the columns that schema_inference_hints lists.
 func (o *options) hints() ([]column.Field, error) {
-	text := o.lookup(hintsSetting)
+	text, _ := o.Value(hintsSetting)
 	if text == "" {
 		return nil, nil
 	}
 	t, err := o.ParseType("Tuple(" + text + ")")
 	if err != nil || !t.HasFieldNames() {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for %s: %q", hintsSetting, column.Excerpt(text)).
-			WithHint("It must list names and types, as in 'zip String, price Decimal(9, 2)'.")
+		return nil, formats.ErrSetting(hintsSetting, text, "a list of names and types, as in 'zip String, price Decimal(9, 2)'")
 	}
 	return t.Fields, nil
 }
-
-// remedy names a setting together with the flag of pgch load that sets it.
-func remedy(setting, flag string) string { return setting + " (pgch load " + flag + ")" }
 
 func malformed(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.BadCopyFileFormat, format, args...)

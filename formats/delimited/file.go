@@ -1,14 +1,9 @@
 package delimited
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"strings"
-	"unsafe"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/sqlerr"
@@ -35,22 +30,18 @@ func (p piece) from(offset int) piece { return piece{p.text[offset:], p.lineAt(o
 // file cuts a stream into pieces. Strings that are decoded from a piece point
 // into its buffer, which is therefore never reused.
 type file struct {
-	io.Closer
-	src    io.Reader
+	io.ReadCloser
 	unread piece // whose last record may be incomplete
 	ended  bool
 }
 
 // open reads the start of a file, past the lines that the options skip.
 func open(ctx context.Context, in formats.Input, o *options) (*file, error) {
-	stream, err := in.Stream(ctx)
+	stream, err := formats.OpenText(ctx, in, o.Settings)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{
-		Closer: stream, unread: piece{firstLine: 1, terminator: "\n"},
-		src: transform.NewReader(bufio.NewReaderSize(stream, 64<<10), unicode.BOMOverride(o.encoding.NewDecoder())),
-	}
+	f := &file{ReadCloser: stream, unread: piece{firstLine: 1, terminator: "\n"}}
 	if err = f.fill(); !strings.Contains(f.unread.text, "\n") && strings.Contains(f.unread.text, "\r") {
 		f.unread.terminator = "\r"
 	}
@@ -82,21 +73,11 @@ func (f *file) fill() (err error) {
 			WithHint("Look for a quote that is never closed.").WithWhere("line %d", f.unread.firstLine)
 	}
 	buf := make([]byte, min(max(pieceBytes, 2*len(f.unread.text)), formats.MaxRecordBytes))
-	size := copy(buf, f.unread.text)
-	// io.ReadFull would make the end of the file look like a stream that was cut short.
-	for size < len(buf) && err == nil {
-		var n int
-		n, err = f.src.Read(buf[size:])
-		size += n
-	}
-	f.unread.text = unsafe.String(&buf[0], size)
-	if f.ended = err == io.EOF; !f.ended {
-		return err
-	}
-	if size < len(buf)/2 { // the values of many small files must not each keep a whole buffer alive
+	f.unread.text, f.ended, err = formats.Fill(buf, f.unread.text, f.ReadCloser)
+	if f.ended && len(f.unread.text) < len(buf)/2 { // the values of many small files must not each keep a whole buffer alive
 		f.unread.text = strings.Clone(f.unread.text)
 	}
-	return nil
+	return err
 }
 
 // whole returns the complete records of the unread text.

@@ -198,7 +198,7 @@ func kindOf(s string) kind {
 func isTyped(s string) bool { return kindOf(s) != word }
 
 func typeHint(name string) string {
-	return fmt.Sprintf("give the column's type, as in '%s String', with %s", name, remedy(hintsSetting, "--types"))
+	return fmt.Sprintf("give the column's type, as in '%s String', with %s", name, formats.Remedy(hintsSetting, "--types"))
 }
 
 // inferType returns the narrowest type that holds a column's sample without loss. A column of
@@ -230,7 +230,7 @@ func (l *layout) inferType(col int, name string, n notation) (*column.Type, erro
 	case mixed:
 		odd := values[slices.IndexFunc(values, func(v sampled) bool { return kindOf(v.text) != most })]
 		return refuse(odd, "is in a column of "+[]string{number: "numbers", date: "dates"}[most],
-			"Correct or remove the line, make the value NULL with "+remedy(l.setting(nullSetting), "--null"))
+			"Correct or remove the line, make the value NULL with "+formats.Remedy(l.setting(nullSetting), "--null"))
 	}
 
 	texts := make([]string, len(values))

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -127,7 +128,7 @@ func (o *options) survey(f *file, known []column.Field, inferring bool) (*layout
 	l.names, l.headerLine, l.rows = l.values(last), l.sample.lineAt(last.start), l.rows[at+1:]
 	l.headerCells = len(last.cells)
 	for i, name := range l.names {
-		if err := checkText(name); err != nil {
+		if err := formats.CheckText(name); err != nil {
 			return nil, err.WithWhere("line %d", l.headerLine)
 		}
 		l.names[i] = strings.TrimSpace(name)
@@ -268,14 +269,4 @@ func foldName(name string) string {
 		}
 		return unicode.ToLower(r)
 	}, name)
-}
-
-func checkText(s string) *sqlerr.Error {
-	switch at := column.BadTextIndex(s); {
-	case at < 0:
-		return nil
-	case s[at] == 0:
-		return sqlerr.From(column.CheckText(s)).WithHint("Text cannot hold a zero byte. If the file is UTF-16, say so with %s.", remedy(encodingSetting, "--encoding"))
-	}
-	return sqlerr.From(column.CheckText(s)).WithHint("Name the file's character set, such as windows-1252, with %s.", remedy(encodingSetting, "--encoding"))
 }

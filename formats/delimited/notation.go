@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/formats"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -148,7 +149,7 @@ func (n notation) appendNumber(dst []byte, s string, delimiter byte) ([]byte, er
 		case mark != eitherMark:
 		case strings.Contains(s, ",") || delimiter == ';' && strings.Contains(s, "."):
 			return dst, sqlerr.New(sqlerr.InvalidTextRepresentation, "cannot tell whether %q has thousands or a fraction", s).
-				WithHint("Give the decimal mark, '.' or ',', with %s.", remedy(decimalMarkSetting, "--decimal"))
+				WithHint("Give the decimal mark, '.' or ',', with %s.", formats.Remedy(decimalMarkSetting, "--decimal"))
 		default:
 			mark = point
 		}
@@ -158,7 +159,7 @@ func (n notation) appendNumber(dst []byte, s string, delimiter byte) ([]byte, er
 	}
 	if marksOf(s) != 0 {
 		return dst, sqlerr.New(sqlerr.InvalidTextRepresentation, "%q has another decimal mark than the numbers around it", column.Excerpt(s)).
-			WithHint("Correct the value, or give the decimal mark with %s.", remedy(decimalMarkSetting, "--decimal"))
+			WithHint("Correct the value, or give the decimal mark with %s.", formats.Remedy(decimalMarkSetting, "--decimal"))
 	}
 	return append(dst, s...), nil
 }
@@ -205,7 +206,7 @@ func (n notation) appendDate(dst []byte, s string) ([]byte, error) {
 	order := cmp.Or(n.order, d.orders())
 	if len(d.year) == 2 && !n.shortYears || order == eitherOrder && d.first != d.second {
 		return dst, sqlerr.New(sqlerr.InvalidDatetimeFormat, "cannot tell the day from the month in %q", column.Excerpt(s)).
-			WithHint("Give their order, DMY or MDY, with %s.", remedy(dateOrderSetting, "--date-order"))
+			WithHint("Give their order, DMY or MDY, with %s.", formats.Remedy(dateOrderSetting, "--date-order"))
 	}
 	day, month := d.first, d.second
 	if order == monthFirst {
@@ -213,7 +214,7 @@ func (n notation) appendDate(dst []byte, s string) ([]byte, error) {
 	}
 	if month > 12 {
 		return dst, sqlerr.New(sqlerr.DatetimeFieldOverflow, "%q would be in month %d", column.Excerpt(s), month).
-			WithHint("Correct the value, or give the order of day and month with %s.", remedy(dateOrderSetting, "--date-order"))
+			WithHint("Correct the value, or give the order of day and month with %s.", formats.Remedy(dateOrderSetting, "--date-order"))
 	}
 	switch {
 	case len(d.year) == 4:

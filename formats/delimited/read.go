@@ -108,7 +108,7 @@ func (r *reader) checkHeader(fields []column.Field, places []int, defaulted []st
 		if places[i] < 0 && (unknown != nil || !field.Type.Nullable && !r.NullAsDefault && !slices.Contains(defaulted, field.Name)) {
 			return sqlerr.New(sqlerr.UndefinedColumn, "the header has no column %q", field.Name).
 				WithDetail("It has %s.", column.Excerpt(strings.Join(r.names, ", "))).
-				WithHint("To take columns by position, turn off %s.", remedy(useHeaderSetting, "--by-position"))
+				WithHint("To take columns by position, turn off %s.", formats.Remedy(useHeaderSetting, "--by-position"))
 		}
 	}
 	if unknown != nil {
@@ -177,9 +177,9 @@ func (r *reader) parse(p piece, rows int) (*column.Batch, error) {
 
 func (r *reader) valueHint(name string, line int) string {
 	if line == 1 {
-		return "If this line is a header with other names than the columns', use a format WithNames and turn off " + remedy(useHeaderSetting, "--header --by-position") + "."
+		return "If this line is a header with other names than the columns', use a format WithNames and turn off " + formats.Remedy(useHeaderSetting, "--header --by-position") + "."
 	}
-	return "Correct the value, or make it NULL with " + remedy(r.setting(nullSetting), "--null") + ". If the type was inferred, " + typeHint(name) + "."
+	return "Correct the value, or make it NULL with " + formats.Remedy(r.setting(nullSetting), "--null") + ". If the type was inferred, " + typeHint(name) + "."
 }
 
 // split fills b with rows from pos on, up to any fault, and returns where it stopped.
@@ -211,8 +211,8 @@ func (r *reader) split(b *block, pos int) (next int, err error) {
 func (r *reader) wrongWidth(fields int) *sqlerr.Error {
 	if fields > len(r.names) {
 		return malformed("the row has %d fields, not %d", fields, len(r.names)).
-			WithHint("Put quotes around values that hold %q, or name another separator with %s.", r.syntax.delimiter, remedy(delimiterSetting, "--delimiter"))
+			WithHint("Put quotes around values that hold %q, or name another separator with %s.", r.syntax.delimiter, formats.Remedy(delimiterSetting, "--delimiter"))
 	}
 	return malformed("missing data for column %q: the row has %d of %d fields", r.names[fields], fields, len(r.names)).
-		WithHint("The file may have been cut short. Remove lines that are not rows, or pass over those at the top with %s.", remedy(r.setting(skipLinesSetting), "--skip-lines"))
+		WithHint("The file may have been cut short. Remove lines that are not rows, or pass over those at the top with %s.", formats.Remedy(r.setting(skipLinesSetting), "--skip-lines"))
 }

@@ -3,7 +3,6 @@ package jsonrows
 import (
 	"io"
 	"strings"
-	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/formats"
@@ -32,7 +31,7 @@ func (p piece) scan(s *scanner, row func()) {
 	*s = scanner{text: p.text}
 	if bad := column.BadTextIndex(p.text); bad >= 0 {
 		s.at = bad
-		s.fail(column.CheckText(p.text[bad:]))
+		s.fail(formats.CheckText(p.text[bad:]))
 	}
 	for s.nextRow() {
 		row()
@@ -80,24 +79,15 @@ func (c *cutter) next() (piece, error) {
 	}
 }
 
-func (c *cutter) fill() error {
+func (c *cutter) fill() (err error) {
 	c.size = min(max(4*c.size, firstPiece), fullPiece)
-	buf := make([]byte, len(c.rest)+max(c.size, len(c.rest)))
-	n := copy(buf, c.rest)
-	// io.ReadFull would not tell the file's end from that of a truncated compressed stream.
-	for n < len(buf) && !c.drained {
-		got, err := c.src.Read(buf[n:])
-		if n, c.drained = n+got, err == io.EOF; err != nil && !c.drained {
-			return err
-		}
-	}
-	c.rest = unsafe.String(&buf[0], n)
-	return nil
+	c.rest, c.drained, err = formats.Fill(make([]byte, len(c.rest)+max(c.size, len(c.rest))), c.rest, c.src)
+	return err
 }
 
 // begin passes what precedes the first object, once something else has been read.
 func (c *cutter) begin() {
-	text := strings.TrimLeft(strings.TrimPrefix(c.rest, "\ufeff"), spaces)
+	text := strings.TrimLeft(c.rest, spaces)
 	c.begun = text != ""
 	text, c.inArray = strings.CutPrefix(text, "[")
 	c.take(len(c.rest) - len(text))

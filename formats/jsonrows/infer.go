@@ -73,21 +73,14 @@ type sampler struct {
 }
 
 func newSampler(settings formats.Settings) (s *sampler, rows int, err error) {
-	s, rows = &sampler{parseTime: column.TextDecoder(column.TypeTimestampTZ, settings.Text)}, defaultSampleRows
-	for name, flag := range map[string]*bool{inferDates: &s.dates, inferTimes: &s.times, inferTuples: &s.tuples} {
-		if *flag, err = settings.Switch(name, true); err != nil {
-			return nil, 0, err
-		}
+	s = &sampler{dates: true, times: true, tuples: true, parseTime: column.TextDecoder(column.TypeTimestampTZ, settings.Text)}
+	value, given := settings.Value(sampleRows)
+	if s.extends = !settings.NamesOnly && !given; !given {
+		rows = defaultSampleRows
+	} else if rows, err = strconv.Atoi(value); err != nil || rows < 1 {
+		return nil, 0, formats.ErrSetting(sampleRows, value, "a positive integer")
 	}
-	if s.extends = !settings.NamesOnly; settings.Lookup != nil {
-		if value, given := settings.Lookup(sampleRows); given {
-			s.extends = false
-			if rows, err = strconv.Atoi(value); err != nil || rows < 1 {
-				return nil, 0, sqlerr.New(sqlerr.InvalidParameterValue, "parameter %q requires a positive integer", sampleRows)
-			}
-		}
-	}
-	return s, rows, nil
+	return s, rows, settings.Switches(map[string]*bool{inferDates: &s.dates, inferTimes: &s.times, inferTuples: &s.tuples})
 }
 
 func infer(ctx context.Context, in formats.Input, settings formats.Settings) ([]column.Field, error) {
@@ -95,7 +88,7 @@ func infer(ctx context.Context, in formats.Input, settings formats.Settings) ([]
 	if err != nil {
 		return nil, err
 	}
-	src, err := in.Stream(ctx)
+	src, err := formats.OpenText(ctx, in, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ const arrayOfRows = "output_format_json_array_of_rows"
 
 // Formats lists the package's formats.
 func Formats() []*formats.FileFormat {
-	settings := formats.LeniencySettings()
+	settings := formats.TextSettings()
 	settings[inferDates] = "Infer Date for JSON strings that are all dates."
 	settings[inferTimes] = "Infer DateTime or DateTime64 for JSON strings that are all dates with times."
 	settings[inferTuples] = "Infer a named Tuple for JSON objects, instead of String."

@@ -19,19 +19,15 @@ type pieces struct {
 }
 
 func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pieces, error) {
-	lenient, err := r.Leniency()
-	if err != nil {
-		return nil, err
-	}
-	if r.Settings, err = r.Exactness(); err != nil {
-		return nil, err
-	}
 	// Whoever reads a tuple that was inferred wants all of it, whatever other columns are read.
-	nested, err := formats.Request{Settings: r.Settings, Inferred: r.Inferred}.Leniency()
+	nested, err := formats.Request{Settings: r.Settings, Inferred: r.Inferred}.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	src, err := in.Stream(ctx)
+	if r.Settings, err = r.Resolve(); err != nil {
+		return nil, err
+	}
+	src, err := formats.OpenText(ctx, in, r.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +36,7 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 		values += countValues(r.Fields[col].Type)
 	}
 	p := &pieces{Closer: src, cutter: cutter{src: src, maxObjects: maxPieceValues/values + 1}}
-	p.parsers.New = func() any { return newParser(r, lenient, nested) }
+	p.parsers.New = func() any { return newParser(r, nested.Leniency) }
 	return p, nil
 }
 
@@ -82,8 +78,8 @@ type parser struct {
 	failedIn string
 }
 
-func newParser(r formats.Request, lenient, nested formats.Leniency) *parser {
-	p := &parser{lenient: lenient, nested: nested}
+func newParser(r formats.Request, nested formats.Leniency) *parser {
+	p := &parser{lenient: r.Leniency, nested: nested}
 	members := make([]*values, len(r.Fields))
 	for _, col := range r.Columns {
 		if members[col] == nil {

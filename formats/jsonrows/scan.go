@@ -1,6 +1,7 @@
 package jsonrows
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strings"
 
@@ -82,9 +83,8 @@ func (s *scanner) quoted() (inner string, escaped bool) {
 	text, start := s.text, s.at+1
 	at := start
 	for at < len(text) {
-		if b := text[at:]; len(b) >= 8 {
-			w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-				uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		if at+8 <= len(text) {
+			w := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
 			// A borrow can mark a byte wrongly, but only after one that is marked rightly.
 			special := ((w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs
 			if at += bits.TrailingZeros64(special) / 8; special == 0 {

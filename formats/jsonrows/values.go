@@ -35,7 +35,8 @@ func newValues(field column.Field, s formats.Settings) *values {
 	t := field.Type
 	v := &values{Field: field, exact: s.Exact, verbatim: t.Kind == column.JSON || t.Kind == column.JSONB}
 	if t.Kind == column.Date { // a time of day is too much to drop unasked, whoever chose the type
-		v.exact, _ = s.Switch(formats.ExactSetting, true)
+		_, given := s.Value(formats.ExactSetting)
+		v.exact = s.Exact || !given
 	}
 	if !t.IsContainer() {
 		v.decode = column.TextDecoder(t, s.Text)

@@ -26,8 +26,8 @@ type writer struct {
 }
 
 func write(dst io.Writer, fields []column.Field, s formats.Settings) (formats.FileWriter, error) {
-	inArray, err := s.Switch(arrayOfRows, false)
-	if err != nil {
+	var inArray bool
+	if err := s.Switches(map[string]*bool{arrayOfRows: &inArray}); err != nil {
 		return nil, err
 	}
 	w := &writer{

@@ -76,7 +76,7 @@ func (d *decoder) decode(dst *column.Vector, lo, hi int) error {
 	}
 	for row, null := range dst.Nulls {
 		if null && (d.hidden == nil || !d.hidden[row]) {
-			if err := d.pieces.lenient.CheckNull(); err != nil {
+			if err := d.pieces.request.CheckNull(); err != nil {
 				return err
 			}
 			break

@@ -24,7 +24,7 @@ import (
 // Formats lists the package's formats.
 func Formats() []*formats.FileFormat {
 	return []*formats.FileFormat{{
-		Name: "Native", Extensions: []string{".native"}, Settings: formats.LeniencySettings(),
+		Name: "Native", Extensions: []string{".native"}, Settings: formats.CommonSettings(),
 		Infer: infer, Read: read, Write: write,
 	}}
 }

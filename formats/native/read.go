@@ -94,25 +94,20 @@ func infer(ctx context.Context, in formats.Input, s formats.Settings) ([]column.
 type pieces struct {
 	*blocks
 	request formats.Request
-	lenient formats.Leniency
 	// sources has, for each of the request's fields, its place among the names or -1.
 	names   []string
 	sources []int
 }
 
-func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pieces, error) {
-	lenient, err := r.Leniency()
-	if err != nil {
-		return nil, err
-	}
-	if r.Settings, err = r.Exactness(); err != nil {
+func read(ctx context.Context, in formats.Input, r formats.Request) (_ formats.Pieces, err error) {
+	if r.Settings, err = r.Resolve(); err != nil {
 		return nil, err
 	}
 	b, err := openBlocks(ctx, in, r.Settings)
 	if err != nil {
 		return nil, err
 	}
-	return &pieces{blocks: b, request: r, lenient: lenient}, nil
+	return &pieces{blocks: b, request: r}, nil
 }
 
 func (p *pieces) Next() (column.SegmentOpener, error) {
@@ -144,7 +139,7 @@ func (p *pieces) match() error {
 		p.names = append(p.names, h.name)
 		switch field := formats.FieldNamed(fields, h.name); {
 		case field < 0:
-			if err := p.lenient.CheckUnknown(h.name); err != nil {
+			if err := p.request.CheckUnknown(h.name); err != nil {
 				return err
 			}
 		case p.sources[field] < 0 || fields[field].Name == h.name:

@@ -9,16 +9,10 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// reading is how values become the types that are wanted.
-type reading struct {
-	formats.Settings
-	lenient formats.Leniency
-}
-
 // assembler builds the vectors of a node from the levels and values that its leaves have read.
 type assembler struct {
 	*node
-	settings reading
+	settings formats.Settings
 	// built is the type that is put together: want, unless that has another structure and takes a cast.
 	want, built *column.Type
 	members     []*assembler
@@ -32,11 +26,11 @@ type assembler struct {
 }
 
 // newAssembler calls open for each leaf that type want needs.
-func newAssembler(n *node, want *column.Type, s reading, open func(*node) *leafReader) (*assembler, error) {
+func newAssembler(n *node, want *column.Type, s formats.Settings, open func(*node) *leafReader) (*assembler, error) {
 	a := &assembler{node: n, settings: s, want: want, built: want}
 	if n.kind == leafNode {
 		a.first = open(n)
-		a.first.convert = newConverter(n.element, want, s.Settings)
+		a.first.convert = newConverter(n.element, want, s)
 		return a, nil
 	}
 	if !n.hasStructure(want) {
@@ -112,7 +106,7 @@ func (a *assembler) assemble(dst *column.Vector) (row int, err error) {
 	} else if row, err = a.first.finish(dst); err == nil && len(a.nulls) > dst.Len {
 		spreadNulls(dst, a.nulls)
 	}
-	if err == nil && !a.want.Nullable && a.settings.lenient.NullAsDefault && dst.HasNulls() {
+	if err == nil && !a.want.Nullable && a.settings.NullAsDefault && dst.HasNulls() {
 		flat := column.NewVector(a.want, dst.Len)
 		flat.Append(dst)
 		formats.DefaultNulls(flat)
@@ -142,7 +136,7 @@ func (a *assembler) assembleMembers(dst *column.Vector) (row int, err error) {
 		return 0, nil
 	}
 	a.join(&a.uncast)
-	return 0, castInto(dst, &a.uncast, a.want, a.settings.Settings)
+	return 0, castInto(dst, &a.uncast, a.want, a.settings)
 }
 
 // findValues sets, for each value of the node, whether it is NULL and where its members start. Dense rows need neither.
@@ -152,8 +146,8 @@ func (a *assembler) findValues() (row int, err error) {
 	for entry, def := range a.first.rowDefs {
 		rep := a.first.rep(entry)
 		if a.starts(rep, def) {
-			if def < a.present && def >= a.parent && !a.want.Nullable && !a.settings.lenient.NullAsDefault {
-				return a.first.rowOfEntry(entry), a.settings.lenient.CheckNull()
+			if def < a.present && def >= a.parent && !a.want.Nullable && !a.settings.NullAsDefault {
+				return a.first.rowOfEntry(entry), a.settings.CheckNull()
 			}
 			a.nulls = append(a.nulls, def < a.present)
 			if a.kind >= listNode {

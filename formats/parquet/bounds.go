@@ -62,7 +62,7 @@ func (s *segment) extremes(c wantedColumn, stats statistics) (least, greatest *c
 			return nil, nil
 		}
 	}
-	if newConverter(e, c.Type, s.settings.Settings)(both, raw) != nil {
+	if newConverter(e, c.Type, s.settings)(both, raw) != nil {
 		return nil, nil
 	}
 	if c.Type.IsFloat() {

@@ -20,7 +20,7 @@ const (
 
 // Formats returns the format Parquet.
 func Formats() []*formats.FileFormat {
-	settings := formats.LeniencySettings()
+	settings := formats.CommonSettings()
 	settings[allowMissingSetting] = "Read a column that a Parquet file lacks as its type's default, instead of failing."
 	settings[codecSetting] = "How Parquet pages are compressed: snappy, zstd, lz4, gzip, brotli or none."
 	settings[groupRowsSetting] = "The most rows in a row group of a Parquet file."

@@ -27,7 +27,7 @@ const (
 // pieces cuts a file up by its row groups.
 type pieces struct {
 	*file
-	settings reading
+	settings formats.Settings
 	columns  []wantedColumn
 	gaps     []formats.Gap
 	leaves   []*node // that the columns need
@@ -54,20 +54,17 @@ func read(ctx context.Context, in formats.Input, r formats.Request) (formats.Pie
 	return p, nil
 }
 
-func (p *pieces) matchColumns(r formats.Request) error {
-	allowMissing, err := r.Switch(allowMissingSetting, true)
-	if err != nil {
+func (p *pieces) matchColumns(r formats.Request) (err error) {
+	allowMissing := true
+	if err := r.Switches(map[string]*bool{allowMissingSetting: &allowMissing}); err != nil {
 		return err
 	}
-	if p.settings.lenient, err = r.Leniency(); err != nil {
-		return err
-	}
-	if p.settings.Settings, err = r.Exactness(); err != nil {
+	if p.settings, err = r.Resolve(); err != nil {
 		return err
 	}
 	var names []string
 	for _, child := range p.root.children {
-		if err := p.settings.lenient.CheckUnknown(child.name); err != nil && formats.FieldNamed(r.Fields, child.name) < 0 {
+		if err := p.settings.CheckUnknown(child.name); err != nil && formats.FieldNamed(r.Fields, child.name) < 0 {
 			return err
 		}
 		names = append(names, child.name)

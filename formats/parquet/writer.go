@@ -79,13 +79,17 @@ func newWriter(out io.Writer, fields []column.Field, s formats.Settings) (format
 }
 
 func (w *writer) configure(s formats.Settings) (err error) {
-	name, known := setting(s, codecSetting, "snappy"), false
-	if w.codec, known = codecNames[strings.ToLower(name)]; !known {
-		return errSetting(codecSetting, name).WithHint("The methods are %s.", strings.Join(slices.Sorted(maps.Keys(codecNames)), ", "))
+	w.codec, w.groupRows = snappyCodec, defaultGroupRows
+	if name, given := s.Value(codecSetting); given {
+		var known bool
+		if w.codec, known = codecNames[strings.ToLower(name)]; !known {
+			return formats.ErrSetting(codecSetting, name, "one of "+strings.Join(slices.Sorted(maps.Keys(codecNames)), ", "))
+		}
 	}
-	rows := setting(s, groupRowsSetting, strconv.Itoa(defaultGroupRows))
-	if w.groupRows, err = strconv.Atoi(rows); err != nil || w.groupRows < 1 || w.groupRows > math.MaxInt32 {
-		return errSetting(groupRowsSetting, rows)
+	if rows, given := s.Value(groupRowsSetting); given {
+		if w.groupRows, err = strconv.Atoi(rows); err != nil || w.groupRows < 1 || w.groupRows > math.MaxInt32 {
+			return formats.ErrSetting(groupRowsSetting, rows, "a positive integer of 32 bits")
+		}
 	}
 	return nil
 }
@@ -243,17 +247,4 @@ func (w *writer) Close() error {
 	tail := appendThrift(nil, &w.footer)
 	w.emit(append(binary.LittleEndian.AppendUint32(tail, uint32(len(tail))), magic...))
 	return w.out.Flush()
-}
-
-func setting(s formats.Settings, name, otherwise string) string {
-	if s.Lookup != nil {
-		if value, ok := s.Lookup(name); ok {
-			return value
-		}
-	}
-	return otherwise
-}
-
-func errSetting(name, value string) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for setting %q: %q", name, value)
 }

@@ -48,7 +48,7 @@ func Detect(ctx context.Context, in formats.Input) (*formats.FileFormat, error) 
 	if f := ForFile(in.Name()); f != nil {
 		return f, nil
 	}
-	r, err := in.Stream(ctx)
+	r, err := formats.OpenText(ctx, in, formats.Settings{})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func Detect(ctx context.Context, in formats.Input) (*formats.FileFormat, error) 
 	if err != nil {
 		return nil, err
 	}
-	switch text := bytes.TrimLeft(start, "\ufeff \t\r\n"); {
+	switch text := bytes.TrimLeft(start, " \t\r\n"); {
 	case bytes.HasPrefix(start, []byte("PAR1")):
 		return Named("Parquet")
 	case bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")):
