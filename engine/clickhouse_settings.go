@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/planner"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // clickHouseParameters lists the settings that have ClickHouse's names. Each may be given in a SETTINGS clause.
@@ -47,17 +47,15 @@ func clickHouseParameters() []parameter {
 			all = append(all, parameter{name: name, initial: initial, accept: accept, description: description})
 		}
 	}
-	acceptors := map[string]acceptor{"on": boolean, "off": boolean, "0": anyAmount, "default": anyText}
 	for _, name := range slices.Sorted(maps.Keys(planner.InertSettings)) {
-		initial := planner.InertSettings[name]
-		add(noEffect, acceptors[initial], initial, name)
+		inert := planner.InertSettings[name]
+		accept := func(_ *settings, value string) (string, error) { return planner.AcceptInert(name, value) }
+		add(cmp.Or(inert.Instead, noEffect), accept, inert.Initial, name)
 	}
+	add("With 2, a change waits for the live replicas for as long as they make progress, and not just 2 s.", oneOf("0", "1", "2"), "0",
+		"alter_sync lightweight_deletes_sync mutations_sync replication_alter_partitions_sync")
 	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
-	const fixed = "Only this value is supported."
-	add(fixed, always(false), "off", "distributed_group_by_no_merge materialized_views_ignore_errors skip_unavailable_shards transform_null_in")
-	add(fixed, always(true), "on", "enable_positional_arguments materialize_ttl_after_modify")
-	add(fixed, noLimit, "0", "max_partition_size_to_drop max_table_size_to_drop")
 	for i := range all {
 		all[i].perStatement = true
 	}
@@ -66,22 +64,6 @@ func clickHouseParameters() []parameter {
 
 // on reports whether a boolean setting is.
 func (s *settings) on(name string) bool { return s.values[name] == "on" }
-
-// anyAmount reads a count such as 1000000, 1e9 or '10G'.
-func anyAmount(s *settings, value string) (string, error) {
-	if _, err := anyNumber(s, strings.TrimRight(value, "kKMGTi")); err != nil {
-		return "", err
-	}
-	return value, nil
-}
-
-// noLimit refuses a guard that would not be enforced.
-func noLimit(_ *settings, value string) (string, error) {
-	if value != "0" {
-		return "", sqlerr.Unsupported("a limit on the size of what is dropped")
-	}
-	return value, nil
-}
 
 func logComment(s *settings, value string) (string, error) {
 	s.comment = excerpt(value, 0, len(value))

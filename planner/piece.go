@@ -122,9 +122,9 @@ func rewritesFrom(name string) []rewrite { return rewrites[slices.Index(Rewrites
 // rows binds the local table or view, under the sender's ids and types, with the scan's filters.
 func (b *pieceBinder) rows(f *sentChain, local *Relation) node {
 	b.ctx.Catalog = onlyRelation{local}
-	env := environment{settings: []sql.Option{{Name: "final", HasValue: true, Value: "0"}}}
+	env := environment{settings: []sql.Option{{Name: "final", Value: "0"}}}
 	if f.Scan.ByPartition {
-		env.settings = append(env.settings, sql.Option{Name: "do_not_merge_across_partitions_select_final"})
+		env.settings = append(env.settings, sql.Option{Name: "do_not_merge_across_partitions_select_final", Value: "1"})
 	}
 	n, names, err := b.table(env, nil, &sql.TableRef{TableName: sql.TableName{Name: local.Name}, Final: f.Scan.Final})
 	stored, _ := belowComputes(orFail(n, err)).(*scan)
