@@ -54,8 +54,12 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// FormatVersion rises whenever an older build would misread what a newer one stores.
-const FormatVersion = 3
+const (
+	// FormatVersion rises whenever an older build would misread what a newer one stores.
+	FormatVersion = 3
+	// oldestFormat is the first that was released.
+	oldestFormat = 3
+)
 
 const (
 	// pebbleFormat is named because Pebble upgrades a store for good to whatever it
@@ -118,7 +122,7 @@ func Open(fs vfs.FS, dir string, logger *slog.Logger) (*DB, error) {
 	}
 	db.ballast = newBallast(fs, dir, diskBytes)
 	if err = db.start(); err == nil {
-		err = db.checkVersion(dir)
+		err = db.checkVersion()
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -146,20 +150,24 @@ func (db *DB) start() (err error) {
 	return nil
 }
 
-func (db *DB) checkVersion(dir string) error {
+// checkVersion also marks an older store as of this format, which is what will be written to it.
+func (db *DB) checkVersion() error {
 	stored, err := db.Get(version.Key())
 	if err != nil {
 		return err
 	}
-	if stored == nil {
-		b := db.NewBatch()
-		b.Set(version.Key(), []byte(strconv.Itoa(FormatVersion)))
-		return b.Commit()
+	switch n, err := strconv.Atoi(string(stored)); {
+	case stored == nil:
+	case err != nil || n > FormatVersion:
+		return fmt.Errorf("%s has storage format %s, and this pgch reads formats up to %d: run a newer pgch", db.dir, stored, FormatVersion)
+	case n < oldestFormat:
+		return fmt.Errorf("%s has storage format %d, and this pgch reads formats from %d on", db.dir, n, oldestFormat)
+	case n == FormatVersion:
+		return nil
 	}
-	if n, err := strconv.Atoi(string(stored)); err != nil || n > FormatVersion {
-		return fmt.Errorf("%s has storage format %s, and this pgch reads formats up to %d: run a newer pgch", dir, stored, FormatVersion)
-	}
-	return nil
+	b := db.NewBatch()
+	b.Set(version.Key(), []byte(strconv.Itoa(FormatVersion)))
+	return b.Commit()
 }
 
 // Close closes the store and unlocks its directory. Batches that are still kept are lost.

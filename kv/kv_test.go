@@ -66,16 +66,18 @@ func TestSecondServerIsRefused(t *testing.T) {
 	}
 }
 
-func TestNewerFormatIsRefused(t *testing.T) {
-	fs := vfs.NewMem()
-	db := mustOpen(t, fs)
-	b := db.NewBatch()
-	b.Set(version.Key(), []byte(strconv.Itoa(FormatVersion+1)))
-	commit(t, b)
-	db.Close()
-	for range 2 { // a refusal leaves the directory unlocked
-		if _, err := Open(fs, "data/meta", quiet); err == nil || !strings.Contains(err.Error(), "run a newer pgch") {
-			t.Fatalf("got %v, want a refusal", err)
+func TestUnknownFormatIsRefused(t *testing.T) {
+	for format, refusal := range map[int]string{FormatVersion + 1: "run a newer pgch", oldestFormat - 1: "reads formats from"} {
+		fs := vfs.NewMem()
+		db := mustOpen(t, fs)
+		b := db.NewBatch()
+		b.Set(version.Key(), []byte(strconv.Itoa(format)))
+		commit(t, b)
+		db.Close()
+		for range 2 { // a refusal leaves the directory unlocked
+			if _, err := Open(fs, "data/meta", quiet); err == nil || !strings.Contains(err.Error(), refusal) {
+				t.Fatalf("format %d: got %v, want a refusal", format, err)
+			}
 		}
 	}
 }

@@ -201,11 +201,7 @@ func (b *Backfill) scanWhole(st statement) (err error) {
 	var rows int64
 	defer b.writer.measure(b.job, time.Now(), &rows, &err)
 	cat, view, run := st.snapshot.Catalog(), b.job.View, b.job.runner(st.ctx, st.snapshot)
-	env, err := ownersEnv(st.caller, view.ID, view.Settings)
-	if err != nil {
-		return err
-	}
-	query, err := view.Parse()
+	env, query, err := openView(st.caller, view)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,16 @@ func ownersEnv(caller *fn.Env, definition catalog.ID, settings catalog.Settings)
 	return env, err
 }
 
+// openView returns a view's query, and the environment that it is planned in.
+func openView(caller *fn.Env, view *catalog.View) (*fn.Env, *sql.Query, error) {
+	env, err := ownersEnv(caller, view.ID, view.Settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	query, err := view.Parse()
+	return env, query, err
+}
+
 func dialectOf(env *fn.Env) sql.Dialect {
 	if env.ClickHouse {
 		return sql.ClickHouse
@@ -73,15 +83,20 @@ func bindText(env *fn.Env, def *catalog.Table, text string, target *column.Field
 	return scalar, nil
 }
 
+// bindKey binds one of the expressions that follow the settings of the table itself.
+func bindKey(caller *fn.Env, def *catalog.Table, text string) (planner.Scalar, error) {
+	env, err := storedEnv(caller, def.Settings)
+	if err != nil {
+		return planner.Scalar{}, err
+	}
+	return bindStored(env, def, text, nil)
+}
+
 // Keys binds a table's sorting and partition keys, as table.Options asks.
 func Keys(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error) {
-	env, err := storedEnv(new(fn.Env), def.Settings)
-	if err != nil {
-		return nil, nil, err
-	}
 	var keys []expr.Expr
 	for _, text := range slices.Concat(def.OrderBy, def.PartitionBy) {
-		key, err := bindStored(env, def, text, nil)
+		key, err := bindKey(new(fn.Env), def, text)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -91,11 +106,22 @@ func Keys(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error) {
 	return keys[:n:n], keys[n:], nil
 }
 
-// sampleKey binds the SAMPLE BY of a table that has one.
-func sampleKey(caller *fn.Env, def *catalog.Table) (planner.Scalar, error) {
-	env, err := storedEnv(caller, def.Settings)
+// DeferredDefault binds a column's default for the rows that were stored without it, as
+// table.Options asks. It refuses one that might not give those rows the same values for good.
+func DeferredDefault(def *catalog.Table, position int) (expr.Expr, error) {
+	c := &def.Columns[position]
+	env, err := storedEnv(new(fn.Env), def.DefaultSettings(c))
 	if err != nil {
-		return planner.Scalar{}, err
+		return nil, err
 	}
-	return bindStored(env, def, def.SampleBy, nil)
+	scalar, err := bindDefault(env, def, c)
+	if err != nil {
+		return nil, err
+	}
+	unsteady := func(col int) bool { return col == position || !def.Columns[col].Stored() }
+	if scalar.Stability != fn.Immutable || c.Type.Kind == column.State || scalar.Expr.Type().Nullable && !c.Type.Nullable ||
+		slices.ContainsFunc(expr.Columns(scalar.Expr), unsteady) {
+		return nil, sqlerr.Unsupported("deferring the default of column %q", c.Name)
+	}
+	return scalar.Expr, nil
 }

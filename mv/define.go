@@ -61,11 +61,7 @@ func connect(env *fn.Env, view *catalog.View, outputs []column.Field, target *ca
 
 // CheckTrigger makes sure that a view still works, and has the same sources, after a change to what it needs.
 func CheckTrigger(snapshot *table.Snapshot, caller *fn.Env, view *catalog.View) error {
-	env, err := ownersEnv(caller, view.ID, view.Settings)
-	if err != nil {
-		return err
-	}
-	query, err := view.Parse()
+	env, query, err := openView(caller, view)
 	if err != nil {
 		return err
 	}

@@ -44,14 +44,11 @@ func (r Relations) LoadDictionary(planning planner.Context, view *catalog.View) 
 	if err != nil {
 		return nil, err
 	}
-	if planning.Env, err = ownersEnv(planning.Env, view.ID, view.Settings); err != nil {
-		return nil, err
-	}
-	query, err := view.Parse()
+	env, query, err := openView(planning.Env, view)
 	if err != nil {
 		return nil, err
 	}
-	planning.Catalog = r.inside(view)
+	planning.Env, planning.Catalog = env, r.inside(view)
 	plan, err := planner.Query(&planning, query)
 	if err != nil {
 		return nil, unpositioned(err)

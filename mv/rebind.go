@@ -82,11 +82,7 @@ func (r Relations) Replan(caller *fn.Env, old *catalog.View) (catalog.Change, er
 	if view.Kind == catalog.Refreshable {
 		return change, CheckRefreshable(r, caller, view)
 	}
-	env, err := ownersEnv(caller, view.ID, view.Settings)
-	if err != nil {
-		return change, err
-	}
-	query, err := view.Parse()
+	env, query, err := openView(caller, view)
 	if err != nil {
 		return change, err
 	}

@@ -24,8 +24,11 @@ type Job struct {
 	Spill   vexec.Spilling
 }
 
+// runFunc runs a plan, and lends emit each batch of its result.
+type runFunc = func(plan vexec.Node, emit func(*column.Batch) error) error
+
 // runner returns what runs the job's plans over some tables.
-func (j Job) runner(ctx context.Context, storage vexec.Storage) func(vexec.Node, func(*column.Batch) error) error {
+func (j Job) runner(ctx context.Context, storage vexec.Storage) runFunc {
 	return func(plan vexec.Node, emit func(*column.Batch) error) error {
 		return vexec.Compile(plan).Run(ctx, &vexec.Env{Storage: storage, Workers: j.Workers, Meter: j.Meter, Spill: j.Spill}, emit)
 	}
@@ -62,7 +65,7 @@ func (w *Writer) measure(job Job, started time.Time, rows *int64, err *error) {
 }
 
 // fill loads the rows of a plan.
-func (w *Writer) fill(ctx context.Context, options LoadOptions, plan vexec.Node, run func(vexec.Node, func(*column.Batch) error) error) (int64, error) {
+func (w *Writer) fill(ctx context.Context, options LoadOptions, plan vexec.Node, run runFunc) (int64, error) {
 	load, err := w.Load(ctx, options)
 	if err != nil {
 		return 0, err
@@ -75,12 +78,8 @@ func (w *Writer) fill(ctx context.Context, options LoadOptions, plan vexec.Node,
 }
 
 // planRefresh plans a refreshable view's query under the settings that it was written in.
-func planRefresh(relations Relations, caller *fn.Env, view *catalog.View, run func(vexec.Node, func(*column.Batch) error) error) (*fn.Env, *planner.Plan, error) {
-	env, err := ownersEnv(caller, view.ID, view.Settings)
-	if err != nil {
-		return nil, nil, err
-	}
-	query, err := view.Parse()
+func planRefresh(relations Relations, caller *fn.Env, view *catalog.View, run runFunc) (*fn.Env, *planner.Plan, error) {
+	env, query, err := openView(caller, view)
 	if err != nil {
 		return nil, nil, err
 	}

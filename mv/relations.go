@@ -74,7 +74,7 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 		relation.Aliases = func(env *fn.Env) (map[int]planner.Scalar, error) { return Aliases(env, def) }
 	}
 	if def.SampleBy != "" {
-		relation.SampleKey = func(env *fn.Env) (planner.Scalar, error) { return sampleKey(env, def) }
+		relation.SampleKey = func(env *fn.Env) (planner.Scalar, error) { return bindKey(env, def, def.SampleBy) }
 	}
 	if def.ID != id || computed {
 		relation.Star = r.Catalog.Positions(id)

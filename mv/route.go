@@ -74,11 +74,7 @@ func LocalInputs(columns []catalog.Column, local *catalog.Table) ([]Input, error
 
 // ShardingKey binds the key of a Distributed table that has one.
 func ShardingKey(caller *fn.Env, def *catalog.Table) (planner.Scalar, error) {
-	env, err := storedEnv(caller, def.Settings)
-	if err != nil {
-		return planner.Scalar{}, err
-	}
-	return bindStored(env, def, def.Distribution.Key, nil)
+	return bindKey(caller, def, def.Distribution.Key)
 }
 
 // Forwards reports whether rows that are inserted into a table may reach a Distributed one.

@@ -78,14 +78,5 @@ func (s *Store) checkParts(more int) error {
 	return nil
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Writable returns why the disk would refuse an insert now, or nil.
 func (s *Store) Writable() error { return cmp.Or(s.db.Repair(), s.checkDisk(0)) }

@@ -57,12 +57,6 @@ func (r *rowSet) key(k key) (_ []*column.Vector, err error) {
 	return k.evaluator().eval(&r.Batch)
 }
 
-func gather(v *column.Vector, rows []uint32) *column.Vector {
-	picked := new(column.Vector)
-	picked.Gather(v, rows)
-	return picked
-}
-
 // runsOf returns where each run of equal keys starts in sorted, and then len(sorted).
 func runsOf(keys []*column.Vector, sorted []uint32) []uint32 {
 	inOrder := make([]*column.Vector, len(keys))

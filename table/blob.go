@@ -1,11 +1,14 @@
 package table
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/zeebo/xxh3"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -54,4 +57,57 @@ func (c *checkedReader) Read(p []byte) (int, error) {
 		return 0, sqlerr.New(sqlerr.DataCorrupted, "file %q is damaged: its contents do not match its checksum", c.want)
 	}
 	return n, err
+}
+
+// write makes a synced file of r, which must give exactly the blob. After an error the caller removes the file.
+func (b Blob) write(fs vfs.FS, path string, r io.Reader) error {
+	out, err := fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return diskError(err)
+	}
+	if _, err = io.CopyBuffer(diskWriter{out}, b.Checked(r), make([]byte, min(b.Size()+1, transferBytes))); err == nil {
+		err = diskError(out.Sync())
+	}
+	return cmp.Or(err, diskError(out.Close()))
+}
+
+// diskWriter tells a failure to write from one to read.
+type diskWriter struct{ file vfs.File }
+
+func (w diskWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	return n, diskError(err)
+}
+
+// transferBytes is how much of a file is read or written at once.
+const transferBytes = 256 << 10
+
+func (f *file) openBytes() (io.ReadCloser, error) {
+	r, err := f.dir.fs.Open(f.dir.pathOf(f.id))
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.IOError, "could not read a part: %w", err)
+	}
+	return r, nil
+}
+
+// content reads the file to name it.
+func (f *file) content(ctx context.Context) (Blob, error) {
+	r, err := f.openBytes()
+	if err != nil {
+		return "", err
+	}
+	defer r.Close()
+	hash, size := xxh3.New(), int64(0)
+	for buf := make([]byte, transferBytes); err == nil; {
+		var n int
+		if err = ctx.Err(); err == nil {
+			n, err = r.Read(buf)
+		}
+		hash.Write(buf[:n])
+		size += int64(n)
+	}
+	if err != io.EOF {
+		return "", err
+	}
+	return blobNamed(hash.Sum128(), size), nil
 }

@@ -39,7 +39,7 @@ func (s *Snapshot) Check(ctx context.Context, id catalog.ID, which Selection) ([
 		}
 		chosen, verdicts = append(chosen, p), append(verdicts, Verdict{Part: view.partName(new(p.at(s.sequence)))})
 	}
-	derivations := view.derivations(s.catalog)
+	derivations := view.derivations()
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, numbers := range byFile {

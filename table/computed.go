@@ -85,7 +85,7 @@ func (d *definition) bindDeferred() (formulas, error) {
 	bound := formulas{}
 	for position, c := range d.Columns {
 		if c.Deferred {
-			value, err := d.store.bindDefault(d.Table, position)
+			value, err := d.store.options.Default(d.Table, position)
 			if err != nil {
 				return nil, err
 			}
@@ -174,9 +174,4 @@ func (t *Txn) CanDefer(ctx context.Context, next *catalog.Table, position int) (
 		}
 	}
 	return true, nil
-}
-
-// HasWritten reports whether the transaction has given a table any rows.
-func (t *Txn) HasWritten(id catalog.ID) bool {
-	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == id && len(w.written)+len(w.held) > 0 })
 }

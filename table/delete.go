@@ -81,15 +81,9 @@ func carriedMasks(successors map[*part]*successor, deleted masks) (carried masks
 	return carried
 }
 
-// deletionChunk logs rows of a memory part. Its data is the part's first
-// sequence number, then the number, length and bytes of each page.
+// deletionChunk logs rows of a memory part. Its data is the part's first sequence number, then the mask.
 func deletionChunk(p *part, rows *mask) chunk {
-	data := binary.AppendUvarint(nil, p.MinSequence)
-	for i, page := range rows.pages {
-		if page != nil {
-			data = appendString(binary.AppendUvarint(data, uint64(i)), string(appendPage(nil, page)))
-		}
-	}
+	data := appendMask(binary.AppendUvarint(nil, p.MinSequence), rows)
 	return chunk{table: p.Table, partition: string(p.Partition), rows: rows.rows, data: string(data)}
 }
 
@@ -109,14 +103,9 @@ func (d *draft) replayDeletion(c chunk) error {
 			continue
 		}
 		if before, all, ok := p.memory.span(sequence); ok {
-			rows := new(mask)
-			for in.rest != "" {
-				if rows.addPage(in.uvarint(), in.string(), before, all) != nil || in.bad {
-					return errBadMask
-				}
-			}
+			rows, err := parseMask(in.rest, before, all)
 			d.addMask(p, rows)
-			break
+			return err
 		}
 	}
 	return nil
@@ -124,17 +113,10 @@ func (d *draft) replayDeletion(c chunk) error {
 
 // loadMasks reads the masks of stored parts.
 func loadMasks(db *kv.DB, stored []*part) (masks, error) {
-	type address struct {
-		table       catalog.ID
-		file, group uint64
-	}
-	byAddress := make(map[address]*part, len(stored))
-	for _, p := range stored {
-		byAddress[address{p.Table, p.File, uint64(p.Group)}] = p
-	}
+	byID := indexByID(stored)
 	deleted := masks{}
 	return deleted, db.Scan(kv.Masks, func(key kv.Key, encoded []byte) error {
-		p := byAddress[address{catalog.ID(key.Number()), key.NumberAt(1), key.NumberAt(2)}]
+		p := byID[partID{key.NumberAt(1), int(key.NumberAt(2))}]
 		if p == nil {
 			return errBadMask
 		}

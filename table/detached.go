@@ -131,7 +131,7 @@ func (t *Txn) writeOut(w *write, rows *column.Batch, deleted *mask) ([]*part, er
 	}
 	var live column.Batch
 	live.Gather(rows, deleted.clearRows(nil, 0, rows.Len))
-	return t.store.writeParts(t.catalog, schema.apart(), &live)
+	return t.store.writeParts(schema.apart(), &live)
 }
 
 // Reload inserts rows that were stored under an earlier definition of their

@@ -175,3 +175,10 @@ func (e *editors) any(id catalog.ID) bool {
 	defer e.mu.Unlock()
 	return e.counts[id] > 0
 }
+
+// Gathers reports whether blocks for a table stay in memory until an edit of it ends, which then copies them twice.
+func (t *Txn) Gathers(table catalog.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == table && w.replacing != nil })
+}

@@ -144,3 +144,9 @@ func diskError(err error) error {
 	}
 	return sqlerr.New(kv.DiskCode(err), "could not write a part: %w", err)
 }
+
+// Disk returns the folder of the parts, and the room on its file system.
+func (s *Store) Disk() (path string, usage vfs.DiskUsage, err error) {
+	usage, err = s.dir.fs.GetDiskUsage(s.dir.path)
+	return s.dir.path, usage, err
+}

@@ -183,7 +183,7 @@ func (t *Txn) writeBlock(w *write, block *column.Batch, at place) error {
 	for i := range pieces {
 		var piece column.Batch
 		piece.Borrow(block, block.Len*i/pieces, block.Len*(i+1)/pieces)
-		list, err := t.store.writeParts(t.catalog, schema, &piece)
+		list, err := t.store.writeParts(schema, &piece)
 		if err != nil {
 			return err
 		}
@@ -207,10 +207,10 @@ func (t *Txn) countParts() (parts int) {
 }
 
 // writeParts writes a part for each partition of a block.
-func (s *Store) writeParts(cat *catalog.Snapshot, schema *schema, block *column.Batch) ([]*part, error) {
+func (s *Store) writeParts(schema *schema, block *column.Batch) ([]*part, error) {
 	out := output{store: s, schema: schema}
 	defer out.abort()
-	sides := blockSides{def: schema.definition, writers: s.sideWriters(cat, schema.definition)}
+	sides := blockSides{def: schema.definition, writers: s.sideWriters(schema.definition)}
 	defer sides.release()
 	count := 0
 	err := schema.split(encodeStrings(block), func(partition string, rows *column.Batch, only bool) error {
@@ -349,4 +349,14 @@ func (w *write) asParts(def *definition) ([]*part, error) {
 		list = append(list, stretch.parts...)
 	}
 	return list, nil
+}
+
+// EarliestOrder returns the first position that may still get blocks.
+func (t *Txn) EarliestOrder() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.open) == 0 {
+		return math.MaxUint64
+	}
+	return t.open[0]
 }

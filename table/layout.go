@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"cmp"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -130,5 +129,5 @@ func (t *tableState) crowding() (most int) {
 // changedSince reports whether a commit after a sequence number added or deleted rows.
 func (t *tableState) changedSince(sequence uint64) bool {
 	return t.editedAt > sequence ||
-		slices.ContainsFunc(t.parts, func(p *part) bool { return p.at(math.MaxUint64).MaxSequence > sequence })
+		slices.ContainsFunc(t.parts, func(p *part) bool { return p.at(lastSequence).MaxSequence > sequence })
 }

@@ -266,3 +266,40 @@ func (m *mask) addPage(i uint64, encoded string, offset, limit int) error {
 	}
 	return nil
 }
+
+// between returns the rows from lo to hi, counted from lo, or nil if there are none.
+func (m *mask) between(lo, hi int) *mask {
+	if m.count(lo, hi) == 0 {
+		return nil
+	}
+	some := new(mask)
+	for row := lo; row < hi; row++ {
+		if m.has(row) {
+			some.add(row - lo)
+		}
+	}
+	return some
+}
+
+// appendMask encodes, for each page that has rows, its number, its length and the page.
+func appendMask(dst []byte, m *mask) []byte {
+	var encoded []byte
+	for i := 0; m != nil && i < len(m.pages); i++ {
+		if page := m.pages[i]; page != nil {
+			encoded = appendPage(encoded[:0], page)
+			dst = appendString(binary.AppendUvarint(dst, uint64(i)), string(encoded))
+		}
+	}
+	return dst
+}
+
+// parseMask decodes rows and moves them up by offset. They must fall under limit.
+func parseMask(encoded string, offset, limit int) (*mask, error) {
+	m := new(mask)
+	for in := (cursor{rest: encoded}); in.rest != ""; {
+		if err := m.addPage(in.uvarint(), in.string(), offset, limit); err != nil || in.bad {
+			return nil, errBadMask
+		}
+	}
+	return m, nil
+}

@@ -73,3 +73,19 @@ func FuzzMaskPage(f *testing.F) {
 		}
 	})
 }
+
+func FuzzImageMask(f *testing.F) {
+	f.Add(appendMask(nil, fullMask(2*pageRows+5)), uint16(2*pageRows+5))
+	f.Add(appendMask(nil, fullMask(70)), uint16(69))
+	f.Fuzz(func(t *testing.T, encoded []byte, rows uint16) {
+		m, err := parseMask(string(encoded), 0, int(rows))
+		if err != nil {
+			return
+		}
+		set := slices.Collect(m.all())
+		again, err := parseMask(string(appendMask(nil, m)), 0, int(rows))
+		if err != nil || len(set) != m.len() || !slices.Equal(set, slices.Collect(again.all())) || len(set) > 0 && slices.Max(set) >= int(rows) {
+			t.Fatalf("a mask of %d rows has %v, and encoding it again gives %v", rows, set, err)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -272,14 +273,6 @@ func rowsOf(types []*column.Type, spans []span) *rowSet {
 	return rows
 }
 
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
-}
-
 // readAhead runs groups on another goroutine, so that a range is merged while
 // the one before is written.
 func readAhead(groups iter.Seq2[*column.Batch, error]) iter.Seq2[*column.Batch, error] {
@@ -312,6 +305,29 @@ func readAhead(groups iter.Seq2[*column.Batch, error]) iter.Seq2[*column.Batch, 
 		}
 		if failure != nil {
 			yield(nil, failure)
+		}
+	}
+}
+
+// unpin replaces blocks of strings by copies, once their dictionaries come to more than some bytes.
+// A few rows from each of many large dictionaries would keep every page of them in memory.
+func unpin(blocks []*column.Vector, room int64) {
+	var last column.Dictionary
+	for i, v := range blocks {
+		if v.Shape != column.Dict || v.Len == 0 {
+			continue
+		}
+		entries := int(v.MaxCode-v.MinCode) + 1
+		if v.Dict != last {
+			last, room = v.Dict, room-int64(entries)*int64(len(v.Str(0))+len(v.Str(v.Len-1)))/2
+		}
+		if room < 0 && 2*entries > v.Len {
+			copied := &column.Vector{Type: v.Type}
+			copied.Append(v)
+			for row, s := range copied.Strings {
+				copied.Strings[row] = strings.Clone(s)
+			}
+			blocks[i] = copied
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"cmp"
+	"math"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -43,6 +45,22 @@ func (m *partMeta) maskKey(page int) kv.Key {
 	return kv.Masks.Key(uint64(m.Table), m.File, uint64(m.Group), uint64(page))
 }
 
+// partID tells a part in a file from all others.
+type partID struct {
+	file  uint64
+	group int
+}
+
+func (m *partMeta) id() partID { return partID{m.File, m.Group} }
+
+func indexByID(list []*part) map[partID]*part {
+	index := make(map[partID]*part, len(list))
+	for _, p := range list {
+		index[p.id()] = p
+	}
+	return index
+}
+
 // partPlace tells a part from the others of its table, and is that of the first part that it was merged from.
 type partPlace struct {
 	partition string
@@ -78,6 +96,9 @@ type part struct {
 	retry   backoff
 }
 
+// lastSequence is a sequence number that covers every commit.
+const lastSequence = math.MaxUint64
+
 // at describes the part as it was at a sequence number.
 func (p *part) at(sequence uint64) partMeta {
 	meta := p.partMeta
@@ -89,6 +110,8 @@ func (p *part) at(sequence uint64) partMeta {
 	}
 	return meta
 }
+
+func (p *part) rowsNow() int { return int(p.at(lastSequence).Rows) }
 
 func newMemoryPart(def *definition, partition string, sequence uint64) *part {
 	return &part{
@@ -203,4 +226,25 @@ func appendNeighbours(dst [][]*part, partition []*part, eligible func(*part) boo
 		}
 	}
 	return dst
+}
+
+func byMinSequence(a, b *part) int { return cmp.Compare(a.MinSequence, b.MinSequence) }
+
+// commitOf returns the place in sizes of the commit that added a row. The caller holds the sequencer.
+func (m *memoryRows) commitOf(row int) int {
+	return sort.Search(len(m.sizes), func(i int) bool { return m.sizes[i].rows > row })
+}
+
+func countRows(list []*part) (rows int64) {
+	for _, p := range list {
+		rows += p.Rows
+	}
+	return rows
+}
+
+func countBytes(list []*part) (bytes int64) {
+	for _, p := range list {
+		bytes += p.Bytes
+	}
+	return bytes
 }

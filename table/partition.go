@@ -2,7 +2,6 @@ package table
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
@@ -74,7 +73,7 @@ func (d *draft) dropParts(drop partsDrop) {
 	state, logged := d.table(drop.table), masks{}
 	for _, p := range state.parts {
 		if p.memory != nil && drop.which.has(p) {
-			logged[p] = fullMask(int(p.at(math.MaxUint64).Rows))
+			logged[p] = fullMask(p.rowsNow())
 		}
 	}
 	d.deleteRows(logged)

@@ -9,11 +9,9 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/parts"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
-	"github.com/pgch/pgch/vexec/fn"
 )
 
 // definition is a table's catalog entry with what storage derives from it.
@@ -26,11 +24,12 @@ type definition struct {
 	// signature names the columns in a chunk.
 	signature string
 	distinct  []atomic.Pointer[distinctEstimate] // by position
-	derived   boundDerivations
-	// schema is bound on first use, so that startup and plain reads need no keys.
+	// The rest is bound on first use, so that startup and plain reads need no keys.
 	schema func() (*schema, error)
 	// deferred has the defaults of the columns that are.
 	deferred func() (formulas, error)
+	// derivations returns the indexes and then the summaries.
+	indexes, derivations func() []*derivation
 }
 
 // define returns the definition for a catalog entry, which need not be committed.
@@ -47,8 +46,9 @@ func (s *Store) define(table *catalog.Table) *definition {
 		def.ids = append(def.ids, c.ID)
 	}
 	def.deferred = sync.OnceValues(def.bindDeferred)
+	def.indexes, def.derivations = sync.OnceValue(def.bindIndexes), sync.OnceValue(def.bindDerivations)
 	def.schema = sync.OnceValues(func() (*schema, error) {
-		orderBy, partitionBy, err := s.keys(table)
+		orderBy, partitionBy, err := s.options.Keys(table)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func (s *Store) define(table *catalog.Table) *definition {
 		if err != nil || !table.HasTTL() {
 			return schema, err
 		}
-		ttl, err := s.bindTTL(table)
+		ttl, err := s.options.TTL(table)
 		if err == nil {
 			schema.ttl, err = schema.newLifetime(ttl)
 		}
@@ -129,9 +129,7 @@ func newSchema(def *definition, orderBy, partitionBy []expr.Expr) (*schema, erro
 			s.leading = c.Index
 		}
 	}
-	for col := range def.Columns {
-		s.all = append(s.all, col)
-	}
+	s.all = positionsUpTo(len(def.Columns))
 	position := func(id uint32) int { return slices.Index(def.ids, id) }
 	s.version, s.sign, s.isDeleted = position(def.Version), position(def.Sign), position(def.IsDeleted)
 	s.apart = sync.OnceValue(func() *schema {
@@ -249,89 +247,4 @@ func (s *schema) reshapes() bool { return s.collapses() || s.together != nil }
 // settled reports whether a part's rows are as a merge of it alone would leave them.
 func (s *schema) settled(p *part) bool {
 	return p.memory == nil && (!s.collapses() || p.Rules == s.rulesByID)
-}
-
-// key is expressions to sort or partition by, in canonical form.
-type key struct {
-	exprs   []expr.Expr
-	columns []int // those that exprs read
-}
-
-func newKey(exprs []expr.Expr) key {
-	var k key
-	for _, e := range exprs {
-		if canonical := fn.Canonical(e.Type()); canonical != nil {
-			e = &expr.Call{Func: canonical, Args: []expr.Expr{e}}
-		}
-		k.exprs = append(k.exprs, e)
-		expr.Walk(e, func(e expr.Expr) bool {
-			if c, ok := e.(*expr.Column); ok && !slices.Contains(k.columns, c.Index) {
-				k.columns = append(k.columns, c.Index)
-			}
-			return true
-		})
-	}
-	return k
-}
-
-func (k key) types() []*column.Type {
-	types := make([]*column.Type, len(k.exprs))
-	for i, e := range k.exprs {
-		types[i] = e.Type()
-	}
-	return types
-}
-
-// keyEvaluator computes a key. Its result is valid until the next call.
-type keyEvaluator struct {
-	exprs      []expr.Expr
-	evaluators []*expr.Evaluator
-	values     []*column.Vector
-}
-
-func (k key) evaluator() *keyEvaluator {
-	return &keyEvaluator{k.exprs, make([]*expr.Evaluator, len(k.exprs)), make([]*column.Vector, len(k.exprs))}
-}
-
-func (k *keyEvaluator) eval(b *column.Batch) (_ []*column.Vector, err error) {
-	for i, e := range k.exprs {
-		if c, ok := e.(*expr.Column); ok {
-			k.values[i] = b.Cols[c.Index]
-			continue
-		}
-		if k.evaluators[i] == nil {
-			k.evaluators[i] = expr.NewEvaluator(e)
-		}
-		if k.values[i], err = k.evaluators[i].Eval(b); err != nil {
-			return nil, err
-		}
-	}
-	return k.values, nil
-}
-
-// sortRows returns the stable order of parts: ascending, with NULLs last.
-func sortRows(values []*column.Vector, rows int) []uint32 {
-	keys := make([]order.Key, len(values))
-	for i, v := range values {
-		keys[i].Vector = v
-	}
-	return order.Sort(keys, rows)
-}
-
-// compareKeys orders row i of a against row j of b as sortRows does.
-func compareKeys(a []*column.Vector, i int, b []*column.Vector, j int) int {
-	for k := range a {
-		switch aNull, bNull := a[k].IsNull(i), b[k].IsNull(j); {
-		case aNull && bNull:
-		case aNull:
-			return 1
-		case bNull:
-			return -1
-		default:
-			if c := column.CompareRows(a[k], i, b[k], j); c != 0 {
-				return c
-			}
-		}
-	}
-	return 0
 }

@@ -119,7 +119,7 @@ func (d *definition) partitionValues(partition []byte) (*column.Batch, error) {
 		return nil, err
 	}
 	values := column.NewBatch(schema.partitionKey.types())
-	return values, new(chunkDecoder).appendRows(values, chunk{rows: 1, data: string(partition)})
+	return values, decodePartition(values, partition)
 }
 
 // partitionID spells a key of integers and dates as ClickHouse does. Any other is hashed.
@@ -146,4 +146,35 @@ func (d *definition) partitionID(partition []byte) string {
 	}
 	hash := sha256.Sum256(partition)
 	return fmt.Sprintf("%x", hash[:16])
+}
+
+func decodePartition(dst *column.Batch, partition []byte) error {
+	return new(chunkDecoder).appendRows(dst, chunk{rows: 1, data: string(partition)})
+}
+
+// partitionLabel prints a partition's key as ClickHouse does, or in hex if the
+// key cannot be bound.
+func (d *definition) partitionLabel(partition []byte) string {
+	if len(partition) == 0 {
+		return "tuple()"
+	}
+	values, err := d.partitionValues(partition)
+	if err != nil {
+		return fmt.Sprintf("%x", partition)
+	}
+	texts := make([]string, len(values.Cols))
+	for i, v := range values.Cols {
+		if v.IsNull(0) {
+			texts[i] = "NULL"
+			continue
+		}
+		texts[i] = string(column.TextEncoder(v.Type, column.TextOptions{Zone: time.UTC, ClickHouse: true})(nil, v, 0))
+		if len(texts) > 1 && !v.Type.IsNumber() && v.Type.Kind != column.Bool {
+			texts[i] = "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(texts[i]) + "'"
+		}
+	}
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	return "(" + strings.Join(texts, ",") + ")"
 }

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -164,7 +163,7 @@ func (q *sequencer) forget(id catalog.ID, doomed func(*part) bool) {
 		if !doomed(p) {
 			return false
 		}
-		size := p.at(math.MaxUint64).Bytes
+		size := p.at(lastSequence).Bytes
 		b.bytes -= size
 		q.buffered.Add(-size)
 		if b.open[string(p.Partition)] == p {

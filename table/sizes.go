@@ -70,3 +70,30 @@ func (info PartInfo) Span(position int) (least, greatest int64, err error) {
 	}
 	return least, greatest, err
 }
+
+// BlockBytes implements vexec.SizedStorage, going by the part with the widest rows.
+func (s *Snapshot) BlockBytes(table uint64, columns []int) (bytes int) {
+	const narrowRow = 128
+	view, err := s.table(catalog.ID(table))
+	if err != nil {
+		return 0
+	}
+	var widest *part
+	var widestBlock int64
+	for _, p := range view.parts {
+		if p.file == nil || p.RawBytes <= narrowRow*p.Rows {
+			continue
+		}
+		if block := p.RawBytes / p.Rows * min(p.Rows, column.BlockRows); block > widestBlock {
+			widest, widestBlock = p, block
+		}
+	}
+	for _, position := range columns {
+		if widest != nil && position >= 0 && position < len(view.ids) {
+			// Damage is for the scan to report.
+			size, _ := PartInfo{view: view, part: widest}.ColumnSize(position)
+			bytes += int(size.RawBytes / widest.Rows * min(widest.Rows/int64(widest.Groups), column.BlockRows))
+		}
+	}
+	return bytes
+}

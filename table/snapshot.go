@@ -1,9 +1,7 @@
 package table
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
@@ -248,31 +246,4 @@ func (s *Snapshot) Parts(id catalog.ID) []PartInfo {
 		}
 	}
 	return infos
-}
-
-// partitionLabel prints a partition's key as ClickHouse does, or in hex if the
-// key cannot be bound.
-func (d *definition) partitionLabel(partition []byte) string {
-	if len(partition) == 0 {
-		return "tuple()"
-	}
-	values, err := d.partitionValues(partition)
-	if err != nil {
-		return fmt.Sprintf("%x", partition)
-	}
-	texts := make([]string, len(values.Cols))
-	for i, v := range values.Cols {
-		if v.IsNull(0) {
-			texts[i] = "NULL"
-			continue
-		}
-		texts[i] = string(column.TextEncoder(v.Type, column.TextOptions{Zone: time.UTC, ClickHouse: true})(nil, v, 0))
-		if len(texts) > 1 && !v.Type.IsNumber() && v.Type.Kind != column.Bool {
-			texts[i] = "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(texts[i]) + "'"
-		}
-	}
-	if len(texts) == 1 {
-		return texts[0]
-	}
-	return "(" + strings.Join(texts, ",") + ")"
 }

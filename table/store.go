@@ -1,34 +1,3 @@
-// Package table keeps each table as a versioned set of parts, and changes any
-// number of tables, and the catalog, in one atomic commit.
-//
-// A commit is a record: catalog changes, parts added and removed, rows to mask
-// and rows to log. Its files are synced first. The sequencer then applies it,
-// syncs one batch in package kv, and only then publishes a new Snapshot. So
-// readers never wait, and see all of a commit or none of it. Startup applies the
-// stored records again, and deletes the files that none of them names.
-//
-// A large block is sorted into a part by the goroutine that inserts it. Small
-// ones are logged, and live in memory parts until a flush writes them out. Each
-// part covers a range of sequence numbers, and only neighbours in a partition
-// merge, so rows with equal keys keep the order of their commits. One operator
-// does the merging for flushes, background merges, OPTIMIZE and FINAL.
-//
-// A deleted row is masked: scans and merges pass over it. A merge leaves a trail
-// by which masks follow their rows into its output, so it never conflicts with a
-// delete. Of two transactions that delete one row, the second to commit fails.
-//
-// Skip indexes and summaries are derivations: rows computed from a part and stored
-// beside it. They are written with the part, or later by a builder. A reader
-// uses those that fit its snapshot, and the part itself where none does.
-//
-// A replica's commits to replicated tables take their order from a Log: see Shard.
-//
-// The data directory holds meta/, which is package kv's, and parts/, with files
-// named by number. A file holds one part, or many small parts of one table, and
-// is deleted once no snapshot, transaction or merge refers to it.
-//
-// A Store and a Snapshot are safe for concurrent use. A Txn belongs to one
-// goroutine, except for Insert, NextOrder and EndOrder.
 package table
 
 import (
@@ -57,9 +26,9 @@ type Options struct {
 	// Keys binds a table's ORDER BY and PARTITION BY over its columns. It may be
 	// called from any goroutine as soon as Open is, and must need only def.
 	Keys func(def *catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
-	// Index and Summary bind a table's skip indexes and summaries, on the same terms as Keys. cat has def.
+	// Index and Summary bind a table's skip indexes and summaries, on the same terms as Keys.
 	Index   func(def *catalog.Table, index *catalog.SkipIndex) (*Derivation, error)
-	Summary func(cat *catalog.Snapshot, def *catalog.Table, summary *catalog.Summary) (*Derivation, error)
+	Summary func(def *catalog.Table, summary *catalog.Summary) (*Derivation, error)
 	// TTL binds a table's rules of expiry, on the same terms as Keys. It returns nil if there are none.
 	TTL func(def *catalog.Table) (*TTL, error)
 	// Default binds the default of a column that is catalog.Column.Deferred, on the same terms as Keys.
@@ -72,58 +41,11 @@ type Options struct {
 	Memory int64
 }
 
-// limits are the sizes at which the write path changes course. Tests shrink
-// them to reach every path with few rows.
-type limits struct {
-	directRows   int           // a block this long becomes a part at once
-	directBytes  int           // and so does one this large
-	partRows     int           // the most rows that an insert sorts together
-	spillRows    int           // a transaction's small blocks for a table become a part at this size
-	spillBytes   int           // the most that a transaction holds in small blocks
-	logBytes     int           // the most that a commit logs for one table
-	sharedRows   int           // parts smaller than this share a file
-	groupRows    int           // the most rows that a merge puts in a row group
-	finalRows    int           // the same for a range read with FINAL
-	rangeBytes   int64         // bounds both of those when rows are wide
-	mergedText   int64         // unless 0, about the most bytes of dictionaries that a merge reads from
-	flushBytes   int64         // a table's memory parts are flushed at this size
-	flushAge     time.Duration // or this age, which bounds the log and the time to replay it
-	bufferBytes  int64         // writers wait when all memory parts together pass this
-	reserveBytes int64         // inserts are refused when the disk has less room
-	maxParts     int           // or, unless this is 0, when all tables would have more parts
-}
-
-var defaultLimits = limits{
-	directRows:  32 << 10,
-	directBytes: 16 << 20,
-	// Sorting costs a third more per row at 3M rows than at 1M, and parts under
-	// 256K rows cost more to merge than they save.
-	partRows:   1 << 20,
-	spillRows:  256 << 10,
-	spillBytes: 32 << 20,
-	logBytes:   1 << 20,
-	sharedRows: 16 << 10,
-	// A dictionary serves one row group, and queries gain little beyond 1M rows.
-	groupRows:   2 << 20,
-	finalRows:   512 << 10,
-	rangeBytes:  256 << 20,
-	flushBytes:  16 << 20,
-	flushAge:    10 * time.Second,
-	bufferBytes: 256 << 20,
-	// Flushes, deletes and Pebble go on in this room. A small disk keeps less.
-	reserveBytes: 192 << 20,
-}
-
 // Store is the tables of one data directory.
 type Store struct {
-	keys        func(*catalog.Table) (orderBy, partitionBy []expr.Expr, err error)
-	bindIndex   func(*catalog.Table, *catalog.SkipIndex) (*Derivation, error)
-	bindSummary func(*catalog.Snapshot, *catalog.Table, *catalog.Summary) (*Derivation, error)
-	bindDefault func(*catalog.Table, int) (expr.Expr, error)
-
+	options Options
 	logger  *slog.Logger
 	limits  limits
-	bindTTL func(*catalog.Table) (*TTL, error)
 	clock   clock
 	db      *kv.DB
 	dir     *directory
@@ -156,9 +78,8 @@ func (o *Options) memory() int64 { return cmp.Or(o.Memory, budget.ProcessLimit()
 
 func open(options Options, limits limits) (*Store, error) {
 	fs := cmp.Or(options.FS, kv.OS())
-	s := &Store{keys: options.Keys, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
-	s.bindTTL, s.clock.source = options.TTL, options.Clock
-	s.bindIndex, s.bindSummary, s.bindDefault = options.Index, options.Summary, options.Default
+	s := &Store{options: options, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), limits: limits}
+	s.clock.source = options.Clock
 	var err error
 	if s.db, err = kv.Open(fs, fs.PathJoin(options.Dir, "meta"), s.logger); err != nil {
 		return nil, err

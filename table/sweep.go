@@ -55,32 +55,6 @@ func (e *Edit) sweepRange(rows *rowSet, by key, judge verdict) error {
 	return err
 }
 
-// SettleExpired makes what has expired stay so under any later TTL. Values are
-// reset in the files at once, which no reader can tell. Rows are deleted with the
-// transaction, which then fails if another has added some.
-func (t *Txn) SettleExpired(ctx context.Context, id catalog.ID) error {
-	def := t.catalog.Table(id)
-	if def == nil || !def.HasTTL() {
-		return nil
-	}
-	return t.edit(id, func(e *Edit, s *schema) error {
-		if err := errors.Join(t.Rely(e.Snapshot, id), e.deleteExpired(ctx, s)); err != nil {
-			return err
-		}
-		reset := false
-		for p, expiry := range e.view.expiries {
-			if expiry.Reset <= e.view.now && !p.committed() {
-				return sqlerr.Unsupported("changing the TTL of a table in a transaction that has inserted expired values into it")
-			}
-			reset = reset || expiry.Reset <= e.view.now
-		}
-		if !reset {
-			return nil
-		}
-		return t.store.mergeAll(ctx, id, Optimization{Final: true, Separately: true}, swept{})
-	})
-}
-
 func (t *Txn) edit(id catalog.ID, change func(*Edit, *schema) error) (err error) {
 	defer sqlerr.Recover(&err)
 	e, err := t.Edit(id)

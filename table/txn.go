@@ -290,3 +290,30 @@ func (t *Txn) addToRecord(r *record, w *write) error {
 	}
 	return nil
 }
+
+// Latest is Catalog for a look that leaves what the transaction relies on as it is. If
+// another commit has overtaken its changes, they can never hold, and are left out.
+func (t *Txn) Latest() *catalog.Snapshot {
+	latest := t.store.Catalog()
+	if latest == t.base {
+		return t.catalog
+	}
+	for _, a := range t.changes {
+		if a.check(latest) != nil {
+			return latest
+		}
+	}
+	return latest.Apply(t.catalogChanges()...)
+}
+
+// Replaces reports whether the transaction's rows for a table take the place of those that it had.
+func (t *Txn) Replaces(id catalog.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == id && (w.truncated || w.replacing != nil) })
+}
+
+// HasWritten reports whether the transaction has given a table any rows.
+func (t *Txn) HasWritten(id catalog.ID) bool {
+	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == id && len(w.written)+len(w.held) > 0 })
+}

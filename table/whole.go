@@ -1,9 +1,6 @@
 package table
 
 import (
-	"math"
-	"slices"
-
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 )
@@ -40,21 +37,4 @@ func (s *Snapshot) WholeParts(id catalog.ID, columns []int) ([]WholePart, error)
 		w.Segments = append(w.Segments, segment)
 	}
 	return whole, nil
-}
-
-// EarliestOrder returns the first position that may still get blocks.
-func (t *Txn) EarliestOrder() uint64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.open) == 0 {
-		return math.MaxUint64
-	}
-	return t.open[0]
-}
-
-// Replaces reports whether the transaction's rows for a table take the place of those that it had.
-func (t *Txn) Replaces(id catalog.ID) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.ContainsFunc(t.writes, func(w *write) bool { return w.def.ID == id && (w.truncated || w.replacing != nil) })
 }

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -57,24 +59,24 @@ type retries struct {
 	count, initialMillis, maxMillis int64
 }
 
-var settingNames = []string{"refresh_retries", "refresh_retry_initial_backoff_ms", "refresh_retry_max_backoff_ms", "all_replicas"}
-
 func retriesOf(s *catalog.Schedule) (retries, error) {
 	r := retries{count: 2, initialMillis: 100, maxMillis: 60_000}
-	places := []*int64{&r.count, &r.initialMillis, &r.maxMillis, new(int64)}
-settings:
+	settings := map[string]*int64{
+		"refresh_retries": &r.count, "refresh_retry_initial_backoff_ms": &r.initialMillis, "refresh_retry_max_backoff_ms": &r.maxMillis,
+	}
 	for _, option := range s.Options {
-		for i, name := range settingNames {
-			if name != option.Name {
-				continue
-			}
-			n, err := strconv.ParseInt(option.Value, 10, 32)
-			if *places[i] = n; err != nil || n < 0 && places[i] != &r.count {
-				return r, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for refresh setting %q: %q", name, option.Value)
-			}
-			continue settings
+		setting := settings[option.Name]
+		if option.Name == "all_replicas" {
+			return r, sqlerr.Unsupported("the refresh setting all_replicas").
+				WithHint("Leave it out. Every node refreshes a table that is not replicated, and one replica refreshes one that is.")
 		}
-		return r, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized refresh setting %q", option.Name).Suggest(option.Name, settingNames)
+		if setting == nil {
+			return r, sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized refresh setting %q", option.Name).Suggest(option.Name, slices.Sorted(maps.Keys(settings)))
+		}
+		n, err := strconv.ParseInt(option.Value, 10, 32)
+		if *setting = n; err != nil || n < 0 && setting != &r.count {
+			return r, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for refresh setting %q: %q", option.Name, option.Value)
+		}
 	}
 	return r, nil
 }
