@@ -329,7 +329,7 @@ func checkDerived(def *catalog.Table) error {
 		}
 	}
 	for i, summary := range def.Summaries {
-		if _, err := mv.Summary(nil, def, &def.Summaries[i]); err != nil && summary.View == 0 {
+		if _, err := mv.Summary(def, &def.Summaries[i]); err != nil && summary.View == 0 {
 			return broken("projection", summary.Name, err)
 		}
 	}
