@@ -38,7 +38,11 @@ func Cast(env *Env, from, to *column.Type, mode CastMode) (*Call, error) {
 		}
 		return nil, err
 	}
-	call := *caster{env, mode}.cast(from.WithNullable(false), to.WithNullable(false))
+	conversion := caster{env, mode}.cast(from.WithNullable(false), to.WithNullable(false))
+	if mode == Explicit && (to.Declared || to.Kind == column.Map) && mayHoldNull(from) {
+		conversion = conversion.then(refusingNullMembers(to.WithNullable(false)))
+	}
+	call := *conversion
 	call.Name, call.Args, call.Result = CastName, []*column.Type{from}, to.WithNullable(from.Nullable || to.Nullable)
 	call.Meaning, call.Mode, call.Given = env.Meaning(), mode, nil
 	if from.IsText() && namesObjects(to) || to.IsText() && namesObjects(from) && from.Flavor != column.TypeRegType.Flavor {

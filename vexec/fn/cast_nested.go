@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // containerConversion is otherConversion between arrays, records and maps.
@@ -28,6 +29,23 @@ func containerConversion(from, to *column.Type) *conversion {
 		return via(call, to, Assignment)
 	}
 	return nil
+}
+
+// mayHoldNull reports whether a value of type t may spell or have a NULL member.
+func mayHoldNull(t *column.Type) bool {
+	return !t.IsContainer() || slices.ContainsFunc(t.Members(), func(member *column.Type) bool {
+		return member.Nullable || member.IsContainer() && mayHoldNull(member)
+	})
+}
+
+// refusingNullMembers fails on a container with a NULL that its type rules out.
+func refusingNullMembers(t *column.Type) *Call {
+	return map1(t, t, func(container string) (string, error) {
+		if t.BreaksNotNull(container) {
+			return "", sqlerr.New(sqlerr.NullValueNotAllowed, "type %s cannot hold a NULL", t).WithHint("Make the type of its members Nullable.")
+		}
+		return container, nil
+	})
 }
 
 func isPair(t *column.Type) bool { return t.Kind == column.Record && len(t.Fields) == 2 }

@@ -96,7 +96,7 @@ func lateSetting(env *Env, args []Arg) *Call {
 			}
 		}
 		return nil
-	}), column.TypeString).ignoring(args[1:]...)
+	}), column.TypeString).ignoring(args[1:]...).orNull()
 	call.Stability = Volatile
 	return call
 }

@@ -210,7 +210,7 @@ func (c *Call) after(each ...*Call) *Call {
 	for i, call := range each {
 		types[i] = call.Args[0]
 	}
-	return newCall(c.Result, func() Kernel {
+	return c.wrapped(func() Kernel {
 		last, kernels, between := c.NewKernel(), make([]Kernel, len(each)), make([]*column.Vector, len(each))
 		for i, call := range each {
 			kernels[i], between[i] = call.NewKernel(), new(column.Vector)
@@ -228,7 +228,7 @@ func (c *Call) after(each ...*Call) *Call {
 
 // skipping puts an argument that the kernel does not read, such as a unit that Bind has, before the others.
 func (c *Call) skipping(arg Arg) *Call {
-	return newCall(c.Result, func() Kernel {
+	return c.wrapped(func() Kernel {
 		run := c.NewKernel()
 		return func(dst *column.Vector, args []*column.Vector, rows int) error { return run(dst, args[1:], rows) }
 	}, append([]*column.Type{arg.Type}, c.Args...)...).monotonic(c.Monotonic)
@@ -237,7 +237,7 @@ func (c *Call) skipping(arg Arg) *Call {
 // ofOneTime is after for calls that all read the same argument.
 func (c *Call) ofOneTime(each ...*Call) *Call {
 	all := c.after(each...)
-	return newCall(c.Result, func() Kernel {
+	return c.wrapped(func() Kernel {
 		run, repeated := all.NewKernel(), make([]*column.Vector, len(each))
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			for i := range repeated {

@@ -160,6 +160,11 @@ func test1[A value](arg *column.Type, f func(A) bool) *Call {
 	}, arg)
 }
 
+// wrapped returns a call that gives c's results by way of other kernels and arguments.
+func (c *Call) wrapped(newKernel func() Kernel, args ...*column.Type) *Call {
+	return &Call{Args: args, Result: c.Result, NewKernel: newKernel, Stability: c.Stability, Costly: c.Costly}
+}
+
 // then returns the call that applies next, which takes one argument, to c's result.
 func (c *Call) then(next *Call) *Call {
 	both := newCall(next.Result, func() Kernel {

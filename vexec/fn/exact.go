@@ -226,7 +226,7 @@ func exactCall(op operator, a, b, result *column.Type) *Call {
 
 // with returns the call with its second argument fixed.
 func (c *Call) with(second *column.Vector) *Call {
-	return newCall(c.Result, func() Kernel {
+	return c.wrapped(func() Kernel {
 		run, both, repeated := c.NewKernel(), make([]*column.Vector, 2), *second
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			repeated.Len = rows

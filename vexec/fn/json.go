@@ -131,10 +131,11 @@ func (f jsonFamily[D]) finder(asText bool, find func(x *memberIndex, d D, args [
 	if asText {
 		result = column.TypeString
 	}
-	return pushMembers(result.WithNullable(true), func(x *memberIndex) rowPusher {
+	return pushValues(result.WithNullable(true), func() rowPusher {
+		var index memberIndex
 		var texts textArena
 		return func(dst *column.Vector, args []*column.Vector, row int) error {
-			switch found, ok := find(x, D(args[0].Strings[row]), args[1:], row); {
+			switch found, ok := find(&index, D(args[0].Strings[row]), args[1:], row); {
 			case !ok:
 				dst.PushNull()
 			case asText:

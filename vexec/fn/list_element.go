@@ -33,7 +33,6 @@ func (p *elementPicker) run(dst *column.Vector, args []*column.Vector, rows int)
 		p.gather(dst, elements, ends, subscripts[0].Ints)
 		return nil
 	}
-	p.members.whole = "" // its memory may have been reused
 	p.runs = column.Resize(p.runs, rows)
 	for row, array := range values[string](args[0], &p.padded) {
 		place, inside := 0, false

@@ -15,7 +15,7 @@ func bindGetMacro(env *Env, args []Arg) (*Call, error) {
 	if !accepts(args, column.TypeString) {
 		return nil, nil
 	}
-	name, err := constantText(args[0], "the name of a macro")
+	name, err := constantText(args[0], "macro's name")
 	if err != nil {
 		return nil, err
 	}

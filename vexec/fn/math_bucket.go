@@ -41,7 +41,10 @@ func bucketCall[T value](t *column.Type, bucket func(x, low, high T, count int64
 				if count <= 0 {
 					return badBuckets("count must be greater than zero")
 				}
-				if out[i], err = bucket(x[i], low[i], high[i], min(count, math.MaxInt32)); err != nil {
+				if count > math.MaxInt32 {
+					return outOfRange(column.TypeInt32)
+				}
+				if out[i], err = bucket(x[i], low[i], high[i], count); err != nil {
 					return err
 				}
 				if out[i] > math.MaxInt32 {

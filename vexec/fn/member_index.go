@@ -36,18 +36,6 @@ func (x *memberIndex) of(whole string, members func(string) iter.Seq[string]) []
 	return x.members
 }
 
-// pushMembers is pushValues with an index for each worker.
-func pushMembers(result *column.Type, newPusher func(*memberIndex) rowPusher, args ...*column.Type) *Call {
-	return newCall(result, func() Kernel {
-		var index memberIndex
-		run := pushValues(result, func() rowPusher { return newPusher(&index) }, args...).NewKernel()
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			index.whole = "" // its memory may have been reused
-			return run(dst, args, rows)
-		}
-	}, args...)
-}
-
 // cell returns an array's element at a place that it has, counted from 0.
 func (x *memberIndex) cell(array string, place int) string {
 	if cells := x.of(array, eachCell); cells != nil {

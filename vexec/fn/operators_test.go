@@ -23,6 +23,9 @@ func answerOf(env fn.Env, text string, spill bool) string {
 	if err != nil {
 		return "error " + string(sqlerr.From(err).Code)
 	}
+	if strayNull(e.Type(), v, 0) {
+		return "a NULL in type " + e.Type().String()
+	}
 	return exprtest.Text(v, 0, column.TextOptions{Zone: env.SessionZone})
 }
 

@@ -38,7 +38,7 @@ func rebinding(index int, sample string, bind bindFunc) bindFunc {
 			}
 			return call.NewKernel(), nil
 		}
-		return newCall(model.Result, func() Kernel { return byRuns(index, model.Result, kernelFor) }, model.Args...).costly(), nil
+		return model.wrapped(func() Kernel { return byRuns(index, model.Result, kernelFor) }, model.Args...).costly(), nil
 	}
 }
 
@@ -69,7 +69,7 @@ func byRuns(index int, result *column.Type, kernelFor func(string) (Kernel, erro
 
 // knownText returns the text of a string argument that is the same for every row.
 func knownText(arg Arg) (string, bool) {
-	if !arg.known() || arg.Type.Kind == column.Enum || arg.Type.Kind == column.FixedString {
+	if t := settled(arg.Type); !arg.known() || !t.IsText() || t.Kind == column.FixedString {
 		return "", false
 	}
 	return arg.Const.Str(0), true

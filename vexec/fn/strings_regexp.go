@@ -29,7 +29,7 @@ func init() {
 			Bind: optional(2, searching(text, 4, (*searcher).writeSubstring), text, text, integer, integer, text, integer)},
 		Function{Name: "regexp_match", Signature: "regexp_match(string, pattern [, flags])",
 			Description: "The groups of the first match, or else the match, as an array. NULL if there is none.",
-			Example:     "regexp_match('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: optional(2, searching(list, 2, (*searcher).writeGroups), text, text, text)},
+			Example:     "regexp_match('a=1', '(.)=(.)')", Answer: "{a,1}", Bind: optional(2, searching(typeTexts, 2, (*searcher).writeGroups), text, text, text)},
 		Function{Name: "similar_to_escape", Signature: "string SIMILAR TO pattern [ESCAPE character]",
 			Description: "The regular expression that a pattern of SIMILAR TO stands for.",
 			Example:     "similar_to_escape('a%')", Answer: "^(?:a.*)$", Bind: fixed(writeText(writeSimilar, text), writeText(writeSimilar, text, text))})
@@ -38,7 +38,7 @@ func init() {
 			Description: "The parts of the string between matches.",
 			Example:     "regexp_split_to_array('a1b', '[0-9]')", Answer: "{a,b}", Bind: optional(2, searching(list, 2, (*searcher).writeParts), text, text, text)})
 	RegisterSet(SetFunction{Name: "regexp_matches", Signature: "regexp_matches(string, pattern [, flags])",
-		Description: "What regexp_match gives, as a row if there is a match or, with flag g, for each.", Bind: searchingRows(list, (*searcher).pushMatches)})
+		Description: "What regexp_match gives, as a row if there is a match or, with flag g, for each.", Bind: searchingRows(typeTexts, (*searcher).pushMatches)})
 	RegisterSet(SetFunction{Name: "regexp_split_to_table", Signature: "regexp_split_to_table(string, pattern [, flags])",
 		Description: "A row for each part of the string between matches.", Bind: searchingRows(text, (*searcher).pushParts)})
 }
@@ -272,7 +272,7 @@ func (s *searcher) appendGroups(text []byte, at []int) []byte {
 	at = at[2*min(s.Groups(), 1):]
 	for i := 0; i < len(at); i += 2 {
 		if at[i] < 0 {
-			text = column.AppendCell(text, nullText, 0)
+			text = append(text, column.NullCell...)
 		} else {
 			text = column.AppendStringCell(text, s.subject[at[i]:at[i+1]])
 		}

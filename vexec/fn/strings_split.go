@@ -21,10 +21,9 @@ func init() {
 		Description: "A row for each element that string_to_array gives.", Bind: bindStringToTable})
 }
 
-var nullText = column.ConstNull(column.TypeString)
-
 func stringToArray(types ...*column.Type) *Call {
-	call := writeAs(column.ArrayOf(column.TypeString), func(text []byte, args []*column.Vector, row int) ([]byte, error) {
+	result := column.ArrayOf(column.TypeString.WithNullable(len(types) > 2))
+	call := writeAs(result, func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		s, delimiter := args[0].Strings[row], args[1].Strings[row]
 		switch {
 		case args[0].IsNull(row):
@@ -39,7 +38,7 @@ func stringToArray(types ...*column.Type) *Call {
 		count, hasNullText := 0, len(args) > 2 && !args[2].IsNull(row)
 		for field := range strings.SplitSeq(s, delimiter) {
 			if count++; hasNullText && field == args[2].Strings[row] {
-				text = column.AppendCell(text, nullText, 0)
+				text = append(text, column.NullCell...)
 			} else {
 				text = column.AppendStringCell(text, field)
 			}

@@ -49,6 +49,9 @@ func tokenizerOf(args []Arg) (fieldCutter, error) {
 	if len(args) == 0 {
 		return tokenBytes.runs, nil
 	}
+	if !accepts(args[:1], column.TypeString) {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "a tokenizer is named by a string, not by type %s", shownName(args[0].Type))
+	}
 	name, err := constantText(args[0], "tokenizer")
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func (c *Call) swapped() *Call {
 	if c == nil {
 		return nil
 	}
-	return newCall(c.Result, func() Kernel { return exchanging(c.NewKernel()) }, c.Args[1], c.Args[0]).monotonic(c.Monotonic)
+	return c.wrapped(func() Kernel { return exchanging(c.NewKernel()) }, c.Args[1], c.Args[0]).monotonic(c.Monotonic)
 }
 
 func exchanging(run Kernel) Kernel {

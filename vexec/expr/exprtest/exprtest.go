@@ -158,7 +158,7 @@ func typeOf(name *sql.TypeName) *column.Type {
 	case name.Array:
 		elem := *name
 		elem.Array = false
-		return column.ArrayOf(typeOf(&elem))
+		return column.ArrayOf(typeOf(&elem).WithNullable(true))
 	case key == "time" && len(name.Args) == 1:
 		return &column.Type{Kind: column.Time, Scale: size(0)}
 	case key == "numeric" && len(name.Args) == 2:
