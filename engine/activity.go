@@ -91,7 +91,7 @@ func (s *Session) showActive(st *Statement) {
 	a := s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.backend.State, a.backend.Query, a.backend.Application = "active", s.shownText(st, text), s.settings.application
+	a.backend.State, a.backend.Query, a.backend.Application = "active", s.shownText(st, text), s.settings.Application
 	if a.backend.Transaction, a.backend.QueryStart = s.started, s.started; s.status != implicit {
 		a.backend.QueryStart = time.Now()
 	}
@@ -103,7 +103,7 @@ func (s *Session) showIdle() {
 	a := s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.backend.State, a.backend.Transaction, a.backend.Application = idleStates[s.status], s.started, s.settings.application
+	a.backend.State, a.backend.Transaction, a.backend.Application = idleStates[s.status], s.started, s.settings.Application
 }
 
 func (x sessionState) Backends() (backends []pgcatalog.Backend) {

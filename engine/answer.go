@@ -57,3 +57,9 @@ func (*answerClient) CopyIn(context.Context, bool, int) (io.Reader, error) {
 	return nil, errNoConnection
 }
 func (*answerClient) CopyOut(bool, int) (func([]byte) error, error) { return nil, errNoConnection }
+
+// LeaveUnlogged keeps the session's statements out of system.query_log, even if its user is readonly and could not.
+func (s *Session) LeaveUnlogged() (err error) {
+	s.settings, err = s.settings.Impose("log_queries", "off")
+	return err
+}

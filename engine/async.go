@@ -46,10 +46,10 @@ type asyncBatch struct {
 // commitValues stores the rows of an INSERT that is a whole transaction.
 func (x *execution) commitValues(def *catalog.Table, block *column.Batch) error {
 	e := x.engine
-	if !x.options.on("async_insert") {
+	if !x.options.On("async_insert") {
 		return e.writer.Commit(x.ctx, &x.env, def, block)
 	}
-	if x.options.on("wait_for_async_insert") || catalog.IsTemporary(def.Schema) {
+	if x.options.On("wait_for_async_insert") || catalog.IsTemporary(def.Schema) {
 		started := time.Now()
 		err := e.writer.Commit(x.ctx, &x.env, def, block)
 		e.logFlush(def.Name, int64(block.Len), started, err)
@@ -57,7 +57,7 @@ func (x *execution) commitValues(def *catalog.Table, block *column.Batch) error 
 	}
 	delay := defaultAsyncDelay
 	for _, name := range []string{"async_insert_busy_timeout_max_ms", "async_insert_busy_timeout_ms"} {
-		if ms, err := strconv.ParseInt(x.options.values[name], 10, 32); err == nil && ms > 0 {
+		if ms, err := strconv.ParseInt(x.options.Get(name), 10, 32); err == nil && ms > 0 {
 			delay = time.Duration(ms) * time.Millisecond
 		}
 	}

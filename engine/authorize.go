@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -76,7 +77,7 @@ func (x *execution) authorize() error {
 	if err != nil {
 		return err
 	}
-	if level := x.options.values[readOnlySetting]; does < reads && level != mayWrite {
+	if level := x.options.Get(settings.ReadOnly); does < reads && level != settings.MayWrite {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute this statement in a read-only session").WithDetail("The session has readonly = %s.", level)
 	}
 	if rights.Superuser() {

@@ -15,7 +15,7 @@ import (
 const progressInterval = 2 * time.Second
 
 func (x *execution) job(view *catalog.View) mv.Job {
-	return mv.Job{Env: &x.env, Txn: x.txn, View: view, Workers: x.options.threads, Meter: &x.process.Meter, Spill: x.spilling()}
+	return mv.Job{Env: &x.env, Txn: x.txn, View: view, Workers: x.options.Threads, Meter: &x.process.Meter, Spill: x.spilling()}
 }
 
 func (x *execution) populate(view *catalog.View) error {
@@ -36,7 +36,7 @@ func (x *execution) rebuild(view *catalog.View) error {
 func (x *execution) reportProgress(view *catalog.View) (stop func()) {
 	x.engine.queries.Fill(&x.process.Process, view.Name)
 	filled := func() { x.engine.queries.Fill(&x.process.Process, "") }
-	if !x.options.wants("notice") {
+	if !x.options.Wants("notice") {
 		return filled
 	}
 	stopped := make(chan struct{})

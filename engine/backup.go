@@ -105,23 +105,11 @@ func (x *execution) backUp(job *backupJob) (err error) {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(messageWriter(send), copyMessageBytes)
+	out := bufio.NewWriterSize(&copyWriter{send: send}, copyMessageBytes)
 	if err := backup.Copy(x.ctx, m, from, backup.NewWriter(out, func(blob table.Blob) bool { return job.skipped[blob] }), &job.progress); err != nil {
 		return err
 	}
 	return out.Flush()
-}
-
-// messageWriter sends each write as messages of COPY.
-type messageWriter func([]byte) error
-
-func (send messageWriter) Write(p []byte) (int, error) {
-	for message := range slices.Chunk(p, copyMessageBytes) {
-		if err := send(message); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
 }
 
 // checkSecrets keeps the keys in definitions, which SHOW CREATE hides, from all but superusers.

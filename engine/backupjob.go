@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/backup"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -63,7 +64,7 @@ func (x *execution) readBackup(st *sql.Backup) (job *backupJob, err error) {
 func (job *backupJob) set(option sql.Option) (known bool, err error) {
 	flag := func(to *bool) (bool, error) {
 		var ok bool
-		if *to, ok = parseBool(option.Value); !ok {
+		if *to, ok = settings.ParseBool(option.Value); !ok {
 			return true, sqlerr.New(sqlerr.InvalidParameterValue, "%s requires a Boolean value", option.Name)
 		}
 		return true, nil

@@ -12,11 +12,9 @@ import (
 	"github.com/pgch/pgch/vexec"
 )
 
-const checkSingleValue = "check_query_single_value_result"
-
 // checkFields returns the columns that ClickHouse gives the result of CHECK TABLE.
 func (x *execution) checkFields(st *sql.CheckTable) []column.Field {
-	if x.options.on(checkSingleValue) {
+	if x.options.On("check_query_single_value_result") {
 		return []column.Field{{Name: "result", Type: column.TypeUInt8}}
 	}
 	fields := []column.Field{

@@ -3,15 +3,12 @@ package engine
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 
-	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/engine/files"
 	"github.com/pgch/pgch/formats/registry"
-	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -29,7 +26,7 @@ func copiesFile(st *sql.Copy) bool {
 }
 
 // copiedFile reads the options of such a COPY, and applies those that are settings.
-func (x *execution) copiedFile(st *sql.Copy) (spec fileSpec, err error) {
+func (x *execution) copiedFile(st *sql.Copy) (spec files.Spec, err error) {
 	spec.Path = "STDIN"
 	for i, option := range st.Options {
 		_, isSetting := registry.Settings()[option.Name]
@@ -37,9 +34,9 @@ func (x *execution) copiedFile(st *sql.Copy) (spec fileSpec, err error) {
 		case slices.ContainsFunc(st.Options[:i], func(earlier sql.Option) bool { return earlier.Name == option.Name }):
 			err = sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options")
 		case option.Name == "format" && strings.EqualFold(option.Value, "json"):
-			spec.format, err = registry.Named("JSONEachRow")
+			spec.Format, err = registry.Named("JSONEachRow")
 		case option.Name == "format":
-			if spec.format, err = registry.Named(option.Value); err != nil {
+			if spec.Format, err = registry.Named(option.Value); err != nil {
 				err = sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", option.Value).
 					WithHint("%s COPY also has text, csv, binary and json.", sqlerr.From(err).Hint)
 			}
@@ -58,8 +55,8 @@ func (x *execution) copiedFile(st *sql.Copy) (spec fileSpec, err error) {
 			return spec, at(option, err)
 		}
 	}
-	if spec.format == nil {
-		if spec.format = registry.ForFile(spec.Path); spec.format == nil {
+	if spec.Format == nil {
+		if spec.Format = registry.ForFile(spec.Path); spec.Format == nil {
 			return spec, sqlerr.New(sqlerr.InvalidParameterValue, "the name %q does not tell the file's format", spec.Path).WithHint("Add the option FORMAT.")
 		}
 	}
@@ -67,8 +64,8 @@ func (x *execution) copiedFile(st *sql.Copy) (spec fileSpec, err error) {
 }
 
 // isLines reports whether the data can travel as COPY's text.
-func (spec fileSpec) isLines() bool {
-	return spec.format.Text && spec.Path == "STDIN" && spec.Compression == ""
+func isLines(spec files.Spec) bool {
+	return spec.Format.Text && spec.Path == "STDIN" && spec.Compression == ""
 }
 
 func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
@@ -76,24 +73,20 @@ func (x *execution) copyFileIn(st *sql.Copy, to destination) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	spec.fields, to.gaps = to.fields(), to.defaulted(len(to.positions))
-	inputs := slices.Concat(spec.fields, gapFields(to.gaps))
+	spec.Fields, to.gaps = to.fields(), to.defaulted(len(to.positions))
+	inputs := slices.Concat(spec.Fields, files.GapFields(to.gaps))
 	rows, err := x.load(to, inputs, func(load *mv.Load) error {
 		x.spoke = true
-		data, err := x.client.CopyIn(x.ctx, !spec.isLines(), len(spec.fields))
+		data, err := x.client.CopyIn(x.ctx, !isLines(spec), len(spec.Fields))
 		if err != nil {
 			return err
 		}
-		if spec.isLines() {
+		if isLines(spec) {
 			data = &unmarkedReader{r: bufio.NewReaderSize(data, copyMessageBytes), last: '\n'}
 		}
-		t := &fileTable{fileSpec: spec, defaulted: to.gaps, settings: x.formatSettings(), rows: unknownFileRows}
-		t.list = func(context.Context) iter.Seq2[*source.File, error] {
-			return func(yield func(*source.File, error) bool) {
-				yield(source.FromReader(spec.Path, data, spec.Compression))
-			}
-		}
-		if err := x.run(planOf(inputs, t.relation()).Root, load.Add); err != nil {
+		t := files.FromReader(data, spec, x.formatSettings())
+		t.Defaulted = to.gaps
+		if err := x.run(planOf(inputs, t.Relation("").From).Root, load.Add); err != nil {
 			return err
 		}
 		// A format may know its end before the client has said that all went well.
@@ -135,28 +128,29 @@ func (x *execution) copyFileOut(st *sql.Copy, plan *planner.Plan) (int64, error)
 		return 0, err
 	}
 	x.spoke = true
-	send, err := x.client.CopyOut(!spec.isLines(), len(plan.Fields))
+	send, err := x.client.CopyOut(!isLines(spec), len(plan.Fields))
 	if err != nil {
 		return 0, err
 	}
-	return x.writeFile(&copyWriter{format: spec.format, send: send}, spec.format, plan.Fields, plan)
+	spec.Fields = plan.Fields
+	return x.writeFile(&copyWriter{text: spec.Format.Text, send: send}, spec, plan)
 }
 
 // copyWriter cuts a file into COPY's messages. Clients expect one for each line of a text.
 type copyWriter struct {
-	format *formats.FileFormat
-	send   func([]byte) error
+	text bool
+	send func([]byte) error
 	// partial is the start of a line.
 	partial []byte
 }
 
 func (w *copyWriter) Write(p []byte) (int, error) {
 	messages := slices.Chunk(p, copyMessageBytes)
-	if w.format.Text {
+	if w.text {
 		messages = bytes.Lines(p)
 	}
 	for message := range messages {
-		if w.format.Text && (len(w.partial) > 0 || message[len(message)-1] != '\n') {
+		if w.text && (len(w.partial) > 0 || message[len(message)-1] != '\n') {
 			if w.partial = append(w.partial, message...); message[len(message)-1] != '\n' {
 				break
 			}

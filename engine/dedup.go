@@ -8,7 +8,7 @@ import (
 )
 
 func (x *execution) deduplicationToken() string {
-	if token := x.options.values["insert_deduplication_token"]; token != "" && x.options.on("insert_deduplicate") {
+	if token := x.options.Get("insert_deduplication_token"); token != "" && x.options.On("insert_deduplicate") {
 		return token
 	}
 	return ""

@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 )
 
@@ -65,22 +65,16 @@ type sessionState struct {
 }
 
 func (x sessionState) Settings() []pgcatalog.Setting {
-	all := make([]pgcatalog.Setting, len(parameters))
-	for i, p := range parameters {
-		key := strings.ToLower(p.name)
-		value, _ := x.setting(key)
+	all := make([]pgcatalog.Setting, len(settings.All))
+	for i, p := range settings.All {
+		value, _ := x.setting(p.Key)
 		all[i] = pgcatalog.Setting{
-			Name: p.name, Value: value, Description: p.description,
-			Boot: x.engine.defaults.values[key], Reset: x.initial.values[key], ReadOnly: p.accept == nil,
+			Name: p.Name, Value: value, Description: p.Description,
+			Boot: x.engine.defaults.Get(p.Key), Reset: x.initial.Get(p.Key), ReadOnly: p.Fixed(),
 		}
-		if s := &all[i]; strings.HasSuffix(key, "_timeout") {
-			s.Unit, s.Value, s.Boot, s.Reset = "ms", inMilliseconds(s.Value), inMilliseconds(s.Boot), inMilliseconds(s.Reset)
+		if s := &all[i]; strings.HasSuffix(p.Key, "_timeout") {
+			s.Unit, s.Value, s.Boot, s.Reset = "ms", settings.InMilliseconds(s.Value), settings.InMilliseconds(s.Boot), settings.InMilliseconds(s.Reset)
 		}
 	}
 	return all
-}
-
-func inMilliseconds(shown string) string {
-	timeout, _, _ := parseTimeout(shown) // it was checked when it was set
-	return strconv.FormatInt(timeout.Milliseconds(), 10)
 }

@@ -196,7 +196,7 @@ func (x *execution) loadDictionary(view *catalog.View, committed bool) (*dict.Di
 		}
 	}
 	options := *x.engine.defaults
-	options.threads = 1 // so that the first row of a key is always the same one
+	options.Threads = 1 // so that the first row of a key is always the same one
 	loader.use(&options)
 	return loader.readDictionary(view)
 }

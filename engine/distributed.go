@@ -2,13 +2,12 @@ package engine
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster/shards"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -31,7 +30,7 @@ func (x *execution) shardsOf(def *catalog.Table, local catalog.ID) (planner.Shar
 		switch {
 		case x.outbox.Load().Holds():
 			return nil, sqlerr.Unsupported("reading a Distributed table in a transaction that has inserted into other shards").WithHint("Commit first.")
-		case x.isolation == repeatableRead || x.isolation == serializable:
+		case x.RepeatsReads():
 			return nil, sqlerr.Unsupported("reading several shards at an isolation level above READ COMMITTED")
 		}
 	}
@@ -46,7 +45,7 @@ func (x *execution) shardsOf(def *catalog.Table, local catalog.ID) (planner.Shar
 	}
 	return &shards.Reader{
 		Layout: layout, Query: q, Table: def, Local: stored,
-		TrustsKey: x.options.on("optimize_skip_unused_shards"), StaysLocal: sticks, OpenOwn: own.open, Received: &x.process.Received,
+		TrustsKey: x.options.On("optimize_skip_unused_shards"), StaysLocal: sticks, OpenOwn: own.open, Received: &x.process.Received,
 	}, nil
 }
 
@@ -74,14 +73,10 @@ func (x *execution) targetOf(cat *catalog.Snapshot, def *catalog.Table) shards.T
 
 // shardSettings returns those that the statement has changed, and that bear on a shard's part in it.
 func (x *execution) shardSettings() map[string]string {
-	changed := map[string]string{"timezone": x.options.values["timezone"]}
-	for _, p := range parameters {
-		name := strings.ToLower(p.name)
-		if value := x.options.values[name]; value != x.engine.defaults.values[name] && p.perStatement &&
-			!slices.Contains([]string{"insert_deduplication_token", "readonly"}, name) {
-			changed[name] = value
-		}
-	}
+	changed := x.options.Differing(x.engine.defaults, func(p *settings.Parameter) bool {
+		return p.PerStatement && p.Key != "insert_deduplication_token" && p.Key != settings.ReadOnly
+	})
+	changed["timezone"] = x.options.Get("timezone")
 	return changed
 }
 

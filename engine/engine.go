@@ -20,6 +20,7 @@ import (
 	"github.com/pgch/pgch/cluster"
 	"github.com/pgch/pgch/cluster/ddl"
 	"github.com/pgch/pgch/cluster/shards"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
 	"github.com/pgch/pgch/formats/source"
@@ -68,7 +69,7 @@ type Engine struct {
 	joins     *mv.Joins
 	scheduler *schedule.Scheduler
 	zone      *time.Location
-	defaults  *settings
+	defaults  *settings.Values
 	logger    *slog.Logger
 	described pgcatalog.Server
 	// temporaries numbers the sessions' temporary schemas.
@@ -99,7 +100,7 @@ func Open(options Options) (_ *Engine, err error) {
 	e.queries.Pool = e.pool
 	e.membership = newMembership(options)
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
-	if e.defaults, err = defaultSettings(e.zone, e.sessions.limit); err != nil {
+	if e.defaults, err = settings.Defaults(Version(), e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
 	if e.files, err = source.Open(options.Files); err != nil {

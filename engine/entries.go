@@ -70,11 +70,11 @@ func (e *Engine) sessionFor(entry *ddl.Entry) (_ *Session, _ *Statement, err err
 		}
 	}()
 	s.database = entry.Database
-	for name, value := range entry.Settings {
-		if s.settings, err = s.settings.with(name, value); err != nil {
-			return nil, nil, err
-		}
+	issuers, err := s.settings.WithAll(entry.Settings)
+	if err != nil {
+		return nil, nil, err
 	}
+	s.settings = issuers
 	statements, err := s.Parse(entry.Text)
 	if err != nil {
 		return nil, nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -43,7 +44,7 @@ type execution struct {
 	spoke bool
 
 	// options are the session's settings, under the statement's own SETTINGS.
-	options  *settings
+	options  *settings.Values
 	env      fn.Env
 	planning planner.Context
 	held     *table.Snapshot
@@ -76,11 +77,11 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.V
 
 // limitTime applies statement_timeout. The function ends it, and names it in an error that it caused.
 func (s *Session) limitTime(ctx context.Context) (context.Context, func(*error)) {
-	if s.settings.timeout == 0 {
+	if s.settings.Timeout == 0 {
 		return ctx, func(*error) {}
 	}
 	limited, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(s.settings.timeout, func() { cancel(errTimeout) })
+	timer := time.AfterFunc(s.settings.Timeout, func() { cancel(errTimeout) })
 	return limited, func(err *error) {
 		if *err != nil && context.Cause(limited) == errTimeout && sqlerr.From(*err).Code == sqlerr.QueryCanceled {
 			*err = errTimeout
@@ -114,7 +115,7 @@ func (s *Session) execute(ctx context.Context, st *Statement, params []*column.V
 				return "", err
 			}
 		}
-		if !whole || s.isolation == serializable {
+		if !whole || s.Isolation == settings.Serializable {
 			s.isolate(st.tree)
 		}
 		s.showActive(st)
@@ -155,8 +156,8 @@ func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *
 	return x
 }
 
-func (x *execution) use(options *settings) {
-	x.options, x.env.SessionZone, x.planning.Disabled = options, options.zone, options.disabledRewrites
+func (x *execution) use(options *settings.Values) {
+	x.options, x.env.SessionZone, x.planning.Disabled = options, options.Zone, options.DisabledRewrites
 }
 
 func (x *execution) close() {
@@ -299,7 +300,7 @@ func (x *execution) catalog() *catalog.Snapshot {
 // checkWritable refuses a change in a read-only transaction, unless it is to the
 // rows of a temporary table. rowsOf is nil for any other change.
 func (x *execution) checkWritable(command string, rowsOf *catalog.Table) error {
-	if x.readOnly && (rowsOf == nil || !catalog.IsTemporary(rowsOf.Schema)) {
+	if x.ReadOnly && (rowsOf == nil || !catalog.IsTemporary(rowsOf.Schema)) {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
 	}
 	if x.serial != nil {
@@ -320,11 +321,11 @@ func (x *execution) beginWriting(command string) error {
 
 // definitionSettings records what the statement's text means, for a definition to keep.
 func (x *execution) definitionSettings() catalog.Settings {
-	settings := catalog.Settings{Dialect: catalog.DialectPostgres, TimeZone: x.env.SessionZone.String(), ServerZone: x.env.ServerZone.String()}
+	meaning := catalog.Settings{Dialect: catalog.DialectPostgres, TimeZone: x.env.SessionZone.String(), ServerZone: x.env.ServerZone.String()}
 	if x.env.ClickHouse {
-		settings.Dialect = catalog.DialectClickHouse
+		meaning.Dialect = catalog.DialectClickHouse
 	}
-	return settings
+	return meaning
 }
 
 func (x *execution) notify(n *sqlerr.Error) { x.queueNotice("NOTICE", n) }
@@ -332,7 +333,7 @@ func (x *execution) warn(n *sqlerr.Error)   { x.queueNotice("WARNING", n) }
 
 // queueNotice holds a notice until the run ends, since one that is retried must say nothing.
 func (x *execution) queueNotice(severity string, n *sqlerr.Error) {
-	if x.options.wants(strings.ToLower(severity)) {
+	if x.options.Wants(strings.ToLower(severity)) {
 		x.notices = append(x.notices, notice{severity, n})
 	}
 }

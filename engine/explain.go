@@ -146,7 +146,7 @@ func (x *execution) estimate(scans []*vexec.Scan, fields []column.Field) error {
 // runEnv returns what the statement's plans read.
 func (x *execution) runEnv() *vexec.Env {
 	x.snapshot()
-	env := &vexec.Env{Storage: x.storage, Workers: x.options.threads, Meter: &x.process.Meter, NoSkipIndexes: !x.options.on("use_skip_indexes")}
+	env := &vexec.Env{Storage: x.storage, Workers: x.options.Threads, Meter: &x.process.Meter, NoSkipIndexes: !x.options.On("use_skip_indexes")}
 	if env.Spill = x.spilling(); x.env.Configures {
 		env.Workers = 1
 	}

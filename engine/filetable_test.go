@@ -156,6 +156,12 @@ func TestWritingToAFileThatExists(t *testing.T) {
 	}
 }
 
+func TestAFileInUTF16IsNotExtended(t *testing.T) {
+	c, _ := newFileTester(t, map[string]string{"a.csv": "\xff\xfe1\x00\n\x00"})
+	c.fails("INSERT INTO FUNCTION file('a.csv', 'CSV', 'n UInt8') VALUES (2)", sqlerr.DatatypeMismatch, "UTF-16")
+	c.want("SELECT * FROM file('a.csv', 'CSV', 'n UInt8')", "1")
+}
+
 func TestFilesNeedThePrivilege(t *testing.T) {
 	c, _ := newFileTester(t, map[string]string{"a.csv": "1\n"})
 	bucket := serveBucket(t)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/files"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -48,7 +49,7 @@ func (x *execution) findDestination(cat *catalog.Snapshot, table sql.TableName, 
 			return destination{}, at(name, errDuplicateColumn(name.Name))
 		}
 		if c := &to.def.Columns[position]; c.Computed == catalog.Alias ||
-			c.Computed == catalog.Materialized && !x.options.on("insert_allow_materialized_columns") {
+			c.Computed == catalog.Materialized && !x.options.On("insert_allow_materialized_columns") {
 			return destination{}, at(name, mv.CheckGenerated(to.def, position))
 		}
 		to.positions = append(to.positions, position)
@@ -264,7 +265,7 @@ func (x *execution) insertValues(st *sql.Insert) (*returned, int64, error) {
 }
 
 func (x *execution) storeValues(def *catalog.Table, block *column.Batch) error {
-	apart := !x.options.on("optimize_on_insert")
+	apart := !x.options.On("optimize_on_insert")
 	if x.txn == nil && def.OnCommit == catalog.PreserveRows && !apart && !x.forwards(def) {
 		x.close()
 		return x.commitValues(def, block)
@@ -282,7 +283,7 @@ func (x *execution) planInsert(st *sql.Insert, to *destination) (*planner.Plan, 
 	}
 	targets := to.fields()
 	if x.filling = (filling{x.wholeCall(st), to}); x.filling.call != nil {
-		targets = append(targets, gapFields(to.defaulted(len(targets)))...)
+		targets = append(targets, files.GapFields(to.defaulted(len(targets)))...)
 	}
 	plan, err := planner.Insert(&x.planning, q, targets)
 	x.filling = filling{}
@@ -319,10 +320,10 @@ func (x *execution) insertPlan(to destination, plan *planner.Plan) (int64, error
 
 // load runs a bulk insert of the rows, with the given fields, that feed supplies.
 func (x *execution) load(to destination, fields []column.Field, feed func(*mv.Load) error) (int64, error) {
-	x.txn.KeepRowsApart(to.silent || !x.options.on("optimize_on_insert"))
+	x.txn.KeepRowsApart(to.silent || !x.options.On("optimize_on_insert"))
 	defer x.txn.KeepRowsApart(false)
 	load, err := x.engine.writer.Load(x.ctx, mv.LoadOptions{
-		Env: &x.env, Txn: x.txn, Snapshot: x.snapshot(), Table: to.def, Inputs: to.inputs(fields), Workers: x.options.threads,
+		Env: &x.env, Txn: x.txn, Snapshot: x.snapshot(), Table: to.def, Inputs: to.inputs(fields), Workers: x.options.Threads,
 		Silent: to.silent, Keep: to.returned != nil && to.returned.plan != nil,
 	})
 	if err != nil {

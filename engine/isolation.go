@@ -5,80 +5,27 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec"
 )
 
-// modes are how a transaction runs. Settings hold those that the next one starts with.
-type modes struct {
-	isolation string
-	readOnly  bool
-	// deferrable changes nothing: a transaction that only reads never fails or waits.
-	deferrable bool
-}
-
-const (
-	readCommitted  = "read committed"
-	repeatableRead = "repeatable read"
-	serializable   = "serializable"
-
-	transactionIsolation  = "transaction_isolation"
-	transactionReadOnly   = "transaction_read_only"
-	transactionDeferrable = "transaction_deferrable"
-)
-
-var isolationLevel = oneOf(serializable, repeatableRead, readCommitted, "read uncommitted")
-
-// get returns a mode as SHOW prints it, if name is a mode's setting.
-func (m modes) get(name string) (string, bool) {
-	switch name {
-	case transactionIsolation:
-		return m.isolation, true
-	case transactionReadOnly:
-		return onOff(m.readOnly), true
-	case transactionDeferrable:
-		return onOff(m.deferrable), true
-	}
-	return "", false
-}
-
-// set takes a value as SHOW prints it.
-func (m *modes) set(name, value string) {
-	switch name {
-	case transactionIsolation:
-		m.isolation = value
-	case transactionReadOnly:
-		m.readOnly = value == onOff(true)
-	case transactionDeferrable:
-		m.deferrable = value == onOff(true)
-	}
-}
-
-// defaultMode accepts the setting that gives new transactions a mode.
-func defaultMode(name string, accept acceptor) acceptor {
-	return func(s *settings, value string) (string, error) {
-		shown, err := accept(s, value)
-		s.modes.set(name, shown)
-		return shown, err
-	}
-}
-
 // setMode changes a mode of this transaction, unless it is too late for that.
 func (s *Session) setMode(name, value string) error {
-	current, _ := s.modes.get(name)
-	if value != current && (s.queried || len(s.savepoints) > 0) && (name != transactionReadOnly || s.readOnly) {
+	current, _ := s.Mode(name)
+	if value != current && (s.queried || len(s.savepoints) > 0) && (name != settings.TransactionReadOnly || s.ReadOnly) {
 		return sqlerr.New(sqlerr.ActiveTransaction, "%s must be set before any query or savepoint of the transaction", name)
 	}
-	s.modes.set(name, value)
+	s.Modes = s.WithMode(name, value)
 	return nil
 }
 
 // setModes sets those that were written, for this transaction or, with the prefix "default_", for later ones.
 func (x *execution) setModes(prefix string, written sql.TransactionModes) (err error) {
 	for _, mode := range [][2]string{
-		{transactionIsolation, written.Isolation}, {transactionReadOnly, written.ReadOnly}, {transactionDeferrable, written.Deferrable},
+		{settings.TransactionIsolation, written.Isolation}, {settings.TransactionReadOnly, written.ReadOnly}, {settings.TransactionDeferrable, written.Deferrable},
 	} {
 		if mode[1] != "" && err == nil {
 			err = x.assign(prefix+mode[0], mode[1], false)
@@ -105,13 +52,13 @@ func (s *Session) isolate(tree sql.Statement) {
 		*sql.SetConstraints, *sql.Set, *sql.Reset, *sql.Show, *sql.Fetch, *sql.Unlisten:
 		return
 	}
-	if s.queried = true; s.isolation != repeatableRead && s.isolation != serializable {
+	if s.queried = true; !s.RepeatsReads() {
 		return
 	}
 	s.openTxn()
 	s.txn.RepeatReads()
 	s.txn.Snapshot().Release()
-	if s.isolation == serializable {
+	if s.Isolation == settings.Serializable {
 		s.serial = &footprint{read: map[catalog.ID]bool{}}
 	}
 }

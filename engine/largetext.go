@@ -38,7 +38,7 @@ func (s *Session) parse(text string) (trees []sql.Statement, paid *budget.Accoun
 				WithHint("Send large amounts of data with COPY.")
 		}
 	}
-	trees, err = sql.ParseIn(text, s.settings.dialect(), s.database)
+	trees, err = sql.ParseIn(text, s.settings.Dialect(), s.database)
 	return trees, paid, err
 }
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"runtime"
-	"strconv"
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
@@ -11,20 +10,6 @@ import (
 	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/dict"
 )
-
-// byteCount reads a setting such as 1000000, 1e9, '10G' or '512MiB'.
-func byteCount(value string) (int64, error) {
-	size, err := budget.ParseSize(value)
-	if err != nil {
-		return 0, invalid("Use a number of bytes, or a size such as '512MiB'.")
-	}
-	return int64(size), nil
-}
-
-func maxMemoryUsage(s *settings, value string) (_ string, err error) {
-	s.maxMemory, err = byteCount(value)
-	return strconv.FormatInt(s.maxMemory, 10), err
-}
 
 // flatBytes estimates the memory of a batch's rows once they are kept as Flat vectors.
 func flatBytes(b *column.Batch) int64 {
@@ -68,4 +53,9 @@ func (x *execution) payForDictionary(d *dict.Dictionary) error {
 	}
 	runtime.AddCleanup(d, (*budget.Account).Close, account)
 	return nil
+}
+
+// spilling tells the statement's operators where and when to write what does not fit in memory.
+func (x *execution) spilling() vexec.Spilling {
+	return vexec.Spilling{Folder: x.engine.temporary, GroupBytes: x.options.GroupBytes, SortBytes: x.options.SortBytes}
 }

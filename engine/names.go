@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strings"
-
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
@@ -16,7 +14,7 @@ import (
 func (x *execution) resolver() catalog.Resolver { return x.resolverOf(x.catalog()) }
 
 func (s *Session) resolverOf(cat *catalog.Snapshot) catalog.Resolver {
-	return catalog.Resolver{Catalog: cat, Path: s.settings.searchPath, User: s.currentUser(), Temporary: s.temporary.schema, Virtual: isVirtualTable}
+	return catalog.Resolver{Catalog: cat, Path: s.settings.SearchPath, User: s.currentUser(), Temporary: s.temporary.schema, Virtual: isVirtualTable}
 }
 
 func isVirtualTable(schema, name string) bool {
@@ -50,8 +48,8 @@ func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
 func (x *execution) starOf(def *catalog.Table) []int {
 	shown := map[catalog.Computed]bool{
 		"":                   true,
-		catalog.Materialized: x.options.on("asterisk_include_materialized_columns"),
-		catalog.Alias:        x.options.on("asterisk_include_alias_columns"),
+		catalog.Materialized: x.options.On("asterisk_include_materialized_columns"),
+		catalog.Alias:        x.options.On("asterisk_include_alias_columns"),
 	}
 	star := make([]int, 0, len(def.Columns))
 	for position, c := range def.Columns {
@@ -110,24 +108,4 @@ func errNoSchema(name string) *sqlerr.Error {
 
 func errReadOnlySchema(name string) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: the schema %s is read-only", name)
-}
-
-// searchPath reads a list of names, some perhaps in quotes. As in PostgreSQL, they need not be schemas.
-func searchPath(s *settings, value string) (string, error) {
-	var ok bool
-	if s.searchPath, ok = catalog.SplitNames(value, ','); !ok {
-		return "", invalid("List syntax is invalid.")
-	}
-	return value, nil
-}
-
-// quotePath prints schemas as the value of search_path.
-func quotePath(schemas []string) string {
-	quoted := make([]string, len(schemas))
-	for i, name := range schemas {
-		if quoted[i] = name; name == "" || sql.QuoteName(name) != name {
-			quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-	}
-	return strings.Join(quoted, ", ")
 }

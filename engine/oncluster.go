@@ -13,14 +13,12 @@ import (
 
 	"github.com/pgch/pgch/cluster"
 	"github.com/pgch/pgch/cluster/ddl"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-const (
-	ddlTimeout  = "distributed_ddl_task_timeout"
-	commandCall = "command"
-)
+const commandCall = "command"
 
 // onCluster has every node run the statement. Unless it is done, the caller is still to run it here.
 func (x *execution) onCluster(on *sql.OnCluster) (tag string, done bool, err error) {
@@ -59,22 +57,17 @@ func (x *execution) entryOf() (*ddl.Entry, error) {
 	if x.statement.settings != nil {
 		tree = &sql.WithSettings{Statement: tree, Settings: x.statement.settings}
 	}
-	e := &ddl.Entry{ID: rand.Text(), Text: sql.Format(tree), User: x.currentUser(), Database: x.database, Settings: map[string]string{}}
-	for name, value := range x.settings.values {
-		if travels(name) && (name == "timezone" || value != x.engine.defaults.values[name]) {
-			e.Settings[name] = value
-		}
-	}
+	e := &ddl.Entry{ID: rand.Text(), Text: sql.Format(tree), User: x.currentUser(), Database: x.database, Settings: x.settings.Differing(x.engine.defaults, travels)}
+	e.Settings["timezone"] = x.settings.Get("timezone")
 	e.Settings["dialect"] = x.definitionSettings().Dialect
 	return e, nil
 }
 
 // travels reports whether a setting goes with a statement to other nodes. A timeout
 // is the issuer's patience, and must not stop a statement on some nodes only.
-func travels(name string) bool {
-	p, err := findParameter(name)
-	return err == nil && p.accept != nil && !strings.HasSuffix(name, "_timeout") &&
-		!slices.Contains([]string{"role", "session_authorization", "max_execution_time", "application_name"}, name)
+func travels(p *settings.Parameter) bool {
+	return !p.Fixed() && !strings.HasSuffix(p.Key, "_timeout") &&
+		!slices.Contains([]string{settings.Role, settings.SessionUser, "max_execution_time", "application_name"}, p.Key)
 }
 
 // issue puts the statement in the log, and waits for the live nodes.
@@ -99,7 +92,7 @@ func (x *execution) issue() (string, error) {
 		return "", err
 	}
 	ctx := x.ctx
-	if seconds, _ := strconv.ParseInt(x.options.values[ddlTimeout], 10, 32); seconds == 0 {
+	if seconds, _ := strconv.ParseInt(x.options.Get(settings.DDLTimeout), 10, 32); seconds == 0 {
 		return commandOf(entry.Text), nil
 	} else if seconds > 0 {
 		var cancel context.CancelFunc
@@ -157,7 +150,7 @@ func (x *execution) errUnfinished(progress *ddl.Progress, n uint64, cause error)
 	}
 	err := sqlerr.From(cause)
 	if x.ctx.Err() == nil {
-		reason := fmt.Sprintf("%s has passed", ddlTimeout)
+		reason := fmt.Sprintf("%s has passed", settings.DDLTimeout)
 		if _, lost := x.engine.node.Lease(); lost != nil {
 			reason = lost.Error()
 		}
@@ -218,12 +211,4 @@ func (e *Engine) runCommand(ctx context.Context, entry ddl.Entry) (tag string, e
 	}
 	defer s.Close()
 	return s.Execute(ctx, st, nil, noClient{}, true)
-}
-
-func anySeconds(_ *settings, value string) (string, error) {
-	seconds, err := strconv.ParseInt(value, 10, 32)
-	if err != nil {
-		return "", invalid("Use a whole number of seconds.")
-	}
-	return strconv.FormatInt(seconds, 10), nil
 }

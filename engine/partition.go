@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -150,14 +151,13 @@ func (x *execution) transferPartition(def *catalog.Table, action *sql.AlterParti
 
 // dropReplaced refuses to replace rows by none, which is more often a slip than meant.
 func (x *execution) dropReplaced(from, to *catalog.Table, source table.Selection, action *sql.AlterPartition) error {
-	const allow = "allow_replace_partition_from_empty_source"
 	found, err := x.snapshot().HasRows(from.ID, source)
 	if err != nil {
 		return err
 	}
-	if !found && !x.options.on(allow) {
+	if !found && !x.options.On(settings.ReplaceFromEmptySource) {
 		return at(action, sqlerr.New(sqlerr.InvalidParameterValue, "table %q has no rows in that partition", from.Name).
-			WithHint("Use DROP PARTITION, or set %s.", allow))
+			WithHint("Use DROP PARTITION, or set %s.", settings.ReplaceFromEmptySource))
 	}
 	replaced, err := x.findPartition(to, &action.Partition)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -34,32 +35,32 @@ func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Cont
 	if _, ok := st.tree.(*sql.Prepare); ok && !s.takesSecrets {
 		s.takesSecrets = sql.TakesSecrets(st.text, st.dialect())
 	}
-	p := &process{queries: &s.engine.queries, logged: s.settings.logged, text: st.paid}
+	p := &process{queries: &s.engine.queries, logged: s.settings.Logged, text: st.paid}
 	p.Query = system.Query{
-		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.application,
-		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.comment, Mutation: s.mutation(st), Start: time.Now(),
+		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.Application,
+		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.Comment, Mutation: s.mutation(st), Start: time.Now(),
 	}
 	p.Meter.Account.Open(s.engine.pool)
-	p.Meter.Account.SetLimit(s.settings.maxMemory)
+	p.Meter.Account.SetLimit(s.settings.MaxMemory)
 	ctx, p.cancel = context.WithCancelCause(budget.With(ctx, &p.Meter.Account))
 	p.queries.Begin(&p.Process, p.cancel)
-	p.limit(s.settings.maxTime)
+	p.limit(s.settings.MaxTime)
 	return ctx, p
 }
 
 // adopt applies what a SETTINGS clause says about the process.
-func (p *process) adopt(options *settings) {
-	p.logged = options.logged
-	p.Meter.Account.SetLimit(options.maxMemory)
-	p.limit(options.maxTime)
-	p.queries.Amend(&p.Process, options.comment, nil)
+func (p *process) adopt(options *settings.Values) {
+	p.logged = options.Logged
+	p.Meter.Account.SetLimit(options.MaxMemory)
+	p.limit(options.MaxTime)
+	p.queries.Amend(&p.Process, options.Comment, nil)
 }
 
 // handOver leaves the process to a portal, which cancel stops.
-func (p *process) handOver(cancel context.CancelCauseFunc, options *settings) {
+func (p *process) handOver(cancel context.CancelCauseFunc, options *settings.Values) {
 	p.release, p.cancel = p.cancel, cancel
-	p.limit(options.maxTime)
-	p.queries.Amend(&p.Process, options.comment, cancel)
+	p.limit(options.MaxTime)
+	p.queries.Amend(&p.Process, options.Comment, cancel)
 }
 
 // limit cancels the statement once it has run for some time, unless that is 0.

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pgch/pgch/cluster/replication"
@@ -13,43 +11,13 @@ import (
 	"github.com/pgch/pgch/table"
 )
 
-const (
-	insertQuorum          = "insert_quorum"
-	sequentialConsistency = "select_sequential_consistency"
-	// peersWait is how long a change of definitions or stored rows waits for the other live replicas
-	// to show it, unless a setting asks for more. They seldom need 10 ms.
-	peersWait = 2 * time.Second
-)
-
-// replicaParameters lists the settings of replicated tables.
-func replicaParameters() []parameter {
-	return []parameter{
-		{name: insertQuorum, initial: "default", accept: acceptQuorum, description: "How many replicas must store an insert: a number, auto for a majority, or default for two if two are live."},
-		{name: sequentialConsistency, initial: "off", accept: boolean, description: "Whether a replica catches up with its shard before each statement."},
-	}
-}
-
-var namedQuorums = map[string]table.Quorum{"default": table.TwoIfLive, "auto": table.Majority}
-
-func parseQuorum(value string) (table.Quorum, bool) {
-	if quorum, ok := namedQuorums[value]; ok {
-		return quorum, true
-	}
-	n, err := strconv.ParseUint(value, 10, 16)
-	return table.Quorum(max(n, 1)), err == nil
-}
-
-func acceptQuorum(_ *settings, value string) (string, error) {
-	value = strings.ToLower(value)
-	if _, ok := parseQuorum(value); !ok {
-		return "", invalid("Use a number of replicas, 'auto' or 'default'.")
-	}
-	return value, nil
-}
+// peersWait is how long a change of definitions or stored rows waits for the other live replicas
+// to show it, unless a setting asks for more. They seldom need 10 ms.
+const peersWait = 2 * time.Second
 
 // askQuorum is for an INSERT or COPY. One that asks for a quorum of its own shares no transaction with others.
 func (x *execution) askQuorum() {
-	if quorum, _ := parseQuorum(x.options.values[insertQuorum]); quorum != table.TwoIfLive {
+	if quorum := x.options.Quorum; quorum != table.TwoIfLive {
 		x.openTxn()
 		x.txn.Quorum(quorum)
 	}
@@ -106,7 +74,7 @@ func (x *execution) attemptOnReplica(last bool) (string, error) {
 	case *sql.Delete, *sql.Update, *sql.Truncate:
 		changes = true
 	case *sql.Query, *sql.Insert, *sql.Copy:
-		if x.options.on(sequentialConsistency) {
+		if x.options.On("select_sequential_consistency") {
 			if err := replica.Sync(ctx); err != nil {
 				return "", err
 			}
@@ -118,7 +86,7 @@ func (x *execution) attemptOnReplica(last bool) (string, error) {
 		return tag, err
 	}
 	if !slices.ContainsFunc([]string{"alter_sync", "mutations_sync", "lightweight_deletes_sync", "replication_alter_partitions_sync"},
-		func(name string) bool { return x.options.values[name] == "2" }) {
+		func(name string) bool { return x.options.Get(name) == "2" }) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, peersWait)
 		defer cancel()

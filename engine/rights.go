@@ -1,32 +1,36 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// changed is from.with, and makes sure that the session may take any role that it names.
-func (s *Session) changed(from *settings, name, value string) (*settings, error) {
-	next, err := from.with(name, value)
-	if err != nil || name != roleSetting && name != sessionUserSetting {
+// changed is from.With, and makes sure that the session may take any role that it names.
+func (s *Session) changed(from *settings.Values, name, value string) (*settings.Values, error) {
+	next, err := from.With(name, value)
+	if err != nil || name != settings.Role && name != settings.SessionUser {
 		return next, err
 	}
-	if name == sessionUserSetting {
-		next = next.overlaid(map[string]string{roleSetting: noRole})
+	if name == settings.SessionUser {
+		next = next.Overlaid(map[string]string{settings.Role: settings.NoRole})
 	}
 	return s.assuming(next)
 }
 
 // assuming checks the role that some settings act as, and records whether it is a superuser.
-func (s *Session) assuming(next *settings) (*settings, error) {
+func (s *Session) assuming(next *settings.Values) (*settings.Values, error) {
 	rights, err := s.rightsUnder(next, s.accessCatalog())
 	if err != nil {
 		return nil, err
 	}
-	return next.overlaid(map[string]string{superuserSetting: onOff(rights.Superuser())}), nil
+	shown := "off"
+	if rights.Superuser() {
+		shown = "on"
+	}
+	return next.Overlaid(map[string]string{settings.Superuser: shown}), nil
 }
 
 // accessCatalog returns the definitions that decide what the session may do. They are the
@@ -39,12 +43,12 @@ func (s *Session) accessCatalog() *catalog.Snapshot {
 }
 
 // rightsUnder works out the current role anew, so that one which has been taken away gives no rights.
-func (s *Session) rightsUnder(options *settings, cat *catalog.Snapshot) (catalog.Rights, error) {
+func (s *Session) rightsUnder(options *settings.Values, cat *catalog.Snapshot) (catalog.Rights, error) {
 	rights, none := cat.RightsOf(s.login), catalog.Rights{Catalog: cat}
 	if rights.Role == nil {
 		return none, sqlerr.New(sqlerr.InvalidAuthorization, "role %q has been dropped", s.user)
 	}
-	if name := options.values[sessionUserSetting]; name != s.user {
+	if name := options.Get(settings.SessionUser); name != s.user {
 		role := cat.Role(name)
 		if role == nil {
 			return none, sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", name)
@@ -53,7 +57,7 @@ func (s *Session) rightsUnder(options *settings, cat *catalog.Snapshot) (catalog
 		}
 		rights = cat.RightsOf(role.ID)
 	}
-	if name := options.values[roleSetting]; name != noRole {
+	if name := options.Get(settings.Role); name != settings.NoRole {
 		role := cat.Role(name)
 		if role == nil {
 			return none, sqlerr.New(sqlerr.InvalidParameterValue, "role %q does not exist", name)
@@ -73,10 +77,10 @@ func (s *Session) rights() catalog.Rights {
 
 // currentUser returns the name of the current role.
 func (s *Session) currentUser() string {
-	if name := s.settings.values[roleSetting]; name != noRole {
+	if name := s.settings.Get(settings.Role); name != settings.NoRole {
 		return name
 	}
-	return s.settings.values[sessionUserSetting]
+	return s.settings.Get(settings.SessionUser)
 }
 
 func denied(format string, args ...any) *sqlerr.Error {
@@ -118,34 +122,6 @@ func checkFiles(rights catalog.Rights, needed catalog.RoleID, function string) e
 	}
 	return denied("permission denied for function %s", function).
 		WithHint("Only superusers and members of %s may reach files through the server. COPY and pgch load send them from the client.", rights.Catalog.RoleName(needed))
-}
-
-// loginSettings returns those with which a role's session starts. The role's readonly
-// comes after its other settings and before the client's, so that it binds only those.
-func loginSettings(defaults *settings, cat *catalog.Snapshot, role *catalog.Role, params map[string]string) (*settings, error) {
-	own := role.Clone()
-	for _, id := range cat.Memberships(role.ID, true)[1:] {
-		for name, value := range cmp.Or(cat.RoleByID(id), role).Settings {
-			// ClickHouse's settings pass to a role's members, and PostgreSQL's do not.
-			_, set := own.Settings[name]
-			if p, err := findParameter(name); !set && err == nil && p.perStatement && !role.Superuser {
-				own.Settings[name] = value
-			}
-		}
-	}
-	if acting := cat.Role(own.Settings[roleSetting]); acting == nil || !cat.RightsOf(role.ID).MayBecome(acting.ID) {
-		delete(own.Settings, roleSetting) // it must not lock the user out
-	}
-	level := cmp.Or(own.Settings[readOnlySetting], mayWrite)
-	delete(own.Settings, readOnlySetting)
-	initial, err := startupSettings(defaults, own, nil)
-	if err == nil {
-		initial, err = initial.with(readOnlySetting, level)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return startupSettings(initial, &catalog.Role{Name: role.Name}, params)
 }
 
 // checkLogin refuses a role that has proved who it is, and still may not connect to a database.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -66,7 +67,7 @@ func isPowerful(cat *catalog.Snapshot, role *catalog.Role) bool {
 
 func (x *execution) checkRoleName(name sql.Name) error {
 	switch {
-	case name.Name == "" || strings.EqualFold(name.Name, "public") || strings.EqualFold(name.Name, noRole) || strings.HasPrefix(name.Name, "pg_"):
+	case name.Name == "" || strings.EqualFold(name.Name, "public") || strings.EqualFold(name.Name, settings.NoRole) || strings.HasPrefix(name.Name, "pg_"):
 		return at(name, sqlerr.New(sqlerr.ReservedName, "role name %q is reserved", cmp.Or(name.Name, "current_user")))
 	case len(name.Name) > maxNameBytes:
 		return at(name, sqlerr.New(sqlerr.InvalidName, "a role's name can have at most %d bytes", maxNameBytes))
@@ -135,7 +136,7 @@ func (x *execution) defineRole(st *sql.DefineRole, role *catalog.Role) error {
 		role.Settings[option.Name] = option.Value
 	}
 	if st.Database.Name != "" {
-		role.Settings["search_path"] = quotePath([]string{st.Database.Name})
+		role.Settings["search_path"] = settings.QuotePath([]string{st.Database.Name})
 	}
 	if err := x.storeSettings(role); err != nil {
 		return err
@@ -260,18 +261,18 @@ func (x *execution) alterRole(st *sql.AlterRole) error {
 		changed.Settings[option.Name] = option.Value
 	}
 	// A session that began before the role was made read-only must not undo that.
-	if unmanaged != nil && changed.Settings[readOnlySetting] != role.Settings[readOnlySetting] {
-		return denied("permission denied to set parameter %q", readOnlySetting)
+	if unmanaged != nil && changed.Settings[settings.ReadOnly] != role.Settings[settings.ReadOnly] {
+		return denied("permission denied to set parameter %q", settings.ReadOnly)
 	}
 	return x.storeSettings(changed)
 }
 
 // storeSettings stores a role, unless its settings would fail at login and lock it out.
 func (x *execution) storeSettings(role *catalog.Role) error {
-	if _, ok := role.Settings[sessionUserSetting]; ok {
-		return sqlerr.Unsupported("%s among a role's settings", sessionUserSetting)
+	if _, ok := role.Settings[settings.SessionUser]; ok {
+		return sqlerr.Unsupported("%s among a role's settings", settings.SessionUser)
 	}
-	if _, err := loginSettings(x.engine.defaults, x.definitions(), role, nil); err != nil {
+	if _, err := x.engine.defaults.AtLogin(x.definitions(), role, nil); err != nil {
 		return err
 	}
 	return x.storeRole(role)

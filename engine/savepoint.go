@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 )
@@ -13,7 +14,7 @@ const maxSavepoints = 100_000
 type savepoint struct {
 	name               string
 	storage            *table.Savepoint
-	settings, onCommit *settings
+	settings, onCommit *settings.Values
 	readOnly           bool
 	backfills          int
 }
@@ -27,7 +28,7 @@ func (s *Session) setSavepoint(name string) error {
 			WithHint("RELEASE those that are no longer needed.")
 	}
 	s.openTxn()
-	s.savepoints = append(s.savepoints, savepoint{name, s.txn.Savepoint(), s.settings, s.onCommit, s.readOnly, len(s.backfills)})
+	s.savepoints = append(s.savepoints, savepoint{name, s.txn.Savepoint(), s.settings, s.onCommit, s.ReadOnly, len(s.backfills)})
 	return nil
 }
 
@@ -50,7 +51,7 @@ func (s *Session) releaseSavepoint(name string) error {
 		return err
 	}
 	s.txn.Release(s.savepoints[i].storage)
-	s.readOnly, s.savepoints = s.savepoints[i].readOnly, s.savepoints[:i]
+	s.ReadOnly, s.savepoints = s.savepoints[i].readOnly, s.savepoints[:i]
 	for _, p := range s.portals {
 		p.depth = min(p.depth, i)
 	}
@@ -71,5 +72,5 @@ func (s *Session) rollbackToSavepoint(name string) error {
 func (s *Session) undoTo(sp *savepoint) {
 	s.txn.RollbackTo(sp.storage)
 	s.endBackfills(sp.backfills)
-	s.settings, s.onCommit, s.readOnly = sp.settings, sp.onCommit, sp.readOnly
+	s.settings, s.onCommit, s.ReadOnly = sp.settings, sp.onCommit, sp.readOnly
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -66,19 +67,19 @@ func errNoDatabase(name string) error {
 }
 
 // pathUsing returns the search path with the schema that a ClickHouse database is in front.
-func (s *settings) pathUsing(cat *catalog.Snapshot, database string) ([]string, error) {
+func pathUsing(current *settings.Values, cat *catalog.Snapshot, database string) ([]string, error) {
 	schema, ok := catalog.Resolver{Catalog: cat}.Schema(database)
 	if !ok && database == "postgres" {
 		schema = catalog.DefaultSchema
 	} else if !ok || catalog.IsTemporary(schema) {
 		return nil, errNoDatabase(database)
 	}
-	others := slices.DeleteFunc(slices.Clone(s.searchPath), func(name string) bool { return name == schema })
+	others := slices.DeleteFunc(slices.Clone(current.SearchPath), func(name string) bool { return name == schema })
 	return slices.Insert(others, 0, schema), nil
 }
 
 func (x *execution) useDatabase(st *sql.Use) error {
-	path, err := x.settings.pathUsing(x.catalog(), st.Name)
+	path, err := pathUsing(x.settings, x.catalog(), st.Name)
 	if err != nil {
 		return err
 	}

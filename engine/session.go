@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/mv/schedule"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
@@ -54,9 +55,9 @@ type Session struct {
 	// takesSecrets says that some statement has been prepared whose parameters may be keys.
 	takesSecrets bool
 
-	settings *settings
+	settings *settings.Values
 	// initial is what RESET restores, and reported what the client has been told.
-	initial, reported *settings
+	initial, reported *settings.Values
 	// custom holds the application's own settings that were ever set. Undoing that leaves them empty.
 	custom map[string]bool
 
@@ -90,16 +91,16 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 	if err := checkLogin(cat, role, database); err != nil {
 		return nil, err
 	}
-	initial, err := loginSettings(e.defaults, cat, role, params)
+	initial, err := e.defaults.AtLogin(cat, role, params)
 	if err != nil {
 		return nil, err
 	}
 	if database != "postgres" && database != "default" {
-		path, err := initial.pathUsing(cat, database)
+		path, err := pathUsing(initial, cat, database)
 		if err != nil {
 			return nil, err
 		}
-		if initial, err = initial.with("search_path", quotePath(path)); err != nil {
+		if initial, err = initial.With("search_path", settings.QuotePath(path)); err != nil {
 			return nil, err
 		}
 	}
@@ -114,14 +115,14 @@ func (e *Engine) NewSession(user, database string, params map[string]string, not
 func (e *Engine) serverSession(user, application string) (*Session, error) {
 	// One that has been dropped has no rights, but its queued inserts are still written.
 	role := cmp.Or(e.store.Catalog().Role(user), &catalog.Role{Name: user})
-	initial, err := startupSettings(e.defaults, &catalog.Role{Name: user}, map[string]string{"application_name": application})
+	initial, err := e.defaults.AsUser(user).With("application_name", application)
 	if err != nil {
 		return nil, err
 	}
 	return e.openSession(role, "postgres", initial, func(string, *sqlerr.Error) {}, false)
 }
 
-func (e *Engine) openSession(role *catalog.Role, database string, initial *settings, notice func(string, *sqlerr.Error), client bool) (*Session, error) {
+func (e *Engine) openSession(role *catalog.Role, database string, initial *settings.Values, notice func(string, *sqlerr.Error), client bool) (*Session, error) {
 	activity, err := e.sessions.open(role, database, client)
 	if err != nil {
 		return nil, err
@@ -146,9 +147,9 @@ func (s *Session) ID() uint32 { return s.activity.backend.PID }
 // IdleLimit returns how long the client may now stay silent, or 0, and the error that ends the session after that.
 func (s *Session) IdleLimit() (time.Duration, error) {
 	if s.status >= inBlock {
-		return s.settings.idleInTransaction, errIdleInTransaction
+		return s.settings.IdleInTransaction, errIdleInTransaction
 	}
-	return s.settings.idle, errIdle
+	return s.settings.Idle, errIdle
 }
 
 var (
@@ -169,7 +170,7 @@ func (s *Session) TxStatus() byte {
 
 // TextOptions says how the session reads and prints values.
 func (s *Session) TextOptions() column.TextOptions {
-	return column.TextOptions{Zone: s.settings.zone, Objects: sessionObjects{s}}
+	return column.TextOptions{Zone: s.settings.Zone, Objects: sessionObjects{s}}
 }
 
 // ChangedSettings yields the settings that clients are told about and that have
@@ -180,5 +181,5 @@ func (s *Session) ChangedSettings() iter.Seq2[string, string] {
 		return func(func(string, string) bool) {}
 	}
 	s.reported = s.settings
-	return s.settings.changedSince(before)
+	return s.settings.ReportedSince(before)
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -25,7 +26,7 @@ func TestSetAndShow(t *testing.T) {
 	}
 	c.want("SET TIME ZONE -7; SELECT timestamptz '2024-01-01 12:00+00'", "2024-01-01 05:00:00-07")
 	c.want("RESET ALL; SHOW statement_timeout", "0")
-	if c.run("SHOW ALL"); len(c.rows) != len(parameters) {
+	if c.run("SHOW ALL"); len(c.rows) != len(settings.All) {
 		t.Errorf("SHOW ALL has %d rows", len(c.rows))
 	}
 }
@@ -51,17 +52,6 @@ func TestSettingsThatCannotBeHonouredAreRefused(t *testing.T) {
 	}
 	c.fails("SELECT 1 SETTINGS dialect = 'clickhouse'", sqlerr.FeatureNotSupported)
 	c.want("SELECT 1 SETTINGS max_threads = 1; SHOW max_threads", "0")
-}
-
-func TestEveryInitialValueIsAccepted(t *testing.T) {
-	defaults := newEngine(t).defaults
-	for _, p := range parameters {
-		if p.accept != nil && p.initial != "" {
-			if shown, err := p.accept(new(*defaults), p.initial); shown != p.initial {
-				t.Errorf("%s = %q gives %q, %v", p.name, p.initial, shown, err)
-			}
-		}
-	}
 }
 
 func TestSettingsFollowTheTransaction(t *testing.T) {
@@ -100,25 +90,4 @@ func TestStartupAndReportedSettings(t *testing.T) {
 			t.Errorf("%v was accepted", params)
 		}
 	}
-}
-
-func FuzzSettings(f *testing.F) {
-	for _, seed := range []string{"", "on", "1.5 s", "-7", "NaN", "ISO, MDY", `-c a.b=c\ d --x=y`} {
-		f.Add(seed)
-	}
-	defaults := newEngine(f).defaults
-	f.Fuzz(func(t *testing.T, value string) {
-		_, _ = splitOptions(value) // must not panic
-		for _, p := range parameters {
-			if p.accept == nil {
-				continue
-			}
-			// RESET and stored definitions rely on what is shown being accepted in turn.
-			if shown, err := p.accept(new(*defaults), value); err == nil {
-				if again, err := p.accept(new(*defaults), shown); again != shown {
-					t.Errorf("%s = %q shows %q, which gives %q, %v", p.name, value, shown, again, err)
-				}
-			}
-		}
-	})
 }

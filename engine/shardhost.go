@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -41,14 +40,12 @@ func (s shardSession) table() sql.TableName {
 }
 
 // run does some work as a statement, which system.processes shows and KILL QUERY ends.
-func (s shardSession) run(ctx context.Context, st *Statement, settings map[string]string, work func(*execution) (tag string, err error)) (err error) {
-	s.settings = s.initial
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if s.settings, err = s.settings.with(name, settings[name]); err != nil {
-			s.settings = s.initial
-			return err
-		}
+func (s shardSession) run(ctx context.Context, st *Statement, changed map[string]string, work func(*execution) (tag string, err error)) (err error) {
+	options, err := s.initial.WithAll(changed)
+	if err != nil {
+		return err
 	}
+	s.settings = options
 	var tag string
 	ctx, p := s.beginProcess(ctx, st)
 	defer func() { err = p.end(ctx, tag, err) }()
@@ -153,10 +150,10 @@ func (h shardHost) BeginInsert(ctx context.Context, to shards.Target) (shards.In
 
 // Insert implements shards.Insertion.
 func (s shardSession) Insert(ctx context.Context, st *shards.Statement, feed func(add func(*column.Batch) error) error) (rows int64, err error) {
-	settings := map[string]string{"insert_deduplication_token": st.Token}
-	maps.Copy(settings, st.Settings)
+	changed := map[string]string{"insert_deduplication_token": st.Token}
+	maps.Copy(changed, st.Settings)
 	text := "INSERT INTO " + sql.QuoteName(s.target.Schema) + "." + sql.QuoteName(s.target.Table)
-	err = s.run(ctx, &Statement{text: text, tree: &sql.Insert{Table: s.table()}}, settings, func(x *execution) (string, error) {
+	err = s.run(ctx, &Statement{text: text, tree: &sql.Insert{Table: s.table()}}, changed, func(x *execution) (string, error) {
 		rows, err = x.deduplicated(s.table(), false, func() (int64, error) { return s.load(x, st, feed) })
 		return countTag("INSERT 0 ", rows), err
 	})

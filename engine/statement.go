@@ -63,7 +63,7 @@ func (s *Session) Parse(text string) (statements []*Statement, err error) {
 	}
 	statements = make([]*Statement, len(trees))
 	for i := range trees {
-		statements[i] = newStatement(trees, i, text, s.settings.clickHouse, whole)
+		statements[i] = newStatement(trees, i, text, s.settings.ClickHouse, whole)
 	}
 	leavePaid(statements, paid)
 	return statements, nil
@@ -90,11 +90,11 @@ func newStatement(trees []sql.Statement, i int, text string, clickHouse bool, wh
 // A statement on its own may be a prepared one, and keeps its dialect.
 func (s *Session) reread(st *Statement) (_ *Statement, err error) {
 	now := s.settings
-	if st.script == nil || st.clickHouse == now.clickHouse {
+	if st.script == nil || st.clickHouse == now.ClickHouse {
 		return st, nil
 	}
 	if st.script.reread == nil {
-		if st.script.reread, err = sql.ParseIn(st.text, now.dialect(), s.database); err != nil {
+		if st.script.reread, err = sql.ParseIn(st.text, now.Dialect(), s.database); err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Session) reread(st *Statement) (_ *Statement, err error) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "the two dialects divide this text into different statements").
 			WithHint("Send SET dialect on its own.")
 	}
-	return newStatement(st.script.reread, st.index, st.text, now.clickHouse, st.script), nil
+	return newStatement(st.script.reread, st.index, st.text, now.ClickHouse, st.script), nil
 }
 
 // Describe returns the types of a statement's parameters, inferring those that

@@ -12,7 +12,7 @@ type usableSummaries struct{ *execution }
 // Of implements planner.Summaries.
 func (u usableSummaries) Of(table uint64) []*planner.Summary {
 	return u.those(table, func(s *catalog.Summary) bool {
-		return u.options.on("use_summaries") && (s.View != 0 || u.options.on("optimize_use_projections"))
+		return u.options.On("use_summaries") && (s.View != 0 || u.options.On("optimize_use_projections"))
 	})
 }
 

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/sql"
 )
@@ -23,11 +23,11 @@ func (x *execution) systemSource(as catalog.Rights) *system.Source {
 
 // systemSettings prints booleans as ClickHouse does.
 func (x *execution) systemSettings() []system.Setting {
-	all := make([]system.Setting, len(parameters))
+	all := make([]system.Setting, len(settings.All))
 	bits := map[string]string{"on": "1", "off": "0"}
-	for i, p := range parameters {
-		s := system.Setting{Name: p.name, Default: x.engine.defaults.values[strings.ToLower(p.name)], Type: "String", Description: p.description, ReadOnly: p.accept == nil}
-		s.Value, _ = x.setting(p.name)
+	for i, p := range settings.All {
+		s := system.Setting{Name: p.Name, Default: x.engine.defaults.Get(p.Key), Type: "String", Description: p.Description, ReadOnly: p.Fixed()}
+		s.Value, _ = x.setting(p.Key)
 		if _, err := strconv.ParseUint(s.Value, 10, 64); err == nil {
 			s.Type = "UInt64"
 		} else if bits[s.Value] != "" && bits[s.Default] != "" {

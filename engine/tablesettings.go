@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -41,7 +42,7 @@ var tableSettings = strings.Fields(`
 // checkTableValue takes a number or a boolean, but for the settings that take a word.
 func checkTableValue(setting sql.Option) error {
 	_, notNumber := strconv.ParseFloat(setting.Value, 64)
-	_, isBool := parseBool(setting.Value)
+	_, isBool := settings.ParseBool(setting.Value)
 	switch name := setting.Name; {
 	case name == "disk" || name == "storage_policy":
 		if setting.Value != "default" {
@@ -61,8 +62,8 @@ func checkTableSetting(setting sql.Option) error {
 }
 
 // setOptions gives a table some settings, in place of any of the same names.
-func setOptions(def *catalog.Table, settings []sql.Option) error {
-	for _, setting := range settings {
+func setOptions(def *catalog.Table, given []sql.Option) error {
+	for _, setting := range given {
 		if err := cmp.Or(checkTableSetting(setting), checkTableValue(setting)); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster/shards"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -17,7 +18,7 @@ import (
 type transaction struct {
 	status  status
 	started time.Time
-	modes
+	settings.Modes
 	// queried says that a statement has needed a snapshot, which fixes the modes.
 	queried bool
 	// txn is nil until something is written, or needs a savepoint or repeatable reads.
@@ -25,7 +26,7 @@ type transaction struct {
 	// serial is set under SERIALIZABLE.
 	serial *footprint
 	// onCommit leaves out what SET LOCAL has changed.
-	onCommit, onRollback *settings
+	onCommit, onRollback *settings.Values
 	savepoints           []savepoint
 	// backfills follow other transactions' inserts until this one ends.
 	backfills []*mv.Backfill
@@ -86,7 +87,7 @@ func (s *Session) failOn(err *error) {
 func (s *Session) begin() {
 	if s.status == idle {
 		s.transaction = transaction{
-			status: implicit, started: time.Now(), modes: s.settings.modes,
+			status: implicit, started: time.Now(), Modes: s.settings.Modes,
 			onCommit: s.settings, onRollback: s.settings,
 		}
 	}
@@ -145,7 +146,7 @@ func (s *Session) dropWrites() {
 	}
 }
 
-func (s *Session) end(after *settings, committed bool) {
+func (s *Session) end(after *settings.Values, committed bool) {
 	s.dropForwarded()
 	s.leaveGate()
 	if after != nil {
@@ -205,7 +206,7 @@ func (x *execution) endBlock(tag string, chain bool) (_ string, err error) {
 		}
 		x.warn(sqlerr.New(sqlerr.NoActiveTransaction, "there is no transaction in progress"))
 	}
-	modes := x.modes
+	modes := x.Modes
 	if tag == "COMMIT" && x.status != failedBlock {
 		err = x.commit(x.ctx)
 	} else {
@@ -214,7 +215,7 @@ func (x *execution) endBlock(tag string, chain bool) (_ string, err error) {
 	}
 	if chain && err == nil {
 		x.begin()
-		x.status, x.modes = inBlock, modes
+		x.status, x.Modes = inBlock, modes
 	}
 	return tag, err
 }

@@ -111,17 +111,15 @@ func (p *statusPage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *statusPage) read(ctx context.Context, user string) (*page, error) {
-	settings := map[string]string{"application_name": "status page", "dialect": "postgres", "log_queries": "0"}
-	ignore := func(string, *sqlerr.Error) {}
-	session, err := p.engine.NewSession(user, "postgres", settings, ignore)
-	if err != nil { // a user with readonly = 1 cannot keep the page's queries out of the log
-		delete(settings, "log_queries")
-		session, err = p.engine.NewSession(user, "postgres", settings, ignore)
-	}
+	startup := map[string]string{"application_name": "status page", "dialect": "postgres"}
+	session, err := p.engine.NewSession(user, "postgres", startup, func(string, *sqlerr.Error) {})
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
+	if err := session.LeaveUnlogged(); err != nil {
+		return nil, err
+	}
 	content := &page{User: user, Version: engine.Version(), Time: time.Now().UTC().Format("2006-01-02 15:04:05 UTC")}
 	if content.Graph, err = p.samples.graph(ctx, session, user); err != nil {
 		return nil, err

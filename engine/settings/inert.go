@@ -1,18 +1,13 @@
-package engine
+package settings
 
-import (
-	"math"
-	"strconv"
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // inertParameters lists the settings that tools send or read unasked, and that
 // steer parts of PostgreSQL which pgch does not have.
-func inertParameters() (all []parameter) {
+func inertParameters() (all []Parameter) {
 	add := func(accept acceptor, initial, names string) {
 		for name := range strings.FieldsSeq(names) {
-			all = append(all, parameter{name: name, initial: initial, accept: accept, description: noEffect})
+			all = append(all, Parameter{Name: name, initial: initial, accept: accept, Description: noEffect})
 		}
 	}
 	add(boolean, "on", `check_function_bodies enable_bitmapscan enable_hashagg enable_hashjoin enable_indexonlyscan
@@ -39,35 +34,5 @@ func inertParameters() (all []parameter) {
 	add(nil, "100", "max_function_args")
 	add(nil, "8192", "block_size")
 	add(nil, "off", "ssl")
-	add(nil, "scram-sha-256", "password_encryption")
 	return all
-}
-
-func anyCount(_ *settings, value string) (string, error) {
-	n, err := integer(value, 0, math.MaxInt32)
-	return strconv.Itoa(n), err
-}
-
-func anyNumber(_ *settings, value string) (string, error) {
-	x, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
-	if err != nil || !(x >= 0) {
-		return "", invalid("Use a number that is not negative.")
-	}
-	return strconv.FormatFloat(x, 'g', 6, 64), nil
-}
-
-// memorySize reads kilobytes or a larger unit, and prints the largest that is exact.
-func memorySize(_ *settings, value string) (string, error) {
-	units := []string{"kB", "MB", "GB", "TB"}
-	number := strings.TrimRightFunc(value, unicode.IsLetter)
-	n, err := integer(number, 1, math.MaxInt32)
-	for i, unit := range units {
-		if err == nil && (value == number || value[len(number):] == unit) {
-			for ; n%1024 == 0 && i+1 < len(units); i++ {
-				n /= 1024
-			}
-			return strconv.Itoa(n) + units[i], nil
-		}
-	}
-	return "", invalid("Use a whole number of kB, MB, GB or TB.")
 }

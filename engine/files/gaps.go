@@ -1,4 +1,4 @@
-package engine
+package files
 
 import (
 	"slices"
@@ -11,17 +11,8 @@ import (
 // A file that fills a table may lack a column, or a key in some rows. Where the table would put
 // something else there than the type's default, the scan has one more column, which marks those gaps.
 
-// defaulted lists those of the destination's first n columns that need such marks.
-func (to destination) defaulted(n int) (columns []int) {
-	for i := range min(n, len(to.positions)) {
-		if c := to.column(i); c.Default != "" || c.Identity != nil || c.Postgres && !c.Type.Nullable {
-			columns = append(columns, i)
-		}
-	}
-	return columns
-}
-
-func gapFields(defaulted []int) (fields []column.Field) {
+// GapFields returns the columns of marks for the fields at some positions.
+func GapFields(defaulted []int) (fields []column.Field) {
 	for _, col := range defaulted {
 		fields = append(fields, column.Field{Name: "gaps of column " + strconv.Itoa(col+1), Type: column.TypeBool})
 	}

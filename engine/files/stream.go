@@ -1,11 +1,9 @@
-package engine
+package files
 
 import (
 	"context"
 	"io"
 	"iter"
-	"math"
-	"path"
 	"slices"
 	"sync/atomic"
 
@@ -15,51 +13,9 @@ import (
 	"github.com/pgch/pgch/vexec"
 )
 
-// fileTable is files read as one relation. Its columns are fields, the gaps of defaulted, and then extra.
-type fileTable struct {
-	fileSpec
-	inferred, examined bool
-	// defaulted has the positions of the fields whose gaps a table fills.
-	defaulted []int
-	extra     []fileColumn
-	settings  formats.Settings
-	list      func(context.Context) iter.Seq2[*source.File, error]
-	// rows is an estimate.
-	rows int
-}
-
-// fileColumn is a column that "*" leaves out, and that has one value for a whole file.
-type fileColumn struct {
-	column.Field
-	of func(*source.File, *column.Type) *column.Vector
-}
-
-var fileColumns = []fileColumn{
-	{column.Field{Name: "_path", Type: column.TypeString}, func(f *source.File, t *column.Type) *column.Vector {
-		return column.ConstString(t, f.Path)
-	}},
-	{column.Field{Name: "_file", Type: column.TypeString}, func(f *source.File, t *column.Type) *column.Vector {
-		return column.ConstString(t, path.Base(f.Path))
-	}},
-	{column.Field{Name: "_size", Type: column.TypeUInt64.WithNullable(true)}, func(f *source.File, t *column.Type) *column.Vector {
-		return intBetween(t, f.Size, math.MaxInt64)
-	}},
-	{column.Field{Name: "_time", Type: column.TypeDateTime.WithNullable(true)}, func(f *source.File, t *column.Type) *column.Vector {
-		return intBetween(t, f.Modified.Unix(), math.MaxUint32)
-	}},
-}
-
-// intBetween is NULL unless n lies between 0 and most.
-func intBetween(t *column.Type, n, most int64) *column.Vector {
-	if n < 0 || n > most {
-		return column.ConstNull(t)
-	}
-	return column.ConstInt(t, n)
-}
-
-// fileStream is a vexec.Stream over the pieces of one file after another.
-type fileStream struct {
-	*fileTable
+// stream is a vexec.Stream over the pieces of one file after another.
+type stream struct {
+	*Table
 	ctx     context.Context
 	columns []int
 	wanted  func([]*column.Vector) bool
@@ -87,20 +43,20 @@ func (f *openFile) release() {
 	}
 }
 
-func (t *fileTable) isGaps(col int) bool {
-	return col >= len(t.fields) && col < len(t.fields)+len(t.defaulted)
+func (t *Table) isGaps(col int) bool {
+	return col >= len(t.Fields) && col < len(t.Fields)+len(t.Defaulted)
 }
 
-func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
-	s := &fileStream{fileTable: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.fields, Inferred: t.inferred, Examined: t.examined}}
-	for _, col := range t.defaulted {
-		s.request.Defaulted = append(s.request.Defaulted, t.fields[col].Name)
+func (t *Table) open(ctx context.Context, columns []int, wanted func([]*column.Vector) bool) vexec.Stream {
+	s := &stream{Table: t, ctx: ctx, columns: columns, wanted: wanted, request: formats.Request{Settings: t.settings, Fields: t.Fields, Inferred: t.inferred, Examined: t.examined}}
+	for _, col := range t.Defaulted {
+		s.request.Defaulted = append(s.request.Defaulted, t.Fields[col].Name)
 	}
 	for _, col := range columns {
 		if t.isGaps(col) {
-			col = t.defaulted[col-len(t.fields)]
+			col = t.Defaulted[col-len(t.Fields)]
 		}
-		if col < len(t.fields) && !slices.Contains(s.request.Columns, col) {
+		if col < len(t.Fields) && !slices.Contains(s.request.Columns, col) {
 			s.request.Columns = append(s.request.Columns, col)
 		}
 		s.requested = append(s.requested, slices.Index(s.request.Columns, col))
@@ -109,7 +65,7 @@ func (t *fileTable) open(ctx context.Context, columns []int, wanted func([]*colu
 	return s
 }
 
-func (s *fileStream) Next() (column.SegmentOpener, func(), error) {
+func (s *stream) Next() (column.SegmentOpener, func(), error) {
 	for {
 		for s.current == nil {
 			if err := s.openNext(); err != nil {
@@ -135,7 +91,7 @@ func (s *fileStream) Next() (column.SegmentOpener, func(), error) {
 }
 
 // openNext takes the next file, and opens it unless the filters rule it out.
-func (s *fileStream) openNext() (err error) {
+func (s *stream) openNext() (err error) {
 	file, err, ok := s.nextFile()
 	if !ok {
 		return io.EOF
@@ -145,15 +101,15 @@ func (s *fileStream) openNext() (err error) {
 	}
 	opened := &openFile{File: file, constants: make([]*column.Vector, len(s.columns))}
 	for i, col := range s.columns {
-		if extra := col - len(s.fields) - len(s.defaulted); extra >= 0 {
+		if extra := col - len(s.Fields) - len(s.Defaulted); extra >= 0 {
 			c := s.extra[extra]
 			opened.constants[i] = c.of(file, c.Type)
 		}
 	}
-	if !s.wanted(opened.constants) || s.format == nil { // which has appeared since the pattern matched nothing
+	if !s.wanted(opened.constants) || s.Format == nil { // which has appeared since the pattern matched nothing
 		return nil
 	}
-	if opened.pieces, err = s.format.Read(s.ctx, file, s.request); err != nil {
+	if opened.pieces, err = s.Format.Read(s.ctx, file, s.request); err != nil {
 		return inFile(file, err)
 	}
 	opened.users.Store(1)
@@ -161,7 +117,7 @@ func (s *fileStream) openNext() (err error) {
 	return nil
 }
 
-func (s *fileStream) Close() {
+func (s *stream) Close() {
 	if s.stopListing(); s.current != nil {
 		s.current.release()
 	}
@@ -171,7 +127,7 @@ func (s *fileStream) Close() {
 type fileSegment struct {
 	column.Segment
 	file   *openFile
-	stream *fileStream
+	stream *stream
 }
 
 func (s fileSegment) Bounds(col int) (*column.Bounds, error) {

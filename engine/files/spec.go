@@ -1,4 +1,8 @@
-package engine
+// Package files makes relations of the files that file(), url(), s3() and COPY name, and files of rows.
+//
+// It joins a place from formats/source to a format from formats/registry. It checks no privilege
+// and knows no session. A [Table] belongs to one statement, and is only read once that runs.
+package files
 
 import (
 	"cmp"
@@ -14,17 +18,17 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// fileSpec is what a call of file(), url() or s3() says.
-type fileSpec struct {
+// Spec is what a call of file(), url() or s3() says.
+type Spec struct {
 	source.Location
-	// format and fields are nil if they are left to the file.
-	format *formats.FileFormat
-	fields []column.Field
-	// pending says that some argument has no value yet.
-	pending bool
+	// Format and Fields are nil if they are left to the file.
+	Format *formats.FileFormat
+	Fields []column.Field
+	// Pending says that some argument has no value yet.
+	Pending bool
 }
 
-var fileFunctions = map[string]struct {
+var functions = map[string]struct {
 	kind  source.Kind
 	usage string
 }{
@@ -40,14 +44,14 @@ func isFormat(arg planner.FileArgument) bool {
 	return err == nil || strings.EqualFold(arg.Value, "auto")
 }
 
-// fileSpec reads a call. Its errors quote no argument of s3(), since a misplaced one may be a key.
-func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) {
+// SpecOf reads a call. Its errors quote no argument of s3(), since a misplaced one may be a key.
+func SpecOf(call *planner.FileCall) (spec Spec, err error) {
 	args, err := namedArguments(call)
 	if err != nil {
 		return spec, err
 	}
-	spec.Location = source.Location{Kind: fileFunctions[call.Function].kind, Path: args["url"].Value, Compression: args["compression"].Value, Headers: http.Header{}}
-	spec.fields, spec.pending = call.Fields, slices.ContainsFunc(call.Args, func(arg planner.FileArgument) bool { return arg.Pending })
+	spec.Location = source.Location{Kind: functions[call.Function].kind, Path: args["url"].Value, Compression: args["compression"].Value, Headers: http.Header{}}
+	spec.Fields, spec.Pending = call.Fields, slices.ContainsFunc(call.Args, func(arg planner.FileArgument) bool { return arg.Pending })
 	for _, header := range call.Headers {
 		spec.Headers.Add(header[0], header[1])
 	}
@@ -57,7 +61,7 @@ func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) 
 		spec.Credentials = &source.Credentials{AccessKey: key.Value, Secret: args["secret_access_key"].Value, SessionToken: args["session_token"].Value}
 	}
 	if arg := args["format"]; !isAuto(arg.Value) {
-		if spec.format, err = registry.Named(arg.Value); err != nil && spec.Kind == source.S3 {
+		if spec.Format, err = registry.Named(arg.Value); err != nil && spec.Kind == source.S3 {
 			err = sqlerr.New(sqlerr.InvalidParameterValue, "unknown format").WithHint("%s", sqlerr.From(err).Hint)
 		}
 		if err != nil {
@@ -65,7 +69,7 @@ func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) 
 		}
 	}
 	if arg := args["structure"]; !isAuto(arg.Value) {
-		if spec.fields, err = planner.Structure(arg.Value); err != nil {
+		if spec.Fields, err = planner.Structure(arg.Value); err != nil {
 			failure := sqlerr.New(sqlerr.From(err).Code, "invalid structure").WithHint("List the columns, as in 'id UInt64, name String'.")
 			if strings.Contains(arg.Value, " ") { // which no key does
 				failure.Message += ": " + err.Error()
@@ -78,7 +82,7 @@ func (x *execution) fileSpec(call *planner.FileCall) (spec fileSpec, err error) 
 
 // namedArguments gives each argument its name.
 func namedArguments(call *planner.FileCall) (map[string]planner.FileArgument, error) {
-	misuse := sqlerr.New(sqlerr.UndefinedFunction, "wrong arguments for function %s", call.Function).WithHint("Write %s.", fileFunctions[call.Function].usage)
+	misuse := sqlerr.New(sqlerr.UndefinedFunction, "wrong arguments for function %s", call.Function).WithHint("Write %s.", functions[call.Function].usage)
 	positional := slices.DeleteFunc(slices.Clone(call.Args), func(arg planner.FileArgument) bool { return arg.Name != "" })
 	known := []string{"url", "format", "structure", "compression"}
 	byPosition := known
@@ -131,3 +135,6 @@ func countKeys(args []planner.FileArgument) int {
 	}
 	return 3
 }
+
+// at positions an error at an argument.
+func at(arg planner.FileArgument, err error) error { return sqlerr.From(err).At(arg.Position()) }
