@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/timetext"
 )
 
 // This file holds ClickHouse's functions that make a date or time of its fields.
@@ -65,7 +66,7 @@ func (f *timeFields) setDate(days int64) {
 
 func fieldsOfOrdinal(f *timeFields, args []*column.Vector, row int) {
 	year, day := args[0].Ints[row], args[1].Ints[row]
-	if *f = (timeFields{year, 0, day}); uint64(year) <= lastCivilYear && day >= 1 && day <= 366 {
+	if *f = (timeFields{year, 0, day}); uint64(year) <= timetext.LastYear && day >= 1 && day <= 366 {
 		f.setDate(column.DaysFromCivil(int(year), 1, int(day)))
 	}
 }
@@ -80,8 +81,6 @@ func fieldsOfTimeDigits(f *timeFields, args []*column.Vector, row int) {
 	*f = timeFields{x / 1e10, x / 1e8 % 100, x / 1e6 % 100, x / 1e4 % 100, x / 100 % 100, x % 100, args[1].Ints[row]}
 }
 
-const lastCivilYear = 9999
-
 // buildTimes makes values of a date or time type from the first len(args) arguments.
 func buildTimes(t *column.Type, zone *time.Location, set fieldSetter, args ...*column.Type) *Call {
 	perSecond, limits := column.Pow10[t.Scale], limitsOfTime(t)
@@ -93,7 +92,7 @@ func buildTimes(t *column.Type, zone *time.Location, set fieldSetter, args ...*c
 			fields, out := in.of(all[:len(args)]), dst.MakeInts(t, rows)
 			for row := range out {
 				set(&f, fields, row)
-				if uint64(f[0]) > lastCivilYear || uint64(f[1]-1) >= 12 || uint64(f[2]-1) >= 31 || uint64(f[3]) > 24 || uint64(f[4]) > 60 || uint64(f[5]) > 60 || uint64(f[6]) >= uint64(perSecond) {
+				if uint64(f[0]) > timetext.LastYear || uint64(f[1]-1) >= 12 || uint64(f[2]-1) >= 31 || uint64(f[3]) > 24 || uint64(f[4]) > 60 || uint64(f[5]) > 60 || uint64(f[6]) >= uint64(perSecond) {
 					return sqlerr.New(sqlerr.DatetimeFieldOverflow, "date/time field value out of range: %d-%02d-%02d %02d:%02d:%02d", f[0], f[1], f[2], f[3], f[4], f[5])
 				}
 				whole := column.DaysFromCivil(int(f[0]), int(f[1]), int(f[2]))

@@ -2,8 +2,10 @@ package fn
 
 import (
 	"strings"
+	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/timetext"
 )
 
 // This file holds the functions that count units from a fixed point, and their inverses.
@@ -88,19 +90,16 @@ func relativeHour(t *column.Type, z zoning) *Call {
 }
 
 func readModifiedJulianDay(s string, clock *column.ZoneClock) (int64, int64, bool) {
-	days, _, ok := readPlainDate(s, clock)
+	days, _, ok := timetext.ReadDate(s, clock)
 	return days + modifiedJulianDay1970, 0, ok && len(s) == len("YYYY-MM-DD") && s[4] == '-' && s[7] == '-'
 }
 
 func printModifiedJulianDay(failure misreading) *Call {
 	first, end := column.DaysFromCivil(0, 1, 1), column.DaysFromCivil(10000, 1, 1)
-	pattern, _ := parseMySQLPattern("%F")
 	call := writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		switch day := args[0].Ints[row] - modifiedJulianDay1970; {
 		case day >= first && day < end:
-			var r timeReading
-			r.setDate(day, false)
-			return pattern.print(text, &r, ""), nil
+			return time.Unix(day*column.SecondsPerDay, 0).UTC().AppendFormat(text, time.DateOnly), nil
 		case failure == misreadNull:
 			return text, errNullResult
 		}

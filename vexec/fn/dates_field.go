@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 // dateField is a number read from a date or time.
@@ -31,11 +32,6 @@ func weekdayField(start, firstNumber int64) dateField {
 	}}
 }
 
-func dayOfYear(day int64) int64 { return day - unitYear.firstDay(day) + 1 }
-
-// thursdayOf returns the day that decides which year an ISO week belongs to.
-func thursdayOf(day int64) int64 { return unitWeek.firstDay(day) + 3 }
-
 // eraNumber counts periods of so many years from year 1. As with years, there is no period 0.
 func eraNumber(year, years int64) int64 {
 	n, _ := column.FloorDiv(year-1, years)
@@ -43,7 +39,7 @@ func eraNumber(year, years int64) int64 {
 }
 
 func eraField(years int64) dateField {
-	return dateField{rises: true, ofDay: func(day int64) int64 { return eraNumber(unitYear.number(day), years) }}
+	return dateField{rises: true, ofDay: func(day int64) int64 { return eraNumber(calendar.Year(day), years) }}
 }
 
 // dateFields is keyed by PostgreSQL's names.
@@ -52,14 +48,14 @@ var dateFields = map[string]dateField{
 	"century":     eraField(100),
 	"decade":      {rises: true, ofDay: timeUnit{months: 120, origin: yearZero}.number},
 	"year":        eraField(1),
-	"isoyear":     {rises: true, ofDay: func(day int64) int64 { return eraNumber(unitYear.number(thursdayOf(day)), 1) }},
+	"isoyear":     {rises: true, ofDay: func(day int64) int64 { return eraNumber(calendar.ISOYear(day), 1) }},
 	"quarter":     civilField(false, func(_, month, _ int) int { return (month + 2) / 3 }),
 	"month":       civilField(false, func(_, month, _ int) int { return month }),
-	"week":        {ofDay: func(day int64) int64 { return (dayOfYear(thursdayOf(day)) + 6) / 7 }},
+	"week":        {ofDay: calendar.ISOWeek},
 	"day":         civilField(false, func(_, _, day int) int { return day }),
-	"doy":         {ofDay: dayOfYear},
+	"doy":         {ofDay: calendar.DayOfYear},
 	"dow":         weekdayField(firstSunday, 0),
-	"isodow":      weekdayField(firstMonday, 1),
+	"isodow":      {ofDay: calendar.ISOWeekday},
 	"hour":        {micros: unitHour.micros, period: 24},
 	"minute":      {micros: unitMinute.micros, period: 60},
 	"second":      {micros: 1, period: unitMinute.micros, scale: 6},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 func init() {
@@ -60,20 +61,11 @@ func mapRows[R value](result *column.Type, f func(args []*column.Vector, row int
 
 func makeDate(args []*column.Vector, row int) (int64, error) {
 	year, month, day := args[0].Ints[row], args[1].Ints[row], args[2].Ints[row]
-	days, ok := checkedDate(year+int64(flag(year < 0)), month, day)
+	days, ok := calendar.Date(year+int64(flag(year < 0)), month, day)
 	if !ok || year == 0 {
 		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", year, month, day)
 	}
 	return days, nil
-}
-
-// checkedDate takes 0 for the year before 1.
-func checkedDate(year, month, day int64) (days int64, ok bool) {
-	if year != int64(int32(year)) || month < 1 || month > 12 || day < 1 || day > int64(column.DaysInMonth(int(year), int(month))) {
-		return 0, false
-	}
-	days = column.DaysFromCivil(int(year), int(month), int(day))
-	return days, days >= column.MinDate && days <= column.MaxDate
 }
 
 func makeTime(args []*column.Vector, row int) (int64, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/timetext"
 )
 
 // This file holds ClickHouse's functions that turn text into dates and times.
@@ -22,13 +23,13 @@ func init() {
 		const byFormat, zone, scale = " [, format [, zone]]", " [, zone]", " [, scale [, zone]]"
 		const midnight, later = "2024-03-05 00:00:00+00", "2024-03-05 00:00:01.5+00"
 		register("parseDateTime", byFormat, "Reads a DateTime by formatDateTime's codes.",
-			"'05.03.2024', '%d.%m.%Y'", midnight, bindParseTime(parseMySQLPattern, "%F %T", column.TypeDateTime, failure))
+			"'05.03.2024', '%d.%m.%Y'", midnight, bindParseTime(timetext.ParseMySQL, "%F %T", column.TypeDateTime, failure))
 		register("parseDateTime64", byFormat, "Reads a DateTime64(6) by formatDateTime's codes.",
-			"'2024-03-05 01.500000', '%F %s.%f'", later, bindParseTime(parseMySQLPattern, "%F %T.%f", dateTime64, failure))
+			"'2024-03-05 01.500000', '%F %s.%f'", later, bindParseTime(timetext.ParseMySQL, "%F %T.%f", dateTime64, failure))
 		register("parseDateTimeInJodaSyntax", byFormat, "Reads a DateTime by Joda's codes.",
-			"'5 Mar 2024', 'd MMM yyyy'", midnight, bindParseTime(parseJodaPattern, "yyyy-MM-dd HH:mm:ss", column.TypeDateTime, failure))
+			"'5 Mar 2024', 'd MMM yyyy'", midnight, bindParseTime(timetext.ParseJoda, "yyyy-MM-dd HH:mm:ss", column.TypeDateTime, failure))
 		register("parseDateTime64InJodaSyntax", byFormat, "Reads a DateTime64 by Joda's codes, with a digit for each S.",
-			"'2024-03-05 1.5', 'yyyy-MM-dd s.S'", later, bindParseTime(parseJodaPattern, "yyyy-MM-dd HH:mm:ss", &column.Type{Kind: column.Instant}, failure))
+			"'2024-03-05 1.5', 'yyyy-MM-dd s.S'", later, bindParseTime(timetext.ParseJoda, "yyyy-MM-dd HH:mm:ss", &column.Type{Kind: column.Instant}, failure))
 		for _, f := range []struct {
 			name, arguments string
 			t               *column.Type
@@ -43,10 +44,10 @@ func init() {
 		if failure == misreadFails {
 			continue
 		}
-		register("toDate", "", "Reads a Date.", "'2024-03-05'", "2024-03-05", fixed(readTimes(column.TypeDate16, nil, readPlainDate, failure)))
-		register("toDate32", "", "Reads a Date32, whose zero is 1900-01-01.", "'1924-03-05'", "1924-03-05", fixed(readTimes(column.TypeDate, nil, readPlainDate, failure)))
-		register("toDateTime", zone, "Reads a DateTime.", "'2024-03-05'", midnight, bindReadInstant(column.TypeDateTime, readPlainSecond, failure))
-		register("toDateTime64", scale, "Reads a DateTime64.", "'2024-03-05 00:00:01.5'", later, bindReadInstant(millisecondTime, readPlainTime, failure))
+		register("toDate", "", "Reads a Date.", "'2024-03-05'", "2024-03-05", fixed(readTimes(column.TypeDate16, nil, timetext.ReadDate, failure)))
+		register("toDate32", "", "Reads a Date32, whose zero is 1900-01-01.", "'1924-03-05'", "1924-03-05", fixed(readTimes(column.TypeDate, nil, timetext.ReadDate, failure)))
+		register("toDateTime", zone, "Reads a DateTime.", "'2024-03-05'", midnight, bindReadInstant(column.TypeDateTime, timetext.ReadSecond, failure))
+		register("toDateTime64", scale, "Reads a DateTime64.", "'2024-03-05 00:00:01.5'", later, bindReadInstant(millisecondTime, timetext.ReadTime, failure))
 		register("toTime", "", "Reads a time of day.", "'12:30:00'", "12:30:00", bindReadClock(0, failure))
 		register("toTime64", " [, scale]", "Reads a time of day with a fraction.", "'12:30:00.5'", "12:30:00.5", bindReadClock(3, failure))
 	}
@@ -87,9 +88,6 @@ func (m misreading) description() string {
 	return [...]string{"", " Anything else gives zero.", " Anything else gives NULL."}[m]
 }
 
-// timeTextReader reads whole days or seconds, and nanoseconds. The clock is that of the zone for text that names none.
-type timeTextReader func(text string, clock *column.ZoneClock) (whole, nanos int64, ok bool)
-
 // zeroOfTime is what ClickHouse gives in place of a date or time.
 func zeroOfTime(t *column.Type) int64 {
 	if t.Kind == column.Date && !t.Narrow {
@@ -98,7 +96,7 @@ func zeroOfTime(t *column.Type) int64 {
 	return 0
 }
 
-func readTimes(t *column.Type, zone *time.Location, read timeTextReader, failure misreading) *Call {
+func readTimes(t *column.Type, zone *time.Location, read timetext.Reader, failure misreading) *Call {
 	perSecond, nanosPerTick, limits, zero := column.Pow10[t.Scale], column.Pow10[maxTimeScale-t.Scale], limitsOfTime(t), zeroOfTime(t)
 	result := t.WithNullable(failure == misreadNull)
 	return &Call{Args: []*column.Type{column.TypeString}, Result: result, NewKernel: func() Kernel {
@@ -133,7 +131,7 @@ func readTimes(t *column.Type, zone *time.Location, read timeTextReader, failure
 }
 
 // bindReadInstant binds f(string [, scale] [, zone]).
-func bindReadInstant(usual *column.Type, read timeTextReader, failure misreading) bindFunc {
+func bindReadInstant(usual *column.Type, read timetext.Reader, failure misreading) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
 		if len(args) == 0 || !accepts(args[:1], column.TypeString) {
 			return nil, nil
@@ -168,12 +166,10 @@ func bindParseTime(parse patternParser, usualFormat string, usual *column.Type, 
 		}
 		t := *usual
 		t.Zone = z.title()
-		for _, piece := range pattern {
-			if piece.part == timeFraction && !t.Narrow {
-				t.Scale = min(piece.width, maxTimeScale)
-			}
+		if digits := pattern.FractionDigits(); digits > 0 && !t.Narrow {
+			t.Scale = digits
 		}
-		return readTimes(&t, z.zone, pattern.reader(), failure).ignoring(args[1:]...), nil
+		return readTimes(&t, z.zone, pattern.Reader(), failure).ignoring(args[1:]...), nil
 	}
 }
 
@@ -203,7 +199,7 @@ func bindReadClock(usualScale int, failure misreading) bindFunc {
 		// A time of day holds microseconds whatever its scale.
 		nanosPerTick := column.Pow10[maxTimeScale-scale]
 		return readTimes(column.TypeTime, nil, func(text string, clock *column.ZoneClock) (int64, int64, bool) {
-			second, nanos, ok := readPlainClock(text, clock)
+			second, nanos, ok := timetext.ReadClock(text, clock)
 			return second, nanos - nanos%nanosPerTick, ok
 		}, failure).ignoring(args[1:]...), nil
 	}
@@ -281,5 +277,16 @@ func convertingOrNull(conversion string) bindFunc {
 			return nil, notConstant("time zone")
 		}
 		return newCall(call.Result, func() Kernel { return forgivingKernel(call) }, call.Args...).orNull(), nil
+	}
+}
+
+// bindBestEffort gives a Stable call, since the statement's time supplies a missing year.
+func bindBestEffort(usual *column.Type, monthFirst bool, failure misreading) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		call, err := bindReadInstant(usual, timetext.Guess(monthFirst, env.Now), failure)(env, args)
+		if call != nil {
+			call.Stability = Stable
+		}
+		return call, err
 	}
 }

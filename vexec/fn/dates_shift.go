@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 func init() {
@@ -115,10 +116,10 @@ func (u timeUnit) bindShift(op operator) bindFunc {
 // shiftMonths moves a date, or a time in a zone of one offset, by the days that the months span from there.
 func shiftMonths(t *column.Type, zone *time.Location, months int64) *Call {
 	if t.Kind == column.Date {
-		return relabel(t, column.TypeDate).then(byDay(t, func(day int64) int64 { return addMonthsToDay(day, months) }).monotonic(true))
+		return relabel(t, column.TypeDate).then(byDay(t, func(day int64) int64 { return calendar.AddMonths(day, months) }).monotonic(true))
 	}
 	n := column.TypeInt64
-	days := daysOf(t, zone).then(byDay(n, func(day int64) int64 { return addMonthsToDay(day, months) - day }))
+	days := daysOf(t, zone).then(byDay(n, func(day int64) int64 { return calendar.AddMonths(day, months) - day }))
 	return exactCall(opAdd, t, n, t).ofOneTime(relabel(t, t), days.then(affine(n, n, unitDay.ticksOf(t), 0)))
 }
 

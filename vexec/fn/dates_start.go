@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 const exampleTime = "toDateTime('2024-02-29 13:47:20')"
@@ -134,7 +135,7 @@ func keepingDigits(digits int) func(*column.Type, zoning) *Call {
 }
 
 func lastDayOfMonth(t *column.Type, z zoning) *Call {
-	last := func(day int64) int64 { return addMonthsToDay(unitMonth.firstDay(day), 1) - 1 }
+	last := func(day int64) int64 { return calendar.AddMonths(unitMonth.firstDay(day), 1) - 1 }
 	return daysOf(t, z.zone).then(byDay(column.TypeDate16, last).monotonic(true))
 }
 

@@ -1,6 +1,9 @@
 package fn
 
-import "github.com/pgch/pgch/column"
+import (
+	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/calendar"
+)
 
 func init() {
 	registerDates(
@@ -21,12 +24,9 @@ func init() {
 			Bind: byWeekMode(column.TypeDate16, true, func(m weekMode, day int64) int64 { return m.firstDay(day) + 6 })},
 		Function{Name: "toStartOfISOYear", Signature: "toStartOfISOYear(time [, zone])", Description: "Rounds down to the Monday of ISO week 1.",
 			Example: "toStartOfISOYear(toDate('2021-01-03'))", Answer: "2019-12-30",
-			Bind: dateField{rises: true, ofDay: func(day int64) int64 { return isoWeekOne(unitYear.number(thursdayOf(day))) }}.bind(column.TypeDate16)},
+			Bind: dateField{rises: true, ofDay: func(day int64) int64 { return calendar.ISOYearStart(calendar.ISOYear(day)) }}.bind(column.TypeDate16)},
 	)
 }
-
-// isoWeekOne returns the day on which an ISO year starts.
-func isoWeekOne(year int64) int64 { return unitWeek.firstDay(column.DaysFromCivil(int(year), 1, 4)) }
 
 // weekMode is a way to number weeks.
 type weekMode int
@@ -65,7 +65,7 @@ func (m weekMode) anchor(day int64) int64 {
 
 func (m weekMode) week(day int64) int64 {
 	if m&2 != 0 || m >= 8 {
-		return (dayOfYear(m.anchor(day)) + 6) / 7
+		return (calendar.DayOfYear(m.anchor(day)) + 6) / 7
 	}
 	// These modes keep to the day's own year, whose first days may lie in week 0.
 	return (m.anchor(day) - unitYear.firstDay(day) + 7) / 7
@@ -73,5 +73,5 @@ func (m weekMode) week(day int64) int64 {
 
 func (m weekMode) yearWeek(day int64) int64 {
 	anchor := m.anchor(day)
-	return 100*unitYear.number(anchor) + (dayOfYear(anchor)+6)/7
+	return 100*calendar.Year(anchor) + (calendar.DayOfYear(anchor)+6)/7
 }

@@ -3,6 +3,7 @@ package fn
 import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 // This file holds the functions that place a time in windows of a fixed length.
@@ -132,7 +133,7 @@ func (u timeUnit) floorToMonthsFrom(origin int64, t *column.Type, z zoning) *Cal
 		second, _ := column.FloorDiv(x, perSecond)
 		day, _ := column.FloorDiv(second+clock.Offset(second), perDay)
 		for steps, _ := column.FloorDiv(unitMonth.number(day)-unitMonth.number(firstDay), u.months); ; steps-- {
-			if start := firstShowing(clock, addMonthsToDay(firstDay, steps*u.months)*perDay+timeOfDay)*perSecond + fraction; start <= x {
+			if start := firstShowing(clock, calendar.AddMonths(firstDay, steps*u.months)*perDay+timeOfDay)*perSecond + fraction; start <= x {
 				return start
 			}
 		}

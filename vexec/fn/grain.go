@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/timetext"
 )
 
 // Grain describes a call that has one value for all the times in a unit of the
@@ -107,18 +108,12 @@ func GrainOf(call *Call, args []Arg) (g Grain, ok bool) {
 // grainOfFormat returns the longest unit within which a format prints one text.
 func grainOfFormat(format Arg) (u timeUnit, ok bool) {
 	text, ok := knownText(format)
-	p, err := parseMySQLPattern(text)
-	switch {
-	case !ok || err != nil || p.has(timeSecond, timeOffset):
+	p, err := timetext.ParseMySQL(text)
+	if !ok || err != nil {
 		return u, false
-	case p.has(timeMinute, timeMinute):
-		return unitMinute, true
-	case p.has(timeHour, timeHourTo11) || p.has(timeMeridiem, timeMeridiem):
-		return unitHour, true
-	case p.has(timeISOYear, timeSundayWeekday) || p.has(timeDay, timeDay) || p.has(timeWeekdayName, timeWeekdayName):
-		return unitDay, true
 	}
-	return unitMonth, true
+	u, ok = fieldGrains[p.FinestUnit()]
+	return u, ok
 }
 
 // grainOfBins returns a unit of UTC's clock on whose edges all of date_bin's bins start, and whether the bins are those units.

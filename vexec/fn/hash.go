@@ -19,6 +19,7 @@ import (
 	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn/hashes"
+	"github.com/pgch/pgch/vexec/fn/urls"
 )
 
 // Users store these hashes and sample by them, so they match ClickHouse's bit for bit.
@@ -218,14 +219,14 @@ func bindJumpHash(_ *Env, args []Arg) (*Call, error) {
 }
 
 func urlHash(url string) (int64, error) {
-	if url != "" && urlClasses[url[len(url)-1]]&urlSeparator != 0 {
+	if url != "" && strings.IndexByte("/?#", url[len(url)-1]) >= 0 {
 		url = url[:len(url)-1]
 	}
 	return int64(cityHash(url)), nil
 }
 
 func urlLevelHash(url string, level int64) (int64, error) {
-	for prefix := range urlLevels(url) {
+	for prefix := range urls.Levels(url) {
 		if level--; level == -1 {
 			return urlHash(prefix)
 		}

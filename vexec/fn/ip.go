@@ -3,6 +3,7 @@ package fn
 import (
 	"bytes"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -259,8 +260,8 @@ func macReader(size int) *Call {
 			return 0, nil
 		}
 		for i := range size {
-			b, ok := hexPairAt(s, 3*i)
-			if x = x<<8 | int64(b); !ok {
+			b, err := strconv.ParseUint(s[3*i:][:2], 16, 8)
+			if x = x<<8 | int64(b); err != nil {
 				return 0, nil
 			}
 		}

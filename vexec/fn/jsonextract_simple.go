@@ -44,7 +44,11 @@ func afterSimpleKey(doc, key string) (rest string, found bool) {
 			return rest, true
 		}
 		// The next key can only start after a quote.
-		from = at + urlFrom(doc[at:], '"').start + 1
+		quote := strings.IndexByte(doc[at:], '"')
+		if quote < 0 {
+			break
+		}
+		from = at + quote + 1
 	}
 	return "", false
 }

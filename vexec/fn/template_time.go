@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 // timePart is what a keyword of a template stands for. Those before partHour depend on the date alone.
@@ -244,7 +245,7 @@ func (p *timePrinting) word(n *timeNode) int64 {
 	case n.part == partMeridiem:
 		return int64(flag(p.micros%column.MicrosPerDay >= column.MicrosPerDay/2))
 	case n.part == partDayName:
-		return dateFields["dow"].ofDay(p.days)
+		return calendar.ISOWeekday(p.days) % 7
 	case p.month < 0:
 		return 12 + p.month
 	case p.month == 0 && p.year != 0:
@@ -275,7 +276,7 @@ func (p *timePrinting) number(n *timeNode) (x int64, negative bool) {
 	switch n.part {
 	case partYear, partGroupedYear, partISOYear:
 		if x = p.year; n.part == partISOYear {
-			x = unitYear.number(thursdayOf(p.days))
+			x = calendar.ISOYear(p.days)
 		}
 		if x <= 0 && !p.interval {
 			x = 1 - x
@@ -294,7 +295,7 @@ func (p *timePrinting) number(n *timeNode) (x int64, negative bool) {
 	case partWeek:
 		return (p.dayOfYear()-1)/7 + 1, false
 	case partISOWeek:
-		x = (dayOfYear(thursdayOf(p.days)) + 6) / 7
+		x = calendar.ISOWeek(p.days)
 	case partWeekOfMonth:
 		x = (p.day-1)/7 + 1
 	case partDay:
@@ -302,11 +303,11 @@ func (p *timePrinting) number(n *timeNode) (x int64, negative bool) {
 	case partDayOfYear:
 		return p.dayOfYear(), false
 	case partISODayOfYear:
-		x = p.days - isoYearStart(unitYear.number(thursdayOf(p.days))) + 1
+		x = p.days - calendar.ISOYearStart(calendar.ISOYear(p.days)) + 1
 	case partWeekday:
-		x = dateFields["dow"].ofDay(p.days) + 1
+		x = calendar.ISOWeekday(p.days)%7 + 1
 	case partISOWeekday:
-		x = p.days - unitWeek.firstDay(p.days) + 1
+		x = calendar.ISOWeekday(p.days)
 	case partJulian:
 		x = p.days - column.MinDate
 	case partHour:
@@ -332,9 +333,6 @@ func (p *timePrinting) dayOfYear() int64 {
 	}
 	return p.days - column.DaysFromCivil(int(p.year), 1, 0)
 }
-
-// isoYearStart returns the Monday of the week that holds 4 January.
-func isoYearStart(year int64) int64 { return unitWeek.firstDay(column.DaysFromCivil(int(year), 1, 4)) }
 
 func (p *timePrinting) appendZone(text []byte, n *timeNode) []byte {
 	minutes := max(p.offset, -p.offset) / secondsPerMinute

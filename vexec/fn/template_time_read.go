@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 // readingTime is to_date or to_timestamp.
@@ -316,7 +317,7 @@ func (r *timeReader) date() int64 {
 		setDays(p[partJulian] + column.MinDate)
 	}
 	if week := p[partWeek]; week != 0 && r.iso {
-		setDays(isoYearStart(year) + 7*(week-1) + (cmp.Or(p[partWeekday], 2)+5)%7)
+		setDays(calendar.ISOYearStart(year) + 7*(week-1) + (cmp.Or(p[partWeekday], 2)+5)%7)
 	} else if week != 0 {
 		ofYear = 7*(week-1) + 1
 	}
@@ -329,14 +330,14 @@ func (r *timeReader) date() int64 {
 			r.fail(sqlerr.InvalidDatetimeFormat, "cannot calculate day of year without year information")
 		}
 		if r.iso {
-			setDays(isoYearStart(year) + ofYear - 1)
+			setDays(calendar.ISOYearStart(year) + ofYear - 1)
 		} else if y, m, d := column.CivilFromDays(column.DaysFromCivil(int(year), 1, int(ofYear))); int64(y) != year {
 			r.overflow()
 		} else {
 			month, day = cmp.Or(month*int64(flag(month > 1)), int64(m)), cmp.Or(day*int64(flag(day > 1)), int64(d))
 		}
 	}
-	days, ok := checkedDate(year, month, day)
+	days, ok := calendar.Date(year, month, day)
 	if !ok {
 		r.overflow()
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn/calendar"
 )
 
 // daysPerMonth is what a month counts as when intervals are compared or scaled.
@@ -154,7 +155,7 @@ func addInterval(op operator, t *column.Type, zone *time.Location) *Call {
 				whole, fraction := column.FloorDiv(x, unit)
 				if months|days != 0 {
 					day, second := column.FloorDiv(whole+clock.Offset(whole), perDay)
-					earlier, later := clock.Candidates((addMonthsToDay(day, sign*int64(months))+sign*int64(days))*perDay + second)
+					earlier, later := clock.Candidates((calendar.AddMonths(day, sign*int64(months))+sign*int64(days))*perDay + second)
 					if whole = later; t.Narrow || t.Zone != "" {
 						whole = earlier // ClickHouse's choice, for its types
 					}
@@ -168,17 +169,6 @@ func addInterval(op operator, t *column.Type, zone *time.Location) *Call {
 			return storeWides(dst, t, out)
 		}
 	}, t, column.TypeInterval).costly()
-}
-
-// addMonthsToDay stops at the end of a shorter month.
-func addMonthsToDay(day, months int64) int64 {
-	if months == 0 {
-		return day
-	}
-	y, m, d := column.CivilFromDays(day)
-	years, month := column.FloorDiv(int64(m-1)+months, 12)
-	y, m = y+int(years), int(month)+1
-	return column.DaysFromCivil(y, m, min(d, column.DaysInMonth(y, m)))
 }
 
 func checkedInterval(months, days int64, micros column.Wide) (column.Wide, error) {

@@ -1,4 +1,4 @@
-package fn
+package timetext
 
 import (
 	"encoding/binary"
@@ -9,30 +9,30 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// This file reads dates and times in the plain forms that ClickHouse's lenient conversions take.
+// This file reads the plain forms that ClickHouse's lenient conversions take.
 
 // separator reads any one byte but a digit.
-func (s *timeScanner) separator() bool { return s.peek()-'0' > 9 && s.skip(s.peek()) }
+func (s *scanner) separator() bool { return s.peek()-'0' > 9 && s.skip(s.peek()) }
 
 // plainDate reads YYYYMMDD, or a year, month and day with any separators.
-func (s *timeScanner) plainDate() bool {
-	if !s.number(timeYear, 4, 4) {
+func (s *scanner) plainDate() bool {
+	if !s.number(partYear, 4, 4) {
 		return false
 	}
 	if s.separator() {
-		return s.number(timeMonth, 1, 2) && s.separator() && s.number(timeDay, 1, 2)
+		return s.number(partMonth, 1, 2) && s.separator() && s.number(partDay, 1, 2)
 	}
-	return s.number(timeMonth, 2, 2) && s.number(timeDay, 2, 2)
+	return s.number(partMonth, 2, 2) && s.number(partDay, 2, 2)
 }
 
 // plainClock reads hh:mm:ss and any fraction.
-func (s *timeScanner) plainClock() bool {
-	return s.number(timeHour, 2, 2) && s.separator() && s.number(timeMinute, 2, 2) && s.separator() && s.number(timeSecond, 2, 2) &&
+func (s *scanner) plainClock() bool {
+	return s.number(partHour, 2, 2) && s.separator() && s.number(partMinute, 2, 2) && s.separator() && s.number(partSecond, 2, 2) &&
 		(!s.skip('.') || s.fraction(len(s.rest)))
 }
 
 // plainTime reads a date and perhaps a time of day.
-func (s *timeScanner) plainTime() bool {
+func (s *scanner) plainTime() bool {
 	return s.plainDate() && (!s.skip(' ') && !s.skip('T') || s.plainClock())
 }
 
@@ -67,11 +67,11 @@ func isoSecondOf(text string) (local int64, ok bool) {
 	return days*column.SecondsPerDay + hour*secondsPerHour + minute*secondsPerMinute + second, isDate && isClock && hour < 24 && minute < 60 && second < 60
 }
 
-// reader returns read, with a fast path if the pattern is the usual one.
-func (p timePattern) reader() timeTextReader {
+// Reader returns the reader of text that follows the pattern.
+func (p Pattern) Reader() Reader {
 	if form := p.form(); form == nil || string(form.blank) != "0000-00-00 00:00:00" || !slices.EqualFunc(form.pairs,
-		[]patternPart{timeCentury, timeShortYear, timeMonth, timeDay, timeHour, timeMinute, timeSecond},
-		func(pair timePair, part patternPart) bool { return pair.part == part }) {
+		[]patternPart{partCentury, partShortYear, partMonth, partDay, partHour, partMinute, partSecond},
+		func(pair digitPair, part patternPart) bool { return pair.part == part }) {
 		return p.read
 	}
 	return func(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
@@ -83,11 +83,12 @@ func (p timePattern) reader() timeTextReader {
 	}
 }
 
-func readPlainDate(text string, _ *column.ZoneClock) (days, _ int64, ok bool) {
+// ReadDate reads a date, and passes over any time of day.
+func ReadDate(text string, _ *column.ZoneClock) (days, _ int64, ok bool) {
 	if days, ok := isoDayOf(text); ok && len(text) == len(time.DateOnly) {
 		return days, 0, true
 	}
-	s := timeScanner{rest: text}
+	s := scanner{rest: text}
 	if !s.plainTime() || s.rest != "" {
 		return 0, 0, false
 	}
@@ -95,16 +96,16 @@ func readPlainDate(text string, _ *column.ZoneClock) (days, _ int64, ok bool) {
 	return days, 0, ok
 }
 
-// readPlainTime also takes Unix seconds, if they have more digits than a year.
-func readPlainTime(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+// ReadTime reads a date and perhaps a time of day, or else Unix seconds if they have more digits than a year.
+func ReadTime(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
 	if local, ok := isoSecondOf(text); ok && len(text) == len(time.DateTime) {
 		unix, _ = clock.Candidates(local)
 		return unix, 0, true
 	}
-	s := timeScanner{rest: text}
+	s := scanner{rest: text}
 	if unix, count := s.digits(column.MaxNarrowDigits); count > 4 {
 		ok = (!s.skip('.') || s.fraction(len(s.rest))) && s.rest == ""
-		return unix, s.parts[timeFraction], ok
+		return unix, s.parts[partFraction], ok
 	}
 	if s.rest = text; len(text) < len("YYYY-MM-DD") || !s.plainTime() {
 		return 0, 0, false
@@ -112,17 +113,18 @@ func readPlainTime(text string, clock *column.ZoneClock) (unix, nanos int64, ok 
 	return s.instant(clock)
 }
 
-// readPlainSecond is readPlainTime for text that must have no fraction.
-func readPlainSecond(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
-	unix, _, ok = readPlainTime(text, clock)
+// ReadSecond is ReadTime for text that must have no fraction.
+func ReadSecond(text string, clock *column.ZoneClock) (unix, nanos int64, ok bool) {
+	unix, _, ok = ReadTime(text, clock)
 	return unix, 0, ok && strings.IndexByte(text[min(len(text), len("YYYY.MM.DD")):], '.') < 0
 }
 
-func readPlainClock(text string, _ *column.ZoneClock) (second, nanos int64, ok bool) {
-	s := timeScanner{rest: text}
+// ReadClock reads a time of day, as the seconds since midnight.
+func ReadClock(text string, _ *column.ZoneClock) (second, nanos int64, ok bool) {
+	s := scanner{rest: text}
 	if !s.plainClock() || s.rest != "" {
 		return 0, 0, false
 	}
 	second, ok = s.second()
-	return second, s.parts[timeFraction], ok
+	return second, s.parts[partFraction], ok
 }
