@@ -14,8 +14,11 @@ func MakeDir(fs vfs.FS, dir string) error {
 	if _, err := fs.Stat(dir); !errors.Is(err, os.ErrNotExist) || parent == dir {
 		return fs.MkdirAll(dir, 0o700)
 	}
-	if err := MakeDir(fs, parent); err != nil {
-		return err
+	// A parent that exists is not ours to make private, as MkdirAll would.
+	if _, err := fs.Stat(parent); errors.Is(err, os.ErrNotExist) {
+		if err := MakeDir(fs, parent); err != nil {
+			return err
+		}
 	}
 	if err := fs.MkdirAll(dir, 0o700); err != nil {
 		return err

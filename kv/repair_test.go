@@ -96,3 +96,17 @@ func TestFilesArePrivate(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestMakeDirLeavesTheModeOfAParent(t *testing.T) {
+	shared := t.TempDir()
+	if err := errors.Join(os.Chmod(shared, 0o755), MakeDir(OS(), filepath.Join(shared, "new", "data"))); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]os.FileMode{".": 0o755, "new": 0o700, "new/data": 0o700} {
+		if info, err := os.Stat(filepath.Join(shared, name)); err != nil {
+			t.Error(err)
+		} else if got := info.Mode().Perm(); got != want {
+			t.Errorf("%s has mode %v, not %v", name, got, want)
+		}
+	}
+}
