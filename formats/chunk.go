@@ -195,6 +195,9 @@ func (p *parser) decode(end fault, lineOf func(row int) int) error {
 		}
 	}
 	if first.err != nil {
+		if first.col >= 0 && first.row == end.row { // a value of a row that lacks some is seldom the cause
+			first.err = sqlerr.From(first.err).WithHint(strictHint)
+		}
 		return p.locate(first, lineOf(first.row))
 	}
 	for col := range p.columns {

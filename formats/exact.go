@@ -101,6 +101,14 @@ func OverflowsFloat(s string) bool {
 	return err == nil && digits(strconv.FormatFloat(x, 'f', -1, 64)) != digits(s)
 }
 
+// TrimZeroFraction returns 12 for 12.0, which is how programs that hold all numbers as floats write integers.
+func TrimZeroFraction(s string) string {
+	if whole, fraction, _ := strings.Cut(s, "."); strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return s
+}
+
 // HasLeadingZero reports whether a number is written as a code is: 007.
 func HasLeadingZero(s string) bool {
 	s = strings.TrimLeft(s, "+-")

@@ -47,7 +47,7 @@ func (l Leniency) CheckNull() error {
 		return nil
 	}
 	return sqlerr.New(sqlerr.NotNullViolation, "null value violates not-null constraint").
-		WithHint("Make the type Nullable, or set %s = 1.", NullAsDefaultSetting)
+		WithHint("Make the type Nullable, or store the type's default with %s.", Remedy(NullAsDefaultSetting, "--null-as-default"))
 }
 
 // CheckUnknown returns the error, if any, for a name that is none of the fields'.

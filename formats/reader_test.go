@@ -96,6 +96,15 @@ func TestEarliestFaultIsReported(t *testing.T) {
 	})
 }
 
+func TestWrongSeparatorPointsToTheLenientReader(t *testing.T) {
+	for _, input := range []string{"1;a\n", "1\n", "1,a,b\n"} {
+		_, err := readAll(NewReader(strings.NewReader(input), idAndName, DefaultOptions(CSV)))
+		if err == nil || sqlerr.From(err).Hint != strictHint {
+			t.Errorf("%q: got %v", input, err)
+		}
+	}
+}
+
 func TestUnclosedQuoteStopsAtTheRecordLimit(t *testing.T) {
 	src := strings.NewReader("1,a\n2,\"" + strings.Repeat("3,c\n", 1000))
 	r := NewReader(src, idAndName, DefaultOptions(CSV))

@@ -164,6 +164,9 @@ func (s *lineSyntax) endsLine(text string, at int) bool {
 	return at+len(s.lineEnd) <= len(text) && text[at] == s.lineEnd[0] && (len(s.lineEnd) == 1 || text[at+1] == '\n')
 }
 
+const strictHint = "COPY takes one field for each column on every line. Its option FILE, like pgch load, " +
+	"finds the separator, matches columns by the header, and passes over titles and empty lines."
+
 // splitField puts any one field in the block.
 func (s *lineSyntax) splitField(p *parser, text string, pos, row, col int) (next int, end fault) {
 	field, err := s.scanField(text, pos, &p.unescaped)
@@ -176,9 +179,9 @@ func (s *lineSyntax) splitField(p *parser, text string, pos, row, col int) (next
 	}
 	switch last := col == len(s.fields)-1; {
 	case last && !field.endsRecord:
-		return pos, fault{err: malformed("extra data after last expected column"), row: row}
+		return pos, fault{err: malformed("extra data after last expected column").WithHint(strictHint), row: row}
 	case !last && field.endsRecord:
-		return pos, fault{err: malformed("missing data for column %q", s.fields[col+1].Name), row: row, split: col + 1}
+		return pos, fault{err: malformed("missing data for column %q", s.fields[col+1].Name).WithHint(strictHint), row: row, split: col + 1}
 	}
 	return field.next, fault{}
 }

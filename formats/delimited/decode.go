@@ -164,8 +164,8 @@ func (d *decoder) retry(dst *column.Vector, s string, refusal error) error {
 		if s, err = d.keep(d.notation.appendNumber(d.rewritten, s, d.delimiter)); err != nil {
 			return err
 		}
-		if whole, fraction, _ := strings.Cut(s, "."); d.Type.IsInteger() && strings.Trim(fraction, "0") == "" {
-			s = whole
+		if d.Type.IsInteger() {
+			s = formats.TrimZeroFraction(s)
 		}
 	}
 	if d.Type.IsText() {

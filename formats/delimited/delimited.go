@@ -54,7 +54,9 @@ func (f format) describe(name string) *formats.FileFormat {
 		skipEmptySetting:             "Whether to pass over rows of CSV and TSV that hold no value.",
 	}
 	maps.Copy(settings, formats.TextSettings())
-	if !f.escaped {
+	if f.escaped {
+		settings[keepQuotesSetting] = "Whether to read quotes as text in TSV that looks as if it were quoted as CSV is."
+	} else {
 		maps.Copy(settings, map[string]string{
 			delimiterSetting: "The character between the fields of CSV. Reading detects it by default.",
 			trimSetting:      "Whether to drop the spaces around CSV values that are not quoted.",
@@ -67,6 +69,7 @@ func (f format) describe(name string) *formats.FileFormat {
 const (
 	delimiterSetting   = "format_csv_delimiter"
 	trimSetting        = "input_format_csv_trim_whitespaces"
+	keepQuotesSetting  = "input_format_tsv_keep_quotes"
 	nullSetting        = "format_*_null_representation"
 	skipLinesSetting   = "input_format_*_skip_first_lines"
 	headerSetting      = "input_format_*_detect_header"
@@ -94,7 +97,7 @@ type options struct {
 	skipLines int
 	given     notation
 
-	trim, detectHeader, inferTypes, useHeader, skipEmpty bool
+	trim, detectHeader, inferTypes, useHeader, skipEmpty, keepQuotes bool
 }
 
 const standardNull = `\N`
@@ -110,7 +113,7 @@ func (f format) options(r formats.Request) (*options, error) {
 	}
 	err = s.Switches(map[string]*bool{
 		trimSetting: &o.trim, f.setting(headerSetting): &o.detectHeader, f.setting(inferTypesSetting): &o.inferTypes,
-		useHeaderSetting: &o.useHeader, skipEmptySetting: &o.skipEmpty,
+		useHeaderSetting: &o.useHeader, skipEmptySetting: &o.skipEmpty, keepQuotesSetting: &o.keepQuotes,
 	})
 	parse := func(name, expected string, set func(value string) bool) {
 		if value, _ := s.Value(f.setting(name)); value != "" && !set(value) {

@@ -195,6 +195,10 @@ func TestReading(t *testing.T) {
 		{csv, "1,a,2,3\n", "t Tuple(x Int8, y String, z Tuple(w Int8)), n Int8", "", "(1,'a',(2))|3"},
 		{csv, "n,t.y,t.x\n3,2,1\n", "t Tuple(x Int8, y Int8), n Int8", "", "(1,2)|3"},
 		{csv, "\"(1,2)\",3\n", "t Tuple(x Int8, y Int8), n Int8", "", "(1,2)|3"},
+		{tsv, "\"a phrase\"\t1\n", "a String, n Int8", "", `"a phrase"|1`},
+		{tsv, "\"a\"\"b\"\t5\" nail\n", "a String, b String", "", `"a""b"|5" nail`},
+		{tsv, "\"a\"\"b\"\t1\n", "a String, n Int8", "input_format_tsv_keep_quotes=1", `"a""b"|1`},
+		{csv, "a;n;m\nx;−1 249,5;−3\n", "", "", "a String, n Float64, m Int64\nx|-1249.5|-3"},
 		{tsv, "\t\n", "a String, b String", "", "|"},
 	} {
 		if got := show(c.format, c.text, c.structure, c.settings); got != c.want {
@@ -239,6 +243,19 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 	} {
 		if got := show(csv, c.text, c.structure, c.settings); !strings.HasPrefix(got, "error: "+c.where+":") || !strings.Contains(got, c.says) {
 			t.Errorf("%.60q gives %.300s, want %s and %s", c.text, got, c.where, c.says)
+		}
+	}
+}
+
+func TestQuotedTSVIsRefused(t *testing.T) {
+	for text, line := range map[string]int{
+		"a\tn\n\"said \"\"no\"\"\"\t1\n": 2, "\"a\"\t\"n\"\n\"x\"\t1\n": 1, "a\tn\nx\t1\n\"y\tz\"\t2\n": 3, "a\tn\n\"x\ny\"\t1\n": 2,
+	} {
+		if got := show(tsv, text, "", ""); !strings.HasPrefix(got, fmt.Sprintf("error: line %d:", line)) || !strings.Contains(got, "--format CSV") {
+			t.Errorf("%q gives %s", text, got)
+		}
+		if got := show(csv, text, "", ""); !strings.HasPrefix(got, "a String, n Int64\n") {
+			t.Errorf("as CSV, %q gives %s", text, got)
 		}
 	}
 }

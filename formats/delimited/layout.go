@@ -111,6 +111,11 @@ func (o *options) survey(f *file, known []column.Field, inferring bool) (*layout
 	if l.sample, err = f.peek(l.syntax); err != nil {
 		return nil, err
 	}
+	if o.escaped && !o.keepQuotes {
+		if err := checkUnquoted(l.sample); err != nil {
+			return nil, err
+		}
+	}
 	if l.rows, err = l.syntax.records(l.sample, sampleCells); len(l.rows) == 0 || err != nil {
 		return l, err
 	}
@@ -143,6 +148,35 @@ func (o *options) survey(f *file, known []column.Field, inferring bool) (*layout
 	}
 	f.pass(last.next)
 	return l, nil
+}
+
+// checkUnquoted refuses TSV as spreadsheets write it, whose quotes would be taken for text. In that,
+// every quote is where CSV would put one, and some value or the whole first row shows what they are for.
+func checkUnquoted(sample piece) error {
+	if !strings.Contains(sample.text, `"`) {
+		return nil
+	}
+	rows, err := syntax{delimiter: '\t'}.records(sample, sampleCells)
+	if err != nil {
+		return nil
+	}
+	var telling *cell
+	for at, r := range rows {
+		allQuoted := at == 0 && len(r.cells) > 1 && !slices.ContainsFunc(r.cells, func(c cell) bool { return !c.quoted })
+		for i, c := range r.cells {
+			if needsQuotes := strings.ContainsAny(sample.text[c.start:c.end], "\"\t\r\n"); needsQuotes && !c.quoted {
+				return nil
+			} else if telling == nil && (needsQuotes || allQuoted) {
+				telling = &r.cells[i]
+			}
+		}
+	}
+	if telling == nil {
+		return nil
+	}
+	return malformed("the value %s is quoted as in CSV, and TSV has no quoting", column.Excerpt(sample.text[telling.start-1:telling.end+1])).
+		WithHint("Read the file as CSV (pgch load --format CSV), which finds the tabs, or set %s = 1.", keepQuotesSetting).
+		WithWhere("line %d", sample.lineAt(int(telling.start)))
 }
 
 func (l *layout) value(c cell) string {

@@ -104,8 +104,15 @@ func (m decimalMark) appendPlain(dst []byte, s string) (_ []byte, ok bool) {
 	if m == comma {
 		mark, separators = ",", ". '\u00a0\u202f’"
 	}
-	whole, rest := cutDigits(trimSign(s))
-	dst = append(dst, s[:len(s)-len(rest)]...)
+	unsigned, typeset := strings.CutPrefix(s, "\u2212") // the minus of Nordic locales
+	if typeset {
+		dst = append(dst, '-')
+	} else {
+		unsigned = trimSign(s)
+		dst = append(dst, s[:len(s)-len(unsigned)]...)
+	}
+	whole, rest := cutDigits(unsigned)
+	dst = append(dst, whole...)
 	if r, size := utf8.DecodeRuneInString(rest); whole != "" && len(whole) <= 3 && whole[0] != '0' && strings.ContainsRune(separators, r) {
 		for separator := rest[:size]; strings.HasPrefix(rest, separator); {
 			var group string

@@ -210,8 +210,11 @@ func (r *reader) split(b *block, pos int) (next int, err error) {
 
 func (r *reader) wrongWidth(fields int) *sqlerr.Error {
 	if fields > len(r.names) {
-		return malformed("the row has %d fields, not %d", fields, len(r.names)).
-			WithHint("Put quotes around values that hold %q, or name another separator with %s.", r.syntax.delimiter, formats.Remedy(delimiterSetting, "--delimiter"))
+		err := malformed("the row has %d fields, not %d", fields, len(r.names))
+		if r.escaped {
+			return err.WithHint(`Write a tab within a value as \t.`)
+		}
+		return err.WithHint("Put quotes around values that hold %q, or name another separator with %s.", r.syntax.delimiter, formats.Remedy(delimiterSetting, "--delimiter"))
 	}
 	return malformed("missing data for column %q: the row has %d of %d fields", r.names[fields], fields, len(r.names)).
 		WithHint("The file may have been cut short. Remove lines that are not rows, or pass over those at the top with %s.", formats.Remedy(r.setting(skipLinesSetting), "--skip-lines"))

@@ -97,6 +97,8 @@ func TestValues(t *testing.T) {
 		{number, `1,"y":2`, "input_format_skip_unknown_fields=0", "42703 line 1"},
 		{number, `1`, "input_format_skip_unknown_fields=perhaps", "22023"},
 		{column.TypeString, "\"caf\xe9\"", "input_format_encoding=windows-1252", "café"},
+		{number, `-12.0`, "", "-12"},
+		{number, "1.0}\n{\"x\":1.05", "", "22P02 line 2, column x"},
 		{column.TypeFloat64, `-Infinity`, "", "-Infinity"},
 		{column.TypeDateTime, `1700000000`, "", "2023-11-14 22:13:20+00"},
 		{column.TypeDate, `"2024-01-01T00:00:00"`, "", "2024-01-01"},

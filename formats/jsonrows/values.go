@@ -205,8 +205,7 @@ func (v *values) finish(dst *column.Vector) (bad int, err error) {
 	if v.decode == nil {
 		bad, err = v.finishContainers(dst)
 	} else if bad, err = v.checkExact(); err == nil {
-		dst.MakeZeros(v.Type, 0)
-		bad, err = column.DecodeNullable(v.decode, dst, v.texts, v.absent)
+		bad, err = v.finishScalars(dst)
 	}
 	if err != nil {
 		return bad, err
@@ -223,6 +222,18 @@ func (v *values) checkExact() (bad int, err error) {
 		return 0, nil
 	}
 	return formats.CheckExact(v.Type, v.texts, v.absent)
+}
+
+func (v *values) finishScalars(dst *column.Vector) (bad int, err error) {
+	dst.MakeZeros(v.Type, 0)
+	if bad, err = column.DecodeNullable(v.decode, dst, v.texts, v.absent); err == nil || !v.Type.IsInteger() {
+		return bad, err
+	}
+	for i, text := range v.texts {
+		v.texts[i] = formats.TrimZeroFraction(text)
+	}
+	dst.MakeZeros(v.Type, 0)
+	return column.DecodeNullable(v.decode, dst, v.texts, v.absent)
 }
 
 func (v *values) finishContainers(dst *column.Vector) (bad int, err error) {

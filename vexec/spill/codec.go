@@ -136,7 +136,7 @@ func appendNumbers(dst []byte, numbers []uint32) []byte {
 	return dst
 }
 
-// bytesOf views values in the machine's byte order, which will do for a file that no other reads.
+// bytesOf views values in the machine's byte order, which all nodes of a cluster must therefore share.
 func bytesOf[T int64 | float64 | column.Wide | bool](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
 }

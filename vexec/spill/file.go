@@ -5,7 +5,7 @@
 //
 //	chunk   = (0 column... | 1 s2(column...)) crc32c:32
 //	column  = form:8 [numbers, 1 for each NULL] values
-//	values  = numbers | 64-bit words | strings | count:32 strings numbers
+//	values  = base:64 step:64 numbers | 64-bit words | strings | count:32 strings numbers
 //	numbers = least:32 width:8 packed
 //	strings = numbers, their sizes, then their bytes
 package spill
