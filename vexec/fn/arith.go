@@ -8,49 +8,43 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "+", Category: arithmeticCategory, Aliases: []string{"plus"}, Signature: "number + number, date + days, or time + interval",
-		Description: "Adds. An integer counts days beside a date and seconds beside a time.",
-		Example:     "1 + 2", Answer: "3", Bind: arithmetic{op: opAdd}.bind})
-	Register(Function{Name: "-", Category: arithmeticCategory, Aliases: []string{"minus"}, Signature: "number - number, date - days, time - interval, or time - time",
-		Description: "Subtracts. Two dates differ by days, and two times by an interval, or by seconds in the clickhouse dialect.",
-		Example:     "1 - 3", Answer: "-2", Bind: arithmetic{op: opSubtract}.bind})
-	Register(Function{Name: "*", Category: arithmeticCategory, Aliases: []string{"multiply"}, Signature: "number * number, or interval * number",
-		Description: "Multiplies.",
-		Example:     "1.5 * 3", Answer: "4.5", Bind: arithmetic{op: opMultiply}.bind})
-	Register(Function{Name: "/", Category: arithmeticCategory, Signature: "number / number, or interval / number",
-		Description: "Divides. Two signed integers give an integer, except in the clickhouse dialect.",
-		Example:     "7 / 2", Answer: "3", Bind: arithmetic{op: opDivide}.bind})
-	Register(Function{Name: "divide", Category: arithmeticCategory, Signature: "divide(number, number)",
-		Description: "Divides as ClickHouse does, in either dialect: integers give a Float64.",
-		Example:     "divide(7, 2)", Answer: "3.5", Bind: inClickHouse(arithmetic{op: opDivide}.bind)})
-	Register(Function{Name: "%", Category: arithmeticCategory, Aliases: []string{"mod", "modulo", "moduloLegacy"}, Signature: "number % number",
-		Description: "The remainder of a division, with the sign of the dividend.",
-		Example:     "-17 % 5", Answer: "-2", Bind: arithmetic{op: opModulo}.bind})
-	Register(Function{Name: "intDiv", Category: arithmeticCategory, Signature: "intDiv(number, number)",
-		Description: "Divides and drops the fraction.",
-		Example:     "intDiv(-17, 5)", Answer: "-3", Bind: arithmetic{op: opQuotient}.bind})
-	Register(Function{Name: "intDivOrZero", Category: arithmeticCategory, Signature: "intDivOrZero(number, number)",
-		Description: "Like intDiv, but 0 if the divisor is.",
-		Example:     "intDivOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opQuotient)})
-	Register(Function{Name: "moduloOrZero", Category: arithmeticCategory, Signature: "moduloOrZero(number, number)",
-		Description: "Like %, but 0 if the divisor is.",
-		Example:     "moduloOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opModulo)})
-	Register(Function{Name: "negate", Category: arithmeticCategory, Signature: "-number, or -interval",
-		Description: "Changes the sign.",
-		Example:     "negate(3)", Answer: "-3", Bind: bindNegate})
-	Register(Function{Name: "abs", Category: arithmeticCategory, Signature: "abs(number)",
-		Description: "The absolute value.",
-		Example:     "abs(-3)", Answer: "3", Bind: bindAbs})
-	Register(Function{Name: "sign", Category: mathCategory, Signature: "sign(number)",
+	registerFamily(arithmeticCategory,
+		Function{Name: "+", Aliases: []string{"plus"}, Signature: "number + number, date + days, or time + interval",
+			Description: "Adds. An integer counts days beside a date and seconds beside a time.",
+			Example:     "1 + 2", Answer: "3", Bind: arithmetic{op: opAdd}.bind},
+		Function{Name: "-", Aliases: []string{"minus"}, Signature: "number - number, date - days, time - interval, or time - time",
+			Description: "Subtracts. Two dates differ by days, and two times by an interval, or by seconds in the clickhouse dialect.",
+			Example:     "1 - 3", Answer: "-2", Bind: arithmetic{op: opSubtract}.bind},
+		Function{Name: "*", Aliases: []string{"multiply"}, Signature: "number * number, or interval * number",
+			Description: "Multiplies.",
+			Example:     "1.5 * 3", Answer: "4.5", Bind: arithmetic{op: opMultiply}.bind},
+		Function{Name: "/", Signature: "number / number, or interval / number",
+			Description: "Divides. Two signed integers give an integer, except in the clickhouse dialect.",
+			Example:     "7 / 2", Answer: "3", Bind: arithmetic{op: opDivide}.bind},
+		Function{Name: "divide", Signature: "divide(number, number)",
+			Description: "Divides as ClickHouse does, in either dialect: integers give a Float64.",
+			Example:     "divide(7, 2)", Answer: "3.5", Bind: inClickHouse(arithmetic{op: opDivide}.bind)},
+		Function{Name: "%", Aliases: []string{"mod", "modulo", "moduloLegacy"}, Signature: "number % number",
+			Description: "The remainder of a division, with the sign of the dividend.",
+			Example:     "-17 % 5", Answer: "-2", Bind: arithmetic{op: opModulo}.bind},
+		Function{Name: "intDiv", Signature: "intDiv(number, number)",
+			Description: "Divides and drops the fraction.",
+			Example:     "intDiv(-17, 5)", Answer: "-3", Bind: arithmetic{op: opQuotient}.bind},
+		Function{Name: "intDivOrZero", Signature: "intDivOrZero(number, number)",
+			Description: "Like intDiv, but 0 if the divisor is.",
+			Example:     "intDivOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opQuotient)},
+		Function{Name: "moduloOrZero", Signature: "moduloOrZero(number, number)",
+			Description: "Like %, but 0 if the divisor is.",
+			Example:     "moduloOrZero(7, 0)", Answer: "0", Bind: bindOrZero(opModulo)},
+		Function{Name: "negate", Signature: "-number, or -interval",
+			Description: "Changes the sign.",
+			Example:     "negate(3)", Answer: "-3", Bind: bindNegate},
+		Function{Name: "abs", Signature: "abs(number)",
+			Description: "The absolute value.",
+			Example:     "abs(-3)", Answer: "3", Bind: bindAbs})
+	registerFamily(mathCategory, Function{Name: "sign", Signature: "sign(number)",
 		Description: "-1, 0 or 1 as the number is negative, zero or positive.",
 		Example:     "sign(-3)", Answer: "-1", Bind: bindSign})
-}
-
-type bindFunc = func(env *Env, args []Arg) (*Call, error)
-
-// inClickHouse binds with ClickHouse's meaning, whatever the session's dialect and zone.
-func inClickHouse(bind bindFunc) bindFunc {
-	return func(env *Env, args []Arg) (*Call, error) { return bind(env.clickHouse(), args) }
 }
 
 // arithmetic types a binary operator.
@@ -214,17 +208,6 @@ func (f arithmetic) exact(x, y, result *column.Type) *Call {
 		return division{rounding: towardZero, orZero: f.orZero}.call(x, y, result)
 	}
 	return exactCall(f.op, x, y, result)
-}
-
-// soleNumber returns the type of a function's only argument, or nil if it is no number.
-func soleNumber(args []Arg) *column.Type {
-	if len(args) != 1 {
-		return nil
-	}
-	if t := settleOperand(asNumber(args[0].Type), column.TypeFloat64); t.IsNumber() {
-		return t
-	}
-	return nil
 }
 
 func bindNegate(_ *Env, args []Arg) (*Call, error) {

@@ -9,25 +9,27 @@ import (
 )
 
 func init() {
-	registerFamily(arraysCategory, Function{Name: "array", Signature: "ARRAY[value, ...]", Description: "An array of the values, or of arrays that all have one shape.",
-		Example: "ARRAY[1, NULL]", Answer: "{1,NULL}", Bind: bindArray})
-	registerFamily(arraysCategory, Function{Name: "subscript", Signature: "array[index]..., map[key], or jsonb[key or index]...",
-		Description: "An element, or NULL if there is none. In the clickhouse dialect a negative index counts from the end, and a missing element is the type's default.",
-		Example:     "subscript(ARRAY[7, 8], 2)", Answer: "8", Bind: bindSubscript})
-	registerFamily(arraysCategory, Function{Name: "slice", Signature: "array[lower:upper]...", Description: "The elements within the bounds, counted anew from 1.",
-		Example: "slice(ARRAY[7, 8, 9], 2, 5)", Answer: "{8,9}", Bind: bindSlice})
+	registerFamily(arraysCategory,
+		Function{Name: "array", Signature: "ARRAY[value, ...]", Description: "An array of the values, or of arrays that all have one shape.",
+			Example: "ARRAY[1, NULL]", Answer: "{1,NULL}", Bind: bindArray},
+		Function{Name: "subscript", Signature: "array[index]..., map[key], or jsonb[key or index]...",
+			Description: "An element, or NULL if there is none. In the clickhouse dialect a negative index counts from the end, and a missing element is the type's default.",
+			Example:     "subscript(ARRAY[7, 8], 2)", Answer: "8", Bind: bindSubscript},
+		Function{Name: "slice", Signature: "array[lower:upper]...", Description: "The elements within the bounds, counted anew from 1.",
+			Example: "slice(ARRAY[7, 8, 9], 2, 5)", Answer: "{8,9}", Bind: bindSlice})
 	registerMeasure("cardinality", "The number of elements.", "6", func(s *column.ArrayShape) (int, bool) { return s.Count(), true })
 	registerMeasure("array_ndims", "The number of dimensions, or NULL for an empty array.", "2", func(s *column.ArrayShape) (int, bool) { return s.Dims, s.Dims > 0 })
 	registerBound("array_length", "length", "3", func(b column.Bound) int { return b.Len })
 	registerBound("array_lower", "first subscript", "1", func(b column.Bound) int { return b.Lower })
 	registerBound("array_upper", "last subscript", "3", column.Bound.Upper)
-	registerFamily(arraysCategory, Function{Name: "array_dims", Signature: "array_dims(array)", Description: "The bounds as text, or NULL for an empty array.",
-		Example: "array_dims(ARRAY[7, 8])", Answer: "[1:2]", Bind: ofArray(func(t *column.Type) *Call {
-			return writeValues(column.TypeString.WithNullable(true), sharedWriter(writeDims), t)
-		})})
-	registerFamily(arraysCategory, Function{Name: "array_to_string", Signature: "array_to_string(array, separator [, null_text])",
-		Description: "Joins the elements as text. NULLs are left out unless they are given a text.",
-		Example:     "array_to_string(ARRAY[1, NULL, 2], '-')", Answer: "1-2", Bind: bindArrayToString})
+	registerFamily(arraysCategory,
+		Function{Name: "array_dims", Signature: "array_dims(array)", Description: "The bounds as text, or NULL for an empty array.",
+			Example: "array_dims(ARRAY[7, 8])", Answer: "[1:2]", Bind: ofArray(func(t *column.Type) *Call {
+				return writeValues(column.TypeString.WithNullable(true), shared(writeDims), t)
+			})},
+		Function{Name: "array_to_string", Signature: "array_to_string(array, separator [, null_text])",
+			Description: "Joins the elements as text. NULLs are left out unless they are given a text.",
+			Example:     "array_to_string(ARRAY[1, NULL, 2], '-')", Answer: "1-2", Bind: bindArrayToString})
 }
 
 func subscriptError(format string, args ...any) *sqlerr.Error {
@@ -89,7 +91,7 @@ func boundOf(array string, dimension int64) (column.Bound, bool) {
 func registerBound(name, what, answer string, measure func(column.Bound) int) {
 	registerFamily(arraysCategory, Function{Name: name, Signature: name + "(array, dimension)", Description: "The " + what + " of a dimension, or NULL if there is no such dimension.",
 		Example: name + "(ARRAY[7, 8, 9], 1)", Answer: answer, Bind: ofArray(func(t *column.Type) *Call {
-			return pushValues(column.TypeInt32.WithNullable(true), sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
+			return pushValues(column.TypeInt32.WithNullable(true), shared(func(dst *column.Vector, args []*column.Vector, row int) error {
 				bound, ok := boundOf(args[0].Strings[row], args[1].Ints[row])
 				return pushCount(dst, measure(bound), ok)
 			}), t, column.TypeInt64)
@@ -122,7 +124,7 @@ func bindArray(env *Env, args []Arg) (*Call, error) {
 			return column.AppendShape(dst, column.ListShape(len(args))), err
 		}
 	}
-	return writeValues(column.ArrayOf(member), sharedWriter(write), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
+	return writeValues(column.ArrayOf(member), shared(write), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
 }
 
 // stringAt returns a row of a Flat vector, taking NULL for the empty string or array.
@@ -211,7 +213,7 @@ func bindSlice(_ *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return writeValues(column.ArrayOf(args[0].Type), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ArrayOf(args[0].Type), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		var ranges [column.MaxDimensions][2]int
 		for i, arg := range args[1:] {
 			ranges[i/2][i%2] = int(arg.Ints[row])
@@ -259,14 +261,14 @@ func bindArrayToString(env *Env, args []Arg) (*Call, error) {
 	if ok, err := firstIsArray(args, texts...); !ok {
 		return nil, err
 	}
-	t, options := args[0].Type, caster{env: env}.textOptions()
+	t, options := args[0].Type, env.textOptions()
 	result := column.TypeString.WithNullable(true)
 	return &Call{Args: append([]*column.Type{t}, texts...), Result: result, HandlesNulls: true, NewKernel: func() Kernel {
 		var exploded column.Vector
 		var e elements
 		var ends []uint32
 		encode := column.TextEncoder(t.Elem, options)
-		join := writeValues(result, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+		join := writeValues(result, shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 			if args[0].IsNull(row) {
 				return nil, nil
 			}

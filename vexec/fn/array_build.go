@@ -10,19 +10,21 @@ import (
 )
 
 func init() {
-	registerFamily(arraysCategory, Function{Name: "array_append", Signature: "array_append(array, value), or array || value", Description: "Adds an element at the end.",
-		Example: "array_append(ARRAY[1], 2)", Answer: "{1,2}", Bind: polymorphic(extendArray(0), anyArray, anyElement)})
-	registerFamily(arraysCategory, Function{Name: "array_prepend", Signature: "array_prepend(value, array), or value || array", Description: "Adds an element at the start.",
-		Example: "array_prepend(0, ARRAY[1])", Answer: "{0,1}", Bind: polymorphic(extendArray(1), anyElement, anyArray)})
-	registerFamily(arraysCategory, Function{Name: "array_cat", Signature: "array_cat(array, array), or array || array", Description: "Joins two arrays. One that is NULL is left out.",
-		Example: "array_cat(ARRAY[1], ARRAY[2, 3])", Answer: "{1,2,3}", Bind: polymorphic(concatArrays, anyArray, anyArray)})
+	registerFamily(arraysCategory,
+		Function{Name: "array_append", Signature: "array_append(array, value), or array || value", Description: "Adds an element at the end.",
+			Example: "array_append(ARRAY[1], 2)", Answer: "{1,2}", Bind: polymorphic(extendArray(0), anyArray, anyElement)},
+		Function{Name: "array_prepend", Signature: "array_prepend(value, array), or value || array", Description: "Adds an element at the start.",
+			Example: "array_prepend(0, ARRAY[1])", Answer: "{0,1}", Bind: polymorphic(extendArray(1), anyElement, anyArray)},
+		Function{Name: "array_cat", Signature: "array_cat(array, array), or array || array", Description: "Joins two arrays. One that is NULL is left out.",
+			Example: "array_cat(ARRAY[1], ARRAY[2, 3])", Answer: "{1,2,3}", Bind: polymorphic(concatArrays, anyArray, anyArray)})
 	overload("||", bindArrayConcat)
-	registerFamily(arraysCategory, Function{Name: "array_fill", Signature: "array_fill(value, lengths [, lower_bounds])", Description: "An array of copies of the value.",
-		Example: "array_fill(7, ARRAY[2, 1])", Answer: "{{7},{7}}", Bind: bindArrayFill})
-	registerFamily(arraysCategory, Function{Name: "trim_array", Signature: "trim_array(array, n)", Description: "The array without its last n elements.",
-		Example: "trim_array(ARRAY[1, 2, 3], 1)", Answer: "{1,2}", Bind: ofArray(func(t *column.Type) *Call {
-			return writeValues(column.ArrayOf(t), sharedWriter(writeTrimmedArray), t, column.TypeInt64)
-		}, column.TypeInt64)})
+	registerFamily(arraysCategory,
+		Function{Name: "array_fill", Signature: "array_fill(value, lengths [, lower_bounds])", Description: "An array of copies of the value.",
+			Example: "array_fill(7, ARRAY[2, 1])", Answer: "{{7},{7}}", Bind: bindArrayFill},
+		Function{Name: "trim_array", Signature: "trim_array(array, n)", Description: "The array without its last n elements.",
+			Example: "trim_array(ARRAY[1, 2, 3], 1)", Answer: "{1,2}", Bind: ofArray(func(t *column.Type) *Call {
+				return writeValues(column.ArrayOf(t), shared(writeTrimmedArray), t, column.TypeInt64)
+			}, column.TypeInt64)})
 }
 
 // role is the part that an argument plays in a function that takes arrays of any type.
@@ -102,7 +104,7 @@ func bindArrayConcat(env *Env, args []Arg) (*Call, error) {
 // extendArray builds the call that adds an element to the argument at a position.
 func extendArray(position int) func(...*column.Type) *Call {
 	return func(types ...*column.Type) *Call {
-		return writeValues(types[position], sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+		return writeValues(types[position], shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 			array := stringAt(args[position], row)
 			shape := column.ShapeOf(array)
 			switch shape.Dims {
@@ -126,7 +128,7 @@ func extendArray(position int) func(...*column.Type) *Call {
 }
 
 func concatArrays(types ...*column.Type) *Call {
-	return writeValues(types[0].WithNullable(true), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(types[0].WithNullable(true), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		if args[0].IsNull(row) && args[1].IsNull(row) {
 			return nil, nil
 		}
@@ -159,7 +161,7 @@ func bindArrayFill(_ *Env, args []Arg) (*Call, error) {
 	if elem.Kind == column.Unknown {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
 	}
-	return writeValues(column.ArrayOf(elem), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ArrayOf(elem), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		shape, err := filledShape(args[1:], row)
 		if err != nil {
 			return nil, err

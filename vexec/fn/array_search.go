@@ -12,24 +12,25 @@ import (
 // The functions here compare the cells of canonical arrays, and so never decode an element.
 
 func init() {
-	registerFamily(arraysCategory, Function{Name: "array_position", Signature: "array_position(array, value [, start])",
-		Description: "The subscript of the first element equal to the value, or NULL. It finds NULLs too.",
-		Example:     "array_position(ARRAY[7, 8], 8)", Answer: "2", Bind: bindArrayPosition})
-	registerFamily(arraysCategory, Function{Name: "array_positions", Signature: "array_positions(array, value)", Description: "The subscripts of all elements equal to the value.",
-		Example: "array_positions(ARRAY[7, 8, 7], 7)", Answer: "{1,3}", Bind: comparingCells(arrayPositions, anyArray, anyElement)})
-	registerFamily(arraysCategory, Function{Name: "array_remove", Signature: "array_remove(array, value)", Description: "The array without the elements equal to the value.",
-		Example: "array_remove(ARRAY[7, NULL], NULL)", Answer: "{7}", Bind: comparingCells(replaceElements, anyArray, anyElement)})
-	registerFamily(arraysCategory, Function{Name: "array_replace", Signature: "array_replace(array, old, new)", Description: "Replaces each element equal to old.",
-		Example: "array_replace(ARRAY[7, 8], 8, 9)", Answer: "{7,9}", Bind: comparingCells(replaceElements, anyArray, anyElement, anyElement)})
-	registerFamily(arraysCategory, Function{Name: "@>", Signature: "array @> array, or jsonb @> jsonb", Description: "Whether the left side contains all of the right.",
-		Example: "ARRAY[1, 2] @> ARRAY[2]", Answer: "t", Bind: bindContains})
-	registerFamily(arraysCategory, Function{Name: "<@", Signature: "array <@ array, or jsonb <@ jsonb", Description: "Whether the right side contains all of the left.",
-		Example: "ARRAY[1, 2] <@ ARRAY[2]", Answer: "f", Bind: func(env *Env, args []Arg) (*Call, error) {
-			call, err := bindContains(env, reversed(args))
-			return call.swapped(), err
-		}})
-	registerFamily(arraysCategory, Function{Name: "&&", Signature: "array && array, or inet && inet", Description: "Whether the two have an element or an address in common.",
-		Example: "ARRAY[1, 2] && ARRAY[2, 3]", Answer: "t", Bind: comparingCells(testElements(true, false), anyArray, anyArray)})
+	registerFamily(arraysCategory,
+		Function{Name: "array_position", Signature: "array_position(array, value [, start])",
+			Description: "The subscript of the first element equal to the value, or NULL. It finds NULLs too.",
+			Example:     "array_position(ARRAY[7, 8], 8)", Answer: "2", Bind: bindArrayPosition},
+		Function{Name: "array_positions", Signature: "array_positions(array, value)", Description: "The subscripts of all elements equal to the value.",
+			Example: "array_positions(ARRAY[7, 8, 7], 7)", Answer: "{1,3}", Bind: comparingCells(arrayPositions, anyArray, anyElement)},
+		Function{Name: "array_remove", Signature: "array_remove(array, value)", Description: "The array without the elements equal to the value.",
+			Example: "array_remove(ARRAY[7, NULL], NULL)", Answer: "{7}", Bind: comparingCells(replaceElements, anyArray, anyElement)},
+		Function{Name: "array_replace", Signature: "array_replace(array, old, new)", Description: "Replaces each element equal to old.",
+			Example: "array_replace(ARRAY[7, 8], 8, 9)", Answer: "{7,9}", Bind: comparingCells(replaceElements, anyArray, anyElement, anyElement)},
+		Function{Name: "@>", Signature: "array @> array, or jsonb @> jsonb", Description: "Whether the left side contains all of the right.",
+			Example: "ARRAY[1, 2] @> ARRAY[2]", Answer: "t", Bind: bindContains},
+		Function{Name: "<@", Signature: "array <@ array, or jsonb <@ jsonb", Description: "Whether the right side contains all of the left.",
+			Example: "ARRAY[1, 2] <@ ARRAY[2]", Answer: "f", Bind: func(env *Env, args []Arg) (*Call, error) {
+				call, err := bindContains(env, reversed(args))
+				return call.swapped(), err
+			}},
+		Function{Name: "&&", Signature: "array && array, or inet && inet", Description: "Whether the two have an element or an address in common.",
+			Example: "ARRAY[1, 2] && ARRAY[2, 3]", Answer: "t", Bind: comparingCells(testElements(true, false), anyArray, anyArray)})
 }
 
 func reversed(args []Arg) []Arg {

@@ -3,24 +3,25 @@ package fn
 import "github.com/pgch/pgch/column"
 
 func init() {
-	Register(Function{Name: "&", Category: bitCategory, Aliases: []string{"bitAnd"}, Signature: "integer & integer",
-		Description: "The bits set in both.",
-		Example:     "12 & 10", Answer: "8", Bind: bitAnd.bind})
-	Register(Function{Name: "|", Category: bitCategory, Aliases: []string{"bitOr"}, Signature: "integer | integer",
-		Description: "The bits set in either.",
-		Example:     "12 | 10", Answer: "14", Bind: bitOr.bind})
-	Register(Function{Name: "#", Category: bitCategory, Aliases: []string{"bitXor"}, Signature: "integer # integer",
-		Description: "The bits set in just one.",
-		Example:     "12 # 10", Answer: "6", Bind: bitXor.bind})
-	Register(Function{Name: "<<", Category: bitCategory, Aliases: []string{"bitShiftLeft"}, Signature: "integer << bits",
-		Description: "Shifts left, dropping the bits that leave the type.",
-		Example:     "3 << 2", Answer: "12", Bind: bitShiftLeft.bind})
-	Register(Function{Name: ">>", Category: bitCategory, Aliases: []string{"bitShiftRight"}, Signature: "integer >> bits",
-		Description: "Shifts right, keeping the sign.",
-		Example:     "-12 >> 2", Answer: "-3", Bind: bitShiftRight.bind})
-	Register(Function{Name: "bitNot", Category: bitCategory, Signature: "~integer",
-		Description: "Inverts every bit.",
-		Example:     "bitNot(5)", Answer: "-6", Bind: bindBitNot})
+	registerFamily(bitCategory,
+		Function{Name: "&", Aliases: []string{"bitAnd"}, Signature: "integer & integer",
+			Description: "The bits set in both.",
+			Example:     "12 & 10", Answer: "8", Bind: bitAnd.bind},
+		Function{Name: "|", Aliases: []string{"bitOr"}, Signature: "integer | integer",
+			Description: "The bits set in either.",
+			Example:     "12 | 10", Answer: "14", Bind: bitOr.bind},
+		Function{Name: "#", Aliases: []string{"bitXor"}, Signature: "integer # integer",
+			Description: "The bits set in just one.",
+			Example:     "12 # 10", Answer: "6", Bind: bitXor.bind},
+		Function{Name: "<<", Aliases: []string{"bitShiftLeft"}, Signature: "integer << bits",
+			Description: "Shifts left, dropping the bits that leave the type.",
+			Example:     "3 << 2", Answer: "12", Bind: bitShiftLeft.bind},
+		Function{Name: ">>", Aliases: []string{"bitShiftRight"}, Signature: "integer >> bits",
+			Description: "Shifts right, keeping the sign.",
+			Example:     "-12 >> 2", Answer: "-3", Bind: bitShiftRight.bind},
+		Function{Name: "bitNot", Signature: "~integer",
+			Description: "Inverts every bit.",
+			Example:     "bitNot(5)", Answer: "-6", Bind: bindBitNot})
 }
 
 type bitOperator uint8

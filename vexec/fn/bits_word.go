@@ -32,7 +32,7 @@ func init() {
 			Example: "bitTestAny(5, 0, 1)", Answer: "1", Bind: bindBitTest(false)},
 		Function{Name: "bitSlice", Signature: "bitSlice(string, offset[, length])",
 			Description: "Like substring, but in bits. The last byte is filled with zeros.",
-			Example:     "bitSlice('Hello', 9, 16)", Answer: "el", Bind: overloads(
+			Example:     "bitSlice('Hello', 9, 16)", Answer: "el", Bind: fixed(
 				writeText(writeBitSlice, column.TypeString, column.TypeInt64), writeText(writeBitSlice, column.TypeString, column.TypeInt64, column.TypeInt64))})
 	registerFamily(arithmeticCategory, Function{Name: "byteSwap", Signature: "byteSwap(integer)", Description: "Reverses the order of the bytes.",
 		Example: "byteSwap(toUInt16(1))", Answer: "256", Bind: bindByteSwap})
@@ -55,7 +55,7 @@ func bindBitCount(_ *Env, args []Arg) (*Call, error) {
 	case len(args) != 1:
 		return nil, nil
 	case accepts(args, column.TypeString):
-		return map1(rawText(args[0]), column.TypeUInt64, func(s string) (int64, error) { return differingBits(s, "") }), nil
+		return map1(rawText(args[0]), column.TypeUInt64, bitsSet), nil
 	case args[0].Type.IsFloat():
 		t := args[0].Type
 		return map1(t, column.TypeUInt8, func(x float64) (int64, error) { return int64(bits.OnesCount64(floatBits(t, x))), nil }), nil
@@ -75,13 +75,7 @@ func bindBitCount(_ *Env, args []Arg) (*Call, error) {
 	}, t), nil
 }
 
-// rawText returns the type as which to take a string with all its bytes: a cast would drop a FixedString's padding.
-func rawText(arg Arg) *column.Type {
-	if arg.Type.Kind == column.FixedString || arg.Type.Kind == column.Bytea {
-		return arg.Type
-	}
-	return column.TypeString
-}
+func bitsSet(s string) (int64, error) { return differingBits(s, "") }
 
 // differingBits fills the shorter string with zeros.
 func differingBits(a, b string) (count int64, _ error) {

@@ -154,10 +154,6 @@ func ticksOf(t *column.Type) *column.Type {
 	return column.DecimalType(column.MaxNarrowDigits+1, t.Scale)
 }
 
-func (c caster) textOptions() column.TextOptions {
-	return column.TextOptions{Zone: c.env.session(), Now: c.env.Now, ClickHouse: c.env.ClickHouse, Objects: c.env.Objects}
-}
-
 func (c caster) fromText(from, to *column.Type) *Call {
 	switch {
 	case to.Kind == column.String || to.Kind == column.VarChar && to.Length == 0:
@@ -178,7 +174,7 @@ func (c caster) fromText(from, to *column.Type) *Call {
 }
 
 func (c caster) parse(from, to *column.Type) *Call {
-	options := c.textOptions()
+	options := c.env.textOptions()
 	return newCall(to, func() Kernel {
 		var scratch column.Vector
 		decode := column.TextDecoder(to, options)
@@ -203,7 +199,7 @@ func (c caster) toText(from *column.Type) *Call {
 			}
 		}, from)
 	}
-	options := c.textOptions()
+	options := c.env.textOptions()
 	return newCall(column.TypeString, func() Kernel {
 		var scratch column.Vector
 		var text []byte

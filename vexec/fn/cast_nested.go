@@ -119,3 +119,58 @@ func memberConversion(from, to *column.Type) *conversion {
 func sameCells(from, to *column.Type) bool {
 	return from.Same(to) || (from.IsInteger() || from.Kind == column.Bool) && to.IsInteger() && to.Class() == column.Ints && widens(from, to)
 }
+
+// mapMembers returns the call that applies calls[i] to the cells of a container
+// that have the i-th of its member types. NULL members are left alone.
+func mapMembers(from, to *column.Type, calls ...*Call) *Call {
+	type member struct {
+		run       Kernel
+		in, out   column.Vector
+		delivered int
+	}
+	cellsOf := from.CellsOf
+	return newCall(to, func() Kernel {
+		var scratch column.Vector
+		var b column.Builder
+		members, arg := make([]member, len(calls)), make([]*column.Vector, 1)
+		for i, call := range calls {
+			members[i].run = call.NewKernel()
+		}
+		return func(dst *column.Vector, args []*column.Vector, _ int) error {
+			for i := range members {
+				members[i].in.MakeZeros(calls[i].Args[0], 0)
+				members[i].delivered = 0
+			}
+			b.Reset()
+			wholes := values[string](args[0], &scratch)
+			for _, whole := range wholes {
+				for i, cells := 0, cellsOf(whole); cells != ""; i++ {
+					if cell := cells.Next(); cell != column.NullCell {
+						members[i%len(members)].in.PushCell(cell)
+					}
+				}
+			}
+			for i := range members {
+				if arg[0] = &members[i].in; arg[0].Len > 0 {
+					if err := members[i].run(&members[i].out, arg, arg[0].Len); err != nil {
+						return err
+					}
+				}
+			}
+			for _, whole := range wholes {
+				for i, cells := 0, cellsOf(whole); cells != ""; i++ {
+					if m := &members[i%len(members)]; cells.Next() == column.NullCell {
+						b.Bytes = append(b.Bytes, column.NullCell...)
+					} else {
+						b.Bytes = column.AppendCell(b.Bytes, &m.out, m.delivered)
+						m.delivered++
+					}
+				}
+				b.Bytes = append(b.Bytes, whole[len(cellsOf(whole)):]...)
+				b.End()
+			}
+			b.Finish(dst, to)
+			return nil
+		}
+	}, from)
+}

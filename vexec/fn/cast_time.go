@@ -1,7 +1,6 @@
 package fn
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
 	"time"
@@ -11,25 +10,6 @@ import (
 
 func hasClock(t *column.Type) bool   { return t.Kind == column.Instant || t.Kind == column.Timestamp }
 func isTemporal(t *column.Type) bool { return t.Kind == column.Date || hasClock(t) }
-
-func (env *Env) session() *time.Location { return cmp.Or(env.SessionZone, time.UTC) }
-
-// zoneOf returns the zone in which ClickHouse reads a type: its own, or else the server's.
-func (env *Env) zoneOf(t *column.Type) *time.Location {
-	if t.Zone != "" {
-		if zone, err := column.LoadZone(t.Zone); err == nil { // it was checked when the type was made
-			return zone
-		}
-	}
-	return cmp.Or(env.ServerZone, time.UTC)
-}
-
-// clickHouse returns the environment in which ClickHouse's own functions run.
-func (env *Env) clickHouse() *Env {
-	changed := *env
-	changed.ClickHouse, changed.SessionZone = true, env.ServerZone
-	return &changed
-}
 
 // betweenTimes reads clocks as ClickHouse does if a date or time that only it
 // has is being made, and otherwise in the session's zone.

@@ -32,13 +32,6 @@ func init() {
 		Example:     "transform(2, [1, 2], ['one', 'two'], 'many')", Answer: "two", Bind: bindTransform})
 }
 
-// literalOf adds a constant.
-func (p *pipeline) literalOf(v *column.Vector) slot {
-	s := p.add(constantCall(v))
-	p.values[s].Const = v
-	return s
-}
-
 // pickIf adds the choice between two values of one type, by a boolean that is never NULL.
 func (p *pipeline) pickIf(condition, then, otherwise slot) slot {
 	if p.err != nil {
@@ -245,4 +238,14 @@ func placesOfInts(keys *column.Vector) *Call {
 			places[i] = table[min(uint64(x-lo), outside)]
 		}
 	})
+}
+
+// withFallback returns the call that gives tried, or the fallback where that is NULL.
+func (p *pipeline) withFallback(tried, fallback slot) (*Call, error) {
+	t := p.typeOf(tried).WithNullable(p.typeOf(fallback).Nullable)
+	call, err := p.call(p.pickIf(p.apply("isNotNull", tried), tried, p.cast(fallback, t)))
+	if call != nil {
+		call.Result = t
+	}
+	return call, err
 }

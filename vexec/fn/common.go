@@ -15,7 +15,7 @@ func CommonType(env *Env, args []Arg) (*column.Type, error) {
 	common := column.TypeString
 	switch {
 	case len(typed) == 0:
-	case !slices.ContainsFunc(typed, func(a Arg) bool { return !isNumberOrBool(a.Type) }):
+	case all(typed, func(a Arg) bool { return isNumberOrBool(a.Type) }):
 		common = commonNumber(env, typed)
 	default:
 		common = typed[0].Type
@@ -46,7 +46,7 @@ func roomFor(env *Env, t *column.Type, args []Arg) *column.Type {
 	if t.Class() == column.Strings || t.Kind == column.Time || roomy.Same(t) {
 		return roomy
 	}
-	options := caster{env: env}.textOptions()
+	options := env.textOptions()
 	for _, arg := range args {
 		if arg.Type.Kind != column.Unknown || arg.Const != nil && !arg.known() {
 			continue
@@ -120,17 +120,14 @@ func commonOf(a, b *column.Type) *column.Type {
 }
 
 func commonNumber(env *Env, args []Arg) *column.Type {
-	has := func(kind column.Kind) bool {
-		return slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == kind })
-	}
 	switch {
-	case !slices.ContainsFunc(args, func(a Arg) bool { return !a.Type.Same(args[0].Type) }) && !has(column.Numeric):
+	case all(args, func(a Arg) bool { return a.Type.Same(args[0].Type) }) && !hasKind(args, column.Numeric):
 		return args[0].Type
-	case has(column.Float64), has(column.Float32) && env.ClickHouse:
+	case hasKind(args, column.Float64), hasKind(args, column.Float32) && env.ClickHouse:
 		return column.TypeFloat64
-	case has(column.Float32):
+	case hasKind(args, column.Float32):
 		return column.TypeFloat32
-	case has(column.Decimal) || has(column.Numeric):
+	case hasKind(args, column.Decimal) || hasKind(args, column.Numeric):
 		return commonDecimal(args)
 	}
 	return commonInteger(env, args)

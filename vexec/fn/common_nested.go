@@ -83,3 +83,37 @@ func canonicalMembers(t *column.Type) *Call {
 	}
 	return mapMembers(t, t, calls...)
 }
+
+// withCanonical gives the call's kernel its arguments and then the Canonical form of each.
+func (c *Call) withCanonical() *Call {
+	outer := *c
+	outer.NewKernel = func() Kernel {
+		n := len(c.Args)
+		run, kernels, forms, all := c.NewKernel(), make([]Kernel, n), make([]column.Vector, n), make([]*column.Vector, 2*n)
+		for i, t := range c.Args {
+			if call := Canonical(t); call != nil {
+				kernels[i] = call.NewKernel()
+			} else if t.IsFloat() {
+				kernels[i] = positiveZero(t).NewKernel()
+			}
+		}
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			for i, arg := range args {
+				if all[i], all[n+i] = arg, arg; kernels[i] == nil {
+					continue
+				}
+				if err := kernels[i](&forms[i], args[i:i+1], rows); err != nil {
+					return err
+				}
+				forms[i].AddNulls(arg.Nulls)
+				all[n+i] = &forms[i]
+			}
+			return run(dst, all, rows)
+		}
+	}
+	return &outer
+}
+
+func positiveZero(t *column.Type) *Call {
+	return map1(t, t, func(x float64) (float64, error) { return x + 0, nil })
+}

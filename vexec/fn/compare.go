@@ -23,7 +23,7 @@ func init() {
 		{">", []string{"greater"}, Greater, "greater than"},
 		{">=", []string{"greaterOrEquals"}, Greater | Equal, "at least"},
 	} {
-		Register(Function{Name: c.symbol, Category: comparisonCategory, Aliases: c.aliases, Signature: "a " + c.symbol + " b, for two numbers, two strings or two times",
+		registerFamily(comparisonCategory, Function{Name: c.symbol, Aliases: c.aliases, Signature: "a " + c.symbol + " b, for two numbers, two strings or two times",
 			Description: "Whether a is " + c.meaning + " b. NaN equals itself and exceeds every other number.",
 			Example:     "1 " + c.symbol + " 1.5", Answer: []string{"f", "t"}[c.relation&Less],
 			Bind: func(env *Env, args []Arg) (*Call, error) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
@@ -21,18 +20,20 @@ func init() {
 	for _, size := range decimalSizes {
 		size.register()
 	}
-	Register(Function{Name: "toString", Category: conversionCategory, Signature: "toString(value) or toString(time, zone)",
-		Description: "The value as ClickHouse prints it. A time is shown in the given zone, else its own, else the server's.",
-		Example:     "toString(42)", Answer: "42", Bind: rebinding(1, "UTC", bindToString)})
-	Register(Function{Name: "toFixedString", Category: conversionCategory, Signature: "toFixedString(string, length)",
-		Description: "Pads with zero bytes to a constant length. A longer string is an error.",
-		Example:     "toFixedString('ab', 2)", Answer: "ab", Bind: bindToFixedString})
-	Register(Function{Name: "toTypeName", Category: otherCategory, Signature: "toTypeName(value)",
-		Description: "ClickHouse's name for the value's type.",
-		Example:     "toTypeName(toUInt8(1))", Answer: "UInt8", Bind: ofType(func(arg Arg) *column.Vector { return column.ConstString(column.TypeString, clickHouseTypeName(arg)) })})
-	Register(Function{Name: "pg_typeof", Category: otherCategory, Signature: "pg_typeof(value)",
-		Description: "PostgreSQL's name for the value's type.",
-		Example:     "pg_typeof(1.5)", Answer: "numeric", Bind: ofType(regType)})
+	registerFamily(conversionCategory,
+		Function{Name: "toString", Signature: "toString(value) or toString(time, zone)",
+			Description: "The value as ClickHouse prints it. A time is shown in the given zone, else its own, else the server's.",
+			Example:     "toString(42)", Answer: "42", Bind: rebinding(1, "UTC", bindToString)},
+		Function{Name: "toFixedString", Signature: "toFixedString(string, length)",
+			Description: "Pads with zero bytes to a constant length. A longer string is an error.",
+			Example:     "toFixedString('ab', 2)", Answer: "ab", Bind: bindToFixedString})
+	registerFamily(otherCategory,
+		Function{Name: "toTypeName", Signature: "toTypeName(value)",
+			Description: "ClickHouse's name for the value's type.",
+			Example:     "toTypeName(toUInt8(1))", Answer: "UInt8", Bind: ofType(func(arg Arg) *column.Vector { return column.ConstString(column.TypeString, clickHouseTypeName(arg)) })},
+		Function{Name: "pg_typeof", Signature: "pg_typeof(value)",
+			Description: "PostgreSQL's name for the value's type.",
+			Example:     "pg_typeof(1.5)", Answer: "numeric", Bind: ofType(regType)})
 }
 
 // convert is a cast as ClickHouse makes it, whatever the session's dialect and zone.
@@ -45,21 +46,13 @@ func convert(env *Env, from, to *column.Type) (*Call, error) {
 
 func registerConversion(t *column.Type, description, example, answer string) {
 	name := "to" + t.String()
-	Register(Function{Name: name, Category: conversionCategory, Signature: name + "(value)", Description: description, Example: name + "(" + example + ")", Answer: answer,
+	registerFamily(conversionCategory, Function{Name: name, Signature: name + "(value)", Description: description, Example: name + "(" + example + ")", Answer: answer,
 		Bind: func(env *Env, args []Arg) (*Call, error) {
 			if len(args) != 1 {
 				return nil, nil
 			}
 			return convert(env, args[0].Type, t)
 		}})
-}
-
-// constantSize returns an argument that sizes a type, and so must be a constant from lo to hi.
-func constantSize(arg Arg, what string, lo, hi int) (int, error) {
-	if !arg.known() || !arg.Type.IsInteger() || !spanOf(int64(lo), int64(hi)).holds(exactAt(arg.Const, 0)) {
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the %s must be a constant integer from %d to %d", what, lo, hi)
-	}
-	return int(exactAt(arg.Const, 0).Lo), nil
 }
 
 // convertWith converts the first argument to a type that the others have described.
@@ -80,7 +73,7 @@ type decimalSize struct {
 var decimalSizes = []decimalSize{{"toDecimal32", 9}, {"toDecimal64", column.MaxNarrowDigits}, {"toDecimal128", column.MaxDigits}}
 
 func (d decimalSize) register() {
-	Register(Function{Name: d.name, Category: conversionCategory, Signature: d.name + "(value, scale)",
+	registerFamily(conversionCategory, Function{Name: d.name, Signature: d.name + "(value, scale)",
 		Description: fmt.Sprintf("Converts to Decimal(%d, scale), dropping any further digits.", d.precision),
 		Example:     d.name + "('1.239', 2)", Answer: "1.23",
 		Bind: d.withScale(func(to *column.Type) bindFunc {

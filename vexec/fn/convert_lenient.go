@@ -77,16 +77,12 @@ func bindCastOrDefault(to *column.Type, place int) bindFunc {
 		if len(args) == place {
 			return p.call(p.apply("assumeNotNull", tried))
 		}
-		call, err := p.call(p.pickIf(p.apply("isNotNull", tried), tried, p.cast(p.input(place), to)))
-		if call != nil {
-			call.Result = to.WithNullable(args[place].nullable())
-		}
-		return call, err
+		return p.withFallback(tried, p.input(place))
 	}
 }
 
 func lenientCall(env *Env, to *column.Type) *Call {
-	options := caster{env: env}.textOptions()
+	options := env.textOptions()
 	return &Call{Args: []*column.Type{column.TypeString}, Result: to, NewKernel: func() Kernel {
 		var scratch column.Vector
 		var failed []bool

@@ -9,38 +9,36 @@ import (
 )
 
 func init() {
-	registerDateConversions(Function{Name: "toDate", Signature: "toDate(value [, zone])",
-		Description: "Converts to Date. A time is read in the given zone, else its own, else the server's. A number counts days or, from 65536, seconds.",
-		Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: rebinding(1, "UTC", bindToDate(column.TypeDate16, 1<<16))})
-	registerDateConversions(Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
-		Description: "Like toDate, for dates before 1970 or after 2149 too. A number counts seconds from 120530.",
-		Example:     "toDate32('1900-01-01')", Answer: "1900-01-01", Bind: bindToDate(column.TypeDate, column.DaysFromCivil(2300, 1, 1))})
-	registerDateConversions(Function{Name: "date", Signature: "date(value)",
-		Description: "Casts to date. A time is read in the session's zone.",
-		Example:     "date('2024-02-29')", Answer: "2024-02-29", Bind: bindDate})
-	registerDateConversions(Function{Name: "toDateTime", Aliases: []string{"toDateTime32"}, Signature: "toDateTime(value [, scale] [, zone])",
-		Description: "Converts text, a date, a time or Unix seconds to DateTime, dropping any fraction of a second.",
-		Example:     "toDateTime(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindToDateTime(false)})
-	registerDateConversions(Function{Name: "toDateTime64", Signature: "toDateTime64(value, scale [, zone])",
-		Description: "Like toDateTime, keeping scale digits of the fraction.",
-		Example:     "toDateTime64('2024-02-29 12:00:00.1239', 3)", Answer: "2024-02-29 12:00:00.123+00", Bind: bindToDateTime(true)})
-	registerDates(Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
-		Description: "The whole seconds since 1970, as UInt32.",
-		Example:     "toUnixTimestamp('1970-01-02 00:00:00')", Answer: "86400", Bind: bindToUnixTimestamp})
-	registerDates(Function{Name: "to_timestamp", Signature: "to_timestamp(seconds), or to_timestamp(string, template)",
-		Description: "The timestamptz so many seconds after 1970, or the one that a template finds in the string.",
-		Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: bindToTimestamp})
-	registerDates(Function{Name: "toTimezone", Signature: "toTimezone(time, zone)",
-		Description: "The same instant, which ClickHouse's functions then read in the zone.",
-		Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone})
-	registerDates(Function{Name: "timezone", Signature: "timezone(zone, time), time AT TIME ZONE zone, or timezone()",
-		Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp. With no arguments, the server's zone.",
-		Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: rebinding(0, "UTC", bindAtTimeZone)})
+	registerFamily(conversionCategory,
+		Function{Name: "toDate", Signature: "toDate(value [, zone])",
+			Description: "Converts to Date. A time is read in the given zone, else its own, else the server's. A number counts days or, from 65536, seconds.",
+			Example:     "toDate('2024-02-29')", Answer: "2024-02-29", Bind: rebinding(1, "UTC", bindToDate(column.TypeDate16, 1<<16))},
+		Function{Name: "toDate32", Signature: "toDate32(value [, zone])",
+			Description: "Like toDate, for dates before 1970 or after 2149 too. A number counts seconds from 120530.",
+			Example:     "toDate32('1900-01-01')", Answer: "1900-01-01", Bind: bindToDate(column.TypeDate, column.DaysFromCivil(2300, 1, 1))},
+		Function{Name: "date", Signature: "date(value)",
+			Description: "Casts to date. A time is read in the session's zone.",
+			Example:     "date('2024-02-29')", Answer: "2024-02-29", Bind: bindDate},
+		Function{Name: "toDateTime", Aliases: []string{"toDateTime32"}, Signature: "toDateTime(value [, scale] [, zone])",
+			Description: "Converts text, a date, a time or Unix seconds to DateTime, dropping any fraction of a second.",
+			Example:     "toDateTime(86400)", Answer: "1970-01-02 00:00:00+00", Bind: bindToDateTime(false)},
+		Function{Name: "toDateTime64", Signature: "toDateTime64(value, scale [, zone])",
+			Description: "Like toDateTime, keeping scale digits of the fraction.",
+			Example:     "toDateTime64('2024-02-29 12:00:00.1239', 3)", Answer: "2024-02-29 12:00:00.123+00", Bind: bindToDateTime(true)})
+	registerFamily(datesCategory,
+		Function{Name: "toUnixTimestamp", Signature: "toUnixTimestamp(value [, zone])",
+			Description: "The whole seconds since 1970, as UInt32.",
+			Example:     "toUnixTimestamp('1970-01-02 00:00:00')", Answer: "86400", Bind: bindToUnixTimestamp},
+		Function{Name: "to_timestamp", Signature: "to_timestamp(seconds), or to_timestamp(string, template)",
+			Description: "The timestamptz so many seconds after 1970, or the one that a template finds in the string.",
+			Example:     "to_timestamp(1.5)", Answer: "1970-01-01 00:00:01.5+00", Bind: bindToTimestamp},
+		Function{Name: "toTimezone", Signature: "toTimezone(time, zone)",
+			Description: "The same instant, which ClickHouse's functions then read in the zone.",
+			Example:     "toHour(toTimeZone(toDateTime(0), 'Asia/Tokyo'))", Answer: "9", Bind: bindToTimeZone},
+		Function{Name: "timezone", Signature: "timezone(zone, time), time AT TIME ZONE zone, or timezone()",
+			Description: "What the zone's clocks show at an instant, or the instant at which they show a timestamp. With no arguments, the server's zone.",
+			Example:     "timezone('Asia/Tokyo', toDateTime(0))", Answer: "1970-01-01 09:00:00", Bind: rebinding(0, "UTC", bindAtTimeZone)})
 }
-
-func registerDates(functions ...Function) { registerFamily("Dates and Times", functions...) }
-
-func registerDateConversions(functions ...Function) { registerFamily(conversionCategory, functions...) }
 
 // zoning is the zone in which a function reads times. Its name is empty for the server's and the session's.
 type zoning struct {

@@ -33,11 +33,11 @@ func init() {
 		{"toYearNumSinceEpoch", "years from 1970", countOf(unitYear, -1970, short), "54"},
 		{"toMonthNumSinceEpoch", "months from 1970", countOf(unitMonth, year1900, long), "649"},
 	} {
-		registerDates(Function{Name: f.name, Signature: f.name + "(time [, zone])", Description: "Counts " + f.what + ".",
+		registerFamily(datesCategory, Function{Name: f.name, Signature: f.name + "(time [, zone])", Description: "Counts " + f.what + ".",
 			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: onCalendar(f.count)})
 	}
 	n := column.TypeInt64
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "toDaysSinceYearZero", Aliases: []string{"to_days"}, Signature: "toDaysSinceYearZero(time [, zone])", Description: "Counts days from 0000-01-01.",
 			Example: "toDaysSinceYearZero(" + exampleTime + ")", Answer: "739310", Bind: onCalendar(countOf(unitDay, daysBefore1970, long))},
 		Function{Name: "fromDaysSinceYearZero", Aliases: []string{"from_days"}, Signature: "fromDaysSinceYearZero(days)", Description: "The Date so many days after 0000-01-01.",
@@ -47,7 +47,7 @@ func init() {
 	)
 	for _, suffix := range []string{"", "OrNull"} {
 		failure := misreadingOf(suffix)
-		registerDates(
+		registerFamily(datesCategory,
 			Function{Name: "toModifiedJulianDay" + suffix, Signature: "toModifiedJulianDay" + suffix + "(string)",
 				Description: "Counts days from 1858-11-17 to a date written YYYY-MM-DD." + failure.description(),
 				Example:     "toModifiedJulianDay" + suffix + "('2020-01-01')", Answer: "58849",
@@ -60,7 +60,7 @@ func init() {
 	for i, unit := range []string{"Second", "Milli", "Micro", "Nano"} {
 		units, scale := strings.TrimSuffix(strings.ToLower(unit), "second")+"seconds", 3*i
 		to, from, one := "toUnixTimestamp64"+unit, "fromUnixTimestamp64"+unit, "1"+strings.Repeat("0", scale)
-		registerDateConversions(
+		registerFamily(conversionCategory,
 			Function{Name: to, Signature: to + "(time)", Description: "The whole " + units + " since 1970, as Int64.",
 				Example: to + "(toDateTime64(1, 3))", Answer: one, Bind: bindToUnixTicks(scale)},
 			Function{Name: from, Signature: from + "(integer [, zone])", Description: "The DateTime64 so many " + units + " after 1970.",

@@ -3,7 +3,7 @@ package fn
 import "github.com/pgch/pgch/column"
 
 func init() {
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "dateDiff", Aliases: []string{"date_diff", "timestampDiff", "timestamp_diff"}, Signature: "dateDiff(unit, start, end [, zone])",
 			Description: "How many starts of a unit lie after start and up to end. Weeks start on Monday.",
 			Example:     "dateDiff('month', toDate('2024-01-31'), toDate('2024-02-01'))", Answer: "1", Bind: bindUnitsBetween(timeUnit.crossed)},

@@ -91,22 +91,23 @@ func init() {
 		{"toYYYYMMDD", nil, "date as one number",
 			civilField(true, func(year, month, day int) int { return year*10000 + month*100 + day }), column.TypeUInt32, "20240229"},
 	} {
-		registerDates(Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
+		registerFamily(datesCategory, Function{Name: f.name, Aliases: f.aliases, Signature: f.name + "(time [, zone])", Description: "The " + f.what + ".",
 			Example: f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: rebinding(1, "UTC", f.field.bind(f.result))})
 	}
-	registerDates(Function{Name: "toNanosecond", Aliases: []string{"nanosecond"}, Signature: "toNanosecond(time [, zone])", Description: "The nanosecond of the second.",
-		Example: "toNanosecond(toDateTime64(1.5, 3))", Answer: "500000000", Bind: onCalendar(nanosecondOf)})
-	registerDates(Function{Name: "toYYYYMMDDhhmmss", Signature: "toYYYYMMDDhhmmss(time [, zone])", Description: "The date and time as one number.",
-		Example: "toYYYYMMDDhhmmss(" + exampleTime + ")", Answer: "20240229134720", Bind: rebinding(1, "UTC", onCalendar(timeAsDigits))})
-	registerDates(Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
-		Description: "The day of the week. Modes 0 to 3 count from Monday as 1, Monday as 0, Sunday as 0 and Sunday as 1.",
-		Example:     "toDayOfWeek(" + exampleTime + ")", Answer: "4", Bind: bindToDayOfWeek})
-	registerDates(Function{Name: "extract", Signature: "extract(field FROM time), or extract(string, pattern)",
-		Description: "A field of a date, time or interval as a numeric, in the session's zone. Of a string, the first group or else the whole of a match, or ''.",
-		Example:     "extract('dow', " + exampleTime + ")", Answer: "4", Bind: bindExtract})
-	registerDates(Function{Name: "date_part", Signature: "date_part(field, time)",
-		Description: "Like extract, as a double precision.",
-		Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: rebinding(0, "day", bindDatePart)})
+	registerFamily(datesCategory,
+		Function{Name: "toNanosecond", Aliases: []string{"nanosecond"}, Signature: "toNanosecond(time [, zone])", Description: "The nanosecond of the second.",
+			Example: "toNanosecond(toDateTime64(1.5, 3))", Answer: "500000000", Bind: onCalendar(nanosecondOf)},
+		Function{Name: "toYYYYMMDDhhmmss", Signature: "toYYYYMMDDhhmmss(time [, zone])", Description: "The date and time as one number.",
+			Example: "toYYYYMMDDhhmmss(" + exampleTime + ")", Answer: "20240229134720", Bind: rebinding(1, "UTC", onCalendar(timeAsDigits))},
+		Function{Name: "toDayOfWeek", Aliases: []string{"dayOfWeek"}, Signature: "toDayOfWeek(time [, mode [, zone]])",
+			Description: "The day of the week. Modes 0 to 3 count from Monday as 1, Monday as 0, Sunday as 0 and Sunday as 1.",
+			Example:     "toDayOfWeek(" + exampleTime + ")", Answer: "4", Bind: bindToDayOfWeek},
+		Function{Name: "extract", Signature: "extract(field FROM time), or extract(string, pattern)",
+			Description: "A field of a date, time or interval as a numeric, in the session's zone. Of a string, the first group or else the whole of a match, or ''.",
+			Example:     "extract('dow', " + exampleTime + ")", Answer: "4", Bind: bindExtract},
+		Function{Name: "date_part", Signature: "date_part(field, time)",
+			Description: "Like extract, as a double precision.",
+			Example:     "date_part('second', " + exampleTime + ")", Answer: "20", Bind: rebinding(0, "day", bindDatePart)})
 }
 
 func (f dateField) bind(result *column.Type) bindFunc {

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "formatDateTime", Aliases: []string{"date_format"}, Signature: "formatDateTime(time, format [, zone])",
 			Description: "Prints a date or time by a format with MySQL's codes, in which %i is the minute and %M the month's name.",
 			Example:     "formatDateTime(" + exampleTime + ", '%d %b %Y, %H:%i')", Answer: "29 Feb 2024, 13:47", Bind: bindFormatTime(timetext.ParseMySQL)},

@@ -12,21 +12,22 @@ import (
 
 func init() {
 	interval := column.TypeInterval
-	registerDates(Function{Name: "justify_hours", Signature: "justify_hours(interval)", Description: "Carries each 24 hours into a day.",
-		Example: "justify_hours('27 hours')", Answer: "1 day 03:00:00", Bind: fixed(map1(interval, interval, justifyHours))})
-	registerDates(Function{Name: "justify_days", Signature: "justify_days(interval)", Description: "Carries each 30 days into a month.",
-		Example: "justify_days('35 days')", Answer: "1 mon 5 days", Bind: fixed(map1(interval, interval, justifyDays))})
-	registerDates(Function{Name: "justify_interval", Signature: "justify_interval(interval)", Description: "Carries hours and days, and gives all parts one sign.",
-		Example: "justify_interval('1 mon -1 hour')", Answer: "29 days 23:00:00", Bind: fixed(map1(interval, interval, justifyAll))})
-	registerDates(Function{Name: "age", Signature: "age([end,] start), or age(unit, start, end [, zone])",
-		Description: "The years, months, days and time on the calendar from start to end, or else to today's midnight. With a unit, how many whole ones have passed.",
-		Example:     "age('2024-03-31', '2023-01-01')", Answer: "1 year 2 mons 30 days", Bind: bindAge})
-	registerDates(Function{Name: "date_bin", Signature: "date_bin(stride, time, origin), or like toStartOfInterval",
-		Description: "Rounds down to a whole number of strides from the origin.",
-		Example:     "date_bin('15 minutes', " + exampleTime + ", '2000-01-01')", Answer: "2024-02-29 13:45:00+00", Bind: bindDateBin})
-	registerDates(Function{Name: "overlaps", Signature: "(start, end or length) OVERLAPS (start, end or length)",
-		Description: "Whether two periods share a moment. A period lacks its end, unless that is its start.",
-		Example:     "('2024-01-01', '2024-01-03') OVERLAPS ('2024-01-02', '2024-01-05')", Answer: "t", Bind: bindOverlaps})
+	registerFamily(datesCategory,
+		Function{Name: "justify_hours", Signature: "justify_hours(interval)", Description: "Carries each 24 hours into a day.",
+			Example: "justify_hours('27 hours')", Answer: "1 day 03:00:00", Bind: fixed(map1(interval, interval, justifyHours))},
+		Function{Name: "justify_days", Signature: "justify_days(interval)", Description: "Carries each 30 days into a month.",
+			Example: "justify_days('35 days')", Answer: "1 mon 5 days", Bind: fixed(map1(interval, interval, justifyDays))},
+		Function{Name: "justify_interval", Signature: "justify_interval(interval)", Description: "Carries hours and days, and gives all parts one sign.",
+			Example: "justify_interval('1 mon -1 hour')", Answer: "29 days 23:00:00", Bind: fixed(map1(interval, interval, justifyAll))},
+		Function{Name: "age", Signature: "age([end,] start), or age(unit, start, end [, zone])",
+			Description: "The years, months, days and time on the calendar from start to end, or else to today's midnight. With a unit, how many whole ones have passed.",
+			Example:     "age('2024-03-31', '2023-01-01')", Answer: "1 year 2 mons 30 days", Bind: bindAge},
+		Function{Name: "date_bin", Signature: "date_bin(stride, time, origin), or like toStartOfInterval",
+			Description: "Rounds down to a whole number of strides from the origin.",
+			Example:     "date_bin('15 minutes', " + exampleTime + ", '2000-01-01')", Answer: "2024-02-29 13:45:00+00", Bind: bindDateBin},
+		Function{Name: "overlaps", Signature: "(start, end or length) OVERLAPS (start, end or length)",
+			Description: "Whether two periods share a moment. A period lacks its end, unless that is its start.",
+			Example:     "('2024-01-01', '2024-01-03') OVERLAPS ('2024-01-02', '2024-01-05')", Answer: "t", Bind: bindOverlaps})
 }
 
 // carry moves whole units from low into high, and leaves the two with one sign.
@@ -74,13 +75,10 @@ func (u timeUnit) truncateInterval(x column.Wide) (column.Wide, error) {
 
 // commonTimestamp returns the type that PostgreSQL picks for some dates and times, or nil if one is neither.
 func commonTimestamp(args ...Arg) *column.Type {
-	has := func(kind column.Kind) bool {
-		return slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == kind })
-	}
 	switch {
 	case slices.ContainsFunc(args, func(a Arg) bool { return timeType(a) == nil }):
 		return nil
-	case has(column.Timestamp) && !has(column.Instant):
+	case hasKind(args, column.Timestamp) && !hasKind(args, column.Instant):
 		return column.TypeTimestamp
 	}
 	return column.TypeTimestampTZ
@@ -221,8 +219,7 @@ func bindOverlaps(env *Env, args []Arg) (*Call, error) {
 			return nil
 		}
 	}, types...).orNull()
-	call.HandlesNulls = true
-	return call, nil
+	return call.handlingNulls(), nil
 }
 
 // period has a start if either of its bounds is known, and an end if both are.

@@ -204,50 +204,6 @@ func (k *tabulator) indexes(v *column.Vector, first uint32) []uint32 {
 	return k.codes
 }
 
-// after returns the call that first passes each argument of c through its own call.
-func (c *Call) after(each ...*Call) *Call {
-	types := make([]*column.Type, len(each))
-	for i, call := range each {
-		types[i] = call.Args[0]
-	}
-	return c.wrapped(func() Kernel {
-		last, kernels, between := c.NewKernel(), make([]Kernel, len(each)), make([]*column.Vector, len(each))
-		for i, call := range each {
-			kernels[i], between[i] = call.NewKernel(), new(column.Vector)
-		}
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			for i, run := range kernels {
-				if err := run(between[i], args[i:i+1], rows); err != nil {
-					return err
-				}
-			}
-			return last(dst, between, rows)
-		}
-	}, types...)
-}
-
-// skipping puts an argument that the kernel does not read, such as a unit that Bind has, before the others.
-func (c *Call) skipping(arg Arg) *Call {
-	return c.wrapped(func() Kernel {
-		run := c.NewKernel()
-		return func(dst *column.Vector, args []*column.Vector, rows int) error { return run(dst, args[1:], rows) }
-	}, append([]*column.Type{arg.Type}, c.Args...)...).monotonic(c.Monotonic)
-}
-
-// ofOneTime is after for calls that all read the same argument.
-func (c *Call) ofOneTime(each ...*Call) *Call {
-	all := c.after(each...)
-	return c.wrapped(func() Kernel {
-		run, repeated := all.NewKernel(), make([]*column.Vector, len(each))
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			for i := range repeated {
-				repeated[i] = args[0]
-			}
-			return run(dst, repeated, rows)
-		}
-	}, all.Args[0])
-}
-
 // clockTicks gives what a zone's clocks show at a date or time, in ticks of a scale.
 func clockTicks(t *column.Type, zone *time.Location, scale int) *Call {
 	if t.Kind == column.Date {

@@ -13,22 +13,26 @@ import (
 func init() {
 	n, seconds := column.TypeInt64, column.TypeFloat64
 	timestamp := mapRows(column.TypeTimestamp, makeTimestamp, n, n, n, n, n, seconds)
-	registerDates(Function{Name: "make_date", Signature: "make_date(year, month, day)", Description: "The date with those fields. A negative year is BC.",
-		Example: "make_date(2024, 2, 29)", Answer: "2024-02-29", Bind: fixed(mapRows(column.TypeDate, makeDate, n, n, n))})
-	registerDates(Function{Name: "make_time", Signature: "make_time(hour, min, sec)", Description: "The time of day with those fields.",
-		Example: "make_time(8, 15, 23.5)", Answer: "08:15:23.5", Bind: fixed(mapRows(column.TypeTime, makeTime, n, n, seconds))})
-	registerDates(Function{Name: "make_timestamp", Signature: "make_timestamp(year, month, mday, hour, min, sec)", Description: "The timestamp with those fields.",
-		Example: "make_timestamp(2024, 2, 29, 8, 15, 23.5)", Answer: "2024-02-29 08:15:23.5", Bind: fixed(timestamp)})
-	registerDates(Function{Name: "make_timestamptz", Signature: "make_timestamptz(year, month, mday, hour, min, sec [, timezone])",
-		Description: "The instant at which the zone's clocks, or else the session's, show those fields.",
-		Example:     "make_timestamptz(2024, 2, 29, 9, 0, 0, 'Asia/Tokyo')", Answer: "2024-02-29 00:00:00+00", Bind: rebinding(6, "UTC", inZone(timestamp))})
-	registerDates(Function{Name: "make_interval", Signature: "make_interval([years [, months [, weeks [, days [, hours [, mins [, secs]]]]]]])",
-		Description: "The sum of those lengths of time.",
-		Example:     "make_interval(0, 1, 2)", Answer: "1 mon 14 days",
-		Bind: optional(0, func(types ...*column.Type) *Call { return mapRows(column.TypeInterval, makeInterval, types...) }, n, n, n, n, n, n, seconds)})
-	registerDates(Function{Name: "roundInterval", Signature: "roundInterval(interval, digits)", Description: "Rounds the seconds, as a cast to interval(digits) does.",
-		Example: "roundInterval('1.25 s', 1)", Answer: "00:00:01.3",
-		Bind: fixed(mapRows(column.TypeInterval, roundInterval, column.TypeInterval, column.TypeInt64))})
+	registerFamily(datesCategory,
+		Function{Name: "make_date", Signature: "make_date(year, month, day)", parameters: "year month day",
+			Description: "The date with those fields. A negative year is BC.",
+			Example:     "make_date(2024, 2, 29)", Answer: "2024-02-29", Bind: fixed(mapRows(column.TypeDate, makeDate, n, n, n))},
+		Function{Name: "make_time", Signature: "make_time(hour, min, sec)", parameters: "hour min sec",
+			Description: "The time of day with those fields.",
+			Example:     "make_time(8, 15, 23.5)", Answer: "08:15:23.5", Bind: fixed(mapRows(column.TypeTime, makeTime, n, n, seconds))},
+		Function{Name: "make_timestamp", Signature: "make_timestamp(year, month, mday, hour, min, sec)", parameters: "year month mday hour min sec",
+			Description: "The timestamp with those fields.",
+			Example:     "make_timestamp(2024, 2, 29, 8, 15, 23.5)", Answer: "2024-02-29 08:15:23.5", Bind: fixed(timestamp)},
+		Function{Name: "make_timestamptz", Signature: "make_timestamptz(year, month, mday, hour, min, sec [, timezone])", parameters: "year month mday hour min sec timezone",
+			Description: "The instant at which the zone's clocks, or else the session's, show those fields.",
+			Example:     "make_timestamptz(2024, 2, 29, 9, 0, 0, 'Asia/Tokyo')", Answer: "2024-02-29 00:00:00+00", Bind: rebinding(6, "UTC", inZone(timestamp))},
+		Function{Name: "make_interval", Signature: "make_interval([years [, months [, weeks [, days [, hours [, mins [, secs]]]]]]])", parameters: "years months weeks days hours mins secs",
+			Description: "The sum of those lengths of time.",
+			Example:     "make_interval(0, 1, 2)", Answer: "1 mon 14 days",
+			Bind: optional(0, func(types ...*column.Type) *Call { return mapRows(column.TypeInterval, makeInterval, types...) }, n, n, n, n, n, n, seconds)},
+		Function{Name: "roundInterval", Signature: "roundInterval(interval, digits)", Description: "Rounds the seconds, as a cast to interval(digits) does.",
+			Example: "roundInterval('1.25 s', 1)", Answer: "00:00:01.3",
+			Bind: fixed(mapRows(column.TypeInterval, roundInterval, column.TypeInterval, column.TypeInt64))})
 }
 
 func roundInterval(args []*column.Vector, row int) (column.Wide, error) {
@@ -43,20 +47,6 @@ func roundInterval(args []*column.Vector, row int) (column.Wide, error) {
 		return column.Wide{}, sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
 	}
 	return column.MakeInterval(months, days, rounded), nil
-}
-
-// mapRows is map1 for any number of arguments, which f reads as Flat.
-func mapRows[R value](result *column.Type, f func(args []*column.Vector, row int) (R, error), args ...*column.Type) *Call {
-	return newCall(result, func() Kernel {
-		var in flatArgs
-		return func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
-			args, out := in.of(args), makeValues[R](dst, result, rows)
-			for row := 0; row < rows && err == nil; row++ {
-				out[row], err = f(args, row)
-			}
-			return err
-		}
-	}, args...).costly()
 }
 
 func makeDate(args []*column.Vector, row int) (int64, error) {

@@ -9,7 +9,7 @@ import (
 
 func init() {
 	register := func(name string, aliases []string, arguments, description string, bind bindFunc) {
-		registerDates(Function{Name: name, Aliases: aliases, Signature: name + "(" + arguments + ")", Description: description,
+		registerFamily(datesCategory, Function{Name: name, Aliases: aliases, Signature: name + "(" + arguments + ")", Description: description,
 			Example: "isNull(" + name + "())", Answer: "f", Bind: bind})
 	}
 	register("now", []string{"transaction_timestamp"}, "[zone]",
@@ -46,15 +46,14 @@ func stable(v *column.Vector, args ...Arg) *Call {
 
 // volatile returns a call that asks next for each row.
 func volatile[T value](t *column.Type, next func() T) *Call {
-	call := newCall(t, stateless(func(dst *column.Vector, _ []*column.Vector, rows int) error {
+	call := newCall(t, shared(func(dst *column.Vector, _ []*column.Vector, rows int) error {
 		out := makeValues[T](dst, t, rows)
 		for i := range out {
 			out[i] = next()
 		}
 		return nil
 	}))
-	call.Stability = Volatile
-	return call
+	return call.asVolatile()
 }
 
 func timeConst(t *column.Type, at time.Time) *column.Vector {
@@ -95,12 +94,11 @@ func bindNowInBlock(usual *column.Type) bindFunc {
 		if t == nil {
 			return nil, err
 		}
-		call := newCall(t, stateless(func(dst *column.Vector, _ []*column.Vector, rows int) error {
+		call := newCall(t, shared(func(dst *column.Vector, _ []*column.Vector, rows int) error {
 			dst.MakeConst(timeConst(t, time.Now()), 0, rows)
 			return nil
 		})).ignoring(args...)
-		call.Stability = Volatile
-		return call, nil
+		return call.asVolatile(), nil
 	}
 }
 

@@ -17,7 +17,7 @@ func init() {
 		register := func(name, arguments, description, example, answer string, bind bindFunc) {
 			name += suffix
 			aliases := map[string][]string{"parseDateTime": {"to_unixtime"}, "parseDateTimeOrNull": {"str_to_date"}}[name]
-			registerDateConversions(Function{Name: name, Aliases: aliases, Signature: name + "(string" + arguments + ")",
+			registerFamily(conversionCategory, Function{Name: name, Aliases: aliases, Signature: name + "(string" + arguments + ")",
 				Description: description + failure.description(), Example: name + "(" + example + ")", Answer: answer, Bind: bind})
 		}
 		const byFormat, zone, scale = " [, format [, zone]]", " [, zone]", " [, scale [, zone]]"
@@ -59,11 +59,11 @@ func init() {
 		{"toDateTime", " [, zone]", "", "1970-01-01 00:00:00+00", 1}, {"toDateTime64", ", scale [, zone]", ", 3", "1970-01-01 00:00:00+00", 2},
 	} {
 		name := f.name + "OrDefault"
-		registerDateConversions(Function{Name: name, Signature: name + "(value" + f.arguments + " [, default])",
+		registerFamily(conversionCategory, Function{Name: name, Signature: name + "(value" + f.arguments + " [, default])",
 			Description: "Like " + f.name + ", giving the default, or else zero, for a value that does not convert.",
 			Example:     name + "('x'" + f.example + ")", Answer: f.answer, Bind: inClickHouse(bindTimeOrDefault(f.name, f.before))})
 	}
-	registerDateConversions(
+	registerFamily(conversionCategory,
 		Function{Name: "toTime", Signature: "toTime(value)", Description: "Converts text, seconds or a time to a time of day, dropping any fraction.",
 			Example: "toTime(" + exampleTime + ")", Answer: "13:47:20", Bind: bindToClock(0)},
 		Function{Name: "toTime64", Signature: "toTime64(value [, scale])", Description: "Like toTime, keeping up to six digits of the fraction.",
@@ -253,16 +253,11 @@ func bindTimeOrDefault(conversion string, before int) bindFunc {
 		if p.err != nil {
 			return p.call(value)
 		}
-		t := p.typeOf(value).WithNullable(false)
-		otherwise := p.add(constantCall(column.ConstInt(t, zeroOfTime(t))))
 		if hasDefault {
-			otherwise = p.cast(p.input(last), t)
+			return p.withFallback(value, p.input(last))
 		}
-		call, err := p.call(p.pickIf(p.apply("isNotNull", value), value, otherwise))
-		if call != nil {
-			call.Result = t.WithNullable(hasDefault && args[last].nullable())
-		}
-		return call, err
+		t := p.typeOf(value).WithNullable(false)
+		return p.withFallback(value, p.add(constantCall(column.ConstInt(t, zeroOfTime(t)))))
 	}
 }
 

@@ -27,7 +27,7 @@ func init() {
 		f.unit.registerShift("add", opAdd, "later", f.later)
 		f.unit.registerShift("subtract", opSubtract, "earlier", f.earlier)
 	}
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "addDate", Aliases: []string{"dateAdd", "date_add", "timestampAdd", "timestamp_add"},
 			Signature: "addDate(time, interval), or dateAdd(unit, count, time)", Description: "The date or time so much later.",
 			Example: "dateAdd('month', 1, toDate('2024-01-31'))", Answer: "2024-02-29", Bind: inClickHouse(bindDateAdd("+", "add%ss"))},
@@ -55,7 +55,7 @@ func init() {
 
 func (u timeUnit) registerShift(verb string, op operator, direction, answer string) {
 	name := verb + u.title() + "s"
-	registerDates(Function{Name: name, Signature: name + "(time, count)",
+	registerFamily(datesCategory, Function{Name: name, Signature: name + "(time, count)",
 		Description: "The date or time so many " + u.name + "s " + direction + ".",
 		Example:     name + "(" + exampleTime + ", 1)", Answer: answer, Bind: inClickHouse(u.bindShift(op))})
 }
@@ -120,7 +120,7 @@ func shiftMonths(t *column.Type, zone *time.Location, months int64) *Call {
 	}
 	n := column.TypeInt64
 	days := daysOf(t, zone).then(byDay(n, func(day int64) int64 { return calendar.AddMonths(day, months) - day }))
-	return exactCall(opAdd, t, n, t).ofOneTime(relabel(t, t), days.then(affine(n, n, unitDay.ticksOf(t), 0)))
+	return exactCall(opAdd, t, n, t).ofOneArgument(relabel(t, t), days.then(affine(n, n, unitDay.ticksOf(t), 0)))
 }
 
 // shiftDays moves an instant to the same reading of a zone's clocks on another day, as addInterval does.

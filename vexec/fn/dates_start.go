@@ -29,29 +29,30 @@ func init() {
 		{"toStartOfQuarter", "quarter", unitQuarter, "2024-01-01"},
 		{"toStartOfYear", "year", unitYear, "2024-01-01"},
 	} {
-		registerDates(Function{Name: f.name, Aliases: aliases[f.name], Signature: f.name + "(time [, zone])",
+		registerFamily(datesCategory, Function{Name: f.name, Aliases: aliases[f.name], Signature: f.name + "(time [, zone])",
 			Description: "Rounds down to the start of the " + f.what + ".",
 			Example:     f.name + "(" + exampleTime + ")", Answer: f.answer, Bind: onCalendar(f.unit.start)})
 	}
 	for i, unit := range []string{"Second", "Millisecond", "Microsecond", "Nanosecond"} {
 		name := "toStartOf" + unit
-		registerDates(Function{Name: name, Signature: name + "(time [, zone])",
+		registerFamily(datesCategory, Function{Name: name, Signature: name + "(time [, zone])",
 			Description: "Rounds down to the start of the " + strings.ToLower(unit) + ", keeping at least the time's scale.",
 			Example:     name + "(toDateTime64(1, 3))", Answer: "1970-01-01 00:00:01+00", Bind: onCalendar(keepingDigits(3 * i))})
 	}
-	registerDates(Function{Name: "toLastDayOfMonth", Aliases: []string{"last_day"}, Signature: "toLastDayOfMonth(time [, zone])",
-		Description: "The date on which the month ends.",
-		Example:     "toLastDayOfMonth(toDate('2024-02-03'))", Answer: "2024-02-29", Bind: onCalendar(lastDayOfMonth)})
-	registerDates(Function{Name: "toStartOfInterval", Aliases: []string{"time_bucket"}, Signature: "toStartOfInterval(time, interval [, origin] [, zone])",
-		Description: "Rounds down to a multiple of a constant interval. Without an origin, hours count from midnight.",
-		Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval})
-	registerDates(Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone]), or date_trunc(unit, interval)",
-		Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
-		Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00",
-		Bind: rebinding(0, "day", rebinding(2, "UTC", bindDateTrunc(false)))})
-	registerDates(Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
-		Description: "Like date_trunc, in the time's own zone. A unit of a week or more gives a date.",
-		Example:     "dateTrunc('month', " + exampleTime + ")", Answer: "2024-02-01", Bind: bindDateTrunc(true)})
+	registerFamily(datesCategory,
+		Function{Name: "toLastDayOfMonth", Aliases: []string{"last_day"}, Signature: "toLastDayOfMonth(time [, zone])",
+			Description: "The date on which the month ends.",
+			Example:     "toLastDayOfMonth(toDate('2024-02-03'))", Answer: "2024-02-29", Bind: onCalendar(lastDayOfMonth)},
+		Function{Name: "toStartOfInterval", Aliases: []string{"time_bucket"}, Signature: "toStartOfInterval(time, interval [, origin] [, zone])",
+			Description: "Rounds down to a multiple of a constant interval. Without an origin, hours count from midnight.",
+			Example:     "toStartOfInterval(" + exampleTime + ", toIntervalHour(6))", Answer: "2024-02-29 12:00:00+00", Bind: bindToStartOfInterval},
+		Function{Name: "date_trunc", Signature: "date_trunc(unit, time [, zone]), or date_trunc(unit, interval)",
+			Description: "Rounds down to the start of a unit, in the given zone or else the session's.",
+			Example:     "date_trunc('hour', " + exampleTime + ")", Answer: "2024-02-29 13:00:00+00",
+			Bind: rebinding(0, "day", rebinding(2, "UTC", bindDateTrunc(false)))},
+		Function{Name: "dateTrunc", Signature: "dateTrunc(unit, time [, zone])",
+			Description: "Like date_trunc, in the time's own zone. A unit of a week or more gives a date.",
+			Example:     "dateTrunc('month', " + exampleTime + ")", Answer: "2024-02-01", Bind: bindDateTrunc(true)})
 }
 
 // floor rounds a time down to a unit shorter than a day.

@@ -11,8 +11,6 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-func TestDates(t *testing.T) { checkAnswers(t, "dates", "postgres", "clickhouse") }
-
 func TestClockFunctions(t *testing.T) {
 	tokyo, _ := column.LoadZone("Asia/Tokyo")
 	env := fn.Env{SessionZone: tokyo, Now: time.Date(2024, 2, 29, 20, 0, 0, 123_756_789, time.UTC)}

@@ -118,17 +118,18 @@ func init() {
 		// Length notes the unit, by which toStartOfInterval tells a week from seven days.
 		t := &column.Type{Kind: column.Interval, Narrow: u.micros == 0, Length: i + 1}
 		name := "toInterval" + u.title()
-		registerDateConversions(Function{Name: name, Signature: name + "(integer)",
+		registerFamily(conversionCategory, Function{Name: name, Signature: name + "(integer)",
 			Description: "An interval of so many " + u.name + "s, also written INTERVAL n " + strings.ToUpper(u.name) + ".",
 			Example:     name + "(2)", Answer: answers[i],
-			Bind: overloads(map1(column.TypeInt64, t, u.interval))})
+			Bind: fixed(map1(column.TypeInt64, t, u.interval))})
 	}
-	registerDateConversions(Function{Name: "toIntervalNanosecond", Signature: "toIntervalNanosecond(integer)",
-		Description: "An interval of so many nanoseconds, which must make whole microseconds.",
-		Example:     "toIntervalNanosecond(2000)", Answer: "00:00:00.000002",
-		Bind: overloads(map1(column.TypeInt64, column.TypeInterval, intervalOfNanos))})
-	registerDateConversions(Function{Name: "toInterval", Signature: "toInterval(integer, unit)", Description: "An interval of so many of a constant unit.",
-		Example: "toInterval(2, 'day')", Answer: "2 days", Bind: bindToInterval})
+	registerFamily(conversionCategory,
+		Function{Name: "toIntervalNanosecond", Signature: "toIntervalNanosecond(integer)",
+			Description: "An interval of so many nanoseconds, which must make whole microseconds.",
+			Example:     "toIntervalNanosecond(2000)", Answer: "00:00:00.000002",
+			Bind: fixed(map1(column.TypeInt64, column.TypeInterval, intervalOfNanos))},
+		Function{Name: "toInterval", Signature: "toInterval(integer, unit)", Description: "An interval of so many of a constant unit.",
+			Example: "toInterval(2, 'day')", Answer: "2 days", Bind: bindToInterval})
 }
 
 func intervalOfNanos(n int64) (column.Wide, error) {

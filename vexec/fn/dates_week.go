@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "toWeek", Aliases: []string{"week"}, Signature: "toWeek(time [, mode [, zone]])",
 			Description: "The week of the year. Modes 0 to 7 are MySQL's, and in 8 and 9 week 1 holds 1 January. Odd modes start on Monday.",
 			Example:     "toWeek(" + exampleTime + ", 3)", Answer: "9", Bind: byWeekMode(column.TypeUInt8, false, weekMode.week)},

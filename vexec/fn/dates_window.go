@@ -9,7 +9,7 @@ import (
 // This file holds the functions that place a time in windows of a fixed length.
 
 func init() {
-	registerDates(Function{Name: "timeSlots", Signature: "timeSlots(start, seconds [, size])",
+	registerFamily(datesCategory, Function{Name: "timeSlots", Signature: "timeSlots(start, seconds [, size])",
 		Description: "The starts of the slots, of half an hour or size seconds, that a period touches.",
 		Example:     "timeSlots(toDateTime(50), 20, 60)", Answer: `{"1970-01-01 00:00:00+00","1970-01-01 00:01:00+00"}`, Bind: bindTimeSlots})
 	for _, f := range []struct {
@@ -22,7 +22,7 @@ func init() {
 	} {
 		register := func(suffix, description, answer string, pick func(p *pipeline, start, end slot) slot) {
 			name := f.name + suffix
-			registerFamily("Time Window", Function{Name: name, Signature: name + "(time, " + f.arguments + " [, zone])", Description: description + " of the " + f.what + ".",
+			registerFamily(timeWindowCategory, Function{Name: name, Signature: name + "(time, " + f.arguments + " [, zone])", Description: description + " of the " + f.what + ".",
 				Example: name + "(" + exampleTime + ", " + f.example + ")", Answer: answer, Bind: inClickHouse(bindTimeWindow(f.intervals, pick))})
 		}
 		register("", "The start and end", `("`+f.start+`","`+f.end+`")`, func(p *pipeline, start, end slot) slot { return p.apply("tuple", start, end) })

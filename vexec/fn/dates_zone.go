@@ -8,7 +8,7 @@ import (
 
 func init() {
 	const tokyo = "toDateTime(0, 'Asia/Tokyo')"
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "serverTimezone", Signature: "serverTimezone()", Description: "The name of the server's zone.",
 			Example: "serverTimezone()", Answer: "UTC", Bind: bindServerZone},
 		Function{Name: "timezoneOf", Signature: "timezoneOf(time)", Description: "The name of the time's own zone, or else the server's.",

@@ -1,6 +1,10 @@
 package fn
 
-import "github.com/pgch/pgch/column"
+import (
+	"unsafe"
+
+	"github.com/pgch/pgch/column"
+)
 
 // This file holds what lets a function be defined in a few lines. mapSlice
 // suits work of a few nanoseconds a row; map1, map2, map3 and test1 add a call
@@ -49,33 +53,13 @@ func newCall(result *column.Type, newKernel func() Kernel, args ...*column.Type)
 	return &Call{Args: args, Result: result.WithNullable(false), NewKernel: newKernel}
 }
 
-// monotonic sets the call's Monotonic and returns the call.
-func (c *Call) monotonic(holds bool) *Call {
-	c.Monotonic = holds
-	return c
-}
-
-// costly sets the call's Costly and returns the call.
-func (c *Call) costly() *Call {
-	c.Costly = true
-	return c
-}
-
-// ignoring adds arguments that the kernel does not read, such as constants that Bind has.
-func (c *Call) ignoring(args ...Arg) *Call {
-	for _, arg := range args {
-		c.Args = append(c.Args, arg.Type)
-	}
-	return c
-}
-
-// stateless lets all workers share a kernel that has no scratch memory.
-func stateless(k Kernel) func() Kernel { return func() Kernel { return k } }
+// shared lets all workers use one function, which therefore has no scratch memory.
+func shared[F any](f F) func() F { return func() F { return f } }
 
 // constantCall returns a call whose result is v, whatever its arguments hold.
 func constantCall(v *column.Vector, args ...*column.Type) *Call {
 	return &Call{Args: args, Result: v.Type, HandlesNulls: true,
-		NewKernel: stateless(func(dst *column.Vector, _ []*column.Vector, rows int) error {
+		NewKernel: shared(func(dst *column.Vector, _ []*column.Vector, rows int) error {
 			dst.MakeConst(v, 0, rows)
 			return nil
 		})}
@@ -83,7 +67,7 @@ func constantCall(v *column.Vector, args ...*column.Type) *Call {
 
 // relabel returns a call that changes the type and leaves the values alone.
 func relabel(from, to *column.Type) *Call {
-	return newCall(to, stateless(func(dst *column.Vector, args []*column.Vector, _ int) error {
+	return newCall(to, shared(func(dst *column.Vector, args []*column.Vector, _ int) error {
 		borrowAs(dst, args[0], to)
 		return nil
 	}), from).monotonic(true)
@@ -160,54 +144,6 @@ func test1[A value](arg *column.Type, f func(A) bool) *Call {
 	}, arg)
 }
 
-// wrapped returns a call that gives c's results by way of other kernels and arguments.
-func (c *Call) wrapped(newKernel func() Kernel, args ...*column.Type) *Call {
-	return &Call{Args: args, Result: c.Result, NewKernel: newKernel, Stability: c.Stability, Costly: c.Costly}
-}
-
-// then returns the call that applies next, which takes one argument, to c's result.
-func (c *Call) then(next *Call) *Call {
-	both := newCall(next.Result, func() Kernel {
-		first, second, between := c.NewKernel(), next.NewKernel(), []*column.Vector{{}}
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			if err := first(between[0], args, rows); err != nil {
-				return err
-			}
-			return second(dst, between, rows)
-		}
-	}, c.Args...)
-	both.Costly = c.Costly || next.Costly
-	return both.monotonic(c.Monotonic && next.Monotonic)
-}
-
-// accepts reports whether there is an argument for each of types that casts to it
-// implicitly. Int64 takes any integer, and fails on a row that does not fit.
-func accepts(args []Arg, types ...*column.Type) bool {
-	if len(args) != len(types) {
-		return false
-	}
-	for i, arg := range args {
-		mode, ok := leastMode(arg.Type, types[i])
-		if (!ok || mode != Implicit) && !(arg.Type.IsInteger() && types[i].Kind == column.Int64) {
-			return false
-		}
-	}
-	return true
-}
-
-// fixed returns the Bind of a function with one call for each list of argument
-// types. The first call that accepts the arguments wins.
-func fixed(calls ...*Call) func(*Env, []Arg) (*Call, error) {
-	return func(_ *Env, args []Arg) (*Call, error) {
-		for _, call := range calls {
-			if accepts(args, call.Args...) {
-				return call, nil
-			}
-		}
-		return nil, nil
-	}
-}
-
 // flag compiles to a branch-free instruction.
 func flag(b bool) uint32 {
 	if b {
@@ -221,3 +157,31 @@ func makeConstInt(dst *column.Vector, t *column.Type, x int64, rows int) {
 	dst.MakeInts(t, 1)[0] = x
 	dst.Shape, dst.Len = column.Const, rows
 }
+
+// test2 is test1 for two strings.
+func test2(f func(a, b string) bool) *Call {
+	return newCall(column.TypeBool, func() Kernel {
+		var in flatArgs
+		return func(dst *column.Vector, args []*column.Vector, rows int) error {
+			args = in.of(args)
+			flags, a, b := dst.MakeBools(rows), args[0].Strings, args[1].Strings
+			for i := range flags {
+				flags[i] = flag(f(a[i], b[i]))
+			}
+			return nil
+		}
+	}, column.TypeString, column.TypeString)
+}
+
+// perWorker lets a call keep scratch memory in its closures, by building it anew for each worker.
+func perWorker(build func() *Call) *Call {
+	call := build()
+	call.NewKernel = func() Kernel { return build().NewKernel() }
+	return call
+}
+
+// viewOf views bytes as a string, for a function that does not keep it.
+func viewOf(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// readOnly views a string as bytes, for a hash function that neither changes nor keeps them.
+func readOnly(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -12,7 +12,7 @@ import (
 // This file holds the functions that list an integer's bits, or weave those of several into one.
 
 func init() {
-	registerFamily("Encoding",
+	registerFamily(encodingCategory,
 		Function{Name: "bitmaskToArray", Signature: "bitmaskToArray(integer)", Description: "The powers of two that add up to the integer, from the lowest bit.",
 			Example: "bitmaskToArray(50)", Answer: "{2,16,32}", Bind: ofIntegerBits(func(t *column.Type) *Call { return listingBits(t, t, valueOfBit) })},
 		Function{Name: "bitmaskToList", Signature: "bitmaskToList(integer)", Description: "Like bitmaskToArray, as text with commas.",
@@ -42,10 +42,6 @@ func ofIntegerBits(build func(*column.Type) *Call) bindFunc {
 	}
 }
 
-func bitsWithin(t *column.Type, x int64) uint64 {
-	return uint64(x) << (64 - 8*sizeOf(t)) >> (64 - 8*sizeOf(t))
-}
-
 // valueOfBit is negative for the sign bit.
 func valueOfBit(t *column.Type, bit int) int64 {
 	if lowest, _ := t.IntRange(); t.Kind != column.UInt64 && lowest == -1<<bit {
@@ -63,7 +59,7 @@ func listingBits(t, element *column.Type, show func(t *column.Type, bit int) int
 			elements.MakeZeros(element, 0)
 			ends = ends[:0]
 			for _, x := range values[int64](args[0], &scratch) {
-				for rest := bitsWithin(t, x); rest != 0; rest &= rest - 1 {
+				for rest := uint64(x) & wordMask(t); rest != 0; rest &= rest - 1 {
 					elements.PushInt(show(t, bits.TrailingZeros64(rest)))
 				}
 				ends = append(ends, uint32(elements.Len))
@@ -76,7 +72,7 @@ func listingBits(t, element *column.Type, show func(t *column.Type, bit int) int
 
 func writePowersOfTwo(text []byte, args []*column.Vector, row int) ([]byte, error) {
 	t, separator := args[0].Type, ""
-	for rest := bitsWithin(t, args[0].Ints[row]); rest != 0; rest &= rest - 1 {
+	for rest := uint64(args[0].Ints[row]) & wordMask(t); rest != 0; rest &= rest - 1 {
 		text, separator = append(text, separator...), ","
 		if power := valueOfBit(t, bits.TrailingZeros64(rest)); t.Kind == column.UInt64 {
 			text = strconv.AppendUint(text, uint64(power), 10)
@@ -161,11 +157,11 @@ func (c fillingCurve) bindEncode(_ *Env, args []Arg) (_ *Call, err error) {
 		}
 		types, args = append(types, args[0].Type), args[1:]
 	}
-	if len(args) == 0 || len(args) > c.dimensions || len(args) != len(ranges) || slices.ContainsFunc(args, func(a Arg) bool { return !a.Type.IsInteger() }) {
+	if len(args) == 0 || len(args) > c.dimensions || len(args) != len(ranges) || !all(args, isInteger) {
 		return nil, nil
 	}
 	axes, first := c.axes(ranges), len(types)
-	return pushValues(column.TypeUInt64, sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
+	return pushValues(column.TypeUInt64, shared(func(dst *column.Vector, args []*column.Vector, row int) error {
 		var code uint64
 		for i, axis := range axes {
 			for rest := uint64(args[first+i].Ints[row]); rest != 0; rest &= rest - 1 {

@@ -21,7 +21,7 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	registerFamily("Encoding",
+	registerFamily(encodingCategory,
 		Function{Name: "hex", Signature: "hex(value)",
 			Description: "Two hexadecimal digits for each byte of a string, or of an integer without its leading zero bytes.",
 			Example:     "hex(256)", Answer: "0100", Bind: bindDigitsOfBytes(appendHex[string])},
@@ -46,9 +46,9 @@ func init() {
 		{name: "64URL", format: "base64url", sample: "YQ", encode: encodingWith(base64.RawURLEncoding.AppendEncode), decode: decodeBase64URL},
 	} {
 		encode, decode, try := "base"+c.name+"Encode", "base"+c.name+"Decode", "tryBase"+c.name+"Decode"
-		registerFamily("String",
+		registerFamily(stringCategory,
 			Function{Name: encode, Aliases: c.aliases[0], Signature: encode + "(string)", Description: "The bytes written in " + c.format + ".",
-				Example: encode + "('a')", Answer: c.sample, Bind: ofRawBytes(func(t *column.Type) *Call {
+				Example: encode + "('a')", Answer: c.sample, Bind: ofRawText(func(t *column.Type) *Call {
 					return writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 						return c.encode(text, args[0].Strings[row])
 					}, t)
@@ -58,7 +58,7 @@ func init() {
 			Function{Name: try, Signature: try + "(string)", Description: "Like " + decode + ", but '' where that fails.",
 				Example: try + "('*') = ''", Answer: "t", Bind: fixed(decodingText(c.format, c.decode, true))})
 	}
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "conv", Signature: "conv(number, from_base, to_base)",
 			Description: "The digits that the number starts with, in another base from 2 to 36. A negative number is taken modulo 2^64.",
 			Example:     "conv('ff', 16, 2)", Answer: "11111111", Bind: func(_ *Env, args []Arg) (*Call, error) {
@@ -75,20 +75,8 @@ func init() {
 			Bind: bindChecksum(column.TypeUInt64, func(data []byte) uint64 { return ^crc64.Update(math.MaxUint64, crc64.MakeTable(crc64.ECMA), data) })})
 }
 
-// ofRawBytes binds a function of one string, which keeps all its bytes if it is a bytea or a FixedString.
-func ofRawBytes(build func(*column.Type) *Call) bindFunc {
-	return func(env *Env, args []Arg) (*Call, error) {
-		if len(args) == 1 && holdsBytes(args[0].Type) {
-			return build(args[0].Type), nil
-		}
-		return fixed(build(column.TypeString))(env, args)
-	}
-}
-
 func bindChecksum(result *column.Type, sum func([]byte) uint64) bindFunc {
-	return ofRawBytes(func(t *column.Type) *Call {
-		return map1(t, result, func(s string) (int64, error) { return int64(sum(readOnly(s))), nil })
-	})
+	return numberOfRawText(result, func(s string) (int64, error) { return int64(sum(readOnly(s))), nil })
 }
 
 // hexPairs holds the two digits of each byte, the first in the low half.

@@ -224,18 +224,6 @@ func exactCall(op operator, a, b, result *column.Type) *Call {
 	}, a, b)
 }
 
-// with returns the call with its second argument fixed.
-func (c *Call) with(second *column.Vector) *Call {
-	return c.wrapped(func() Kernel {
-		run, both, repeated := c.NewKernel(), make([]*column.Vector, 2), *second
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			repeated.Len = rows
-			both[0], both[1] = args[0], &repeated
-			return run(dst, both, rows)
-		}
-	}, c.Args[0])
-}
-
 // times multiplies by a constant.
 func times(from, to *column.Type, factor column.Wide) *Call {
 	c := exactConst(factor)

@@ -8,12 +8,13 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "greatest", Category: conditionalCategory, Signature: "greatest(value, ...)",
-		Description: "The greatest argument that is not NULL.",
-		Example:     "greatest(2, NULL, 7)", Answer: "7", Bind: bindExtreme(Greater)})
-	Register(Function{Name: "least", Category: conditionalCategory, Signature: "least(value, ...)",
-		Description: "The least argument that is not NULL.",
-		Example:     "least(2, NULL, 7)", Answer: "2", Bind: bindExtreme(Less)})
+	registerFamily(conditionalCategory,
+		Function{Name: "greatest", Signature: "greatest(value, ...)",
+			Description: "The greatest argument that is not NULL.",
+			Example:     "greatest(2, NULL, 7)", Answer: "7", Bind: bindExtreme(Greater)},
+		Function{Name: "least", Signature: "least(value, ...)",
+			Description: "The least argument that is not NULL.",
+			Example:     "least(2, NULL, 7)", Answer: "2", Bind: bindExtreme(Less)})
 }
 
 func bindExtreme(better Relation) bindFunc {
@@ -25,7 +26,7 @@ func bindExtreme(better Relation) bindFunc {
 		if err != nil || t.Kind == column.State || !Ordered(t) {
 			return nil, err
 		}
-		t = t.WithNullable(!slices.ContainsFunc(args, func(a Arg) bool { return !a.nullable() }))
+		t = t.WithNullable(all(args, Arg.nullable))
 		newKernel := [...]func(*column.Type, Kernel) Kernel{
 			column.Ints: extreme[int64], column.Floats: extreme[float64], column.Wides: extreme[column.Wide], column.Strings: extreme[string],
 		}[t.Class()]

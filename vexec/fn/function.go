@@ -1,43 +1,27 @@
-// Package fn is the registry of scalar functions, operators and casts.
+// Package fn is the registry of scalar functions, operators, casts and set-returning functions.
 //
-// A function is one Register call. Its Bind settles types once per query and
-// returns a kernel, which then holds only the work: package expr deals with
-// NULLs, constants and dictionaries for all functions.
+// A function is one entry. Its Bind settles types once for a query and returns a Call,
+// whose kernel then holds only the work: package expr deals with NULLs, constants and
+// dictionaries for all functions. A Call is immutable and shared; a kernel belongs to one
+// worker. The planner trusts a Call's Result, so it must be nullable, and so must its
+// members, wherever the kernel can give NULL.
+//
+// These files hold what functions are made of:
+//
+//	bind.go         reading arguments, and choosing among calls
+//	define*.go      calls from plain Go functions
+//	compose.go      calls from other calls
+//	pipeline.go     functions in terms of other functions, by name
+//	lambda*.go      higher-order functions
+//	rebind.go       a column where a Bind wants a constant
+//	exact.go        integers, Decimals and times, with overflow checks
+//
+// The others each register a family. array*.go has PostgreSQL's arrays and list*.go
+// ClickHouse's; json*.go has PostgreSQL's JSON, but for jsonextract*.go. The subpackages
+// hold what needs no Call.
 package fn
 
-import (
-	"time"
-
-	"github.com/pgch/pgch/column"
-)
-
-// Env is what a function may depend on besides its arguments. It is read when
-// the function is bound.
-type Env struct {
-	// ClickHouse picks ClickHouse's meaning where the dialects disagree.
-	ClickHouse bool
-	// SessionZone is for PostgreSQL's functions. ServerZone is for ClickHouse's,
-	// on a value with no zone of its own.
-	SessionZone, ServerZone *time.Location
-	Now                     time.Time
-	User, Database          string
-	// StatementStart is zero for the statement that began the transaction, at Now.
-	StatementStart time.Time
-	// Setting looks up a session setting. It may be nil.
-	Setting func(name string) (value string, ok bool)
-	// Session is for the functions that act on it as they run. It may be nil.
-	Session Session
-	// Configures is set by binding a call that changes or reads a setting as it runs. One worker must then run the plan.
-	Configures bool
-	// Objects names the values of the reg* types. It may be nil.
-	Objects column.Objects
-	// Dictionaries finds what dictGet reads. It may be nil.
-	Dictionaries Dictionaries
-	// Macro looks up one of the node's macros. It may be nil.
-	Macro func(name string) (string, error)
-	// TypeNamed reads the name of a type that is given as a string. It may be nil.
-	TypeNamed func(name string) (*column.Type, error)
-}
+import "github.com/pgch/pgch/column"
 
 // Arg is what the binder knows about an argument.
 type Arg struct {
@@ -56,7 +40,7 @@ type Arg struct {
 // Arguments come in any shape. Unless the call HandlesNulls, the kernel ignores
 // their NULL masks: the caller adds them to dst, and after an error tries again
 // without the NULL rows.
-type Kernel func(dst *column.Vector, args []*column.Vector, rows int) error
+type Kernel = func(dst *column.Vector, args []*column.Vector, rows int) error
 
 // Stability says when a call may be computed ahead of time.
 type Stability uint8
@@ -134,6 +118,8 @@ type Function struct {
 	// Resolve fills in the call's Name, and makes its Result nullable if an
 	// argument is and the call does not handle NULLs.
 	Bind func(env *Env, args []Arg) (*Call, error)
+	// parameters has the names by which the arguments may be given, if they may.
+	parameters string
 	// higherOrder is set if the first argument may be a lambda.
 	higherOrder *higherOrder
 }

@@ -51,7 +51,7 @@ func init() {
 		{"kafkaMurmurHash", "Kafka's MurmurHash2", "584102524", hashScheme32(func(s string) uint32 { return hashes.Murmur2(s, 0x9747b28c) & math.MaxInt32 })},
 		{"murmurHash3_32", "The 32-bit MurmurHash3", "1009084850", hashScheme32(hashes.Murmur3)},
 	} {
-		registerFamily("Hash", Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values. It depends on their types.",
+		registerFamily(hashCategory, Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values. It depends on their types.",
 			Example: f.name + "('a')", Answer: f.answer, Bind: f.scheme.bind})
 	}
 
@@ -65,21 +65,21 @@ func init() {
 		{"sipHash128Reference", "The standard 128-bit SipHash", "FFCC4E749C37A0BEE6C404890ECD7325", reference128(hashes.SipKey{}).bind, withSipKey(reference128)},
 		{"murmurHash3_128", "The 128-bit MurmurHash3", "897859F6655555855A890E51483AB5E6", hashScheme128(hashes.Murmur3x128).bind, nil},
 	} {
-		registerFamily("Hash", Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values, as 16 bytes.",
+		registerFamily(hashCategory, Function{Name: f.name, Signature: f.name + "(value, ...)", Description: f.what + " of any values, as 16 bytes.",
 			Example: "hex(" + f.name + "('a'))", Answer: f.answer, Bind: f.bind})
 		if name := f.name + "Keyed"; f.keyed != nil {
-			registerFamily("Hash", Function{Name: name, Signature: name + "((k0, k1), value, ...)", Description: f.name + " with a constant key.",
+			registerFamily(hashCategory, Function{Name: name, Signature: name + "((k0, k1), value, ...)", Description: f.name + " with a constant key.",
 				Example: "hex(" + name + "(tuple(0, 0), 'a'))", Answer: f.answer, Bind: f.keyed})
 		}
 	}
 
-	registerFamily("Hash",
+	registerFamily(hashCategory,
 		Function{Name: "SHA1", Signature: "SHA1(string)", Description: "The SHA-1 digest, as 20 bytes.",
 			Example: "left(hex(SHA1('a'::text)), 8)", Answer: "86F7E437", Bind: bindSHA(sha1.New)},
 		Function{Name: "SHA512_256", Signature: "SHA512_256(string)", Description: "The SHA-512/256 digest, as 32 bytes.",
 			Example: "left(hex(SHA512_256('a'::text)), 8)", Answer: "455E5188", Bind: bindSHA(sha512.New512_256)})
 
-	registerFamily("Hash",
+	registerFamily(hashCategory,
 		Function{Name: "md5", Signature: "md5(string)", Description: "The MD5 digest in hexadecimal or, in the clickhouse dialect, as 16 bytes.",
 			Example: "md5('')", Answer: "d41d8cd98f00b204e9800998ecf8427e", Bind: bindMD5},
 		Function{Name: "sipHash64Keyed", Signature: "sipHash64Keyed((k0, k1), value, ...)", Description: "sipHash64 with a constant key.",
@@ -101,14 +101,14 @@ func init() {
 		Function{Name: "javaHash", Signature: "javaHash(string or signed integer)", Description: "Java's hashCode, of a string's bytes or of a number.",
 			Example: "javaHash('ab')", Answer: "3105", Bind: bindJavaHash},
 		Function{Name: "javaHashUTF16LE", Signature: "javaHashUTF16LE(string)", Description: "Java's hashCode of a string in UTF-16LE.",
-			Example: `javaHashUTF16LE('\x61006200'::bytea)`, Answer: "3105", Bind: ofHashedBytes(column.TypeInt32, javaHashUTF16)},
+			Example: `javaHashUTF16LE('\x61006200'::bytea)`, Answer: "3105", Bind: numberOfRawText(column.TypeInt32, javaHashUTF16)},
 		Function{Name: "hiveHash", Signature: "hiveHash(string)", Description: "javaHash without its sign bit, as in Hive before 3.0.",
 			Example: "hiveHash('ab')", Answer: "3105",
-			Bind: ofHashedBytes(column.TypeInt32, func(s string) (int64, error) { return int64(hashes.Java(s) & math.MaxInt32), nil })},
+			Bind: numberOfRawText(column.TypeInt32, func(s string) (int64, error) { return int64(hashes.Java(s) & math.MaxInt32), nil })},
 		Function{Name: "jumpConsistentHash", Signature: "jumpConsistentHash(key, buckets)", Description: "A bucket for the key, counted from 0, that seldom changes as buckets are added.",
 			Example: "jumpConsistentHash(256, 4)", Answer: "3", Bind: bindJumpHash},
 		Function{Name: "URLHash", Signature: "URLHash(url [, level])", Description: "cityHash64 of a URL, or of a level of its URLHierarchy counted from 0, without a last /, ? or #.",
-			Example: "URLHash('a/') = cityHash64('a')", Answer: "t", Bind: overloads(
+			Example: "URLHash('a/') = cityHash64('a')", Answer: "t", Bind: fixed(
 				map1(column.TypeString, column.TypeUInt64, urlHash), map2(column.TypeString, column.TypeInt64, column.TypeUInt64, urlLevelHash))},
 	)
 }
@@ -167,24 +167,10 @@ func bindIntHash(result *column.Type, hashAll func(dst, src []int64) error) bind
 	}
 }
 
-// hashedBytesType returns the type as which to read a string without losing its trailing zeros or escaping its bytes.
-func hashedBytesType(args []Arg) *column.Type {
-	if len(args) == 1 && holdsBytes(args[0].Type) {
-		return args[0].Type.WithNullable(false)
-	}
-	return column.TypeString
-}
-
-func ofHashedBytes(result *column.Type, f func(string) (int64, error)) bindFunc {
-	return func(env *Env, args []Arg) (*Call, error) {
-		return fixed(map1(hashedBytesType(args), result, f))(env, args)
-	}
-}
-
 func bindJavaHash(env *Env, args []Arg) (*Call, error) {
 	t := soleType(args)
 	if t == nil || !t.IsInteger() || t.IsUnsigned() || t.Class() != column.Ints {
-		return ofHashedBytes(column.TypeInt32, func(s string) (int64, error) { return int64(int32(hashes.Java(s))), nil })(env, args)
+		return numberOfRawText(column.TypeInt32, func(s string) (int64, error) { return int64(int32(hashes.Java(s))), nil })(env, args)
 	}
 	return map1(t, column.TypeInt32, func(x int64) (int64, error) {
 		if t.Kind == column.Int64 {
@@ -237,8 +223,11 @@ func urlLevelHash(url string, level int64) (int64, error) {
 // bindSHA serves PostgreSQL's functions too, which take and give a bytea.
 func bindSHA(start func() hash.Hash) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
-		t, result := hashedBytesType(args), &column.Type{Kind: column.FixedString, Length: start().Size()}
-		if len(args) == 1 && (t.Kind == column.Bytea || args[0].Type.Kind == column.Unknown && !env.ClickHouse) {
+		if len(args) != 1 {
+			return nil, nil
+		}
+		t, result := rawText(args[0]), &column.Type{Kind: column.FixedString, Length: start().Size()}
+		if t.Kind == column.Bytea || args[0].Type.Kind == column.Unknown && !env.ClickHouse {
 			t, result = column.TypeBytea, column.TypeBytea
 		}
 		return fixed(buildText(result, func() rowWriter {
@@ -253,11 +242,14 @@ func bindSHA(start func() hash.Hash) bindFunc {
 }
 
 func bindMD5(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 1 {
+		return nil, nil
+	}
 	clickHouse, result := env.ClickHouse, column.TypeString
 	if clickHouse {
 		result = typeSixteenBytes
 	}
-	return fixed(mapSlice(hashedBytesType(args), result, func(dst, src []string) error {
+	return fixed(mapSlice(rawText(args[0]), result, func(dst, src []string) error {
 		digests := make([]byte, md5.Size*len(src))
 		if kernel.MD5(digests, src); !clickHouse {
 			digests = hex.AppendEncode(nil, digests)

@@ -185,14 +185,7 @@ func (h *hasher[H]) addLists(out []H, lists *column.Vector, first bool) {
 	if lists.Type.Kind == column.Array {
 		h.ends = column.Explode(members[0], h.ends, lists)
 	} else {
-		h.ends = h.ends[:0]
-		for _, pairs := range lists.Strings[:len(out)] {
-			for cells := column.Cells(pairs); cells != ""; {
-				members[0].PushCell(cells.Next())
-				members[1].PushCell(cells.Next())
-			}
-			h.ends = append(h.ends, uint32(members[0].Len))
-		}
+		h.ends = explodeMaps(members, h.ends, lists)
 	}
 	h.own = column.Resize(h.own, members[0].Len)
 	h.deeper().addAll(h.own, members, true, true)

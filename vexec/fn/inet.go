@@ -2,7 +2,6 @@ package fn
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -10,7 +9,7 @@ import (
 
 func init() {
 	define := func(name, description, answer string, call *Call) {
-		Register(Function{Name: name, Category: "IP Address", Signature: name + "(inet)", Description: description, Example: name + "('10.1.2.3/24'::inet)", Answer: answer, Bind: fixed(call)})
+		registerFamily(ipCategory, Function{Name: name, Signature: name + "(inet)", Description: description, Example: name + "('10.1.2.3/24'::inet)", Answer: answer, Bind: fixed(call)})
 	}
 	number := func(f func(netip.Prefix) int) *Call {
 		return map1(column.TypeInet, column.TypeInt32, func(s string) (int64, error) { return int64(f(column.DecodeInet(s))), nil })
@@ -32,21 +31,22 @@ func init() {
 		mapInet(column.TypeInet, func(p netip.Prefix) netip.Prefix {
 			return mixBits(p, p.Addr().BitLen(), func(_, mask byte) byte { return ^mask })
 		}))
-	Register(Function{Name: "set_masklen", Category: "IP Address", Signature: "set_masklen(inet, bits)", Description: "The address with a network of that many bits.",
+	registerFamily(ipCategory, Function{Name: "set_masklen", Signature: "set_masklen(inet, bits)", Description: "The address with a network of that many bits.",
 		Example: "set_masklen('10.1.2.3'::inet, 8)", Answer: "10.1.2.3/8", Bind: bindSetMasklen})
 
 	within := func(a, b netip.Prefix) bool { return a.Bits() >= b.Bits() && b.Contains(a.Addr()) }
 	inside := func(a, b netip.Prefix) bool { return a.Bits() > b.Bits() && within(a, b) }
-	Register(Function{Name: "<<=", Signature: "inet <<= inet, or inet << inet", Description: "Whether the left network lies within the right. << also wants it smaller.",
-		Example: "'10.1.2.3'::inet <<= '10.0.0.0/8'", Answer: "t", Bind: testInets(within)})
-	Register(Function{Name: ">>=", Signature: "inet >>= inet, or inet >> inet", Description: "Whether the left network holds the right. >> also wants it larger.",
-		Example: "'10.1.2.3'::inet >>= '10.0.0.0/8'", Answer: "f", Bind: testInets(func(a, b netip.Prefix) bool { return within(b, a) })})
+	registerFamily(ipCategory,
+		Function{Name: "<<=", Signature: "inet <<= inet, or inet << inet", Description: "Whether the left network lies within the right. << also wants it smaller.",
+			Example: "'10.1.2.3'::inet <<= '10.0.0.0/8'", Answer: "t", Bind: testInets(within)},
+		Function{Name: ">>=", Signature: "inet >>= inet, or inet >> inet", Description: "Whether the left network holds the right. >> also wants it larger.",
+			Example: "'10.1.2.3'::inet >>= '10.0.0.0/8'", Answer: "f", Bind: testInets(func(a, b netip.Prefix) bool { return within(b, a) })})
 	overload("<<", testInets(inside))
 	overload(">>", testInets(func(a, b netip.Prefix) bool { return inside(b, a) }))
 	overload("&&", testInets(netip.Prefix.Overlaps))
 	for _, symbol := range []string{"+", "-"} {
 		overload(symbol, func(_ *Env, args []Arg) (*Call, error) {
-			if slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == column.Inet }) {
+			if hasKind(args, column.Inet) {
 				return nil, sqlerr.Unsupported("arithmetic on inet")
 			}
 			return nil, nil

@@ -2,7 +2,6 @@ package fn
 
 import (
 	"strconv"
-	"strings"
 	"unicode"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,10 +15,6 @@ import (
 // The functions here tell about a value, its type or the session, or help to try a query out.
 
 func init() {
-	// These depend on where blocks begin, or return a type that pgch lacks.
-	unsupported = append(unsupported, strings.Fields(`blocknumber blocksize rownumberinblock rownumberinallblocks neighbor runningaccumulate
-		runningdifference runningdifferencestartingwithfirstvalue runningconcurrency touint128 touint256 toint256 todecimal256 tobfloat16`)...)
-
 	registerFamily(otherCategory,
 		Function{Name: "identity", Aliases: []string{"materialize", "toLowCardinality"}, Signature: "identity(value)",
 			Description: "The value itself. How values are held is left to the engine.", Example: "identity(1)", Answer: "1",
@@ -73,7 +68,7 @@ func bindPause(eachRow bool) bindFunc {
 				makeConstInt(dst, column.TypeUInt8, 0, rows)
 				return err
 			}
-		}, wait.Args...).drawnAnew(), nil
+		}, wait.Args...).asVolatile(), nil
 	}
 }
 

@@ -24,7 +24,7 @@ func init() {
 	showIPv4 := func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		return column.AppendIPv4(text, args[0].Ints[row]), nil
 	}
-	registerFamily("IP Address",
+	registerFamily(ipCategory,
 		Function{Name: "IPv4NumToString", Aliases: []string{"INET_NTOA"}, Signature: "IPv4NumToString(number)", Description: "A 32-bit number as a dotted address.",
 			Example: "IPv4NumToString(167772161)", Answer: "10.0.0.1", Bind: takingAddress(writeText(showIPv4, v4))},
 		Function{Name: "IPv4NumToStringClassC", Signature: "IPv4NumToStringClassC(number)", Description: "Like IPv4NumToString, with xxx for the last byte.",
@@ -61,7 +61,7 @@ func init() {
 		Function{Name: "isIPAddressInRange", Signature: "isIPAddressInRange(address, network)", Description: "Whether a network in CIDR notation holds an address of its own family.",
 			Example: "isIPAddressInRange('10.1.2.3', '10.0.0.0/8')", Answer: "1", Bind: fixed(ipInRange(column.TypeString), ipInRange(v4), ipInRange(v6))},
 	)
-	registerFamily("Other",
+	registerFamily(otherCategory,
 		Function{Name: "MACNumToString", Signature: "MACNumToString(number)", Description: "The low 48 bits of a number as a MAC address.",
 			Example: "MACNumToString(1108152157455)", Answer: "01:02:03:04:05:0F", Bind: fixed(writeText(writeMAC, column.TypeUInt64), writeText(writeMAC, column.TypeInt64))},
 		Function{Name: "MACStringToNum", Signature: "MACStringToNum(string)", Description: "A MAC address as a number, or 0 if it is not one.",
@@ -112,14 +112,14 @@ func registerIPReaders(name string, aliases []string, result, shown, answer, zer
 			}
 			return convert(env, args[0].Type, to)
 		}
-		orDefault.Signature, orDefault.Bind = orDefault.Name+"(string [, default])", withFallback(to, orNull.Bind)
-		registerFamily("IP Address", entry(ipZero, ", giving "+zero+" if it is not one", "x", zero, fixed(reader(ipZero))))
+		orDefault.Signature, orDefault.Bind = orDefault.Name+"(string [, default])", bindOrFallback(to, orNull.Bind)
+		registerFamily(ipCategory, entry(ipZero, ", giving "+zero+" if it is not one", "x", zero, fixed(reader(ipZero))))
 	}
-	registerFamily("IP Address", strict, orNull, orDefault)
+	registerFamily(ipCategory, strict, orNull, orDefault)
 }
 
-// withFallback binds a conversion that gives its second argument, or else the type's default, where orNull gives NULL.
-func withFallback(to *column.Type, orNull bindFunc) bindFunc {
+// bindOrFallback binds a conversion that gives its second argument, or else the type's default, where orNull gives NULL.
+func bindOrFallback(to *column.Type, orNull bindFunc) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
 		if len(args) == 0 || len(args) > 2 {
 			return nil, nil
@@ -129,12 +129,7 @@ func withFallback(to *column.Type, orNull bindFunc) bindFunc {
 		if len(args) == 1 {
 			fallback = p.add(constantCall(column.DefaultValue(to)))
 		}
-		tried := p.bind(orNull, p.input(0))
-		call, err := p.call(p.pickIf(p.apply("isNotNull", tried), tried, p.cast(fallback, to)))
-		if call != nil {
-			call.Result = to.WithNullable(p.typeOf(fallback).Nullable)
-		}
-		return call, err
+		return p.withFallback(p.bind(orNull, p.input(0)), fallback)
 	}
 }
 
@@ -166,13 +161,6 @@ func ipReader[T value](to *column.Type, parse func(string) (T, bool)) func(ipFai
 			}
 		}}
 	}
-}
-
-// thenKeepingNulls is then for a call that may give NULL.
-func (c *Call) thenKeepingNulls(next *Call) *Call {
-	both := c.then(&Call{Result: next.Result, NewKernel: next.nullAwareKernel})
-	both.Result = next.Result.WithNullable(c.Result.Nullable)
-	return both
 }
 
 func errNotAddress(s string) error {

@@ -52,24 +52,25 @@ func init() {
 		for _, operand := range operands {
 			calls = append(calls, jsonTexts.access(op.asText, operand), jsonBinaries.access(op.asText, operand))
 		}
-		registerFamily("JSON", Function{Name: op.symbol, Signature: "json or jsonb " + op.symbol + " " + op.operand, Description: op.description,
+		registerFamily(jsonCategory, Function{Name: op.symbol, Signature: "json or jsonb " + op.symbol + " " + op.operand, Description: op.description,
 			Example: `'{"a": ["x"]}'::jsonb ` + op.symbol + " " + op.example, Answer: op.answer, Bind: fixed(calls...)})
 	}
 }
 
 func (f jsonFamily[D]) register() {
 	name := f.t.PGName()
-	registerFamily("JSON", Function{Name: name + "_typeof", Signature: name + "_typeof(" + name + ")", Description: "object, array, string, number, boolean or null.",
-		Example: name + "_typeof('1.5')", Answer: "number",
-		Bind: fixed(map1(f.t, column.TypeString, func(s string) (string, error) { return D(s).Kind().String(), nil }))})
-	registerFamily("JSON", Function{Name: name + "_array_length", Signature: name + "_array_length(" + name + ")", Description: "The number of elements in an array.",
-		Example: name + "_array_length('[1, [2, 3]]')", Answer: "2",
-		Bind: fixed(map1(f.t, column.TypeInt32, func(s string) (int64, error) {
-			return int64(D(s).Len()), expectJSON(D(s).Kind(), column.JSONArray, "get array length of")
-		}))})
+	registerFamily(jsonCategory,
+		Function{Name: name + "_typeof", Signature: name + "_typeof(" + name + ")", Description: "object, array, string, number, boolean or null.",
+			Example: name + "_typeof('1.5')", Answer: "number",
+			Bind: fixed(map1(f.t, column.TypeString, func(s string) (string, error) { return D(s).Kind().String(), nil }))},
+		Function{Name: name + "_array_length", Signature: name + "_array_length(" + name + ")", Description: "The number of elements in an array.",
+			Example: name + "_array_length('[1, [2, 3]]')", Answer: "2",
+			Bind: fixed(map1(f.t, column.TypeInt32, func(s string) (int64, error) {
+				return int64(D(s).Len()), expectJSON(D(s).Kind(), column.JSONArray, "get array length of")
+			}))})
 	for suffix, answer := range map[string]string{"": `"x"`, "_text": "x"} {
 		extract, asText := name+"_extract_path"+suffix, suffix != ""
-		registerFamily("JSON", Function{Name: extract, Signature: extract + "(" + name + ", step, ...)", Description: "The value at the end of a path of keys and indexes.",
+		registerFamily(jsonCategory, Function{Name: extract, Signature: extract + "(" + name + ", step, ...)", Description: "The value at the end of a path of keys and indexes.",
 			Example: extract + `('{"a": ["x"]}', 'a', '0')`, Answer: answer,
 			Bind: func(env *Env, args []Arg) (*Call, error) {
 				if len(args) < 2 {
@@ -107,22 +108,6 @@ func (jsonFamily[D]) pushText(dst *column.Vector, d D, texts *textArena) error {
 		dst.PushString(texts.keep(texts.scratch))
 	}
 	return nil
-}
-
-// textArena makes small strings out of shared allocations.
-type textArena struct {
-	scratch []byte
-	chunk   strings.Builder
-}
-
-func (a *textArena) keep(text []byte) string {
-	const maxChunk = 16 << 10
-	if size := a.chunk.Cap(); size-a.chunk.Len() < len(text) {
-		a.chunk.Reset()
-		a.chunk.Grow(max(min(2*size, maxChunk), len(text)))
-	}
-	a.chunk.Write(text)
-	return a.chunk.String()[a.chunk.Len()-len(text):]
 }
 
 // finder returns the call that gives the part of its first argument that find picks.

@@ -23,20 +23,22 @@ func init() {
 			"'{a,1}'", `{"a" : "1"}`, `{"a": "1"}`, fixed(objectOfTexts(typeTexts), objectOfTexts(typeTexts, typeTexts))},
 	} {
 		text, binary := fmt.Sprintf(b.name, "json"), fmt.Sprintf(b.name, "jsonb")
-		registerFamily("JSON", Function{Name: text, Signature: text + "(" + b.operands + ")", Description: b.description,
-			Example: text + "(" + b.example + ")", Answer: b.answer, Bind: b.bind})
-		registerFamily("JSON", Function{Name: binary, Signature: binary + "(" + b.operands + ")", Description: b.description,
-			Example: binary + "(" + b.example + ")", Answer: b.binaryAnswer, Bind: asJSONB(b.bind)})
+		registerFamily(jsonCategory,
+			Function{Name: text, Signature: text + "(" + b.operands + ")", Description: b.description,
+				Example: text + "(" + b.example + ")", Answer: b.answer, Bind: b.bind},
+			Function{Name: binary, Signature: binary + "(" + b.operands + ")", Description: b.description,
+				Example: binary + "(" + b.example + ")", Answer: b.binaryAnswer, Bind: asJSONB(b.bind)})
 	}
-	registerFamily("JSON", Function{Name: "array_to_json", Signature: "array_to_json(array [, pretty])", Description: "to_json for an array, with a line for each element if pretty.",
-		Example: "array_to_json(ARRAY['a'])", Answer: `["a"]`, Bind: bindMembersToJSON(column.Array)})
-	registerFamily("JSON", Function{Name: "row_to_json", Signature: "row_to_json(record [, pretty])", Description: "to_json for a record, with a line for each field if pretty.",
-		Example: `row_to_json("row"(1))`, Answer: `{"f1":1}`, Bind: bindMembersToJSON(column.Record)})
-	registerFamily("JSON", Function{Name: "json_strip_nulls", Signature: "json_strip_nulls(json)", Description: "Drops the fields that are null, at any depth.",
-		Example: `json_strip_nulls('{"a": null, "b": [null]}')`, Answer: `{"b":[null]}`,
-		Bind: fixed(writeValues(column.TypeJSON, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
-			return column.JSONText(args[0].Strings[row]).AppendWithoutNulls(dst), nil
-		}), column.TypeJSON))})
+	registerFamily(jsonCategory,
+		Function{Name: "array_to_json", Signature: "array_to_json(array [, pretty])", Description: "to_json for an array, with a line for each element if pretty.",
+			Example: "array_to_json(ARRAY['a'])", Answer: `["a"]`, Bind: bindMembersToJSON(column.Array)},
+		Function{Name: "row_to_json", Signature: "row_to_json(record [, pretty])", Description: "to_json for a record, with a line for each field if pretty.",
+			Example: `row_to_json("row"(1))`, Answer: `{"f1":1}`, Bind: bindMembersToJSON(column.Record)},
+		Function{Name: "json_strip_nulls", Signature: "json_strip_nulls(json)", Description: "Drops the fields that are null, at any depth.",
+			Example: `json_strip_nulls('{"a": null, "b": [null]}')`, Answer: `{"b":[null]}`,
+			Bind: fixed(writeValues(column.TypeJSON, shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+				return column.JSONText(args[0].Strings[row]).AppendWithoutNulls(dst), nil
+			}), column.TypeJSON))})
 }
 
 func asJSONB(bind bindFunc) bindFunc {
@@ -65,7 +67,7 @@ func bindToJSON(env *Env, args []Arg) (*Call, error) {
 	if len(args) != 1 {
 		return nil, nil
 	}
-	t, options := settled(args[0].Type), caster{env: env}.textOptions()
+	t, options := settled(args[0].Type), env.textOptions()
 	return writeValues(column.TypeJSON, func() rowWriter {
 		encode := column.JSONEncoder(t, options)
 		return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
@@ -79,7 +81,7 @@ func bindMembersToJSON(kind column.Kind) bindFunc {
 		if len(args) == 0 || args[0].Type.Kind != kind || len(args) > 1 && !accepts(args[1:], column.TypeBool) {
 			return nil, nil
 		}
-		t, options := args[0].Type, caster{env: env}.textOptions()
+		t, options := args[0].Type, env.textOptions()
 		return writeValues(column.TypeJSON, func() rowWriter {
 			encode := column.JSONEncoder(t, options)
 			return func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
@@ -115,7 +117,7 @@ func bindBuildJSON(kind column.JSONKind) bindFunc {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "argument list must have even number of elements").
 				WithHint("The arguments must consist of alternating keys and values.")
 		}
-		types, options := make([]*column.Type, len(args)), caster{env: env}.textOptions()
+		types, options := make([]*column.Type, len(args)), env.textOptions()
 		for i, arg := range args {
 			types[i] = settled(arg.Type)
 			if t := types[i]; keyed && i%2 == 0 && (t.Kind == column.Array || t.Kind == column.Record || isJSON(t)) {
@@ -155,7 +157,7 @@ func bindBuildJSON(kind column.JSONKind) bindFunc {
 }
 
 func objectOfTexts(types ...*column.Type) *Call {
-	return writeValues(column.TypeJSON, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.TypeJSON, shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		first, last := args[0].Strings[row], args[len(args)-1].Strings[row]
 		shape, other := column.ShapeOf(first), column.ShapeOf(last)
 		keys, apart := column.ArrayCells(first), column.ArrayCells(last)

@@ -85,7 +85,7 @@ func (f jsonFamily[D]) populated(many bool) func(*Env, []Arg) (*SetCall, error) 
 
 // recordCall takes the JSON last, perhaps after a row that supplies the fields it lacks.
 func (f jsonFamily[D]) recordCall(env *Env, many bool, fields []column.Field, args ...*column.Type) *SetCall {
-	fields, options := nullableFields(fields), caster{env: env}.textOptions()
+	fields, options := nullableFields(fields), env.textOptions()
 	return &SetCall{Args: args, Fields: fields, NewKernel: func() SetKernel {
 		w := &recordWriter[D]{setWriter: newSetWriter(fields), fields: fields}
 		for _, field := range fields {

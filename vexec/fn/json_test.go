@@ -12,8 +12,6 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-func TestJSON(t *testing.T) { checkAnswers(t, "json", "postgres") }
-
 func TestJSONLimits(t *testing.T) {
 	deepest := fmt.Sprintf("'%s%s'::jsonb", strings.Repeat("[", column.MaxJSONDepth), strings.Repeat("]", column.MaxJSONDepth))
 	for text, want := range map[string]sqlerr.Code{

@@ -13,27 +13,29 @@ func init() {
 	overloadJSONB("||", editJSONB((*jsonEditor).concat, b))
 	overloadJSONB("-", editJSONB((*jsonEditor).deleteKeys, column.TypeString), editJSONB((*jsonEditor).deleteIndex, column.TypeInt64),
 		editJSONB((*jsonEditor).deleteKeys, typeTexts))
-	registerFamily("JSON", Function{Name: "#-", Aliases: []string{"jsonb_delete_path"}, Signature: "jsonb #- text[]", Description: "Deletes the value at the end of a path.",
-		Example: `'{"a": [1, 2]}'::jsonb #- '{a,0}'`, Answer: `{"a": [2]}`, Bind: fixed(editJSONB(alongPath(jsonDelete, jsonDelete), typeTexts))})
-	registerFamily("JSON", Function{Name: "jsonb_set", Signature: "jsonb_set(jsonb, path, value [, create_if_missing])",
-		Description: "Replaces the value at the end of a path. If only the last step is missing, it is added unless told not to be.",
-		Example:     `jsonb_set('{"a": 1}', '{b}', '2')`, Answer: `{"a": 1, "b": 2}`,
-		Bind: fixed(editJSONB(alongPath(jsonSet, jsonSet), typeTexts, b), editJSONB(alongPath(jsonReplace, jsonSet), typeTexts, b, column.TypeBool))})
+	registerFamily(jsonCategory,
+		Function{Name: "#-", Aliases: []string{"jsonb_delete_path"}, Signature: "jsonb #- text[]", Description: "Deletes the value at the end of a path.",
+			Example: `'{"a": [1, 2]}'::jsonb #- '{a,0}'`, Answer: `{"a": [2]}`, Bind: fixed(editJSONB(alongPath(jsonDelete, jsonDelete), typeTexts))},
+		Function{Name: "jsonb_set", Signature: "jsonb_set(jsonb, path, value [, create_if_missing])", parameters: "jsonb_in path replacement create_if_missing",
+			Description: "Replaces the value at the end of a path. If only the last step is missing, it is added unless told not to be.",
+			Example:     `jsonb_set('{"a": 1}', '{b}', '2')`, Answer: `{"a": 1, "b": 2}`,
+			Bind: fixed(editJSONB(alongPath(jsonSet, jsonSet), typeTexts, b), editJSONB(alongPath(jsonReplace, jsonSet), typeTexts, b, column.TypeBool))})
 	lax := []*column.Type{typeTexts, b, column.TypeBool, column.TypeString}
-	registerFamily("JSON", Function{Name: "jsonb_set_lax", Signature: "jsonb_set_lax(jsonb, path, value [, create_if_missing [, treatment]])",
-		Description: "jsonb_set, where the treatment of a NULL value is use_json_null, delete_key, return_target or raise_exception.",
-		Example:     `jsonb_set_lax('{"a": 1}', '{a}', NULL)`, Answer: `{"a": null}`, Bind: fixed(setLax(lax[:2]), setLax(lax[:3]), setLax(lax))})
-	registerFamily("JSON", Function{Name: "jsonb_insert", Signature: "jsonb_insert(jsonb, path, value [, insert_after])",
-		Description: "Inserts before or after an element of an array, or adds a key that an object does not have.",
-		Example:     `jsonb_insert('[1, 3]', '{1}', '2')`, Answer: "[1, 2, 3]",
-		Bind: fixed(editJSONB(alongPath(jsonInsertBefore, jsonInsertBefore), typeTexts, b), editJSONB(alongPath(jsonInsertBefore, jsonInsertAfter), typeTexts, b, column.TypeBool))})
-	registerFamily("JSON", Function{Name: "jsonb_strip_nulls", Signature: "jsonb_strip_nulls(jsonb)", Description: "Drops the fields that are null, at any depth.",
-		Example: `jsonb_strip_nulls('{"a": null, "b": [null]}')`, Answer: `{"b": [null]}`,
-		Bind: fixed(editJSONB(func(_ *jsonEditor, dst []byte, d jsonb, _ []*column.Vector, _ int) ([]byte, error) {
-			return appendWithoutNulls(dst, d), nil
-		}))})
-	registerFamily("JSON", Function{Name: "jsonb_pretty", Signature: "jsonb_pretty(jsonb)", Description: "The value as indented text.", Example: "jsonb_pretty('[1]')", Answer: "[\n    1\n]",
-		Bind: fixed(rewriteText(b, func(text []byte, s string) []byte { return jsonb(s).AppendPretty(text) }))})
+	registerFamily(jsonCategory,
+		Function{Name: "jsonb_set_lax", Signature: "jsonb_set_lax(jsonb, path, value [, create_if_missing [, treatment]])", parameters: "jsonb_in path replacement create_if_missing null_value_treatment",
+			Description: "jsonb_set, where the treatment of a NULL value is use_json_null, delete_key, return_target or raise_exception.",
+			Example:     `jsonb_set_lax('{"a": 1}', '{a}', NULL)`, Answer: `{"a": null}`, Bind: fixed(setLax(lax[:2]), setLax(lax[:3]), setLax(lax))},
+		Function{Name: "jsonb_insert", Signature: "jsonb_insert(jsonb, path, value [, insert_after])", parameters: "jsonb_in path replacement insert_after",
+			Description: "Inserts before or after an element of an array, or adds a key that an object does not have.",
+			Example:     `jsonb_insert('[1, 3]', '{1}', '2')`, Answer: "[1, 2, 3]",
+			Bind: fixed(editJSONB(alongPath(jsonInsertBefore, jsonInsertBefore), typeTexts, b), editJSONB(alongPath(jsonInsertBefore, jsonInsertAfter), typeTexts, b, column.TypeBool))},
+		Function{Name: "jsonb_strip_nulls", Signature: "jsonb_strip_nulls(jsonb)", Description: "Drops the fields that are null, at any depth.",
+			Example: `jsonb_strip_nulls('{"a": null, "b": [null]}')`, Answer: `{"b": [null]}`,
+			Bind: fixed(editJSONB(func(_ *jsonEditor, dst []byte, d jsonb, _ []*column.Vector, _ int) ([]byte, error) {
+				return appendWithoutNulls(dst, d), nil
+			}))},
+		Function{Name: "jsonb_pretty", Signature: "jsonb_pretty(jsonb)", Description: "The value as indented text.", Example: "jsonb_pretty('[1]')", Answer: "[\n    1\n]",
+			Bind: fixed(rewriteText(b, func(text []byte, s string) []byte { return jsonb(s).AppendPretty(text) }))})
 }
 
 func overloadJSONB(symbol string, calls ...*Call) {

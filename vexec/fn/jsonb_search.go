@@ -5,12 +5,13 @@ import "github.com/pgch/pgch/column"
 func init() {
 	has := test2(func(s, key string) bool { return hasJSONKey(jsonb(s), key) })
 	has.Args = []*column.Type{column.TypeJSONB, column.TypeString}
-	registerFamily("JSON", Function{Name: "?", Aliases: []string{"jsonb_exists"}, Signature: "jsonb ? text", Description: "Whether the text is a key of an object, or a string in an array.",
-		Example: `'{"a": 1}'::jsonb ? 'a'`, Answer: "t", Bind: fixed(has)})
-	registerFamily("JSON", Function{Name: "?|", Aliases: []string{"jsonb_exists_any"}, Signature: "jsonb ?| text[]", Description: "Whether ? holds for any of the texts.",
-		Example: `'{"a": 1}'::jsonb ?| '{a,b}'`, Answer: "t", Bind: fixed(hasJSONKeys(true))})
-	registerFamily("JSON", Function{Name: "?&", Aliases: []string{"jsonb_exists_all"}, Signature: "jsonb ?& text[]", Description: "Whether ? holds for all of the texts.",
-		Example: `'{"a": 1}'::jsonb ?& '{a,b}'`, Answer: "f", Bind: fixed(hasJSONKeys(false))})
+	registerFamily(jsonCategory,
+		Function{Name: "?", Aliases: []string{"jsonb_exists"}, Signature: "jsonb ? text", Description: "Whether the text is a key of an object, or a string in an array.",
+			Example: `'{"a": 1}'::jsonb ? 'a'`, Answer: "t", Bind: fixed(has)},
+		Function{Name: "?|", Aliases: []string{"jsonb_exists_any"}, Signature: "jsonb ?| text[]", Description: "Whether ? holds for any of the texts.",
+			Example: `'{"a": 1}'::jsonb ?| '{a,b}'`, Answer: "t", Bind: fixed(hasJSONKeys(true))},
+		Function{Name: "?&", Aliases: []string{"jsonb_exists_all"}, Signature: "jsonb ?& text[]", Description: "Whether ? holds for all of the texts.",
+			Example: `'{"a": 1}'::jsonb ?& '{a,b}'`, Answer: "f", Bind: fixed(hasJSONKeys(false))})
 }
 
 type jsonb = column.JSONBinary

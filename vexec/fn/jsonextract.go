@@ -35,7 +35,7 @@ func init() {
 		})
 	}
 	anyCase := func(name, signature, description, example, answer string, bind func(ignoreCase bool) bindFunc) {
-		registerFamily("JSON",
+		registerFamily(jsonCategory,
 			Function{Name: name, Signature: name + signature, Description: description, Example: name + example, Answer: answer, Bind: bind(false)},
 			Function{Name: name + "CaseInsensitive", Signature: name + "CaseInsensitive" + signature, Description: name + " with keys that match in any case.",
 				Example: name + "CaseInsensitive" + example, Answer: answer, Bind: bind(true)})
@@ -78,7 +78,7 @@ func init() {
 			return pushIntIf(dst, int64(v.Len()), v.Kind() == jsondoc.Array)
 		}}
 	})
-	registerFamily("JSON",
+	registerFamily(jsonCategory,
 		Function{Name: "JSONHas", Signature: "JSONHas" + path + ")", Description: "Whether there is such a member. Places count from 1, or back from -1.",
 			Example: "JSONHas" + example + ", 'b', 4)", Answer: "0", Bind: exists.bind(false)},
 		Function{Name: "JSONLength", Signature: "JSONLength" + path + ")", Description: "The number of members of an array or an object.", Example: "JSONLength" + example + ")", Answer: "2",
@@ -125,7 +125,7 @@ func typedDocExtraction(newReader func(*column.Type, column.TextOptions) *docRea
 			if err != nil {
 				return nil, err
 			}
-			options := caster{env: env.clickHouse()}.textOptions()
+			options := env.clickHouse().textOptions()
 			call, err := readingDocs(newReader(t, options).t, func() *docReader { return newReader(t, options) }).bind(ignoreCase)(env, args[:last])
 			if call == nil {
 				return nil, err

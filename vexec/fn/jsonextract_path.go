@@ -8,7 +8,7 @@ import (
 
 func init() {
 	const example = `('{"a": [{"b": 1}, {"b": "x"}]}', '$.a[*].b')`
-	registerFamily("JSON",
+	registerFamily(jsonCategory,
 		Function{Name: "JSON_EXISTS", Signature: "JSON_EXISTS(json, path)", Description: "Whether the path picks any value.",
 			Example: "JSON_EXISTS" + example, Answer: "1", Bind: withDocPath(docPathExists)},
 		Function{Name: "JSON_VALUE", Signature: "JSON_VALUE(json, path)", Description: "The first scalar that the path picks, as text, or an empty string.",

@@ -22,19 +22,7 @@ type docReader struct {
 	fallback string
 	one      column.Vector
 	bytes    []byte
-	kept     keptStrings
-}
-
-// keptStrings copies strings into chunks that are never written again, which spares an allocation for each.
-type keptStrings struct{ chunk []byte }
-
-func (k *keptStrings) copyOf(s string) string {
-	const chunkSize = 16 << 10
-	if len(s) > cap(k.chunk)-len(k.chunk) {
-		k.chunk = make([]byte, 0, max(len(s), chunkSize))
-	}
-	k.chunk = append(k.chunk, s...)
-	return viewOf(k.chunk[len(k.chunk)-len(s):])
+	kept     textArena
 }
 
 // checkReadableFromDoc fails unless newDocReader takes t.
@@ -90,7 +78,7 @@ func newRawDocReader() *docReader {
 
 func (r *docReader) raw(v jsondoc.Value) string {
 	r.bytes = v.Append(r.bytes[:0])
-	return r.kept.copyOf(viewOf(r.bytes))
+	return r.kept.keep(r.bytes)
 }
 
 // text returns a string's characters, or another value's JSON.
@@ -99,7 +87,7 @@ func (r *docReader) text(v jsondoc.Value) string {
 	case v.Kind() != jsondoc.String:
 		return r.raw(v)
 	case v.Escaped():
-		return r.kept.copyOf(v.Text())
+		return r.kept.keep(readOnly(v.Text()))
 	}
 	return v.Source()
 }
@@ -229,7 +217,7 @@ func newDocContainerReader(t *column.Type, build func([]byte, jsondoc.Value) ([]
 	r := &docReader{t: t, build: build, fallback: column.DefaultCell(t)}
 	r.push = func(dst *column.Vector, v jsondoc.Value) (ok bool) {
 		if r.bytes, ok = build(r.bytes[:0], v); ok {
-			dst.PushString(r.kept.copyOf(viewOf(r.bytes)))
+			dst.PushString(r.kept.keep(r.bytes))
 		}
 		return ok
 	}

@@ -28,7 +28,7 @@ func init() {
 		{"ExtractString", "The characters of the string that follows the first such key.", "s", "7up", writeText(writeSimpleString, text, text)},
 	} {
 		name := "simpleJSON" + f.name
-		registerFamily("JSON", Function{Name: name, Aliases: []string{"visitParam" + f.name}, Signature: name + "(json, key)", Description: f.description,
+		registerFamily(jsonCategory, Function{Name: name, Aliases: []string{"visitParam" + f.name}, Signature: name + "(json, key)", Description: f.description,
 			Example: name + `('{"a":{"n":-1.5},"s":"7up"}', '` + f.key + "')", Answer: f.answer, Bind: fixed(f.call)})
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	registerFamily("JSON",
+	registerFamily(jsonCategory,
 		Function{Name: "toJSONString", Signature: "toJSONString(value)", Description: "The value as JSON. A named tuple and a map become objects, and NaN and infinities null.",
 			Example: "toJSONString(map('a', tuple(1, 'x')))", Answer: `{"a":[1,"x"]}`, Bind: inClickHouse(bindToJSONString)},
 		Function{Name: "JSONMergePatch", Signature: "JSONMergePatch(json, ...)", Description: "Merges objects at every depth. The last value of a key wins, even if it is null.",
@@ -65,7 +65,7 @@ func bindToJSONString(env *Env, args []Arg) (*Call, error) {
 	if t == nil || t.Kind == column.State {
 		return nil, nil
 	}
-	options := caster{env: env}.textOptions()
+	options := env.textOptions()
 	return buildText(column.TypeString, func() rowWriter {
 		encode := docEncoder(t, options)
 		return func(text []byte, args []*column.Vector, row int) ([]byte, error) {

@@ -19,13 +19,14 @@ func init() {
 		{"jsonb_path_query_first", "The first item that a jsonpath gives, or NULL.", "$[*]", "1", column.TypeJSONB, (*pathQuery).pushFirst},
 		{"jsonb_path_query_array", "An array of the items that a jsonpath gives.", "$[*] ? (@ > 1)", "[2]", column.TypeJSONB, (*pathQuery).pushArray},
 	} {
-		registerFamily("JSON", Function{Name: f.name, Signature: f.name + operands, Description: f.description,
+		registerFamily(jsonCategory, Function{Name: f.name, Signature: f.name + operands, Description: f.description,
 			Example: f.name + "('[1, 2]', '" + f.path + "')", Answer: f.answer, Bind: bindPath(f.result, f.push, false)})
 	}
-	registerFamily("JSON", Function{Name: "@?", Signature: "jsonb @? path", Description: "jsonb_path_exists, with NULL for an error in the value.",
-		Example: "'[1, 2]'::jsonb @? '$[1]'", Answer: "t", Bind: bindPath(column.TypeBool, (*pathQuery).pushExists, true)})
-	registerFamily("JSON", Function{Name: "@@", Signature: "jsonb @@ path", Description: "jsonb_path_match, with NULL for an error in the value.",
-		Example: "'[1, 2]'::jsonb @@ '$[1] == 1'", Answer: "f", Bind: bindPath(column.TypeBool, (*pathQuery).pushMatch, true)})
+	registerFamily(jsonCategory,
+		Function{Name: "@?", Signature: "jsonb @? path", Description: "jsonb_path_exists, with NULL for an error in the value.",
+			Example: "'[1, 2]'::jsonb @? '$[1]'", Answer: "t", Bind: bindPath(column.TypeBool, (*pathQuery).pushExists, true)},
+		Function{Name: "@@", Signature: "jsonb @@ path", Description: "jsonb_path_match, with NULL for an error in the value.",
+			Example: "'[1, 2]'::jsonb @@ '$[1] == 1'", Answer: "f", Bind: bindPath(column.TypeBool, (*pathQuery).pushMatch, true)})
 	RegisterSet(SetFunction{Name: "jsonb_path_query", Signature: "jsonb_path_query" + operands, Description: "The items that a jsonpath gives.",
 		Bind: func(_ *Env, args []Arg) (*SetCall, error) {
 			types, err := pathArgs(args)

@@ -97,7 +97,10 @@ func (x *exploder) explode(containers []*column.Vector, rows int) error {
 	}
 	x.first = x.masked.Cols[0]
 	if x.first.Type.Kind == column.Map {
-		x.explodeMaps()
+		if x.members == nil {
+			x.members = newVectors(2)
+		}
+		x.ends = explodeMaps(x.members, x.ends, x.first)
 		return nil
 	}
 	if x.members == nil {
@@ -116,23 +119,6 @@ func (x *exploder) explode(containers []*column.Vector, rows int) error {
 		x.ends = column.Explode(x.members[1+i], x.ends, arrays)
 	}
 	return nil
-}
-
-func (x *exploder) explodeMaps() {
-	if x.members == nil {
-		x.members = newVectors(2)
-	}
-	for i, member := range x.members {
-		member.MakeZeros(x.first.Type.Fields[i].Type, 0)
-	}
-	x.ends = column.Resize(x.ends, x.first.Len)
-	for row := range x.ends {
-		for cells := column.Cells(x.container(row)); cells != ""; {
-			x.members[0].PushCell(cells.Next())
-			x.members[1].PushCell(cells.Next())
-		}
-		x.ends[row] = uint32(x.members[0].Len)
-	}
 }
 
 // evaluate sets values. The body sees at most a block of elements at a time.

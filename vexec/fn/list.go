@@ -11,13 +11,6 @@ import (
 // ClickHouse's array functions take an array as a list: its elements in order,
 // counted from 1, whatever its shape. This file holds what they share.
 
-// The categories of the functions of containers.
-const (
-	arraysCategory = "Arrays"
-	tuplesCategory = "Tuple"
-	mapsCategory   = "Map"
-)
-
 func init() {
 	registerFamily(arraysCategory,
 		Function{Name: "arrayOf", Signature: "[value, ...], or array(value, ...)", Description: "An array of the values. Inner arrays may differ in length.",
@@ -44,21 +37,6 @@ func checkCount(elements int) error {
 	return nil
 }
 
-func isArray(arg Arg) bool   { return arg.Type.Kind == column.Array }
-func isInteger(arg Arg) bool { return arg.Type.IsInteger() }
-
-func all(args []Arg, test func(Arg) bool) bool {
-	return !slices.ContainsFunc(args, func(arg Arg) bool { return !test(arg) })
-}
-
-func typesOf(args []Arg) []*column.Type {
-	types := make([]*column.Type, len(args))
-	for i, arg := range args {
-		types[i] = arg.Type
-	}
-	return types
-}
-
 // memberType returns the type that a value has inside a container: text for a quoted literal, and none for NULL.
 func memberType(arg Arg) *column.Type {
 	if arg.Const != nil && !arg.known() {
@@ -80,7 +58,7 @@ func bindArrayOf(env *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return writeValues(column.ListOf(member), sharedWriter(writeList), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
+	return writeValues(column.ListOf(member), shared(writeList), slices.Repeat([]*column.Type{member}, len(args))...).handlingNulls(), nil
 }
 
 func writeList(dst []byte, args []*column.Vector, row int) ([]byte, error) {

@@ -36,7 +36,7 @@ func init() {
 		registerFamily(arraysCategory, Function{Name: name, Signature: name + "()", Description: "An empty Array(" + t.String() + ").",
 			Example: name + "()", Answer: "{}", Bind: fixed(constantCall(column.ConstString(column.ListOf(t), "")))})
 	}
-	Register(Function{Name: "arrayStringConcat", Category: "String Splitting", Signature: "arrayStringConcat(array [, separator])",
+	registerFamily(splittingCategory, Function{Name: "arrayStringConcat", Signature: "arrayStringConcat(array [, separator])",
 		Description: "Joins the elements as text, leaving out NULLs.", Example: "arrayStringConcat([1, 2], '+')", Answer: "1+2", Bind: bindStringConcat})
 }
 
@@ -64,7 +64,7 @@ func bindRange(env *Env, args []Arg) (*Call, error) {
 	if elem.Class() != column.Ints { // as for a UInt64 beside a negative step
 		elem = column.TypeInt64
 	}
-	return writeValues(column.ListOf(elem), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(elem), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		start, end, step := int64(0), args[0].Ints[row], int64(1)
 		if len(args) > 1 {
 			start, end = end, args[1].Ints[row]
@@ -100,7 +100,7 @@ func appendSeries(dst []byte, start, step int64, count int) []byte {
 }
 
 func enumerate(t *column.Type) *Call {
-	return writeValues(column.ListOf(column.TypeUInt32), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(column.TypeUInt32), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		return appendSeries(dst, 1, 1, column.ArrayLen(args[0].Strings[row])), nil
 	}), t)
 }
@@ -130,7 +130,7 @@ func flatten(t *column.Type) *Call {
 	for ; innermost.Elem.Kind == column.Array; depth++ {
 		innermost = innermost.Elem
 	}
-	return writeValues(column.ListOf(innermost.Elem), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(innermost.Elem), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		dst, count := appendInnermost(dst, args[0].Strings[row], depth)
 		return column.EndList(dst, count), checkCount(count)
 	}), t)

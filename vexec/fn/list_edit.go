@@ -64,7 +64,7 @@ func bindConcatLists(env *Env, args []Arg) (*Call, error) {
 	if t == nil {
 		return nil, err
 	}
-	return writeValues(t, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(t, shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		count := 0
 		for _, arg := range args {
 			dst, count = append(dst, column.ArrayCells(arg.Strings[row])...), count+column.ArrayLen(arg.Strings[row])
@@ -88,9 +88,7 @@ func editList(types []*column.Type, newEdit func() listEdit) *Call {
 	}, types...)
 }
 
-type listEdit func(cells []string, args []*column.Vector, row int) []string
-
-func (edit listEdit) shared() listEdit { return edit }
+type listEdit = func(cells []string, args []*column.Vector, row int) []string
 
 // listAndIntegers returns the types of args if they are an array and then from least to most integers, and otherwise nil.
 func listAndIntegers(args []Arg, least, most int) []*column.Type {
@@ -111,12 +109,12 @@ func rearranging(integers int, edit func(cells []string, n int) []string) bindFu
 		if types == nil {
 			return nil, nil
 		}
-		return editList(types, listEdit(func(cells []string, args []*column.Vector, row int) []string {
+		return editList(types, shared(func(cells []string, args []*column.Vector, row int) []string {
 			if integers == 0 {
 				return edit(cells, 0)
 			}
 			return edit(cells, int(args[1].Ints[row]))
-		}).shared), nil
+		})), nil
 	}
 }
 
@@ -189,7 +187,7 @@ func (f *filling) call(newWriter func() fillWriter) *Call {
 	}, f.types...).handlingNulls()
 }
 
-type fillWriter func(dst []byte, array string, n int, filler string) ([]byte, error)
+type fillWriter = func(dst []byte, array string, n int, filler string) ([]byte, error)
 
 func withFiller(integers int, needed bool, edit func(cells []string, n int, filler string) []string) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
@@ -225,7 +223,7 @@ func bindResize(env *Env, args []Arg) (*Call, error) {
 	if f == nil {
 		return nil, err
 	}
-	return f.call(func() fillWriter { return writeResized }), nil
+	return f.call(shared(writeResized)), nil
 }
 
 func writeResized(dst []byte, array string, n int, filler string) (_ []byte, err error) {
@@ -251,7 +249,7 @@ func bindSliceList(_ *Env, args []Arg) (*Call, error) {
 	if types == nil {
 		return nil, nil
 	}
-	return writeValues(column.ListOf(types[0].Elem).WithNullable(args[0].nullable()), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(types[0].Elem).WithNullable(args[0].nullable()), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		if args[0].IsNull(row) {
 			return nil, nil
 		}
@@ -297,12 +295,11 @@ func bindRandomSample(_ *Env, args []Arg) (*Call, error) {
 	if args[1].known() && isInteger(args[1]) && exactAt(args[1].Const, 0).Sign() < 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the size of a sample cannot be negative")
 	}
-	call := editList(types, listEdit(func(cells []string, args []*column.Vector, row int) []string {
+	call := editList(types, shared(func(cells []string, args []*column.Vector, row int) []string {
 		rand.Shuffle(len(cells), func(i, j int) { cells[i], cells[j] = cells[j], cells[i] })
 		return cells[:max(min(int(args[1].Ints[row]), len(cells)), 0)]
-	}).shared)
-	call.Stability = Volatile
-	return call, nil
+	}))
+	return call.asVolatile(), nil
 }
 
 // bindShuffle returns the Bind of a function whose seed is at a place among its arguments.
@@ -326,7 +323,6 @@ func bindShuffle(seedAt int) bindFunc {
 				return cells
 			}
 		})
-		call.Stability = Volatile
-		return call, nil
+		return call.asVolatile(), nil
 	}
 }

@@ -102,9 +102,7 @@ func writing(result *column.Type, newWriter func() elementsWriter) (*column.Type
 	}
 }
 
-type elementsWriter func(dst []byte, e *elements, row, lo, hi int) ([]byte, error)
-
-func (write elementsWriter) shared() elementsWriter { return write }
+type elementsWriter = func(dst []byte, e *elements, row, lo, hi int) ([]byte, error)
 
 func listValues(_, value *column.Type) (*column.Type, func() reducer) {
 	result := column.ListOf(value)
@@ -117,7 +115,7 @@ func listValues(_, value *column.Type) (*column.Type, func() reducer) {
 }
 
 func mapOfValues(_, pair *column.Type) (*column.Type, func() reducer) {
-	return writing(mapOfPairs(pair), elementsWriter(func(dst []byte, e *elements, _, lo, hi int) ([]byte, error) {
+	return writing(mapOfPairs(pair), shared(func(dst []byte, e *elements, _, lo, hi int) ([]byte, error) {
 		for i := lo; i < hi; i++ {
 			if column.Cells(stringAt(e.values, i)).At(0) == column.NullCell {
 				return nil, errNullKey()
@@ -125,7 +123,7 @@ func mapOfValues(_, pair *column.Type) (*column.Type, func() reducer) {
 			dst = append(dst, e.values.Strings[i]...)
 		}
 		return dst, nil
-	}).shared)
+	}))
 }
 
 // plainContainer returns the type of some members of a container: no int2vector.
@@ -159,14 +157,14 @@ func keepElements(container, _ *column.Type) (*column.Type, func() reducer) {
 }
 
 func keepEntries(container, _ *column.Type) (*column.Type, func() reducer) {
-	return writing(plainContainer(container), elementsWriter(func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
+	return writing(plainContainer(container), shared(func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
 		for i, cells := lo, column.Cells(e.container(row)); i < hi; i++ {
 			if entry := cells.Take(2); e.holds(i) {
 				dst = append(dst, entry...)
 			}
 		}
 		return dst, nil
-	}).shared)
+	}))
 }
 
 // countingBy returns the reduction to what count makes of each row's range of elements.

@@ -152,7 +152,7 @@ func testingLists(build func(...*column.Type) *Call) bindFunc {
 }
 
 func hasRun(types ...*column.Type) *Call {
-	return pushValues(column.TypeUInt8, sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
+	return pushValues(column.TypeUInt8, shared(func(dst *column.Vector, args []*column.Vector, row int) error {
 		cells, run := column.ArrayCells(args[2].Strings[row]), column.ArrayCells(args[3].Strings[row])
 		for len(cells) >= len(run) && cells[:len(run)] != run {
 			cells.Next()

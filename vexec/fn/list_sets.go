@@ -241,7 +241,7 @@ func exceptList(types ...*column.Type) *Call {
 }
 
 func compact(container, _ *column.Type) (*column.Type, func() reducer) {
-	return writing(plainContainer(container), elementsWriter(func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
+	return writing(plainContainer(container), shared(func(dst []byte, e *elements, row, lo, hi int) ([]byte, error) {
 		count, cells, v := 0, column.ArrayCells(e.container(row)), e.values
 		for i := lo; i < hi; i++ {
 			if cell := cells.Next(); i == lo || v.IsNull(i) != v.IsNull(i-1) || !v.IsNull(i) && column.CompareRows(v, i, v, i-1) != 0 {
@@ -249,5 +249,5 @@ func compact(container, _ *column.Type) (*column.Type, func() reducer) {
 			}
 		}
 		return column.EndList(dst, count), nil
-	}).shared)
+	}))
 }

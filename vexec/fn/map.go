@@ -28,8 +28,6 @@ func init() {
 	})
 }
 
-func isMap(arg Arg) bool { return arg.Type.Kind == column.Map }
-
 // ofMap returns the Bind of a function of one map.
 func ofMap(build func(*column.Type) *Call) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
@@ -58,7 +56,7 @@ func bindMap(env *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return writeValues(column.MapOf(key.WithNullable(false), value), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.MapOf(key.WithNullable(false), value), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		for i := 0; i < len(args); i += 2 {
 			if args[i].IsNull(row) {
 				return nil, errNullKey()
@@ -82,7 +80,7 @@ func bindMapFromArrays(env *Env, args []Arg) (*Call, error) {
 	if len(args) != 2 || !all(args, isArray) {
 		return nil, nil
 	}
-	return writeValues(column.MapOf(args[0].Type.Elem.WithNullable(false), args[1].Type.Elem), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.MapOf(args[0].Type.Elem.WithNullable(false), args[1].Type.Elem), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		if column.ArrayLen(args[0].Strings[row]) != column.ArrayLen(args[1].Strings[row]) {
 			return nil, errUnequalLengths()
 		}
@@ -99,7 +97,7 @@ func bindMapFromArrays(env *Env, args []Arg) (*Call, error) {
 
 // mapColumn returns the call that gives the keys for side 0, and the values for side 1.
 func mapColumn(t *column.Type, side int) *Call {
-	return writeValues(column.ListOf(t.Fields[side].Type), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(t.Fields[side].Type), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		count := 0
 		for cells := column.Cells(args[0].Strings[row]); cells != ""; count++ {
 			dst = append(dst, [2]string{cells.Next(), cells.Next()}[side]...)
@@ -109,7 +107,7 @@ func mapColumn(t *column.Type, side int) *Call {
 }
 
 func mapEntries(t *column.Type) *Call {
-	return writeValues(column.ListOf(column.RecordOf(t.Fields)), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(column.ListOf(column.RecordOf(t.Fields)), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		count := 0
 		for cells := column.Cells(args[0].Strings[row]); cells != ""; count++ {
 			dst = column.AppendStringCell(dst, string(cells.Take(2)))
@@ -120,7 +118,7 @@ func mapEntries(t *column.Type) *Call {
 
 // mapOfEntries is the inverse of mapEntries, for an array of pairs.
 func mapOfEntries(t *column.Type) *Call {
-	return writeValues(mapOfPairs(t.Elem), sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(mapOfPairs(t.Elem), shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		for cells := column.ArrayCells(args[0].Strings[row]); cells != ""; {
 			entry := cells.Next()
 			if entry == column.NullCell || column.Cells(column.StringOfCell(entry)).At(0) == column.NullCell {
@@ -180,4 +178,20 @@ func bindMapElement(env *Env, args []Arg, orNull bool) (*Call, error) {
 		return call, nil
 	}
 	return call.withCanonical(), nil
+}
+
+// explodeMaps is column.Explode for maps, whose keys and values go into the two members.
+func explodeMaps(members []*column.Vector, ends []uint32, maps *column.Vector) []uint32 {
+	for i, member := range members {
+		member.MakeZeros(maps.Type.Fields[i].Type, 0)
+	}
+	ends = column.Resize(ends, maps.Len)
+	for row := range ends {
+		for cells := column.Cells(maps.Str(row)); cells != "" && !maps.IsNull(row); {
+			members[0].PushCell(cells.Next())
+			members[1].PushCell(cells.Next())
+		}
+		ends[row] = uint32(members[0].Len)
+	}
+	return ends
 }

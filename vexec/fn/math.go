@@ -31,7 +31,7 @@ type describedReal struct {
 
 func registerReal(functions []describedReal) {
 	for _, f := range functions {
-		Register(Function{Name: f.name, Category: mathCategory, Signature: f.name + "(number)", Description: f.description,
+		registerFamily(mathCategory, Function{Name: f.name, Signature: f.name + "(number)", Description: f.description,
 			Example: f.name + "(" + f.argument + ")", Answer: f.answer, Bind: f.bind})
 	}
 }
@@ -62,24 +62,25 @@ func init() {
 		{"isNaN", "NaN", "0", math.IsNaN},
 		{"isInfinite", "infinite", "0", func(x float64) bool { return math.IsInf(x, 0) }},
 	} {
-		Register(Function{Name: f.name, Category: arithmeticCategory, Signature: f.name + "(number)", Description: "1 if the number is " + f.what + ", else 0.",
+		registerFamily(arithmeticCategory, Function{Name: f.name, Signature: f.name + "(number)", Description: "1 if the number is " + f.what + ", else 0.",
 			Example: f.name + "(1)", Answer: f.answer, Bind: fixed(test1(column.TypeFloat64, f.test).asUInt8())})
 	}
-	Register(Function{Name: "isFinite", Category: arithmeticCategory, Signature: "isFinite(number, date, time or interval)",
+	registerFamily(arithmeticCategory, Function{Name: "isFinite", Signature: "isFinite(number, date, time or interval)",
 		Description: "1 if the number is neither infinite nor NaN, else 0. Of a date, time or interval, a boolean.",
 		Example:     "isFinite(1)", Answer: "1", Bind: bindIsFinite(fixed(test1(column.TypeFloat64, isFinite).asUInt8()))})
-	Register(Function{Name: "log", Category: mathCategory, Signature: "log([base,] number)",
-		Description: "The logarithm to the given base, else to 10 or, in the clickhouse dialect, to e.",
-		Example:     "log(100)", Answer: "2", Bind: bindLog})
-	Register(Function{Name: "^", Category: mathCategory, Aliases: []string{"pow", "power"}, Signature: "x ^ y, or power(x, y)",
-		Description: "x to the power of y.", Example: "2 ^ 10", Answer: "1024", Bind: bindPower})
-	Register(Function{Name: "atan2", Category: mathCategory, Signature: "atan2(y, x)", Description: "The angle of the point (x, y), in radians.",
-		Example: "atan2(0, 1)", Answer: "0",
-		Bind: fixed(map2(column.TypeFloat64, column.TypeFloat64, column.TypeFloat64,
-			func(y, x float64) (float64, error) { return math.Atan2(y, x), nil }).costly())})
-	Register(Function{Name: "pi", Category: mathCategory, Signature: "pi()", Description: "The ratio of a circle's circumference to its diameter.",
-		Example: "pi()", Answer: "3.141592653589793", Bind: fixed(constantCall(column.ConstFloat(column.TypeFloat64, math.Pi)))})
-	Register(Function{Name: "unaryPlus", Category: arithmeticCategory, Signature: "+number", Description: "The number itself.", Example: "unaryPlus(1)", Answer: "1",
+	registerFamily(mathCategory,
+		Function{Name: "log", Signature: "log([base,] number)",
+			Description: "The logarithm to the given base, else to 10 or, in the clickhouse dialect, to e.",
+			Example:     "log(100)", Answer: "2", Bind: bindLog},
+		Function{Name: "^", Aliases: []string{"pow", "power"}, Signature: "x ^ y, or power(x, y)",
+			Description: "x to the power of y.", Example: "2 ^ 10", Answer: "1024", Bind: bindPower},
+		Function{Name: "atan2", Signature: "atan2(y, x)", Description: "The angle of the point (x, y), in radians.",
+			Example: "atan2(0, 1)", Answer: "0",
+			Bind: fixed(map2(column.TypeFloat64, column.TypeFloat64, column.TypeFloat64,
+				func(y, x float64) (float64, error) { return math.Atan2(y, x), nil }).costly())},
+		Function{Name: "pi", Signature: "pi()", Description: "The ratio of a circle's circumference to its diameter.",
+			Example: "pi()", Answer: "3.141592653589793", Bind: fixed(constantCall(column.ConstFloat(column.TypeFloat64, math.Pi)))})
+	registerFamily(arithmeticCategory, Function{Name: "unaryPlus", Signature: "+number", Description: "The number itself.", Example: "unaryPlus(1)", Answer: "1",
 		Bind: func(_ *Env, args []Arg) (*Call, error) {
 			if t := soleNumber(args); t != nil {
 				return relabel(t, t), nil
@@ -93,7 +94,7 @@ const radiansPerDegree = math.Pi / 180
 // wantsNumeric reports whether PostgreSQL would pick a function's numeric form.
 func wantsNumeric(env *Env, args []Arg) bool {
 	return !env.ClickHouse &&
-		slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == column.Numeric || a.Type.Kind == column.Decimal }) &&
+		(hasKind(args, column.Numeric) || hasKind(args, column.Decimal)) &&
 		!slices.ContainsFunc(args, func(a Arg) bool { return a.Type.IsFloat() || a.Type.IsUnsigned() })
 }
 

@@ -27,7 +27,7 @@ func init() {
 		{"atanh", "The inverse hyperbolic tangent.", "0", "0", realFunction{apply: math.Atanh, check: checkDomain}},
 	})
 	t := column.TypeFloat64
-	Register(Function{Name: "atan2d", Category: mathCategory, Signature: "atan2d(y, x)", Description: "The angle of the point (x, y), in degrees.",
+	registerFamily(mathCategory, Function{Name: "atan2d", Signature: "atan2d(y, x)", Description: "The angle of the point (x, y), in degrees.",
 		Example: "atan2d(1, 0)", Answer: "90",
 		Bind: fixed(map2(t, t, t, func(y, x float64) (float64, error) { return inDegrees(math.Atan2(y, x)), nil }).costly())})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "width_bucket", Category: mathCategory, Aliases: []string{"widthBucket"}, Signature: "width_bucket(number, low, high, count), or width_bucket(value, thresholds)",
+	registerFamily(mathCategory, Function{Name: "width_bucket", Aliases: []string{"widthBucket"}, Signature: "width_bucket(number, low, high, count), or width_bucket(value, thresholds)",
 		Description: "Which of count equal buckets from low up to high holds the number: 0 below them, and count + 1 above. With a sorted array, how many thresholds the value reaches.",
 		Example:     "width_bucket(5.35, 0, 10, 5)", Answer: "3", Bind: bindWidthBucket})
 }
@@ -121,8 +121,8 @@ func bindThresholds(env *Env, x, thresholds Arg) (*Call, error) {
 		var ends []uint32
 		keysOf, boundsOf, listed := canonical.NewKernel(), canonical.NewKernel(), []*column.Vector{&elements}
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			lists, shared := args[1], args[1].Shape == column.Const
-			if shared {
+			lists, constant := args[1], args[1].Shape == column.Const
+			if constant {
 				lists = lists.Slice(0, 1)
 			}
 			if ends = column.Explode(&elements, ends[:0], lists); slices.Contains(elements.Nulls, true) {
@@ -136,7 +136,7 @@ func bindThresholds(env *Env, x, thresholds Arg) (*Call, error) {
 			for i := 0; i < rows && err == nil; i++ {
 				end := int(ends[min(i, len(ends)-1)])
 				out[i] = int64(sort.Search(end-start, func(n int) bool { return column.CompareRows(&keys, i, &bounds, start+n) < 0 }))
-				if !shared {
+				if !constant {
 					start = end
 				}
 			}

@@ -16,21 +16,23 @@ import (
 
 func init() {
 	numeric := column.TypeNumeric
-	Register(Function{Name: "gcd", Category: arithmeticCategory, Signature: "gcd(number, number)", Description: "The greatest common divisor of two integers or numerics.",
-		Example: "gcd(12, 18)", Answer: "6", Bind: bindCommonFactor(false)})
-	Register(Function{Name: "lcm", Category: arithmeticCategory, Signature: "lcm(number, number)", Description: "The least common multiple of two integers or numerics.",
-		Example: "lcm(12, 18)", Answer: "36", Bind: bindCommonFactor(true)})
-	Register(Function{Name: "div", Category: arithmeticCategory, Signature: "div(number, number)", Description: "Divides and drops the fraction, giving a numeric.",
-		Example: "div(9, 4)", Answer: "2", Bind: bindDiv})
-	Register(Function{Name: "factorial", Category: mathCategory, Signature: "factorial(integer)", Description: "The product of the integers from 1 to n, as a numeric.",
-		Example: "factorial(5)", Answer: "120", Bind: fixed(map1(column.TypeInt64, numeric, factorial).costly())})
-	Register(Function{Name: "scale", Category: mathCategory, Signature: "scale(numeric)", Description: "How many digits the number shows after its point.",
-		Example: "scale(8.4100)", Answer: "4", Bind: fixed(scaleOf(func(s string) string { return s }))})
-	Register(Function{Name: "min_scale", Category: mathCategory, Signature: "min_scale(numeric)", Description: "How many digits the number needs after its point.",
-		Example: "min_scale(8.4100)", Answer: "2", Bind: fixed(scaleOf(column.NumericKey))})
-	Register(Function{Name: "trim_scale", Category: mathCategory, Signature: "trim_scale(numeric)", Description: "The number without the zeros that end its fraction.",
-		Example: "trim_scale(8.4100)", Answer: "8.41",
-		Bind: fixed(map1(numeric, numeric, func(s string) (string, error) { return column.NumericKey(s), nil }))})
+	registerFamily(arithmeticCategory,
+		Function{Name: "gcd", Signature: "gcd(number, number)", Description: "The greatest common divisor of two integers or numerics.",
+			Example: "gcd(12, 18)", Answer: "6", Bind: bindCommonFactor(false)},
+		Function{Name: "lcm", Signature: "lcm(number, number)", Description: "The least common multiple of two integers or numerics.",
+			Example: "lcm(12, 18)", Answer: "36", Bind: bindCommonFactor(true)},
+		Function{Name: "div", Signature: "div(number, number)", Description: "Divides and drops the fraction, giving a numeric.",
+			Example: "div(9, 4)", Answer: "2", Bind: bindDiv})
+	registerFamily(mathCategory,
+		Function{Name: "factorial", Signature: "factorial(integer)", Description: "The product of the integers from 1 to n, as a numeric.",
+			Example: "factorial(5)", Answer: "120", Bind: fixed(map1(column.TypeInt64, numeric, factorial).costly())},
+		Function{Name: "scale", Signature: "scale(numeric)", Description: "How many digits the number shows after its point.",
+			Example: "scale(8.4100)", Answer: "4", Bind: fixed(scaleOf(func(s string) string { return s }))},
+		Function{Name: "min_scale", Signature: "min_scale(numeric)", Description: "How many digits the number needs after its point.",
+			Example: "min_scale(8.4100)", Answer: "2", Bind: fixed(scaleOf(column.NumericKey))},
+		Function{Name: "trim_scale", Signature: "trim_scale(numeric)", Description: "The number without the zeros that end its fraction.",
+			Example: "trim_scale(8.4100)", Answer: "8.41",
+			Bind: fixed(map1(numeric, numeric, func(s string) (string, error) { return column.NumericKey(s), nil }))})
 }
 
 func bindCommonFactor(multiple bool) bindFunc {
@@ -115,26 +117,4 @@ func scaleOf(form func(string) string) *Call {
 		}
 		return int64(-d.Exponent), nil
 	}).nullIf(none)
-}
-
-// nullIf makes NULL the rows that are marker, in a call whose result is Flat and of class Ints.
-func (c *Call) nullIf(marker int64) *Call {
-	masked := *c
-	masked.Result = c.Result.WithNullable(true)
-	masked.NewKernel = func() Kernel {
-		run := c.NewKernel()
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			if err := run(dst, args, rows); err != nil || !slices.Contains(dst.Ints, marker) {
-				return err
-			}
-			nulls := dst.MakeNulls()
-			for i, x := range dst.Ints {
-				if x == marker {
-					nulls[i], dst.Ints[i] = true, 0
-				}
-			}
-			return nil
-		}
-	}
-	return &masked
 }

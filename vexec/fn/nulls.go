@@ -6,35 +6,44 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "not", Category: logicalCategory, Signature: "NOT condition",
-		Description: "The opposite of a condition. A number is true unless it is zero.",
-		Example:     "NOT 1 = 2", Answer: "t", Bind: conditions(1, func() Kernel {
-			return comparisonOf(column.TypeBool, column.TypeBool).call(Equal).with(column.ConstInt(column.TypeBool, 0)).NewKernel()
-		})})
-	Register(Function{Name: "xor", Category: logicalCategory, Signature: "xor(condition, condition, ...)",
-		Description: "Whether an odd number of conditions are true.",
-		Example:     "xor(true, false)", Answer: "t", Bind: bindXor})
-	Register(Function{Name: "isNull", Category: nullCategory, Signature: "value IS NULL",
-		Description: "Whether the value is NULL.",
-		Example:     "isNull(NULL)", Answer: "t", Bind: bindNullTest(true)})
-	Register(Function{Name: "isNotNull", Category: nullCategory, Signature: "value IS NOT NULL",
-		Description: "Whether the value is not NULL.",
-		Example:     "isNotNull(NULL)", Answer: "f", Bind: bindNullTest(false)})
-	Register(Function{Name: "isDistinctFrom", Category: comparisonCategory, Signature: "a IS DISTINCT FROM b",
-		Description: "Like <>, but NULL is a value that equals only itself.",
-		Example:     "1 IS DISTINCT FROM NULL", Answer: "t", Bind: bindDistinct(Less | Greater)})
-	Register(Function{Name: "isNotDistinctFrom", Category: comparisonCategory, Signature: "a IS NOT DISTINCT FROM b",
-		Description: "Like =, but NULL is a value that equals only itself.",
-		Example:     "1 IS NOT DISTINCT FROM NULL", Answer: "f", Bind: bindDistinct(Equal)})
-	Register(Function{Name: "assumeNotNull", Category: nullCategory, Signature: "assumeNotNull(value)",
-		Description: "The value, in a type that is not nullable. NULL becomes the type's default.",
-		Example:     "assumeNotNull(NULL::integer)", Answer: "0", Bind: bindAssumeNotNull})
-	Register(Function{Name: "toNullable", Category: nullCategory, Signature: "toNullable(value)",
-		Description: "The value, in a nullable type.",
-		Example:     "toTypeName(toNullable(1))", Answer: "Nullable(Int32)", Bind: bindToNullable})
-	Register(Function{Name: "throwIf", Category: otherCategory, Signature: "throwIf(condition[, message])",
+	registerFamily(logicalCategory,
+		Function{Name: "not", Signature: "NOT condition",
+			Description: "The opposite of a condition. A number is true unless it is zero.",
+			Example:     "NOT 1 = 2", Answer: "t", Bind: conditions(1, func() Kernel {
+				return comparisonOf(column.TypeBool, column.TypeBool).call(Equal).with(column.ConstInt(column.TypeBool, 0)).NewKernel()
+			})},
+		Function{Name: "xor", Signature: "xor(condition, condition, ...)",
+			Description: "Whether an odd number of conditions are true.",
+			Example:     "xor(true, false)", Answer: "t", Bind: bindXor})
+	registerFamily(nullCategory,
+		Function{Name: "isNull", Signature: "value IS NULL",
+			Description: "Whether the value is NULL.",
+			Example:     "isNull(NULL)", Answer: "t", Bind: bindNullTest(true)},
+		Function{Name: "isNotNull", Signature: "value IS NOT NULL",
+			Description: "Whether the value is not NULL.",
+			Example:     "isNotNull(NULL)", Answer: "f", Bind: bindNullTest(false)})
+	registerFamily(comparisonCategory,
+		Function{Name: "isDistinctFrom", Signature: "a IS DISTINCT FROM b",
+			Description: "Like <>, but NULL is a value that equals only itself.",
+			Example:     "1 IS DISTINCT FROM NULL", Answer: "t", Bind: bindDistinct(Less | Greater)},
+		Function{Name: "isNotDistinctFrom", Signature: "a IS NOT DISTINCT FROM b",
+			Description: "Like =, but NULL is a value that equals only itself.",
+			Example:     "1 IS NOT DISTINCT FROM NULL", Answer: "f", Bind: bindDistinct(Equal)})
+	registerFamily(nullCategory,
+		Function{Name: "assumeNotNull", Signature: "assumeNotNull(value)",
+			Description: "The value, in a type that is not nullable. NULL becomes the type's default.",
+			Example:     "assumeNotNull(NULL::integer)", Answer: "0", Bind: bindAssumeNotNull},
+		Function{Name: "toNullable", Signature: "toNullable(value)",
+			Description: "The value, in a nullable type.",
+			Example:     "toTypeName(toNullable(1))", Answer: "Nullable(Int32)", Bind: bindToNullable})
+	registerFamily(otherCategory, Function{Name: "throwIf", Signature: "throwIf(condition[, message])",
 		Description: "Fails the statement, with SQLSTATE P0001, if the condition is true for any row. Otherwise it is 0.",
 		Example:     "throwIf(1 = 2, 'impossible')", Answer: "0", Bind: bindThrowIf})
+	registerFamily(nullCategory,
+		Function{Name: "num_nulls", Signature: "num_nulls(value, ...)", Description: "How many of the values are NULL.",
+			Example: "num_nulls(1, NULL, 2)", Answer: "1", Bind: countingNulls(true)},
+		Function{Name: "num_nonnulls", Signature: "num_nonnulls(value, ...)", Description: "How many of the values are not NULL.",
+			Example: "num_nonnulls(1, NULL, 2)", Answer: "2", Bind: countingNulls(false)})
 }
 
 func isCondition(arg Arg) bool { return isNumberOrBool(arg.Type) || arg.Type.Kind == column.Unknown }
@@ -68,24 +77,13 @@ func bindXor(env *Env, args []Arg) (*Call, error) {
 	return p.call(odd)
 }
 
-// soleType returns the type of a function's only argument, or nil.
-func soleType(args []Arg) *column.Type {
-	switch {
-	case len(args) != 1:
-		return nil
-	case args[0].Type.Kind == column.Unknown:
-		return column.TypeString
-	}
-	return args[0].Type.WithNullable(false)
-}
-
 func bindNullTest(wanted bool) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
 		t := soleType(args)
 		if t == nil {
 			return nil, nil
 		}
-		call := newCall(column.TypeBool, stateless(func(dst *column.Vector, args []*column.Vector, rows int) error {
+		call := newCall(column.TypeBool, shared(func(dst *column.Vector, args []*column.Vector, rows int) error {
 			if len(args[0].Nulls) == 0 {
 				makeConstInt(dst, column.TypeBool, int64(flag(!wanted)), rows)
 				return nil
@@ -93,8 +91,7 @@ func bindNullTest(wanted bool) bindFunc {
 			flagEqual(dst.MakeBools(rows), args[0].Nulls, wanted)
 			return nil
 		}), t)
-		call.HandlesNulls = true
-		return call, nil
+		return call.handlingNulls(), nil
 	}
 }
 
@@ -134,8 +131,7 @@ func bindDistinct(r Relation) bindFunc {
 				return nil
 			}
 		}, compare.left, compare.right)
-		call.HandlesNulls = true
-		return call, nil
+		return call.handlingNulls(), nil
 	}
 }
 
@@ -166,8 +162,7 @@ func bindAssumeNotNull(_ *Env, args []Arg) (*Call, error) {
 			return nil
 		}
 	}, t)
-	call.HandlesNulls = true
-	return call, nil
+	return call.handlingNulls(), nil
 }
 
 func bindToNullable(_ *Env, args []Arg) (*Call, error) {
@@ -202,4 +197,26 @@ func bindThrowIf(_ *Env, args []Arg) (*Call, error) {
 	}, column.TypeBool, column.TypeString)
 	call.Args = call.Args[:len(args)]
 	return call, nil
+}
+
+func countingNulls(wanted bool) bindFunc {
+	return func(_ *Env, args []Arg) (*Call, error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		call := newCall(column.TypeInt32, shared(func(dst *column.Vector, args []*column.Vector, rows int) error {
+			counts := dst.MakePacked(column.TypeInt32, rows, 0, 1, uint32(len(args)))
+			clear(counts)
+			for _, arg := range args {
+				for row := range counts {
+					counts[row] += flag(arg.IsNull(row) == wanted)
+				}
+			}
+			return nil
+		}))
+		for i := range args {
+			call.Args = append(call.Args, soleType(args[i:i+1]))
+		}
+		return call.handlingNulls(), nil
+	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "percentilePlace", Signature: "percentilePlace(fraction, count, interpolates)",
+	registerFamily(otherCategory, Function{Name: "percentilePlace", Signature: "percentilePlace(fraction, count, interpolates)",
 		Description: "Where a percentile lies among that many sorted values, counted from 0.",
 		Example:     "percentilePlace(0.5, 4, true)", Answer: "1.5",
 		Bind: fixed(mapRows(column.TypeFloat64, func(args []*column.Vector, row int) (float64, error) {

@@ -153,39 +153,17 @@ func (p *pipeline) strictCall(result slot) (*Call, error) {
 	return call, err
 }
 
-// nullAwareKernel returns a kernel that does for itself what package expr does about NULL arguments.
-func (c *Call) nullAwareKernel() Kernel {
-	run := c.NewKernel()
-	if c.HandlesNulls {
-		return run
+// literalOf adds a constant.
+func (p *pipeline) literalOf(v *column.Vector) slot {
+	s := p.add(constantCall(v))
+	p.values[s].Const = v
+	return s
+}
+
+func (p *pipeline) fields(record slot) []slot {
+	fields := make([]slot, len(p.typeOf(record).Fields))
+	for i := range fields {
+		fields[i] = p.field(record, i)
 	}
-	var present column.Batch
-	var partial column.Vector
-	return func(dst *column.Vector, args []*column.Vector, rows int) error {
-		err := run(dst, args, rows)
-		if err != nil {
-			// The value at fault may lie under a NULL. Such a row takes the result of one that counts.
-			var kept []uint32
-			source := make([]uint32, rows)
-			for row := range source {
-				if !hasNull(args, row) {
-					source[row], kept = uint32(len(kept)), append(kept, uint32(row))
-				}
-			}
-			if len(kept) == rows {
-				return err
-			}
-			if dst.MakeZeros(c.Result, rows); len(kept) > 0 {
-				present.Gather(&column.Batch{Cols: args}, kept)
-				if err := run(&partial, present.Cols, len(kept)); err != nil {
-					return err
-				}
-				dst.Gather(&partial, source)
-			}
-		}
-		for _, arg := range args {
-			dst.AddNulls(arg.Nulls)
-		}
-		return nil
-	}
+	return fields
 }

@@ -51,6 +51,13 @@ func init() {
 			Description: "A random " + d.result.String() + " from the " + d.law + " distribution.",
 			Example:     "isNull(" + d.name + "(" + d.example + "))", Answer: "f", Bind: d.bind})
 	}
+	registerFamily(randomCategory,
+		Function{Name: "random", Aliases: []string{"randCanonical"}, Signature: "random()", Description: "A random double precision from 0 up to 1.",
+			Example: "random() < 1", Answer: "t", Bind: randomly(func() *Call { return volatile(column.TypeFloat64, rand.Float64) })},
+		Function{Name: "rand", Aliases: []string{"rand32"}, Signature: "rand([anything])", Description: "A random UInt32.",
+			Example: "rand() >= 0", Answer: "t", Bind: randomly(func() *Call { return randomWords(column.TypeUInt32) })},
+		Function{Name: "rand64", Signature: "rand64([anything])", Description: "A random UInt64.",
+			Example: "rand64() >= 0", Answer: "t", Bind: randomly(func() *Call { return randomWords(column.TypeUInt64) })})
 }
 
 // randomly allows the argument with which ClickHouse keeps two calls apart.
@@ -61,11 +68,6 @@ func randomly(build func() *Call) bindFunc {
 		}
 		return build().ignoring(args...).handlingNulls(), nil
 	}
-}
-
-func (c *Call) drawnAnew() *Call {
-	c.Stability = Volatile
-	return c
 }
 
 func appendRandomBytes(text []byte, n int) []byte {
@@ -97,7 +99,7 @@ func writingRandom(result *column.Type, draw func([]byte, int) []byte) *Call {
 			return nil, err
 		}
 		return draw(text, int(n)), nil
-	}, column.TypeInt64).drawnAnew()
+	}, column.TypeInt64).asVolatile()
 }
 
 func randomText(name, of string, draw func([]byte, int) []byte) Function {
@@ -146,7 +148,7 @@ func (d distribution) bind(_ *Env, args []Arg) (*Call, error) {
 	if !d.result.IsFloat() {
 		call = call.then(floatToExact(column.TypeFloat64, d.result, true))
 	}
-	return call.ignoring(args[count:]...).drawnAnew(), nil
+	return call.ignoring(args[count:]...).asVolatile(), nil
 }
 
 // drawGamma is Marsaglia and Tsang's method.
@@ -201,4 +203,17 @@ func drawPoisson(mean float64) (arrivals float64) {
 		arrivals++
 	}
 	return arrivals
+}
+
+func randomWords(t *column.Type) *Call {
+	return newCall(t, func() Kernel {
+		source, mask := rand.NewPCG(rand.Uint64(), rand.Uint64()), wordMask(t)
+		return func(dst *column.Vector, _ []*column.Vector, rows int) error {
+			out := dst.MakeInts(t, rows)
+			for i := range out {
+				out[i] = int64(source.Uint64() & mask)
+			}
+			return nil
+		}
+	}).asVolatile()
 }

@@ -2,9 +2,12 @@ package fn
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
@@ -48,6 +51,11 @@ func init() {
 	registerFamily(conversionCategory, Function{Name: "toDecimalString", Signature: "toDecimalString(number, digits)",
 		Description: "The number as text, with so many digits after the point. A half is rounded away from zero.",
 		Example:     "toDecimalString(2.5, 2)", Answer: "2.50", Bind: bindDecimalString})
+	registerFamily(otherCategory,
+		Function{Name: "pg_size_pretty", Signature: "pg_size_pretty(number)", Description: "A count of bytes in a unit that suits its size.",
+			Example: "pg_size_pretty(20480)", Answer: "20 kB", Bind: fixed(map1(column.TypeNumeric, column.TypeString, prettySize))},
+		Function{Name: "pg_size_bytes", Signature: "pg_size_bytes(string)", Description: "The bytes in a size with a unit.",
+			Example: "pg_size_bytes('1.5 kB')", Answer: "1536", Bind: fixed(map1(column.TypeString, column.TypeInt64, sizeInBytes))})
 }
 
 // unitLadder has units that are each step times the one before.
@@ -178,4 +186,36 @@ func writeBar(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		text = utf8.AppendRune(text, '█'+rune(8-eighths%8))
 	}
 	return text, nil
+}
+
+// sizeUnits are each 1024 times the one before.
+var sizeUnits = []string{"bytes", "kB", "MB", "GB", "TB", "PB"}
+
+func prettySize(numeric string) (string, error) {
+	var bytes, shown, size decimal
+	column.DecodeNumeric(&bytes, numeric)
+	unit, tooMany := 0, apd.New(10240, 0)
+	for shown.Set(&bytes); unit < len(sizeUnits)-1 && (isNaNumeric(&shown) || size.Abs(&shown).Cmp(tooMany) >= 0); {
+		if unit++; bytes.Form == apd.Finite {
+			setQuotient(&shown, &bytes, apd.New(1<<(10*unit), 0), 0, halfAway)
+		}
+	}
+	return shown.Text('f') + " " + sizeUnits[unit], nil
+}
+
+func sizeInBytes(s string) (int64, error) {
+	text := strings.ToLower(strings.TrimSpace(s))
+	number := strings.TrimRight(text, "abcdefghijklmnopqrstuvwxyz")
+	unit := slices.IndexFunc(sizeUnits, func(name string) bool { return number == text || strings.EqualFold(name, text[len(number):]) })
+	count, err := column.ParseConst(column.TypeNumeric, number, column.TextOptions{})
+	if err != nil || unit < 0 {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "invalid size: %q", column.Excerpt(s)).
+			WithHint("Valid units are %s.", strings.Join(sizeUnits, ", "))
+	}
+	product, err := opMultiply.appendResult(nil, count.Str(0), column.NumericOfWide(column.WideOf(1<<(10*unit)), 0))
+	bytes, finite := column.WideOfNumeric(string(product), 0, false)
+	if narrow, fits := bytes.Int64(); err == nil && finite && fits {
+		return narrow, nil
+	}
+	return 0, outOfRange(column.TypeInt64)
 }

@@ -5,11 +5,12 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "row", Aliases: []string{"tuple"}, Category: tuplesCategory, Signature: "ROW(value, ...)", Description: "A record of the values, with fields named f1, f2 and so on.",
-		Example: `"row"(1, 'a b', NULL)`, Answer: `(1,"a b",)`, Bind: bindRow})
-	Register(Function{Name: "recordField", Category: tuplesCategory, Signature: "(record).name, or recordField(record, position)",
-		Description: "The field at a constant position, counted from 1.",
-		Example:     `recordField("row"(1, 'a'), 2)`, Answer: "a", Bind: bindRecordField})
+	registerFamily(tuplesCategory,
+		Function{Name: "row", Aliases: []string{"tuple"}, Signature: "ROW(value, ...)", Description: "A record of the values, with fields named f1, f2 and so on.",
+			Example: `"row"(1, 'a b', NULL)`, Answer: `(1,"a b",)`, Bind: bindRow},
+		Function{Name: "recordField", Signature: "(record).name, or recordField(record, position)",
+			Description: "The field at a constant position, counted from 1.",
+			Example:     `recordField("row"(1, 'a'), 2)`, Answer: "a", Bind: bindRecordField})
 }
 
 func bindRow(env *Env, args []Arg) (*Call, error) {
@@ -22,17 +23,9 @@ func bindRow(env *Env, args []Arg) (*Call, error) {
 	return Row(column.TupleOf(types...).Fields), nil
 }
 
-// settled returns text for the type of a quoted literal, and any other type as it is.
-func settled(t *column.Type) *column.Type {
-	if t.Kind == column.Unknown {
-		return column.TypeString.WithNullable(t.Nullable)
-	}
-	return t
-}
-
 // Row returns the call that makes a record of an argument for each field.
 func Row(fields []column.Field) *Call {
-	call := writeValues(column.RecordOf(fields), sharedWriter(appendCells), column.FieldTypes(fields)...).handlingNulls()
+	call := writeValues(column.RecordOf(fields), shared(appendCells), column.FieldTypes(fields)...).handlingNulls()
 	call.Name = "row"
 	return call
 }
@@ -53,7 +46,7 @@ func bindRecordField(_ *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pushValues(t.Fields[position-1].Type.WithNullable(true), sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
+	return pushValues(t.Fields[position-1].Type.WithNullable(true), shared(func(dst *column.Vector, args []*column.Vector, row int) error {
 		dst.PushCell(column.Cells(args[0].Strings[row]).At(position - 1))
 		return nil
 	}), t).ignoring(args[1]), nil

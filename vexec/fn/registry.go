@@ -12,14 +12,18 @@ import (
 // changes only while packages are initialized.
 var registry = map[string]*Function{}
 
-// unsupported lists functions that PostgreSQL has and pgch refuses.
+// unsupported lists the functions that pgch refuses: PostgreSQL's, and then those of ClickHouse's
+// that depend on where blocks begin or return a type that pgch lacks.
 var unsupported = strings.Fields(`convert setseed to_ascii hashtext pg_column_size nextval currval lastval setval
 	enum_first enum_last enum_range txid_current like_escape jsonb_concat jsonb_contains jsonb_contained jsonb_delete inet_merge inet_same_family
 	int4range int8range numrange daterange tsrange tstzrange int4multirange int8multirange nummultirange
 	datemultirange tsmultirange tstzmultirange multirange range_agg range_intersect_agg range_merge
 	to_tsvector to_tsquery plainto_tsquery phraseto_tsquery websearch_to_tsquery array_to_tsvector
 	json_to_tsvector jsonb_to_tsvector ts_headline ts_rank ts_rank_cd xpath xpath_exists xmlcomment query_to_xml
-	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz`)
+	jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_tz jsonb_path_query_array_tz jsonb_path_query_first_tz
+
+	blocknumber blocksize rownumberinblock rownumberinallblocks neighbor runningaccumulate runningdifference
+	runningdifferencestartingwithfirstvalue runningconcurrency touint128 touint256 toint256 todecimal256 tobfloat16`)
 
 // Register adds a function. Call it from init.
 func Register(f Function) {
@@ -73,16 +77,10 @@ func Names() []string {
 
 // Parameters returns the names by which a function's arguments may be given, in order, if it has any.
 func Parameters(function string) []string {
-	return strings.Fields(map[string]string{
-		"make_date":        "year month day",
-		"make_time":        "hour min sec",
-		"make_timestamp":   "year month mday hour min sec",
-		"make_timestamptz": "year month mday hour min sec timezone",
-		"make_interval":    "years months weeks days hours mins secs",
-		"jsonb_set":        "jsonb_in path replacement create_if_missing",
-		"jsonb_set_lax":    "jsonb_in path replacement create_if_missing null_value_treatment",
-		"jsonb_insert":     "jsonb_in path replacement insert_after",
-	}[strings.ToLower(function)])
+	if f, ok := Lookup(function); ok {
+		return strings.Fields(f.parameters)
+	}
+	return nil
 }
 
 // Resolve binds the named function to its arguments.
@@ -124,11 +122,6 @@ func (f *Function) errMisused(name string, args []Arg) error {
 	return undefined(name, args).WithHint("It is used as %s. A cast may help.", f.Signature)
 }
 
-func (a Arg) nullable() bool { return a.Type.Nullable }
-
-// known reports whether the argument is a constant other than NULL.
-func (a Arg) known() bool { return a.Const != nil && !a.Const.IsNull(0) }
-
 // IsOperator reports whether a function's name is a symbol.
 func IsOperator(name string) bool { return strings.ContainsAny(name, "+-*/%^=<>|~&#@?") }
 
@@ -150,3 +143,9 @@ func undefined(name string, args []Arg) *sqlerr.Error {
 	}
 	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(types, ", "))
 }
+
+var swelling = strings.Fields(`range arrayWithConstant arrayResize array_fill timeSlots mapPopulateSeries
+	repeat space lpad rpad leftPad rightPad leftPadUTF8 rightPadUTF8 randomString randomStringUTF8 randomPrintableASCII`)
+
+// Swells reports whether numbers among the call's arguments decide the size of its result, so that a small row can take long.
+func (c *Call) Swells() bool { return slices.Contains(swelling, c.Name) }

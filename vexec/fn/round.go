@@ -7,21 +7,22 @@ import (
 )
 
 func init() {
-	Register(Function{Name: "round", Category: roundingCategory, Signature: "round(number[, digits])",
-		Description: "Rounds to so many digits after the point. A half goes to the even neighbour in a float, and otherwise away from zero.",
-		Example:     "round(12.345, 2)", Answer: "12.35", Bind: halfAway.bind})
-	Register(Function{Name: "roundBankers", Category: roundingCategory, Signature: "roundBankers(number[, digits])",
-		Description: "Like round, but a half always goes to the even neighbour.",
-		Example:     "roundBankers(2.5)", Answer: "2", Bind: inClickHouse(halfEven.bind)})
-	Register(Function{Name: "floor", Category: roundingCategory, Signature: "floor(number[, digits])",
-		Description: "Rounds down.",
-		Example:     "floor(-12.3)", Answer: "-13", Bind: downward.bind})
-	Register(Function{Name: "ceil", Category: roundingCategory, Aliases: []string{"ceiling"}, Signature: "ceil(number[, digits])",
-		Description: "Rounds up.",
-		Example:     "ceil(12.3)", Answer: "13", Bind: upward.bind})
-	Register(Function{Name: "trunc", Category: roundingCategory, Aliases: []string{"truncate"}, Signature: "trunc(number[, digits])",
-		Description: "Rounds toward zero.",
-		Example:     "trunc(-12.38, 1)", Answer: "-12.3", Bind: towardZero.bind})
+	registerFamily(roundingCategory,
+		Function{Name: "round", Signature: "round(number[, digits])",
+			Description: "Rounds to so many digits after the point. A half goes to the even neighbour in a float, and otherwise away from zero.",
+			Example:     "round(12.345, 2)", Answer: "12.35", Bind: halfAway.bind},
+		Function{Name: "roundBankers", Signature: "roundBankers(number[, digits])",
+			Description: "Like round, but a half always goes to the even neighbour.",
+			Example:     "roundBankers(2.5)", Answer: "2", Bind: inClickHouse(halfEven.bind)},
+		Function{Name: "floor", Signature: "floor(number[, digits])",
+			Description: "Rounds down.",
+			Example:     "floor(-12.3)", Answer: "-13", Bind: downward.bind},
+		Function{Name: "ceil", Aliases: []string{"ceiling"}, Signature: "ceil(number[, digits])",
+			Description: "Rounds up.",
+			Example:     "ceil(12.3)", Answer: "13", Bind: upward.bind},
+		Function{Name: "trunc", Aliases: []string{"truncate"}, Signature: "trunc(number[, digits])",
+			Description: "Rounds toward zero.",
+			Example:     "trunc(-12.38, 1)", Answer: "-12.3", Bind: towardZero.bind})
 }
 
 // maxRoundingDigits is as far from the point as PostgreSQL rounds.

@@ -2,14 +2,14 @@ package fn
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
 	register := func(name string, aliases []string, description string, t *column.Type, read func(*Env) string) {
-		Register(Function{Name: name, Category: otherCategory, Aliases: aliases, Signature: name + "()", Description: description,
+		registerFamily(otherCategory, Function{Name: name, Aliases: aliases, Signature: name + "()", Description: description,
 			Example: "isNull(" + name + "())", Answer: "f",
 			Bind: func(env *Env, args []Arg) (*Call, error) {
 				return fixed(stable(column.ConstString(t, read(env))))(env, args)
@@ -29,16 +29,13 @@ func init() {
 			version, _ := env.setting("server_version")
 			return "PostgreSQL " + version
 		})
-	Register(Function{Name: "current_setting", Category: otherCategory, Signature: "current_setting(name [, missing_ok])",
-		Description: "A setting's value. An unknown name is an error, or NULL if missing_ok.",
-		Example:     "isNull(current_setting('no_such_setting', true))", Answer: "t", Bind: bindCurrentSetting})
-}
-
-func (env *Env) setting(name string) (string, bool) {
-	if env.Setting == nil {
-		return "", false
-	}
-	return env.Setting(strings.ToLower(name))
+	registerFamily(otherCategory,
+		Function{Name: "current_setting", Signature: "current_setting(name [, missing_ok])",
+			Description: "A setting's value. An unknown name is an error, or NULL if missing_ok.",
+			Example:     "isNull(current_setting('no_such_setting', true))", Answer: "t", Bind: bindCurrentSetting},
+		Function{Name: "getMacro", Signature: "getMacro(name)",
+			Description: "The node's cluster, shard or replica, as in system.macros.",
+			Example:     "getMacro('shard')", Answer: "1", Bind: bindGetMacro})
 }
 
 // bindCurrentSetting reads the setting at once if it can, because only a lone worker may touch the session.
@@ -57,4 +54,22 @@ func bindCurrentSetting(env *Env, args []Arg) (*Call, error) {
 		return stable(column.ConstNull(column.TypeString), args...), nil
 	}
 	return nil, errNoSetting(name)
+}
+
+func bindGetMacro(env *Env, args []Arg) (*Call, error) {
+	if !accepts(args, column.TypeString) {
+		return nil, nil
+	}
+	name, err := constantText(args[0], "macro's name")
+	if err != nil {
+		return nil, err
+	}
+	if env.Macro == nil {
+		return nil, sqlerr.Unsupported("getMacro in a definition")
+	}
+	value, err := env.Macro(name)
+	if err != nil {
+		return nil, err
+	}
+	return stable(column.ConstString(column.TypeString, value), args...), nil
 }

@@ -110,7 +110,7 @@ func RowsCall(fields []column.Field, newFill func() func(out []*column.Vector, a
 			for row := 0; row < rows; {
 				out.Reset()
 				for source = source[:0]; row < rows && len(source) < column.BlockRows; row++ {
-					if slices.ContainsFunc(args, func(v *column.Vector) bool { return v.IsNull(row) }) {
+					if hasNull(args, row) {
 						continue
 					}
 					if err := fill(out.Cols, args, row); err != nil {
@@ -131,4 +131,45 @@ func RowsCall(fields []column.Field, newFill func() func(out []*column.Vector, a
 			return nil
 		}
 	}}
+}
+
+// setWriter gathers the rows of a set into blocks.
+type setWriter struct {
+	*column.Batch
+	source []uint32
+	emit   func([]uint32, *column.Batch) error
+}
+
+func newSetWriter(fields []column.Field) *setWriter {
+	return &setWriter{Batch: column.NewBatch(column.FieldTypes(fields))}
+}
+
+func (w *setWriter) begin(emit func([]uint32, *column.Batch) error) {
+	w.Reset()
+	w.source, w.emit = w.source[:0], emit
+}
+
+// endRow follows the pushing of a value onto each column, on behalf of an input row.
+func (w *setWriter) endRow(row int) error {
+	if w.source = append(w.source, uint32(row)); len(w.source) < column.BlockRows {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *setWriter) flush() error {
+	if w.Len = len(w.source); w.Len == 0 {
+		return nil
+	}
+	err := w.emit(w.source, w.Batch)
+	w.begin(w.emit)
+	return err
+}
+
+func nullableFields(fields []column.Field) []column.Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].Type = fields[i].Type.WithNullable(true)
+	}
+	return fields
 }

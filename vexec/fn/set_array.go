@@ -59,14 +59,6 @@ func bindUnnest(_ *Env, args []Arg) (*SetCall, error) {
 	return call, nil
 }
 
-func nullableFields(fields []column.Field) []column.Field {
-	fields = slices.Clone(fields)
-	for i := range fields {
-		fields[i].Type = fields[i].Type.WithNullable(true)
-	}
-	return fields
-}
-
 func pushFields(cols []*column.Vector, record string) {
 	var fields column.Cells
 	if record != column.NullCell {

@@ -15,41 +15,8 @@ func init() {
 		Description: "The values from first to last, a step apart.", Bind: bindGenerateSeries})
 }
 
-// setWriter gathers the rows of a set into blocks.
-type setWriter struct {
-	*column.Batch
-	source []uint32
-	emit   func([]uint32, *column.Batch) error
-}
-
-func newSetWriter(fields []column.Field) *setWriter {
-	return &setWriter{Batch: column.NewBatch(column.FieldTypes(fields))}
-}
-
-func (w *setWriter) begin(emit func([]uint32, *column.Batch) error) {
-	w.Reset()
-	w.source, w.emit = w.source[:0], emit
-}
-
-// endRow follows the pushing of a value onto each column, on behalf of an input row.
-func (w *setWriter) endRow(row int) error {
-	if w.source = append(w.source, uint32(row)); len(w.source) < column.BlockRows {
-		return nil
-	}
-	return w.flush()
-}
-
-func (w *setWriter) flush() error {
-	if w.Len = len(w.source); w.Len == 0 {
-		return nil
-	}
-	err := w.emit(w.source, w.Batch)
-	w.begin(w.emit)
-	return err
-}
-
 // seriesWriter writes the set of one row of args, of which none is NULL.
-type seriesWriter func(out *setWriter, args []*column.Vector, row int) error
+type seriesWriter = func(out *setWriter, args []*column.Vector, row int) error
 
 // seriesCall returns the call of a set of plain values that may be too many to hold.
 func seriesCall(t *column.Type, newWriter func() seriesWriter, args ...*column.Type) *SetCall {
@@ -80,9 +47,6 @@ func bindGenerateSeries(env *Env, args []Arg) (*SetCall, error) {
 		return nil, nil
 	}
 	all := func(t *column.Type) []*column.Type { return slices.Repeat([]*column.Type{t}, len(args)) }
-	has := func(kind column.Kind) bool {
-		return slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == kind })
-	}
 	if !slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind != column.Unknown }) {
 		return nil, sqlerr.New(sqlerr.AmbiguousFunction, "function generate_series is not unique").WithHint("You might need to add explicit type casts.")
 	}
@@ -97,10 +61,10 @@ func bindGenerateSeries(env *Env, args []Arg) (*SetCall, error) {
 		}
 	}
 	if accepts(args, all(column.TypeNumeric)...) {
-		return seriesCall(column.TypeNumeric, func() seriesWriter { return writeNumericSeries }, all(column.TypeNumeric)...), nil
+		return seriesCall(column.TypeNumeric, shared(writeNumericSeries), all(column.TypeNumeric)...), nil
 	}
 	t := column.TypeTimestampTZ
-	if has(column.Timestamp) && !has(column.Instant) {
+	if hasKind(args, column.Timestamp) && !hasKind(args, column.Instant) {
 		t = column.TypeTimestamp
 	}
 	if !accepts(args, t, t, column.TypeInterval) {
@@ -144,7 +108,7 @@ func integerSeries(t *column.Type, limits func(args []*column.Vector, row int) (
 			steps -= uint64(n)
 		}
 	}
-	return seriesCall(t, func() seriesWriter { return write }, args...)
+	return seriesCall(t, shared(write), args...)
 }
 
 func writeNumericSeries(out *setWriter, args []*column.Vector, row int) error {

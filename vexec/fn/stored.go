@@ -3,7 +3,6 @@ package fn
 import (
 	"encoding/binary"
 	"math"
-	"unsafe"
 
 	"github.com/pgch/pgch/column"
 )
@@ -73,5 +72,28 @@ func appendStored(data []byte, v *column.Vector, row int) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, first), second)[:end]
 }
 
-// readOnly views a string as bytes, for a hash function that neither changes nor keeps them.
-func readOnly(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+// holdsBytes reports whether a type's strings are not text, or would lose bytes as text.
+func holdsBytes(t *column.Type) bool { return t.Kind == column.Bytea || t.Kind == column.FixedString }
+
+// rawText returns the type as which to take a string with all its bytes: a cast would drop a FixedString's padding, and escape a bytea.
+func rawText(arg Arg) *column.Type {
+	if holdsBytes(arg.Type) {
+		return arg.Type.WithNullable(false)
+	}
+	return column.TypeString
+}
+
+// ofRawText binds a function of one string with all its bytes.
+func ofRawText(build func(*column.Type) *Call) bindFunc {
+	return func(env *Env, args []Arg) (*Call, error) {
+		if len(args) != 1 {
+			return nil, nil
+		}
+		return fixed(build(rawText(args[0])))(env, args)
+	}
+}
+
+// numberOfRawText is ofRawText for an integer result.
+func numberOfRawText(result *column.Type, f func(string) (int64, error)) bindFunc {
+	return ofRawText(func(t *column.Type) *Call { return map1(t, result, f) })
+}

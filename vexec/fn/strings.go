@@ -12,7 +12,7 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "length", Signature: "length(string)",
 			Description: "The length in characters or, in the clickhouse dialect, in bytes.",
 			Example:     "length('né')", Answer: "2",
@@ -39,20 +39,20 @@ func init() {
 		Function{Name: "left", Signature: "left(string, n)",
 			Description: "The first n characters, or all but the last -n. The clickhouse dialect counts bytes.",
 			Example:     "left('abc', -1)", Answer: "ab",
-			Bind: byDialect(overloads(map2(text, integer, text, inCharacters.left)), overloads(map2(text, integer, text, inBytes.left)))},
+			Bind: byDialect(fixed(map2(text, integer, text, inCharacters.left)), fixed(map2(text, integer, text, inBytes.left)))},
 		Function{Name: "right", Signature: "right(string, n)",
 			Description: "The last n characters, or all but the first -n. The clickhouse dialect counts bytes.",
 			Example:     "right('abc', 1)", Answer: "c",
-			Bind: byDialect(overloads(map2(text, integer, text, inCharacters.right)), overloads(map2(text, integer, text, inBytes.right)))})
-	registerFamily("String Search",
+			Bind: byDialect(fixed(map2(text, integer, text, inCharacters.right)), fixed(map2(text, integer, text, inBytes.right)))})
+	registerFamily(searchCategory,
 		Function{Name: "position", Aliases: []string{"strpos"}, Signature: "position(needle IN string), or position(string, needle [, start])",
 			Description: "Where the needle first stands, from 1, or 0. The clickhouse dialect counts bytes.",
 			Example:     "strpos('abc', 'c')", Answer: "3",
 			Bind: byDialect(searchMode{unit: inCharacters}.bindPosition(column.TypeInt32), searchMode{unit: inBytes}.bindPosition(column.TypeUInt64))})
-	registerFamily("String Splitting",
+	registerFamily(splittingCategory,
 		Function{Name: "split_part", Signature: "split_part(string, delimiter, n)",
 			Description: "The nth field, from the end if n is negative, or ''.",
-			Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: overloads(map3(text, text, integer, text, splitPart))})
+			Example:     "split_part('a/b/c', '/', -1)", Answer: "c", Bind: fixed(map3(text, text, integer, text, splitPart))})
 	registerTrim("btrim", "trimBoth", "both ends", "a", strings.Trim, trimBytes(true, true))
 	registerTrim("ltrim", "trimLeft", "the start", "a-", strings.TrimLeft, trimBytes(true, false))
 	registerTrim("rtrim", "trimRight", "the end", "-a", strings.TrimRight, trimBytes(false, true))
@@ -60,7 +60,7 @@ func init() {
 
 func registerTrim(name, alias, where, answer string, trim func(s, characters string) string, ofBytes func(s, set string) (string, error)) {
 	text, bytea := column.TypeString, column.TypeBytea
-	registerFamily("String", Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
+	registerFamily(stringCategory, Function{Name: name, Aliases: []string{alias}, Signature: name + "(string [, characters])",
 		Description: "Removes spaces, or any of the characters, from " + where + ".",
 		Example:     name + "('-a-', '-')", Answer: answer,
 		Bind: fixed(
@@ -69,26 +69,17 @@ func registerTrim(name, alias, where, answer string, trim func(s, characters str
 			map2(bytea, bytea, bytea, ofBytes))})
 }
 
-// holdsBytes reports whether a type's strings are not text, or would lose bytes as text.
-func holdsBytes(t *column.Type) bool { return t.Kind == column.Bytea || t.Kind == column.FixedString }
-
 func (m measure) bindLength(result *column.Type) bindFunc {
-	return func(env *Env, args []Arg) (*Call, error) {
-		t, m := column.TypeString, m
-		if len(args) == 1 && holdsBytes(args[0].Type) {
-			t, m = args[0].Type, inBytes
+	return ofRawText(func(t *column.Type) *Call {
+		unit := m
+		if holdsBytes(t) {
+			unit = inBytes
 		}
-		return fixed(mapSlice(t, result, func(dst []int64, src []string) error {
-			m.lengths(dst, src)
+		return mapSlice(t, result, func(dst []int64, src []string) error {
+			unit.lengths(dst, src)
 			return nil
-		}).measures(m == inBytes))(env, args)
-	}
-}
-
-// measures sets the call's Measures and returns the call.
-func (c *Call) measures(holds bool) *Call {
-	c.Measures = holds
-	return c
+		}).measures(unit == inBytes)
+	})
 }
 
 // bindOctetLength counts the padding of a char(n), which no other length does.
@@ -140,7 +131,7 @@ func bindSubstring(env *Env, args []Arg) (*Call, error) {
 // bindCut binds a function of a string, a start and perhaps a length.
 func bindCut(t *column.Type, cut func(s string, start, length int64) (string, error)) bindFunc {
 	toEnd := func(s string, start int64) (string, error) { return cut(s, start, math.MaxInt64) }
-	return overloads(map2(t, column.TypeInt64, t, toEnd), map3(t, column.TypeInt64, column.TypeInt64, t, cut))
+	return fixed(map2(t, column.TypeInt64, t, toEnd), map3(t, column.TypeInt64, column.TypeInt64, t, cut))
 }
 
 // substring lets the positions before 1 use up some of the length.

@@ -116,3 +116,52 @@ func (mode searchMode) anyOf(needles []finder) *regex.Matcher {
 	}
 	return nil
 }
+
+// finder searches for a needle by its rarest byte. On short strings that beats
+// strings.Index, which compares at every offset.
+type finder struct {
+	needle string
+	rare   int
+}
+
+// commonBytes lists the frequent bytes of prose, names and URLs, most frequent last.
+const commonBytes = "jqzxv9876543kyb210wfg-_.:/ umcpdhlrsniotae"
+
+func newFinder(needle string) finder {
+	rank := func(c byte) int {
+		if c >= 0xc0 { // All of a script's letters start with the same few bytes.
+			return len(commonBytes)
+		}
+		return strings.IndexByte(commonBytes, c)
+	}
+	f := finder{needle: needle}
+	for i := range len(needle) {
+		if rank(needle[i]) < rank(needle[f.rare]) {
+			f.rare = i
+		}
+	}
+	return f
+}
+
+// index is strings.Index for a needle that is not empty.
+func (f *finder) index(s string) int {
+	const patience = 4 // false starts before the byte is taken to be common after all
+	from, last := 0, len(s)-len(f.needle)
+	for range patience {
+		if from > last {
+			return -1
+		}
+		at := strings.IndexByte(s[from+f.rare:last+f.rare+1], f.needle[f.rare])
+		if at < 0 {
+			return -1
+		}
+		if from += at; strings.HasPrefix(s[from:], f.needle) {
+			return from
+		}
+		from++
+	}
+	if at := strings.Index(s[from:], f.needle); at >= 0 {
+		return from + at
+	}
+	return -1
+}

@@ -17,7 +17,7 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "||", Signature: "a || b, for values of any type",
 			Description: "Joins the values as text. A NULL gives NULL.", Example: "'a' || 1", Answer: "a1", Bind: bindConcatOperator},
 		Function{Name: "concat", Signature: "concat(value, ...)",
@@ -27,12 +27,12 @@ func init() {
 			Description: "Like concat, with a separator between the values.",
 			Example:     "concat_ws('-', 'a', NULL, 1)", Answer: "a-1", Bind: bindConcat(true)},
 		Function{Name: "concatAssumeInjective", Signature: "concatAssumeInjective(value, ...)", Description: "Like concat in the clickhouse dialect.",
-			Example: "concatAssumeInjective('a', 1)", Answer: "a1", Bind: inClickHouseDialect(bindConcat(false))},
+			Example: "concatAssumeInjective('a', 1)", Answer: "a1", Bind: inClickHouse(bindConcat(false))},
 		Function{Name: "concatWithSeparator", Aliases: []string{"concatWithSeparatorAssumeInjective"}, Signature: "concatWithSeparator(separator, value, ...)",
 			Description: "Like concat_ws in the clickhouse dialect.",
-			Example:     "concatWithSeparator('-', 'a', 1)", Answer: "a-1", Bind: inClickHouseDialect(bindConcat(true))},
+			Example:     "concatWithSeparator('-', 'a', 1)", Answer: "a-1", Bind: inClickHouse(bindConcat(true))},
 		Function{Name: "repeat", Signature: "repeat(string, n)", Description: "The string n times over.",
-			Example: "repeat('ab', 2)", Answer: "abab", Bind: overloads(writeText(writeRepeat, text, column.TypeInt64))},
+			Example: "repeat('ab', 2)", Answer: "abab", Bind: fixed(writeText(writeRepeat, text, column.TypeInt64))},
 		Function{Name: "reverse", Signature: "reverse(string)",
 			Description: "The characters or, in the clickhouse dialect, the bytes in reverse order.",
 			Example:     "reverse('né')", Answer: "én",
@@ -46,7 +46,7 @@ func init() {
 			Example: "leftPad('é', 3, '0')", Answer: "0é", Bind: inBytes.bindPad(true, " ")},
 		Function{Name: "rightPad", Signature: "rightPad(string, length [, fill])", Description: "Like rpad, in bytes.",
 			Example: "rightPad('é', 3, '0')", Answer: "é0", Bind: inBytes.bindPad(false, " ")})
-	registerFamily("String Replacement",
+	registerFamily(replacementCategory,
 		Function{Name: "replace", Aliases: []string{"replaceAll"}, Signature: "replace(string, old, new)",
 			Description: "Replaces each occurrence of old.", Example: "replace('aba', 'a', 'x')", Answer: "xbx",
 			Bind: bindReplaceAll},
@@ -58,7 +58,7 @@ func init() {
 }
 
 func registerCase(name, alias, answer string, c letterCase) {
-	registerFamily("String", Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
+	registerFamily(stringCategory, Function{Name: name, Aliases: []string{alias}, Signature: name + "(string)",
 		Description: "The string in " + name + " case. The clickhouse dialect changes only ASCII letters.",
 		Example:     name + "('é')", Answer: answer, Bind: byDialect(fixed(c.call(c.appendCharacters)), fixed(c.call(nil)))})
 }
@@ -162,7 +162,7 @@ func bindConcat(separated bool) bindFunc {
 		if len(args) <= first || separated && !accepts(args[:1], column.TypeString) {
 			return nil, nil
 		}
-		types, options := make([]*column.Type, len(args)), caster{env: env}.textOptions()
+		types, options := make([]*column.Type, len(args)), env.textOptions()
 		for i := range args {
 			if types[i] = soleType(args[i : i+1]); i < first {
 				types[i] = column.TypeString
@@ -202,23 +202,6 @@ func concatWriter(types []*column.Type, first int, options column.TextOptions) r
 		}
 		return text, nil
 	}
-}
-
-// nullWithFirst makes a call that handles NULLs give NULL where its first argument is.
-func (c *Call) nullWithFirst() *Call {
-	masked := *c
-	masked.Result = c.Result.WithNullable(true)
-	masked.NewKernel = func() Kernel {
-		run := c.NewKernel()
-		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			if err := run(dst, args, rows); err != nil {
-				return err
-			}
-			dst.AddNulls(args[0].Nulls)
-			return nil
-		}
-	}
-	return &masked
 }
 
 // bindReplaceAll changes a whole batch in one pass if one byte is to become another.
@@ -336,5 +319,5 @@ func (m measure) bindPad(onLeft bool, forEmpty string) bindFunc {
 		return append(append(text, fill[:m.offset(fill, missing%size)]...), s...), err
 	}
 	text, integer := column.TypeString, column.TypeInt64
-	return overloads(writeText(write, text, integer), writeText(write, text, integer, text))
+	return fixed(writeText(write, text, integer), writeText(write, text, integer, text))
 }

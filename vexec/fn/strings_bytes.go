@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
-	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -19,7 +18,7 @@ import (
 
 func init() {
 	text, bytea, integer := column.TypeString, column.TypeBytea, column.TypeInt64
-	registerFamily("Encoding",
+	registerFamily(encodingCategory,
 		Function{Name: "encode", Signature: "encode(bytea, format)", Description: "The bytes as text, in the format base64, hex or escape.",
 			Example: "encode('abc', 'base64')", Answer: "YWJj", Bind: fixed(recoding(bytea, text, findFormat(encoders)))},
 		Function{Name: "decode", Signature: "decode(string, format)", Description: "The inverse of encode.",
@@ -28,7 +27,7 @@ func init() {
 			Example: `convert_from('\xe9', 'LATIN1')`, Answer: "é", Bind: fixed(recoding(bytea, text, findEncoding(appendLatin1AsText)))},
 		Function{Name: "convert_to", Signature: "convert_to(string, encoding)", Description: "The inverse of convert_from.",
 			Example: "convert_to('é', 'UTF8')", Answer: `\xc3a9`, Bind: fixed(recoding(text, bytea, findEncoding(appendTextAsLatin1)))})
-	registerFamily("Bit",
+	registerFamily(bitCategory,
 		Function{Name: "get_byte", Signature: "get_byte(bytea, n)", Description: "Byte n, from 0.",
 			Example: "get_byte('abc', 1)", Answer: "98", Bind: fixed(map2(bytea, integer, column.TypeInt32, bitField(8).get))},
 		Function{Name: "get_bit", Signature: "get_bit(bytea, n)", Description: "Bit n, from the lowest of the first byte.",
@@ -38,12 +37,7 @@ func init() {
 		Function{Name: "set_bit", Signature: "set_bit(bytea, n, value)", Description: "The bytes with bit n changed.",
 			Example: "set_bit('abc', 9, 0)", Answer: `\x616063`, Bind: fixed(writeAs(bytea, bitField(1).set, bytea, integer, integer))},
 		Function{Name: "bit_count", Signature: "bit_count(bytea)", Description: "How many bits are set.",
-			Example: "bit_count('abc')", Answer: "10", Bind: fixed(map1(bytea, integer, func(s string) (count int64, _ error) {
-				for _, c := range readOnly(s) {
-					count += int64(bits.OnesCount8(c))
-				}
-				return count, nil
-			}))})
+			Example: "bit_count('abc')", Answer: "10", Bind: fixed(map1(bytea, integer, bitsSet))})
 	for _, f := range []struct {
 		bits, start string
 		newHash     func() hash.Hash
@@ -51,7 +45,7 @@ func init() {
 		{"224", "d14a", sha256.New224}, {"256", "e3b0", sha256.New}, {"384", "38b0", sha512.New384}, {"512", "cf83", sha512.New},
 	} {
 		name := "sha" + f.bits
-		registerFamily("Hash", Function{Name: name, Signature: name + "(bytea or string)", Description: "The SHA-" + f.bits + " digest, as a bytea or, of a string, a FixedString.",
+		registerFamily(hashCategory, Function{Name: name, Signature: name + "(bytea or string)", Description: "The SHA-" + f.bits + " digest, as a bytea or, of a string, a FixedString.",
 			Example: "substring(" + name + "(''), 1, 2)", Answer: `\x` + f.start, Bind: bindSHA(f.newHash)})
 	}
 }

@@ -2,7 +2,6 @@ package fn
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,7 +16,7 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "bit_length", Signature: "bit_length(string)", Description: "The length in bits.",
 			Example: "bit_length('né')", Answer: "24", Bind: bindBitLength},
 		Function{Name: "ascii", Signature: "ascii(string)",
@@ -40,14 +39,14 @@ func init() {
 			Example: "is_normalized('é', 'NFD')", Answer: "f", Bind: withNormalForm(func(form norm.Form) *Call {
 				return test1(text, form.IsNormalString)
 			})})
-	registerFamily("String Replacement",
+	registerFamily(replacementCategory,
 		Function{Name: "translate", Signature: "translate(string, from, to)",
 			Description: "Replaces each character of from by the one at its place in to, or by nothing.",
 			Example:     "translate('12345', '143', 'ax')", Answer: "a2x5", Bind: fixed(buildText(text, newTranslator, text, text, text))},
 		Function{Name: "overlay", Signature: "overlay(string PLACING new FROM start [FOR length])",
 			Description: "Replaces part of a string or bytea. The clickhouse dialect counts bytes.",
 			Example:     "overlay('abcde', 'XY', 2, 3)", Answer: "aXYe", Bind: bindOverlay})
-	registerFamily("Encoding",
+	registerFamily(encodingCategory,
 		Function{Name: "to_hex", Signature: "to_hex(integer)", Description: "The integer's bits in hexadecimal.",
 			Example: "to_hex(-2)", Answer: "fffffffe", Bind: fixed(toHex(column.TypeInt32), toHex(integer))})
 }
@@ -58,14 +57,6 @@ func bindBitLength(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	return call.then(affine(column.TypeInt32, column.TypeInt32, 8, 0)), nil
-}
-
-// first returns the first unit of s, which is not empty, and its size.
-func (m measure) first(s string) (rune, int) {
-	if m == inBytes {
-		return rune(s[0]), 1
-	}
-	return utf8.DecodeRuneInString(s)
 }
 
 func (m measure) firstCode(s string) (int64, error) {
@@ -170,7 +161,7 @@ func newTranslator() rowWriter {
 
 // textOrBytes returns the type and measure for a function that takes either text or bytea.
 func textOrBytes(args []Arg) (*column.Type, measure) {
-	if slices.ContainsFunc(args, func(a Arg) bool { return a.Type.Kind == column.Bytea }) {
+	if hasKind(args, column.Bytea) {
 		return column.TypeBytea, inBytes
 	}
 	return column.TypeString, inCharacters
@@ -206,11 +197,11 @@ func (m measure) bindOverlay(t *column.Type, fromEnd bool) bindFunc {
 		return append(append(append(text, s[:m.offset(s, start-1)]...), replacement...), s[m.offset(s, resume):]...), nil
 	}
 	integer := column.TypeInt64
-	return overloads(writeAs(t, write, t, t, integer), writeAs(t, write, t, t, integer, integer))
+	return fixed(writeAs(t, write, t, t, integer), writeAs(t, write, t, t, integer, integer))
 }
 
 func toHex(t *column.Type) *Call {
-	mask := ^uint64(0) >> (64 - 8*sizeOf(t))
+	mask := wordMask(t)
 	return writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		return strconv.AppendUint(text, uint64(args[0].Ints[row])&mask, 16), nil
 	}, t)

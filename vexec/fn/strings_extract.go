@@ -16,7 +16,7 @@ import (
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
 	list, patterns := column.ArrayOf(text), column.ArrayOf(text.WithNullable(true))
-	registerFamily("String Search",
+	registerFamily(searchCategory,
 		Function{Name: "extractAll", Signature: "extractAll(string, pattern)",
 			Description: "The first group, or else the whole, of each match up to the first empty one.",
 			Example:     "extractAll('a1b22', '[0-9]+')", Answer: "{1,22}", Bind: withMatchers(regex.Options{}, extractAll)},
@@ -35,10 +35,10 @@ func init() {
 		Function{Name: "multiMatchAllIndices", Signature: "multiMatchAllIndices(string, patterns)", Description: "The numbers of the regular expressions that match, in order.",
 			Example: "multiMatchAllIndices('abc', ARRAY['a', 'x', 'c'])", Answer: "{1,3}",
 			Bind: fixed(buildText(column.ArrayOf(column.TypeUInt64), newMatchingPatternsWriter, text, patterns))})
-	registerFamily("String Splitting", Function{Name: "extractAllGroupsVertical", Aliases: []string{"extractAllGroups"}, Signature: "extractAllGroupsVertical(string, pattern)",
+	registerFamily(splittingCategory, Function{Name: "extractAllGroupsVertical", Aliases: []string{"extractAllGroups"}, Signature: "extractAllGroupsVertical(string, pattern)",
 		Description: "For each match, an array of its groups.",
 		Example:     "extractAllGroupsVertical('a=1 b=2', '(.)=(.)')", Answer: "{{a,1},{b,2}}", Bind: extracting(column.ListOf(list), (*extractor).writeByMatch)})
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "regexpExtract", Aliases: []string{"regexp_extract"}, Signature: "regexpExtract(string, pattern [, group])",
 			Description: "A group of the first match, or ''. Group 0 is the whole match, and the default is 1 if there is such a group.",
 			Example:     "regexpExtract('a=1', '(.)=(.)', 2)", Answer: "1", Bind: bindRegexpExtract},
@@ -46,7 +46,7 @@ func init() {
 			Description: "Like regexp_instr, in bytes and with RE2's syntax. The flags are i, c, m, n and s.",
 			Example:     "regexpPosition('abab', 'b', 1, 2)", Answer: "4",
 			Bind: optional(2, searcher{flagsAt: 5, clickHouse: true}.counting(column.TypeUInt64, (*searcher).position), text, text, integer, integer, integer, text, integer)})
-	registerFamily("String Replacement", Function{Name: "regexpQuoteMeta", Signature: "regexpQuoteMeta(string)", Description: "A regular expression that matches just the string.",
+	registerFamily(replacementCategory, Function{Name: "regexpQuoteMeta", Signature: "regexpQuoteMeta(string)", Description: "A regular expression that matches just the string.",
 		Example: "regexpQuoteMeta('1+1')", Answer: `1\+1`, Bind: fixed(rewriteText(text, appendMetaQuoted))})
 }
 

@@ -1,7 +1,6 @@
 package fn
 
 import (
-	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -10,11 +9,11 @@ import (
 )
 
 func init() {
-	registerFamily("String Replacement",
+	registerFamily(replacementCategory,
 		Function{Name: "format", Signature: "format(template, value, ...)",
 			Description: "Fills in %s as text, %I as a name and %L as a literal, each written %[position$][-][width]. The clickhouse dialect fills in {} and {0}.",
 			Example:     "format('%s, %2$-3L|', 1, NULL)", Answer: "1, NULL|", Bind: bindFormat})
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "quote_ident", Signature: "quote_ident(string)", Description: "The string as a name in SQL, quoted if it must be.",
 			Example: "quote_ident('Foo')", Answer: `"Foo"`, Bind: fixed(rewriteText(column.TypeString, appendIdentifier))},
 		Function{Name: "quote_literal", Signature: "quote_literal(value)", Description: "The value as a string literal.",
@@ -57,8 +56,6 @@ func appendQuoted(text []byte, s string, quote, other byte) []byte {
 	return append(text, quote)
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
-
 func bindQuote(takesNull bool) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
 		if len(args) != 1 {
@@ -89,7 +86,7 @@ func bindFormat(env *Env, args []Arg) (*Call, error) {
 	if len(args) == 0 || !accepts(args[:1], column.TypeString) {
 		return nil, nil
 	}
-	types, options, parse := []*column.Type{column.TypeString}, caster{env: env}.textOptions(), parsePercents
+	types, options, parse := []*column.Type{column.TypeString}, env.textOptions(), parsePercents
 	for i := 1; i < len(args); i++ {
 		types = append(types, soleType(args[i:i+1]))
 	}
@@ -207,14 +204,6 @@ func parsePercents(s string) (template []placeholder, err error) {
 		template = append(template, p)
 	}
 	return template, err
-}
-
-// cutNumber reads the digits that s starts with, if any. A number above 2^31 reads as that.
-func cutNumber(s string) (n int64, rest string) {
-	for ; s != "" && isDigit(s[0]); s = s[1:] {
-		n = min(10*n+int64(s[0]-'0'), math.MaxInt32+1)
-	}
-	return n, s
 }
 
 func parseBraces(s string) (template []placeholder, err error) {

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "encodeXMLComponent", Signature: "encodeXMLComponent(string)", Description: "Escapes angle brackets, ampersands and quotes.",
 			Example: "encodeXMLComponent('a<b')", Answer: "a&lt;b", Bind: fixed(rewriteText(text, appendXMLEscaped))},
 		Function{Name: "decodeXMLComponent", Signature: "decodeXMLComponent(string)", Description: "Reads XML's five named entities, and those by number.",

@@ -12,7 +12,7 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "byteSlice", Aliases: []string{"mid"}, Signature: "byteSlice(string, start [, length])", Description: "Part of a string, in bytes from 1. Negative numbers count from the end.",
 			Example: "byteSlice('abcd', -3, 2)", Answer: "bc", Bind: bindCut(text, inBytes.substringFromEitherEnd)},
 		Function{Name: "substringIndex", Aliases: []string{"substring_index", "substringIndexUTF8"}, Signature: "substringIndex(string, delimiter, n)",
@@ -26,7 +26,7 @@ func init() {
 		Function{Name: "compareSubstrings", Signature: "compareSubstrings(a, b, offset_a, offset_b, length)",
 			Description: "-1, 0 or 1 as the bytes of a sort before, with or after those of b. The offsets count from 0.",
 			Example:     "compareSubstrings('abc', 'xbd', 1, 1, 2)", Answer: "-1",
-			Bind: fixed(pushValues(column.TypeInt8, sharedPusher(compareSubstrings), text, text, integer, integer, integer))},
+			Bind: fixed(pushValues(column.TypeInt8, shared(compareSubstrings), text, text, integer, integer, integer))},
 		Function{Name: "space", Signature: "space(n)", Description: "That many spaces.", Example: "concat('a', space(2), 'b')", Answer: "a  b",
 			Bind: fixed(writeText(func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 				return appendRepeated(text, " ", args[0].Ints[row])

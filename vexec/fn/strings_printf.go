@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	registerFamily("String Replacement", Function{Name: "printf", Signature: "printf(template, value, ...)",
+	registerFamily(replacementCategory, Function{Name: "printf", Signature: "printf(template, value, ...)",
 		Description: "Fills in the conversions d, i, u, o, x, X, c, e, E, f, F, g, G and s, with flags, width and precision, as C does.",
 		Example:     "printf('%03d %.1f%%', 7, 2.5)", Answer: "007 2.5%", Bind: bindPrintf})
 }

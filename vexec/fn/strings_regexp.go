@@ -14,7 +14,7 @@ import (
 
 func init() {
 	text, integer, list := column.TypeString, column.TypeInt64, column.ArrayOf(column.TypeString)
-	registerFamily("String Search",
+	registerFamily(searchCategory,
 		Function{Name: "regexp_like", Signature: "regexp_like(string, pattern [, flags])", Description: "Whether the pattern matches anywhere in the string.",
 			Example: "regexp_like('ABC', 'b', 'i')", Answer: "t", Bind: optional(2, bindRegexpLike, text, text, text)},
 		Function{Name: "regexp_count", Signature: "regexp_count(string, pattern [, start [, flags]])", Description: "How many times the pattern matches.",
@@ -33,7 +33,7 @@ func init() {
 		Function{Name: "similar_to_escape", Signature: "string SIMILAR TO pattern [ESCAPE character]",
 			Description: "The regular expression that a pattern of SIMILAR TO stands for.",
 			Example:     "similar_to_escape('a%')", Answer: "^(?:a.*)$", Bind: fixed(writeText(writeSimilar, text), writeText(writeSimilar, text, text))})
-	registerFamily("String Splitting",
+	registerFamily(splittingCategory,
 		Function{Name: "regexp_split_to_array", Signature: "regexp_split_to_array(string, pattern [, flags])",
 			Description: "The parts of the string between matches.",
 			Example:     "regexp_split_to_array('a1b', '[0-9]')", Answer: "{a,b}", Bind: optional(2, searching(list, 2, (*searcher).writeParts), text, text, text)})
@@ -41,16 +41,6 @@ func init() {
 		Description: "What regexp_match gives, as a row if there is a match or, with flag g, for each.", Bind: searchingRows(typeTexts, (*searcher).pushMatches)})
 	RegisterSet(SetFunction{Name: "regexp_split_to_table", Signature: "regexp_split_to_table(string, pattern [, flags])",
 		Description: "A row for each part of the string between matches.", Bind: searchingRows(text, (*searcher).pushParts)})
-}
-
-// optional binds a function that takes at least the first required of types.
-func optional(required int, build func(types ...*column.Type) *Call, types ...*column.Type) bindFunc {
-	return func(_ *Env, args []Arg) (*Call, error) {
-		if given := min(max(len(args), required), len(types)); accepts(args, types[:given]...) {
-			return build(types[:given:given]...), nil
-		}
-		return nil, nil
-	}
 }
 
 // searcher holds one worker's patterns, and the row that it is at.

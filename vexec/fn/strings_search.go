@@ -23,32 +23,32 @@ func init() {
 			registerFamily(category, f)
 		}
 		if mode != (searchMode{inBytes, false}) {
-			register("String Search", "position", "needle [, start]", "Where the needle first stands, from 1, or 0.", "'b', 3", "4", mode.bindPosition(large))
-			register("String", "startsWith", "prefix", "1 if the string starts with the prefix, else 0.", "'ab'", "1",
+			register(searchCategory, "position", "needle [, start]", "Where the needle first stands, from 1, or 0.", "'b', 3", "4", mode.bindPosition(large))
+			register(stringCategory, "startsWith", "prefix", "1 if the string starts with the prefix, else 0.", "'ab'", "1",
 				fixed(mode.call(small, (*textSearch).starts, text, text)))
-			register("String", "endsWith", "suffix", "1 if the string ends with the suffix, else 0.", "'ab'", "0",
+			register(stringCategory, "endsWith", "suffix", "1 if the string ends with the suffix, else 0.", "'ab'", "0",
 				fixed(mode.call(small, (*textSearch).ends, text, text)))
 		}
 		if mode != (searchMode{inCharacters, false}) {
-			register("String Search", "countSubstrings", "needle [, start]", "How many times the needle occurs without overlapping.", "'b'", "2",
+			register(searchCategory, "countSubstrings", "needle [, start]", "How many times the needle occurs without overlapping.", "'b'", "2",
 				fixed(mode.screened(large, (*textSearch).count, text, text), mode.call(large, (*textSearch).count, text, text, column.TypeInt64)))
 		}
-		register("String Search", "hasSubsequence", "needle", "1 if dropping parts of the string can leave the needle, else 0.", "'ac'", "1",
+		register(searchCategory, "hasSubsequence", "needle", "1 if dropping parts of the string can leave the needle, else 0.", "'ac'", "1",
 			fixed(mode.call(small, (*textSearch).hasSubsequence, text, text)))
-		register("String Search", "multiSearchAny", "needles", "1 if the string contains any of the needles, else 0.", "ARRAY['x', 'c']", "1",
+		register(searchCategory, "multiSearchAny", "needles", "1 if the string contains any of the needles, else 0.", "ARRAY['x', 'c']", "1",
 			fixed(mode.screened(small, nil, text, needles)))
-		register("String Search", "multiSearchFirstIndex", "needles", "The number of the first needle that the string contains, or 0.", "ARRAY['x', 'c']", "2",
+		register(searchCategory, "multiSearchFirstIndex", "needles", "The number of the first needle that the string contains, or 0.", "ARRAY['x', 'c']", "2",
 			fixed(mode.screened(large, (*textSearch).firstIndex, text, needles)))
-		register("String Search", "multiSearchFirstPosition", "needles", "Where any of the needles first stands, from 1, or 0.", "ARRAY['c', 'b']", "2",
+		register(searchCategory, "multiSearchFirstPosition", "needles", "Where any of the needles first stands, from 1, or 0.", "ARRAY['c', 'b']", "2",
 			fixed(mode.screened(large, (*textSearch).firstPosition, text, needles)))
-		register("String Search", "multiSearchAllPositions", "needles", "Where each needle first stands, from 1, or 0.", "ARRAY['x', 'c']", "{0,3}",
+		register(searchCategory, "multiSearchAllPositions", "needles", "Where each needle first stands, from 1, or 0.", "ARRAY['x', 'c']", "{0,3}",
 			fixed(buildText(column.ArrayOf(large), mode.newPositionsWriter, text, needles)))
-		register("String Search", "ngramDistance", "other", "The share of both strings' runs of 4 bytes, or 3 characters, that the other lacks.", "'abcb'", "0",
+		register(searchCategory, "ngramDistance", "other", "The share of both strings' runs of 4 bytes, or 3 characters, that the other lacks.", "'abcb'", "0",
 			fixed(mode.comparingGrams(gramDistance)))
-		register("String Search", "ngramSearch", "needle", "The share of the needle's runs of 4 bytes, or 3 characters, that the string has.", "'abcb'", "1",
+		register(searchCategory, "ngramSearch", "needle", "The share of the needle's runs of 4 bytes, or 3 characters, that the string has.", "'abcb'", "1",
 			fixed(mode.comparingGrams(gramCoverage)))
 	}
-	registerFamily("String Search", Function{Name: "locate", Signature: "locate(needle, string [, start])",
+	registerFamily(searchCategory, Function{Name: "locate", Signature: "locate(needle, string [, start])",
 		Description: "At which byte the needle first stands, from 1, or 0.", Example: "locate('c', 'abc')", Answer: "3", Bind: bindLocate})
 	overload("startsWith", bindArrayAffix(false))
 	overload("endsWith", bindArrayAffix(true))

@@ -12,7 +12,7 @@ import (
 
 func init() {
 	text, count, share := column.TypeString, column.TypeUInt64, column.TypeFloat64
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "editDistance", Aliases: []string{"levenshteinDistance"}, Signature: "editDistance(a, b)",
 			Description: "The fewest insertions, deletions and changes of a byte that turn a into b.",
 			Example:     "editDistance('kitten', 'sitting')", Answer: "3", Bind: comparingUnits(inBytes, count, (*unitPair).editDistance)},

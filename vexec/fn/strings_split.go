@@ -9,7 +9,7 @@ import (
 
 func init() {
 	text, list := column.TypeString, column.ArrayOf(column.TypeString)
-	registerFamily("String Splitting",
+	registerFamily(splittingCategory,
 		Function{Name: "string_to_array", Signature: "string_to_array(string, delimiter [, null_text])",
 			Description: "The fields between delimiters, or each character if the delimiter is NULL. A field that equals null_text is NULL.",
 			Example:     "string_to_array('a,,b', ',', '')", Answer: "{a,NULL,b}", Bind: optional(2, stringToArray, text, text, text)},
@@ -45,8 +45,7 @@ func stringToArray(types ...*column.Type) *Call {
 		}
 		return column.AppendShape(text, column.ListShape(count)), nil
 	}, types...).orNull()
-	call.HandlesNulls = true
-	return call
+	return call.handlingNulls()
 }
 
 func bindStringToTable(env *Env, args []Arg) (*SetCall, error) {
@@ -98,7 +97,7 @@ func cutName(s string) (name, rest string) {
 	if end > 0 {
 		return strings.ReplaceAll(s[1:end-1], `""`, `"`), s[end:]
 	}
-	for end < len(s) && (s[end]|0x20-'a' < 26 || s[end] == '_' || s[end] >= 0x80 || end > 0 && (isDigit(s[end]) || s[end] == '$')) {
+	for end < len(s) && (isASCIILetter(s[end]) || s[end] == '_' || s[end] >= 0x80 || end > 0 && (isDigit(s[end]) || s[end] == '$')) {
 		end++
 	}
 	return string(lowerCase.append(nil, s[:end], inBytes)), s[end:]

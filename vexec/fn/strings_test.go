@@ -12,8 +12,6 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-func TestStrings(t *testing.T) { checkAnswers(t, "strings", "postgres", "clickhouse", "edges") }
-
 func flatStrings(rows int, row func() string) *column.Vector {
 	v := new(column.Vector)
 	for i := range v.MakeStrings(column.TypeString, rows) {

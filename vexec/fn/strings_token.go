@@ -18,7 +18,7 @@ func init() {
 		{name: "hasTokenCaseInsensitive", ignoreCase: true, note: " The case of ASCII letters is ignored."},
 		{name: "hasTokenCaseInsensitiveOrNull", ignoreCase: true, orNull: true, note: " It ignores the case of ASCII letters, and is NULL if the token holds a separator."},
 	} {
-		registerFamily("String Search", Function{Name: f.name, Signature: f.name + "(string, token)",
+		registerFamily(searchCategory, Function{Name: f.name, Signature: f.name + "(string, token)",
 			Description: "1 if the string has the token: a whole run of letters, digits and bytes beyond ASCII." + f.note,
 			Example:     f.name + "('disk full', 'full')", Answer: "1", Bind: bindHasToken(f.ignoreCase, f.orNull)})
 	}

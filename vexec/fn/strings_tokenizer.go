@@ -15,15 +15,15 @@ import (
 func init() {
 	text := column.TypeString
 	terms := column.ArrayOf(text.WithNullable(true))
-	registerFamily("String Splitting",
+	registerFamily(splittingCategory,
 		Function{Name: "tokens", Signature: "tokens(string [, tokenizer [, parameter]])",
 			Description: "The tokens of the string. The tokenizers are splitByNonAlpha (the default), splitByString with an array of separators, ngrams with a length, and array.",
 			Example:     "tokens('disk-full!')", Answer: "{disk,full}", Bind: bindTokens},
 		Function{Name: "ngrams", Signature: "ngrams(string, n)", Description: "Every run of n characters.",
 			Example: "ngrams('abc', 2)", Answer: "{ab,bc}", Bind: bindNgrams},
 		Function{Name: "tokensForLikePattern", Signature: "tokensForLikePattern(pattern)", Description: "The tokens that every string that is LIKE the pattern has.",
-			Example: "tokensForLikePattern('%a b c%')", Answer: "{b}", Bind: fixed(listFields(sharedCutter(tokensOfLikePattern), 0, text))})
-	registerFamily("String Search",
+			Example: "tokensForLikePattern('%a b c%')", Answer: "{b}", Bind: fixed(listFields(shared(tokensOfLikePattern), 0, text))})
+	registerFamily(searchCategory,
 		Function{Name: "hasAnyTokens", Aliases: []string{"hasAnyToken"}, Signature: "hasAnyTokens(string, needles [, tokenizer])",
 			Description: "1 if the string, or an array of strings, has any of the needles as a token. The needles are an array, or the tokens of a string.",
 			Example:     "hasAnyTokens('disk full', 'full stop')", Answer: "1", Bind: bindTokenTest(hasAnyOfTokens)},
@@ -152,7 +152,7 @@ func bindTokens(env *Env, args []Arg) (*Call, error) {
 		return nil, err
 	}
 	p := newPipeline(env, args)
-	return p.call(p.bind(fixed(listFields(sharedCutter(cut), 0, column.TypeString)), p.input(0)))
+	return p.call(p.bind(fixed(listFields(shared(cut), 0, column.TypeString)), p.input(0)))
 }
 
 func bindNgrams(_ *Env, args []Arg) (*Call, error) {
@@ -163,7 +163,7 @@ func bindNgrams(_ *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return listFields(sharedCutter(gramsOf(n)), 0, column.TypeString, column.TypeInt64), nil
+	return listFields(shared(gramsOf(n)), 0, column.TypeString, column.TypeInt64), nil
 }
 
 // tokenReader gives the tokens of one argument, which are valid until it reads again.

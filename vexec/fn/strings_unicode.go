@@ -20,7 +20,7 @@ import (
 
 func init() {
 	text, integer := column.TypeString, column.TypeInt64
-	registerFamily("String",
+	registerFamily(stringCategory,
 		Function{Name: "substringUTF8", Signature: "substringUTF8(string, start [, length])", Description: "Part of a string, in characters from 1. Negative numbers count from the end.",
 			Example: "substringUTF8('néé', -2)", Answer: "éé", Bind: bindCut(text, inCharacters.substringFromEitherEnd)},
 		Function{Name: "leftUTF8", Signature: "leftUTF8(string, n)", Description: "The first n characters, or all but the last -n.",
@@ -56,10 +56,10 @@ func init() {
 			Example:     "convertCharset(unhex('E9'), 'latin1', 'utf-8')", Answer: "é", Bind: fixed(buildText(text, newCharsetConverter, text, text, text))})
 	for name, form := range normalForms {
 		name := "normalizeUTF8" + name
-		registerFamily("String", Function{Name: name, Signature: name + "(string)", Description: "The string in that normal form of Unicode.",
+		registerFamily(stringCategory, Function{Name: name, Signature: name + "(string)", Description: "The string in that normal form of Unicode.",
 			Example: name + "('Ω')", Answer: "Ω", Bind: fixed(rewriteText(text, appendNormalized(form)))})
 	}
-	registerFamily("String Replacement",
+	registerFamily(replacementCategory,
 		Function{Name: "overlayUTF8", Signature: "overlayUTF8(string, new, start [, length])", Description: "Replaces part of a string, in characters. A negative start counts from the end.",
 			Example: "overlayUTF8('éab', 'X', -2)", Answer: "éXb", Bind: inCharacters.bindOverlay(text, true)},
 		Function{Name: "translateUTF8", Signature: "translateUTF8(string, from, to)", Description: "The same as translate.",
@@ -76,17 +76,6 @@ func appendNormalized(form norm.Form) func(text []byte, s string) []byte {
 		}
 		return append(text, form.AppendString(text[len(text):], s)...)
 	}
-}
-
-func isAllASCII(s string) bool {
-	var seen uint64
-	for ; len(s) >= 8; s = s[8:] {
-		seen |= wordOf(s)
-	}
-	for _, c := range readOnly(s) {
-		seen |= uint64(c)
-	}
-	return seen&topBits == 0
 }
 
 func repairUTF8(s string) (string, error) {

@@ -12,15 +12,16 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerFamily(conversionCategory, Function{Name: "to_char", Signature: "to_char(time, interval or number, template)",
-		Description: "The value as text, laid out by one of PostgreSQL's templates.",
-		Example:     "to_char(" + exampleTime + ", 'FMDay DD Mon HH24:MI')", Answer: "Thursday 29 Feb 13:47", Bind: bindToChar})
-	registerFamily(conversionCategory, Function{Name: "to_date", Signature: "to_date(string, template)", Description: "Reads a date laid out by a template.",
-		Example: "to_date('29 Feb 2024', 'DD Mon YYYY')", Answer: "2024-02-29",
-		Bind: func(env *Env, args []Arg) (*Call, error) { return fixed(readingTime(column.TypeDate, nil))(env, args) }})
-	registerFamily(conversionCategory, Function{Name: "to_number", Signature: "to_number(string, template)", Description: "Reads a numeric laid out by a template.",
-		Example: "to_number('12,454.8-', '99G999D9S')", Answer: "-12454.8",
-		Bind: fixed(withTemplate(column.TypeNumeric, text, compileNumberTemplate, func() templateWriter[*numberTemplate] { return new(numberReader).write }))})
+	registerFamily(conversionCategory,
+		Function{Name: "to_char", Signature: "to_char(time, interval or number, template)",
+			Description: "The value as text, laid out by one of PostgreSQL's templates.",
+			Example:     "to_char(" + exampleTime + ", 'FMDay DD Mon HH24:MI')", Answer: "Thursday 29 Feb 13:47", Bind: bindToChar},
+		Function{Name: "to_date", Signature: "to_date(string, template)", Description: "Reads a date laid out by a template.",
+			Example: "to_date('29 Feb 2024', 'DD Mon YYYY')", Answer: "2024-02-29",
+			Bind: func(env *Env, args []Arg) (*Call, error) { return fixed(readingTime(column.TypeDate, nil))(env, args) }},
+		Function{Name: "to_number", Signature: "to_number(string, template)", Description: "Reads a numeric laid out by a template.",
+			Example: "to_number('12,454.8-', '99G999D9S')", Answer: "-12454.8",
+			Bind: fixed(withTemplate(column.TypeNumeric, text, compileNumberTemplate, func() templateWriter[*numberTemplate] { return new(numberReader).write }))})
 }
 
 func bindToChar(env *Env, args []Arg) (*Call, error) {

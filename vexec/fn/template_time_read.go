@@ -53,7 +53,7 @@ type timeReader struct {
 
 const blanks = " \t\n\v\f\r"
 
-func isSeparator(c byte) bool { return c > ' ' && c < 0x7F && !isDigit(c) && c|0x20-'a' >= 26 }
+func isSeparator(c byte) bool { return c > ' ' && c < 0x7F && !isDigit(c) && !isASCIILetter(c) }
 
 func (r *timeReader) fail(code sqlerr.Code, format string, args ...any) {
 	if r.err == nil {

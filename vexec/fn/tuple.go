@@ -36,8 +36,6 @@ func init() {
 	}))
 }
 
-func isTuple(arg Arg) bool { return arg.Type.Kind == column.Record }
-
 // fieldNamed returns the place of the field with a name, or else with that name in another case, or -1.
 func fieldNamed(t *column.Type, name string) int {
 	if i := slices.IndexFunc(t.Fields, func(f column.Field) bool { return f.Name == name }); i >= 0 {
@@ -55,7 +53,7 @@ func fieldAt(t *column.Type, i int) *Call {
 		inner := fieldAt(t.Elem, i)
 		return mapMembers(t, column.ListOf(inner.Result.WithNullable(inner.Result.Nullable || t.Elem.Nullable)), inner)
 	}
-	return pushValues(t.Fields[i].Type, sharedPusher(func(dst *column.Vector, args []*column.Vector, row int) error {
+	return pushValues(t.Fields[i].Type, shared(func(dst *column.Vector, args []*column.Vector, row int) error {
 		dst.PushCell(column.Cells(args[0].Strings[row]).At(i))
 		return nil
 	}), t)
@@ -112,14 +110,6 @@ func ofTuple(build func(*pipeline) slot) bindFunc {
 	}
 }
 
-func (p *pipeline) fields(record slot) []slot {
-	fields := make([]slot, len(p.typeOf(record).Fields))
-	for i := range fields {
-		fields[i] = p.field(record, i)
-	}
-	return fields
-}
-
 func fieldNames(p *pipeline) slot {
 	var cells []byte
 	t := p.typeOf(p.input(0))
@@ -159,7 +149,7 @@ func bindConcatTuples(_ *Env, args []Arg) (*Call, error) {
 
 // joinCells returns the call that lays records or maps end to end.
 func joinCells(result *column.Type, args []*column.Type) *Call {
-	return writeValues(result, sharedWriter(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
+	return writeValues(result, shared(func(dst []byte, args []*column.Vector, row int) ([]byte, error) {
 		for _, arg := range args {
 			dst = append(dst, arg.Strings[row]...)
 		}

@@ -55,7 +55,7 @@ func init() {
 	}))
 	registerHostFunctions()
 	text := column.TypeString
-	registerFamily("URL",
+	registerFamily(urlCategory,
 		Function{Name: "URLHierarchy", Signature: "URLHierarchy(url)", Description: "The URL cut after each /, ? and # that follows its host, and then whole.",
 			Example: "URLHierarchy('http://a.b/c/d')", Answer: "{http://a.b/,http://a.b/c/,http://a.b/c/d}", Bind: fixed(urlLists(func(list *urlList, url string) {
 				for level := range urls.Levels(url) {
@@ -81,7 +81,7 @@ func init() {
 }
 
 func registerURLFunction(name, description, answer string, call *Call) {
-	registerFamily("URL", Function{Name: name, Signature: name + "(url)", Description: description, Example: name + "(" + exampleURL + ")", Answer: answer, Bind: fixed(call)})
+	registerFamily(urlCategory, Function{Name: name, Signature: name + "(url)", Description: description, Example: name + "(" + exampleURL + ")", Answer: answer, Bind: fixed(call)})
 }
 
 func urlParts(part func(url string) string) *Call {
@@ -190,7 +190,7 @@ func registerHostFunctions() {
 			_, rest := reading.split(url)
 			return urls.Port(rest, fallback), nil
 		}
-		registerFamily("URL", Function{Name: name, Signature: name + "(url [, default])", Description: "A URL's port, else the default, else 0." + reading.note,
+		registerFamily(urlCategory, Function{Name: name, Signature: name + "(url [, default])", Description: "A URL's port, else the default, else 0." + reading.note,
 			Example: name + "(" + exampleURL + ")", Answer: "8080", Bind: func(env *Env, args []Arg) (*Call, error) {
 				if len(args) == 2 && accepts(args, column.TypeString, column.TypeInt64) {
 					return map2(column.TypeString, column.TypeUInt16, column.TypeUInt16, port), nil

@@ -1,6 +1,8 @@
 package fn
 
 import (
+	cryptorand "crypto/rand"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"math/rand/v2"
@@ -21,13 +23,11 @@ const (
 	snowflakeTimeShift    = snowflakeMachineBits + snowflakeSequenceBits
 )
 
-var typeUUIDTime = &column.Type{Kind: column.Instant, Scale: 3}
-
 func init() {
 	const sample = "018df4a2-7b3c-7def-8123-456789abcdef"
 	uuid := column.TypeUUID
 	readUUID := func(p *pipeline) slot { return p.cast(p.input(0), uuid) }
-	registerFamily("UUID",
+	registerFamily(uuidCategory,
 		Function{Name: "generateUUIDv4", Signature: "generateUUIDv4([anything])", Description: "A random UUID, of version 4.",
 			Example: "substring(toString(generateUUIDv4()), 15, 1)", Answer: "4",
 			Bind: uuidGenerator(func(out []column.Wide) {
@@ -59,16 +59,18 @@ func init() {
 	)
 	overload("empty", bindZeroIdentifier(true))
 	overload("notEmpty", bindZeroIdentifier(false))
-	registerFamily("Type Conversion", Function{Name: "toUUIDOrZero", Signature: "toUUIDOrZero(string)", Description: "Reads a UUID, giving zeros if it is not one.",
+	registerFamily(conversionCategory, Function{Name: "toUUIDOrZero", Signature: "toUUIDOrZero(string)", Description: "Reads a UUID, giving zeros if it is not one.",
 		Example: "toUUIDOrZero('x')", Answer: "00000000-0000-0000-0000-000000000000", Bind: bindLenient(uuid)})
-	for name, t := range map[string]*column.Type{"DateTime": column.TypeDateTime, "DateTime64": typeUUIDTime} {
+	for name, t := range map[string]*column.Type{"DateTime": column.TypeDateTime, "DateTime64": millisecondTime} {
 		from, to := "snowflakeIDTo"+name, "d"+name[1:]+"ToSnowflakeID"
-		registerFamily("UUID",
+		registerFamily(uuidCategory,
 			Function{Name: from, Signature: from + "(id [, epoch [, zone]])", Description: "The time in a snowflake ID, whose epoch is so many milliseconds after 1970.",
 				Example: "toYear(" + from + "(7204436857747984384))", Answer: "2024", Bind: bindTimeOfSnowflake(t)},
 			Function{Name: to, Signature: to + "(time [, epoch])", Description: "The first snowflake ID of that time.",
 				Example: to + "(toDateTime(1))", Answer: "4194304000", Bind: bindSnowflakeOfTime})
 	}
+	registerFamily(uuidCategory, Function{Name: "gen_random_uuid", Signature: "gen_random_uuid()", Description: "A random UUID, of version 4.",
+		Example: "substring(gen_random_uuid()::text, 15, 1)", Answer: "4", Bind: fixed(volatile(column.TypeUUID, randomUUID))})
 }
 
 // bindZeroIdentifier tests whether a UUID or an address is all zeros.
@@ -131,12 +133,11 @@ func (c *idClock) bindSnowflakes(ownMachine int) bindFunc {
 
 // idGenerator ignores its arguments, with which ClickHouse keeps two calls apart.
 func idGenerator[T value](t *column.Type, args []Arg, fill func([]T)) *Call {
-	call := newCall(t, stateless(func(dst *column.Vector, _ []*column.Vector, rows int) error {
+	call := newCall(t, shared(func(dst *column.Vector, _ []*column.Vector, rows int) error {
 		fill(makeValues[T](dst, t, rows))
 		return nil
 	}))
-	call.Stability = Volatile
-	return call.ignoring(args...).handlingNulls()
+	return call.asVolatile().ignoring(args...).handlingNulls()
 }
 
 func uuidGenerator(fill func([]column.Wide)) bindFunc {
@@ -191,7 +192,7 @@ func bindTimeOfUUID(env *Env, args []Arg) (*Call, error) {
 	if len(args) == 0 || !accepts(args[:1], column.TypeUUID) {
 		return nil, nil
 	}
-	t, err := zonedIDTime(env, typeUUIDTime, args[1:])
+	t, err := zonedIDTime(env, millisecondTime, args[1:])
 	if t == nil {
 		return nil, err
 	}
@@ -209,14 +210,13 @@ func bindUUIDOfTime(_ *Env, args []Arg) (*Call, error) {
 	if len(args) != 1 || args[0].Type.Kind != column.Instant {
 		return nil, nil
 	}
-	call := map1(typeUUIDTime, column.TypeUUID, func(millis int64) (column.Wide, error) {
+	call := map1(millisecondTime, column.TypeUUID, func(millis int64) (column.Wide, error) {
 		if millis>>48 != 0 {
 			return column.Wide{}, errIDTime("UUID")
 		}
 		return versionedUUID(7, uint64(millis)<<16|rand.Uint64()>>48, rand.Uint64()), nil
 	})
-	call.Stability = Volatile
-	return call, nil
+	return call.asVolatile(), nil
 }
 
 // snowflakeEpoch returns the second argument, or 0 if there is none.
@@ -241,8 +241,8 @@ func bindTimeOfSnowflake(result *column.Type) bindFunc {
 		if t == nil {
 			return nil, err
 		}
-		millis := map1(column.TypeUInt64, typeUUIDTime, func(id int64) (int64, error) { return int64(uint64(id)>>snowflakeTimeShift) + epoch, nil })
-		return millis.monotonic(true).then(caster{env.clickHouse(), Explicit}.cast(typeUUIDTime, t)).ignoring(args[1:]...), nil
+		millis := map1(column.TypeUInt64, millisecondTime, func(id int64) (int64, error) { return int64(uint64(id)>>snowflakeTimeShift) + epoch, nil })
+		return millis.monotonic(true).then(caster{env.clickHouse(), Explicit}.cast(millisecondTime, t)).ignoring(args[1:]...), nil
 	}
 }
 
@@ -254,10 +254,16 @@ func bindSnowflakeOfTime(_ *Env, args []Arg) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return map1(typeUUIDTime, column.TypeUInt64, func(millis int64) (int64, error) {
+	return map1(millisecondTime, column.TypeUInt64, func(millis int64) (int64, error) {
 		if (millis-epoch)>>(64-snowflakeTimeShift) != 0 {
 			return 0, errIDTime("snowflake ID")
 		}
 		return (millis - epoch) << snowflakeTimeShift, nil
 	}).ignoring(args[1:]...), nil
+}
+
+func randomUUID() column.Wide {
+	var b [16]byte
+	cryptorand.Read(b[:])
+	return versionedUUID(4, binary.BigEndian.Uint64(b[:]), binary.BigEndian.Uint64(b[8:]))
 }

@@ -14,7 +14,7 @@ import (
 func init() {
 	n := column.TypeInt64
 	for suffix, t := range map[string]*column.Type{"": column.TypeDate16, "32": column.TypeDate} {
-		registerDates(
+		registerFamily(datesCategory,
 			Function{Name: "makeDate" + suffix, Signature: "makeDate" + suffix + "(year, month, day), or (year, day of the year)",
 				Description: "The " + t.String() + " with those fields. A day up to 31 runs on into the next month.",
 				Example:     "makeDate" + suffix + "(2024, 60)", Answer: "2024-02-29",
@@ -23,7 +23,7 @@ func init() {
 				Example: "YYYYMMDDToDate" + suffix + "(20240229)", Answer: "2024-02-29", Bind: fixed(buildTimes(t, nil, fieldsOfDateDigits, n))},
 		)
 	}
-	registerDates(
+	registerFamily(datesCategory,
 		Function{Name: "makeDateTime", Signature: "makeDateTime(year, month, day, hour, minute, second [, zone])", Description: "The DateTime with those fields.",
 			Example: "makeDateTime(2024, 2, 29, 9, 0, 0, 'Asia/Tokyo')", Answer: "2024-02-29 00:00:00+00", Bind: bindMakeDateTime(column.TypeDateTime, 6)},
 		Function{Name: "makeDateTime64", Signature: "makeDateTime64(year, month, day, hour, minute, second [, ticks [, scale [, zone]]])",
@@ -42,7 +42,7 @@ func init() {
 		if u == unitYear {
 			value = "1999"
 		}
-		registerDates(Function{Name: name, Signature: name + "(time, " + u.name + ")", Description: "The date or time with its " + u.name + " replaced.",
+		registerFamily(datesCategory, Function{Name: name, Signature: name + "(time, " + u.name + ")", Description: "The date or time with its " + u.name + " replaced.",
 			Example: name + "(" + exampleTime + ", " + value + ")", Answer: answers[i], Bind: inClickHouse(u.bindChange(i))})
 	}
 }
@@ -151,7 +151,7 @@ func bindTimeOfDigits(usual *column.Type) bindFunc {
 		}
 		perSecond := column.WidePow10(t.Scale)
 		build := buildTimes(t, env.zoneOf(t), fieldsOfTimeDigits, n, n)
-		return exact.then(build.ofOneTime(dividedBy(digits, n, perSecond, towardZero), dividedBy(digits, n, perSecond, remainder))).costly().ignoring(args[1:]...), nil
+		return exact.then(build.ofOneArgument(dividedBy(digits, n, perSecond, towardZero), dividedBy(digits, n, perSecond, remainder))).costly().ignoring(args[1:]...), nil
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 
 func init() {
 	text := column.TypeString
-	registerFamily("String Splitting",
+	registerFamily(splittingCategory,
 		Function{Name: "splitByChar", Signature: "splitByChar(separator, string [, limit])",
 			Description: "The fields between separators of one byte. A positive limit keeps only that many.",
 			Example:     "splitByChar(',', 'a,,b')", Answer: `{a,"",b}`, Bind: bindSplitBy(fieldsByByte, true)},
@@ -39,14 +39,9 @@ func init() {
 			Bind: fixed(writeText(writeFieldsReversed, text), writeText(writeFieldsReversed, text, text))})
 }
 
-func isWhiteSpace(c byte) bool  { return c == ' ' || c-'\t' <= '\r'-'\t' }
-func isASCIILetter(c byte) bool { return c|0x20-'a' <= 'z'-'a' }
-
 // fieldCutter appends the first limit pieces of s to fields. It belongs to one worker.
 // The pieces are kept, so they may not lie in memory that it reuses.
-type fieldCutter func(fields []string, s string, limit int) ([]string, error)
-
-func sharedCutter(cut fieldCutter) func() fieldCutter { return func() fieldCutter { return cut } }
+type fieldCutter = func(fields []string, s string, limit int) ([]string, error)
 
 // listFields returns the call that cuts the argument at subject. Any argument after that is the limit.
 func listFields(newCutter func() fieldCutter, subject int, args ...*column.Type) *Call {
@@ -158,7 +153,7 @@ func fieldsByByte(separator string) (func() fieldCutter, error) {
 }
 
 func fieldsByString(separator string) (func() fieldCutter, error) {
-	return sharedCutter(func(fields []string, s string, limit int) ([]string, error) {
+	return shared(func(fields []string, s string, limit int) ([]string, error) {
 		if separator == "" {
 			for i := range min(len(s), limit) {
 				fields = append(fields, s[i:i+1])
@@ -227,7 +222,7 @@ func (class *byteClass) runs(fields []string, s string, limit int) ([]string, er
 }
 
 func bindRuns(belongs func(byte) bool) bindFunc {
-	newCutter := sharedCutter(byteClassOf(belongs).runs)
+	newCutter := shared(byteClassOf(belongs).runs)
 	return fixed(listFields(newCutter, 0, column.TypeString), listFields(newCutter, 0, column.TypeString, column.TypeInt64))
 }
 

@@ -2,6 +2,7 @@ package fn_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,20 +30,22 @@ func answerOf(env fn.Env, text string, spill bool) string {
 	return exprtest.Text(v, 0, column.TextOptions{Zone: env.SessionZone})
 }
 
-func TestOperators(t *testing.T) { checkAnswers(t, "operators", "postgres", "mixed", "clickhouse") }
-
-// checkAnswers runs each line on constants and on columns, which take different paths.
-func checkAnswers(t *testing.T, topic string, dialects ...string) {
+// Each line of a file in testdata runs on constants and on columns, which take different paths.
+func TestAnswers(t *testing.T) {
 	zone, err := column.LoadZone("America/New_York")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range dialects {
-		data, err := os.ReadFile("testdata/" + topic + "_" + name + ".txt")
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("there are no files of answers")
+	}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		env := fn.Env{ClickHouse: name == "clickhouse", SessionZone: zone}
+		env := fn.Env{ClickHouse: strings.HasSuffix(file, "_clickhouse.txt"), SessionZone: zone}
 		for line := range strings.SplitSeq(string(data), "\n") {
 			if line == "" || line[0] == '#' {
 				continue
@@ -50,7 +53,7 @@ func checkAnswers(t *testing.T, topic string, dialects ...string) {
 			text, want, _ := strings.Cut(line, " => ")
 			for _, spill := range []bool{false, true} {
 				if got := answerOf(env, text, spill); got != want {
-					t.Errorf("%s, on columns %v: %s is %s, want %s", name, spill, text, got, want)
+					t.Errorf("%s, on columns %v: %s is %s, want %s", file, spill, text, got, want)
 				}
 			}
 		}

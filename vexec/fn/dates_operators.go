@@ -49,22 +49,6 @@ func bindTemporal(env *Env, op operator, a, b Arg) *Call {
 	return nil
 }
 
-// swapped returns the call with its two arguments exchanged.
-func (c *Call) swapped() *Call {
-	if c == nil {
-		return nil
-	}
-	return c.wrapped(func() Kernel { return exchanging(c.NewKernel()) }, c.Args[1], c.Args[0]).monotonic(c.Monotonic)
-}
-
-func exchanging(run Kernel) Kernel {
-	exchanged := make([]*column.Vector, 2)
-	return func(dst *column.Vector, args []*column.Vector, rows int) error {
-		exchanged[0], exchanged[1] = args[1], args[0]
-		return run(dst, exchanged, rows)
-	}
-}
-
 func difference(env *Env, x, y *column.Type) *Call {
 	t := commonOf(x, y)
 	switch {

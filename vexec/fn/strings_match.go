@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	registerFamily("String Search",
+	registerFamily(searchCategory,
 		Function{Name: "match", Signature: "match(string, pattern)",
 			Description: "1 if the regular expression, in RE2's syntax, matches anywhere in the string, else 0.",
 			Example:     "match('abc', '^a.c$')", Answer: "1",
@@ -20,7 +20,7 @@ func init() {
 				}
 				return call.asUInt8(), nil
 			}})
-	registerFamily("String Replacement",
+	registerFamily(replacementCategory,
 		Function{Name: "regexp_replace", Signature: "regexp_replace(string, pattern, replacement [, start [, n]] [, flags])",
 			Description: `Replaces the first or nth match or, with n = 0, flag g or in the clickhouse dialect, all of them. \1 to \9 stand for groups and \& for the match.`,
 			Example:     "regexp_replace('abab', 'a', 'x')", Answer: "xbab", Bind: bindRegexpReplace},
@@ -37,7 +37,7 @@ func init() {
 		{"!~*", "The opposite of ~*.", "f"},
 	} {
 		options := regex.Options{Postgres: true, IgnoreCase: strings.HasSuffix(op.name, "*")}
-		registerFamily("String Search", Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
+		registerFamily(searchCategory, Function{Name: op.name, Signature: "string " + op.name + " pattern", Description: op.description,
 			Example: "'ABC' " + op.name + " 'b'", Answer: op.answer,
 			Bind: func(env *Env, args []Arg) (*Call, error) { return bindMatch(env, args, options, op.name[0] != '!') }})
 	}

@@ -8,32 +8,25 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Session is what a statement's functions can do besides computing values.
-type Session interface {
-	// Sleep waits, and fails early if the statement is cancelled. Any worker may call it.
-	Sleep(time.Duration) error
-	// Configure sets a setting, or resets it if value is nil, and returns it as SHOW would.
-	Configure(name string, value *string, local bool) (string, error)
-}
-
 var errNoSession = sqlerr.Unsupported("calling this function in a stored definition")
 
 func init() {
-	Register(Function{Name: "pg_sleep", Signature: "pg_sleep(seconds)", Description: "Waits for a number of seconds.",
-		Example: "isNull(pg_sleep(0))", Answer: "f",
-		Bind: sleeper(column.TypeFloat64, func(seconds float64) float64 { return seconds })})
-	Register(Function{Name: "pg_sleep_for", Signature: "pg_sleep_for(interval)", Description: "Waits for an interval.",
-		Example: "isNull(pg_sleep_for('0 seconds'))", Answer: "f",
-		Bind: sleeper(column.TypeInterval, func(interval column.Wide) float64 {
-			months, days, micros := column.SplitInterval(interval)
-			return (30*float64(months)+float64(days))*24*60*60 + float64(micros)/1e6
-		})})
-	Register(Function{Name: "pg_sleep_until", Signature: "pg_sleep_until(timestamptz)", Description: "Waits until a time.",
-		Example: "isNull(pg_sleep_until('2000-01-01'))", Answer: "f",
-		Bind: sleeper(column.TypeTimestampTZ, func(micros int64) float64 { return (float64(micros) - float64(time.Now().UnixMicro())) / 1e6 })})
-	Register(Function{Name: "set_config", Signature: "set_config(name, value, is_local)",
-		Description: "Changes a setting as SET or SET LOCAL does, and returns its new value.",
-		Example:     "CASE WHEN false THEN set_config('app.user', 'ann', true) ELSE 'unchanged' END", Answer: "unchanged", Bind: bindSetConfig})
+	registerFamily(otherCategory,
+		Function{Name: "pg_sleep", Signature: "pg_sleep(seconds)", Description: "Waits for a number of seconds.",
+			Example: "isNull(pg_sleep(0))", Answer: "f",
+			Bind: sleeper(column.TypeFloat64, func(seconds float64) float64 { return seconds })},
+		Function{Name: "pg_sleep_for", Signature: "pg_sleep_for(interval)", Description: "Waits for an interval.",
+			Example: "isNull(pg_sleep_for('0 seconds'))", Answer: "f",
+			Bind: sleeper(column.TypeInterval, func(interval column.Wide) float64 {
+				months, days, micros := column.SplitInterval(interval)
+				return (30*float64(months)+float64(days))*24*60*60 + float64(micros)/1e6
+			})},
+		Function{Name: "pg_sleep_until", Signature: "pg_sleep_until(timestamptz)", Description: "Waits until a time.",
+			Example: "isNull(pg_sleep_until('2000-01-01'))", Answer: "f",
+			Bind: sleeper(column.TypeTimestampTZ, func(micros int64) float64 { return (float64(micros) - float64(time.Now().UnixMicro())) / 1e6 })},
+		Function{Name: "set_config", Signature: "set_config(name, value, is_local)",
+			Description: "Changes a setting as SET or SET LOCAL does, and returns its new value.",
+			Example:     "CASE WHEN false THEN set_config('app.user', 'ann', true) ELSE 'unchanged' END", Answer: "unchanged", Bind: bindSetConfig})
 }
 
 func sleeper[T value](arg *column.Type, seconds func(T) float64) func(*Env, []Arg) (*Call, error) {
@@ -51,8 +44,7 @@ func sleeper[T value](arg *column.Type, seconds func(T) float64) func(*Env, []Ar
 			}
 			return "", env.Session.Sleep(time.Duration(min(wait, math.MaxInt32) * float64(time.Second)))
 		})
-		call.Stability = Volatile
-		return call, nil
+		return call.asVolatile(), nil
 	}
 }
 
@@ -61,7 +53,7 @@ func bindSetConfig(env *Env, args []Arg) (*Call, error) {
 		return nil, nil
 	}
 	env.Configures = true
-	call := newCall(column.TypeString, stateless(func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
+	call := newCall(column.TypeString, shared(func(dst *column.Vector, args []*column.Vector, rows int) (err error) {
 		shown := dst.MakeStrings(column.TypeString, rows)
 		for row := 0; row < rows && err == nil; row++ {
 			var value *string
@@ -78,8 +70,7 @@ func bindSetConfig(env *Env, args []Arg) (*Call, error) {
 		}
 		return err
 	}), column.TypeString, column.TypeString, column.TypeBool)
-	call.Stability, call.HandlesNulls = Volatile, true
-	return call, nil
+	return call.asVolatile().handlingNulls(), nil
 }
 
 // lateSetting is current_setting after a set_config, which it must not run ahead of,
@@ -87,7 +78,7 @@ func bindSetConfig(env *Env, args []Arg) (*Call, error) {
 func lateSetting(env *Env, args []Arg) *Call {
 	missingOK := len(args) == 2 && args[1].Const.Int(0) != 0
 	result := column.TypeString.WithNullable(true)
-	call := newCall(result, stateless(func(dst *column.Vector, args []*column.Vector, rows int) error {
+	call := newCall(result, shared(func(dst *column.Vector, args []*column.Vector, rows int) error {
 		shown, nulls := dst.MakeStrings(result, rows), dst.MakeNulls()
 		for row := range rows {
 			value, found := env.setting(args[0].Str(row))
@@ -97,8 +88,7 @@ func lateSetting(env *Env, args []Arg) *Call {
 		}
 		return nil
 	}), column.TypeString).ignoring(args[1:]...).orNull()
-	call.Stability = Volatile
-	return call
+	return call.asVolatile()
 }
 
 func errNoSetting(name string) error {

@@ -1,0 +1,32 @@
+package fn
+
+// The families of functions, by ClickHouse's names for them.
+const (
+	arithmeticCategory  = "Arithmetic"
+	arraysCategory      = "Arrays"
+	bitCategory         = "Bit"
+	comparisonCategory  = "Comparison"
+	conditionalCategory = "Conditional"
+	conversionCategory  = "Type Conversion"
+	datesCategory       = "Dates and Times"
+	distanceCategory    = "Distance"
+	encodingCategory    = "Encoding"
+	hashCategory        = "Hash"
+	ipCategory          = "IP Address"
+	jsonCategory        = "JSON"
+	logicalCategory     = "Logical"
+	mapsCategory        = "Map"
+	mathCategory        = "Mathematical"
+	nullCategory        = "Null"
+	otherCategory       = "Other"
+	randomCategory      = "Random Number"
+	replacementCategory = "String Replacement"
+	roundingCategory    = "Rounding"
+	searchCategory      = "String Search"
+	splittingCategory   = "String Splitting"
+	stringCategory      = "String"
+	timeWindowCategory  = "Time Window"
+	tuplesCategory      = "Tuple"
+	urlCategory         = "URL"
+	uuidCategory        = "UUID"
+)

@@ -1,5 +1,0 @@
-package fn_test
-
-import "testing"
-
-func TestHashes(t *testing.T) { checkAnswers(t, "hash", "clickhouse") }
