@@ -92,10 +92,10 @@ func (n *Node) Await(ctx context.Context, prefix string, revision int64) {
 }
 
 // Pause waits for a moment before something that failed is tried again.
-func Pause(ctx context.Context) { sleep(ctx, retryPause) }
+func Pause(ctx context.Context) { Sleep(ctx, retryPause) }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
@@ -106,7 +106,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 // compactHistory does what etcd by default does not: without it, trimmed logs would fill its quota.
 func (n *Node) compactHistory(ctx context.Context) {
-	for old := int64(0); sleep(ctx, historyKept); {
+	for old := int64(0); Sleep(ctx, historyKept); {
 		now, err := n.Txn(ctx, nil, clientv3.OpGet(idKey))
 		if err != nil {
 			continue

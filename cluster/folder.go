@@ -27,8 +27,6 @@ type folder struct {
 	Members   []Member
 }
 
-func randomID() string { return rand.Text() }
-
 // Remembered returns the node that a data folder last was. Its number is 0 if it has never joined a cluster.
 func Remembered(dir string) (Member, error) {
 	var f folder
@@ -52,7 +50,7 @@ func (n *Node) openFolder() error {
 		return fmt.Errorf("%s holds %s in cluster %s, and cannot become %s in cluster %s", config.Dir, was, was.Cluster, asked, asked.Cluster)
 	}
 	if f.Self.Address, f.Self.Peer, f.Self.Live = config.Address, config.Peer, true; f.Token == "" {
-		f.Token = randomID()
+		f.Token = rand.Text()
 	}
 	return n.saveFolder(f.Members)
 }

@@ -31,7 +31,7 @@ func (n *Node) keepAlive(lease clientv3.LeaseID) cancelable {
 	}
 	n.workers.Go(func() {
 		defer expiry.Stop()
-		for sleep(held, n.config.Lease/renewals) {
+		for Sleep(held, n.config.Lease/renewals) {
 			n.workers.Go(renew)
 		}
 	})
@@ -52,7 +52,7 @@ func (n *Node) stayRegistered(ctx context.Context) {
 		err := n.register(ctx)
 		if _, refused := errors.AsType[refusal](err); refused {
 			n.setLease(0, sqlerr.New(sqlerr.CannotConnectNow, "this node is out of its cluster: %v", err))
-			sleep(ctx, n.config.Lease)
+			Sleep(ctx, n.config.Lease)
 		} else if err != nil {
 			Pause(ctx)
 		}

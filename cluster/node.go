@@ -1,5 +1,5 @@
 // Package cluster makes a server a node of a cluster: it keeps the list of
-// members and the log of ON CLUSTER statements in etcd, and carries calls between nodes.
+// members in etcd, and carries calls between nodes.
 //
 // etcd is the only source of agreement. A lease says who is worth waiting for,
 // and nothing is safe because of one: every write that matters is a transaction
@@ -20,6 +20,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -104,7 +105,7 @@ type cancelable struct {
 func Join(ctx context.Context, config Config) (_ *Node, err error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	n := &Node{
-		config: config, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), run: randomID(),
+		config: config, logger: cmp.Or(config.Logger, slog.New(slog.DiscardHandler)), run: rand.Text(),
 		changed: make(chan struct{}), leases: map[uint32]cancelable{}, outOfTouch: errNoEtcd,
 	}
 	n.running.Context, n.running.cancel = context.WithCancel(context.WithoutCancel(ctx))

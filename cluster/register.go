@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (n *Node) claim(ctx context.Context, lease clientv3.LeaseID) error {
 		}
 	}
 	if id == "" {
-		id = randomID()
+		id = rand.Text()
 	}
 	last, _ := strconv.ParseUint(string(firstValue(found, 2)), 10, 32) // 0 in a new cluster
 	if holder.Token == self.Token {

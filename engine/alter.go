@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
-	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -110,18 +109,8 @@ func (x *execution) act(d draft, found catalog.Found, before *catalog.Table, act
 
 // checkOwnTarget makes sure that a view, unless CASCADE has dropped it, can still fill its altered target.
 func (x *execution) checkOwnTarget(id catalog.ID) error {
-	view := x.definitions().View(id)
-	if view == nil {
-		return nil
-	}
-	var err error
-	if view.Kind == catalog.Trigger {
-		err = mv.CheckTrigger(x.snapshot(), &x.env, view)
-	} else {
-		err = mv.CheckRefreshable(x.relations(), &x.env, view)
-	}
-	if err != nil {
-		return errBreaksView(view.Name, view, err)
+	if view := x.definitions().View(id); view != nil {
+		return x.checkFills(view, view.Name)
 	}
 	return nil
 }
@@ -235,84 +224,4 @@ func checkColumnFree(d draft, name string) error {
 		return sqlerr.Unsupported("a column %q in a table whose definition uses that word", name)
 	}
 	return nil
-}
-
-func (x *execution) renameIndex(d draft, from, to string) error {
-	schema, relation := d.name()
-	if free, err := x.claim(schema, to, false); !free {
-		return err
-	}
-	index := d.index(from)
-	if index.Constraint != 0 && d.hasConstraint(to) {
-		return errDuplicateConstraint(to, relation)
-	}
-	index.Name = to
-	return x.apply(d.change())
-}
-
-func (x *execution) renameConstraint(d draft, action *sql.RenameConstraint) error {
-	check, key := d.constraint(action.From.Name)
-	switch {
-	case key != nil:
-		return x.renameIndex(d, key.Name, action.To.Name)
-	case check == nil:
-		return errNoConstraint(action.From, d.table.Name)
-	case d.hasConstraint(action.To.Name):
-		return errDuplicateConstraint(action.To.Name, d.table.Name)
-	}
-	check.Name = action.To.Name
-	sortChecks(d.table)
-	return x.apply(d.change())
-}
-
-func (x *execution) addCheck(d draft, declared sql.Check) error {
-	name, err := x.defineCheck(d.table, declared)
-	if err != nil {
-		return err
-	}
-	violation := sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", name, d.table.Name)
-	if err := x.refuseRows(d.table, &sql.Operator{Name: "not", Args: []sql.Expr{declared.Expr}}, violation); err != nil {
-		return err
-	}
-	return x.apply(d.change())
-}
-
-// addPrimaryKey sorts the table by the key, as creating it with the key would have.
-func (x *execution) addPrimaryKey(def *catalog.Table, action *sql.AddPrimaryKey) error {
-	old := x.definitions().Table(def.ID)
-	if err := x.definePrimaryKey(def, action.Name, action.Key); err != nil {
-		return err
-	}
-	for i, c := range def.Columns {
-		if old.Columns[i].Type.Nullable && !c.Type.Nullable {
-			if err := x.refuseNulls(def, c.Name); err != nil {
-				return err
-			}
-		}
-	}
-	switch key := keyExprs(def.PrimaryKey()); {
-	case len(def.OrderBy) == 0 && def.Engine == catalog.MergeTree:
-		def.OrderBy = key
-		return x.rewrite(def, nil)
-	case len(key) > len(def.OrderBy) || !slices.Equal(key, def.OrderBy[:len(key)]):
-		return at(action, sqlerr.Unsupported("adding a PRIMARY KEY that is not a prefix of the table's ORDER BY"))
-	}
-	return x.applyColumns(def)
-}
-
-func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {
-	def, name := d.table, action.Name.Name
-	switch check, key := d.constraint(name); {
-	case check != nil:
-		def.Checks = slices.DeleteFunc(def.Checks, func(c catalog.Check) bool { return c.Name == name })
-	case key == nil:
-		return x.skipIf(action.IfExists, errNoConstraint(action.Name, def.Name))
-	case sortedByPrimaryKey(def):
-		d.dropIndex(name)
-		def.OrderBy, def.KeyLength, def.SampleBy = nil, nil, ""
-		return x.rewrite(def, nil)
-	default:
-		d.dropIndex(name)
-	}
-	return x.apply(d.change())
 }

@@ -36,7 +36,7 @@ func (x *execution) addColumn(def *catalog.Table, action *sql.AddColumn) error {
 	if err := x.declareTTL(def, declared); err != nil {
 		return err
 	}
-	c, err := place(def, len(def.Columns)-1, action.Placement)
+	c, err := placeColumn(def, len(def.Columns)-1, action.Placement)
 	if err != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func (x *execution) applyColumns(def *catalog.Table) error {
 	return x.apply(draft{table: def}.change())
 }
 
-// place moves a column to where FIRST or AFTER says, and returns it.
-func place(def *catalog.Table, position int, where sql.Placement) (*catalog.Column, error) {
+// placeColumn moves a column to where FIRST or AFTER says, and returns it.
+func placeColumn(def *catalog.Table, position int, where sql.Placement) (*catalog.Column, error) {
 	to := position
 	if where.First {
 		to = 0

@@ -25,6 +25,7 @@ func (s *Session) Ask(ctx context.Context, text string) (Answer, error) {
 }
 
 type answerClient struct {
+	noClient
 	Answer
 	session  *Session
 	encoders []column.Encoder
@@ -51,15 +52,18 @@ func (c *answerClient) Rows(b *column.Batch) error {
 	return nil
 }
 
-var errNoConnection = sqlerr.Unsupported("COPY with no connection")
-
-func (*answerClient) CopyIn(context.Context, bool, int) (io.Reader, error) {
-	return nil, errNoConnection
-}
-func (*answerClient) CopyOut(bool, int) (func([]byte) error, error) { return nil, errNoConnection }
-
 // LeaveUnlogged keeps the session's statements out of system.query_log, even if its user is readonly and could not.
 func (s *Session) LeaveUnlogged() (err error) {
 	s.settings, err = s.settings.Impose("log_queries", "off")
 	return err
 }
+
+// noClient is a Client that drops rows, and cannot COPY.
+type noClient struct{}
+
+var errNoClient = sqlerr.Unsupported("COPY without a client")
+
+func (noClient) Columns(Columns) error                                { return nil }
+func (noClient) Rows(*column.Batch) error                             { return nil }
+func (noClient) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoClient }
+func (noClient) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoClient }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -73,9 +74,10 @@ func (q *asyncQueue) add(def *catalog.Table, user string, block *column.Batch, d
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var latest *asyncBatch
-	for _, b := range q.batches {
+	for _, b := range slices.Backward(q.batches) {
 		if b.def.ID == def.ID {
 			latest = b
+			break
 		}
 	}
 	if latest == nil || latest.def != def || latest.user != user {

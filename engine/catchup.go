@@ -70,7 +70,7 @@ func (r *entryRunner) Adopt(ctx context.Context, model cluster.Member) error {
 		}
 	}
 	defer e.scheduler.Sync()
-	return r.commit(ctx, entryMarks{number: theirs.Applied}, copied.Definitions)
+	return e.commitChange(ctx, entryMarks{number: theirs.Applied}, copied.Definitions)
 }
 
 // createAsNow mends the late creation of a view whose query no longer fits its replicated tables,

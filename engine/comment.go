@@ -57,10 +57,3 @@ func (x *execution) commentOf(d draft, found catalog.Found, st *sql.Comment) (*s
 	}
 	return d.comment(), nil
 }
-
-func (d draft) comment() *string {
-	if d.view != nil {
-		return &d.view.Comment
-	}
-	return &d.table.Comment
-}

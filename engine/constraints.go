@@ -3,34 +3,13 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
-	"github.com/pgch/pgch/vexec/fn"
 )
-
-// constraint returns the check or the primary key of that name, if there is one.
-func (d draft) constraint(name string) (*catalog.Check, *catalog.Index) {
-	if d.table == nil {
-		return nil, nil
-	}
-	if i := slices.IndexFunc(d.table.Checks, func(c catalog.Check) bool { return c.Name == name }); i >= 0 {
-		return &d.table.Checks[i], nil
-	}
-	if key := d.table.PrimaryKey(); key != nil && key.Name == name {
-		return nil, key
-	}
-	return nil, nil
-}
-
-func (d draft) hasConstraint(name string) bool {
-	check, key := d.constraint(name)
-	return check != nil || key != nil
-}
 
 func errNoConstraint(name sql.Name, relation string) error {
 	return at(name, sqlerr.New(sqlerr.UndefinedObject, "constraint %q of relation %q does not exist", name.Name, relation))
@@ -154,114 +133,69 @@ func keyExprs(index *catalog.Index) []string {
 	return texts
 }
 
-// indexMethods are PostgreSQL's, the default first.
-var indexMethods = []string{"btree", "brin", "gin", "gist", "hash", "spgist"}
+func (x *execution) renameConstraint(d draft, action *sql.RenameConstraint) error {
+	check, key := d.constraint(action.From.Name)
+	switch {
+	case key != nil:
+		return x.renameIndex(d, key.Name, action.To.Name)
+	case check == nil:
+		return errNoConstraint(action.From, d.table.Name)
+	case d.hasConstraint(action.To.Name):
+		return errDuplicateConstraint(action.To.Name, d.table.Name)
+	}
+	check.Name = action.To.Name
+	sortChecks(d.table)
+	return x.apply(d.change())
+}
 
-// maxIndexKeys is PostgreSQL's limit.
-const maxIndexKeys = 32
-
-func (x *execution) createIndex(st *sql.CreateIndex) error {
-	found, _, err := x.find(st.Table, "relation", false)
+func (x *execution) addCheck(d draft, declared sql.Check) error {
+	name, err := x.defineCheck(d.table, declared)
 	if err != nil {
 		return err
 	}
-	d := draftOf(x.definitions(), found.ID)
-	index := catalog.Index{Name: st.Name, Method: cmp.Or(st.Method, indexMethods[0]), Settings: x.definitionSettings()}
-	switch {
-	case found.Index != nil || d.table == nil && d.view.Kind != catalog.Exact:
-		return at(st.Table, sqlerr.New(sqlerr.WrongObjectType, "cannot create index on relation %q", found.Name).
-			WithDetail("It holds no rows of its own."))
-	case st.Type != nil && d.table == nil:
-		return at(st.Table, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", found.Name))
-	case st.Type != nil:
-		return x.applyUnless(x.createSkipIndex(d.table, st), d)
-	case !slices.Contains(indexMethods, index.Method):
-		return sqlerr.New(sqlerr.UndefinedObject, "access method %q does not exist", index.Method).Suggest(index.Method, indexMethods)
-	case len(st.Keys)+len(st.Include) > maxIndexKeys:
-		return sqlerr.New(sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexKeys)
-	}
-	for _, item := range st.Keys {
-		stored, err := x.storeExpr(d, item.Expr, "an index")
-		if err = cmp.Or(err, checkImmutable(item.Expr, stored)); err != nil {
-			return err
-		}
-		key := catalog.IndexKey{
-			Expr: stored.text, Descending: item.Descending,
-			NullsFirst: item.Nulls == sql.NullsFirst || item.Nulls == sql.NullsDefault && item.Descending,
-		}
-		if _, plain := item.Expr.(*sql.ColumnRef); plain && len(stored.reads) == 1 {
-			key.Column = stored.reads[0]
-		}
-		index.Keys = append(index.Keys, key)
-	}
-	for _, name := range st.Include {
-		position, err := d.position(name)
-		if err != nil {
-			return err
-		}
-		index.Include = append(index.Include, d.columns()[position].ID)
-	}
-	if st.Where != nil {
-		stored, err := x.storeCondition(d, st.Where, "WHERE")
-		if err = cmp.Or(err, checkImmutable(st.Where, stored)); err != nil {
-			return err
-		}
-		index.Where = stored.text
-	}
-	if free, err := x.claim(found.Schema, st.Name, st.IfNotExists); !free {
-		return err
-	}
-	if err := x.keepIndex(d, index); err != nil {
+	violation := sqlerr.New(sqlerr.CheckViolation, "check constraint %q of relation %q is violated by some row", name, d.table.Name)
+	if err := x.refuseRows(d.table, &sql.Operator{Name: "not", Args: []sql.Expr{declared.Expr}}, violation); err != nil {
 		return err
 	}
 	return x.apply(d.change())
 }
 
-func checkImmutable(e sql.Expr, stored storedExpr) error {
-	if stored.Stability != fn.Immutable {
-		return at(e, sqlerr.New(sqlerr.InvalidObjectDefinition, "functions in an index must be immutable"))
+// addPrimaryKey sorts the table by the key, as creating it with the key would have.
+func (x *execution) addPrimaryKey(def *catalog.Table, action *sql.AddPrimaryKey) error {
+	old := x.definitions().Table(def.ID)
+	if err := x.definePrimaryKey(def, action.Name, action.Key); err != nil {
+		return err
 	}
-	return nil
-}
-
-// keepIndex adds an index to a relation, with its ID and, if it has none, a name.
-func (x *execution) keepIndex(d draft, index catalog.Index) error {
-	schema, relation := d.name()
-	taken := func(name string) bool {
-		return name == relation || d.index(name) != nil || x.definitions().Holder(schema, name) != 0
-	}
-	switch {
-	case index.Name == "" && index.Constraint != 0:
-		index.Name = freeName(relation, "", "pkey", func(name string) bool { return taken(name) || d.hasConstraint(name) })
-	case index.Name == "":
-		index.Name = freeName(relation, indexLabel(index, d.columns()), "idx", taken)
-	case taken(index.Name):
-		return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", index.Name)
-	}
-	index.ID = x.engine.store.NewID()
-	*d.indexes() = append(*d.indexes(), index)
-	return nil
-}
-
-// indexLabel is the middle of an index's name, as PostgreSQL makes it.
-func indexLabel(index catalog.Index, columns []catalog.Column) string {
-	var labels []string
-	for _, key := range index.Keys {
-		e, _ := sql.ParseExpr(key.Expr, sql.Postgres)
-		for cast, ok := e.(*sql.Cast); ok; cast, ok = e.(*sql.Cast) {
-			e = cast.Expr
-		}
-		switch e := e.(type) {
-		case *sql.ColumnRef:
-			labels = append(labels, e.Name)
-		case *sql.Call:
-			labels = append(labels, strings.ToLower(e.Name))
-		default:
-			labels = append(labels, "expr")
+	for i, c := range def.Columns {
+		if old.Columns[i].Type.Nullable && !c.Type.Nullable {
+			if err := x.refuseNulls(def, c.Name); err != nil {
+				return err
+			}
 		}
 	}
-	for _, id := range index.Include {
-		labels = append(labels, columns[catalog.PositionOf(columns, id)].Name)
+	switch key := keyExprs(def.PrimaryKey()); {
+	case len(def.OrderBy) == 0 && def.Engine == catalog.MergeTree:
+		def.OrderBy = key
+		return x.rewrite(def, nil)
+	case len(key) > len(def.OrderBy) || !slices.Equal(key, def.OrderBy[:len(key)]):
+		return at(action, sqlerr.Unsupported("adding a PRIMARY KEY that is not a prefix of the table's ORDER BY"))
 	}
-	return strings.Join(labels, "_")
+	return x.applyColumns(def)
+}
+
+func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {
+	def, name := d.table, action.Name.Name
+	switch check, key := d.constraint(name); {
+	case check != nil:
+		def.Checks = slices.DeleteFunc(def.Checks, func(c catalog.Check) bool { return c.Name == name })
+	case key == nil:
+		return x.skipIf(action.IfExists, errNoConstraint(action.Name, def.Name))
+	case sortedByPrimaryKey(def):
+		d.dropIndex(name)
+		def.OrderBy, def.KeyLength, def.SampleBy = nil, nil, ""
+		return x.rewrite(def, nil)
+	default:
+		d.dropIndex(name)
+	}
+	return x.apply(d.change())
 }

@@ -23,9 +23,7 @@ func (x *execution) findModel(name sql.TableName) (*catalog.Table, error) {
 	if stored := cat.Storage(found.ID); stored != nil && found.Index == nil {
 		return stored, nil
 	}
-	relations := x.relations()
-	relations.Unread = true
-	relation, err := relations.At(found)
+	relation, err := x.unreadRelations().At(found)
 	if err != nil {
 		return nil, at(name, err)
 	}

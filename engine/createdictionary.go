@@ -85,10 +85,7 @@ func (x *execution) dictionaryQuery(st *sql.CreateDictionary) (*sql.Query, error
 	case (options["table"] == "") == (options["query"] == "") || options["query"] != "" && options["where"] != "":
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "a dictionary's source needs either TABLE, perhaps with WHERE, or QUERY")
 	}
-	dialect, selection := sql.Postgres, new(sql.Select)
-	if x.env.ClickHouse {
-		dialect = sql.ClickHouse
-	}
+	dialect, selection := x.statement.dialect(), new(sql.Select)
 	for _, a := range st.Attributes {
 		selection.Items = append(selection.Items, sql.SelectItem{Expr: cmp.Or(a.Expression, sql.Expr(&sql.ColumnRef{Pos: a.Pos, Name: a.Name}))})
 	}

@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -83,6 +82,13 @@ func (x *execution) runDDL(tree sql.Statement) (string, error) {
 
 // definitions returns the catalog on which the statement decides its next change.
 func (x *execution) definitions() *catalog.Snapshot { return x.snapshot().Catalog() }
+
+// unreadRelations are for a plan that is checked and not run, and so may name a view WITH NO DATA.
+func (x *execution) unreadRelations() mv.Relations {
+	relations := x.relations()
+	relations.Unread = true
+	return relations
+}
 
 // apply makes a change, which the statement's next snapshot then has.
 func (x *execution) apply(change catalog.Change) error {
@@ -215,87 +221,4 @@ func freeName(relation, columns, suffix string, taken func(string) bool) string 
 			return name
 		}
 	}
-}
-
-// draft is a copy of a relation's definition, to be changed. It has a table, a
-// view or, for a trigger view with a target of its own, both.
-type draft struct {
-	table *catalog.Table
-	view  *catalog.View
-}
-
-func draftOf(cat *catalog.Snapshot, id catalog.ID) (d draft) {
-	if t := cat.Storage(id); t != nil && cmp.Or(t.Owner, t.ID) == id {
-		d.table = t.Clone()
-	}
-	if v := cat.View(id); v != nil {
-		d.view = v.Clone()
-	}
-	return d
-}
-
-func (d draft) addTo(change *catalog.Change) {
-	if d.table != nil {
-		change.Tables = append(change.Tables, d.table)
-	}
-	if d.view != nil {
-		change.Views = append(change.Views, d.view)
-	}
-}
-
-func (d draft) change() (change catalog.Change) {
-	d.addTo(&change)
-	return change
-}
-
-func (d draft) name() (schema, name string) {
-	if d.view != nil {
-		return d.view.Schema, d.view.Name
-	}
-	return d.table.Schema, d.table.Name
-}
-
-func (d draft) move(schema, name string) {
-	if d.table != nil {
-		d.table.Schema, d.table.Name = schema, name
-	}
-	if d.view != nil {
-		d.view.Schema, d.view.Name = schema, name
-	}
-}
-
-func (d draft) indexes() *[]catalog.Index {
-	if d.table != nil {
-		return &d.table.Indexes
-	}
-	return &d.view.Indexes
-}
-
-// index returns the index of that name, or nil.
-func (d draft) index(name string) *catalog.Index {
-	indexes := *d.indexes()
-	if i := slices.IndexFunc(indexes, func(index catalog.Index) bool { return index.Name == name }); i >= 0 {
-		return &indexes[i]
-	}
-	return nil
-}
-
-func (d draft) dropIndex(name string) {
-	*d.indexes() = slices.DeleteFunc(*d.indexes(), func(index catalog.Index) bool { return index.Name == name })
-}
-
-func (d draft) columns() []catalog.Column {
-	if d.table != nil {
-		return d.table.Columns
-	}
-	return d.view.Outputs
-}
-
-func (d draft) position(name sql.Name) (int, error) {
-	_, relation := d.name()
-	if d.table == nil && d.view.HasTarget() {
-		return 0, sqlerr.New(sqlerr.WrongObjectType, "the columns of materialized view %q belong to its target", relation)
-	}
-	position, err := (&catalog.Table{Name: relation, Columns: d.columns()}).Position(name.Name)
-	return position, at(name, err)
 }

@@ -67,21 +67,3 @@ func (x *execution) dropAll(doomed *removal, cascade bool) error {
 	}
 	return x.apply(catalog.Change{Drop: doomed.ids})
 }
-
-func (x *execution) dropIndexes(indexes []catalog.Found) error {
-	cat := x.definitions()
-	drafts := make(map[catalog.ID]draft)
-	var change catalog.Change
-	for _, found := range indexes {
-		if found.Index.Constraint != 0 {
-			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop index %[1]s because constraint %[1]s on table %[2]s requires it",
-				found.Name, cat.Name(found.ID)).WithHint("Use ALTER TABLE ... DROP CONSTRAINT instead.")
-		}
-		if _, ok := drafts[found.ID]; !ok {
-			drafts[found.ID] = draftOf(cat, found.ID)
-			drafts[found.ID].addTo(&change)
-		}
-		drafts[found.ID].dropIndex(found.Name)
-	}
-	return x.apply(change)
-}

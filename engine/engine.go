@@ -1,6 +1,12 @@
 // Package engine runs SQL statements: it owns sessions, their settings and their
 // transactions, and hands each kind of statement to the packages below.
 //
+// A statement goes from Session.Parse through execute, which retries one that loses a race, to
+// execution.dispatch, whose switch leads to the file for its kind. An execution is one attempt: it
+// fixes a snapshot at its first read, and is the catalog through which the planner finds relations.
+// DDL changes a draft of a definition, and applies that to the session's transaction. Privileges are
+// checked where a name becomes an object: see authorize.go.
+//
 // An Engine is safe for concurrent use. A Session belongs to one connection.
 package engine
 
@@ -84,7 +90,7 @@ type Engine struct {
 
 	async asyncQueue
 
-	membership
+	clusterState
 
 	backups backups
 
@@ -98,7 +104,7 @@ func Open(options Options) (_ *Engine, err error) {
 	e.described.Started = time.Now()
 	e.pool = budget.NewPool(cmp.Or(options.Memory, budget.ProcessLimit()))
 	e.queries.Pool = e.pool
-	e.membership = newMembership(options)
+	e.clusterState = newClusterState(options)
 	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	if e.defaults, err = settings.Defaults(Version(), e.zone, e.sessions.limit); err != nil {
 		return nil, err
@@ -121,7 +127,7 @@ func Open(options Options) (_ *Engine, err error) {
 		logger.Warn("temporary files from before the start stay until the next", "error", err)
 	}
 	e.writer, e.joins = mv.NewWriter(e.store), mv.NewJoins(e.store)
-	if err := e.ensureAdministrator(context.Background(), options.Password, logger); err != nil {
+	if err := e.ensureAdministrator(context.Background(), options.Password); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}
 	if err := dropSchemas(e.store, catalog.IsTemporary); err != nil { // the disk may be full, and reads must go on
@@ -152,4 +158,16 @@ func Version() string {
 		return info.Main.Version
 	}
 	return "devel"
+}
+
+// commitChange makes a change of definitions, which may be empty, outside any session.
+func (e *Engine) commitChange(ctx context.Context, marks entryMarks, change catalog.Change) error {
+	txn := e.store.Begin()
+	defer txn.Rollback()
+	if marks.put(txn); !change.Empty() {
+		if err := txn.Alter(change); err != nil {
+			return err
+		}
+	}
+	return txn.Commit(ctx)
 }

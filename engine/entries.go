@@ -3,12 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster/ddl"
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
@@ -140,33 +138,12 @@ func (r *entryRunner) attempt(ctx context.Context, entry *ddl.Entry) (result ent
 		return result, err
 	}
 	// It wrote nothing, but the other replicas must not find something to write later.
-	return result, r.commit(ctx, s.marks, catalog.Change{})
+	return result, r.engine.commitChange(ctx, s.marks, catalog.Change{})
 }
 
 func (r *entryRunner) Pass(ctx context.Context, n uint64) error {
 	if r.Applied() >= n {
 		return nil
 	}
-	return r.commit(ctx, entryMarks{number: n}, catalog.Change{})
+	return r.engine.commitChange(ctx, entryMarks{number: n}, catalog.Change{})
 }
-
-func (r *entryRunner) commit(ctx context.Context, marks entryMarks, change catalog.Change) error {
-	txn := r.engine.store.Begin()
-	defer txn.Rollback()
-	if marks.put(txn); !change.Empty() {
-		if err := txn.Alter(change); err != nil {
-			return err
-		}
-	}
-	return txn.Commit(ctx)
-}
-
-// noClient takes the results of a statement that another node has sent.
-type noClient struct{}
-
-var errNoClient = sqlerr.Unsupported("COPY without a client")
-
-func (noClient) Columns(Columns) error                                { return nil }
-func (noClient) Rows(*column.Batch) error                             { return nil }
-func (noClient) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoClient }
-func (noClient) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoClient }

@@ -14,9 +14,7 @@ func (x *execution) createExact(view *catalog.View) error {
 	if err := x.apply(draft{view: view}.change()); err != nil {
 		return err
 	}
-	relations := x.relations()
-	relations.Unread = true
-	relation, err := relations.Of(view.ID)
+	relation, err := x.unreadRelations().Of(view.ID)
 	if err != nil {
 		return err
 	}

@@ -110,10 +110,7 @@ func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", 1000*d
 // estimate sends a row for each table that the plan scans.
 func (x *execution) estimate(scans []*vexec.Scan, fields []column.Field) error {
 	var tables []uint64
-	rows := new(column.Batch)
-	for _, f := range fields {
-		rows.Cols = append(rows.Cols, &column.Vector{Type: f.Type})
-	}
+	rows := column.NewBatch(column.FieldTypes(fields))
 	for _, scan := range scans {
 		stored, ok := scan.From.(vexec.Stored)
 		if !ok {

@@ -55,7 +55,7 @@ func (x *execution) describedColumns(st *sql.Describe) (columns []catalog.Column
 		if found, ok := x.resolverOf(cat).Find(st.Name.Schema, st.Name.Name); ok && found.ID != 0 && found.Index == nil {
 			return cat.Columns(found.ID), x.checkNamed(catalog.Show, found.ID)
 		}
-		q = &sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: new(sql.Star)}}, From: &sql.TableRef{TableName: st.Name}}}
+		q = selectColumns(st.Name, nil)
 	}
 	x.planning.Run = nil // only types are wanted, so no subquery runs
 	fields, err := fieldsOf(x.plan(q))

@@ -17,7 +17,7 @@ func (x *execution) modifyColumn(d draft, action *sql.ModifyColumn) error {
 	if !ok {
 		return err
 	}
-	c, err := place(def, position, action.Placement)
+	c, err := placeColumn(def, position, action.Placement)
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,8 @@ import (
 // catchUpLimit is how long a start waits for the statements ON CLUSTER that it missed, before it lets clients in.
 const catchUpLimit = 5 * time.Second
 
-// membership is an Engine's part in its cluster. In a cluster of one it has only a name and an address.
-type membership struct {
+// clusterState is an Engine's part in its cluster. In a cluster of one it has only a name and an address.
+type clusterState struct {
 	name    cluster.Name
 	address string
 	// macro is name.Macro, kept so that no statement allocates it.
@@ -32,8 +32,8 @@ type membership struct {
 	runner  *entryRunner
 }
 
-func newMembership(options Options) membership {
-	m := membership{name: options.Name.Or(cluster.Alone), address: options.Address, node: options.Node}
+func newClusterState(options Options) clusterState {
+	m := clusterState{name: options.Name.Or(cluster.Alone), address: options.Address, node: options.Node}
 	if m.node != nil {
 		m.name = m.node.Self().Name
 	}

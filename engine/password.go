@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"log/slog"
 	"regexp"
 	"strconv"
 	"strings"
@@ -62,10 +61,10 @@ func (e *Engine) GeneratedPassword() string { return e.generatedPassword }
 
 func randomPassword() string { return strings.ToLower(rand.Text()) }
 
-func (e *Engine) ensureAdministrator(ctx context.Context, password string, logger *slog.Logger) error {
+func (e *Engine) ensureAdministrator(ctx context.Context, password string) error {
 	if role := e.store.Catalog().RoleByID(catalog.Administrator); role != nil {
 		if password != "" && !e.CheckPassword(Administrator, password) {
-			logger.Warn("the password given is not in effect: the database keeps its own, which ALTER USER or pgch reset-password changes", "user", Administrator)
+			e.logger.Warn("the password given is not in effect: the database keeps its own, which ALTER USER or pgch reset-password changes", "user", Administrator)
 		}
 		return nil
 	}
@@ -77,22 +76,13 @@ func (e *Engine) ensureAdministrator(ctx context.Context, password string, logge
 	if err != nil {
 		return err
 	}
-	return e.commitChange(ctx, catalog.Change{
+	return e.commitChange(ctx, entryMarks{}, catalog.Change{
 		Schemas: []*catalog.Schema{{ID: e.store.NewID(), Name: catalog.DefaultSchema, Comment: "standard public schema"}},
 		Roles: []*catalog.Role{{
 			ID: catalog.Administrator, Name: Administrator, Verifier: verifier, DecoyKey: rand.Text(),
 			Login: true, Superuser: true, CreateDB: true, CreateRole: true,
 		}},
 	})
-}
-
-func (e *Engine) commitChange(ctx context.Context, change catalog.Change) error {
-	txn := e.store.Begin()
-	defer txn.Rollback()
-	if err := txn.Alter(change); err != nil {
-		return err
-	}
-	return txn.Commit(ctx)
 }
 
 // ResetPassword gives a user a password, or a random one if that is empty, and returns it.
@@ -109,7 +99,7 @@ func (e *Engine) ResetPassword(ctx context.Context, user, password string) (_ st
 	if role.Login, role.ValidUntil = true, (time.Time{}); role.Superuser {
 		role.Settings = nil
 	}
-	return password, e.commitChange(ctx, catalog.Change{Roles: []*catalog.Role{role}})
+	return password, e.commitChange(ctx, entryMarks{}, catalog.Change{Roles: []*catalog.Role{role}})
 }
 
 // sealPasswords returns a statement with a verifier in place of any password, so that its text may be stored.

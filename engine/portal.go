@@ -25,7 +25,7 @@ type Portal struct {
 	hold bool
 	// forwardOnly refuses to go back even to rows that are still kept.
 	forwardOnly bool
-	// depth is how many savepoints it was made under, or held once its transaction has committed.
+	// depth is how many savepoints it was made under, or pastCommit.
 	depth int
 
 	started bool
@@ -39,7 +39,8 @@ type Portal struct {
 	tag string
 }
 
-const held = -1
+// pastCommit is the depth of a portal that has outlived its transaction.
+const pastCommit = -1
 
 // Bind makes a portal of a prepared statement and one row for each of its parameters.
 func (s *Session) Bind(name string, st *Statement, params []*column.Vector) (*Portal, error) {
@@ -135,7 +136,7 @@ func (s *Session) read(ctx context.Context, p *Portal, how *sql.Fetch, client Cl
 	}
 	if !p.started {
 		p.started = true
-		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{ctx, p.rows}, p, last); err != nil {
+		if p.tag, err = s.execute(ctx, p.statement, p.params, collector{ctx: ctx, rows: p.rows}, p, last); err != nil {
 			return 0, err
 		}
 	}
@@ -173,7 +174,7 @@ func (s *Session) closePortals(doomed func(*Portal) bool) {
 // their errors fail it and they need no snapshot. One with many rows goes on streaming.
 func (s *Session) fillHeld(ctx context.Context) error {
 	for _, p := range s.portals {
-		if p.hold && p.depth != held && !p.failed {
+		if p.hold && p.depth != pastCommit && !p.failed {
 			if err := p.rows.fill(ctx); err != nil {
 				return unplaced(err)
 			}
@@ -186,8 +187,8 @@ func (s *Session) fillHeld(ctx context.Context) error {
 func (s *Session) endPortals(committed bool) {
 	for name, p := range s.portals {
 		if p.hold && committed && !p.failed {
-			p.depth = held
-		} else if p.depth != held {
+			p.depth = pastCommit
+		} else if p.depth != pastCommit {
 			s.ClosePortal(name)
 		}
 	}

@@ -83,13 +83,19 @@ func (p *process) end(ctx context.Context, tag string, err error) error {
 	p.Meter.Account.Close()
 	p.text.Close()
 	var written, returned int64
-	if rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64); p.Kind == kindSelect {
+	if rows := countIn(tag); p.Kind == kindSelect {
 		returned = rows
 	} else if p.Kind != "" {
 		written = rows
 	}
 	p.queries.End(&p.Process, p.logged, written, returned, err)
 	return err
+}
+
+// countIn returns the number at the end of a command tag, or 0 if it has none.
+func countIn(tag string) int64 {
+	rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64)
+	return rows
 }
 
 // logFlush records that a batch of asynchronous inserts into a table has been written.

@@ -55,9 +55,7 @@ func (x *execution) replanDependents(id catalog.ID) error {
 		if view == nil {
 			continue
 		}
-		relations := x.relations()
-		relations.Unread = true
-		change, err := relations.Replan(&x.env, view)
+		change, err := x.unreadRelations().Replan(&x.env, view)
 		if err != nil {
 			return errBreaksView(cat.Name(id), view, err)
 		}

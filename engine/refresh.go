@@ -174,7 +174,7 @@ func (e *Engine) refreshOnSchedule(ctx context.Context, run *schedule.Run) error
 	defer s.Close()
 	s.scheduled = run
 	tree := &sql.Refresh{Name: sql.TableName{Schema: cat.SchemaOf(run.View), Name: cat.Name(run.View)}}
-	_, err = s.Execute(ctx, newStatement([]sql.Statement{tree}, 0, sql.Format(tree), false, nil), nil, nil, true)
+	_, err = s.Execute(ctx, newStatement([]sql.Statement{tree}, 0, sql.Format(tree), false, nil), nil, noClient{}, true)
 	return err
 }
 
@@ -188,11 +188,6 @@ func (x *execution) controlViews(st *sql.System) error {
 		sql.StartView: scheduler.Start, sql.StartViews: scheduler.Start,
 		sql.WaitView: func(id catalog.ID) error { return scheduler.Wait(x.ctx, id) },
 	}[st.Command]
-	if st.Command != sql.WaitView {
-		if err := x.checkWritable("SYSTEM "+string(st.Command), nil); err != nil {
-			return err
-		}
-	}
 	if st.Name == nil {
 		for id := range scheduler.Statuses() {
 			_ = act(id) // it fails only for a view that has just been dropped

@@ -138,9 +138,7 @@ func (x *execution) nameIndexes(created catalog.Change) {
 // reviveView checks a view against relations that the backup did not know, and has an exact one summarized.
 func (x *execution) reviveView(view *catalog.View, rebound bool) error {
 	if rebound {
-		relations := x.relations()
-		relations.Unread = true
-		change, err := relations.Replan(&x.env, view)
+		change, err := x.unreadRelations().Replan(&x.env, view)
 		if view = change.Views[0]; err == nil {
 			err = checkSoleReplacer(x.definitions(), view)
 		}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"io"
 	"sort"
 
 	"github.com/pgch/pgch/budget"
@@ -143,17 +142,12 @@ func (r *result) close() {
 
 // collector keeps the rows of a statement that is not a query, and so must run to its end at once.
 type collector struct {
+	noClient
 	ctx  context.Context
 	rows *result
 }
 
-var errNoCopy = sqlerr.Unsupported("COPY in a cursor")
-
-func (c collector) Columns(Columns) error      { return nil }
 func (c collector) Rows(b *column.Batch) error { return c.rows.keep(c.ctx, b) }
-
-func (collector) CopyIn(context.Context, bool, int) (io.Reader, error) { return nil, errNoCopy }
-func (collector) CopyOut(bool, int) (func([]byte) error, error)        { return nil, errNoCopy }
 
 // stream runs a plan on a goroutine of its own, which hands over a batch and waits until the next is wanted.
 type stream struct {

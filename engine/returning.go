@@ -54,11 +54,7 @@ func (r *returned) described() []column.Field {
 func (r *returned) add(b *column.Batch) error {
 	rows := &column.Batch{Cols: b.Cols[len(b.Cols)-len(r.fields):], Len: b.Len}
 	if n := len(r.batches); n == 0 || r.batches[n-1].Len+b.Len > column.BlockRows {
-		types := make([]*column.Type, len(r.fields))
-		for i, field := range r.fields {
-			types[i] = field.Type
-		}
-		r.batches = append(r.batches, column.NewBatch(types))
+		r.batches = append(r.batches, column.NewBatch(column.FieldTypes(r.fields)))
 	}
 	r.batches[len(r.batches)-1].Append(rows)
 	return r.pay(rows)

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"maps"
-	"strconv"
-	"strings"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/cluster/shards"
@@ -190,8 +188,7 @@ func (s shardSession) Run(ctx context.Context, c *shards.Command) (int64, error)
 	}
 	defer users.Close()
 	tag, err := users.Execute(ctx, st, params, noClient{}, true)
-	rows, _ := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64) // not every tag has a count
-	return rows, err
+	return countIn(tag), err
 }
 
 // Commit implements shards.Insertion.

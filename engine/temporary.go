@@ -61,9 +61,7 @@ func (s *Session) discardTemporary() error {
 	if !s.temporary.used {
 		return nil
 	}
-	if s.txn == nil {
-		s.txn = s.engine.store.Begin()
-	}
+	s.openTxn()
 	cat := s.txn.Catalog()
 	doomed := newRemoval(cat)
 	for _, id := range cat.Members(s.temporary.schema) {

@@ -79,9 +79,6 @@ func (x *execution) defineColumnTTL(def *catalog.Table, c *catalog.Column, e sql
 }
 
 func (x *execution) modifyTTL(d draft, action *sql.ModifyTTL) error {
-	if d.table == nil {
-		return sqlerr.New(sqlerr.WrongObjectType, "view %q stores no rows of its own, so it cannot have a TTL", d.view.Name)
-	}
 	if len(action.Rules) == 0 && len(d.table.TTL) == 0 {
 		return at(action, sqlerr.New(sqlerr.UndefinedObject, "table %q has no TTL to remove", d.table.Name))
 	}

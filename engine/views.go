@@ -157,16 +157,23 @@ func sameDeclaredType(a, b catalog.Column) bool {
 func (x *execution) checkTriggers(id catalog.ID) error {
 	cat := x.definitions()
 	for _, view := range viewsAbove(cat, id) {
-		var err error
-		switch view.Kind {
-		case catalog.Trigger:
-			err = mv.CheckTrigger(x.snapshot(), &x.env, view)
-		case catalog.Refreshable:
-			err = mv.CheckRefreshable(x.relations(), &x.env, view)
+		if err := x.checkFills(view, cat.Name(id)); err != nil {
+			return err
 		}
-		if err != nil {
-			return errBreaksView(cat.Name(id), view, err)
-		}
+	}
+	return nil
+}
+
+// checkFills makes sure that a view can fill any target that it has, after a change to a relation.
+func (x *execution) checkFills(view *catalog.View, changed string) (err error) {
+	switch view.Kind {
+	case catalog.Trigger:
+		err = mv.CheckTrigger(x.snapshot(), &x.env, view)
+	case catalog.Refreshable:
+		err = mv.CheckRefreshable(x.relations(), &x.env, view)
+	}
+	if err != nil {
+		return errBreaksView(changed, view, err)
 	}
 	return nil
 }

@@ -156,13 +156,3 @@ func (r *Replica) Leads(replicas []string) bool {
 	}
 	return false
 }
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

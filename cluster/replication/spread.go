@@ -68,7 +68,7 @@ func (r *Replica) spread(ctx context.Context, encoded []byte, quorum table.Quoru
 			if able++; !slices.Contains(stored, m.Number) && !slices.Contains(sending, m.Number) {
 				sending = append(sending, m.Number)
 				go func() {
-					sleep(r.ctx, pause)
+					cluster.Sleep(r.ctx, pause)
 					select {
 					case deliveries <- delivery{m.Number, r.send(m, encoded)}:
 					case <-ended:

@@ -38,7 +38,7 @@ type upkeep struct {
 // tend publishes the position, and trims what all replicas have applied.
 func (r *Replica) tend() {
 	u := upkeep{seen: map[uint32]time.Time{}}
-	for sleep(r.ctx, tick) {
+	for cluster.Sleep(r.ctx, tick) {
 		if _, err := r.node.Lease(); err != nil {
 			continue
 		}
@@ -123,7 +123,7 @@ func (r *Replica) tidy() error {
 
 // mend replaces damaged files by other replicas' copies.
 func (r *Replica) mend() {
-	for pause := tick; sleep(r.ctx, pause); {
+	for pause := tick; cluster.Sleep(r.ctx, pause); {
 		mended, err := r.shard.Mend(func(file table.Blob) error { return r.download(r.ctx, file, 0) })
 		if mended > 0 {
 			r.node.Logger().Info("replaced damaged files by another replica's", "files", mended)

@@ -58,15 +58,3 @@ func (s *Source) readableTables() []*catalog.Table {
 func (s *Source) shown(queries []*Query) []*Query {
 	return slices.DeleteFunc(queries, func(q *Query) bool { return !s.ShowsUser(q.User) })
 }
-
-// Cancel stops the statements that a session is running.
-func (qs *Queries) Cancel(session uint32, cause error) {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	for _, p := range qs.running {
-		if p.Session == session {
-			p.cancel(cause)
-			p.cancelled = true
-		}
-	}
-}

@@ -82,12 +82,7 @@ func backups(s *Source) (*planner.Relation, error) {
 		text("query_id", func(b Backup) string { return b.QueryID }),
 		text("user", func(b Backup) string { return b.User }),
 		text("status", Backup.status),
-		text("error", func(b Backup) string {
-			if b.err == nil {
-				return ""
-			}
-			return b.err.Error()
-		}),
+		text("error", func(b Backup) string { return messageOf(b.err) }),
 		moment("start_time", func(b Backup) time.Time { return b.start }),
 		moment("end_time", func(b Backup) time.Time { return b.end }),
 		count("num_files", func(b Backup) int64 { return b.Progress.Files.Load() }),

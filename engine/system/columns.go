@@ -68,14 +68,14 @@ func columns(s *Source) (*planner.Relation, error) {
 
 // Describe returns the result of DESCRIBE for some columns.
 func Describe(columns []catalog.Column) *planner.Relation {
-	type c = catalog.Column
+	type row = catalog.Column
 	return relation(columns,
-		text("name", func(c c) string { return c.Name }),
-		text("type", func(c c) string { return typeName(&c) }),
-		text("default_type", func(c c) string { return defaultKind(&c) }),
-		text("default_expression", func(c c) string { return c.Default }),
-		text("comment", func(c c) string { return c.Comment }),
-		text("codec_expression", func(c c) string { return c.Codec.Text }),
-		text("ttl_expression", func(c c) string { return c.TTL }),
+		text("name", func(c row) string { return c.Name }),
+		text("type", func(c row) string { return typeName(&c) }),
+		text("default_type", func(c row) string { return defaultKind(&c) }),
+		text("default_expression", func(c row) string { return c.Default }),
+		text("comment", func(c row) string { return c.Comment }),
+		text("codec_expression", func(c row) string { return c.Codec.Text }),
+		text("ttl_expression", func(c row) string { return c.TTL }),
 	)
 }

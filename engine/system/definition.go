@@ -116,12 +116,14 @@ func clause(clauses []string, keyword, text string) []string {
 	return append(clauses, keyword+" "+text)
 }
 
+func quoted(text string) string { return sql.Format(&sql.Literal{Kind: sql.String, Text: text}) }
+
 // literal quotes a text, unless it is empty.
 func literal(text string) string {
 	if text == "" {
 		return ""
 	}
-	return sql.Format(&sql.Literal{Kind: sql.String, Text: text})
+	return quoted(text)
 }
 
 func tuple(items []string) string {
@@ -242,7 +244,7 @@ func engineClauses(t *catalog.Table) []string {
 	var options []string
 	for _, o := range t.Options {
 		if _, err := strconv.ParseUint(o.Value, 10, 64); err != nil {
-			o.Value = sql.Format(&sql.Literal{Kind: sql.String, Text: o.Value})
+			o.Value = quoted(o.Value)
 		}
 		options = append(options, o.Name+" = "+o.Value)
 	}
@@ -254,7 +256,6 @@ func columnName(t *catalog.Table, id uint32) string {
 }
 
 func engineArguments(t *catalog.Table) (arguments []string) {
-	quoted := func(text string) string { return sql.Format(&sql.Literal{Kind: sql.String, Text: text}) }
 	if d := t.Distribution; d != nil {
 		if arguments = []string{quoted(d.Cluster), quoted(Database(d.Schema)), quoted(d.Table)}; d.Key != "" {
 			arguments = append(arguments, d.Key)

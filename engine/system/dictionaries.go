@@ -62,12 +62,7 @@ func dictionaries(s *Source) (*planner.Relation, error) {
 		moment("loading_start_time", func(r dictionaryRow) time.Time { return r.Tried }),
 		moment("last_successful_update_time", func(r dictionaryRow) time.Time { return r.Loaded }),
 		float("loading_duration", func(r dictionaryRow) float64 { return r.Duration.Seconds() }),
-		text("last_exception", func(r dictionaryRow) string {
-			if r.Failure == nil {
-				return ""
-			}
-			return s.failure(r.View, r.Failure.Error())
-		}),
+		text("last_exception", func(r dictionaryRow) string { return s.failure(r.View, messageOf(r.Failure)) }),
 		text("comment", func(r dictionaryRow) string { return r.Comment }),
 	), nil
 }

@@ -133,9 +133,12 @@ func (t *Totals) add(q *Query) {
 	}
 }
 
-// Totals covers every statement, logged or not.
-func (qs *Queries) Totals() Totals {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	return qs.totals
+func (qs *Queries) memoryGauges() []Measure {
+	usage := qs.Pool.Usage()
+	return []Measure{
+		{"MemoryLimit", "memory_limit_bytes", "Bytes that the server may use.", usage.Limit},
+		{"QueriesMemoryUsage", "statements_memory_bytes", "Bytes that statements, cursors and dictionaries hold.", usage.Held},
+		{"HeavyQuery", "statements_heavy", "Statements that have been admitted to use much memory.", int64(usage.Heavy)},
+		{"QueuedQuery", "statements_queued", "Statements that wait to be admitted, or for memory.", int64(usage.Queued)},
+	}
 }

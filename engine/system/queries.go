@@ -230,3 +230,33 @@ func (qs *Queries) Fill(p *Process, view string) {
 	defer qs.mu.Unlock()
 	p.filling = view
 }
+
+// Cancel stops the statements that a session is running.
+func (qs *Queries) Cancel(session uint32, cause error) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	for _, p := range qs.running {
+		if p.Session == session {
+			p.cancel(cause)
+			p.cancelled = true
+		}
+	}
+}
+
+// Queued returns the sessions whose statements wait for a place among the heavy ones, or for memory.
+func (qs *Queries) Queued() map[uint32]bool {
+	queued := map[uint32]bool{}
+	for _, q := range qs.current() {
+		if q.queued {
+			queued[q.Session] = true
+		}
+	}
+	return queued
+}
+
+// Totals covers every statement, logged or not.
+func (qs *Queries) Totals() Totals {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	return qs.totals
+}

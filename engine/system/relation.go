@@ -91,3 +91,26 @@ func flag[R any](name string, value func(R) bool) field[R] {
 		return 0
 	})
 }
+
+// optional is a text that is NULL where it is empty.
+func optional[R any](name string, value func(R) string) field[R] {
+	t := column.TypeString.WithNullable(true)
+	return field[R]{column.Field{Name: name, Type: t}, func(row R) *column.Vector {
+		if s := value(row); s != "" {
+			return column.ConstString(t, s)
+		}
+		return column.ConstNull(t)
+	}}
+}
+
+// optionalMoment is a DateTime that is NULL for the zero time.
+func optionalMoment[R any](name string, value func(R) time.Time) field[R] {
+	return number(name, column.TypeDateTime.WithNullable(true), func(row R) int64 { return value(row).Unix() })
+}
+
+func messageOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

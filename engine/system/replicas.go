@@ -37,13 +37,6 @@ func (s *Source) replicaRows() (rows []replicaRow) {
 
 func (r replicaRow) pending() int64 { return int64(r.Head - r.Position) }
 
-func messageOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
-}
-
 // replicas has ClickHouse's names. All tables of a shard share one log, whose entries all count as inserts.
 func replicas(s *Source) (*planner.Relation, error) {
 	type row = replicaRow

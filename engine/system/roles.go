@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/catalog"
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 )
@@ -52,17 +51,6 @@ func users(s *Source) (*planner.Relation, error) {
 
 func roles(s *Source) (*planner.Relation, error) {
 	return relation(s.roles(func(r *catalog.Role) bool { return !r.Login }), roleFields()...), nil
-}
-
-// optional is a text that is NULL where it is empty.
-func optional[R any](name string, value func(R) string) field[R] {
-	t := column.TypeString.WithNullable(true)
-	return field[R]{column.Field{Name: name, Type: t}, func(row R) *column.Vector {
-		if s := value(row); s != "" {
-			return column.ConstString(t, s)
-		}
-		return column.ConstNull(t)
-	}}
 }
 
 // holder names a role in one of two columns, as ClickHouse tells users from roles.

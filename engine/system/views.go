@@ -18,11 +18,6 @@ func init() {
 	register("view_refreshes", viewRefreshes)
 }
 
-// optionalMoment is a DateTime that is NULL for the zero time.
-func optionalMoment[R any](name string, value func(R) time.Time) field[R] {
-	return number(name, column.TypeDateTime.WithNullable(true), func(row R) int64 { return value(row).Unix() })
-}
-
 type viewRow struct {
 	*catalog.View
 	stats   *mv.Stats
@@ -102,12 +97,7 @@ func viewRefreshes(s *Source) (*planner.Relation, error) {
 		optionalMoment("last_refresh_time", func(r refreshRow) time.Time { return cmp.Or(r.Ended, r.Run.Started, r.LastSuccess.Ended) }),
 		text("last_refresh_replica", func(refreshRow) string { return "" }),
 		optionalMoment("next_refresh_time", func(r refreshRow) time.Time { return r.Next }),
-		text("exception", func(r refreshRow) string {
-			if r.Err == nil {
-				return ""
-			}
-			return s.failure(r.view, r.Err.Error())
-		}),
+		text("exception", func(r refreshRow) string { return s.failure(r.view, messageOf(r.Err)) }),
 		count("retry", func(r refreshRow) int64 { return r.Failures }),
 		float("progress", func(r refreshRow) float64 {
 			if !r.Ended.IsZero() && r.Err == nil {

@@ -63,7 +63,7 @@ func (r *Reader) ObjectOID(t *column.Type, text string) (uint32, error) {
 	}
 	names, ok := catalog.SplitNames(text, '.')
 	if !ok || len(names) != 1 {
-		return 0, errInvalidName()
+		return 0, errInvalidName
 	}
 	if t.Flavor == column.TypeRegRole.Flavor {
 		return r.roleOID(names[0])
@@ -71,14 +71,14 @@ func (r *Reader) ObjectOID(t *column.Type, text string) (uint32, error) {
 	return r.namespaceOID(names[0])
 }
 
-func errInvalidName() error { return sqlerr.New(sqlerr.InvalidName, "invalid name syntax") }
+var errInvalidName = sqlerr.New(sqlerr.InvalidName, "invalid name syntax")
 
 // split reads a name with up to two qualifiers. schema is empty unless it was written.
 func (r *Reader) split(text string) (schema, name string, err error) {
 	names, ok := catalog.SplitNames(text, '.')
 	switch {
 	case !ok || len(names) == 0:
-		return "", "", errInvalidName()
+		return "", "", errInvalidName
 	case len(names) > 3:
 		return "", "", sqlerr.New(sqlerr.SyntaxError, "improper relation name (too many dotted names): %s", column.Excerpt(text))
 	case len(names) == 3 && names[0] != r.Database:

@@ -118,12 +118,7 @@ func init() {
 }
 
 func whenQueued(text string) func(Backend) any {
-	return func(b Backend) any {
-		if b.Queued {
-			return text
-		}
-		return nil
-	}
+	return func(b Backend) any { return when(b.Queued, text) }
 }
 
 // provideStatistics leaves NULL the counts of scans and writes, which nothing keeps.

@@ -155,6 +155,12 @@ func operatorClassOf(t *column.PGType) oid {
 	return cmp.Or(factsOf(t).class, builtInFacts["text"].class)
 }
 
+// TypeName spells a type as format_type does, with its length or precision.
+func TypeName(t *column.Type) string {
+	_, _, modifier := t.OID()
+	return formatType(t.PG(), modifier)
+}
+
 // formatType spells a built-in type with its modifier, which is negative for none.
 func formatType(t *column.PGType, modifier int32) string {
 	if isArray(t) {

@@ -131,7 +131,7 @@ func (s scan) Segments(_ *vexec.Env, columns []int) ([]column.SegmentOpener, err
 // the Go types. A column that is left out is NULL, or zero if it is NOT NULL.
 type values map[string]any
 
-// with returns the values of both sets.
+// with adds the values to more, and returns that.
 func (v values) with(more values) values {
 	for name, value := range v {
 		more[name] = value
