@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/pgch/pgch/backup"
 	"github.com/pgch/pgch/catalog"
-	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/table"
 )
@@ -22,28 +19,19 @@ import (
 // standardStream stands for a tar archive on standard output or input.
 const standardStream = "-"
 
-// backupFlags are those of both commands. What chooses the data has no variable, since
-// one that is set for pgch serve or pgch load would change that unseen.
+// backupFlags are those of both commands.
 type backupFlags struct {
-	URL           string   `default:"postgres://postgres@127.0.0.1:5433/postgres" placeholder:"URL" help:"The server (default ${default}). A password can be in PGCH_PASSWORD."`
-	Data          string   `env:"-" placeholder:"DIR" help:"A data folder that no server has open, in place of --url."`
-	Database      []string `env:"-" placeholder:"NAME" help:"Only these databases (default: everything, with the roles)."`
-	Table         []string `env:"-" placeholder:"NAME" help:"Only these tables, views and dictionaries."`
-	Base          string   `env:"-" placeholder:"PLACE" help:"Another place, whose files this backup shares."`
-	StructureOnly bool     `env:"-" help:"Definitions, and no rows."`
+	clientFlags
+	Data          string   `placeholder:"DIR" help:"A data folder that no server has open, in place of --url."`
+	Database      []string `placeholder:"NAME" help:"Only these databases (default: everything, with the roles)."`
+	Table         []string `placeholder:"NAME" help:"Only these tables, views and dictionaries."`
+	Base          string   `placeholder:"PLACE" help:"Another place, whose files this backup shares."`
+	StructureOnly bool     `help:"Definitions, and no rows."`
 }
 
 type backupCommand struct {
-	Place string `arg:"" optional:"" help:"A folder, an S3 URL (keys are in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY), or - for a tar archive on standard output."`
-	To    string `env:"-" placeholder:"PLACE" help:"The same as the argument."`
+	Place string `arg:"" help:"A folder, an S3 URL (keys are in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY), or - for a tar archive on standard output."`
 	backupFlags
-}
-
-func onePlace(argument, flag string) (string, error) {
-	if (argument == "") == (flag == "") {
-		return "", errors.New("name one place: a folder, an S3 URL, or -")
-	}
-	return argument + flag, nil
 }
 
 func (f *backupFlags) statement() *sql.Backup {
@@ -75,20 +63,16 @@ func addSetting(st *sql.Backup, name, value string) {
 }
 
 func (cmd *backupCommand) Run(ctx context.Context, c console) error {
-	written, err := onePlace(cmd.Place, cmd.To)
-	if err != nil {
-		return err
-	}
 	var opened places
 	defer opened.close()
 	report, stored := c.out, func() backup.Blobs { return nil }
 	var to backup.Target
-	if written == standardStream {
+	if cmd.Place == standardStream {
 		if isTerminal(c.out) || cmd.Base != "" {
 			return errors.New("an archive needs a file or a pipe on standard output, and takes no --base")
 		}
 		to, report = backup.NewWriter(c.out, func(table.Blob) bool { return false }), c.err
-	} else if addition, err := cmd.addTo(ctx, &opened, written); err != nil {
+	} else if addition, err := cmd.addTo(ctx, &opened); err != nil {
 		return explain(err, "no backup was made")
 	} else {
 		to, stored = addition, addition.Stored
@@ -120,8 +104,8 @@ func (cmd *backupCommand) Run(ctx context.Context, c console) error {
 	return err
 }
 
-func (cmd *backupCommand) addTo(ctx context.Context, opened *places, written string) (*backup.Addition, error) {
-	place, base, err := opened.openWithBase(written, cmd.Base)
+func (cmd *backupCommand) addTo(ctx context.Context, opened *places) (*backup.Addition, error) {
+	place, base, err := opened.openWithBase(cmd.Place, cmd.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -143,8 +127,7 @@ func (cmd *backupCommand) skipping(blobs backup.Blobs) string {
 
 // pipe runs a writer beside its reader, and returns the error of the one that failed first.
 func pipe(c console, write func(io.Writer) error, read func(io.Reader) error) error {
-	bar := progressbar.NewOptions64(-1, progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
+	bar := c.progressBar(-1, progressbar.OptionShowBytes(true))
 	defer bar.Finish()
 	r, w := io.Pipe()
 	outcomes := make(chan error, 2)
@@ -159,63 +142,4 @@ func pipe(c console, write func(io.Writer) error, read func(io.Reader) error) er
 		r.CloseWithError(err)
 	}()
 	return cmp.Or(<-outcomes, <-outcomes)
-}
-
-// places are the stores through which a command reaches its backups.
-type places []*source.Store
-
-func (opened *places) close() {
-	for _, files := range *opened {
-		files.Close()
-	}
-}
-
-// openWithBase returns no base if that is not written.
-func (opened *places) openWithBase(written, writtenBase string) (place backup.Place, base *backup.Place, err error) {
-	if place, err = opened.open(written); err == nil && writtenBase != "" {
-		base = new(backup.Place)
-		*base, err = opened.open(writtenBase)
-	}
-	return place, base, err
-}
-
-func (opened *places) open(written string) (_ backup.Place, err error) {
-	at := source.Location{Kind: backup.KindOf(written), Path: written}
-	options := source.Options{Credentials: source.Credentials{
-		AccessKey: os.Getenv("AWS_ACCESS_KEY_ID"), Secret: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
-	}}
-	if at.Kind == source.Local {
-		if options.Folder, at.Path, err = rootOf(written); err != nil {
-			return backup.Place{}, err
-		}
-	} else if rest, ok := strings.CutPrefix(written, "s3://"); ok && os.Getenv("AWS_ENDPOINT_URL") != "" {
-		at.Path = strings.TrimRight(os.Getenv("AWS_ENDPOINT_URL"), "/") + "/" + rest
-	}
-	files, err := source.Open(options)
-	if err != nil {
-		return backup.Place{}, err
-	}
-	*opened = append(*opened, files)
-	return backup.NewPlace(files, at)
-}
-
-// rootOf returns the path without links of a folder that need not exist, and the
-// highest folder from which it can be reached, so that its bases can be too.
-func rootOf(folder string) (root, path string, err error) {
-	if path, err = filepath.Abs(folder); err != nil {
-		return "", "", err
-	}
-	var missing string
-	for root, err = realPath(path); errors.Is(err, os.ErrNotExist); root, err = realPath(path) {
-		path, missing = filepath.Dir(path), filepath.Join(filepath.Base(path), missing)
-	}
-	path = filepath.Join(root, missing)
-	for err == nil && root != filepath.Dir(root) {
-		above, refusal := os.Open(filepath.Dir(root))
-		if refusal != nil {
-			break
-		}
-		root, err = filepath.Dir(root), above.Close()
-	}
-	return root, path, err
 }

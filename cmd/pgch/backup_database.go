@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,13 +31,7 @@ func (f *backupFlags) connect(ctx context.Context, c console, create bool) (data
 	if f.Data != "" {
 		return openDataFolder(f.Data, create, slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn})), notice)
 	}
-	config, err := pgconn.ParseConfig(f.URL)
-	if err != nil {
-		return nil, err
-	}
-	config.Password = cmp.Or(config.Password, os.Getenv(passwordVariable))
-	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { notice(n.Severity, n.Message) }
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := f.dial(ctx, func(n *pgconn.Notice) { notice(n.Severity, n.Message) })
 	return remoteServer{conn}, err
 }
 

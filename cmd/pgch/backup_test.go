@@ -36,7 +36,7 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	}
 	conn.Close(t.Context())
 	command("copied 1 of 1 files", "backup", "--url", url, place)
-	command("copied 0 of 1 files", "backup", "--url", url, "--to", place)
+	command("copied 0 of 1 files", "backup", "--url", url, place)
 	blobs, _ := filepath.Glob(filepath.Join(place, "parts", "*"))
 	rotten, _ := os.ReadFile(blobs[0])
 	rotten[0] ^= 1

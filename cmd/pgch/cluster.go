@@ -43,11 +43,11 @@ type clusterFlags struct {
 	Shard         string        `group:"Cluster" placeholder:"NAME" help:"This node's shard, which fills {shard} (default 1)."`
 	Replica       string        `group:"Cluster" placeholder:"NAME" help:"This node's name in its shard, which fills {replica} (default r1, r2 and so on)."`
 	Advertise     string        `group:"Cluster" placeholder:"HOST[:PORT]" help:"Where other machines reach this node (default from --listen)."`
-	PeerListen    string        `group:"Cluster" placeholder:"HOST:PORT" help:"Address to accept other nodes on (default a free port beside --listen)."`
+	PeerListen    string        `group:"Cluster" placeholder:"HOST:PORT" help:"Address to accept other nodes on (default a free port from 20000 to 29999, kept through restarts)."`
 	PeerAdvertise string        `group:"Cluster" placeholder:"HOST:PORT" help:"Where other nodes reach --peer-listen, if something forwards it."`
 	Lease         time.Duration `group:"Cluster" default:"5s" placeholder:"TIME" help:"How long a silent node counts as live (default ${default})."`
 
-	EtcdCA   string `group:"Cluster" name:"etcd-ca" aliases:"etcd-cacert" placeholder:"FILE" help:"The authority of etcd's certificate, in PEM."`
+	EtcdCA   string `group:"Cluster" name:"etcd-ca" placeholder:"FILE" help:"The authority of etcd's certificate, in PEM."`
 	EtcdCert string `group:"Cluster" placeholder:"FILE" help:"A client certificate for etcd, in PEM."`
 	EtcdKey  string `group:"Cluster" placeholder:"FILE" help:"That certificate's private key, in PEM."`
 	EtcdUser string `group:"Cluster" placeholder:"NAME" help:"Log in to etcd as this user, with the password in PGCH_ETCD_PASSWORD."`

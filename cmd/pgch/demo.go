@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/pgch/pgch/engine"
 	"github.com/pgch/pgch/sqlerr"
@@ -53,7 +51,7 @@ FROM (SELECT number AS n, cityHash64(number) AS luck, cityHash64(intDiv(number, 
 
 type demoCommand struct {
 	portFlags
-	Rows uint `default:"30000000" help:"Most events to generate. A slow machine stops sooner."`
+	Rows uint `default:"30000000" placeholder:"N" help:"The most events to start with (default ${default}). A slow machine stops sooner."`
 }
 
 func (cmd *demoCommand) Run(ctx context.Context, c console) (err error) {
@@ -140,8 +138,7 @@ func (cmd *demoCommand) present(ctx context.Context, session *engine.Session, c 
 func (cmd *demoCommand) fill(ctx context.Context, session *engine.Session, c console) error {
 	fmt.Fprintln(c.out, "Generating events into one table and, through it, its materialized views.")
 	const steps = 1000
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionClearOnFinish())
+	bar := c.progressBar(steps, progressbar.OptionSetPredictTime(false))
 	start, rows := time.Now(), uint(0)
 	for done := 0.0; done < 1 && rows < cmd.Rows; {
 		count := min(demoRowsPerInsert, cmd.Rows-rows)
@@ -158,11 +155,6 @@ func (cmd *demoCommand) fill(ctx context.Context, session *engine.Session, c con
 	fmt.Fprintf(c.out, "Stored %d events in %.1f s: %.1f million a second.\n", rows, elapsed, float64(rows)/elapsed/1e6)
 	cmd.Rows = rows
 	return nil
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // aligned returns an answer as a table.

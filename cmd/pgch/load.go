@@ -1,16 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/schollz/progressbar/v3"
@@ -24,13 +23,8 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-const (
-	redrawInterval     = 100 * time.Millisecond
-	skipUnknownSetting = "input_format_skip_unknown_fields"
-)
-
 type loadCommand struct {
-	URL   string   `default:"postgres://postgres@127.0.0.1:5433/postgres" placeholder:"URL" help:"The server (default ${default}). A password can be in PGCH_PASSWORD."`
+	clientFlags
 	Table string   `required:"" placeholder:"NAME" help:"The table to add rows to. If it is missing, it is created from the first file."`
 	Files []string `arg:"" optional:"" name:"file" help:"Files to load. With none, or for -, standard input is read."`
 	fileFlags
@@ -43,13 +37,14 @@ type loader struct {
 	conn  *pgconn.PgConn
 	table string // quoted
 	// columns are the table's, or nil until it exists. Only their names are known.
-	columns   []column.Field
-	defaulted []string // the columns that have a DEFAULT or an identity
-	created   bool     // the table's types were inferred
-	bar       *progressbar.ProgressBar
+	columns    []column.Field
+	defaulted  []string // the columns that have a DEFAULT or an identity
+	created    bool     // the table's types were inferred
+	folderKeys []string // those that have had their note
+	bar        *progressbar.ProgressBar
 }
 
-func (cmd *loadCommand) Run(ctx context.Context, c console) error {
+func (cmd *loadCommand) Run(ctx context.Context, c console) (err error) {
 	names := cmd.Files
 	if len(names) == 0 {
 		if isTerminal(os.Stdin) {
@@ -57,16 +52,9 @@ func (cmd *loadCommand) Run(ctx context.Context, c console) error {
 		}
 		names = []string{"-"}
 	}
-	config, err := pgconn.ParseConfig(cmd.URL)
-	if err != nil {
-		return err
-	}
-	config.Password = cmp.Or(config.Password, os.Getenv(passwordVariable))
 	l := &loader{fileFlags: &cmd.fileFlags, console: c, table: quoteNames(strings.Split(cmd.Table, "."), ".")}
-	l.bar = progressbar.NewOptions64(totalSize(names), progressbar.OptionSetWriter(c.err), progressbar.OptionSetVisibility(isTerminal(c.err)),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(redrawInterval), progressbar.OptionClearOnFinish())
-	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { l.note("%s", strings.TrimSpace(n.Message+"\n"+n.Hint)) }
-	l.conn, err = pgconn.ConnectConfig(ctx, config)
+	l.bar = c.progressBar(totalSize(names), progressbar.OptionShowBytes(true))
+	l.conn, err = cmd.dial(ctx, func(n *pgconn.Notice) { l.note("%s", strings.TrimSpace(n.Message+"\n"+n.Hint)) })
 	if err != nil {
 		return err
 	}
@@ -88,8 +76,8 @@ func (cmd *loadCommand) Run(ctx context.Context, c console) error {
 	return err
 }
 
-func (l *loader) exec(ctx context.Context, statement string, args ...[]byte) (*pgconn.Result, error) {
-	result := l.conn.ExecParams(ctx, statement, args, nil, nil, nil).Read()
+func (l *loader) exec(ctx context.Context, statement string) (*pgconn.Result, error) {
+	result := l.conn.ExecParams(ctx, statement, nil, nil, nil, nil).Read()
 	return result, result.Err
 }
 
@@ -123,13 +111,14 @@ func (l *loader) describeTable(ctx context.Context) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == string(sqlerr.UndefinedTable) {
 		return nil
 	}
-	if err != nil {
+	if err != nil || len(description.Fields) == 0 {
 		return err
 	}
 	for _, field := range description.Fields {
 		l.columns = append(l.columns, column.Field{Name: field.Name})
 	}
-	defaults, err := l.exec(ctx, "SELECT attname FROM pg_attribute WHERE attrelid = $1::text::regclass AND (atthasdef OR attidentity <> '')", []byte(l.table))
+	// By OID, since a query finds a name in any letter case and regclass does not.
+	defaults, err := l.exec(ctx, fmt.Sprintf("SELECT attname FROM pg_attribute WHERE attrelid = %d AND (atthasdef OR attidentity <> '')", description.Fields[0].TableOID))
 	for _, row := range defaults.Rows {
 		l.defaulted = append(l.defaulted, string(row[0]))
 	}
@@ -162,12 +151,13 @@ func (l *loader) load(ctx context.Context, in *input) (rows int64, err error) {
 			return 0, err
 		}
 	}
+	l.noteFolderKeys(in, fields)
 	columns, err := l.columnsFor(in, fields, format)
 	if err != nil {
 		return 0, err
 	}
-	if _, given := settings[skipUnknownSetting]; l.created && !given && len(fields) <= len(columns) {
-		settings[skipUnknownSetting] = "0" // or a key that inference did not meet would be lost without a note
+	if _, given := settings[formats.SkipUnknownSetting]; l.created && !given && len(fields) <= len(columns) {
+		settings[formats.SkipUnknownSetting] = "0" // or a key that inference did not meet would be lost without a note
 	}
 	options := []string{"FILE " + quoteString(in.name), "FORMAT " + quoteString(format.Name)}
 	if in.compression != "" {
@@ -290,6 +280,16 @@ func (l *loader) columnsFor(in *input, fields []column.Field, format *formats.Fi
 	return columns, nil
 }
 
+// noteFolderKeys tells of a column that is only in a file's path, where Spark and pyarrow put a partition's key.
+func (l *loader) noteFolderKeys(in *input, fields []column.Field) {
+	for folder := range strings.SplitSeq(filepath.Dir(in.name), "/") {
+		if key, _, ok := strings.Cut(folder, "="); ok && !slices.Contains(l.folderKeys, key) && !slices.Contains(fieldNames(fields), key) {
+			l.folderKeys = append(l.folderKeys, key)
+			l.note("%s is only in the names of folders, such as %s, and is not loaded; file() can read it from _path", key, folder)
+		}
+	}
+}
+
 func (l *loader) note(format string, args ...any) {
 	l.bar.Clear()
 	fmt.Fprintf(l.err, "pgch: note: "+format+"\n", args...)
@@ -300,37 +300,4 @@ func fieldNames(fields []column.Field) (names []string) {
 		names = append(names, field.Name)
 	}
 	return names
-}
-
-func quoteNames(names []string, separator string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = sql.QuoteName(name)
-	}
-	return strings.Join(quoted, separator)
-}
-
-// quoteString uses the one kind of literal that both dialects read alike.
-func quoteString(s string) string {
-	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s) + "'"
-}
-
-// explain words an error about a file or a table, with all that the server or a format said of it.
-func explain(err error, subject string) error {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	remote, isRemote := errors.AsType[*pgconn.PgError](err)
-	if isRemote {
-		e, ok = &sqlerr.Error{Message: remote.Message, Detail: remote.Detail, Hint: remote.Hint, Where: remote.Where}, true
-	}
-	if !ok {
-		return fmt.Errorf("%s: %w", subject, err)
-	}
-	if e.Where != "" {
-		subject += ", " + e.Where
-	}
-	message := subject + ": " + e.Message
-	if isRemote && e.Where != "" { // the server names the place in its message
-		message = e.Message
-	}
-	return errors.New(strings.TrimSpace(message + "\n" + strings.TrimSpace(e.Detail+" "+e.Hint)))
 }

@@ -14,19 +14,19 @@ import (
 // fileFlags say how to read the files of pgch load.
 type fileFlags struct {
 	Format        string            `placeholder:"NAME" help:"CSV, TSV, JSONEachRow, Parquet, Native and so on (default: by extension or content)."`
-	Compression   string            `placeholder:"NAME" help:"gzip, zstd, lz4 or none (default: by extension)."`
+	Compression   string            `placeholder:"NAME" help:"gzip, zstd, lz4, deflate, bz2 or none (default: by extension)."`
 	Delimiter     string            `placeholder:"CHAR" help:"What separates the fields of CSV (default: detected)."`
 	Header        *bool             `negatable:"" help:"Whether CSV or TSV starts with the names of its columns (default: detected)."`
 	ByPosition    bool              `help:"Take the columns of CSV or TSV in the table's order, whatever the header says."`
 	SkipLines     uint              `placeholder:"N" help:"Lines to pass over at the top of CSV or TSV."`
-	Encoding      string            `placeholder:"NAME" help:"Character set of CSV or TSV, such as windows-1252 (default UTF-8)."`
+	Encoding      string            `placeholder:"NAME" help:"Character set of CSV, TSV or JSON, such as windows-1252 (default UTF-8)."`
 	DateOrder     string            `placeholder:"DMY|MDY" help:"How to read 03/04/2024."`
 	Decimal       string            `placeholder:".|," help:"The decimal mark: how to read 1,234."`
 	Null          string            `placeholder:"TEXT" help:"What CSV or TSV writes for a missing value, such as n/a."`
 	NullAsDefault bool              `help:"Store a missing value as its type's default if the column is not Nullable."`
-	Lossy         bool              `help:"Let a column of numbers drop leading zeros, and one of dates a time of day."`
+	Lossy         bool              `help:"Let a value change to fit its type: drop leading zeros, a time of day, or digits that a float lacks."`
 	Types         string            `placeholder:"'NAME TYPE, ...'" help:"Types for some columns of a new table, in place of inferred ones."`
-	Set           map[string]string `placeholder:"NAME=VALUE" mapsep:"none" help:"Any setting of the format."`
+	Set           map[string]string `placeholder:"NAME=VALUE" mapsep:"none" help:"Any setting of the format. May be repeated."`
 }
 
 // isDelimited reports whether a format is of the CSV and TSV family.
@@ -53,7 +53,7 @@ func (f *fileFlags) settings(format *formats.FileFormat) (map[string]string, err
 		}
 		return known
 	}
-	set("1", "input_format_exact_values")
+	set("1", formats.ExactSetting)
 	for _, flag := range []struct {
 		name     string
 		given    bool
@@ -68,8 +68,8 @@ func (f *fileFlags) settings(format *formats.FileFormat) (map[string]string, err
 		{"date-order", f.DateOrder != "", f.DateOrder, "input_format_date_order"},
 		{"decimal", f.Decimal != "", f.Decimal, "input_format_decimal_separator"},
 		{"null", f.Null != "", f.Null, "format_csv_null_representation format_tsv_null_representation"},
-		{"null-as-default", f.NullAsDefault, "1", "input_format_null_as_default"},
-		{"lossy", f.Lossy, "0", "input_format_exact_values"},
+		{"null-as-default", f.NullAsDefault, "1", formats.NullAsDefaultSetting},
+		{"lossy", f.Lossy, "0", formats.ExactSetting},
 		{"types", f.Types != "", f.Types, "schema_inference_hints"},
 	} {
 		if flag.given && !set(flag.value, strings.Fields(flag.settings)...) {

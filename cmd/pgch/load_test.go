@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ func TestLoad(t *testing.T) {
 	defer stop()
 	t.Setenv("PGCH_URL", url)
 	t.Setenv("PGPASSWORD", "secret")
+	t.Setenv("PGCH_FORMAT", "Parquet") // which must not count
 
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
@@ -26,9 +28,10 @@ func TestLoad(t *testing.T) {
 		"first.csv": "Order ID,Name\n1,a\n2,b\n", "it's.csv.gz": zipped.String(), "cut.csv.gz": zipped.String()[:zipped.Len()-5],
 		"bare.tsv": "4\td\n", "rows.jsonl": `{"name": "e", "order_id": 5}`, "bad.csv": "order_id,name\n6,f\nseven,g\n",
 		"late.jsonl": strings.Repeat(`{"a": 1}`+"\n", 25_000) + `{"a": 1, "b": 2}`,
-		"zero.csv":   "order_id\n08\n", "other.csv": "id,name\n9,i\n", "words.csv": "city,country\nOslo,Norway\n", "day.csv": "day\n03/04/2024\n",
+		"empty.csv":  "order_id,name\n", "day=1/a.csv": "n\n1\n",
+		"zero.csv": "order_id\n08\n", "other.csv": "id,name\n9,i\n", "words.csv": "city,country\nOslo,Norway\n", "day.csv": "day\n03/04/2024\n",
 	} {
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -53,13 +56,20 @@ func TestLoad(t *testing.T) {
 		{"t other.csv --header --by-position", "Loaded 1 row "},
 		{"t rows.jsonl --delimiter ;", "does not apply"},
 		{"t", "Loaded 1 row "},
+		{"T empty.csv", "Loaded 0 rows"},
+		{"keyed day=1/a.csv", "day is only in the names of folders"},
+		{"t first.csv --url " + strings.Replace(url, "@", ":wrong@", 1), "Give the password in"},
 		{"late late.jsonl", `has no column "b"`},
 		{"words words.csv", "city Nullable(String)"},
 		{"days day.csv", "--date-order"},
 		{"days day.csv --date-order DMY", "day Nullable(Date)"},
 	} {
 		var out strings.Builder
-		if err := execute(t.Context(), &out, strings.Fields("load --table "+c.args)...); err != nil {
+		command, err := newParser(t.Context(), console{&out, &out}).Parse(strings.Fields("load --table " + c.args))
+		if err == nil {
+			err = command.Run()
+		}
+		if err != nil {
 			out.WriteString(err.Error())
 		}
 		if !strings.Contains(out.String(), c.says) {

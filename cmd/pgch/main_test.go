@@ -117,6 +117,14 @@ func TestVersion(t *testing.T) {
 	}
 }
 
+func TestHelpCommand(t *testing.T) {
+	for args, want := range map[string]string{"": "--help", "help": "--help", "help load": "load --help", "load help": "load help"} {
+		if got := strings.Join(withHelpFlag(strings.Fields(args)), " "); got != want {
+			t.Errorf("pgch %s is read as %q, not %q", args, got, want)
+		}
+	}
+}
+
 func TestEmptyVariablesAreRefused(t *testing.T) {
 	for variable, flag := range map[string]string{"PGCH_LISTEN": "--listen", "PGCH_DATA": "--data"} {
 		t.Setenv("PGCH_LISTEN", "127.0.0.1:0")

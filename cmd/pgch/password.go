@@ -12,8 +12,8 @@ import (
 
 // resetPasswordCommand needs no login: whoever can open the data folder can read all of it anyway.
 type resetPasswordCommand struct {
-	Data string `default:"./pgch-data" placeholder:"DIR" help:"The data folder. Its server must be stopped."`
-	User string `arg:"" optional:"" default:"postgres" help:"Whose password to replace."`
+	Data string `default:"./pgch-data" placeholder:"DIR" help:"The data folder, whose server must be stopped (default ${default})."`
+	User string `arg:"" optional:"" default:"postgres" help:"Whose password to replace (default ${default})."`
 }
 
 func (cmd resetPasswordCommand) Run(ctx context.Context, c console) (err error) {
@@ -25,13 +25,13 @@ func (cmd resetPasswordCommand) Run(ctx context.Context, c console) (err error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	given := os.Getenv("PGCH_PASSWORD")
+	given := os.Getenv(passwordVariable)
 	password, err := db.ResetPassword(ctx, cmd.User, given)
 	if err != nil {
 		return err
 	}
 	if given != "" {
-		password = "the one in PGCH_PASSWORD"
+		password = "the one in " + passwordVariable
 	}
 	_, err = fmt.Fprintf(c.out, "The password of %s is now %s\n", cmd.User, password)
 	return err

@@ -20,7 +20,7 @@ import (
 // portFlags say how clients reach a server.
 type portFlags struct {
 	Listen  string `default:"127.0.0.1:5433" placeholder:"HOST:PORT" help:"Address to accept connections on (default ${default})."`
-	HTTP    string `name:"http" placeholder:"HOST:PORT" help:"Address for the status page, /health and /metrics. serve has none without it."`
+	HTTP    string `name:"http" placeholder:"HOST:PORT" help:"Address for the status page, /health and /metrics (default: ${default_http})."`
 	TLS     string `name:"tls" enum:"auto,require,optional,off" default:"auto" placeholder:"MODE" help:"auto (the default) requires TLS unless the address is loopback. The others are require, optional and off."`
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The TLS certificate and its chain, in PEM. Without it, one is generated in the data folder if needed."`
 	TLSKey  string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`

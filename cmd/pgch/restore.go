@@ -16,27 +16,22 @@ import (
 )
 
 type restoreCommand struct {
-	Place string `arg:"" optional:"" help:"A folder, an S3 URL (keys are in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY), or - for a tar archive on standard input."`
-	From  string `env:"-" placeholder:"PLACE" help:"The same as the argument."`
+	Place string `arg:"" help:"A folder, an S3 URL (keys are in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY), or - for a tar archive on standard input."`
 	backupFlags
-	As                  string `env:"-" placeholder:"NAME" help:"Another name for the one table or database."`
-	ID                  string `env:"-" help:"Which of the place's backups (default: the latest)."`
-	List                bool   `env:"-" help:"List the place's backups, and restore nothing."`
-	AllowNonEmptyTables bool   `env:"-" help:"Add the rows to tables that have some already."`
+	As                  string `placeholder:"NAME" help:"Another name for the one table or database."`
+	ID                  string `placeholder:"ID" help:"Which of the place's backups, as --list names them (default: the latest)."`
+	List                bool   `help:"List the place's backups, and restore nothing."`
+	AllowNonEmptyTables bool   `help:"Add the rows to tables that have some already."`
 }
 
 func (cmd *restoreCommand) Run(ctx context.Context, c console) error {
-	written, err := onePlace(cmd.Place, cmd.From)
-	if err != nil {
-		return err
-	}
-	if written == standardStream && (cmd.List || cmd.ID != "" || cmd.Base != "") {
+	if cmd.Place == standardStream && (cmd.List || cmd.ID != "" || cmd.Base != "") {
 		return errors.New("an archive holds one whole backup, and takes no --list, --id or --base")
 	}
 	var opened places
 	defer opened.close()
 	if cmd.List {
-		if err := listBackups(ctx, c, &opened, written); err != nil {
+		if err := listBackups(ctx, c, &opened, cmd.Place); err != nil {
 			return explain(err, "listing the backups")
 		}
 		return nil
@@ -45,7 +40,7 @@ func (cmd *restoreCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	m, from, err := cmd.open(ctx, &opened, written)
+	m, from, err := cmd.open(ctx, &opened)
 	if err == nil {
 		err = cmd.restore(ctx, c, st, m, from)
 	}
@@ -72,12 +67,12 @@ func (cmd *restoreCommand) restoreStatement() (*sql.Backup, error) {
 	return st, nil
 }
 
-func (cmd *restoreCommand) open(ctx context.Context, opened *places, written string) (*backup.Manifest, backup.Source, error) {
-	if written == standardStream {
+func (cmd *restoreCommand) open(ctx context.Context, opened *places) (*backup.Manifest, backup.Source, error) {
+	if cmd.Place == standardStream {
 		from, m, err := backup.NewReader(os.Stdin)
 		return m, from, err
 	}
-	place, base, err := opened.openWithBase(written, cmd.Base)
+	place, base, err := opened.openWithBase(cmd.Place, cmd.Base)
 	if err != nil {
 		return nil, nil, err
 	}

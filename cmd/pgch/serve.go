@@ -100,7 +100,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c console) error {
 func (cmd *serveCommand) fileOptions() (source.Options, error) {
 	options := source.Options{Folder: cmd.Files}
 	if cmd.AWSKeys {
-		keys := source.Credentials{AccessKey: os.Getenv("AWS_ACCESS_KEY_ID"), Secret: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN")}
+		keys := awsKeys()
 		if options.Credentials = keys; keys.AccessKey == "" || keys.Secret == "" {
 			return options, errors.New("--aws-keys: AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set")
 		}
@@ -120,12 +120,4 @@ func (cmd *serveCommand) fileOptions() (source.Options, error) {
 		return options, fmt.Errorf("--files: %q holds the data folder, which file() could then read and overwrite", cmd.Files)
 	}
 	return options, nil
-}
-
-func realPath(name string) (string, error) {
-	absolute, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
 }
