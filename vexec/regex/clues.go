@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"regexp/syntax"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -166,11 +165,7 @@ func appendPieces(pieces []*syntax.Regexp, re *syntax.Regexp) []*syntax.Regexp {
 	switch {
 	case re.Op == syntax.OpLiteral:
 		for _, r := range re.Rune {
-			class := &syntax.Regexp{Op: syntax.OpCharClass, Rune: []rune{r, r}}
-			for other := unicode.SimpleFold(r); other != r && re.Flags&syntax.FoldCase != 0; other = unicode.SimpleFold(other) {
-				class.Rune = append(class.Rune, other, other)
-			}
-			pieces = append(pieces, class)
+			pieces = append(pieces, &syntax.Regexp{Op: syntax.OpCharClass, Rune: rangesOf(r, re.Flags&syntax.FoldCase != 0)})
 		}
 	case re.Op == syntax.OpConcat, re.Op == syntax.OpCapture && !isConstraint(re):
 		for _, sub := range re.Sub {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp/syntax"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -70,11 +69,7 @@ func runBounds(p *Pattern) []rune {
 	for _, inst := range p.prog.Inst {
 		switch {
 		case len(inst.Rune) == 1:
-			r := inst.Rune[0]
-			add(r, r)
-			for folded := unicode.SimpleFold(r); folded != r && inst.Op == syntax.InstRune; folded = unicode.SimpleFold(folded) {
-				add(folded, folded)
-			}
+			add(rangesOf(inst.Rune[0], inst.Op == syntax.InstRune)...)
 		case len(inst.Rune) > 1 && !added[&inst.Rune[0]]:
 			added[&inst.Rune[0]] = true
 			add(inst.Rune...)

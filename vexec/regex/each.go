@@ -21,16 +21,16 @@ func (m *Matcher) Each(rows []string, from int, visit func(row int, at []int) bo
 		}
 	}
 	m.resume = 0
-	for _, c := range m.Candidates(rows) {
-		if int(c.Row) < m.resume {
+	for _, c := range m.candidates(rows) {
+		if int(c.row) < m.resume {
 			continue
 		}
-		for s, from := rows[c.Row], max(from, int(c.From)); from <= len(s); {
+		for s, from := rows[c.row], max(from, int(c.from)); from <= len(s); {
 			at, err := m.Find(s, from)
 			if err != nil {
 				return err
 			}
-			if at == nil || !visit(int(c.Row), at) || m.anchored {
+			if at == nil || !visit(int(c.row), at) || m.anchored {
 				break
 			}
 			if from = at[1]; at[0] == at[1] { // The next match starts a character further.

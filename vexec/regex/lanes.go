@@ -18,7 +18,7 @@ type lanes struct {
 }
 
 // matchAll sets the flag of each of the chosen rows that matches.
-func (d *dfa) matchAll(flags []uint32, rows []string, chosen []Candidate) {
+func (d *dfa) matchAll(flags []uint32, rows []string, chosen []candidate) {
 	chosen = d.glance(flags, rows, chosen)
 	if d.lanes == nil && len(chosen) >= laneCount {
 		d.lanes = new(lanes)
@@ -26,31 +26,31 @@ func (d *dfa) matchAll(flags []uint32, rows []string, chosen []Candidate) {
 	for ; len(chosen) >= laneCount; chosen = chosen[laneCount:] {
 		var texts [laneCount]string
 		for lane := range texts {
-			texts[lane] = rows[chosen[lane].Row]
+			texts[lane] = rows[chosen[lane].row]
 		}
 		for lane, verdict := range d.race(&texts) {
-			flags[chosen[lane].Row] = flag(verdict == d.matched)
+			flags[chosen[lane].row] = flag(verdict == d.matched)
 			if verdict == unbuilt {
-				flags[chosen[lane].Row] = flag(d.match(rows[chosen[lane].Row]))
+				flags[chosen[lane].row] = flag(d.match(rows[chosen[lane].row]))
 			}
 		}
 	}
 	for _, c := range chosen {
-		flags[c.Row] = flag(d.match(rows[c.Row]))
+		flags[c.row] = flag(d.match(rows[c.row]))
 	}
 }
 
 // glance settles the rows that their first bytes decide, and returns the others in the memory of chosen.
-func (d *dfa) glance(flags []uint32, rows []string, chosen []Candidate) []Candidate {
+func (d *dfa) glance(flags []uint32, rows []string, chosen []candidate) []candidate {
 	left, table := 0, d.table
 	for _, c := range chosen {
 		state := d.start
-		if s := rows[c.Row]; len(s) >= glanceBytes {
+		if s := rows[c.row]; len(s) >= glanceBytes {
 			for i := range glanceBytes {
 				state = table[state+int32(d.columnOf[s[i]])]
 			}
 		}
-		flags[c.Row], chosen[left] = flag(state == d.matched), c
+		flags[c.row], chosen[left] = flag(state == d.matched), c
 		left += int(flag(state == unbuilt) | flag(state >= d.start))
 	}
 	return chosen[:left]

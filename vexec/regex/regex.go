@@ -293,14 +293,14 @@ func (m *Matcher) automaton() *dfa {
 // MatchAll sets flags[i] to 1 if Match(rows[i]), and otherwise to 0.
 func (m *Matcher) MatchAll(flags []uint32, rows []string) {
 	clear(flags)
-	candidates := m.Candidates(rows)
-	unsure := candidates[:0]
-	for _, c := range candidates {
+	passed := m.candidates(rows)
+	unsure := passed[:0]
+	for _, c := range passed {
 		switch {
 		case c.sure:
-			flags[c.Row] = 1
+			flags[c.row] = 1
 		case len(m.constraints) > 0:
-			flags[c.Row] = flag(m.Match(rows[c.Row]))
+			flags[c.row] = flag(m.Match(rows[c.row]))
 		default:
 			unsure = append(unsure, c)
 		}

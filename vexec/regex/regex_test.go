@@ -61,8 +61,8 @@ func compareAll(t *testing.T, m *Matcher, model *regexp.Regexp, texts []string) 
 	flags := make([]uint32, len(rows))
 	check := func() {
 		from := map[int]int{}
-		for _, c := range m.Candidates(rows) {
-			from[int(c.Row)] = int(c.From)
+		for _, c := range m.candidates(rows) {
+			from[int(c.row)] = int(c.from)
 		}
 		m.MatchAll(flags, rows)
 		for row, text := range rows {

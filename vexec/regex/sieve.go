@@ -9,15 +9,15 @@ import (
 	"github.com/pgch/pgch/column/kernel"
 )
 
-// A Candidate is a row that may match.
-type Candidate struct {
-	// From is the offset of a character before which no match starts.
-	Row, From int32
+// A candidate is a row that may match.
+type candidate struct {
+	// from is the offset of a character before which no match starts.
+	row, from int32
 	sure      bool
 }
 
-// Candidates returns, in order, the rows that may match. They are valid until the next call.
-func (m *Matcher) Candidates(rows []string) []Candidate {
+// candidates returns, in order, the rows that may match. They are valid until the next call.
+func (m *Matcher) candidates(rows []string) []candidate {
 	s := &m.screen
 	if s.untilChoice -= len(rows); s.untilChoice < 0 && len(rows) >= minSifted {
 		s.choose(m.Pattern, rows[:min(len(rows), sampleRows)])
@@ -27,7 +27,7 @@ func (m *Matcher) Candidates(rows []string) []Candidate {
 	}
 	s.found = s.found[:0]
 	for row := range rows {
-		s.found = append(s.found, Candidate{Row: int32(row)})
+		s.found = append(s.found, candidate{row: int32(row)})
 	}
 	return s.found
 }
@@ -47,7 +47,7 @@ type screen struct {
 	chosen      *sieve
 	untilChoice int
 
-	found  []Candidate
+	found  []candidate
 	marks  []uint64
 	copied []byte
 }
@@ -74,14 +74,14 @@ func (s *screen) choose(p *Pattern, sample []string) {
 }
 
 // countEarly counts the rows that the DFA would settle at a glance.
-func countEarly(passed []Candidate) (n int) {
+func countEarly(passed []candidate) (n int) {
 	for _, c := range passed {
-		n += int(flag(c.From < glanceBytes))
+		n += int(flag(c.from < glanceBytes))
 	}
 	return n
 }
 
-func (s *screen) sift(v *sieve, rows []string) []Candidate {
+func (s *screen) sift(v *sieve, rows []string) []candidate {
 	s.found = s.found[:0]
 	s.eachText(rows, func(text string, row int) { s.siftText(v, text, rows, row) })
 	return s.found
@@ -120,7 +120,7 @@ func (s *screen) siftText(v *sieve, text string, rows []string, row int) {
 				}
 				if needles := v.startOf(text[at:end]); needles != 0 {
 					from := startOfCharacter(rows[row], at-end+len(rows[row])-v.lead)
-					s.found, resume = append(s.found, Candidate{int32(row), int32(from), needles&v.sure != 0}), end
+					s.found, resume = append(s.found, candidate{int32(row), int32(from), needles&v.sure != 0}), end
 				}
 			}
 		}

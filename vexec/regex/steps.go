@@ -190,14 +190,19 @@ func (c *stepper) classOf(inst *syntax.Inst) *class {
 	return c.classes[&inst.Rune[0]]
 }
 
+// rangesOf returns the class of one character, as pairs of bounds.
+func rangesOf(r rune, anyCase bool) []rune {
+	ranges := []rune{r, r}
+	for other := unicode.SimpleFold(r); anyCase && other != r; other = unicode.SimpleFold(other) {
+		ranges = append(ranges, other, other)
+	}
+	return ranges
+}
+
 func newClass(inst *syntax.Inst) *class {
 	c, ranges := &class{inst: inst}, inst.Rune
 	if len(ranges) == 1 {
-		r := ranges[0]
-		ranges = []rune{r, r}
-		for other := unicode.SimpleFold(r); other != r && syntax.Flags(inst.Arg)&syntax.FoldCase != 0; other = unicode.SimpleFold(other) {
-			ranges = append(ranges, other, other)
-		}
+		ranges = rangesOf(ranges[0], syntax.Flags(inst.Arg)&syntax.FoldCase != 0)
 	}
 	for i := 0; i < len(ranges); i += 2 {
 		lo, hi := ranges[i], ranges[i+1]

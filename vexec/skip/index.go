@@ -6,7 +6,7 @@
 //	set          a cell for each distinct value; empty if there are too many
 //	the others   how many bits a key sets (1) | the bits of a Bloom filter
 //
-// An Index is immutable. A Builder and a Judge belong to one goroutine.
+// An Index is immutable. A Judge belongs to one goroutine.
 package skip
 
 import (
@@ -129,7 +129,8 @@ func (x *Index) Types() []*column.Type {
 	return slices.Repeat([]*column.Type{column.TypeBytea}, len(x.keys))
 }
 
-// Version differs between two indexes over the same columns whose entries may.
+// Version differs between two indexes over the same columns if their entries may differ.
+// Stored entries of another version are made again.
 func (x *Index) Version() string {
 	version := fmt.Sprint(formatVersion)
 	for _, k := range x.keys {
