@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -16,7 +17,7 @@ func (d direction) bindAmongBest(r *request, name string) (*binding, error) {
 		return nil, err
 	}
 	key := args[len(args)-1]
-	b := wrap(call, append(call.Args[:len(call.Args):len(call.Args)], key), nil)
+	b := wrap(call, append(slices.Clip(call.Args), key), nil)
 	b.newFolder = func() folder {
 		return &amongBest{direction: d, call: call, inner: call.New(), list: column.ListOf(key)}
 	}
@@ -95,28 +96,6 @@ func (a *amongBest) merge(groups []uint32, from folder, fromGroups []uint32) err
 
 func (a *amongBest) result(dst *column.Vector, _ *column.Type, lo, hi int) error {
 	return resultsOf(dst, a.call, a.inner, a.placeOf[lo:hi])
-}
-
-// resultsOf makes dst the results of any groups of an accumulator of call.
-func resultsOf(dst *column.Vector, call *Call, acc Accumulator, groups []uint32) error {
-	if len(groups) == 0 {
-		dst.MakeZeros(call.Result, 0)
-		return nil
-	}
-	inOrder := call.New()
-	inOrder.Resize(len(groups))
-	if err := inOrder.Merge(ascending(nil, len(groups)), acc, groups); err != nil {
-		return err
-	}
-	return inOrder.Result(dst, 0, len(groups))
-}
-
-// ascending lengthens s, which counts from zero, to at least n, and returns its first n.
-func ascending(s []uint32, n int) []uint32 {
-	for len(s) < n {
-		s = append(s, uint32(len(s)))
-	}
-	return s[:n]
 }
 
 func (a *amongBest) appendState(dst []byte, group int) []byte {

@@ -39,6 +39,9 @@ func bindMatrix(r *request, name string) (*binding, error) {
 		return nil, nil
 	}
 	call, err := r.inner(name, []*column.Type{column.TypeFloat64, column.TypeFloat64})
+	if err != nil {
+		return nil, err
+	}
 	spec := &keyedSpec{key: column.TypeInt64, calls: slices.Repeat([]*Call{call}, n*n), holds: func(keys []string) bool { return below(keys, 1) }}
 	spec.read = func(k *keyed, groups []uint32, args []*column.Vector) error {
 		for _, g := range groups {
@@ -67,9 +70,6 @@ func bindMatrix(r *request, name string) (*binding, error) {
 			start = end
 		}
 		return nil
-	}
-	if err != nil {
-		return nil, err
 	}
 	return spec.bind(args, column.ListOf(column.ListOf(column.TypeFloat64))), nil
 }

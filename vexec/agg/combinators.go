@@ -120,17 +120,6 @@ func (o orElse) result(dst *column.Vector, t *column.Type, lo, hi int) error {
 	return nil
 }
 
-// elementTypes returns nil unless there are types and all are arrays.
-func elementTypes(arrays []*column.Type) (elements []*column.Type) {
-	for _, t := range arrays {
-		if t.Kind != column.Array {
-			return nil
-		}
-		elements = append(elements, t.Elem)
-	}
-	return elements
-}
-
 // overElements binds the inner call to the elements of r's arrays. It returns nil if they are not arrays.
 func (r *request) overElements(name string) (*Call, error) {
 	elements := elementTypes(r.args)
@@ -209,4 +198,18 @@ func (e *elements) feed(acc Accumulator, groups []uint32) error {
 		}
 	}
 	return nil
+}
+
+// resultsOf makes dst the results of any groups of an accumulator of call.
+func resultsOf(dst *column.Vector, call *Call, acc Accumulator, groups []uint32) error {
+	if len(groups) == 0 {
+		dst.MakeZeros(call.Result, 0)
+		return nil
+	}
+	inOrder := call.New()
+	inOrder.Resize(len(groups))
+	if err := inOrder.Merge(ascending(nil, len(groups)), acc, groups); err != nil {
+		return err
+	}
+	return inOrder.Result(dst, 0, len(groups))
 }

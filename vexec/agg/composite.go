@@ -123,23 +123,6 @@ func bindSumCount(r *request) (*binding, error) {
 	}), err
 }
 
-// floatTuple returns the type of tuples of floats with these names.
-func floatTuple(names ...string) *column.Type {
-	fields := make([]column.Field, len(names))
-	for i, name := range names {
-		fields[i] = column.Field{Name: name, Type: column.TypeFloat64}
-	}
-	return column.RecordOf(fields)
-}
-
-func appendFloatCells(dst []byte, floats ...float64) []byte {
-	return column.AppendCells(dst, &column.Vector{Type: column.TypeFloat64, Len: len(floats), Floats: floats}, 0, len(floats))
-}
-
-func pushFloatTuple(dst *column.Vector, floats ...float64) {
-	dst.PushString(string(appendFloatCells(nil, floats...)))
-}
-
 func bindLine(r *request) (*binding, error) {
 	b := &binding{args: r.floats(2), neverNull: true, chainable: true, newFolder: func() folder { return new(regression) }}
 	if b.args == nil {

@@ -89,18 +89,6 @@ func bindRowTally(args []*column.Type, result *column.Type, spec tallySpec) *bin
 	return b
 }
 
-// listing makes b give arrays of element, which are never NULL. b may be nil.
-func listing(b *binding, element func(t *column.Type) *column.Type) *binding {
-	if b != nil {
-		t := b.args[0].WithNullable(false)
-		if element != nil {
-			t = element(t)
-		}
-		b.result, b.neverNull = column.ListOf(t), true
-	}
-	return b
-}
-
 func bindGroupUniqArray(r *request) (*binding, error) {
 	most, err := r.count(0, "most elements to keep", 0, column.MaxElements)
 	finish := func(dst *column.Vector, entries []entry) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgch/pgch/budget"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sqlerr"
 )
 
 // keeping says which of a group's values an array holds, if it has a limit.
@@ -76,13 +75,6 @@ func (k keeping) bind(r *request, ofArrays bool) (*binding, error) {
 		b.args = r.args
 	}
 	return b, err
-}
-
-func checkElements(n int) error {
-	if n > column.MaxElements {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "an array cannot have more than %d elements", column.MaxElements)
-	}
-	return nil
 }
 
 // cellLists builds each group's array as its rows arrive. Its state is that array and,

@@ -7,14 +7,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// interval returns the arguments if they are one interval, or a time that is read as one.
-func (r *request) interval() []*column.Type {
-	if len(r.args) != 1 || r.args[0].Kind != column.Interval && r.args[0].Kind != column.Time {
-		return nil
-	}
-	return []*column.Type{column.TypeInterval.WithNullable(r.args[0].Nullable)}
-}
-
 // intervalSum adds the months, days and microseconds of intervals apart.
 type intervalSum struct {
 	parts [3]intSum

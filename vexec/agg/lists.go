@@ -113,22 +113,3 @@ func joinGroups(dst *column.Vector, t *column.Type, ends []uint32, open, end str
 		return nil
 	})
 }
-
-// applyCall computes a call over whole vectors. The result is Flat and has the arguments' NULLs.
-func applyCall(call *fn.Call, args ...*column.Vector) (*column.Vector, error) {
-	result := &column.Vector{Type: call.Result}
-	if args[0].Len == 0 {
-		return result, nil
-	}
-	var computed column.Vector
-	if err := call.NewKernel()(&computed, args, args[0].Len); err != nil {
-		return nil, err
-	}
-	result.Append(&computed)
-	if !call.HandlesNulls {
-		for _, arg := range args {
-			result.AddNulls(arg.Nulls)
-		}
-	}
-	return result, nil
-}

@@ -65,14 +65,6 @@ func (f *arrayFolder) result(dst *column.Vector, groups int) error {
 	return f.acc.Result(dst, 0, groups)
 }
 
-// listsOf appends the type of the array that holds each of an aggregate's arguments.
-func listsOf(types []*column.Type, call *Call) []*column.Type {
-	for _, arg := range call.Args {
-		types = append(types, column.ListOf(arg))
-	}
-	return types
-}
-
 func bindReduce(env *fn.Env, args []fn.Arg) (*fn.Call, error) {
 	if len(args) < 2 {
 		return nil, nil

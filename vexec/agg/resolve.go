@@ -42,7 +42,7 @@ func Resolve(env *fn.Env, name string, params []column.Param, args []*column.Typ
 	if opts.Filter {
 		conditions++
 	}
-	if len(args) < conditions {
+	if len(args) < conditions+len(opts.OrderBy) {
 		return nil, wrongArguments(name, args, s)
 	}
 	values, keyTypes, err := splitKeys(name, s, args[:len(args)-conditions], opts)
@@ -200,52 +200,4 @@ func typeNames(types []*column.Type) string {
 		names[i] = t.PGName()
 	}
 	return strings.Join(names, ", ")
-}
-
-func isCondition(t *column.Type) bool {
-	return t.Kind == column.Bool || t.IsInteger() && t.Class() == column.Ints
-}
-
-// number returns the one argument of a function of numbers, or nil.
-func (r *request) number() *column.Type {
-	switch {
-	case len(r.args) != 1:
-		return nil
-	case r.args[0].Kind == column.Unknown:
-		return column.TypeNumeric.WithNullable(r.args[0].Nullable)
-	case r.args[0].IsNumber() || r.args[0].Kind == column.Bool:
-		return r.args[0]
-	}
-	return nil
-}
-
-// values returns the arguments of a function that takes any type.
-func (r *request) values() []*column.Type {
-	types := slices.Clone(r.args)
-	for i, t := range types {
-		if t.Kind == column.Unknown || t.Kind == column.VarChar {
-			types[i] = column.TypeString.WithNullable(t.Nullable)
-		}
-	}
-	return types
-}
-
-// floats returns the arguments of a function of n numbers as Float64, or nil.
-func (r *request) floats(n int) []*column.Type {
-	if len(r.args) != n {
-		return nil
-	}
-	types := make([]*column.Type, n)
-	for i, t := range r.args {
-		if !t.IsNumber() && t.Kind != column.Bool && t.Kind != column.Unknown {
-			return nil
-		}
-		types[i] = column.TypeFloat64.WithNullable(t.Nullable)
-	}
-	return types
-}
-
-// clickHouseTypes reports whether arithmetic on t is typed in ClickHouse's way.
-func (r *request) clickHouseTypes(t *column.Type) bool {
-	return r.clickHouse || t.IsUnsigned() || t.Kind == column.Bool || t.Kind == column.Int128
 }

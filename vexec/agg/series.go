@@ -74,9 +74,6 @@ func groupByGroup(push func(dst *column.Vector, rows []*column.Vector) error) fi
 	}
 }
 
-// pushVector adds to dst the array of all the rows of v.
-func pushVector(dst, v *column.Vector) { pushList(dst, column.AppendCells(nil, v, 0, v.Len), v.Len) }
-
 // widened returns the type in which sums of a number are worked out, and that of their results.
 func widened(t *column.Type) (working, result *column.Type) {
 	switch {

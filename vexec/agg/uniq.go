@@ -146,17 +146,6 @@ func (u *uniq) sketch(group uint32) *sketch {
 	return s
 }
 
-// reuse lengthens list by the element that lay past its end, or else by a new one.
-func reuse[T any](list *[]*T) *T {
-	n := len(*list)
-	if n < cap(*list) && (*list)[:n+1][n] != nil {
-		*list = (*list)[:n+1]
-	} else {
-		*list = append(*list, new(T))
-	}
-	return (*list)[n]
-}
-
 func (u *uniq) merge(groups []uint32, from folder, fromGroups []uint32) error {
 	other := from.(*uniq)
 	for i, g := range groups {

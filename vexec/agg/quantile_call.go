@@ -189,10 +189,6 @@ func (k quantileKind) bind(r *request, plural bool) (*binding, error) {
 	return b, nil
 }
 
-func isMoment(t *column.Type) bool {
-	return t.Kind == column.Date || t.Kind == column.Instant || t.Kind == column.Timestamp
-}
-
 // begin returns the vector to push each group's value of each level to, and end makes dst of it.
 func (q *quantileCall) begin(dst *column.Vector, t *column.Type) *column.Vector {
 	if q.plural {

@@ -2,7 +2,6 @@ package agg
 
 import (
 	"math"
-	"slices"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -141,6 +140,40 @@ func canonicalType(t *column.Type) *column.Type {
 	return t
 }
 
-func hasStates(types []*column.Type) bool {
-	return slices.ContainsFunc(types, func(t *column.Type) bool { return t.Kind == column.State })
+// ascending lengthens s, which counts from zero, to at least n, and returns its first n.
+func ascending(s []uint32, n int) []uint32 {
+	for len(s) < n {
+		s = append(s, uint32(len(s)))
+	}
+	return s[:n]
+}
+
+// reuse lengthens list by the element that lay past its end, or else by a new one.
+func reuse[T any](list *[]*T) *T {
+	n := len(*list)
+	if n < cap(*list) && (*list)[:n+1][n] != nil {
+		*list = (*list)[:n+1]
+	} else {
+		*list = append(*list, new(T))
+	}
+	return (*list)[n]
+}
+
+// applyCall computes a call over whole vectors. The result is Flat and has the arguments' NULLs.
+func applyCall(call *fn.Call, args ...*column.Vector) (*column.Vector, error) {
+	result := &column.Vector{Type: call.Result}
+	if args[0].Len == 0 {
+		return result, nil
+	}
+	var computed column.Vector
+	if err := call.NewKernel()(&computed, args, args[0].Len); err != nil {
+		return nil, err
+	}
+	result.Append(&computed)
+	if !call.HandlesNulls {
+		for _, arg := range args {
+			result.AddNulls(arg.Nulls)
+		}
+	}
+	return result, nil
 }
