@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/sql"
-)
+import "github.com/pgch/pgch/sql"
 
 // Summary is rows derived from each part of a table and stored beside it: a
 // projection, or what an exact view precomputes.
@@ -41,19 +38,4 @@ type Recipe struct {
 	Keys    []Formula `json:",omitempty"`
 	// Measures are aggregate calls. With none, rows are not grouped.
 	Measures []Formula `json:",omitempty"`
-}
-
-// Formula is an expression whose names and types have been resolved.
-type Formula struct {
-	// Node is the kind of expression, and Name the function of a call.
-	Node string
-	Name string    `json:",omitempty"`
-	Args []Formula `json:",omitempty"`
-	Type *column.Type
-	// Column is the ID of the column that is read.
-	Column uint32 `json:",omitempty"`
-	// Values are a constant, or the list of an IN. NULL is nil.
-	Values     []*Value       `json:",omitempty"`
-	Params     []column.Param `json:",omitempty"`
-	ClickHouse bool           `json:",omitempty"`
 }

@@ -9,6 +9,12 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
+// The names of the calls that fn.Canonical and fn.Row return.
+const (
+	canonicalName = "canonical"
+	rowName       = "row"
+)
+
 // eachColumn calls visit for each place where e reads a column.
 func eachColumn(e expr.Expr, visit func(id int)) {
 	expr.Walk(e, func(e expr.Expr) bool {
@@ -155,6 +161,18 @@ func replaceColumns(e expr.Expr, valueOf func(*expr.Column) expr.Expr) expr.Expr
 		}
 		return e
 	})
+}
+
+func replaceColumnsIn(exprs []expr.Expr, valueOf func(*expr.Column) expr.Expr) []expr.Expr {
+	return mapExprs(exprs, func(e expr.Expr) expr.Expr { return replaceColumns(e, valueOf) })
+}
+
+func typesOf(exprs []expr.Expr) []*column.Type {
+	types := make([]*column.Type, len(exprs))
+	for i, e := range exprs {
+		types[i] = e.Type()
+	}
+	return types
 }
 
 // appendConjuncts appends the terms that AND joins in e.

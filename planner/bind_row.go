@@ -114,7 +114,7 @@ func (k *block) element(e sql.Node, record expr.Expr, name string) (expr.Expr, e
 }
 
 func (b *binder) fieldAt(n sql.Node, record expr.Expr, i int) (expr.Expr, error) {
-	if call, ok := record.(*expr.Call); ok && call.Func.Name == "row" {
+	if call, ok := record.(*expr.Call); ok && call.Func.Name == rowName {
 		return call.Args[i], nil
 	}
 	return b.apply(n, "tupleElement", record, &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(i+1))})
@@ -126,7 +126,7 @@ func (k *block) fieldsOf(n sql.Node, record expr.Expr) (fields []expr.Expr, err 
 	if t.Kind != column.Record {
 		return nil, errorAt(n, sqlerr.WrongObjectType, "type %s is not composite", t.PGName())
 	}
-	if call, ok := record.(*expr.Call); ok && call.Func.Name == "row" {
+	if call, ok := record.(*expr.Call); ok && call.Func.Name == rowName {
 		return slices.Clone(call.Args), nil
 	}
 	if record, err = k.reusable(record, len(t.Fields)); err != nil {

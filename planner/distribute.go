@@ -53,6 +53,7 @@ func (n *remote) inputs() []*node {
 // distributor moves to the shards as much of a plan as can run there.
 type distributor struct {
 	*binder
+	formulas
 	sizes *estimator
 	// wholes tells of which call each partial aggregate is a piece.
 	wholes map[*agg.Call]*agg.Call
@@ -68,7 +69,7 @@ func distribute(b *binder, t *tree) {
 	if !slices.ContainsFunc(b.scans, isSharded) {
 		return
 	}
-	d := &distributor{binder: b, sizes: newEstimator(t.root), wholes: map[*agg.Call]*agg.Call{}}
+	d := &distributor{binder: b, formulas: formulas{now: b.ctx.Env.Now}, sizes: newEstimator(t.root), wholes: map[*agg.Call]*agg.Call{}}
 	d.sizes.rows(t.root)
 	pushes := !slices.Contains(b.ctx.Disabled, pushToShardsName)
 	t.root = transform(t.root, func(n node) node {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
@@ -25,31 +27,31 @@ type sentChain struct {
 	Scan  sentScan
 	Steps []sentStep
 	// Key is the sharding key, if the sender relies on it.
-	Key *sentExpr `json:",omitempty"`
+	Key *catalog.Formula `json:",omitempty"`
 }
 
 type sentScan struct {
 	Final, ByPartition bool `json:",omitempty"`
 	Columns            []int
 	// Hidden has the positions of the columns that are not the table's own.
-	Hidden  map[int]int `json:",omitempty"`
-	Filters []sentExpr  `json:",omitempty"`
+	Hidden  map[int]int       `json:",omitempty"`
+	Filters []catalog.Formula `json:",omitempty"`
 }
 
 // sentStep has one of its fields set.
 type sentStep struct {
-	Filter    []sentExpr       `json:",omitempty"`
-	Compute   []sentDefinition `json:",omitempty"`
-	Aggregate *sentGrouping    `json:",omitempty"`
-	Expand    *sentExpand      `json:",omitempty"`
-	Join      *sentJoin        `json:",omitempty"`
+	Filter    []catalog.Formula `json:",omitempty"`
+	Compute   []sentDefinition  `json:",omitempty"`
+	Aggregate *sentGrouping     `json:",omitempty"`
+	Expand    *sentExpand       `json:",omitempty"`
+	Join      *sentJoin         `json:",omitempty"`
 	// Top is a limit, with the keys to sort by first if there are any.
 	Top *sentTop `json:",omitempty"`
 }
 
 type sentDefinition struct {
 	ID    int
-	Value sentExpr
+	Value catalog.Formula
 }
 
 type sentGrouping struct {
@@ -60,14 +62,8 @@ type sentGrouping struct {
 
 type sentExpand struct {
 	Calls      []sentSet
-	Ordinality *sentExpr
+	Ordinality *catalog.Formula
 	KeepEmpty  bool
-}
-
-type sentSet struct {
-	Call    *sentCall
-	Args    []sentExpr
-	Columns []int
 }
 
 // sentJoin has Right as its right side, or else builds on the next of the inputs that come with the fragment, whose columns are Input.
@@ -75,7 +71,7 @@ type sentJoin struct {
 	Right                           *sentChain `json:",omitempty"`
 	Kind                            joinKind
 	Input                           []int
-	LeftKeys, RightKeys, Conditions []sentExpr
+	LeftKeys, RightKeys, Conditions []catalog.Formula
 	NullsMatch                      []bool
 	First, BuildLeft                bool
 	Nearest                         *vexec.Nearest
@@ -87,8 +83,9 @@ type sentTop struct {
 	Count int64
 }
 
-func (d *distributor) encode(r *remote) ([]byte, error) {
-	f := fragment{Now: d.ctx.Env.Now, Columns: map[int]column.Field{}, Outputs: r.outputs}
+func (d *distributor) encode(r *remote) (_ []byte, err error) {
+	defer sqlerr.Recover(&err)
+	f := fragment{Now: d.now, Columns: map[int]column.Field{}, Outputs: r.outputs}
 	f.sentChain = d.sendChain(&f, r, r.placed || r.ruledOut != nil)
 	return json.Marshal(f)
 }
@@ -96,7 +93,7 @@ func (d *distributor) encode(r *remote) ([]byte, error) {
 // sendChain adds the chain's columns to f.
 func (d *distributor) sendChain(f *fragment, r *remote, withKey bool) (c sentChain) {
 	if withKey {
-		c.Key = new(sendExpr(r.key))
+		c.Key = new(d.write(r.key))
 	}
 	for n := r.input; n != nil; {
 		for _, id := range outputsOf(n).ids() {
@@ -104,9 +101,9 @@ func (d *distributor) sendChain(f *fragment, r *remote, withKey bool) (c sentCha
 		}
 		switch current := n.(type) {
 		case *scan:
-			c.Scan, n = f.sendScan(current), nil
+			c.Scan, n = d.sendScan(f, current), nil
 		case *join:
-			s := sendJoin(current)
+			s := d.sendJoin(current)
 			if at := slices.IndexFunc(r.beside, func(other *remote) bool { return other.input == current.right }); at >= 0 {
 				s.Right, n = new(d.sendChain(f, r.beside[at], true)), current.left
 				s.Right.Table = 1 + at
@@ -128,16 +125,16 @@ func (d *distributor) sendChain(f *fragment, r *remote, withKey bool) (c sentCha
 }
 
 // sendJoin leaves out its sides.
-func sendJoin(n *join) *sentJoin {
+func (d *distributor) sendJoin(n *join) *sentJoin {
 	return &sentJoin{
-		Kind: n.kind, LeftKeys: sendExprs(n.leftKeys), RightKeys: sendExprs(n.rightKeys), Conditions: sendExprs(n.conditions),
+		Kind: n.kind, LeftKeys: d.writeAll(n.leftKeys), RightKeys: d.writeAll(n.rightKeys), Conditions: d.writeAll(n.conditions),
 		NullsMatch: n.nullsMatch, First: n.first, BuildLeft: n.buildLeft, Nearest: n.nearest, Mark: n.mark,
 	}
 }
 
-func (f *fragment) sendScan(n *scan) sentScan {
+func (d *distributor) sendScan(f *fragment, n *scan) sentScan {
 	from := n.from.(*Sharded)
-	s := sentScan{Final: from.final, ByPartition: from.byPartition, Columns: n.columns, Hidden: map[int]int{}, Filters: sendExprs(n.filters)}
+	s := sentScan{Final: from.final, ByPartition: from.byPartition, Columns: n.columns, Hidden: map[int]int{}, Filters: d.writeAll(n.filters)}
 	for i, id := range n.columns {
 		if position := n.positions[i]; position < 0 {
 			s.Hidden[id] = position
@@ -148,9 +145,9 @@ func (f *fragment) sendScan(n *scan) sentScan {
 	return s
 }
 
-func sendDefinitions(definitions []definition) (sent []sentDefinition) {
-	for _, d := range definitions {
-		sent = append(sent, sentDefinition{d.id, sendExpr(d.value)})
+func (d *distributor) sendDefinitions(definitions []definition) (sent []sentDefinition) {
+	for _, defined := range definitions {
+		sent = append(sent, sentDefinition{defined.id, d.write(defined.value)})
 	}
 	return sent
 }
@@ -158,20 +155,20 @@ func sendDefinitions(definitions []definition) (sent []sentDefinition) {
 func (d *distributor) sendStep(n node) (s sentStep) {
 	switch n := n.(type) {
 	case *filter:
-		s.Filter = sendExprs(n.conditions)
+		s.Filter = d.writeAll(n.conditions)
 	case *compute:
-		s.Compute = sendDefinitions(n.definitions)
+		s.Compute = d.sendDefinitions(n.definitions)
 	case *aggregate:
-		s.Aggregate = &sentGrouping{Keys: sendDefinitions(n.keys), SkipEmpty: n.skipEmpty}
+		s.Aggregate = &sentGrouping{Keys: d.sendDefinitions(n.keys), SkipEmpty: n.skipEmpty}
 		for _, call := range n.calls {
-			s.Aggregate.Calls = append(s.Aggregate.Calls, sendAggregate(call, d.wholes[call.function]))
+			s.Aggregate.Calls = append(s.Aggregate.Calls, d.sendAggregate(call))
 		}
 	case *expand:
 		if s.Expand = (&sentExpand{KeepEmpty: n.keepEmpty}); n.ordinality != nil {
-			s.Expand.Ordinality = new(sendExpr(n.ordinality))
+			s.Expand.Ordinality = new(d.write(n.ordinality))
 		}
 		for _, call := range n.calls {
-			s.Expand.Calls = append(s.Expand.Calls, sentSet{sendSetCall(call.function), sendExprs(call.args), call.columns})
+			s.Expand.Calls = append(s.Expand.Calls, d.sendSet(call))
 		}
 	case *sort:
 		s.Top = &sentTop{n.keys, n.count}

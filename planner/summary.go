@@ -11,9 +11,6 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// canonicalName is that of the calls which canonical adds.
-const canonicalName = "canonical"
-
 // Summary is a query over one table whose result is stored with each of its parts.
 // Its columns are its keys and then its measures. It is immutable once in use.
 type Summary struct {

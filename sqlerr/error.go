@@ -94,9 +94,8 @@ func From(err error) *Error {
 
 type raised struct{ err error }
 
-// Raise unwinds to the nearest Recover, which returns err. It is for reads
-// that have no error result: of a dictionary page by a kernel, and of a part for
-// a value in a system table.
+// Raise unwinds to the nearest Recover, which returns err. It is for code that has no
+// error result, such as a kernel that reads a dictionary page, and for deep recursions.
 func Raise(err error) { panic(raised{err}) }
 
 // Recover, when deferred, turns a panic into *err. Every goroutine that touches

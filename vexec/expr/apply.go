@@ -116,7 +116,7 @@ func foldNode(e Expr) Expr {
 	case *Coalesce:
 		return foldCoalesce(e)
 	case *Call, *In:
-		if varies(e) || slices.ContainsFunc(children(e), notFolded) {
+		if varies(e) || slices.ContainsFunc(Operands(e), notFolded) {
 			break
 		}
 		v, err := compute(e)

@@ -41,20 +41,14 @@ func ApplyLambda(env *fn.Env, function string, params []*Param, body Expr, args 
 		return nil, err
 	}
 	c := closure{params: params}
-	l := &lambda{body: c.close(Fold(body), false)}
-	for _, param := range params {
-		l.names = append(l.names, param.Name)
+	body = c.close(Fold(body), false)
+	names := make([]string, len(params))
+	for i, param := range params {
+		names[i] = param.Name
 	}
-	Walk(l.body, func(e Expr) bool {
-		if call, ok := e.(*Call); ok {
-			l.stability = max(l.stability, call.Func.Stability)
-		}
-		return true
-	})
 	all := slices.Concat(args, c.captured)
-	l.captures = len(c.captured)
 	described := describe(all)
-	bound, err := fn.ResolveLambda(env, function, l, described)
+	bound, err := fn.ResolveLambda(env, function, NewLambda(names, len(c.captured), body), described)
 	if err != nil {
 		return nil, err
 	}
@@ -82,13 +76,13 @@ func (c *closure) close(e Expr, guarded bool) Expr {
 		return e
 	}
 	_, isCall := e.(*Call)
-	operands := slices.Clone(children(e))
+	operands := slices.Clone(Operands(e))
 	if (isCall || len(operands) > 0) && (guarded || contains(e, c.differsByElement)) {
 		_, isIn := e.(*In)
 		for i, operand := range operands {
 			operands[i] = c.close(operand, guarded || !isCall && !isIn)
 		}
-		return withChildren(e, operands)
+		return withOperands(e, operands)
 	}
 	index := slices.IndexFunc(c.captured, func(other Expr) bool { return Equal(other, e) })
 	if index < 0 {
@@ -115,9 +109,16 @@ func LambdaParts(of fn.Lambda) (params []string, body Expr) {
 	return of.(*lambda).names, of.(*lambda).body
 }
 
-// NewLambda puts a lambda together again.
-func NewLambda(params []string, captures int, body Expr, stability fn.Stability) fn.Lambda {
-	return &lambda{params, captures, body, stability}
+// NewLambda puts a lambda together.
+func NewLambda(params []string, captures int, body Expr) fn.Lambda {
+	l := &lambda{names: params, captures: captures, body: body}
+	Walk(body, func(e Expr) bool {
+		if call, ok := e.(*Call); ok {
+			l.stability = max(l.stability, call.Func.Stability)
+		}
+		return true
+	})
+	return l
 }
 
 func (l *lambda) Type() *column.Type      { return l.body.Type() }

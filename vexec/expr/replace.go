@@ -7,8 +7,8 @@ func Replace(e Expr, change func(Expr) Expr) Expr {
 		return changed
 	}
 	var operands []Expr
-	for _, child := range children(e) {
+	for _, child := range Operands(e) {
 		operands = append(operands, Replace(child, change))
 	}
-	return withChildren(e, operands)
+	return withOperands(e, operands)
 }

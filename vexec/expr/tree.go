@@ -7,8 +7,8 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// children returns the operands of e. The caller must not change the slice.
-func children(e Expr) []Expr {
+// Operands returns those of e: for a Case, the conditions, the results and then Else. The caller must not change the slice.
+func Operands(e Expr) []Expr {
 	switch e := e.(type) {
 	case *Call:
 		return e.Args
@@ -24,8 +24,8 @@ func children(e Expr) []Expr {
 	return nil
 }
 
-// withChildren is the inverse of children.
-func withChildren(e Expr, operands []Expr) Expr {
+// withOperands is the inverse of Operands.
+func withOperands(e Expr, operands []Expr) Expr {
 	switch e := e.(type) {
 	case *Call:
 		return &Call{Func: e.Func, Args: operands}
@@ -45,7 +45,7 @@ func withChildren(e Expr, operands []Expr) Expr {
 // Walk calls visit for e and then, if that returns true, walks its operands.
 func Walk(e Expr, visit func(Expr) bool) {
 	if visit(e) {
-		for _, child := range children(e) {
+		for _, child := range Operands(e) {
 			Walk(child, visit)
 		}
 	}
@@ -53,7 +53,7 @@ func Walk(e Expr, visit func(Expr) bool) {
 
 // contains reports whether match holds for e or anything under it.
 func contains(e Expr, match func(Expr) bool) bool {
-	return match(e) || slices.ContainsFunc(children(e), func(child Expr) bool { return contains(child, match) })
+	return match(e) || slices.ContainsFunc(Operands(e), func(child Expr) bool { return contains(child, match) })
 }
 
 // IsVolatile reports whether an expression may differ between two rows that are alike.
@@ -67,7 +67,7 @@ func IsVolatile(e Expr) bool {
 // Rewrite replaces each node, operands first, with what change returns for it.
 // It shares the parts that do not change.
 func Rewrite(e Expr, change func(Expr) Expr) Expr {
-	before := children(e)
+	before := Operands(e)
 	var after []Expr
 	for i, child := range before {
 		if changed := Rewrite(child, change); changed != child {
@@ -78,7 +78,7 @@ func Rewrite(e Expr, change func(Expr) Expr) Expr {
 		}
 	}
 	if after != nil {
-		e = withChildren(e, after)
+		e = withOperands(e, after)
 	}
 	return change(e)
 }
@@ -98,7 +98,7 @@ func Columns(e Expr) []int {
 
 // Equal reports whether a and b are the same expression.
 func Equal(a, b Expr) bool {
-	return a == b || sameNode(a, b) && slices.EqualFunc(children(a), children(b), Equal)
+	return a == b || sameNode(a, b) && slices.EqualFunc(Operands(a), Operands(b), Equal)
 }
 
 func sameNode(a, b Expr) bool {

@@ -51,10 +51,10 @@ func (p *Piece) Plan(site Site, inputs []*column.Batch) vexec.Node {
 	return plan
 }
 
-// pieceBinder binds a fragment.
+// pieceBinder binds a fragment. Its methods fail by sqlerr.Raise.
 type pieceBinder struct {
 	*binder
-	receiver
+	formulas
 	piece  Piece
 	locals []*Relation
 	// site is the buffer of the Site's row.
@@ -69,8 +69,8 @@ func PlanFragment(ctx *Context, encoded []byte, locals ...*Relation) (_ *Piece, 
 	}
 	own, env := *ctx, *ctx.Env
 	own.Env, env.Now = &env, f.Now
-	b := &pieceBinder{binder: &binder{ctx: &own}, receiver: receiver{f.Now}, locals: locals}
-	if err := received(func() { b.bind(&f) }); err != nil && sqlerr.From(err).Code == sqlerr.InternalError {
+	b := &pieceBinder{binder: &binder{ctx: &own}, formulas: formulas{now: f.Now}, locals: locals}
+	if err := attempt(func() { b.bind(&f) }); err != nil && sqlerr.From(err).Code == sqlerr.InternalError {
 		return nil, errBadFragment(err)
 	} else if err != nil {
 		return nil, err
@@ -85,14 +85,10 @@ func errBadFragment(cause error) error {
 	return err
 }
 
-type onlyRelation struct{ relation *Relation }
-
-func (o onlyRelation) Relation(string, string) (*Relation, error) { return o.relation, nil }
-
 func (b *pieceBinder) bind(f *fragment) {
 	last := slices.Max(append(slices.Collect(maps.Keys(f.Columns)), 0))
 	if last >= maxFragmentColumns {
-		panic(unbindable{sqlerr.New(sqlerr.ProgramLimitExceeded, "a query with more than %d columns in all cannot read a Distributed table", maxFragmentColumns)})
+		sqlerr.Raise(sqlerr.New(sqlerr.ProgramLimitExceeded, "a query with more than %d columns in all cannot read a Distributed table", maxFragmentColumns))
 	}
 	b.columns = make([]column.Field, 1+last)
 	for id, field := range f.Columns {
@@ -121,13 +117,13 @@ func rewritesFrom(name string) []rewrite { return rewrites[slices.Index(Rewrites
 
 // rows binds the local table or view, under the sender's ids and types, with the scan's filters.
 func (b *pieceBinder) rows(f *sentChain, local *Relation) node {
-	b.ctx.Catalog = onlyRelation{local}
+	b.ctx.Catalog = soleRelation{local}
 	env := environment{settings: []sql.Option{{Name: "final", Value: "0"}}}
 	if f.Scan.ByPartition {
 		env.settings = append(env.settings, sql.Option{Name: "do_not_merge_across_partitions_select_final", Value: "1"})
 	}
 	n, names, err := b.table(env, nil, &sql.TableRef{TableName: sql.TableName{Name: local.Name}, Final: f.Scan.Final})
-	stored, _ := belowComputes(orFail(n, err)).(*scan)
+	stored, _ := belowComputes(orRaise(n, err)).(*scan)
 	if local.View != nil {
 		stored = nil
 	}
@@ -141,7 +137,7 @@ func (b *pieceBinder) rows(f *sentChain, local *Relation) node {
 				site.positions[0], n = shardNumber-position, &join{left: n, right: site}
 			} else {
 				if stored == nil || f.Scan.Final {
-					panic(unbindable{sqlerr.Unsupported("%s of a view, or with FINAL,", field.Name)})
+					sqlerr.Raise(sqlerr.Unsupported("%s of a view, or with FINAL,", field.Name))
 				}
 				stored.columns, stored.positions = append(stored.columns, id), append(stored.positions, position)
 			}
@@ -158,9 +154,9 @@ func (b *pieceBinder) rows(f *sentChain, local *Relation) node {
 		definitions = append(definitions, definition{id, b.converted(c, field)})
 	}
 	if f.Key != nil {
-		b.piece.Placements = append(b.piece.Placements, placementOf(b.expr(*f.Key), local, stored, renamed))
+		b.piece.Placements = append(b.piece.Placements, placementOf(b.read(*f.Key), local, stored, renamed))
 	}
-	t := &tree{root: filtered(computed(n, definitions), b.exprs(f.Scan.Filters)), outputs: f.Scan.Columns}
+	t := &tree{root: filtered(computed(n, definitions), b.readAll(f.Scan.Filters)), outputs: f.Scan.Columns}
 	if stored == nil {
 		b.rewrite(t)
 		return t.root
@@ -171,7 +167,7 @@ func (b *pieceBinder) rows(f *sentChain, local *Relation) node {
 func localColumn(names scope, local *Relation, name string) *expr.Column {
 	i := slices.IndexFunc(names.columns, func(c scopeColumn) bool { return c.name == name })
 	if i < 0 {
-		panic(unbindable{sqlerr.New(sqlerr.UndefinedColumn, "column %q of the Distributed table does not exist in %q", name, local.Name)})
+		sqlerr.Raise(sqlerr.New(sqlerr.UndefinedColumn, "column %q of the Distributed table does not exist in %q", name, local.Name))
 	}
 	return &names.columns[i].Column
 }
@@ -179,9 +175,9 @@ func localColumn(names scope, local *Relation, name string) *expr.Column {
 // converted casts a local column to the type that the Distributed table gives it.
 func (b *pieceBinder) converted(c *expr.Column, to column.Field) expr.Expr {
 	if c.Of.Nullable && !to.Type.Nullable {
-		panic(unbindable{sqlerr.New(sqlerr.DatatypeMismatch, "column %q is NOT NULL in the Distributed table, but not in its local table", to.Name)})
+		sqlerr.Raise(sqlerr.New(sqlerr.DatatypeMismatch, "column %q is NOT NULL in the Distributed table, but not in its local table", to.Name))
 	}
-	return orFail(expr.Cast(b.ctx.Env, c, to.Type.WithNullable(false), fn.Explicit))
+	return orRaise(expr.Cast(b.ctx.Env, c, to.Type.WithNullable(false), fn.Explicit))
 }
 
 // placementOf returns nil unless there is a scan, which shows the key's columns as they are stored.
@@ -199,13 +195,13 @@ func placementOf(key expr.Expr, local *Relation, n *scan, positions map[int]int)
 		p.Positions = append(p.Positions, position)
 	}
 	p.Key = replaceColumns(key, func(c *expr.Column) expr.Expr { return &expr.Column{Index: slices.Index(ids, c.Index), Of: c.Of} })
-	p.Spelling = string(orFail(json.Marshal(sendExpr(p.Key))))
+	p.Spelling = string(orRaise(json.Marshal(formulas{}.write(p.Key))))
 	return p
 }
 
 func (b *pieceBinder) definitions(sent []sentDefinition) (definitions []definition) {
 	for _, d := range sent {
-		definitions = append(definitions, definition{d.ID, b.expr(d.Value)})
+		definitions = append(definitions, definition{d.ID, b.read(d.Value)})
 	}
 	return definitions
 }
@@ -215,16 +211,16 @@ func (b *pieceBinder) step(s sentStep, input node) node {
 	case s.Aggregate != nil:
 		n := &aggregate{input: input, keys: b.definitions(s.Aggregate.Keys), skipEmpty: s.Aggregate.SkipEmpty}
 		for _, call := range s.Aggregate.Calls {
-			n.calls = append(n.calls, b.receiver.aggregate(call))
+			n.calls = append(n.calls, call.bind(b.formulas))
 		}
 		return n
 	case s.Expand != nil:
 		n := &expand{input: input, keepEmpty: s.Expand.KeepEmpty}
 		if s.Expand.Ordinality != nil {
-			n.ordinality = b.expr(*s.Expand.Ordinality).(*expr.Column)
+			n.ordinality = b.read(*s.Expand.Ordinality).(*expr.Column)
 		}
 		for _, call := range s.Expand.Calls {
-			n.calls = append(n.calls, setCall{b.setCall(call.Call), b.exprs(call.Args), call.Columns})
+			n.calls = append(n.calls, call.bind(b.formulas))
 		}
 		return n
 	case s.Join != nil:
@@ -234,12 +230,12 @@ func (b *pieceBinder) step(s sentStep, input node) node {
 	case s.Top != nil:
 		return &limit{input: input, span: span{count: s.Top.Count}}
 	}
-	return computed(filtered(input, b.exprs(s.Filter)), b.definitions(s.Compute))
+	return computed(filtered(input, b.readAll(s.Filter)), b.definitions(s.Compute))
 }
 
 func (b *pieceBinder) join(s *sentJoin, input node) node {
 	n := &join{
-		kind: s.Kind, left: input, leftKeys: b.exprs(s.LeftKeys), rightKeys: b.exprs(s.RightKeys), conditions: b.exprs(s.Conditions),
+		kind: s.Kind, left: input, leftKeys: b.readAll(s.LeftKeys), rightKeys: b.readAll(s.RightKeys), conditions: b.readAll(s.Conditions),
 		nullsMatch: s.NullsMatch, first: s.First, buildLeft: s.BuildLeft, nearest: s.Nearest, mark: s.Mark,
 	}
 	if s.Right != nil {
