@@ -40,11 +40,13 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	if e.Star && k.clickHouse() {
 		e = k.overAllColumns(e)
 	}
-	if e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls {
+	if hasAggregateClause(e) {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", e.Name).
 			WithHint("Only aggregates take *, DISTINCT, FILTER, ORDER BY or parameters.")
 	}
-	if isForm {
+	if isForm && e.Variadic {
+		return nil, sqlerr.Unsupported("VARIADIC in %s", e.Name)
+	} else if isForm {
 		return form(k, e)
 	}
 	if !isScalar {
@@ -65,6 +67,11 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 	return k.apply(e, e.Name, args...)
 }
 
+// hasAggregateClause reports whether a call says something that only an aggregate or a window function heeds.
+func hasAggregateClause(e *sql.Call) bool {
+	return e.Star || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls || e.Over != nil
+}
+
 // otherCall binds a call of what is no scalar function.
 func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
 	if picker := pickers[name]; picker != "" && (e.Nulls != sql.UsualNulls || !agg.Exists(name) && k.clickHouse()) {
@@ -82,7 +89,7 @@ func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
 	}
 	// A type's own name serves as a cast to it, as in float8(x).
-	if t := column.PGTypeNamed(name); t != nil && t.Name == name && len(e.Args) == 1 && !e.Distinct && e.Filter == nil && e.OrderBy == nil {
+	if t := column.PGTypeNamed(name); t != nil && t.Name == name && len(e.Args) == 1 && !hasAggregateClause(e) {
 		return k.explicitCast(&sql.Cast{Pos: e.Pos, Expr: e.Args[0], Type: &sql.TypeName{Pos: e.Pos, Name: name}})
 	}
 	args, err := k.exprs(e.Args)

@@ -251,7 +251,11 @@ func (f *functionScan) series(call *sql.Call, bound []expr.Expr) (err error) {
 	case step < 0 && start >= stop:
 		count = min(uint64(start-stop)/uint64(-step), math.MaxInt64) + 1
 	}
-	value, err := f.cast(f.scanNumbers(0, count), column.TypeInt64, fn.Explicit)
+	distance := column.TypeInt64
+	if stop < start != (stop-start < 0) { // The difference has overflowed.
+		distance = column.TypeInt128
+	}
+	value, err := f.cast(f.scanNumbers(0, count), distance, fn.Explicit)
 	if err == nil && step != 1 {
 		value, err = f.apply(call, "*", value, int64Const(step))
 	}

@@ -95,7 +95,7 @@ func (k *block) namedLambda(name string) (*withAlias, *sql.Lambda) {
 
 // namedLambdaCall binds f(x) or arrayMap(f, a), where WITH names f. It returns nil for any other call.
 func (k *block) namedLambdaCall(e *sql.Call) (expr.Expr, error) {
-	if k.env.aliases == nil || len(e.Args) == 0 || e.Distinct || e.Filter != nil || e.Params != nil || e.OrderBy != nil || e.Nulls != sql.UsualNulls {
+	if k.env.aliases == nil || len(e.Args) == 0 || hasAggregateClause(e) {
 		return nil, nil
 	}
 	if alias, lambda := k.namedLambda(e.Name); alias != nil {

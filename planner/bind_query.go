@@ -92,10 +92,6 @@ func (b *binder) outermost(q *sql.Query, targets []column.Field) (result, error)
 
 // query binds q. targets are the columns that a VALUES list is inserted into.
 func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (result, error) {
-	env, err := env.under(q.Settings)
-	if err != nil {
-		return result{}, err
-	}
 	b.depth++
 	defer func() { b.depth-- }()
 	if b.depth > maxQueryDepth {
@@ -104,15 +100,21 @@ func (b *binder) query(env environment, q *sql.Query, targets []column.Field) (r
 	if err := b.spend(queryCost); err != nil {
 		return result{}, err
 	}
+	return b.underClauses(env, q, func(env environment) (result, error) { return b.queryBody(env, q, targets) })
+}
+
+// underClauses binds the body of q under its SETTINGS and WITH clauses.
+func (b *binder) underClauses(env environment, q *sql.Query, body func(environment) (result, error)) (_ result, err error) {
+	if env, err = env.under(q.Settings); err != nil {
+		return result{}, err
+	}
 	if env.aliases, err = b.defineAliases(env.aliases, q.Aliases); err != nil {
 		return result{}, err
 	}
 	if env.siblings = nil; len(q.With) == 0 {
-		return b.queryBody(env, q, targets)
+		return body(env)
 	}
-	return b.with(env, q.With, q.Recursive, []sql.Node{q}, func(env environment) (result, error) {
-		return b.queryBody(env, q, targets)
-	})
+	return b.with(env, q.With, q.Recursive, []sql.Node{q}, body)
 }
 
 func (b *binder) queryBody(env environment, q *sql.Query, targets []column.Field) (r result, err error) {

@@ -51,14 +51,14 @@ func (b *binder) recursiveCTE(c *cte) (node, scope, error) {
 		return nil, scope{}, nil
 	}
 	recurs := false
-	r, err := b.with(c.env, q.With, q.Recursive, []sql.Node{q}, func(env environment) (r result, err error) {
+	r, err := b.underClauses(c.env, q, func(env environment) (r result, err error) {
 		r, recurs, err = b.recursion(env, c, u)
 		return r, err
 	})
 	if err != nil || !recurs {
 		return nil, scope{}, err
 	}
-	if q.OrderBy != nil || q.Limit != nil || q.Offset != nil {
+	if q.OrderBy != nil || q.Limit != nil || q.Offset != nil || q.LimitBy != nil {
 		return nil, scope{}, sqlerr.Unsupported("ORDER BY, LIMIT or OFFSET in a recursive query").At(q.Position())
 	}
 	return b.namedTable(c, r)

@@ -32,7 +32,7 @@ func (k *block) addItems(syntax sql.SelectItem, hasFrom bool) error {
 			return k.expandFields(e)
 		}
 	case *sql.Call:
-		if strings.EqualFold(e.Name, "untuple") && len(e.Args) == 1 && e.Over == nil {
+		if strings.EqualFold(e.Name, "untuple") && len(e.Args) == 1 && !hasAggregateClause(e) {
 			first := len(k.items)
 			err := k.expandFields(&sql.Field{Pos: e.Pos, Expr: e.Args[0]})
 			for _, it := range k.items[first:] {

@@ -32,7 +32,9 @@ func shiftSums(b *binder, n node) node {
 		if err != nil {
 			panic(err) // both take any integer
 		}
-		i := slices.IndexFunc(calls, func(c aggregateCall) bool { return c.function.Same(f) && sameExpr(c.args[0], x) })
+		i := slices.IndexFunc(calls, func(c aggregateCall) bool {
+			return c.function.Same(f) && slices.EqualFunc(c.args, []expr.Expr{x}, sameExpr)
+		})
 		if i < 0 {
 			i, calls = len(calls), append(calls, aggregateCall{id: b.newColumn("", f.Result).Index, function: f, args: []expr.Expr{x}})
 		}

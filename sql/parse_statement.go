@@ -93,8 +93,11 @@ func (p *parser) atQueryStatement() bool { return p.isAny("select", "with", "val
 
 // unknownStatement stops at a first word that starts nothing that pgch runs.
 func (p *parser) unknownStatement() {
-	p.refuseAny("", "call", "checkpoint", "cluster", "do", "import", "listen", "load", "lock",
-		"merge", "notify", "reindex", "security", "undrop")
+	if p.is("lock") { // also where pg_dump stops
+		fail(p.pos(), sqlerr.Unsupported("LOCK").
+			WithHint("Readers see a snapshot and need no lock. In place of pg_dump, use pgch backup, or COPY ... TO STDOUT for a table's rows."))
+	}
+	p.refuseAny("", "call", "checkpoint", "cluster", "do", "import", "listen", "load", "merge", "notify", "reindex", "security", "undrop")
 	p.unexpected("a statement")
 }
 

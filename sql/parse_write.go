@@ -50,7 +50,9 @@ func (p *parser) insert(with withClause) Statement {
 	if p.isPhrase("format", "values") {
 		p.advance()
 	}
-	p.refuseAny("INSERT with ", "format", "from")
+	if p.isAny("format", "from") {
+		fail(p.pos(), sqlerr.Unsupported("INSERT with %s", upper(p.tok.key)).WithHint("Send a file with pgch load, or with COPY ... FROM STDIN."))
+	}
 	switch source := p.pos(); {
 	case p.acceptPhrase("default", "values"):
 		s.Values = &Values{Pos: source, Rows: [][]Expr{nil}}
@@ -81,7 +83,7 @@ func (p *parser) insertIntoFunction(with withClause) Statement {
 const notUniqueHint = "A key sorts rows and does not make them unique. ReplacingMergeTree is the engine that keeps one row for each key."
 
 func (s *Insert) setSource(q *Query) {
-	if values, ok := q.Body.(*Values); ok && q.With == nil && !q.hasTail() {
+	if values, ok := q.Body.(*Values); ok && !q.hasWith() && !q.hasTail() {
 		s.Values = values
 	} else {
 		s.Query = q
@@ -101,7 +103,7 @@ func (p *parser) insertedValues(with withClause) *Query {
 	if defaultAt != 0 && (q.Body != values || q.hasTail()) {
 		malformed(defaultAt, "DEFAULT is not allowed in this context")
 	}
-	if defaultAt != 0 && with.queries != nil {
+	if defaultAt != 0 && (with.queries != nil || with.aliases != nil) {
 		refuse(defaultAt, "DEFAULT in an INSERT that follows WITH")
 	}
 	return with.before(q)

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pgch/pgch/column"
@@ -137,11 +138,19 @@ func sameRows(a, b *column.Vector) bool {
 		return false
 	}
 	for i := range a.Len {
-		if a.IsNull(i) != b.IsNull(i) || !a.IsNull(i) && column.CompareRows(a, i, b, i) != 0 {
+		if a.IsNull(i) != b.IsNull(i) || !a.IsNull(i) && !sameValue(a, b, i) {
 			return false
 		}
 	}
 	return true
+}
+
+// sameValue tells 0 from -0, which compare equal, since a function can.
+func sameValue(a, b *column.Vector, row int) bool {
+	if a.Type.Class() == column.Floats {
+		return math.Float64bits(a.Float(row)) == math.Float64bits(b.Float(row))
+	}
+	return column.CompareRows(a, row, b, row) == 0
 }
 
 // varies reports whether the node itself can differ from row to row.
