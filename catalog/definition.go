@@ -9,17 +9,24 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Parse returns a new tree of the view's query.
-func (v *View) Parse() (*sql.Query, error) {
+// parseQuery returns nil unless a text is one query.
+func (s Settings) parseQuery(text string) *sql.Query {
 	dialect := sql.Postgres
-	if v.Settings.Dialect == DialectClickHouse {
+	if s.Dialect == DialectClickHouse {
 		dialect = sql.ClickHouse
 	}
-	statements, err := sql.Parse(v.Query, dialect)
-	if err == nil && len(statements) == 1 {
-		if query, ok := statements[0].(*sql.Query); ok {
-			return query, nil
-		}
+	statements, err := sql.Parse(text, dialect)
+	if err != nil || len(statements) != 1 {
+		return nil
+	}
+	query, _ := statements[0].(*sql.Query)
+	return query
+}
+
+// Parse returns a new tree of the view's query.
+func (v *View) Parse() (*sql.Query, error) {
+	if query := v.Settings.parseQuery(v.Query); query != nil {
+		return query, nil
 	}
 	return nil, sqlerr.New(sqlerr.DataCorrupted, "the stored definition of view %q is not a query", v.Name)
 }

@@ -120,9 +120,6 @@ type expression struct {
 	owner string
 }
 
-// keyOwner is the owner of the expressions in a table's keys.
-const keyOwner = "a key of the table"
-
 // expressions lists a table's SQL, apart from that of its Indexes and Summaries.
 func (t *Table) expressions() (all []expression) {
 	add := func(owner string, texts []string, more ...*string) {
@@ -133,6 +130,7 @@ func (t *Table) expressions() (all []expression) {
 			all = append(all, expression{text, owner})
 		}
 	}
+	const keyOwner = "a key of the table"
 	add(keyOwner, t.OrderBy, &t.SampleBy)
 	add(keyOwner, t.PartitionBy)
 	if t.Distribution != nil {

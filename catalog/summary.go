@@ -18,18 +18,7 @@ type Summary struct {
 }
 
 // Parse returns a new tree of a projection's query, or nil if it has none.
-func (s *Summary) Parse() *sql.Query {
-	dialect := sql.Postgres
-	if s.Settings.Dialect == DialectClickHouse {
-		dialect = sql.ClickHouse
-	}
-	statements, err := sql.Parse(s.Query, dialect)
-	if err != nil || len(statements) != 1 {
-		return nil
-	}
-	query, _ := statements[0].(*sql.Query)
-	return query
-}
+func (s *Summary) Parse() *sql.Query { return s.Settings.parseQuery(s.Query) }
 
 // Recipe is the part of a view's plan that reads one table. It stands alone, so its
 // meaning does not change with the names, views and tables that the query went through.

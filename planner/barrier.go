@@ -30,12 +30,15 @@ func fenced(n node) node {
 
 // admits divides conditions into those that may be applied to the limit's input, and the rest.
 func (n *limit) admits(conditions []expr.Expr) (below, above []expr.Expr) {
-	return divide(conditions, func(e expr.Expr) expr.Expr {
-		if !n.barrier || !movable(e) {
-			return nil
+	return divideBy(conditions, func(e expr.Expr) bool { return n.barrier && movable(e) })
+}
+
+func dropBarriers(keepsJoined bool) func(*binder, *tree) {
+	return func(b *binder, t *tree) {
+		if b.veiled {
+			t.root = unfenced(t.root, keepsJoined, false)
 		}
-		return e
-	})
+	}
 }
 
 // unfenced takes out barriers. With keepsJoined it leaves those whose rows go on to a join, as joined says those of n do.

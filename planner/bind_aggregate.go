@@ -26,7 +26,7 @@ func (k *block) aggregateCall(e *sql.Call) (expr.Expr, error) {
 		return nil, err
 	}
 	for _, call := range k.aggregates {
-		if call.function.Same(function) && slices.EqualFunc(call.args, args, sameExpr) {
+		if call.function.Same(function) && slices.EqualFunc(call.args, args, expr.Equal) {
 			return &expr.Column{Index: call.id, Of: function.Result}, nil
 		}
 	}
@@ -68,7 +68,7 @@ func (k *block) resolveAggregate(e *sql.Call, rules clauseRules, neverEmpty bool
 		if err != nil {
 			return nil, nil, err
 		}
-		if e.Distinct && !slices.ContainsFunc(args[:len(args)-i], func(arg expr.Expr) bool { return sameExpr(arg, key) }) {
+		if e.Distinct && !slices.ContainsFunc(args[:len(args)-i], func(arg expr.Expr) bool { return expr.Equal(arg, key) }) {
 			return nil, nil, errorAt(item.Expr, sqlerr.InvalidColumnReference,
 				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
 		}
@@ -161,11 +161,6 @@ func (k *block) guardByLast(args []expr.Expr) (err error) {
 		args[i] = guarded(arg, args[last])
 	}
 	return nil
-}
-
-// guarded computes e only where condition holds, and is a default elsewhere.
-func guarded(e, condition expr.Expr) expr.Expr {
-	return &expr.Case{When: []expr.Expr{condition}, Then: []expr.Expr{e}, Else: defaultConst(e.Type()), Of: e.Type()}
 }
 
 // withoutRows replaces each row value among keys with its items, as in GROUP BY (a, b).
@@ -298,35 +293,18 @@ type grouping struct {
 }
 
 func (g *grouping) restate(e expr.Expr) expr.Expr {
-	if isConst(e) || g.err != nil {
-		return e
-	}
-	if i := indexOfExpr(g.keys, e); i >= 0 {
-		return g.shown[i]
-	}
-	switch e := e.(type) {
-	case *expr.Column:
-		return g.restateColumn(e)
-	case *expr.Call:
-		return &expr.Call{Func: e.Func, Args: g.restateAll(e.Args)}
-	case *expr.Logic:
-		return &expr.Logic{Or: e.Or, Terms: g.restateAll(e.Terms)}
-	case *expr.Case:
-		return &expr.Case{When: g.restateAll(e.When), Then: g.restateAll(e.Then), Else: g.restate(e.Else), Of: e.Of}
-	case *expr.Coalesce:
-		return &expr.Coalesce{Args: g.restateAll(e.Args), Of: e.Of}
-	case *expr.In:
-		return &expr.In{Value: g.restate(e.Value), Set: e.Set}
-	}
-	return e
-}
-
-func (g *grouping) restateAll(exprs []expr.Expr) []expr.Expr {
-	restated := make([]expr.Expr, len(exprs))
-	for i, e := range exprs {
-		restated[i] = g.restate(e)
-	}
-	return restated
+	return expr.Replace(e, func(e expr.Expr) expr.Expr {
+		if expr.IsConst(e) || g.err != nil {
+			return e
+		}
+		if i := indexOfExpr(g.keys, e); i >= 0 {
+			return g.shown[i]
+		}
+		if c, ok := e.(*expr.Column); ok {
+			return g.restateColumn(c)
+		}
+		return nil
+	})
 }
 
 func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
@@ -338,7 +316,7 @@ func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
 			g.restated = map[int]expr.Expr{}
 		}
 		if g.restated[c.Index] == nil {
-			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: g.restateAll(d.values), subplan: d.subplan, joinsArray: d.joinsArray})
+			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: mapExprs(d.values, g.restate), subplan: d.subplan, joinsArray: d.joinsArray})
 		}
 		return g.restated[c.Index]
 	}

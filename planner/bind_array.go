@@ -67,7 +67,7 @@ func (k *block) subscript(e *sql.Subscript) (expr.Expr, error) {
 	}
 	function, args := "subscript", []expr.Expr{value}
 	add := func(bound sql.Expr, omitted int64) {
-		var index expr.Expr = &expr.Const{Value: column.ConstInt(column.TypeInt32, omitted)}
+		index := int32Const(omitted)
 		if bound != nil && err == nil {
 			index, err = k.expr(bound)
 		}
@@ -112,7 +112,7 @@ func (k *block) quantifiedArray(e *sql.Quantified) (expr.Expr, error) {
 	if k.stability = max(k.stability, call.Stability); call.Stability != fn.Immutable {
 		k.singleUse = true
 	}
-	if isConst(args[0]) && isConst(args[1]) {
+	if expr.IsConst(args[0]) && expr.IsConst(args[1]) {
 		return foldAt(e, &expr.Call{Func: call, Args: args}), nil
 	}
 	return &expr.Call{Func: call, Args: args}, nil
@@ -126,7 +126,7 @@ func (k *block) inArray(e *sql.Quantified, written []expr.Expr, typed expr.Expr)
 		array = typed
 	}
 	c, ok := array.(*expr.Const)
-	if isIn := e.Op == "=" && !e.All || e.Op == "<>" && e.All; !isIn || !ok || isNullConst(c) {
+	if isIn := e.Op == "=" && !e.All || e.Op == "<>" && e.All; !isIn || !ok || expr.IsNull(c) {
 		return nil
 	}
 	rows := slices.Collect(slices.Chunk(elementsOf(c), 1))

@@ -14,11 +14,7 @@ import (
 
 // joinArrays repeats each row of input for each position in some arrays, whose elements go in columns.
 func joinArrays(input node, arrays []expr.Expr, columns []int, keepEmpty bool) node {
-	types := make([]*column.Type, len(arrays))
-	for i, array := range arrays {
-		types[i] = array.Type()
-	}
-	return &expand{input: input, calls: []setCall{{fn.ArrayJoin(types, keepEmpty), slices.Clone(arrays), columns}}}
+	return &expand{input: input, calls: []setCall{{fn.ArrayJoin(typesOf(arrays), keepEmpty), slices.Clone(arrays), columns}}}
 }
 
 // joinable binds an array, or a map as the array of its entries.
@@ -47,7 +43,7 @@ func (k *block) arrayJoinCall(e *sql.Call) (expr.Expr, error) {
 		return nil, err
 	}
 	for _, c := range k.arrayJoins {
-		if sameExpr(k.deferred[c.Index].values[0], array) {
+		if expr.Equal(k.deferred[c.Index].values[0], array) {
 			return c, nil
 		}
 	}

@@ -26,9 +26,7 @@ func (k *block) call(e *sql.Call) (expr.Expr, error) {
 		return value, err
 	}
 	form, isForm := specialForm(name)
-	if name == "arrayjoin" {
-		form, isForm = (*block).arrayJoinCall, true
-	} else if len(e.Args) > 0 {
+	if len(e.Args) > 0 {
 		if _, ok := e.Args[0].(*sql.Lambda); ok {
 			form, isForm = (*block).higherOrderCall, true
 		}
@@ -121,7 +119,7 @@ func (k *block) callArguments(e *sql.Call) ([]expr.Expr, error) {
 	if call, ok := array.(*expr.Call); ok && call.Func.Name == "array" && call.Args[0].Type().Kind != column.Array {
 		return append(args[:last], call.Args...), nil
 	}
-	if !isConst(array) || isNullConst(array) {
+	if !expr.IsConst(array) || expr.IsNull(array) {
 		return nil, sqlerr.Unsupported("VARIADIC with an array of unknown length in %s", e.Name).At(syntax[last].Position())
 	}
 	return append(args[:last], elementsOf(array.(*expr.Const))...), nil

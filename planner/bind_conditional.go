@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
@@ -29,6 +30,8 @@ func specialForm(name string) (bind func(*block, *sql.Call) (expr.Expr, error), 
 		return (*block).conversionCall, true
 	case "defaultvalueoftypename":
 		return (*block).defaultOfTypeCall, true
+	case "arrayjoin":
+		return (*block).arrayJoinCall, true
 	case "and", "or":
 		return func(k *block, e *sql.Call) (expr.Expr, error) {
 			if len(e.Args) < 2 {
@@ -105,7 +108,7 @@ func (b *binder) choice(conditions, results []expr.Expr) (expr.Expr, error) {
 
 func (k *block) ifCall(e *sql.Call) (expr.Expr, error) {
 	n := len(e.Args)
-	if len(e.Name) == len("if") && n != 3 {
+	if strings.EqualFold(e.Name, "if") && n != 3 {
 		return nil, wrongArguments(e, "(condition, then, else)")
 	}
 	if n < 3 || n%2 == 0 {
@@ -126,7 +129,8 @@ func (k *block) ifCall(e *sql.Call) (expr.Expr, error) {
 }
 
 func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
-	if len(e.Name) == len("ifNull") && len(e.Args) != 2 {
+	isIfNull := strings.EqualFold(e.Name, "ifNull")
+	if isIfNull && len(e.Args) != 2 {
 		return nil, wrongArguments(e, "(value, fallback)")
 	}
 	if len(e.Args) == 0 {
@@ -140,7 +144,7 @@ func (k *block) coalesceCall(e *sql.Call) (expr.Expr, error) {
 	if k.setUses > sets {
 		return nil, misplacedSet(e, "COALESCE")
 	}
-	if len(e.Name) == len("ifNull") {
+	if isIfNull {
 		if args, err = k.unify(args); err != nil {
 			return nil, err
 		}

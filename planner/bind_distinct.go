@@ -41,7 +41,7 @@ func (k *block) bindDistinctOn(syntax []sql.Expr, order []ordering) (err error) 
 		return err
 	}
 	holds := func(keys []ordering, o ordering) bool {
-		return slices.ContainsFunc(keys, func(key ordering) bool { return sameExpr(key.key(), o.key()) })
+		return slices.ContainsFunc(keys, func(key ordering) bool { return expr.Equal(key.key(), o.key()) })
 	}
 	leading := slices.IndexFunc(order, func(o ordering) bool { return !holds(k.distinctOn, o) })
 	for _, key := range k.distinctOn {
@@ -68,7 +68,7 @@ func (k *block) bindLimitBy(by *sql.LimitBy) (err error) {
 	if err != nil {
 		return err
 	}
-	if !isConst(count) || !isConst(offset) {
+	if !expr.IsConst(count) || !expr.IsConst(offset) {
 		return sqlerr.Unsupported("a column of an enclosing query in LIMIT BY").At(by.Limit.Position())
 	}
 	k.limitBySpan = spanOf(count, offset)

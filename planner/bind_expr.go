@@ -189,7 +189,7 @@ func isComparison(name string) bool {
 // blameLiteral points an error about a value at the one quoted literal among a
 // call's arguments, which is what failed to convert.
 func blameLiteral(syntax []sql.Expr, args []expr.Expr, err error) error {
-	isQuoted := func(e expr.Expr) bool { return e.Type().Kind == column.Unknown && !isNullConst(e) }
+	isQuoted := func(e expr.Expr) bool { return e.Type().Kind == column.Unknown && !expr.IsNull(e) }
 	first, failure := slices.IndexFunc(args, isQuoted), *sqlerr.From(err)
 	if first < 0 || slices.ContainsFunc(args[first+1:], isQuoted) || !strings.HasPrefix(string(failure.Code), "22") {
 		return err
@@ -258,7 +258,7 @@ func (k *block) explicitCast(e *sql.Cast) (expr.Expr, error) {
 		if value.Type().Kind == column.Unknown {
 			return nil, at(e.Expr, err)
 		}
-		if !isConst(value) || !strings.HasPrefix(string(sqlerr.From(err).Code), "22") {
+		if !expr.IsConst(value) || !strings.HasPrefix(string(sqlerr.From(err).Code), "22") {
 			return nil, err
 		}
 		// A value that does not fit matters only if its branch is taken.
@@ -292,7 +292,7 @@ func (k *block) intervalCast(e *sql.Cast) (expr.Expr, error) {
 		}
 		return k.apply(e, "roundInterval", value, int64Const(int64(digits[0])))
 	}
-	return k.apply(e, "date_trunc", &expr.Const{Value: column.ConstString(column.TypeString, least)}, value)
+	return k.apply(e, "date_trunc", textConst(least), value)
 }
 
 // withUnits spells out what an interval's fields imply for the end of its text.

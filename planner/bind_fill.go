@@ -87,7 +87,7 @@ func (k *block) filled(r result, q *sql.Query, order []ordering) (_ result, err 
 	names := make([]scopeColumn, len(r.columns))
 	for i, c := range r.columns {
 		if key := slices.IndexFunc(order, func(o ordering) bool {
-			return sameExpr(o.value, c.value) && (o.item == k.items[i] || !isConst(c.value))
+			return expr.Equal(o.value, c.value) && (o.item == k.items[i] || !expr.IsConst(c.value))
 		}); key >= 0 {
 			names[i] = scopeColumn{name: c.name, Column: *keys[key]}
 		} else {
@@ -181,7 +181,7 @@ func (k *block) shift(e sql.Expr, t *column.Type, descending bool) (expr.Expr, e
 	}
 	if moves, err := k.apply(e, direction, by, defaultConst(by.Type())); err != nil {
 		return nil, err
-	} else if !isTrue(moves) && !isNullConst(moves) {
+	} else if !isTrue(moves) && !expr.IsNull(moves) {
 		return nil, errorAt(e, sqlerr.InvalidParameterValue, "a step of WITH FILL must be positive, or negative under DESC")
 	}
 	var from expr.Expr = &expr.Column{Of: t}
@@ -234,7 +234,7 @@ func (k *block) interpolations(items []sql.Interpolation, names []scopeColumn, k
 			if d.value, err = previous.assigned(item.Expr, &column.Field{Name: names[i].name, Type: names[i].Of}); err != nil {
 				return nil, err
 			}
-			if contains(d.value, isOuterValue) {
+			if expr.Contains(d.value, isOuterValue) {
 				return nil, sqlerr.Unsupported("a column of an enclosing query in INTERPOLATE").At(item.Expr.Position())
 			}
 		}

@@ -75,7 +75,7 @@ func (b *binder) checkOffset(n sql.Node, offset *column.Vector) error {
 // rangeLimits returns a window's sort key, and that key moved by the offsets of
 // the frame's start and end, all in one type.
 func (k *block) rangeLimits(f *sql.Frame, order *ordering) (limits []expr.Expr, err error) {
-	if isVolatile(order.value) {
+	if expr.IsVolatile(order.value) {
 		return nil, sqlerr.Unsupported("RANGE with an offset over a volatile sort key").At(f.Position())
 	}
 	if err := k.spend(3 * sizeOf(order.value) * copyCost); err != nil {
@@ -147,13 +147,6 @@ func (k *block) rangeOffset(e sql.Expr, key, want *column.Type) (expr.Expr, erro
 		// It stays a Decimal, which is faster.
 	case t.Kind == column.Unknown || t.Kind == want.Kind || t.IsInteger() && want.IsNumber() || t.IsNumber() && want.IsFloat():
 		offset, err = k.cast(offset, want, fn.Explicit)
-	case t.IsInteger() && key.Narrow:
-		// ClickHouse counts a Date's days and a DateTime's seconds.
-		unit := "toIntervalSecond"
-		if key.Kind == column.Date {
-			unit = "toIntervalDay"
-		}
-		offset, err = k.apply(e, unit, offset)
 	default:
 		return nil, errorAt(e, sqlerr.FeatureNotSupported,
 			"RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", key.PGName(), t.PGName()).

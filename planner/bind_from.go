@@ -217,12 +217,20 @@ func (k *block) hiddenColumn(ref *sql.ColumnRef) (expr.Expr, error) {
 	if n == nil || len(k.from.tables) > 1 || ref.Table != "" && ref.Table != k.from.tables[0].name {
 		return nil, errorAt(ref, sqlerr.FeatureNotSupported, "%s is supported only where FROM is one stored table, without FINAL and outside a trigger view", ref.Name)
 	}
-	if position == shardNumber {
-		return k.shardColumn(n, ref), nil
+	if position == shardNumber && !isSharded(n) {
+		return nil, nil
+	}
+	return k.readHidden(n, ref, position), nil
+}
+
+// readHidden has a scan read one of the columns that its table does not declare.
+func (k *block) readHidden(n *scan, ref *sql.ColumnRef, position int) expr.Expr {
+	t := column.TypeString
+	if position <= shardNumber {
+		t = siteTypes[shardNumber-position]
 	}
 	if !slices.Contains(n.positions, position) {
-		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, column.TypeString).Index), append(n.positions, position)
+		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, t).Index), append(n.positions, position)
 	}
-	hidden := expr.Column{Index: n.columns[slices.Index(n.positions, position)], Of: column.TypeString}
-	return k.mention(ref, scopeColumn{name: ref.Name, Column: hidden}), nil
+	return k.mention(ref, scopeColumn{name: ref.Name, Column: *k.columnOf(n.columns[slices.Index(n.positions, position)])})
 }

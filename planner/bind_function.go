@@ -131,7 +131,7 @@ func (f *functionScan) addSet(function *sql.TableFunction, args []expr.Expr, alo
 	f.expansion.calls = append(f.expansion.calls, call)
 	values := make([]expr.Expr, len(call.columns))
 	for i, id := range call.columns {
-		values[i] = &expr.Column{Index: id, Of: f.binder.columns[id].Type}
+		values[i] = f.columnOf(id)
 	}
 	switch unnestsRecords := call.function.Name == "unnest" && args[0].Type().Elem != nil && args[0].Type().Elem.Kind == column.Record; {
 	case shape != nil || unnestsRecords:
@@ -215,7 +215,7 @@ func (f *functionScan) scanNumbers(start, count uint64) expr.Expr {
 func (b *binder) areFixedIntegers(args []expr.Expr) bool {
 	return (len(args) == 2 || len(args) == 3) && !slices.ContainsFunc(args, func(arg expr.Expr) bool {
 		t := b.refreshed(arg).Type()
-		return !t.IsInteger() && t.Kind != column.Unknown || readsColumns(arg) || isVolatile(arg) || contains(arg, isOuterValue)
+		return !t.IsInteger() && t.Kind != column.Unknown || readsColumns(arg) || expr.IsVolatile(arg) || expr.Contains(arg, isOuterValue)
 	})
 }
 

@@ -179,7 +179,7 @@ func (k *block) groupingCall(e *sql.Grouping) (expr.Expr, error) {
 		call.args = append(call.args, key)
 	}
 	for _, other := range k.groupings {
-		if slices.EqualFunc(other.args, call.args, sameExpr) {
+		if slices.EqualFunc(other.args, call.args, expr.Equal) {
 			return &expr.Column{Index: other.id, Of: column.TypeInt32}, nil
 		}
 	}
@@ -319,11 +319,4 @@ func unnamed(root node, exprs []expr.Expr) result {
 		r.columns[i].value = e
 	}
 	return r
-}
-
-func bit(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
 }

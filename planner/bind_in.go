@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
@@ -89,10 +90,10 @@ func (k *block) candidates(e *sql.In, value []expr.Expr) (rows [][]expr.Expr, ar
 	mayBeList := len(rows) == 1 && len(rows[0]) == 1 && (e.Bare || k.clickHouse() || value[0].Type().Kind != column.Unknown)
 	if lone := rows[0][0]; mayBeList && nesting(lone.Type()) > depth {
 		var members []expr.Expr
-		switch c, isConst := lone.(*expr.Const); {
+		switch c, constant := lone.(*expr.Const); {
 		case lone.Type().Kind == column.Record:
 			members, err = k.fieldsOf(e, lone)
-		case isConst:
+		case constant:
 			members = elementsOf(c)
 		default:
 			return nil, lone, nil
@@ -146,7 +147,7 @@ func (k *block) inList(e *sql.In) (expr.Expr, error) {
 		return k.inVaryingArray(e, value, array)
 	}
 	if k.clickHouse() { // whose IN does not see a NULL in its list
-		rows = slices.DeleteFunc(rows, func(row []expr.Expr) bool { return slices.ContainsFunc(row, isNullConst) })
+		rows = slices.DeleteFunc(rows, func(row []expr.Expr) bool { return slices.ContainsFunc(row, expr.IsNull) })
 	}
 	if len(rows) == 0 {
 		return k.inNothing(e, value[0])
@@ -189,7 +190,7 @@ func (k *block) inNothing(n sql.Node, value expr.Expr) (expr.Expr, error) {
 func (k *block) inConstants(value expr.Expr, rows [][]expr.Expr) expr.Expr {
 	all := append(make([]expr.Expr, 0, 1+len(rows)), value)
 	for _, row := range rows {
-		if len(row) != 1 || !isConst(row[0]) {
+		if len(row) != 1 || !expr.IsConst(row[0]) {
 			return nil
 		}
 		all = append(all, row[0])
@@ -207,4 +208,29 @@ func (k *block) inConstants(value expr.Expr, rows [][]expr.Expr) expr.Expr {
 		set.Append(member.Value)
 	}
 	return &expr.In{Value: canonical(all[0]), Set: set}
+}
+
+// inCall binds one of the functions that stand for IN, such as globalNotIn.
+func (k *block) inCall(e *sql.Call) (expr.Expr, error) {
+	if len(e.Args) != 2 {
+		return nil, wrongArguments(e, "(value, set)")
+	}
+	name := strings.ToLower(e.Name)
+	in := &sql.In{Pos: e.Pos, Expr: e.Args[0]}
+	switch set := e.Args[1].(type) {
+	case *sql.Subquery:
+		in.Query = set.Query
+	case *sql.Row:
+		in.List = set.Items
+	default:
+		in.List, in.Bare = e.Args[1:], true
+	}
+	found, err := k.in(in)
+	if err == nil && strings.Contains(name, "null") {
+		found, err = k.coalesce(found, boolConst(false))
+	}
+	if err != nil || !strings.Contains(name, "not") {
+		return found, err
+	}
+	return k.apply(e, "not", found)
 }

@@ -186,7 +186,7 @@ func (k *block) sidesOfDeferred(n *join, condition expr.Expr) map[int]*node {
 	places, columns := n.inputs(), []idSet{outputsOf(n.left), outputsOf(n.right)}
 	for _, id := range slices.Sorted(maps.Keys(k.deferred)) {
 		side := slices.IndexFunc(columns, func(side idSet) bool {
-			return !slices.ContainsFunc(k.deferred[id].values, func(e expr.Expr) bool { return !side.covers(e) || isVolatile(e) })
+			return !slices.ContainsFunc(k.deferred[id].values, func(e expr.Expr) bool { return !side.covers(e) || expr.IsVolatile(e) })
 		})
 		if side < 0 {
 			return nil
@@ -199,7 +199,7 @@ func (k *block) sidesOfDeferred(n *join, condition expr.Expr) map[int]*node {
 
 func (k *block) supplySides(sides map[int]*node) (err error) {
 	for _, id := range slices.Sorted(maps.Keys(sides)) {
-		if *sides[id], err = k.supply(*sides[id], &expr.Column{Index: id, Of: k.columns[id].Type}); err != nil {
+		if *sides[id], err = k.supply(*sides[id], k.columnOf(id)); err != nil {
 			return err
 		}
 	}

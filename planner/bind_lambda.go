@@ -26,7 +26,7 @@ func (k *block) local(name string) expr.Expr {
 }
 
 func readsLambdaParam(e expr.Expr) bool {
-	return contains(e, func(e expr.Expr) bool { _, ok := e.(*expr.Param); return ok })
+	return expr.Contains(e, func(e expr.Expr) bool { _, ok := e.(*expr.Param); return ok })
 }
 
 // higherOrderCall binds a call whose first argument is a lambda.
@@ -158,6 +158,6 @@ func (k *block) setsAside(params []expr.Expr) bool {
 	}
 	k.spent += len(aside)
 	return slices.ContainsFunc(aside, func(e expr.Expr) bool {
-		return contains(e, func(e expr.Expr) bool { return slices.Contains(params, e) })
+		return expr.Contains(e, func(e expr.Expr) bool { return slices.Contains(params, e) })
 	})
 }

@@ -19,7 +19,7 @@ func (b *binder) limit(env environment, input node, q *sql.Query) (node, error) 
 	if err != nil {
 		return nil, err
 	}
-	if isConst(count) && isConst(offset) && !q.WithTies {
+	if expr.IsConst(count) && expr.IsConst(offset) && !q.WithTies {
 		return &limit{input: input, span: spanOf(count, offset)}, nil
 	}
 
@@ -62,7 +62,7 @@ func (k *block) rowCount(e sql.Expr, absent int64, code sqlerr.Code) (expr.Expr,
 		return nil, err
 	}
 	negative := errorAt(e, code, "%s must not be negative", k.clause.name)
-	if contains(rows, isOuterValue) && !isVolatile(rows) {
+	if expr.Contains(rows, isOuterValue) && !expr.IsVolatile(rows) {
 		return &expr.Case{
 			When: []expr.Expr{k.builtIn("<", rows, int64Const(0)), k.builtIn("isNull", rows), k.builtIn(">", rows, int64Const(maxRows))},
 			Then: []expr.Expr{&expr.Fail{Err: negative, Of: column.TypeInt64}, int64Const(absent), int64Const(maxRows)},

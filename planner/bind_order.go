@@ -6,7 +6,35 @@ import (
 
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
+
+// ordering is a key of ORDER BY. If it names an item, that has its value.
+type ordering struct {
+	value                  expr.Expr
+	item                   *item
+	descending, nullsFirst bool
+	pos                    sql.Pos
+	fill                   *sql.Fill
+}
+
+// key returns the current value of o.
+func (o ordering) key() expr.Expr {
+	if o.item != nil {
+		return o.item.value
+	}
+	return o.value
+}
+
+func (o ordering) same(p ordering) bool {
+	return o.descending == p.descending && o.nullsFirst == p.nullsFirst && expr.Equal(o.value, p.value)
+}
+
+func (b *binder) ordering(syntax sql.OrderItem, value expr.Expr) ordering {
+	nullsFirst := syntax.Nulls == sql.NullsFirst || syntax.Nulls == sql.NullsDefault && syntax.Descending && !b.clickHouse()
+	return ordering{value: value, descending: syntax.Descending, nullsFirst: nullsFirst, pos: sql.Pos(syntax.Expr.Position()), fill: syntax.Fill}
+}
 
 // outputItem returns the item that a key of GROUP BY or ORDER BY names by its
 // number or label, or nil if the key is some other expression.
@@ -39,7 +67,7 @@ func (k *block) labelledItem(ref *sql.ColumnRef) (found *item, err error) {
 			if !match(it.name, ref.Name) || k.clickHouse() && inputs > 0 && !it.aliased && !it.isName() {
 				continue
 			}
-			if found != nil && !sameExpr(found.value, it.value) {
+			if found != nil && !expr.Equal(found.value, it.value) {
 				return nil, errorAt(ref, sqlerr.AmbiguousColumn, "%s %q is ambiguous", k.clause.name, ref.Name)
 			}
 			found = it
@@ -104,8 +132,75 @@ func (k *block) resultKeys(clause string, syntax []sql.OrderItem) (order []order
 
 // matchItem points a key at the item of the select list that computes it, if any does.
 func (k *block) matchItem(o ordering) ordering {
-	if i := slices.IndexFunc(k.items, func(it *item) bool { return sameExpr(it.value, o.value) }); i >= 0 {
+	if i := slices.IndexFunc(k.items, func(it *item) bool { return expr.Equal(it.value, o.value) }); i >= 0 {
 		o.item = k.items[i]
 	}
 	return o
+}
+
+// sorted applies DISTINCT ON, ORDER BY and LIMIT BY to input.
+func (k *block) sorted(input node, order []ordering) (n node, err error) {
+	var hidden []definition
+	var keys [3][]sortKey
+	for i, clause := range [...][]ordering{k.distinctOn, order, k.limitBy} {
+		for j := range clause {
+			clause[j].value = clause[j].key()
+			if err := checkKeys(clause[j].value); err != nil {
+				return nil, at(clause[j].pos, err)
+			}
+			if input, err = k.supply(input, clause[j].value); err != nil {
+				return nil, err
+			}
+		}
+		keys[i] = k.sortKeys(&hidden, clause)
+	}
+	distinctKeys, orderKeys := keys[0], keys[1]
+	if input = computed(input, hidden); len(k.distinctOn) > 0 {
+		input = k.someOfEach(input, distinctKeys, orderKeys, span{count: 1})
+		if len(order) == 0 {
+			orderKeys = distinctKeys
+		}
+	}
+	if k.limitBy != nil {
+		if len(order)+len(k.distinctOn) == 0 {
+			orderKeys = orderOf(input)
+		}
+		input = k.someOfEach(input, keys[2], orderKeys, k.limitBySpan)
+	}
+	if len(orderKeys) == 0 && len(order) > 0 && orderOf(input) != nil {
+		// All rows tie under constant keys, and WITH TIES must not see the input's order instead.
+		var tie []definition
+		orderKeys = []sortKey{{Column: k.store(&tie, "", boolConst(true)).Index}}
+		input = computed(input, tie)
+	}
+	if len(orderKeys) == 0 {
+		return input, nil
+	}
+	return &sort{input: input, keys: orderKeys, span: allRows}, nil
+}
+
+// checkKeys fails unless rows can be sorted and grouped by each of keys.
+func checkKeys(keys ...expr.Expr) error {
+	for _, key := range keys {
+		if !fn.Ordered(key.Type()) {
+			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality or ordering operator for type %s", key.Type().PGName()).
+				WithHint("Cast the value to a type that has them, such as jsonb or text.")
+		}
+	}
+	return nil
+}
+
+// sortKeys gives each key a column, leaving out constants and repeats.
+func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey {
+	var keys []sortKey
+	for _, o := range order {
+		if expr.IsConst(o.value) {
+			continue
+		}
+		id := b.store(definitions, "", canonical(o.value)).Index
+		if !slices.ContainsFunc(keys, func(key sortKey) bool { return key.Column == id }) {
+			keys = append(keys, sortKey{Column: id, Descending: o.descending, NullsFirst: o.nullsFirst})
+		}
+	}
+	return keys
 }

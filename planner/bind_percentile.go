@@ -17,7 +17,7 @@ func (k *block) varyingPercentile(e *sql.Call) (expr.Expr, error) {
 		return nil, nil
 	}
 	fraction, err := k.expr(e.Args[0])
-	if err != nil || fraction.Type().Kind == column.Array || !readsColumns(fraction) && !contains(fraction, isOuterValue) {
+	if err != nil || fraction.Type().Kind == column.Array || !readsColumns(fraction) && !expr.Contains(fraction, isOuterValue) {
 		return nil, err
 	}
 	value := e.OrderBy[0].Expr

@@ -79,7 +79,7 @@ func (k *block) placeholder(e *sql.Placeholder) (expr.Expr, error) {
 		return &expr.Fail{Err: subqueryFailure{missing}, Of: t}, nil
 	case value == nil:
 		return nil, missing
-	case isNullConst(value) && !t.Nullable:
+	case expr.IsNull(value) && !t.Nullable:
 		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "the parameter %q must not be null", e.Name)
 	}
 	if value, err = k.cast(value, t, fn.Explicit); err != nil {

@@ -201,7 +201,7 @@ func (k *block) inSubquery(n sql.Node, left sql.Expr, q *sql.Query, onlyTruth bo
 	case len(row) == 1 && needsOf(c.root).none():
 		s.kind = markJoin
 		return k.valueOf(n, c.enclosing, s, column.TypeBool.WithNullable(true))
-	case slices.ContainsFunc(row, isVolatile) || anyExpression(c.root, isVolatile):
+	case slices.ContainsFunc(row, expr.IsVolatile) || anyExpression(c.root, expr.IsVolatile):
 		return c.byEachRow("=", false)
 	}
 

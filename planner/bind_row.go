@@ -73,7 +73,7 @@ func (b *binder) record(n sql.Node, names []string, values []expr.Expr) (e expr.
 		fields[i] = column.Field{Name: names[i], Type: args[i].Type()}
 	}
 	call := &expr.Call{Func: fn.Row(fields), Args: args}
-	if slices.ContainsFunc(args, func(arg expr.Expr) bool { return !isConst(arg) }) {
+	if !expr.AllConst(args) {
 		return call, nil
 	}
 	return foldAt(n, call), nil
@@ -99,7 +99,7 @@ func hasElements(t *column.Type) bool {
 func (k *block) element(e sql.Node, record expr.Expr, name string) (expr.Expr, error) {
 	t := record.Type()
 	if t.Kind != column.Record && hasElements(t) {
-		return k.apply(e, "tupleElement", record, &expr.Const{Value: column.ConstString(column.TypeString, name)})
+		return k.apply(e, "tupleElement", record, textConst(name))
 	}
 	if t.Kind != column.Record {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, t.PGName())
@@ -117,7 +117,7 @@ func (b *binder) fieldAt(n sql.Node, record expr.Expr, i int) (expr.Expr, error)
 	if call, ok := record.(*expr.Call); ok && call.Func.Name == rowName {
 		return call.Args[i], nil
 	}
-	return b.apply(n, "tupleElement", record, &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(i+1))})
+	return b.apply(n, "tupleElement", record, int32Const(int64(i+1)))
 }
 
 // fieldsOf returns every field of a record.

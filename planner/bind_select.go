@@ -6,34 +6,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
-	"github.com/pgch/pgch/vexec/fn"
 )
-
-// ordering is a key of ORDER BY. If it names an item, that has its value.
-type ordering struct {
-	value                  expr.Expr
-	item                   *item
-	descending, nullsFirst bool
-	pos                    sql.Pos
-	fill                   *sql.Fill
-}
-
-// key returns the current value of o.
-func (o ordering) key() expr.Expr {
-	if o.item != nil {
-		return o.item.value
-	}
-	return o.value
-}
-
-func (o ordering) same(p ordering) bool {
-	return o.descending == p.descending && o.nullsFirst == p.nullsFirst && sameExpr(o.value, p.value)
-}
-
-func (b *binder) ordering(syntax sql.OrderItem, value expr.Expr) ordering {
-	nullsFirst := syntax.Nulls == sql.NullsFirst || syntax.Nulls == sql.NullsDefault && syntax.Descending && !b.clickHouse()
-	return ordering{value: value, descending: syntax.Descending, nullsFirst: nullsFirst, pos: sql.Pos(syntax.Expr.Position()), fill: syntax.Fill}
-}
 
 // selectBody binds a SELECT with the ORDER BY and LIMIT BY of its query.
 func (b *binder) selectBody(env environment, s *sql.Select, q *sql.Query) (r result, err error) {
@@ -42,98 +15,115 @@ func (b *binder) selectBody(env environment, s *sql.Select, q *sql.Query) (r res
 	if err != nil {
 		return result{}, err
 	}
-	input := oneRow()
-	if s.From != nil {
-		if input, k.from, err = b.from(env, s, s.From); err != nil {
-			return result{}, err
+	input, err := k.filteredRows(s, q)
+	if err != nil {
+		return result{}, err
+	}
+	later, err := k.bindLaterClauses(s, q, written)
+	if err != nil {
+		return result{}, err
+	}
+	if input, err = k.groupsAndWindows(input, s, later); err != nil {
+		return result{}, err
+	}
+	if r, err = k.output(input, s.Distinct, later.order); err != nil {
+		return result{}, err
+	}
+	return k.filled(r, q, later.order)
+}
+
+// filteredRows binds FROM, the select list, whose aliases the filters may use, PREWHERE and WHERE.
+func (k *block) filteredRows(s *sql.Select, q *sql.Query) (input node, err error) {
+	if input = oneRow(); s.From != nil {
+		if input, k.from, err = k.binder.from(k.env, s, s.From); err != nil {
+			return nil, err
 		}
 	}
 	if err := k.defineWindows(s.Windows); err != nil {
-		return result{}, err
+		return nil, err
 	}
 	if err := k.findInlineAliases(s, q); err != nil {
-		return result{}, err
+		return nil, err
 	}
 	if err := k.selectItems(s); err != nil {
-		return result{}, err
+		return nil, err
 	}
 	if s.Prewhere != nil {
 		if input, err = k.prewhere(input, s); err != nil {
-			return result{}, err
+			return nil, err
 		}
 	}
-	if s.Where != nil {
-		k.clause = clauseRules{name: "WHERE"}
-		if input, err = k.where(input, s.Where); err != nil {
-			return result{}, err
-		}
+	if s.Where == nil {
+		return input, nil
 	}
-	sets, err := k.bindSets(written, s.GroupDistinct)
+	k.clause = clauseRules{name: "WHERE"}
+	return k.where(input, s.Where)
+}
+
+// laterClauses are those after WHERE. All are bound before any is applied, since each may add aggregates.
+type laterClauses struct {
+	sets            groupingSets
+	having, qualify expr.Expr
+	order           []ordering
+}
+
+func (k *block) bindLaterClauses(s *sql.Select, q *sql.Query, written [][]sql.Expr) (c laterClauses, err error) {
+	if c.sets, err = k.bindSets(written, s.GroupDistinct); err == nil && s.GroupByAll {
+		c.sets, err = k.impliedKeys()
+	}
 	if err != nil {
-		return result{}, err
-	}
-	if s.GroupByAll {
-		if sets, err = k.impliedKeys(); err != nil {
-			return result{}, err
-		}
+		return c, err
 	}
 	k.keyColumns = new(idSet)
-	k.keyColumns.addReads(sets.keys...)
-	var having expr.Expr
+	k.keyColumns.addReads(c.sets.keys...)
 	if s.Having != nil {
 		k.clause = clauseRules{name: "HAVING", aggregates: true}
-		if having, err = k.condition(s.Having, "HAVING"); err != nil {
-			return result{}, err
+		if c.having, err = k.condition(s.Having, "HAVING"); err != nil {
+			return c, err
 		}
 	}
-	qualify, err := k.qualify(s.Qualify)
-	if err != nil {
-		return result{}, err
+	if c.qualify, err = k.qualify(s.Qualify); err != nil {
+		return c, err
 	}
-	order, err := k.orderBy(q)
-	if err != nil {
-		return result{}, err
+	if c.order, err = k.orderBy(q); err != nil {
+		return c, err
 	}
-	if err := k.bindDistinctOn(s.DistinctOn, order); err != nil {
-		return result{}, err
+	if err := k.bindDistinctOn(s.DistinctOn, c.order); err != nil {
+		return c, err
 	}
-	if err := k.bindUnusedWindows(); err != nil {
-		return result{}, err
-	}
+	return c, k.bindUnusedWindows()
+}
 
+// groupsAndWindows applies GROUP BY, HAVING, the window functions and QUALIFY.
+func (k *block) groupsAndWindows(input node, s *sql.Select, c laterClauses) (_ node, err error) {
 	// In ClickHouse a HAVING that reads the rows, with nothing to group them, only filters.
-	groupsAll := having != nil && !(k.clickHouse() && k.readsOtherThan(nil, having))
-	if len(s.GroupBy)+len(sets.keys)+len(k.aggregates)+len(k.groupings) > 0 || groupsAll {
-		after := k.resultExpressions(order)
-		if having != nil {
-			after = append(after, &having)
+	groupsAll := c.having != nil && !(k.clickHouse() && k.readsOtherThan(nil, c.having))
+	if len(s.GroupBy)+len(c.sets.keys)+len(k.aggregates)+len(k.groupings) > 0 || groupsAll {
+		after := k.resultExpressions(c.order)
+		if c.having != nil {
+			after = append(after, &c.having)
 		}
-		if qualify != nil {
-			after = append(after, &qualify)
+		if c.qualify != nil {
+			after = append(after, &c.qualify)
 		}
-		if input, err = k.aggregate(input, sets, after); err != nil {
-			return result{}, err
+		if input, err = k.aggregate(input, c.sets, after); err != nil {
+			return nil, err
 		}
 	}
-	if having != nil {
-		if input, err = k.filter(input, having); err != nil {
-			return result{}, err
+	if c.having != nil {
+		if input, err = k.filter(input, c.having); err != nil {
+			return nil, err
 		}
 	}
 	for _, w := range k.windows {
 		if input, err = k.addWindow(input, w); err != nil {
-			return result{}, err
+			return nil, err
 		}
 	}
-	if qualify != nil {
-		if input, err = k.filter(input, qualify); err != nil {
-			return result{}, err
-		}
+	if c.qualify == nil {
+		return input, nil
 	}
-	if r, err = k.output(input, s.Distinct, order); err != nil {
-		return result{}, err
-	}
-	return k.filled(r, q, order)
+	return k.filter(input, c.qualify)
 }
 
 // qualify binds the condition that applies after window functions, which may be nil.
@@ -228,7 +218,7 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 				return result{}, err
 			}
 		}
-		if !isConst(it.value) && !isUnsettled(k.refreshed(it.value)) {
+		if !expr.IsConst(it.value) && !isUnsettled(k.refreshed(it.value)) {
 			it.value = k.store(&definitions, it.name, k.refreshed(it.value))
 		}
 		r.columns[i] = output{it.name, it.value, it.pos}
@@ -259,47 +249,6 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 	return r, err
 }
 
-// sorted applies DISTINCT ON, ORDER BY and LIMIT BY to input.
-func (k *block) sorted(input node, order []ordering) (n node, err error) {
-	var hidden []definition
-	var keys [3][]sortKey
-	for i, clause := range [...][]ordering{k.distinctOn, order, k.limitBy} {
-		for j := range clause {
-			clause[j].value = clause[j].key()
-			if err := checkKeys(clause[j].value); err != nil {
-				return nil, at(clause[j].pos, err)
-			}
-			if input, err = k.supply(input, clause[j].value); err != nil {
-				return nil, err
-			}
-		}
-		keys[i] = k.sortKeys(&hidden, clause)
-	}
-	distinctKeys, orderKeys := keys[0], keys[1]
-	if input = computed(input, hidden); len(k.distinctOn) > 0 {
-		input = k.someOfEach(input, distinctKeys, orderKeys, span{count: 1})
-		if len(order) == 0 {
-			orderKeys = distinctKeys
-		}
-	}
-	if k.limitBy != nil {
-		if len(order)+len(k.distinctOn) == 0 {
-			orderKeys = orderOf(input)
-		}
-		input = k.someOfEach(input, keys[2], orderKeys, k.limitBySpan)
-	}
-	if len(orderKeys) == 0 && len(order) > 0 && orderOf(input) != nil {
-		// All rows tie under constant keys, and WITH TIES must not see the input's order instead.
-		var tie []definition
-		orderKeys = []sortKey{{Column: k.store(&tie, "", boolConst(true)).Index}}
-		input = computed(input, tie)
-	}
-	if len(orderKeys) == 0 {
-		return input, nil
-	}
-	return &sort{input: input, keys: orderKeys, span: allRows}, nil
-}
-
 // certainFailure returns the error of a constant that computing e cannot avoid.
 func certainFailure(e expr.Expr) (err error) {
 	expr.Walk(e, func(e expr.Expr) bool {
@@ -312,30 +261,4 @@ func certainFailure(e expr.Expr) (err error) {
 		return computesOperands
 	})
 	return err
-}
-
-// checkKeys fails unless rows can be sorted and grouped by each of keys.
-func checkKeys(keys ...expr.Expr) error {
-	for _, key := range keys {
-		if !fn.Ordered(key.Type()) {
-			return sqlerr.New(sqlerr.UndefinedFunction, "could not identify an equality or ordering operator for type %s", key.Type().PGName()).
-				WithHint("Cast the value to a type that has them, such as jsonb or text.")
-		}
-	}
-	return nil
-}
-
-// sortKeys gives each key a column, leaving out constants and repeats.
-func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey {
-	var keys []sortKey
-	for _, o := range order {
-		if isConst(o.value) {
-			continue
-		}
-		id := b.store(definitions, "", canonical(o.value)).Index
-		if !slices.ContainsFunc(keys, func(key sortKey) bool { return key.Column == id }) {
-			keys = append(keys, sortKey{Column: id, Descending: o.descending, NullsFirst: o.nullsFirst})
-		}
-	}
-	return keys
 }

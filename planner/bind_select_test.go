@@ -110,7 +110,7 @@ func TestLabelsAndTypes(t *testing.T) {
 	} {
 		fields := must(planText(d.context(c.clickHouse), c.text)).Fields
 		labels := list(fields, func(f column.Field) string { return f.Name })
-		if types := typesOf(fields); labels != c.labels || types != c.types {
+		if types := shownTypes(fields); labels != c.labels || types != c.types {
 			t.Errorf("%s\n got %s: %s\nwant %s: %s", c.text, labels, types, c.labels, c.types)
 		}
 	}

@@ -66,8 +66,8 @@ func (k *block) setValue(e *sql.Call) (expr.Expr, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(k.sets, func(s *pendingSet) bool {
-		return s.function.Name == call.function.Name && slices.EqualFunc(s.args, call.args, sameExpr)
-	}); i >= 0 && !slices.ContainsFunc(args, isVolatile) {
+		return s.function.Name == call.function.Name && slices.EqualFunc(s.args, call.args, expr.Equal)
+	}); i >= 0 && !slices.ContainsFunc(args, expr.IsVolatile) {
 		call = k.sets[i].setCall
 	} else if len(k.sets) == maxColumns {
 		return nil, tooMany(e, "set-returning calls")
@@ -81,7 +81,7 @@ func (k *block) setValue(e *sql.Call) (expr.Expr, error) {
 
 	names, fields := make([]string, len(call.columns)), make([]expr.Expr, len(call.columns))
 	for i, id := range call.columns {
-		names[i], fields[i] = call.function.Fields[i].Name, &expr.Column{Index: id, Of: k.columns[id].Type}
+		names[i], fields[i] = call.function.Fields[i].Name, k.columnOf(id)
 	}
 	if len(fields) == 1 && !strings.Contains(call.function.Name, "_populate_") {
 		return fields[0], nil
@@ -121,7 +121,7 @@ func (k *block) setsUnder(exprs ...expr.Expr) []*pendingSet {
 func (k *block) setsFollowSort(order []ordering) bool {
 	isPending := func(s *pendingSet) bool { return !s.expanded }
 	return slices.ContainsFunc(k.sets, isPending) && !slices.ContainsFunc(slices.Concat(order, k.distinctOn), func(o ordering) bool {
-		return isVolatile(o.key()) || slices.ContainsFunc(k.setsUnder(o.key()), isPending)
+		return expr.IsVolatile(o.key()) || slices.ContainsFunc(k.setsUnder(o.key()), isPending)
 	})
 }
 

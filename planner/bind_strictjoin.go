@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"slices"
-
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -105,14 +103,16 @@ func (b *binder) asOf(j *sql.Join, n *join, shared []sharedColumn) (err error) {
 	return nil
 }
 
+var inequalities = map[string]fn.Relation{"<": fn.Less, "<=": fn.Less | fn.Equal, ">": fn.Greater, ">=": fn.Greater | fn.Equal}
+
 var errNoInequality = sqlerr.New(sqlerr.SyntaxError, "ASOF JOIN needs one inequality between its sides, and otherwise only equalities")
 
 func (b *binder) nearest(n *join, condition expr.Expr, left, right idSet) error {
 	call, ok := condition.(*expr.Call)
-	if !ok || !slices.Contains([]string{"<", "<=", ">", ">="}, call.Func.Name) {
+	if !ok || inequalities[call.Func.Name] == 0 {
 		return errNoInequality
 	}
-	relation := map[string]fn.Relation{"<": fn.Less, "<=": fn.Less | fn.Equal, ">": fn.Greater, ">=": fn.Greater | fn.Equal}[call.Func.Name]
+	relation := inequalities[call.Func.Name]
 	l, r := call.Args[0], call.Args[1]
 	if !left.covers(l) {
 		l, r, relation = r, l, relation.Swapped()

@@ -177,11 +177,7 @@ func (k *block) arraySubquery(e *sql.Array) (expr.Expr, error) {
 func (b *binder) addCall(n *aggregate, name string, options agg.Options, args ...expr.Expr) (*expr.Column, error) {
 	env := *b.ctx.Env
 	env.ClickHouse = false
-	types := make([]*column.Type, len(args))
-	for i, arg := range args {
-		types[i] = arg.Type()
-	}
-	function, err := agg.Resolve(&env, name, nil, types, options)
+	function, err := agg.Resolve(&env, name, nil, typesOf(args), options)
 	if err != nil {
 		return nil, err
 	}

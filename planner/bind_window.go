@@ -139,8 +139,8 @@ func (k *block) pick(e *sql.Call, picker string) (expr.Expr, error) {
 }
 
 func (c pendingCall) same(d pendingCall) bool {
-	return c.Func == d.Func && c.Frame == d.Frame && slices.EqualFunc(c.args, d.args, sameExpr) &&
-		slices.EqualFunc(c.limits, d.limits, sameExpr) &&
+	return c.Func == d.Func && c.Frame == d.Frame && slices.EqualFunc(c.args, d.args, expr.Equal) &&
+		slices.EqualFunc(c.limits, d.limits, expr.Equal) &&
 		(c.Func != vexec.OverAggregate || c.Aggregate.Same(d.Aggregate))
 }
 
@@ -301,7 +301,7 @@ func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
 		return nil, err
 	}
 	for _, other := range k.windows {
-		if slices.EqualFunc(w.partitionBy, other.partitionBy, sameExpr) && slices.EqualFunc(w.orderBy, other.orderBy, ordering.same) {
+		if slices.EqualFunc(w.partitionBy, other.partitionBy, expr.Equal) && slices.EqualFunc(w.orderBy, other.orderBy, ordering.same) {
 			return other, nil
 		}
 	}

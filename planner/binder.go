@@ -91,6 +91,11 @@ func (b *binder) newColumn(name string, t *column.Type) *expr.Column {
 	return &expr.Column{Index: len(b.columns) - 1, Of: t}
 }
 
+// columnOf returns the column with an id, in the type that it was made with.
+func (b *binder) columnOf(id int) *expr.Column {
+	return &expr.Column{Index: id, Of: b.columns[id].Type}
+}
+
 // nameOf returns the name that EXPLAIN may give to a column holding e.
 func (b *binder) nameOf(e expr.Expr) string {
 	if c, ok := e.(*expr.Column); ok && !isPlaceholder(c) {
@@ -134,7 +139,7 @@ func (b *binder) applied(n sql.Node, e expr.Expr) expr.Expr {
 		case fn.Volatile:
 			b.volatileCalls++
 		}
-		if !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return !isConst(arg) }) {
+		if expr.AllConst(call.Args) {
 			if b.ctx.timeless && call.Func.Stability == fn.Stable {
 				return &expr.Fail{Err: errNotPrecomputed, Of: e.Type()}
 			}
@@ -235,10 +240,10 @@ func (b *binder) constant(n sql.Node, e expr.Expr, what string) (*column.Vector,
 	if readsColumns(e) {
 		return nil, errorAt(n, sqlerr.InvalidColumnReference, "%s must not contain variables", what)
 	}
-	if contains(e, isOuterValue) {
+	if expr.Contains(e, isOuterValue) {
 		return nil, sqlerr.Unsupported("a column of an enclosing query in %s", what).At(n.Position())
 	}
-	if isVolatile(e) {
+	if expr.IsVolatile(e) {
 		return nil, sqlerr.Unsupported("a volatile function in %s", what).At(n.Position())
 	}
 	return column.ConstNull(e.Type()), nil
@@ -254,11 +259,4 @@ func at(n sql.Node, err error) error {
 
 func errorAt(n sql.Node, code sqlerr.Code, format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(code, format, args...).At(n.Position())
-}
-
-func appendNew[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }

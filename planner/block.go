@@ -141,7 +141,7 @@ func (k *block) alias(ref *sql.ColumnRef, match matcher) (expr.Expr, error) {
 			if err := k.bindItem(it); err != nil {
 				return nil, err
 			}
-			if found != nil && !sameExpr(found.value, it.value) {
+			if found != nil && !expr.Equal(found.value, it.value) {
 				return nil, ambiguous(ref)
 			}
 			found = it
@@ -199,7 +199,7 @@ func (k *block) noteWindow(n sql.Node) error {
 // reusable returns an expression for e's value that may be copied the given
 // number of times. All copies of a volatile expression then agree.
 func (k *block) reusable(e expr.Expr, copies int) (expr.Expr, error) {
-	if copies > 0 && k.volatileCalls > 0 && isVolatile(e) {
+	if copies > 0 && k.volatileCalls > 0 && expr.IsVolatile(e) {
 		if k.selfContained {
 			return nil, sqlerr.Unsupported("using one result of a volatile function twice in %s", k.clause.name)
 		}

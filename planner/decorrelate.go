@@ -7,6 +7,12 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
+func decorrelateAll(b *binder, t *tree) {
+	if b.correlates {
+		t.root = b.pushedFilters(b.decorrelate(t.root))
+	}
+}
+
 // decorrelate replaces each dependent join, outermost first, by ordinary ones.
 // Nothing else can run such a join, so this step cannot be switched off.
 func (b *binder) decorrelate(n node) node {
@@ -27,7 +33,7 @@ func (b *binder) decorrelate(n node) node {
 func belowProduct(j *join) node {
 	product, ok := j.left.(*join)
 	if !ok || !isReorderable(j) || !isReorderable(product) || len(product.conditions) > 0 || product.dependent() ||
-		anyExpression(j.right, isVolatile) {
+		anyExpression(j.right, expr.IsVolatile) {
 		return nil
 	}
 	for _, side := range product.inputs() {
@@ -106,7 +112,7 @@ func (d *dependence) survey(n node) (use usage) {
 }
 
 func (d *dependence) mentions(e expr.Expr) bool {
-	return contains(e, func(e expr.Expr) bool {
+	return expr.Contains(e, func(e expr.Expr) bool {
 		v, ok := e.(*outerValue)
 		return ok && slices.Contains(d.values, v)
 	})
@@ -135,7 +141,7 @@ func (d *dependence) resolve() node {
 	if n := d.hoisted(); n != nil {
 		return n
 	}
-	volatile := len(d.values) > 0 && anyExpression(j.right, isVolatile)
+	volatile := len(d.values) > 0 && anyExpression(j.right, expr.IsVolatile)
 	// A key is computed ahead of the conditions that are pulled up.
 	if right, conditions, ok := d.pull(j.right); ok && !volatile && !j.lazy && !slices.ContainsFunc(j.rightKeys, canFail) {
 		for i, condition := range conditions {
@@ -215,7 +221,7 @@ func (d *dependence) hoist(n node) node {
 // and returns the others.
 func (d *dependence) separate(conditions, pulled []expr.Expr) (own, _ []expr.Expr) {
 	for _, condition := range conditions {
-		if d.mentions(condition) || isVolatile(condition) || len(pulled) > 0 && canFail(condition) {
+		if d.mentions(condition) || expr.IsVolatile(condition) || len(pulled) > 0 && canFail(condition) {
 			pulled = append(pulled, condition)
 		} else {
 			own = append(own, condition)
@@ -254,8 +260,7 @@ func (d *dependence) overDomain(perRow bool) node {
 		j.left, number = d.numbered(j.left, nil, nil)
 		d.columns = append(d.columns, number)
 	}
-	var read idSet
-	read.add(idsOf(d.columns)...)
+	read := idSetOf(idsOf(d.columns)...)
 	if j.guard != nil {
 		read.add(j.guard.Index)
 	}
@@ -323,7 +328,7 @@ func lowestSource(place *node, read idSet) *node {
 // copyOfScan copies a plan that is cheaper to run again than to store, and gives
 // the same rows each time. For any other it returns nil. Columns keep their ids.
 func copyOfScan(n node) node {
-	if slices.ContainsFunc(expressionsOf(n), func(e *expr.Expr) bool { return isVolatile(*e) }) {
+	if slices.ContainsFunc(expressionsOf(n), func(e *expr.Expr) bool { return expr.IsVolatile(*e) }) {
 		return nil
 	}
 	switch n := n.(type) {

@@ -224,7 +224,7 @@ func (s sealing) follow(e expr.Expr, p *path) {
 func (p *path) guard() expr.Expr {
 	var tests []expr.Expr
 	for ; p.parent != nil; p = p.parent {
-		if tests = append(tests, p.stops()); isVolatile(tests[len(tests)-1]) {
+		if tests = append(tests, p.stops()); expr.IsVolatile(tests[len(tests)-1]) {
 			tests = nil
 		}
 	}

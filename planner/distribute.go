@@ -86,12 +86,7 @@ func distribute(b *binder, t *tree) {
 }
 
 func (d *distributor) scan(n *scan) node {
-	sent, kept := divide(n.filters, func(e expr.Expr) expr.Expr {
-		if !d.canSend(e) {
-			return nil
-		}
-		return e
-	})
+	sent, kept := divideBy(n.filters, d.canSend)
 	if n.filters = sent; n.keep != nil {
 		n.keep = n.keep.clone()
 		n.keep.addReads(kept...)
@@ -253,8 +248,7 @@ func (d *distributor) broadcast(n *join) node {
 // layoutOf returns the columns that a node outputs.
 func (d *distributor) layoutOf(n node) []int {
 	d.seal(n)
-	l := lowering{columns: d.columns, position: make([]int, len(d.columns))}
-	_, layout := l.node(n)
+	_, layout := newLowering(d.columns).node(n)
 	return layout
 }
 

@@ -22,7 +22,7 @@ type Measured struct {
 // Measured must not be called under Describe.
 func (p *Plan) Measured() *Measured {
 	m := &Measured{plan: p, steps: make(map[node]*vexec.Measure)}
-	l := lowering{columns: p.columns, position: make([]int, len(p.columns))}
+	l := newLowering(p.columns)
 	l.wrap = func(n node, lowered vexec.Node) vexec.Node {
 		m.steps[n] = &vexec.Measure{Input: lowered}
 		if scan, ok := lowered.(*vexec.Scan); ok {

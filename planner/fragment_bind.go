@@ -98,9 +98,9 @@ func (b *pieceBinder) bind(f *fragment) {
 	t := &tree{root: b.chain(&f.sentChain), outputs: f.Outputs}
 	// Summaries are matched with joins in an earlier form than these have.
 	if !anyNode(t.root, func(n node) bool { _, ok := n.(*join); return ok }) {
-		b.applyRewrites(t, rewritesFrom(readSummariesName)[:1])
+		b.applyRewrites(t, rewrites[placeOf(readSummariesName):][:1])
 	}
-	b.applyRewrites(t, rewritesFrom(pruneColumnsName))
+	b.applyRewrites(t, rewrites[placeOf(pruneColumnsName):])
 	b.piece.root, b.piece.buffers = lower(t, b.columns), append(b.piece.buffers, b.site.id)
 	b.piece.Outputs = (&lowering{columns: b.columns}).types(f.Outputs)
 }
@@ -112,8 +112,6 @@ func (b *pieceBinder) chain(c *sentChain) node {
 	}
 	return n
 }
-
-func rewritesFrom(name string) []rewrite { return rewrites[slices.Index(Rewrites(), name):] }
 
 // rows binds the local table or view, under the sender's ids and types, with the scan's filters.
 func (b *pieceBinder) rows(f *sentChain, local *Relation) node {

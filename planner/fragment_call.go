@@ -72,7 +72,7 @@ func (s sentSet) bind(fs formulas) setCall {
 
 // canSend reports whether a shard would compute an expression as this node does.
 func (d *distributor) canSend(e expr.Expr) bool {
-	return attempt(func() { require(sameExpr(e, d.read(d.write(e)))) }) == nil
+	return attempt(func() { require(expr.Equal(e, d.read(d.write(e)))) }) == nil
 }
 
 // canSendStep is canSend for a node without its inputs.

@@ -18,9 +18,12 @@ type lowering struct {
 	wrap func(node, vexec.Node) vexec.Node
 }
 
+func newLowering(columns []column.Field) *lowering {
+	return &lowering{columns: columns, position: make([]int, len(columns))}
+}
+
 func lower(t *tree, columns []column.Field) vexec.Node {
-	l := lowering{columns: columns, position: make([]int, len(columns))}
-	return l.exactly(t.root, t.outputs)
+	return newLowering(columns).exactly(t.root, t.outputs)
 }
 
 func (l *lowering) node(n node) (vexec.Node, []int) {
@@ -248,23 +251,6 @@ func (l *lowering) arrange(n vexec.Node, layout, want []int) vexec.Node {
 	return &vexec.Project{Input: n, Exprs: l.references(want)}
 }
 
-// firstPositions returns 0 to n-1.
-func firstPositions(n int) []int {
-	positions := make([]int, n)
-	for i := range positions {
-		positions[i] = i
-	}
-	return positions
-}
-
-func pick[T any](items []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = items[position]
-	}
-	return picked
-}
-
 // read makes layout the input that the methods below refer to.
 func (l *lowering) read(layout []int) {
 	for position, id := range layout {
@@ -297,11 +283,7 @@ func (l *lowering) expr(e expr.Expr) expr.Expr {
 }
 
 func (l *lowering) exprs(exprs []expr.Expr) []expr.Expr {
-	lowered := make([]expr.Expr, len(exprs))
-	for i, e := range exprs {
-		lowered[i] = l.expr(e)
-	}
-	return lowered
+	return mapExprs(exprs, l.expr)
 }
 
 func (l *lowering) sortKeys(keys []sortKey) []vexec.SortKey {

@@ -27,11 +27,11 @@ func (v *outerValue) Type() *column.Type { return v.value.Type() }
 
 // refer returns what stands, inside the subquery, for an expression of the enclosing query.
 func (o *enclosing) refer(e expr.Expr) expr.Expr {
-	volatile := isVolatile(e)
+	volatile := expr.IsVolatile(e)
 	if !readsColumns(e) && !volatile {
 		return e
 	}
-	if i := slices.IndexFunc(o.values, func(v *outerValue) bool { return sameExpr(v.value, e) }); i >= 0 && !volatile {
+	if i := slices.IndexFunc(o.values, func(v *outerValue) bool { return expr.Equal(v.value, e) }); i >= 0 && !volatile {
 		return o.values[i]
 	}
 	v := &outerValue{o, e}

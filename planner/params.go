@@ -79,7 +79,7 @@ func (b *binder) inferFromCall(name string, args []expr.Expr) []expr.Expr {
 	call, err := fn.Resolve(b.ctx.Env, name, described)
 	if last := len(args) - 1; err != nil && isPlaceholder(args[last]) && args[last].Type().Class() == column.Strings {
 		// A time zone comes last and must be constant. Any zone gives the same types on the wire.
-		zone := &expr.Const{Value: column.ConstString(column.TypeString, "UTC")}
+		zone := textConst("UTC")
 		described[last] = expr.ArgOf(zone)
 		if call, err = fn.Resolve(b.ctx.Env, name, described); err == nil {
 			b.infer(args[last], column.TypeString)

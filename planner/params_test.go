@@ -52,8 +52,8 @@ func TestDescribeInfersParams(t *testing.T) {
 func TestDescribeKeepsDeclaredTypes(t *testing.T) {
 	ctx := describing(t, newDatabase(), column.TypeInt64, nil)
 	p := must(planText(ctx, "SELECT k + $1 FROM l WHERE v = $2"))
-	if inferred(ctx) != "bigint, integer" || typesOf(p.Fields) != "Nullable(Int64)" {
-		t.Errorf("got parameters %s and columns %s", inferred(ctx), typesOf(p.Fields))
+	if inferred(ctx) != "bigint, integer" || shownTypes(p.Fields) != "Nullable(Int64)" {
+		t.Errorf("got parameters %s and columns %s", inferred(ctx), shownTypes(p.Fields))
 	}
 }
 

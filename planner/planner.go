@@ -9,6 +9,10 @@
 // side holds outer values. Decorrelation, in the midst of the rewrites, turns it
 // into ordinary joins.
 //
+// The files follow those steps: bind_*, rewrite_* and lower. summary_* answers a query
+// from exact views and projections, trigger* plans a view for inserted blocks, and
+// distribute* and fragment* divide a plan among shards.
+//
 // A Context belongs to one statement and one goroutine. A Plan is immutable.
 package planner
 

@@ -197,7 +197,7 @@ func TestInsertTypesLiteralsByTarget(t *testing.T) {
 		if p, err := Insert(ctx, must(parse(ctx, text)), d[0].fields); err != nil {
 			got = string(sqlerr.From(err).Code)
 		} else {
-			got = typesOf(p.Fields)
+			got = shownTypes(p.Fields)
 		}
 		if got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
@@ -205,7 +205,7 @@ func TestInsertTypesLiteralsByTarget(t *testing.T) {
 	}
 }
 
-func typesOf(fields []column.Field) string {
+func shownTypes(fields []column.Field) string {
 	return list(fields, func(f column.Field) string { return f.Type.String() })
 }
 

@@ -193,26 +193,10 @@ func valuesFor(e expr.Expr, constants *column.Vector, c *expr.Column) *column.Ve
 	return values
 }
 
-// shardColumn binds _shard_num over the scan of a Distributed table, and returns nil over any other.
-func (k *block) shardColumn(n *scan, ref *sql.ColumnRef) expr.Expr {
-	if !isSharded(n) {
-		return nil
-	}
-	return k.siteColumn(n, ref, shardNumber)
-}
-
-func (k *block) siteColumn(n *scan, ref *sql.ColumnRef, position int) expr.Expr {
-	t := siteTypes[shardNumber-position]
-	if !slices.Contains(n.positions, position) {
-		n.columns, n.positions = append(n.columns, k.newColumn(ref.Name, t).Index), append(n.positions, position)
-	}
-	return k.mention(ref, scopeColumn{name: ref.Name, Column: expr.Column{Index: n.columns[slices.Index(n.positions, position)], Of: t}})
-}
-
 // macroOfRow binds getMacro over a Distributed table, where it names the node that each row comes from. It returns nil elsewhere.
 func (k *block) macroOfRow(e *sql.Call, args []expr.Expr) (expr.Expr, error) {
 	i := slices.IndexFunc(k.from.tables, func(t scopeTable) bool { return t.stored != nil && isSharded(t.stored) })
-	if i < 0 || len(args) != 1 || !isConst(args[0]) || isNullConst(args[0]) || args[0].Type().Class() != column.Strings {
+	if i < 0 || len(args) != 1 || !expr.IsConst(args[0]) || expr.IsNull(args[0]) || args[0].Type().Class() != column.Strings {
 		return nil, nil
 	}
 	name := args[0].(*expr.Const).Value.Str(0)
@@ -223,7 +207,7 @@ func (k *block) macroOfRow(e *sql.Call, args []expr.Expr) (expr.Expr, error) {
 	case len(k.from.tables) > 1:
 		return nil, sqlerr.Unsupported("getMacro over a join with a Distributed table")
 	}
-	return k.siteColumn(k.from.tables[i].stored, &sql.ColumnRef{Pos: e.Pos, Name: name}, position), nil
+	return k.readHidden(k.from.tables[i].stored, &sql.ColumnRef{Pos: e.Pos, Name: name}, position), nil
 }
 
 // shardedTable binds a Distributed table.

@@ -134,16 +134,16 @@ func (b *binder) attach(input node, id int, d *deferred) (node, error) {
 	j := &s.join
 	j.mark = id
 
-	guarded := func(e expr.Expr) expr.Expr { return e }
+	protected := func(e expr.Expr) expr.Expr { return e }
 	if condition := expr.Fold(d.values[len(s.parameters)]); !isTrue(condition) {
 		var definitions []definition
 		guard := b.store(&definitions, "", condition)
 		input = computed(input, definitions)
-		guarded = func(e expr.Expr) expr.Expr {
+		protected = func(e expr.Expr) expr.Expr {
 			if !canFail(e) {
 				return e
 			}
-			return &expr.Case{When: []expr.Expr{guard}, Then: []expr.Expr{e}, Else: defaultConst(e.Type()), Of: e.Type()}
+			return guarded(e, guard)
 		}
 		if s.fallible {
 			if j.guard = guard; j.kind != markJoin {
@@ -154,7 +154,7 @@ func (b *binder) attach(input node, id int, d *deferred) (node, error) {
 	var definitions []definition
 	columns := make([]*expr.Column, len(s.parameters))
 	for i, v := range s.parameters {
-		if columns[i] = b.store(&definitions, "", guarded(d.values[i])); s.bound[v] {
+		if columns[i] = b.store(&definitions, "", protected(d.values[i])); s.bound[v] {
 			j.bindings, b.correlates = append(j.bindings, binding{v, columns[i]}), true
 		}
 	}
@@ -179,7 +179,7 @@ func (b *binder) attach(input node, id int, d *deferred) (node, error) {
 		j.lazy, b.correlates = true, true
 	}
 	if j.kind == singleJoin {
-		return computed(j, []definition{{id, guarded(overLeft(s.value))}}), nil
+		return computed(j, []definition{{id, protected(overLeft(s.value))}}), nil
 	}
 	return j, nil
 }

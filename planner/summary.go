@@ -59,19 +59,16 @@ func (s *Summary) Types() (types []*column.Type) {
 func (s *Summary) Derive(from vexec.Relation) (vexec.Node, []int) {
 	source := &vexec.Scan{From: from}
 	var positions []int
-	read := func(exprs []expr.Expr) (renumbered []expr.Expr) {
-		for _, e := range exprs {
-			renumbered = append(renumbered, replaceColumns(e, func(c *expr.Column) expr.Expr {
-				if isPlaceholder(c) {
-					return nil
-				}
-				if !slices.Contains(positions, c.Index) {
-					positions, source.Types = append(positions, c.Index), append(source.Types, c.Of)
-				}
-				return &expr.Column{Index: slices.Index(positions, c.Index), Of: c.Of}
-			}))
-		}
-		return renumbered
+	read := func(exprs []expr.Expr) []expr.Expr {
+		return replaceColumnsIn(exprs, func(c *expr.Column) expr.Expr {
+			if isPlaceholder(c) {
+				return nil
+			}
+			if !slices.Contains(positions, c.Index) {
+				positions, source.Types = append(positions, c.Index), append(source.Types, c.Of)
+			}
+			return &expr.Column{Index: slices.Index(positions, c.Index), Of: c.Of}
+		})
 	}
 	keys := read(s.keys)
 	var calls []vexec.AggregateCall
@@ -137,13 +134,13 @@ func (b *binder) neverNull(e expr.Expr) bool {
 	if c, ok := e.(*expr.Column); ok {
 		return !b.columns[c.Index].Type.Nullable
 	}
-	return isConst(e) && !isNullConst(e)
+	return expr.IsConst(e) && !expr.IsNull(e)
 }
 
 // sameValues reports whether two expressions are written alike and, though other
 // sessions may have bound them, mean the same.
 func sameValues(a, b expr.Expr) bool {
-	return sameExpr(a, b) && slices.EqualFunc(callsIn(a), callsIn(b), func(a, b *expr.Call) bool {
+	return expr.Equal(a, b) && slices.EqualFunc(callsIn(a), callsIn(b), func(a, b *expr.Call) bool {
 		x, y := a.Func.Meaning, b.Func.Meaning
 		if x.ClickHouse != y.ClickHouse && !ignoresDialect(a) {
 			return false

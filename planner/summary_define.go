@@ -26,7 +26,7 @@ func bindForSummaries(ctx Context, q *sql.Query) (*binder, *tree, error) {
 	}
 	t := b.treeOf(r)
 	for _, t := range append(b.earlyPlans, t) {
-		b.applyRewrites(t, rewrites[:slices.Index(Rewrites(), readSummariesName)])
+		b.applyRewrites(t, rewrites[:placeOf(readSummariesName)])
 		pruneColumns(b, t)
 	}
 	return b, t, nil
@@ -159,7 +159,7 @@ func boundedTime(condition expr.Expr) expr.Expr {
 // addGrain makes sure that a summary can answer for a range of a time column.
 func (b *binder) addGrain(s *Summary, time *expr.Column) {
 	if indexOfExpr(s.keys, time) < 0 && len(s.startsOf(time)) == 0 {
-		hour := b.builtIn("date_trunc", &expr.Const{Value: column.ConstString(column.TypeString, "hour")}, time)
+		hour := b.builtIn("date_trunc", textConst("hour"), time)
 		s.keys = slices.Insert(s.keys, 0, hour)
 	}
 }
@@ -224,7 +224,7 @@ func Projection(env *fn.Env, table *Relation, q *sql.Query) (*Summary, error) {
 func (b *binder) sortedCopy(n *scan, order *sort) *Summary {
 	s := b.copyOfRows(n)
 	for _, key := range order.keys {
-		var value expr.Expr = &expr.Column{Index: key.Column, Of: b.columns[key.Column].Type}
+		var value expr.Expr = b.columnOf(key.Column)
 		for step, ok := order.input.(*compute); ok && value != nil; step, ok = step.input.(*compute) {
 			value = inline(value, step.definitions)
 		}

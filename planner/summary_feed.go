@@ -96,9 +96,9 @@ func (j *join) pairsRowsAlone() bool { return j.guard == nil && j.nearest == nil
 // inlineLocals fills in the rest of f. It returns false if rows cannot be grouped after all.
 func (f *feed) inlineLocals() (ok bool) {
 	f.own.add(f.source.columns...)
-	ok = !slices.ContainsFunc(f.source.filters, isVolatile)
+	ok = !slices.ContainsFunc(f.source.filters, expr.IsVolatile)
 	inlined := func(e expr.Expr) expr.Expr {
-		if value := inline(e, f.locals); value != nil && !isVolatile(value) {
+		if value := inline(e, f.locals); value != nil && !expr.IsVolatile(value) {
 			return value
 		}
 		ok = false
@@ -124,14 +124,6 @@ func (f *feed) inlineLocals() (ok bool) {
 	return ok
 }
 
-func mapExprs(exprs []expr.Expr, change func(expr.Expr) expr.Expr) []expr.Expr {
-	changed := make([]expr.Expr, len(exprs))
-	for i, e := range exprs {
-		changed[i] = change(e)
-	}
-	return changed
-}
-
 // early reports whether e can be computed for each row of the scan, ahead of the steps.
 func (f *feed) early(e expr.Expr) bool {
 	return f.own.covers(e) && isTimeless(e)
@@ -145,7 +137,7 @@ func (f *feed) hoistable(e expr.Expr) bool {
 
 // isTimeless reports whether e depends on its row alone.
 func isTimeless(e expr.Expr) bool {
-	return !contains(e, func(e expr.Expr) bool {
+	return !expr.Contains(e, func(e expr.Expr) bool {
 		call, isCall := e.(*expr.Call)
 		_, fails := e.(*expr.Fail)
 		return fails || isCall && call.Func.Stability != fn.Immutable

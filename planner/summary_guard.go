@@ -37,7 +37,7 @@ func (b *binder) computes(n *scan, exprs []expr.Expr) bool {
 	if !needsOf(n).none() {
 		return false
 	}
-	l := lowering{columns: b.columns, position: make([]int, len(b.columns))}
+	l := newLowering(b.columns)
 	rows, layout := l.scan(n)
 	l.read(layout)
 	return b.ctx.Run(&vexec.Project{Input: rows, Exprs: l.exprs(exprs)}, func(*column.Batch) error { return nil }) == nil

@@ -155,7 +155,7 @@ func (j BoundJoin) Derive(parts []Relation) vexec.Node {
 	}
 	t.outputs = append(t.outputs, m.newColumn("", number.Of).Index)
 	m.top.keys = append(m.top.keys, definition{t.outputs[len(t.outputs)-1], number})
-	m.applyRewrites(t, rewrites[slices.Index(Rewrites(), readSummariesName)+1:])
+	m.applyRewrites(t, rewrites[placeOf(readSummariesName)+1:])
 	return lower(t, m.columns)
 }
 
@@ -231,7 +231,7 @@ func (b *binder) tryKeptJoin(top *aggregate, f *joinForm, j KeptJoin) bool {
 func (b *binder) withoutUnion(n *union) node {
 	var definitions []definition
 	for i, id := range n.branches[0].columns {
-		definitions = append(definitions, definition{n.columns[i], &expr.Column{Index: id, Of: b.columns[id].Type}})
+		definitions = append(definitions, definition{n.columns[i], b.columnOf(id)})
 	}
 	return computed(n.branches[0].input, definitions)
 }

@@ -31,7 +31,7 @@ const maxJoinedTables = 16
 // joinFormOf returns nil unless n joins tables, and has such a form.
 func (b *binder) joinFormOf(n node) *joinForm {
 	f := new(joinForm)
-	if !b.flatten(f, n) || len(f.tables) < 2 || anyExpression(n, isVolatile) {
+	if !b.flatten(f, n) || len(f.tables) < 2 || anyExpression(n, expr.IsVolatile) {
 		return nil
 	}
 	slices.SortStableFunc(f.tables, func(a, b joinedTable) int { return cmp.Compare(a.stored().Table, b.stored().Table) })
@@ -40,10 +40,7 @@ func (b *binder) joinFormOf(n node) *joinForm {
 
 func (t joinedTable) stored() vexec.Stored { return t.scan.from.(vexec.Stored) }
 
-func (t joinedTable) columns() (set idSet) {
-	set.add(t.scan.columns...)
-	return set
-}
+func (t joinedTable) columns() idSet { return idSetOf(t.scan.columns...) }
 
 // flatten adds n to f. Conditions stay behind those that may guard them.
 func (b *binder) flatten(f *joinForm, n node) bool {

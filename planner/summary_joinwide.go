@@ -196,7 +196,7 @@ func (q equalities) replace(e expr.Expr) expr.Expr {
 func (q equalities) conditions(b *binder, w *wideTable) (conditions []expr.Expr) {
 	for _, id := range w.source.columns {
 		if first := q.of(id); first != id {
-			conditions = append(conditions, b.builtIn("=", &expr.Column{Index: first, Of: b.columns[first].Type}, &expr.Column{Index: id, Of: b.columns[id].Type}))
+			conditions = append(conditions, b.builtIn("=", b.columnOf(first), b.columnOf(id)))
 		}
 	}
 	return conditions

@@ -101,7 +101,7 @@ func (m *match) chosenPieces(f *agg.Call, choice *expr.Case) (pieces []expr.Expr
 	var branches [][]expr.Expr
 	for _, value := range append(slices.Clip(choice.Then), choice.Else) {
 		var branch []expr.Expr
-		if !isNullConst(value) {
+		if !expr.IsNull(value) {
 			if branch = m.anyPieces(f, []expr.Expr{value}); branch == nil {
 				return nil
 			}

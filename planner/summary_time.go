@@ -41,7 +41,7 @@ func grainOf(e expr.Expr) (fn.Grain, bool) {
 	}
 	args := make([]fn.Arg, len(call.Args))
 	for i, arg := range call.Args {
-		if args[i].Type = arg.Type(); isConst(arg) {
+		if args[i].Type = arg.Type(); expr.IsConst(arg) {
 			args[i] = expr.ArgOf(arg)
 		}
 	}
@@ -55,7 +55,7 @@ func grainOf(e expr.Expr) (fn.Grain, bool) {
 // startsOf returns a window of all time for each key that rounds a column down, the finest first.
 func (s *Summary) startsOf(time *expr.Column) (windows []timeWindow) {
 	for i, key := range s.keys {
-		if g, ok := grainOf(key); ok && g.Starts && sameExpr(key.(*expr.Call).Args[g.Arg], time) {
+		if g, ok := grainOf(key); ok && g.Starts && expr.Equal(key.(*expr.Call).Args[g.Arg], time) {
 			windows = append(windows, timeWindow{time: time, key: i, start: key.(*expr.Call), grain: g, lo: noStart, hi: noEnd})
 		}
 	}
@@ -145,7 +145,7 @@ func comparedWithConstant(condition expr.Expr) (value, constant expr.Expr, relat
 func (m *match) boundOf(condition expr.Expr) (w timeWindow, since int64, isLower, ok bool) {
 	value, constant, relation := comparedWithConstant(condition)
 	time, isColumn := value.(*expr.Column)
-	if !isColumn || !isConst(constant) || isNullConst(constant) || relation&fn.Less != 0 == (relation&fn.Greater != 0) {
+	if !isColumn || !expr.IsConst(constant) || expr.IsNull(constant) || relation&fn.Less != 0 == (relation&fn.Greater != 0) {
 		return w, 0, false, false
 	}
 	starts := m.summary.startsOf(time)

@@ -26,8 +26,7 @@ func (b *binder) mayUseSummaries() bool {
 
 // rowsRead asks storage how many rows a scan would read.
 func (b *binder) rowsRead(n *scan) int64 {
-	l := lowering{columns: b.columns, position: make([]int, len(b.columns))}
-	lowered, _ := l.scan(n)
+	lowered, _ := newLowering(b.columns).scan(n)
 	return b.ctx.Summaries.RowsRead(lowered.(*vexec.Scan))
 }
 

@@ -117,6 +117,11 @@ func addOutputs(set *idSet, n node) {
 // idSet is a set of column ids, one bit each.
 type idSet []uint64
 
+func idSetOf(ids ...int) (s idSet) {
+	s.add(ids...)
+	return s
+}
+
 func (s idSet) has(id int) bool { return id/64 < len(s) && s[id/64]&(1<<(id%64)) != 0 }
 
 func (s *idSet) add(ids ...int) {
@@ -161,4 +166,28 @@ func (s idSet) kept(ids []int) []int {
 		return ids
 	}
 	return slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return !s.has(id) })
+}
+
+// firstPositions returns 0 to n-1.
+func firstPositions(n int) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}
+
+func pick[T any](items []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = items[position]
+	}
+	return picked
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
+	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -192,7 +193,7 @@ func isInserted(n node) bool {
 
 // lasts reports whether a join's build side is the same for every inserted block that probes it.
 func lasts(probe, build node) bool {
-	return anyNode(probe, isInserted) && !anyNode(build, isInserted) && !anyExpression(build, isVolatile)
+	return anyNode(probe, isInserted) && !anyNode(build, isInserted) && !anyExpression(build, expr.IsVolatile)
 }
 
 // redirect makes the left-most tables of n read the inserted block, and reports

@@ -215,7 +215,7 @@ func (a *analysis) originOf(e expr.Expr, aggregated bool) TriggerColumn {
 	if c, ok := e.(*expr.Column); ok {
 		return a.origin(c.Index)
 	}
-	origin := TriggerColumn{Reads: a.reads(e), Copies: -1, Constant: !readsColumns(e) && !isVolatile(e)}
+	origin := TriggerColumn{Reads: a.reads(e), Copies: -1, Constant: !readsColumns(e) && !expr.IsVolatile(e)}
 	isKey := readsColumns(e)
 	eachColumn(e, func(id int) { isKey = isKey && a.origin(id).Role == Key })
 	switch extreme := a.extremeOf(e); {
@@ -238,7 +238,7 @@ func (a *analysis) extremeOf(e expr.Expr) *TriggerColumn {
 			return &origin
 		}
 	case *expr.Call:
-		varying := slices.DeleteFunc(slices.Clone(e.Args), isConst)
+		varying := slices.DeleteFunc(slices.Clone(e.Args), expr.IsConst)
 		if len(varying) == 1 && (e.Func.Monotonic || e.Func.Name == "toNullable") {
 			return a.extremeOf(varying[0])
 		}

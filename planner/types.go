@@ -59,6 +59,18 @@ func ResolveType(name *sql.TypeName) (*column.Type, error) {
 	return t, at(name, err)
 }
 
+// TypeNamed returns the type that a string names in ClickHouse's spelling.
+func TypeNamed(text string) (t *column.Type, err error) {
+	name, err := sql.ParseType(text, sql.ClickHouse)
+	if err == nil {
+		t, err = ResolveType(name)
+	}
+	if err != nil { // whose position is within the string, and so is dropped
+		return nil, sqlerr.New(sqlerr.From(err).Code, "%s", sqlerr.From(err).Message)
+	}
+	return t, nil
+}
+
 // castTarget is ResolveType, and also takes a table's name for the type of its rows.
 func (b *binder) castTarget(name *sql.TypeName) (*column.Type, error) {
 	t, err := ResolveType(name)

@@ -60,8 +60,8 @@ type TypeName struct {
 	Array bool
 }
 
-// QuotedChar is the Name of PostgreSQL's one-byte type, which only its quotes tell from char.
-const QuotedChar = `"char"`
+// quotedChar is the Name of PostgreSQL's one-byte type, which only its quotes tell from char.
+const quotedChar = `"char"`
 
 // TypeArg is one argument of a type. An enum member sets Value to its label
 // and Number to what follows "="; any other argument sets Type or Value alone.

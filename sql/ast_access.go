@@ -9,7 +9,7 @@ type DefineRole struct {
 	// IfNeeded is IF NOT EXISTS, or ALTER's IF EXISTS.
 	IfNeeded, OrReplace bool
 	Roles               []Name
-	// Flags are the attributes in RoleFlags that were written, with the value "true" or "false".
+	// Flags are the attributes in roleFlags that were written, with the value "true" or "false".
 	Flags []Option
 	// Password is nil if none was written, and of the kind Null to have none.
 	Password, ValidUntil, ConnectionLimit *Literal
@@ -23,8 +23,8 @@ type DefineRole struct {
 	Database Name
 }
 
-// RoleFlags are the attributes that NO may come before.
-var RoleFlags = []string{"login", "superuser", "createdb", "createrole", "inherit", "replication", "bypassrls"}
+// roleFlags are the attributes that NO may come before.
+var roleFlags = []string{"login", "superuser", "createdb", "createrole", "inherit", "replication", "bypassrls"}
 
 // DefaultRoles are those whose rights a user has without SET ROLE: Roles or, with All, all others.
 type DefaultRoles struct {

@@ -110,11 +110,9 @@ func (p *parser) continuesBackupItem() bool {
 }
 
 func (w *printer) backup(s *Backup) {
-	w.writeIf(s.Restore, "RESTORE")
-	w.writeIf(!s.Restore, "BACKUP")
+	w.writeEither(s.Restore, "RESTORE", "BACKUP")
 	writeList(w, " ", s.Items, (*printer).backupItem, "")
-	w.writeIf(s.Restore, " FROM ")
-	w.writeIf(!s.Restore, " TO ")
+	w.writeEither(s.Restore, " FROM ", " TO ")
 	w.writeIf(s.Place == nil && s.Restore, "STDIN")
 	w.writeIf(s.Place == nil && !s.Restore, "STDOUT")
 	w.clause("", s.Place)

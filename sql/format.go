@@ -6,8 +6,7 @@ import (
 )
 
 // Format prints a statement, query, expression, table expression, type, schedule or
-// ALTER action. The
-// text parses back to an equal tree in either dialect.
+// ALTER action. The text parses back to an equal tree in either dialect.
 func Format(node Node) string {
 	var w printer
 	switch n := node.(type) {
@@ -71,6 +70,11 @@ func (w *printer) writeIf(condition bool, text string) {
 	}
 }
 
+func (w *printer) writeEither(condition bool, then, otherwise string) {
+	w.writeIf(condition, then)
+	w.writeIf(!condition, otherwise)
+}
+
 // writeList prints items between open and close, and nothing if there are none.
 func writeList[T any](w *printer, open string, items []T, item func(*printer, T), close string) {
 	if len(items) == 0 {
@@ -127,7 +131,7 @@ func (w *printer) text(s string) {
 
 func (w *printer) typeName(t *TypeName) {
 	w.qualifiers(t.Schema)
-	if t.Name == QuotedChar {
+	if t.Name == quotedChar {
 		w.write(t.Name)
 	} else {
 		w.spelled(t.Name)

@@ -11,8 +11,7 @@ func (w *printer) accessStatement(statement Statement) {
 		w.writeIf(s.IfExists, " IF EXISTS")
 		w.roles(" ", s.Roles)
 	case *GrantRole:
-		w.writeIf(!s.Revoke, "GRANT")
-		w.writeIf(s.Revoke, "REVOKE")
+		w.writeEither(s.Revoke, "REVOKE", "GRANT")
 		w.writeIf(s.Revoke && s.Admin, " ADMIN OPTION FOR")
 		w.roles(" ", s.Roles)
 		w.grantees(s.Revoke, s.To)
@@ -37,20 +36,17 @@ func (w *printer) accessStatement(statement Statement) {
 // roles quotes every name, so that none is taken for an option.
 func (w *printer) roles(before string, roles []Name) {
 	writeList(w, before, roles, func(w *printer, role Name) {
-		w.writeIf(role.Name == "", "CURRENT_ROLE")
-		w.writeIf(role.Name != "", quoted(role.Name))
+		w.writeEither(role.Name == "", "CURRENT_ROLE", quoted(role.Name))
 	}, "")
 }
 
 func (w *printer) grantees(revoke bool, roles []Name) {
-	w.writeIf(revoke, " FROM")
-	w.writeIf(!revoke, " TO")
+	w.writeEither(revoke, " FROM", " TO")
 	w.roles(" ", roles)
 }
 
 func (w *printer) defineRole(s *DefineRole) {
-	w.writeIf(s.Create, "CREATE ROLE")
-	w.writeIf(!s.Create, "ALTER ROLE")
+	w.writeEither(s.Create, "CREATE ROLE", "ALTER ROLE")
 	w.writeIf(s.IfNeeded && s.Create, " IF NOT EXISTS")
 	w.writeIf(s.IfNeeded && !s.Create, " IF EXISTS")
 	w.writeIf(s.OrReplace, " OR REPLACE")
@@ -94,8 +90,7 @@ func (w *printer) grant(s *Grant) {
 		writeList(w, " IN SCHEMA ", s.Defaults.Schemas, (*printer).name, "")
 		w.write(" ")
 	}
-	w.writeIf(!s.Revoke, "GRANT")
-	w.writeIf(s.Revoke, "REVOKE")
+	w.writeEither(s.Revoke, "REVOKE", "GRANT")
 	w.writeIf(s.Revoke && s.Option, " GRANT OPTION FOR")
 	writeList(w, " ", s.Clauses, func(w *printer, c GrantClause) {
 		writeList(w, "", c.Privileges, func(w *printer, privilege Name) { w.write(privilege.Name) }, " ON ")

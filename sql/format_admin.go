@@ -23,8 +23,7 @@ func (w *printer) adminStatement(statement Statement) {
 			w.tableName(*s.Name)
 		}
 	case *ShowCreate:
-		w.writeIf(s.Schema, "SHOW CREATE DATABASE ")
-		w.writeIf(!s.Schema, "SHOW CREATE TABLE ")
+		w.writeEither(s.Schema, "SHOW CREATE DATABASE ", "SHOW CREATE TABLE ")
 		w.tableName(s.Name)
 	case *Describe:
 		if w.write("DESCRIBE TABLE "); s.Query != nil {
@@ -36,14 +35,12 @@ func (w *printer) adminStatement(statement Statement) {
 		w.write("EXISTS ", s.Kind.String(), " ")
 		w.tableName(s.Name)
 	case *Kill:
-		w.writeIf(s.Mutation, "KILL MUTATION")
-		w.writeIf(!s.Mutation, "KILL QUERY")
+		w.writeEither(s.Mutation, "KILL MUTATION", "KILL QUERY")
 		w.clause(" WHERE ", s.Where)
 		w.writeIf(s.Sync, " SYNC")
 		w.writeIf(s.Test, " TEST")
 	case *AlterRole:
-		w.writeIf(s.Role.Name == "", "ALTER ROLE CURRENT_ROLE ")
-		w.writeIf(s.Role.Name != "", "ALTER ROLE "+QuoteName(s.Role.Name)+" ")
+		w.writeEither(s.Role.Name == "", "ALTER ROLE CURRENT_ROLE ", "ALTER ROLE "+QuoteName(s.Role.Name)+" ")
 		w.statement(s.Change)
 	case *DefineRole, *DropRole, *GrantRole, *Grant, *Owned, *ShowAccess:
 		w.accessStatement(s)
@@ -71,8 +68,7 @@ func (w *printer) showList(s *ShowList) {
 	}
 	if s.Like != nil {
 		w.writeIf(s.Not, " NOT")
-		w.writeIf(s.IgnoreCase, " ILIKE ")
-		w.writeIf(!s.IgnoreCase, " LIKE ")
+		w.writeEither(s.IgnoreCase, " ILIKE ", " LIKE ")
 		w.literal(s.Like)
 	}
 	w.clause(" WHERE ", s.Where)

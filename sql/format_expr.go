@@ -242,8 +242,7 @@ func (w *printer) quantified(q *Quantified) {
 	}
 	w.operand(q.Expr, prec)
 	w.write(" ", spelling)
-	w.writeIf(q.All, " ALL ")
-	w.writeIf(!q.All, " ANY ")
+	w.writeEither(q.All, " ALL ", " ANY ")
 	if w.subquery("", q.Query); q.Query == nil {
 		w.arguments([]Expr{q.Array})
 	}

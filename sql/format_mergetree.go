@@ -67,8 +67,7 @@ func (w *printer) mergeTreeAction(action AlterAction) {
 	switch a := action.(type) {
 	case *AlterPartition:
 		if w.partition(partitionVerbs[a.Verb], &a.Partition); a.Other != nil {
-			w.writeIf(a.Verb == MovePartition, " TO TABLE ")
-			w.writeIf(a.Verb != MovePartition, " FROM ")
+			w.writeEither(a.Verb == MovePartition, " TO TABLE ", " FROM ")
 			w.tableName(*a.Other)
 		}
 	case *AlterRows:
@@ -112,8 +111,7 @@ func (w *printer) mergeTreeAction(action AlterAction) {
 			w.key("MODIFY ORDER BY ", a.Key)
 		}
 	case *ModifySettings:
-		w.writeIf(a.Reset, "RESET")
-		w.writeIf(!a.Reset, "MODIFY")
+		w.writeEither(a.Reset, "RESET", "MODIFY")
 		writeList(w, " SETTING ", a.Settings, (*printer).setting, "")
 	case *ModifyComment:
 		w.write("MODIFY COMMENT ")
@@ -192,17 +190,6 @@ func (w *printer) method(open string, m Method) {
 	w.write("))")
 }
 
-// upper is the inverse of lower, which folds only ASCII.
-func upper(s string) string {
-	b := []byte(s)
-	for i, c := range b {
-		if 'a' <= c && c <= 'z' {
-			b[i] -= 'a' - 'A'
-		}
-	}
-	return string(b)
-}
-
 func (w *printer) renameTables(s *RenameTables) {
 	verb, link := "RENAME "+s.Kind.String()+" ", " TO "
 	if s.Exchange {
@@ -218,8 +205,7 @@ func (w *printer) renameTables(s *RenameTables) {
 }
 
 func (w *printer) detach(s *Detach) {
-	w.writeIf(s.Attach, "ATTACH "+s.Kind.String()+" ")
-	w.writeIf(!s.Attach, "DETACH "+s.Kind.String()+" ")
+	w.writeEither(s.Attach, "ATTACH "+s.Kind.String()+" ", "DETACH "+s.Kind.String()+" ")
 	w.writeIf(s.IfNeeded && !s.Attach, "IF EXISTS ")
 	w.createdName(s.IfNeeded && s.Attach, s.Name)
 }

@@ -22,8 +22,7 @@ func (w *printer) sessionStatement(statement Statement) {
 	case *Use:
 		w.labelled("USE ", s.Name)
 	case *Begin:
-		w.writeIf(s.Start, "START TRANSACTION")
-		w.writeIf(!s.Start, "BEGIN")
+		w.writeEither(s.Start, "START TRANSACTION", "BEGIN")
 		w.transactionModes(s.TransactionModes)
 	case *SetTransaction:
 		w.write("SET ")
@@ -54,8 +53,7 @@ func (w *printer) sessionStatement(statement Statement) {
 		w.write(" FOR ")
 		w.query(s.Query)
 	case *Fetch:
-		w.writeIf(s.Move, "MOVE ")
-		w.writeIf(!s.Move, "FETCH ")
+		w.writeEither(s.Move, "MOVE ", "FETCH ")
 		w.write([...]string{Forward: "FORWARD ", Absolute: "ABSOLUTE ", Relative: "RELATIVE "}[s.Direction], strconv.FormatInt(s.Count, 10))
 		w.labelled(" FROM ", s.Cursor)
 	case *Close:

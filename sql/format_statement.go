@@ -16,8 +16,7 @@ func (w *printer) statement(statement Statement) {
 		w.target("DELETE FROM ", &s.Target)
 		w.chosenRows(" USING ", &s.Target)
 	case *Analyze:
-		w.writeIf(s.Vacuum, "VACUUM")
-		w.writeIf(!s.Vacuum, "ANALYZE")
+		w.writeEither(s.Vacuum, "VACUUM", "ANALYZE")
 		w.write(" (VERBOSE false)") // After a list of options, no name is taken for one.
 		writeList(w, " ", s.Tables, (*printer).tableName, "")
 	case *Truncate:
@@ -96,8 +95,7 @@ func (w *printer) copyStatement(s *Copy) {
 		w.tableName(s.Table)
 		w.columnList(s.Columns)
 	}
-	w.writeIf(s.From, " FROM STDIN")
-	w.writeIf(!s.From, " TO STDOUT")
+	w.writeEither(s.From, " FROM STDIN", " TO STDOUT")
 	writeList(w, " (", s.Options, func(w *printer, o Option) {
 		w.write(QuoteName(o.Name))
 		w.writeIf(o.Star, " *")

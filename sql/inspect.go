@@ -10,7 +10,15 @@ func (visit inspector) node(node Node) {
 	if ref, ok := node.(*ColumnRef); ok && ref.Local || node == nil || !visit(node) {
 		return
 	}
-	switch n := node.(type) {
+	if e, ok := node.(Expr); ok {
+		visit.inExpr(e)
+	} else {
+		visit.inQuery(node)
+	}
+}
+
+func (visit inspector) inExpr(e Expr) {
+	switch n := e.(type) {
 	case *Operator:
 		visit.exprs(n.Args...)
 	case *Logic:
@@ -71,6 +79,11 @@ func (visit inspector) node(node Node) {
 		visit.node(n.Query)
 	case *Exists:
 		visit.node(n.Query)
+	}
+}
+
+func (visit inspector) inQuery(node Node) {
+	switch n := node.(type) {
 	case *Query:
 		for _, cte := range n.With {
 			visit.node(cte.Query)

@@ -72,3 +72,14 @@ func appendLower(dst []byte, s string) []byte {
 }
 
 func lower(s string) string { return string(appendLower(nil, s)) }
+
+// upper is the inverse of lower, which folds only ASCII.
+func upper(s string) string {
+	b := []byte(s)
+	for i, c := range b {
+		if 'a' <= c && c <= 'z' {
+			b[i] -= 'a' - 'A'
+		}
+	}
+	return string(b)
+}

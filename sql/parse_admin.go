@@ -112,13 +112,13 @@ func (p *parser) describe(at Pos) Statement {
 		return &Describe{Pos: at, Query: p.query()}
 	}
 	if p.peek(1).key == "(" {
-		return &Describe{Pos: at, Query: p.selectAll(at)}
+		return &Describe{Pos: at, Query: p.selectAllFrom(at)}
 	}
 	return &Describe{Pos: at, Name: p.tableName()}
 }
 
-// selectAll reads what could follow FROM, and returns the query for all of it.
-func (p *parser) selectAll(at Pos) *Query {
+// selectAllFrom reads what could follow FROM, and returns the query for all of it.
+func (p *parser) selectAllFrom(at Pos) *Query {
 	return &Query{Pos: at, Body: &Select{Pos: at, Items: []SelectItem{{Expr: &Star{Pos: at}}}, From: p.from()}}
 }
 
@@ -156,9 +156,7 @@ func (p *parser) showList(at Pos) Statement {
 	} else if p.accept("where") {
 		s.Where = p.expr()
 	}
-	if p.accept("limit") {
-		s.Limit = p.expr()
-	}
+	s.Limit = p.exprAfter("limit")
 	p.refuseAny("SHOW with ", "format")
 	return s
 }

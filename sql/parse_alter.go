@@ -153,9 +153,7 @@ func (p *parser) alterColumn(at Pos, column Name) AlterAction {
 		if p.accept("collate") {
 			p.collation()
 		}
-		if p.accept("using") {
-			s.Using = p.expr()
-		}
+		s.Using = p.exprAfter("using")
 		return s
 	}
 	p.unknownAction("this form of ")

@@ -101,7 +101,7 @@ func (p *parser) createTable(s *CreateTable) Statement {
 	case p.is("execute") && p.peek(1).isName():
 		refuse(p.pos(), "CREATE TABLE AS EXECUTE")
 	case !s.Clone && p.tok.isName() && p.peek(1).key == "(" && !p.atQueryStatement():
-		s.Query, s.NoData = p.selectAll(p.pos()), empty
+		s.Query, s.NoData = p.selectAllFrom(p.pos()), empty
 	case !s.Clone && (empty || s.Columns != nil || s.Copies != nil || s.ColumnNames != nil || p.atQueryStatement()):
 		s.Query, s.NoData = p.query(), p.noData() || empty
 	default:
@@ -234,9 +234,7 @@ func (p *parser) createIndex(at Pos) Statement {
 		s.Type = p.plainCall()
 	}
 	s.Granularity = p.granularity()
-	if p.accept("where") {
-		s.Where = p.expr()
-	}
+	s.Where = p.exprAfter("where")
 	return s
 }
 

@@ -375,7 +375,7 @@ func (p *parser) isTest(left Expr) Expr {
 // match reads [NOT] BETWEEN, IN, LIKE and their kin.
 func (p *parser) match(left Expr) Expr {
 	at := p.pos()
-	p.accept("global") // It says where a subquery runs, and there is one place.
+	p.accept("global") // Every subquery is global.
 	not := p.accept("not")
 	switch key := p.tok.key; {
 	case p.accept("in"):

@@ -65,9 +65,7 @@ func (p *parser) ttlRule() TTLRule {
 	p.refusePhrase("to", "volume")
 	p.refuseAny("a TTL with ", "recompress")
 	deletes := p.accept("delete")
-	if p.accept("where") {
-		rule.Where = p.expr()
-	}
+	rule.Where = p.exprAfter("where")
 	if deletes || !p.acceptPhrase("group", "by") {
 		return rule
 	}

@@ -229,9 +229,7 @@ func (p *parser) caseExpr() Expr {
 		p.expect("then")
 		c.Whens = append(c.Whens, When{Cond: cond, Result: p.expr()})
 	}
-	if p.accept("else") {
-		c.Else = p.expr()
-	}
+	c.Else = p.exprAfter("else")
 	p.expect("end")
 	return c
 }

@@ -117,7 +117,7 @@ func (p *parser) roleOptions(s *DefineRole) {
 // roleOption reads one option, and returns a word for its kind.
 func (p *parser) roleOption(s *DefineRole) string {
 	at, word := p.pos(), p.tok.key
-	if flag, negated := strings.CutPrefix(word, "no"); slices.Contains(RoleFlags, flag) {
+	if flag, negated := strings.CutPrefix(word, "no"); slices.Contains(roleFlags, flag) {
 		p.advance()
 		s.Flags = append(s.Flags, Option{Pos: at, Name: flag, Value: strconv.FormatBool(!negated), HasValue: true})
 		return flag

@@ -40,15 +40,11 @@ func (p *parser) selectBody() *Select {
 	if p.accept("group") {
 		p.groupBy(s)
 	}
-	if p.accept("having") {
-		s.Having = p.expr()
-	}
+	s.Having = p.exprAfter("having")
 	if p.accept("window") {
 		s.Windows = list(p, (*parser).namedWindow)
 	}
-	if p.accept("qualify") {
-		s.Qualify = p.expr()
-	}
+	s.Qualify = p.exprAfter("qualify")
 	return s
 }
 

@@ -1,9 +1,8 @@
 package sql
 
 import (
-	"strings"
-
 	"strconv"
+	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
 )

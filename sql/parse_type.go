@@ -23,7 +23,7 @@ func (p *parser) typeName() *TypeName {
 		t.Name = "varbit"
 	case p.tok.kind == quotedNameToken && p.tok.text == "char", qualified && key == "char":
 		p.advance()
-		t.Name = QuotedChar
+		t.Name = quotedChar
 	case p.tok.isName():
 		t.Name = p.spelling()
 	default:

@@ -40,9 +40,7 @@ func (p *parser) insert(with withClause) Statement {
 	if p.accept("as") {
 		s.Alias = p.name().Name
 	}
-	if p.is("(") && p.peek(1).isName() && !p.isPhrase("(", "values", "(") {
-		s.Columns = p.columnList()
-	}
+	s.Columns = p.insertedColumns()
 	if s.OverridingSystem = p.acceptPhrase("overriding", "system", "value"); !s.OverridingSystem {
 		s.OverridingUser = p.acceptPhrase("overriding", "user", "value")
 	}
@@ -72,12 +70,18 @@ func (p *parser) insertIntoFunction(with withClause) Statement {
 	p.expect("function")
 	s := &Insert{Pos: with.Pos, Function: p.plainCall()}
 	p.refuseAny("INSERT INTO FUNCTION with ", "partition")
-	if p.is("(") && p.peek(1).isName() && !p.isPhrase("(", "values", "(") {
-		s.Columns = p.columnList()
-	}
+	s.Columns = p.insertedColumns()
 	s.Settings = p.settings()
 	s.setSource(with.before(p.query()))
 	return s
+}
+
+// insertedColumns reads a list of columns, unless the parenthesis begins the rows.
+func (p *parser) insertedColumns() []Name {
+	if !p.is("(") || !p.peek(1).isName() || p.isPhrase("(", "values", "(") {
+		return nil
+	}
+	return p.columnList()
 }
 
 const notUniqueHint = "A key sorts rows and does not make them unique. ReplacingMergeTree is the engine that keeps one row for each key."
@@ -132,9 +136,7 @@ func (p *parser) chosenRows(t *Target, from string) {
 	}
 	t.Partition = p.inPartition()
 	p.refusePhrase("where", "current", "of")
-	if p.accept("where") {
-		t.Where = p.expr()
-	}
+	t.Where = p.exprAfter("where")
 	t.Returning = p.returning()
 }
 

@@ -141,7 +141,7 @@ func (h *hider) password(p *parser) {
 	}
 	p.advance()
 	if next := p.tok.key; secret.kind == stringToken &&
-		(p.tok.kind == endToken || slices.Contains(afterPassword, next) || slices.Contains(RoleFlags, strings.TrimPrefix(next, "no"))) {
+		(p.tok.kind == endToken || slices.Contains(afterPassword, next) || slices.Contains(roleFlags, strings.TrimPrefix(next, "no"))) {
 		h.replace(secret.start, secret.end, hidden)
 		h.unsafe = false
 		return

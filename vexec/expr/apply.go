@@ -12,7 +12,7 @@ func ArgOf(e Expr) fn.Arg {
 	arg := fn.Arg{Type: e.Type()}
 	if c, ok := e.(*Const); ok {
 		arg.Const, arg.Literal = c.Value, c.Literal
-	} else if !contains(e, varies) {
+	} else if !Contains(e, varies) {
 		// A constant that fails is left to fail when a row reaches it.
 		arg.Const, _ = compute(e)
 	}
@@ -45,7 +45,7 @@ func applyBound(env *fn.Env, bound *fn.Call, args []Expr, described []fn.Arg) (_
 			return nil, err
 		}
 	}
-	if bound.Stability == fn.Immutable && allConst(call.Args) {
+	if bound.Stability == fn.Immutable && AllConst(call.Args) {
 		if v, err := compute(call); err == nil {
 			return &Const{Value: v, Literal: bound.Name == "negate" && described[0].Literal}, nil
 		}
@@ -63,18 +63,18 @@ func Cast(env *fn.Env, e Expr, to *column.Type, mode fn.CastMode) (Expr, error) 
 		}
 		return e, nil
 	}
-	if mode == fn.Implicit && to.IsNumber() && e.Type().IsNumber() && !contains(e, varies) {
+	if mode == fn.Implicit && to.IsNumber() && e.Type().IsNumber() && !Contains(e, varies) {
 		mode = fn.Assignment // CommonType sizes a constant by its value
 	}
 	bound, err := fn.Cast(env, e.Type(), to, mode)
 	if err != nil {
 		return nil, err
 	}
-	if isNullConst(e) {
+	if IsNull(e) {
 		return &Const{Value: column.ConstNull(to)}, nil
 	}
 	call := &Call{Func: bound, Args: []Expr{e}}
-	if !isConst(e) {
+	if !IsConst(e) {
 		return call, nil
 	}
 	v, err := compute(call)
@@ -84,8 +84,9 @@ func Cast(env *fn.Env, e Expr, to *column.Type, mode fn.CastMode) (Expr, error) 
 	return &Const{Value: v}, nil
 }
 
-func allConst(es []Expr) bool {
-	return !slices.ContainsFunc(es, func(e Expr) bool { return !isConst(e) })
+// AllConst reports whether each of es is a constant.
+func AllConst(es []Expr) bool {
+	return !slices.ContainsFunc(es, func(e Expr) bool { return !IsConst(e) })
 }
 
 // compute returns the one row of an expression that reads no column.
@@ -130,7 +131,7 @@ func foldNode(e Expr) Expr {
 
 func notFolded(e Expr) bool {
 	_, fails := e.(*Fail)
-	return !fails && !isConst(e)
+	return !fails && !IsConst(e)
 }
 
 // isBool reports whether e is the constant want.
@@ -154,7 +155,7 @@ func foldLogic(e *Logic) Expr {
 	switch {
 	case len(terms) == 0:
 		return &Const{Value: column.ConstInt(column.TypeBool, int64(flag(!e.Or)))}
-	case len(terms) == 1 || allConst(terms): // the only constant left is NULL
+	case len(terms) == 1 || AllConst(terms): // the only constant left is NULL
 		return terms[0]
 	}
 	return &Logic{Or: e.Or, Terms: terms}
@@ -167,7 +168,7 @@ func foldCase(e *Case) Expr {
 			folded.Else = e.Then[i]
 			break
 		}
-		if !isConst(when) {
+		if !IsConst(when) {
 			folded.When, folded.Then = append(folded.When, when), append(folded.Then, e.Then[i])
 		}
 	}
@@ -178,8 +179,8 @@ func foldCase(e *Case) Expr {
 }
 
 func foldCoalesce(e *Coalesce) Expr {
-	args := slices.DeleteFunc(slices.Clone(e.Args), isNullConst)
-	if decided := slices.IndexFunc(args, isConst); decided >= 0 {
+	args := slices.DeleteFunc(slices.Clone(e.Args), IsNull)
+	if decided := slices.IndexFunc(args, IsConst); decided >= 0 {
 		args = args[:decided+1]
 	}
 	switch {

@@ -30,9 +30,9 @@ type caseNode struct {
 func (c compiler) newCaseNode(e *Case) *caseNode {
 	branches := append(slices.Clip(e.Then), e.Else)
 	n := &caseNode{of: e.Of, when: c.guards(e.When...), then: c.guards(branches...), sole: -1}
-	valued := slices.DeleteFunc(slices.Clone(branches), isNullConst)
+	valued := slices.DeleteFunc(slices.Clone(branches), IsNull)
 	switch {
-	case len(valued) > 0 && allConst(valued):
+	case len(valued) > 0 && AllConst(valued):
 		n.encode(branches, valued)
 	case len(valued) == 1:
 		n.sole = slices.Index(branches, valued[0])
@@ -65,7 +65,7 @@ func (n *caseNode) encode(branches, valued []Expr) {
 	}
 	n.codes = make([]uint32, len(branches))
 	for i, e := range branches {
-		if !isNullConst(e) {
+		if !IsNull(e) {
 			n.codes[i] = uint32(codeOf(e.(*Const).Value))
 		}
 	}

@@ -19,7 +19,7 @@ const (
 // soleColumn returns the column that alone decides e, if it is of the class.
 func soleColumn(e Expr, class column.Class) *Column {
 	var source *Column
-	if contains(e, func(e Expr) bool {
+	if Contains(e, func(e Expr) bool {
 		c, ok := e.(*Column)
 		if !ok {
 			return varies(e)
@@ -47,7 +47,7 @@ func needsEntries(e Expr) bool {
 		case fn.CastName:
 			return f.Args[0].Kind != column.VarChar || f.Result.Kind != column.String
 		default:
-			return f.Relate == nil || f.Args[0].Kind == column.Numeric || !slices.ContainsFunc(e.Args, isConst)
+			return f.Relate == nil || f.Args[0].Kind == column.Numeric || !slices.ContainsFunc(e.Args, IsConst)
 		}
 	}
 	return false
@@ -81,7 +81,7 @@ type dictNode struct {
 }
 
 func (c compiler) newDictNode(e Expr, source *Column) *dictNode {
-	n := &dictNode{inner: compiler{ctx: c.ctx}.compile(e), source: source, of: e.Type(), onCodes: !contains(e, needsEntries)}
+	n := &dictNode{inner: compiler{ctx: c.ctx}.compile(e), source: source, of: e.Type(), onCodes: !Contains(e, needsEntries)}
 	n.resolve = n.resolveEntries
 	return n
 }

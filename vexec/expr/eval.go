@@ -29,7 +29,7 @@ type node interface {
 // NewEvaluator compiles e.
 func NewEvaluator(e Expr) *Evaluator {
 	ev := &Evaluator{of: e.Type()}
-	if contains(e, swells) {
+	if Contains(e, swells) {
 		ctx := context.Background()
 		ev.ctx = &ctx
 	}
@@ -119,7 +119,7 @@ func (c compiler) compile(e Expr) node {
 			return &memoNode{dictNode: c.newDictNode(e, source)}
 		}
 	}
-	if c.ctx != nil && e.Type().Class() != column.Strings && contains(e, swells) {
+	if c.ctx != nil && e.Type().Class() != column.Strings && Contains(e, swells) {
 		return c.newPacedNode(e)
 	}
 	switch e := e.(type) {

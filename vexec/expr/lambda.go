@@ -72,12 +72,12 @@ func (c *closure) close(e Expr, guarded bool) Expr {
 	if index := c.paramIndex(e); index >= 0 {
 		return &Column{Index: index, Of: e.Type()}
 	}
-	if !contains(e, varies) {
+	if !Contains(e, varies) {
 		return e
 	}
 	_, isCall := e.(*Call)
 	operands := slices.Clone(Operands(e))
-	if (isCall || len(operands) > 0) && (guarded || contains(e, c.differsByElement)) {
+	if (isCall || len(operands) > 0) && (guarded || Contains(e, c.differsByElement)) {
 		_, isIn := e.(*In)
 		for i, operand := range operands {
 			operands[i] = c.close(operand, guarded || !isCall && !isIn)

@@ -26,7 +26,7 @@ type guard struct {
 func (c compiler) guards(es ...Expr) []guard {
 	guards := make([]guard, len(es))
 	for i, e := range es {
-		guards[i] = guard{node: c.compile(e), expr: e, costly: contains(e, isCostly)}
+		guards[i] = guard{node: c.compile(e), expr: e, costly: Contains(e, isCostly)}
 	}
 	return guards
 }

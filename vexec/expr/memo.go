@@ -20,7 +20,7 @@ func soleColumnOfNumerics(e Expr) *Column {
 		return nil // The cast alone costs less than a lookup.
 	}
 	source := soleColumn(e, column.Ints)
-	if source == nil || !contains(e, func(e Expr) bool { return !isConst(e) && e.Type().Kind == column.Numeric }) {
+	if source == nil || !Contains(e, func(e Expr) bool { return !IsConst(e) && e.Type().Kind == column.Numeric }) {
 		return nil
 	}
 	return source

@@ -24,7 +24,7 @@ func swells(e Expr) bool {
 		return false
 	}
 	if l, ok := call.Func.Lambda.(*lambda); ok {
-		return contains(l.body, swells)
+		return Contains(l.body, swells)
 	}
 	return call.Func.Swells() && slices.ContainsFunc(call.Args, func(arg Expr) bool {
 		if c, ok := arg.(*Const); ok && arg.Type().Class() == column.Ints {

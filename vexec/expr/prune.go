@@ -222,7 +222,7 @@ func monotonicSource(e Expr) *Column {
 	case *Column:
 		return e
 	case *Call:
-		varying := slices.DeleteFunc(slices.Clone(e.Args), isConst)
+		varying := slices.DeleteFunc(slices.Clone(e.Args), IsConst)
 		if e.Func.Monotonic && !e.Func.HandlesNulls && len(varying) == 1 {
 			return monotonicSource(varying[0])
 		}
@@ -272,8 +272,8 @@ func judgeRange(e Expr, decide func(blocks []Outcomes, lo, hi *column.Vector) er
 }
 
 func judgeComparison(e *Call) judge {
-	side := slices.IndexFunc(e.Args, func(e Expr) bool { return !isConst(e) })
-	if side < 0 || !isConst(e.Args[1-side]) || isNullConst(e.Args[1-side]) {
+	side := slices.IndexFunc(e.Args, func(e Expr) bool { return !IsConst(e) })
+	if side < 0 || !IsConst(e.Args[1-side]) || IsNull(e.Args[1-side]) {
 		return nil
 	}
 	// oriented turns a relation of the varying side to the constant into one of

@@ -52,14 +52,14 @@ func Walk(e Expr, visit func(Expr) bool) {
 	}
 }
 
-// contains reports whether match holds for e or anything under it.
-func contains(e Expr, match func(Expr) bool) bool {
-	return match(e) || slices.ContainsFunc(Operands(e), func(child Expr) bool { return contains(child, match) })
+// Contains reports whether match holds for e or anything under it.
+func Contains(e Expr, match func(Expr) bool) bool {
+	return match(e) || slices.ContainsFunc(Operands(e), func(child Expr) bool { return Contains(child, match) })
 }
 
 // IsVolatile reports whether an expression may differ between two rows that are alike.
 func IsVolatile(e Expr) bool {
-	return contains(e, func(e Expr) bool {
+	return Contains(e, func(e Expr) bool {
 		call, ok := e.(*Call)
 		return ok && call.Func.Stability == fn.Volatile
 	})
@@ -82,6 +82,19 @@ func Rewrite(e Expr, change func(Expr) Expr) Expr {
 		e = withOperands(e, after)
 	}
 	return change(e)
+}
+
+// Replace puts what change returns in the place of the outermost parts of e for
+// which that is not nil.
+func Replace(e Expr, change func(Expr) Expr) Expr {
+	if changed := change(e); changed != nil {
+		return changed
+	}
+	var operands []Expr
+	for _, child := range Operands(e) {
+		operands = append(operands, Replace(child, change))
+	}
+	return withOperands(e, operands)
 }
 
 // Columns returns the indexes of the columns that e reads, ascending.
@@ -164,12 +177,14 @@ func varies(e Expr) bool {
 	return true
 }
 
-func isConst(e Expr) bool {
+// IsConst reports whether e is a constant.
+func IsConst(e Expr) bool {
 	_, ok := e.(*Const)
 	return ok
 }
 
-func isNullConst(e Expr) bool {
+// IsNull reports whether e is the constant NULL.
+func IsNull(e Expr) bool {
 	c, ok := e.(*Const)
 	return ok && c.Value.IsNull(0)
 }

@@ -142,7 +142,7 @@ func (d *dependence) pushTotal(n *aggregate, keys []*expr.Column) (node, []*expr
 	found := d.newColumn("", column.TypeBool)
 	var definitions []definition
 	for i, call := range n.calls {
-		if empty := resultOfNoRows(call); !isNullConst(empty) {
+		if empty := resultOfNoRows(call); !expr.IsNull(empty) {
 			t := call.function.Result
 			grouped := d.newColumn("", t)
 			n.calls[i].id = grouped.Index

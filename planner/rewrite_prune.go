@@ -10,9 +10,7 @@ import (
 // pruneColumns stops each column at the last node that needs it, and neither
 // reads nor computes one that none does.
 func pruneColumns(_ *binder, t *tree) {
-	var needed idSet
-	needed.add(t.outputs...)
-	t.root = pruner{}.prune(t.root, needed)
+	t.root = pruner{}.prune(t.root, idSetOf(t.outputs...))
 }
 
 // pruner holds the scans of each buffer that have been pruned.
@@ -117,9 +115,7 @@ func (p pruner) prune(n node, needed idSet) node {
 }
 
 func (p pruner) pruneBranch(input node, columns []int) branch {
-	var needed idSet
-	needed.add(columns...)
-	return branch{p.prune(input, needed), columns}
+	return branch{p.prune(input, idSetOf(columns...)), columns}
 }
 
 // pruneShare keeps in the buffer only the columns that some scan reads.

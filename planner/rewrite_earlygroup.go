@@ -25,7 +25,7 @@ func groupBeforeJoin(b *binder, t *tree) {
 		if !ok || len(top.keys) == 0 || b.inserted != 0 {
 			return n
 		}
-		if _, ok := top.input.(*join); !ok || anyNode(top.input, readsOtherThanTables) || anyExpression(top, isVolatile) || slices.ContainsFunc(top.calls, needsAllRows) {
+		if _, ok := top.input.(*join); !ok || anyNode(top.input, readsOtherThanTables) || anyExpression(top, expr.IsVolatile) || slices.ContainsFunc(top.calls, needsAllRows) {
 			return n
 		}
 		if e == nil {
@@ -109,7 +109,7 @@ func paysToGroupEarly(top *aggregate, j *join, read idSet, e *estimator) bool {
 func (b *binder) joinAfterGrouping(top *aggregate, j *join, dimension node) {
 	early, columns := &aggregate{input: top.input}, outputsOf(dimension)
 	groupBy := func(value expr.Expr) expr.Expr {
-		i := slices.IndexFunc(early.keys, func(key definition) bool { return sameExpr(key.value, value) })
+		i := slices.IndexFunc(early.keys, func(key definition) bool { return expr.Equal(key.value, value) })
 		if i < 0 {
 			i, early.keys = len(early.keys), append(early.keys, definition{b.newColumn(b.nameOf(value), value.Type()).Index, value})
 		}

@@ -33,7 +33,7 @@ func shiftSums(b *binder, n node) node {
 			panic(err) // both take any integer
 		}
 		i := slices.IndexFunc(calls, func(c aggregateCall) bool {
-			return c.function.Same(f) && slices.EqualFunc(c.args, []expr.Expr{x}, sameExpr)
+			return c.function.Same(f) && slices.EqualFunc(c.args, []expr.Expr{x}, expr.Equal)
 		})
 		if i < 0 {
 			i, calls = len(calls), append(calls, aggregateCall{id: b.newColumn("", f.Result).Index, function: f, args: []expr.Expr{x}})
@@ -67,11 +67,11 @@ func (b *binder) shiftOf(call aggregateCall) (x expr.Expr, c int64) {
 		return nil, 0
 	}
 	sum, ok := call.args[0].(*expr.Call)
-	if !ok || len(sum.Args) != 2 || sum.Func.Name != "+" && sum.Func.Name != "-" || isVolatile(sum) {
+	if !ok || len(sum.Args) != 2 || sum.Func.Name != "+" && sum.Func.Name != "-" || expr.IsVolatile(sum) {
 		return nil, 0
 	}
 	x, other := sum.Args[0], sum.Args[1]
-	if isConst(x) && sum.Func.Name == "+" {
+	if expr.IsConst(x) && sum.Func.Name == "+" {
 		x, other = other, x
 	}
 	if cast, ok := x.(*expr.Call); ok && cast.Func.Name == fn.CastName && widens(cast.Args[0].Type(), cast.Type()) {

@@ -79,7 +79,7 @@ func (g *joinGraph) joinAll(e *estimator) node {
 		return parts
 	}
 	for _, c := range g.conditions {
-		if c.parts = partsOf(c.Expr); isVolatile(c.Expr) {
+		if c.parts = partsOf(c.Expr); expr.IsVolatile(c.Expr) {
 			c.parts = firstPositions(len(g.parts)) // it runs once for each row of the result
 		} else if l, r, _, ok := equated(c.Expr); ok {
 			c.sides = [2][]int{partsOf(l), partsOf(r)}

@@ -3,7 +3,6 @@ package planner
 import (
 	"slices"
 
-	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -42,7 +41,7 @@ func limitSplits(b *binder, n node) node {
 					last = max(last, u.field)
 				}
 			}
-			limit := &expr.Const{Value: column.ConstInt(column.TypeInt64, last)}
+			limit := int64Const(last)
 			limited, err := expr.Apply(b.ctx.Env, split.Func.Name, split.Args[0], split.Args[1], limit)
 			if err != nil {
 				return e
@@ -62,8 +61,8 @@ func subscriptedSplit(e expr.Expr) (_ *expr.Call, field int64) {
 		return nil, 0
 	}
 	split, isCall := call.Args[0].(*expr.Call)
-	index, isConst := call.Args[1].(*expr.Const)
-	if !isCall || !isConst || len(split.Args) != 2 || !index.Type().IsInteger() || index.Value.IsNull(0) || index.Value.Int(0) <= 0 ||
+	index, constant := call.Args[1].(*expr.Const)
+	if !isCall || !constant || len(split.Args) != 2 || !index.Type().IsInteger() || index.Value.IsNull(0) || index.Value.Int(0) <= 0 ||
 		!slices.Contains([]string{"splitByChar", "splitByString", "splitByRegexp"}, split.Func.Name) {
 		return nil, 0
 	}

@@ -33,7 +33,7 @@ func equality(condition expr.Expr, left, right idSet) (l, r expr.Expr, ok bool) 
 	if !left.covers(l) {
 		l, r = r, l
 	}
-	return l, r, left.covers(l) && right.covers(r) && readsColumns(l) && readsColumns(r) && !isVolatile(condition)
+	return l, r, left.covers(l) && right.covers(r) && readsColumns(l) && readsColumns(r) && !expr.IsVolatile(condition)
 }
 
 // findJoinKeys turns a join's equalities into keys of its hash table.
@@ -168,7 +168,7 @@ func eachJoined(n node, visit func(node)) {
 
 // impliedBy returns a condition on just some columns that is true wherever e is, or nil.
 func impliedBy(e expr.Expr, columns idSet) expr.Expr {
-	if columns.covers(e) && readsColumns(e) && movable(e) && !contains(e, isOuterValue) {
+	if columns.covers(e) && readsColumns(e) && movable(e) && !expr.Contains(e, isOuterValue) {
 		return e
 	}
 	whole, ok := e.(*expr.Logic)

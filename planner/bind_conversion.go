@@ -10,32 +10,6 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// This file binds ClickHouse's functions that stand for IN, and those that take the name of a type.
-
-func (k *block) inCall(e *sql.Call) (expr.Expr, error) {
-	if len(e.Args) != 2 {
-		return nil, wrongArguments(e, "(value, set)")
-	}
-	name := strings.ToLower(e.Name)
-	in := &sql.In{Pos: e.Pos, Expr: e.Args[0]}
-	switch set := e.Args[1].(type) {
-	case *sql.Subquery:
-		in.Query = set.Query
-	case *sql.Row:
-		in.List = set.Items
-	default:
-		in.List, in.Bare = e.Args[1:], true
-	}
-	found, err := k.in(in)
-	if err == nil && strings.Contains(name, "null") {
-		found, err = k.coalesce(found, boolConst(false))
-	}
-	if err != nil || !strings.Contains(name, "not") {
-		return found, err
-	}
-	return k.apply(e, "not", found)
-}
-
 // namedType returns the type that a constant string names.
 func (k *block) namedType(e sql.Expr) (*column.Type, error) {
 	bound, err := k.expr(e)
@@ -43,7 +17,7 @@ func (k *block) namedType(e sql.Expr) (*column.Type, error) {
 		return nil, err
 	}
 	c, ok := bound.(*expr.Const)
-	if !ok || isNullConst(c) || !c.Type().IsText() && c.Type().Kind != column.Unknown {
+	if !ok || expr.IsNull(c) || !c.Type().IsText() && c.Type().Kind != column.Unknown {
 		return nil, errorAt(e, sqlerr.InvalidParameterValue, "the name of a type must be a constant string")
 	}
 	t, err := TypeNamed(c.Value.Str(0))

@@ -36,9 +36,7 @@ func (b *binder) implies(fact, claim expr.Expr) bool {
 	}
 	if call, ok := claim.(*expr.Call); ok && call.Func.Name == "isNotNull" {
 		if c, ok := call.Args[0].(*expr.Column); ok {
-			var only idSet
-			only.add(c.Index)
-			return nullIfNull(fact, only)
+			return nullIfNull(fact, idSetOf(c.Index))
 		}
 	}
 	if in, ok := fact.(*expr.In); ok {
@@ -46,7 +44,7 @@ func (b *binder) implies(fact, claim expr.Expr) bool {
 	}
 	value, constant, relation := comparedWithConstant(fact)
 	bound, ok := constant.(*expr.Const)
-	if !ok || isNullConst(bound) {
+	if !ok || expr.IsNull(bound) {
 		return false
 	}
 	if relation == fn.Equal {
@@ -90,7 +88,7 @@ func holdsAt(claim, value expr.Expr, constants *column.Vector) bool {
 func (b *binder) boundImplies(value expr.Expr, bound *expr.Const, relation fn.Relation, claim expr.Expr) bool {
 	other, constant, claimed := comparedWithConstant(claim)
 	side := relation &^ fn.Equal
-	if other == nil || !sameValues(value, other) || side == fn.Less|fn.Greater || claimed&side == 0 || !isConst(constant) {
+	if other == nil || !sameValues(value, other) || side == fn.Less|fn.Greater || claimed&side == 0 || !expr.IsConst(constant) {
 		return false
 	}
 	if !comparesAlike(bound.Type(), constant.Type()) || !comparesAlike(value.Type(), bound.Type()) && !bound.Type().Same(constant.Type()) {

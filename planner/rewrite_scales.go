@@ -34,7 +34,7 @@ func (b *binder) keepScales(exprs []expr.Expr) ([]expr.Expr, error) {
 		switch t := e.Type(); {
 		case t.IsFloat() || !t.IsNumber() && t.Kind != column.Unknown:
 			return exprs, nil
-		case !isNullConst(e):
+		case !expr.IsNull(e):
 			mixed = mixed || t.Scale != scale || t.Kind == column.Unknown || t.Kind == column.Numeric
 		}
 	}
@@ -93,7 +93,7 @@ func (b *binder) fixOperands(e expr.Expr) expr.Expr {
 		return e
 	}
 	isCast := call.Func.Name == fn.CastName && (call.Type().Kind == column.Decimal || call.Type().IsInteger())
-	if !isCast && !isComparison(call.Func.Name) || !contains(e, isChoiceOfNumerics) {
+	if !isCast && !isComparison(call.Func.Name) || !expr.Contains(e, isChoiceOfNumerics) {
 		return e
 	}
 	args := b.fixedAll(call.Args)
@@ -197,7 +197,7 @@ func (s *splitSum) restate(input node) expr.Expr {
 		return nil
 	}
 	value := definedBy(input, s.original.args[0])
-	if !contains(value, isChoiceOfNumerics) || isVolatile(value) || sizeOf(value) > maxInlined {
+	if !expr.Contains(value, isChoiceOfNumerics) || expr.IsVolatile(value) || sizeOf(value) > maxInlined {
 		return nil
 	}
 	fixed := s.fixed(value)
@@ -240,7 +240,7 @@ func (s *splitSum) sumOfTwo(value expr.Expr) expr.Expr {
 	} else if e, ok := value.(*expr.Coalesce); ok && len(e.Args) == 2 {
 		branches, first = e.Args, s.function("isNotNull", s.fixed(e.Args[0]))
 	}
-	if branches == nil || contains(branches[0], isChoiceOfNumerics) || contains(branches[1], isChoiceOfNumerics) {
+	if branches == nil || expr.Contains(branches[0], isChoiceOfNumerics) || expr.Contains(branches[1], isChoiceOfNumerics) {
 		return nil
 	}
 	if first.Type().Nullable {
@@ -262,8 +262,8 @@ func (s *splitSum) sumOfTwo(value expr.Expr) expr.Expr {
 
 // scaleOf returns the scale that e, which can be fixed, has where it is not NULL.
 func (s *splitSum) scaleOf(e expr.Expr) expr.Expr {
-	if !contains(e, isChoiceOfNumerics) {
-		return &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(s.fixed(e).Type().Scale))}
+	if !expr.Contains(e, isChoiceOfNumerics) {
+		return int32Const(int64(s.fixed(e).Type().Scale))
 	}
 	scalesOf := func(exprs []expr.Expr) (scales []expr.Expr) {
 		for _, e := range exprs {
@@ -286,7 +286,7 @@ func (s *splitSum) scaleOf(e expr.Expr) expr.Expr {
 	case "*":
 		return s.function("+", scalesOf(call.Args)...)
 	case fn.CastName:
-		return &expr.Const{Value: column.ConstInt(column.TypeInt32, int64(call.Args[0].Type().Scale))}
+		return int32Const(int64(call.Args[0].Type().Scale))
 	default:
 		return s.function("greatest", scalesOf(call.Args)...)
 	}
@@ -294,12 +294,11 @@ func (s *splitSum) scaleOf(e expr.Expr) expr.Expr {
 
 // aggregate adds a call over the rows that pass the original's filter and the given conditions.
 func (s *splitSum) aggregate(name string, value expr.Expr, conditions ...expr.Expr) expr.Expr {
-	args, types := []expr.Expr{value}, []*column.Type{value.Type()}
+	args := []expr.Expr{value}
 	if conditions = slices.Concat(s.original.args[1:], conditions); len(conditions) > 0 {
 		args = append(args, logic(false, conditions))
-		types = append(types, args[1].Type())
 	}
-	function, err := agg.Resolve(s.ctx.Env, name, nil, types, agg.Options{Filter: len(args) > 1})
+	function, err := agg.Resolve(s.ctx.Env, name, nil, typesOf(args), agg.Options{Filter: len(args) > 1})
 	if err == nil {
 		args, err = s.castAll(args, function.Args)
 	}

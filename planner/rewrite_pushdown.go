@@ -41,11 +41,9 @@ func pushFilters(n node, conditions []expr.Expr) node {
 		return pushIntoJoin(n, conditions)
 	case *union:
 		size := 0
-		below, above = divide(conditions, func(e expr.Expr) expr.Expr {
-			if size += sizeOf(e); size > maxInlined {
-				return nil
-			}
-			return e
+		below, above = divideBy(conditions, func(e expr.Expr) bool {
+			size += sizeOf(e)
+			return size <= maxInlined
 		})
 		for i, branch := range n.branches {
 			n.branches[i].input = pushFilters(branch.input, renamed(below, n.columns, branch.columns))
@@ -57,12 +55,7 @@ func pushFilters(n node, conditions []expr.Expr) node {
 	case *expand:
 		// A call may give no rows, which guards what can fail.
 		inputs := outputsOf(n.input)
-		below, above = divide(conditions, func(e expr.Expr) expr.Expr {
-			if !inputs.covers(e) || !movable(e) {
-				return nil
-			}
-			return e
-		})
+		below, above = divideBy(conditions, func(e expr.Expr) bool { return inputs.covers(e) && movable(e) })
 	case *limit:
 		below, above = n.admits(conditions)
 	case *sort:
@@ -83,14 +76,8 @@ func pushFilters(n node, conditions []expr.Expr) node {
 			return inline(e, n.keys)
 		})
 	case *window:
-		var keys idSet
-		keys.add(n.partitionBy...)
-		below, above = divide(conditions, func(e expr.Expr) expr.Expr {
-			if !keepsGroupsWhole(e, keys) {
-				return nil
-			}
-			return e
-		})
+		keys := idSetOf(n.partitionBy...)
+		below, above = divideBy(conditions, func(e expr.Expr) bool { return keepsGroupsWhole(e, keys) })
 	default:
 		above = conditions
 	}
@@ -115,10 +102,20 @@ func divide(conditions []expr.Expr, translate func(expr.Expr) expr.Expr) (below,
 	return below, above
 }
 
+// divideBy is divide for conditions that go below as they are.
+func divideBy(conditions []expr.Expr, passes func(expr.Expr) bool) (below, above []expr.Expr) {
+	return divide(conditions, func(e expr.Expr) expr.Expr {
+		if !passes(e) {
+			return nil
+		}
+		return e
+	})
+}
+
 // keepsGroupsWhole reports whether e has one value for all rows with equal keys.
 // Floats are left out because 0 and -0 are one key, yet can be told apart.
 func keepsGroupsWhole(e expr.Expr, keys idSet) bool {
-	return readsColumns(e) && keys.covers(e) && !isVolatile(e) && !contains(e, func(e expr.Expr) bool {
+	return readsColumns(e) && keys.covers(e) && !expr.IsVolatile(e) && !expr.Contains(e, func(e expr.Expr) bool {
 		c, ok := e.(*expr.Column)
 		return ok && c.Of.IsFloat()
 	})
@@ -135,7 +132,7 @@ func inline(e expr.Expr, definitions []definition) expr.Expr {
 		}
 		value := definitions[i].value
 		added += sizeOf(value) - 1
-		ok = added <= maxInlined && !isVolatile(value)
+		ok = added <= maxInlined && !expr.IsVolatile(value)
 		return value
 	})
 	if !ok || added > 0 && sizeOf(e) > maxInlined {
@@ -146,13 +143,9 @@ func inline(e expr.Expr, definitions []definition) expr.Expr {
 
 // renamed returns conditions with each column of from replaced by its match in to.
 func renamed(conditions []expr.Expr, from, to []int) []expr.Expr {
-	result := make([]expr.Expr, len(conditions))
-	for i, condition := range conditions {
-		result[i] = replaceColumns(condition, func(c *expr.Column) expr.Expr {
-			return &expr.Column{Index: to[slices.Index(from, c.Index)], Of: c.Of}
-		})
-	}
-	return result
+	return replaceColumnsIn(conditions, func(c *expr.Column) expr.Expr {
+		return &expr.Column{Index: to[slices.Index(from, c.Index)], Of: c.Of}
+	})
 }
 
 // pushIntoJoin applies where to the output of n.
@@ -168,7 +161,7 @@ func pushIntoJoin(n *join, where []expr.Expr) node {
 	n.conditions = nil
 	for _, condition := range on {
 		// What is written before every condition on pairs has no guard in the join.
-		free := !isVolatile(condition) && (len(n.conditions)+len(n.leftKeys) == 0 || !canFail(condition))
+		free := !expr.IsVolatile(condition) && (len(n.conditions)+len(n.leftKeys) == 0 || !canFail(condition))
 		switch {
 		case free && !n.kind.keepsLeft() && left.covers(condition):
 			toLeft = append(toLeft, condition)
@@ -180,7 +173,7 @@ func pushIntoJoin(n *join, where []expr.Expr) node {
 	}
 	for _, condition := range where {
 		// A semi-join or anti-join removes rows. An outer join removes none from the side that it keeps.
-		free := !isVolatile(condition) && (len(above) == 0 && n.kind != semiJoin && n.kind != antiJoin || !canFail(condition))
+		free := !expr.IsVolatile(condition) && (len(above) == 0 && n.kind != semiJoin && n.kind != antiJoin || !canFail(condition))
 		switch {
 		case free && !n.kind.keepsRight() && left.covers(condition):
 			toLeft = append(toLeft, condition)
@@ -255,8 +248,7 @@ func copyAcross(dst, src []expr.Expr, to, from *expr.Column) []expr.Expr {
 	if len(dst) > maxCopied || len(src) > maxCopied {
 		return dst
 	}
-	var only idSet
-	only.add(from.Index)
+	only := idSetOf(from.Index)
 	for _, condition := range src {
 		if readsColumns(condition) && only.covers(condition) && movable(condition) {
 			copied := replaceColumns(condition, func(*expr.Column) expr.Expr { return to })
@@ -304,15 +296,15 @@ func sortByCost(conditions []expr.Expr) {
 // costOf is 0 for a condition on numbers, 1 for one that compares strings, which
 // a sorted dictionary turns into comparing codes, and 2 for one that reads them.
 func costOf(condition expr.Expr) int {
-	isString := func(e expr.Expr) bool { return e.Type().Class() == column.Strings && !isConst(e) }
+	isString := func(e expr.Expr) bool { return e.Type().Class() == column.Strings && !expr.IsConst(e) }
 	readsStrings := func(e expr.Expr) bool {
 		call, ok := e.(*expr.Call)
 		return ok && call.Func.Relation == 0 && slices.ContainsFunc(call.Args, isString)
 	}
 	switch {
-	case contains(condition, readsStrings):
+	case expr.Contains(condition, readsStrings):
 		return 2
-	case contains(condition, isString):
+	case expr.Contains(condition, isString):
 		return 1
 	}
 	return 0

@@ -25,25 +25,10 @@ func eachColumn(e expr.Expr, visit func(id int)) {
 	})
 }
 
-// contains reports whether test holds for e or any part of it.
-func contains(e expr.Expr, test func(expr.Expr) bool) bool {
-	found := false
-	expr.Walk(e, func(e expr.Expr) bool {
-		found = found || test(e)
-		return !found
-	})
-	return found
-}
-
 func sizeOf(e expr.Expr) int {
 	size := 0
 	expr.Walk(e, func(expr.Expr) bool { size++; return true })
 	return size
-}
-
-func isConst(e expr.Expr) bool {
-	_, ok := e.(*expr.Const)
-	return ok
 }
 
 func isTrue(e expr.Expr) bool {
@@ -51,30 +36,20 @@ func isTrue(e expr.Expr) bool {
 	return ok && !c.Value.IsNull(0) && c.Value.Int(0) != 0
 }
 
-func isNullConst(e expr.Expr) bool {
-	c, ok := e.(*expr.Const)
-	return ok && c.Value.IsNull(0)
-}
-
 func readsColumns(e expr.Expr) bool {
-	return contains(e, func(e expr.Expr) bool {
+	return expr.Contains(e, func(e expr.Expr) bool {
 		c, ok := e.(*expr.Column)
 		return ok && !isPlaceholder(c)
 	})
 }
 
-func isVolatile(e expr.Expr) bool { return expr.IsVolatile(e) }
-
-// sameExpr reports whether two expressions are written alike.
-func sameExpr(a, b expr.Expr) bool { return a == b || expr.Equal(a, b) }
-
 func indexOfExpr(list []expr.Expr, e expr.Expr) int {
-	return slices.IndexFunc(list, func(other expr.Expr) bool { return sameExpr(e, other) })
+	return slices.IndexFunc(list, func(other expr.Expr) bool { return expr.Equal(e, other) })
 }
 
 // canFail reports whether some row could make e raise an error.
 func canFail(e expr.Expr) bool {
-	return contains(e, func(e expr.Expr) bool {
+	return expr.Contains(e, func(e expr.Expr) bool {
 		switch e := e.(type) {
 		case *expr.Fail:
 			return true
@@ -86,7 +61,7 @@ func canFail(e expr.Expr) bool {
 }
 
 // movable reports whether e may run on more rows than the query asks for.
-func movable(e expr.Expr) bool { return !canFail(e) && !isVolatile(e) }
+func movable(e expr.Expr) bool { return !canFail(e) && !expr.IsVolatile(e) }
 
 func neverFails(call *expr.Call) bool {
 	switch call.Func.Name {
@@ -95,7 +70,7 @@ func neverFails(call *expr.Call) bool {
 		return true
 	case "like", "ilike", "match", "~", "~*", "!~", "!~*":
 		// A constant pattern is checked when the call is bound.
-		return !slices.ContainsFunc(call.Args[1:], func(e expr.Expr) bool { return !isConst(e) })
+		return expr.AllConst(call.Args[1:])
 	case "%", "/":
 		divisor, ok := call.Args[1].(*expr.Const)
 		return ok && divisor.Type().IsInteger() && divisor.Type().Class() == column.Ints && divisor.Value.Int(0) > 0
@@ -163,6 +138,14 @@ func replaceColumns(e expr.Expr, valueOf func(*expr.Column) expr.Expr) expr.Expr
 	})
 }
 
+func mapExprs(exprs []expr.Expr, change func(expr.Expr) expr.Expr) []expr.Expr {
+	changed := make([]expr.Expr, len(exprs))
+	for i, e := range exprs {
+		changed[i] = change(e)
+	}
+	return changed
+}
+
 func replaceColumnsIn(exprs []expr.Expr, valueOf func(*expr.Column) expr.Expr) []expr.Expr {
 	return mapExprs(exprs, func(e expr.Expr) expr.Expr { return replaceColumns(e, valueOf) })
 }
@@ -217,10 +200,15 @@ func asExprs(columns []*expr.Column) []expr.Expr {
 }
 
 func boolConst(value bool) expr.Expr {
-	if value {
-		return &expr.Const{Value: column.ConstInt(column.TypeBool, 1)}
-	}
-	return &expr.Const{Value: column.ConstInt(column.TypeBool, 0)}
+	return &expr.Const{Value: column.ConstInt(column.TypeBool, bit(value))}
+}
+
+func int32Const(value int64) expr.Expr {
+	return &expr.Const{Value: column.ConstInt(column.TypeInt32, value)}
+}
+
+func textConst(text string) expr.Expr {
+	return &expr.Const{Value: column.ConstString(column.TypeString, text)}
 }
 
 func int64Const(value int64) expr.Expr {
@@ -230,3 +218,15 @@ func int64Const(value int64) expr.Expr {
 func nullConst(t *column.Type) expr.Expr { return &expr.Const{Value: column.ConstNull(t)} }
 
 func defaultConst(t *column.Type) expr.Expr { return &expr.Const{Value: column.DefaultValue(t)} }
+
+// guarded computes e only where condition holds, and is a default elsewhere.
+func guarded(e, condition expr.Expr) expr.Expr {
+	return &expr.Case{When: []expr.Expr{condition}, Then: []expr.Expr{e}, Else: defaultConst(e.Type()), Of: e.Type()}
+}
+
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -9,6 +9,50 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
+// topN merges a limit into the sort below it, and leaves the columns that the
+// sort does not need to be computed for the few rows that remain.
+func topN(_ *binder, n node) node {
+	top, ok := n.(*limit)
+	if !ok {
+		return n
+	}
+	var later [][]definition
+	top.input, later = postpone(top.input, idSet{}, nil)
+	if sorted, ok := top.input.(*sort); ok && sorted.span == allRows {
+		var keys idSet
+		for _, key := range sorted.keys {
+			keys.add(key.Column)
+		}
+		sorted.span = top.span
+		sorted.input, later = postpone(sorted.input, keys, later)
+		n = sorted
+	}
+	for _, definitions := range slices.Backward(later) {
+		n = computed(n, definitions)
+	}
+	return n
+}
+
+// postpone takes the definitions that are not needed out of the computes at the
+// top of n, and appends them to later, outermost first.
+func postpone(n node, needed idSet, later [][]definition) (node, [][]definition) {
+	top, ok := n.(*compute)
+	if !ok {
+		return n, later
+	}
+	var stay, leave []definition
+	for _, d := range top.definitions {
+		if needed.has(d.id) {
+			stay = append(stay, d)
+			needed.addReads(d.value)
+		} else {
+			leave = append(leave, d)
+		}
+	}
+	input, later := postpone(top.input, needed, append(later, leave))
+	return computed(input, stay), later
+}
+
 // maxWindowTop is the most rows of each partition that are worth picking out before the sort.
 const maxWindowTop = 1024
 
@@ -43,12 +87,12 @@ func upperBound(condition expr.Expr) (id, most int) {
 		return 0, 0
 	}
 	value, bound, relation := call.Args[0], call.Args[1], call.Func.Relation
-	if isConst(value) {
+	if expr.IsConst(value) {
 		value, bound, relation = bound, value, relation.Swapped()
 	}
 	c, isColumn := value.(*expr.Column)
-	limit, isConst := bound.(*expr.Const)
-	if !isColumn || !isConst || relation&fn.Greater != 0 || !limit.Type().IsInteger() || limit.Type().Class() != column.Ints || limit.Value.IsNull(0) {
+	limit, constant := bound.(*expr.Const)
+	if !isColumn || !constant || relation&fn.Greater != 0 || !limit.Type().IsInteger() || limit.Type().Class() != column.Ints || limit.Value.IsNull(0) {
 		return 0, 0
 	}
 	if most := limit.Value.Int(0); most > 0 && most <= maxWindowTop {

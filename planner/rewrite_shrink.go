@@ -57,7 +57,7 @@ func belowGrouping(n node) node {
 // lacks. It learns those from the smallest part of that side which is cheap to read twice.
 func keepWantedKeys(j *join, e *estimator, read float64) {
 	// A mark join asks whether there is any row or any NULL.
-	if j.kind == markJoin || slices.ContainsFunc(slices.Concat(j.leftKeys, j.rightKeys), isVolatile) {
+	if j.kind == markJoin || slices.ContainsFunc(slices.Concat(j.leftKeys, j.rightKeys), expr.IsVolatile) {
 		return
 	}
 	e.rows(j.left)
@@ -114,13 +114,11 @@ func eachSourceOfKeys(n node, keys []expr.Expr, deep bool, visit func(source nod
 		if n.kind == innerJoin && !slices.Contains(n.nullsMatch, true) {
 			for _, pair := range equalColumns(n, outputsOf(n.left), outputsOf(n.right)) {
 				for side := range sides {
-					sides[side] = mapExprs(sides[side], func(key expr.Expr) expr.Expr {
-						return replaceColumns(key, func(c *expr.Column) expr.Expr {
-							if c.Index == pair[1-side].Index {
-								return pair[side]
-							}
-							return nil
-						})
+					sides[side] = replaceColumnsIn(sides[side], func(c *expr.Column) expr.Expr {
+						if c.Index == pair[1-side].Index {
+							return pair[side]
+						}
+						return nil
 					})
 				}
 			}
@@ -164,7 +162,7 @@ func compareWithExtreme(b *binder, n node) node {
 		return n
 	}
 	call, ok := j.conditions[0].(*expr.Call)
-	if !ok || !slices.Contains([]string{"<", "<=", ">", ">="}, call.Func.Name) || isVolatile(call) {
+	if !ok || inequalities[call.Func.Name] == 0 || expr.IsVolatile(call) {
 		return n
 	}
 	left, right := outputsOf(j.left), outputsOf(j.right)
