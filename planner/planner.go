@@ -106,6 +106,8 @@ type Context struct {
 	Run func(plan vexec.Node, emit func(*column.Batch) error) error
 	// Disabled names the rewrites to leave out, from Rewrites.
 	Disabled []string
+	// Settings are the session's, for a statement's own query. They are nil for a definition's, which heeds only its SETTINGS.
+	Settings interface{ On(name string) bool }
 	// Summaries may be nil.
 	Summaries Summaries
 

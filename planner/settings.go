@@ -51,9 +51,5 @@ func (b *binder) setting(env environment, name string) bool {
 			return on
 		}
 	}
-	if b.views > 0 || b.triggered || b.ctx.Env.Setting == nil {
-		return false
-	}
-	value, _ := b.ctx.Env.Setting(name)
-	return value == "on"
+	return b.views == 0 && !b.triggered && b.ctx.Settings != nil && b.ctx.Settings.On(name)
 }
