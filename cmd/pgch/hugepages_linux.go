@@ -1,8 +1,9 @@
 package main
 
 import (
-	"runtime"
 	"runtime/debug"
+	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,11 +20,12 @@ func preferHugePages(bytes int) {
 	if err != nil || unix.Munmap(probe) != nil {
 		return
 	}
-	// An allocation that began in memory which has been used and freed would be cleared whole,
-	// and so become resident. This one takes any such memory at the end of the heap.
-	fence := make([]byte, 8<<20)
+	// Unlike make, a Builder never clears what it allocates, which would make it all resident.
+	var heap strings.Builder
+	heap.Grow(bytes)
+	heap.WriteByte(0)
 	// A kernel without huge pages refuses, and then there is nothing to do.
-	_ = unix.Madvise(make([]byte, bytes), unix.MADV_HUGEPAGE)
-	runtime.KeepAlive(fence)
+	_ = unix.Madvise(unsafe.Slice(unsafe.StringData(heap.String()), bytes), unix.MADV_HUGEPAGE)
+	heap.Reset()
 	debug.FreeOSMemory()
 }
