@@ -134,15 +134,17 @@ func Open(fs vfs.FS, dir string, logger *slog.Logger) (*DB, error) {
 // start opens Pebble behind a new shield.
 func (db *DB) start() (err error) {
 	shield := newShield(db.fs, db.ballast)
-	db.pebble, err = pebble.Open(db.dir, &pebble.Options{
+	options := &pebble.Options{
 		FS: zeroAheadFS{shield}, Lock: db.lock, Logger: pebbleLogger{db.logger},
 		FormatMajorVersion: pebbleFormat, MemTableSize: uint64(db.memTableBytes),
 		// Whoever was reading gets an error too. The default is to exit.
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
 			db.logger.Error("the metadata store is damaged", "file", info.Path, "error", info.Details)
 		}},
-	})
-	if err != nil {
+	}
+	// What reaches an sstable is mostly log records that are about to be trimmed.
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	if db.pebble, err = pebble.Open(db.dir, options); err != nil {
 		shield.trip(err) // against whatever it has left running
 		return fmt.Errorf("cannot open %s: %w", db.dir, err)
 	}

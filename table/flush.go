@@ -12,6 +12,10 @@ import (
 // flushInterval is how often buffers' ages and the disk's free space are looked at.
 const flushInterval = time.Second
 
+// fewBuffers is how many small buffers are worth flushing early, so that a busy
+// table's log can be trimmed before Pebble writes it a second time.
+const fewBuffers = 16
+
 // flusher is the state of the loop that writes memory parts out.
 type flusher struct {
 	wake signal
@@ -55,7 +59,9 @@ func (s *Store) dueForFlush() (due []catalog.ID) {
 		large = min(large, total/int64(len(q.buffers)))
 	}
 	for id, b := range q.buffers {
-		if (b.bytes >= large || time.Since(b.parts[0].Modified) >= s.limits.flushAge) && s.flushes(id) {
+		oldest := b.parts[0]
+		holdsLog := len(q.buffers) <= fewBuffers && q.logged-oldest.memory.loggedBefore >= s.limits.flushBytes
+		if (b.bytes >= large || holdsLog || time.Since(oldest.Modified) >= s.limits.flushAge) && s.flushes(id) {
 			due = append(due, id)
 		}
 	}

@@ -127,6 +127,8 @@ type memoryRows struct {
 	def *definition // gives batch its columns
 	// first is the place of the first row, in a part made of a transaction's own small blocks.
 	first place
+	// loggedBefore is the sequencer's count of logged bytes when the part began.
+	loggedBefore int64
 
 	mu    sync.Mutex
 	batch *column.Batch

@@ -227,6 +227,7 @@ func (d *draft) log(chunks []chunk) {
 	if q := &d.store.sequencer; d.batch != nil && len(chunks) > 0 {
 		q.encoded = appendLogRecord(q.encoded[:0], chunks)
 		d.batch.AppendLog(d.sequence, q.encoded)
+		q.logged += int64(len(q.encoded))
 	}
 }
 
@@ -239,6 +240,7 @@ func (d *draft) addRows(chunks []chunk) {
 		if p == nil {
 			state := d.table(c.table)
 			p = newMemoryPart(state.definition, c.partition, d.sequence)
+			p.memory.loggedBefore = q.logged
 			state.parts, b.parts, b.open[c.partition] = append(state.parts, p), append(b.parts, p), p
 		}
 		size, err := p.memory.add(c, d.sequence, &q.decoder)

@@ -31,6 +31,8 @@ type sequencer struct {
 	tokens   map[catalog.ID]*tokenWindow
 	// trimmed is where the log starts.
 	trimmed uint64
+	// logged counts the bytes of all log records since the store was opened.
+	logged int64
 	encoded []byte
 	decoder chunkDecoder
 
