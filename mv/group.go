@@ -2,7 +2,9 @@ package mv
 
 import (
 	"context"
+	"runtime"
 	"slices"
+	"time"
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
@@ -35,7 +37,7 @@ const (
 )
 
 // Commit stores a block, as Insert does, in a transaction of its own. Small
-// inserts into one table queue while another commits. The first of them then
+// inserts into one table queue while another commits. One of them then
 // leads: it runs the views once over all their rows, and commits once.
 //
 // It fails with SerializationFailure, having stored nothing, if it loses a race with DDL.
@@ -48,68 +50,31 @@ func (w *Writer) Commit(ctx context.Context, env *fn.Env, def *catalog.Table, bl
 	return w.commitTogether(ctx, env, def, block, nil).err
 }
 
-func (w *Writer) commitInGroup(ctx context.Context, env *fn.Env, def *catalog.Table, block *column.Batch) (r reply) {
-	var queued *request
-	w.mu.Lock()
-	if home := w.compiled[def.ID]; home != nil && home.solitary.Load() && home.catalog == w.store.Catalog() {
-		w.mu.Unlock()
+func (w *Writer) commitInGroup(ctx context.Context, env *fn.Env, def *catalog.Table, block *column.Batch) reply {
+	home := w.currentHome(def.ID)
+	if home.solitary.Load() {
 		return reply{verdict: alone}
 	}
-	queue, led := w.queues[def.ID]
-	if led {
-		queued = &request{def: def, block: block, reply: make(chan reply, 1)}
-		queue = append(queue, queued)
+	followers, r := home.queue.join(ctx, request{def: def, block: block})
+	if r.verdict != lead {
+		return r
 	}
-	w.queues[def.ID] = queue
-	w.mu.Unlock()
-
-	var followers []*request
-	if led {
-		if r = w.await(ctx, queued); r.verdict != lead {
-			return r
-		}
-		w.mu.Lock()
-		followers, w.queues[def.ID] = w.queues[def.ID], nil
-		w.mu.Unlock()
-	}
+	began := time.Now()
 	r = w.commitTogether(ctx, env, def, block, followers)
-	// The scheduler runs the goroutine woken last first, and the next group should start soonest.
+	passed := home.queue.leave(1+len(followers), time.Since(began))
 	for _, follower := range followers {
 		follower.reply <- r
 	}
-	w.passLead(def.ID)
+	if passed {
+		runtime.Gosched() // the next group should start before this one's replies are sent
+	}
 	return r
 }
 
-// await waits for a reply. A cancelled request leaves the queue, unless a leader has taken it already.
-func (w *Writer) await(ctx context.Context, r *request) reply {
-	select {
-	case answer := <-r.reply:
-		return answer
-	case <-ctx.Done():
-	}
-	w.mu.Lock()
-	queue := w.queues[r.def.ID]
-	i := slices.Index(queue, r)
-	if i >= 0 {
-		w.queues[r.def.ID] = slices.Delete(queue, i, i+1)
-	}
-	w.mu.Unlock()
-	if i >= 0 {
-		return reply{err: ctx.Err()}
-	}
-	return <-r.reply
-}
-
-func (w *Writer) passLead(id catalog.ID) {
+func (w *Writer) currentHome(id catalog.ID) *pipelines {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if queue := w.queues[id]; len(queue) > 0 {
-		queue[0].reply <- reply{verdict: lead}
-		w.queues[id] = queue[1:]
-	} else {
-		delete(w.queues, id)
-	}
+	return w.pipelinesOf(w.store.Catalog(), id)
 }
 
 // commitTogether commits a block and those of its followers. A failure that may

@@ -14,13 +14,13 @@ import (
 // asOneGroup runs inserts as if they had all arrived during another's commit.
 // queued is called while they wait.
 func (f *fixture) asOneGroup(queued func(), inserts ...func() error) []error {
-	id := f.source.ID
+	q := &f.currentHome(f.source.ID).queue
 	waiting := func() int {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		return len(f.queues[id])
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		return len(q.waiting)
 	}
-	f.queues[id] = nil
+	q.led = true
 	errs := make([]error, len(inserts))
 	var running sync.WaitGroup
 	for i, insert := range inserts {
@@ -30,10 +30,10 @@ func (f *fixture) asOneGroup(queued func(), inserts ...func() error) []error {
 		}
 	}
 	queued()
-	f.passLead(id)
+	q.leave(0, 0)
 	running.Wait()
-	if len(f.queues) != 0 {
-		f.Error("the queue outlived its last leader")
+	if q.led {
+		f.Error("the queue is still led")
 	}
 	return errs
 }

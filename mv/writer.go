@@ -42,9 +42,7 @@ type Writer struct {
 	compiled map[catalog.ID]*pipelines
 	// joinBytes is that of all their idle ones, for which no statement pays. It stays within joinRoom.
 	joinBytes, joinRoom int
-	// queues has an entry, perhaps empty, for each table whose group has a leader.
-	queues map[catalog.ID][]*request
-	stats  map[catalog.ID]*Stats
+	stats               map[catalog.ID]*Stats
 }
 
 // pipelines are the idle pipelines of one table under one catalog.
@@ -54,12 +52,13 @@ type pipelines struct {
 	idle    []*pipeline // guarded by Writer.mu
 	// solitary is set, once a pipeline has been compiled, if inserts must not share a run of the views.
 	solitary atomic.Bool
+	queue    queue
 }
 
 // NewWriter returns a writer for store.
 func NewWriter(store *table.Store) *Writer {
 	return &Writer{
-		store: store, queues: make(map[catalog.ID][]*request), stats: make(map[catalog.ID]*Stats),
+		store: store, stats: make(map[catalog.ID]*Stats),
 		joinRoom: int(min(budget.ProcessLimit()/16, math.MaxInt)),
 	}
 }
