@@ -26,7 +26,7 @@ type LoadOptions struct {
 	Snapshot *table.Snapshot
 	Table    *catalog.Table
 	Inputs   []Input
-	// Workers is how many blocks are in flight at most. 0 means one per core.
+	// Workers is how many blocks are in flight at most. 0 means one per core, and some to take over while others sync.
 	Workers int
 	// Silent stores the rows without firing the table's views.
 	Silent bool
@@ -81,7 +81,8 @@ func (w *Writer) Load(ctx context.Context, options LoadOptions) (*Load, error) {
 		return nil, err
 	}
 	if options.Workers == 0 {
-		options.Workers = runtime.GOMAXPROCS(0)
+		cores := runtime.GOMAXPROCS(0)
+		options.Workers = cores + max(1, cores/4)
 	}
 	l := &Load{LoadOptions: options, ctx: ctx, writer: w, account: budget.From(ctx), blockBytes: blockBytes(ctx), idle: make(chan *loadWorker, options.Workers)}
 	if options.Keep {
