@@ -1,17 +1,12 @@
 package vexec
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"sort"
-	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
-	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/agg"
-	"github.com/pgch/pgch/vexec/expr"
 )
 
 // A table is often clustered by a grouping key: its sort key, or an id or a time that rises with it.
@@ -19,111 +14,6 @@ import (
 // the groups of those values are complete once that block has been read. They are made in a small
 // table and output at once, and only the rows at the block's two ends wait for the rest.
 // This relies on a scan giving all the rows of a block in one batch.
-
-// clusteredKey is a key that is a column of the scanned table.
-type clusteredKey struct {
-	key      int
-	segments func() ([]column.SegmentOpener, int)
-
-	once sync.Once
-	// private lists, in order, the blocks whose ranges meet others at their ends at most.
-	private []blockRange
-}
-
-type blockRange struct {
-	*column.Bounds
-	block int
-}
-
-const (
-	// minClosedRuns is how many values a batch must have for a table of its own to pay.
-	minClosedRuns = 16
-	// A worker looks at the bounds of all blocks once it has read one row in surveyShare, and minSurveyRows.
-	surveyShare, minSurveyRows = 256, 2 * column.BlockRows
-)
-
-// clusteredKeys lists the keys that may turn out to be clustered.
-func (n *Aggregate) clusteredKeys(r *run) (keys []*clusteredKey) {
-	scan, ok := n.Input.(*Scan)
-	if !ok {
-		return nil
-	}
-	from, ok := scan.From.(Stored)
-	if !ok || from.Final {
-		return nil
-	}
-	for i, key := range n.Keys {
-		c, ok := key.(*expr.Column)
-		if !ok || c.Of.Class() != column.Ints && c.Of.Class() != column.Strings {
-			continue
-		}
-		keys = append(keys, &clusteredKey{key: i, segments: sync.OnceValues(func() (openers []column.SegmentOpener, rows int) {
-			openers, _ = from.Segments(r.env, scan.Columns[c.Index:c.Index+1]) // see survey
-			for _, opener := range openers {
-				rows += opener.Rows
-			}
-			return openers, rows
-		})})
-	}
-	return keys
-}
-
-// survey finds the private blocks, if they are most. A failure leaves none, and
-// is for the scan to report, since the query may not need what is damaged.
-func (k *clusteredKey) survey(openers []column.SegmentOpener) (private []blockRange, err error) {
-	defer sqlerr.Recover(&err)
-	var all []blockRange
-	for _, opener := range openers {
-		segment, err := opener.Open()
-		if err != nil {
-			return nil, err
-		}
-		bounds, err := segment.Bounds(0)
-		if bounds == nil || err != nil {
-			return nil, err
-		}
-		for block := range segment.Blocks() {
-			if !bounds.Min.IsNull(block) {
-				all = append(all, blockRange{bounds, block})
-			}
-		}
-	}
-	slices.SortFunc(all, func(a, b blockRange) int {
-		return cmp.Or(column.CompareRows(a.Min, a.block, b.Min, b.block), column.CompareRows(a.Max, a.block, b.Max, b.block))
-	})
-	var furthest blockRange // of those before
-	for i, b := range all {
-		if (i == 0 || furthest.endsBy(b.Min, b.block)) && (i == len(all)-1 || b.endsBy(all[i+1].Min, all[i+1].block)) {
-			private = append(private, b)
-		}
-		if i == 0 || furthest.endsBy(b.Max, b.block) {
-			furthest = b
-		}
-	}
-	if 4*len(private) < 3*len(all) {
-		return nil, nil
-	}
-	return private, nil
-}
-
-func (b blockRange) endsBy(v *column.Vector, row int) bool {
-	return column.CompareRows(b.Max, b.block, v, row) <= 0
-}
-
-// isPrivate reports whether a single block has all the values between the first and the last of v.
-func (k *clusteredKey) isPrivate(v *column.Vector, rowsRead int) bool {
-	openers, rows := k.segments()
-	if rowsRead < rows/surveyShare {
-		return false
-	}
-	k.once.Do(func() { k.private, _ = k.survey(openers) })
-	at := sort.Search(len(k.private), func(i int) bool { return !k.private[i].endsBy(v, 0) })
-	if at == len(k.private) {
-		return false
-	}
-	b := k.private[at]
-	return column.CompareRows(b.Min, b.block, v, 0) <= 0 && column.CompareRows(b.Max, b.block, v, v.Len-1) >= 0
-}
 
 // closedGroups is one worker's memory for the groups that a batch completes.
 type closedGroups struct {

@@ -11,39 +11,43 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/vexec/agg"
+	"github.com/pgch/pgch/vexec/expr"
 )
 
-// boundedTable is the storage of one table, whose first column has the bounds of each block.
+// boundedTable is the storage of one table, whose blocks have bounds.
 type boundedTable struct{ *testTable }
 
 func (t boundedTable) Segments(_ uint64, _ bool, columns []int) ([]column.SegmentOpener, error) {
 	openers, err := t.testTable.Segments(nil, columns)
 	for i, opener := range openers {
-		if segment, key := must(opener.Open()), t.segments[i].Cols[0]; columns[0] == 0 {
-			openers[i].Open = func() (column.Segment, error) { return boundedSegment{segment, key}, nil }
+		bounded := boundedSegment{Segment: must(opener.Open())}
+		for _, col := range columns {
+			bounded.columns = append(bounded.columns, t.segments[i].Cols[col])
 		}
+		openers[i].Open = func() (column.Segment, error) { return bounded, nil }
 	}
 	return openers, err
 }
 
 type boundedSegment struct {
 	column.Segment
-	key *column.Vector
+	columns []*column.Vector
 }
 
 func (s boundedSegment) Bounds(col int) (*column.Bounds, error) {
-	if col != 0 {
-		return nil, nil
-	}
+	v, bounds := s.columns[col], &column.Bounds{Min: new(column.Vector), Max: new(column.Vector)}
 	var least, greatest []uint32
 	for block := range s.Blocks() {
-		rows := slices.DeleteFunc(countUp(nil, block*column.BlockRows, s.Rows(block)), func(row uint32) bool { return s.key.IsNull(int(row)) })
-		compare := func(a, b uint32) int { return column.CompareRows(s.key, int(a), s.key, int(b)) }
+		rows := slices.DeleteFunc(countUp(nil, block*column.BlockRows, s.Rows(block)), func(row uint32) bool { return v.IsNull(int(row)) })
+		if len(rows) == 0 {
+			return nil, nil
+		}
+		compare := func(a, b uint32) int { return column.CompareRows(v, int(a), v, int(b)) }
 		least, greatest = append(least, slices.MinFunc(rows, compare)), append(greatest, slices.MaxFunc(rows, compare))
+		bounds.HasNulls = append(bounds.HasNulls, len(rows) < s.Rows(block))
 	}
-	bounds := &column.Bounds{Min: new(column.Vector), Max: new(column.Vector)}
-	bounds.Min.Gather(s.key, least)
-	bounds.Max.Gather(s.key, greatest)
+	bounds.Min.Gather(v, least)
+	bounds.Max.Gather(v, greatest)
 	return bounds, nil
 }
 
@@ -104,5 +108,35 @@ func TestClusteredGroupsMatchHashedOnes(t *testing.T) {
 	}
 	if closed < 6 {
 		t.Errorf("only %d of the tables were found to be clustered", closed)
+	}
+}
+
+func TestFilterOnLeadingKeyClustersTheNext(t *testing.T) {
+	for seed := range uint64(4) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		table := &testTable{types: []*column.Type{column.TypeInt64, column.TypeInt64}}
+		rows := column.NewBatch(table.types)
+		for month, size := range []int{5000, 17*column.BlockRows + r.IntN(9000), 3000} {
+			key := int64(0)
+			for range size {
+				key += int64(r.IntN(1 + 20*column.BlockRows/size))
+				rows.Cols[0].PushInt(key)
+				rows.Cols[1].PushInt(int64(month))
+			}
+			rows.Len += size
+		}
+		table.segments = []*column.Batch{rows}
+		// With >=, the last month's rows belong to groups of every block.
+		operator := []string{"=", ">="}[seed%2]
+		scan := table.scan()
+		scan.Filters = []expr.Expr{must(expr.Apply(testEnv, operator, table.columns(1, 2)[0], &expr.Const{Value: column.ConstInt(column.TypeInt64, 1)}))}
+		node := &Aggregate{Input: scan, Keys: table.columns(0, 1), Calls: []AggregateCall{{Func: aggregateOf("count")}}}
+		want := runProgram(t, Compile(node), 1)
+		scan.From = Stored{}
+		p, env := Compile(node), &Env{Workers: 1, Storage: boundedTable{table}}
+		compareResults(t, env, runIn(t, p, env), want, false)
+		if closed := p.root.(*aggregateOp).workers.of(0).closed.table != nil; closed != (operator == "=") {
+			t.Errorf("seed %d: clustered is %v under %s", seed, closed, operator)
+		}
 	}
 }
