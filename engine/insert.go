@@ -219,6 +219,9 @@ func (x *execution) describeValues(st *sql.Insert, to destination) error {
 	return nil
 }
 
+// CopiesParams reports whether nothing that outlives the statement's portal refers to its parameters' vectors.
+func (st *Statement) CopiesParams() bool { return st.into.def != nil }
+
 // ExplainParam says where a parameter that cannot be read was going: into a row
 // and column, if the statement has been described as an INSERT of it.
 func (st *Statement) ExplainParam(number int, err error) error {

@@ -69,7 +69,12 @@ func (c *conn) bind() error {
 			return err
 		}
 	}
-	params, err := c.params.decode(st, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
+	// A batch binds the unnamed portal again and again, and each time can have the last one's memory.
+	reuse := msg.DestinationPortal == "" && st.CopiesParams()
+	if reuse {
+		c.session.ClosePortal("")
+	}
+	params, err := c.params.decode(st, reuse, msg.Parameters, msg.ParameterFormatCodes, c.session.TextOptions())
 	if err != nil {
 		return err
 	}
@@ -87,19 +92,21 @@ type paramDecoder struct {
 	types  []*column.Type
 	binary []column.Decoder
 	fields []string
+	// lent is the values of the last Bind that allowed their reuse.
+	lent *column.Batch
 }
 
 // decode returns a one-row constant for each value.
-func (d *paramDecoder) decode(st *engine.Statement, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
+func (d *paramDecoder) decode(st *engine.Statement, reuse bool, values [][]byte, f formats, opts column.TextOptions) ([]*column.Vector, error) {
 	types, _ := st.Params()
 	if !slices.Equal(types, d.types) {
-		d.types, d.binary, d.fields = types, make([]column.Decoder, len(types)), make([]string, len(types))
+		*d = paramDecoder{types: types, binary: make([]column.Decoder, len(types)), fields: make([]string, len(types))}
 	}
 	defer clear(d.fields)
-	params, rest := column.NewBatch(types).Cols, joined(values)
+	params, rest := d.empty(reuse).Cols, joined(values)
 	for i, value := range values {
 		if value == nil {
-			params[i] = column.ConstNull(types[i])
+			*params[i] = *column.ConstNull(types[i])
 			continue
 		}
 		d.fields[i], rest = rest[:len(value)], rest[len(value):]
@@ -119,6 +126,19 @@ func (d *paramDecoder) decode(st *engine.Statement, values [][]byte, f formats, 
 		params[i].Shape = column.Const
 	}
 	return params, nil
+}
+
+func (d *paramDecoder) empty(reuse bool) *column.Batch {
+	if !reuse {
+		return column.NewBatch(d.types)
+	}
+	if d.lent == nil {
+		d.lent = column.NewBatch(d.types)
+	}
+	for i, v := range d.lent.Cols {
+		v.MakeZeros(d.types[i], 0)
+	}
+	return d.lent
 }
 
 // joined copies values out of the connection's buffer in one allocation.
