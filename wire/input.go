@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -21,6 +22,8 @@ const (
 	// bufferBytes is read or written at a time. Less costs system calls in COPY
 	// and in large results; more gains nothing.
 	bufferBytes = 64 << 10
+	// maxKeptBody is the largest buffer that is kept for another message.
+	maxKeptBody = 4 << 20
 )
 
 // The types of the messages that a client sends.
@@ -49,7 +52,12 @@ type input struct {
 	limit int
 	// unread is how much of the current message's body is still in r.
 	unread int
+	// lent, if not nil, is from largeBodies and holds the last body.
+	lent *[]byte
 }
+
+// largeBodies spares a stream of large INSERTs three times their size in garbage.
+var largeBodies = sync.Pool{New: func() any { return new([]byte) }}
 
 // fatalError is an error after which the connection cannot go on.
 type fatalError struct{ error }
@@ -71,6 +79,10 @@ func violation(format string, args ...any) *sqlerr.Error {
 
 // peek returns the type and body size of the next message, skipping what is left of the current one.
 func (in *input) peek() (kind byte, size int, err error) {
+	if in.lent != nil {
+		largeBodies.Put(in.lent)
+		in.lent = nil
+	}
 	skipped, err := in.r.Discard(in.unread)
 	if in.unread -= skipped; err != nil {
 		return 0, 0, readFailure(err)
@@ -126,13 +138,17 @@ func (in *input) body() ([]byte, error) {
 	if err := budget.Afford(in.unread); err != nil {
 		return nil, err
 	}
-	var body []byte // grows as bytes arrive, whatever length was claimed
+	in.lent = largeBodies.Get().(*[]byte)
+	body := (*in.lent)[:0] // grows as bytes arrive, whatever length was claimed
 	for in.unread > 0 {
 		body = slices.Grow(body, min(in.unread, max(len(body), bufferBytes)))
 		n, err := in.read(body[len(body):cap(body)])
 		if body = body[:len(body)+n]; err != nil {
 			return nil, err
 		}
+	}
+	if cap(body) <= maxKeptBody {
+		*in.lent = body
 	}
 	return body, nil
 }
