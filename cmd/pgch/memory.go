@@ -97,18 +97,21 @@ const (
 // much as is live, suits neither of a database's loads: a heavy query on a small
 // heap collects many times over, while a stream of small inserts runs through
 // fresh pages, whose first touch costs more than collecting would. So the
-// allowance starts small, and grows whenever collections come too fast.
+// allowance starts small, and grows just enough that collections do not come too fast.
 type pacer struct {
 	garbage uint64
 	last    time.Time
+	lastGap time.Duration
 }
 
 // pace returns the collector's percentage for a heap whose collection has just ended.
 func (p *pacer) pace(now time.Time, live, scanned uint64) int {
-	if now.Sub(p.last) < minCollectionGap {
-		p.garbage = max(p.garbage, min(4*p.garbage, live+maxExtraGarbage))
+	// One short gap may be a single large allocation.
+	if gap := max(now.Sub(p.last), p.lastGap); gap < minCollectionGap {
+		calm := p.garbage * uint64(minCollectionGap) / uint64(max(gap, minCollectionGap/4))
+		p.garbage = max(p.garbage, min(calm, live+maxExtraGarbage))
 	}
-	p.last = now
+	p.last, p.lastGap = now, now.Sub(p.last)
 	// A collection costs in proportion to the memory that holds pointers.
 	garbage := max(min(p.garbage, live+maxExtraGarbage), scanned)
 	return int(1 + 100*garbage/max(live, minGarbage))

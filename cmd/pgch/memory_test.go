@@ -30,6 +30,9 @@ func TestGarbageGrowsOnlyWhenCollectionsComeFast(t *testing.T) {
 	if got, want := paceAfter(time.Second), 1+100*minGarbage/live; got != want {
 		t.Errorf("calm: %d%%, want %d%%", got, want)
 	}
+	if got := paceAfter(minCollectionGap * 99 / 100); got > 1+120*minGarbage/live {
+		t.Errorf("nearly calm: %d%%", got)
+	}
 	if got, want := paceAfter(time.Millisecond), 1+100*(live+maxExtraGarbage)/live; got != want {
 		t.Errorf("busy: %d%%, want %d%%", got, want)
 	}
