@@ -115,7 +115,6 @@ func errCircularDefault(c *catalog.Column) error {
 	return sqlerr.New(sqlerr.InvalidObjectDefinition, "the default of column %q depends on itself", c.Name)
 }
 
-// HasAliases reports whether a table has an ALIAS column.
-func HasAliases(def *catalog.Table) bool {
+func hasAliases(def *catalog.Table) bool {
 	return slices.ContainsFunc(def.Columns, func(c catalog.Column) bool { return c.Computed == catalog.Alias })
 }

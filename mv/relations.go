@@ -70,7 +70,7 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 	if r.Sizes.Catalog() == r.Catalog {
 		relation.Distinct = func(position int) int64 { return r.Sizes.Distinct(def.ID, position) }
 	}
-	if HasAliases(def) {
+	if hasAliases(def) {
 		relation.Aliases = func(env *fn.Env) (map[int]planner.Scalar, error) { return Aliases(env, def) }
 	}
 	if def.SampleBy != "" {

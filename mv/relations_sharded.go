@@ -25,7 +25,7 @@ func (r Relations) sharded(relation *planner.Relation, def *catalog.Table) (*pla
 		return nil, err
 	}
 	if def.Distribution.Key != "" {
-		if key, err := ShardingKey(new(fn.Env), def); err == nil && key.Stability == fn.Immutable {
+		if key, err := bindKey(new(fn.Env), def, def.Distribution.Key); err == nil && key.Stability == fn.Immutable {
 			from.Key = key.Expr
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
-	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec/expr"
@@ -70,11 +69,6 @@ func LocalInputs(columns []catalog.Column, local *catalog.Table) ([]Input, error
 		}
 	}
 	return inputs, nil
-}
-
-// ShardingKey binds the key of a Distributed table that has one.
-func ShardingKey(caller *fn.Env, def *catalog.Table) (planner.Scalar, error) {
-	return bindKey(caller, def, def.Distribution.Key)
 }
 
 // Forwards reports whether rows that are inserted into a table may reach a Distributed one.
@@ -154,7 +148,7 @@ func (r *route) keys(caller *fn.Env, def *catalog.Table, block *column.Batch) (_
 			WithHint("Give the engine a fourth argument, such as rand().")
 	}
 	if r.key == nil {
-		key, err := ShardingKey(caller, def)
+		key, err := bindKey(caller, def, def.Distribution.Key)
 		if err != nil {
 			return nil, false, err
 		}
