@@ -30,8 +30,8 @@ func (Stream) Random(context.Context) (formats.RandomReader, error) {
 // Null stands for a NULL among texts.
 const Null = "NULL"
 
-// Texts returns the text of each row.
-func Texts(v *column.Vector) []string {
+// textsOf returns the text of each row.
+func textsOf(v *column.Vector) []string {
 	encode, texts := column.TextEncoder(v.Type, column.TextOptions{}), make([]string, v.Len)
 	for row := range texts {
 		if texts[row] = Null; !v.IsNull(row) {
@@ -41,7 +41,7 @@ func Texts(v *column.Vector) []string {
 	return texts
 }
 
-// Parse is the inverse of Texts.
+// Parse is the inverse of textsOf.
 func Parse(t *column.Type, texts ...string) (*column.Vector, error) {
 	v, nulls := column.NewVector(t, 0), make([]bool, len(texts))
 	for i, text := range texts {
@@ -55,7 +55,7 @@ func Parse(t *column.Type, texts ...string) (*column.Vector, error) {
 func Show(b *column.Batch) string {
 	rows := make([][]string, b.Len)
 	for _, v := range b.Cols {
-		for row, text := range Texts(v) {
+		for row, text := range textsOf(v) {
 			rows[row] = append(rows[row], text)
 		}
 	}
@@ -94,7 +94,7 @@ func Settings(given ...string) formats.Settings {
 			}
 			return "", false
 		},
-		Cast: func(v *column.Vector, to *column.Type) (*column.Vector, error) { return Parse(to, Texts(v)...) },
+		Cast: func(v *column.Vector, to *column.Type) (*column.Vector, error) { return Parse(to, textsOf(v)...) },
 	}
 }
 
