@@ -176,6 +176,8 @@ func (x *execution) createCopy(def *catalog.Table, st *sql.CreateTable) error {
 		return err
 	case !st.Clone:
 		return x.apply(draft{table: def}.change())
+	case def.Distribution != nil:
+		return at(st.Like, sqlerr.Unsupported("CLONE for a Distributed table").WithHint("It has no rows of its own. Leave out CLONE, and use INSERT ... SELECT."))
 	case model.ID == 0:
 		return at(st.Like, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", st.Like.Name))
 	}

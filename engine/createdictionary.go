@@ -113,7 +113,7 @@ func (x *execution) dictionaryQuery(st *sql.CreateDictionary) (*sql.Query, error
 
 // byNameOrPlace selects the attributes from a query that has all their names. Those of any other are its columns in order.
 func (x *execution) byNameOrPlace(query *sql.Query, selection *sql.Select, attributes []sql.Attribute) (*sql.Query, error) {
-	query, err := x.adopt(query)
+	query, err := x.adoptForView(query)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/mv"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -88,6 +89,13 @@ func (x *execution) unreadRelations() mv.Relations {
 	relations := x.relations()
 	relations.Unread = true
 	return relations
+}
+
+// definitionPlanning plans a view's query, or a read of a table's rows as they are stored. The session's final must not touch those.
+func (x *execution) definitionPlanning() *planner.Context {
+	planning := x.planning
+	planning.Settings = nil
+	return &planning
 }
 
 // apply makes a change, which the statement's next snapshot then has.

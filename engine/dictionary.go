@@ -30,6 +30,13 @@ type sharedDictionary struct {
 	state   atomic.Pointer[system.DictionaryState]
 }
 
+// dictionaryCopies are those that one statement has read. The workers of a load each bind its views, at the same time.
+type dictionaryCopies struct {
+	mu sync.Mutex
+	// byID has nil for one that the statement is part of the loading of.
+	byID map[catalog.ID]*dict.Dictionary
+}
+
 // of returns a dictionary's place, or nil if cat, the latest catalog, does not have it as view does.
 func (ds *dictionaries) of(cat *catalog.Snapshot, view *catalog.View) *sharedDictionary {
 	current := func(id catalog.ID, d *catalog.Dictionary) bool {
@@ -124,7 +131,9 @@ func (x *execution) dictionaryRows(view *catalog.View) (*column.Batch, error) {
 
 // dictionary returns the copy that the whole statement reads.
 func (x *execution) dictionary(view *catalog.View) (d *dict.Dictionary, err error) {
-	d, seen := x.dictionaries[view.ID]
+	x.dictionaries.mu.Lock()
+	defer x.dictionaries.mu.Unlock()
+	d, seen := x.dictionaries.byID[view.ID]
 	if seen && d == nil {
 		return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "infinite recursion detected in the source of dictionary %q", view.Name)
 	} else if seen {
@@ -142,10 +151,10 @@ func (x *execution) dictionary(view *catalog.View) (d *dict.Dictionary, err erro
 	if err != nil {
 		return nil, err
 	}
-	if x.dictionaries == nil {
-		x.dictionaries = make(map[catalog.ID]*dict.Dictionary)
+	if x.dictionaries.byID == nil {
+		x.dictionaries.byID = make(map[catalog.ID]*dict.Dictionary)
 	}
-	x.dictionaries[view.ID] = d
+	x.dictionaries.byID[view.ID] = d
 	return d, nil
 }
 
@@ -188,11 +197,10 @@ func (x *execution) loadDictionary(view *catalog.View, committed bool) (*dict.Di
 		loader.held = x.engine.store.Snapshot()
 		loader.storage = loader.held
 	}
-	// A nil copy marks one that is being loaded.
-	loader.dictionaries = map[catalog.ID]*dict.Dictionary{view.ID: nil}
-	for id, d := range x.dictionaries {
+	loader.dictionaries.byID = map[catalog.ID]*dict.Dictionary{view.ID: nil}
+	for id, d := range x.dictionaries.byID {
 		if d == nil {
-			loader.dictionaries[id] = nil
+			loader.dictionaries.byID[id] = nil
 		}
 	}
 	options := *x.engine.defaults

@@ -61,6 +61,14 @@ func TestADictionaryShowsOthersNoUncommittedRow(t *testing.T) {
 	c.fails("SELECT dictHas('own', 4)", sqlerr.UndefinedObject)
 }
 
+func TestTheWorkersOfALoadShareADictionary(t *testing.T) {
+	c := newTester(t, regions+`; CREATE TABLE visits (place UInt64) ENGINE = Null;
+		CREATE MATERIALIZED VIEW named ENGINE = SummingMergeTree ORDER BY name AS
+		SELECT dictGet('regions', 'name', place) AS name, count() AS n FROM visits GROUP BY name`)
+	c.run("INSERT INTO visits SELECT 2 + number % 2 FROM numbers(3000000) SETTINGS max_threads = 4")
+	c.want("SELECT name, sum(n) FROM named GROUP BY name ORDER BY name", "Asia,1500000|Laos,1500000")
+}
+
 func TestADictionaryKeepsItsDependencies(t *testing.T) {
 	c := newTester(t, regions)
 	c.run("ALTER TABLE places RENAME name TO label; ALTER TABLE places RENAME TO areas")

@@ -14,7 +14,6 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec"
-	"github.com/pgch/pgch/vexec/dict"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -51,10 +50,9 @@ type execution struct {
 	// storage is held, as plans read it.
 	storage vexec.Storage
 	// streaming says that a portal has taken over held.
-	streaming bool
-	catalogs  catalogs
-	// dictionaries has the copies that the statement has read.
-	dictionaries map[catalog.ID]*dict.Dictionary
+	streaming    bool
+	catalogs     catalogs
+	dictionaries dictionaryCopies
 	notices      []notice
 	filling      filling
 	// blankRows counts what the reading of files has passed over.
@@ -157,7 +155,8 @@ func (s *Session) newExecution(ctx context.Context, st *Statement, p *process) *
 }
 
 func (x *execution) use(options *settings.Values) {
-	x.options, x.env.SessionZone, x.planning.Disabled = options, options.Zone, options.DisabledRewrites
+	x.options, x.env.SessionZone = options, options.Zone
+	x.planning.Settings, x.planning.Disabled = options, options.DisabledRewrites
 }
 
 func (x *execution) close() {

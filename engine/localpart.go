@@ -121,7 +121,7 @@ func (x *execution) checkClusterWide(tree sql.Statement) error {
 		temporary = st.Temporary || st.Name.Schema == catalog.TemporarySchema
 	case *sql.CreateTable:
 		temporary = st.Temporary || st.Name.Schema == catalog.TemporarySchema
-		throughDistributed = (st.Query != nil && !st.NoData || st.Clone) && namesEngine(st.Storage, string(catalog.Distributed))
+		throughDistributed = st.Query != nil && !st.NoData && namesEngine(st.Storage, string(catalog.Distributed))
 	case *sql.Truncate:
 		throughDistributed = slices.ContainsFunc(st.Tables, x.isDistributed)
 	case *sql.Alter:

@@ -93,7 +93,11 @@ func (x *execution) createWithoutTarget(schema string, st *sql.CreateMaterialize
 	if view.Schema, view.Comment, view.Unpopulated = schema, st.Comment, st.NoData; !st.NoData {
 		// Clients are told the number of rows, and a query that cannot run makes no view.
 		var rows int64
-		plan, err := x.plan(st.Query)
+		query, err := x.adoptForView(st.Query)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := planner.Query(x.definitionPlanning(), query)
 		if err == nil {
 			err = x.run(plan.Root, func(b *column.Batch) error {
 				rows += int64(b.Len)
@@ -154,7 +158,7 @@ func (x *execution) createWithTarget(schema string, st *sql.CreateMaterializedVi
 
 // recordQuery gives a view with a target its query.
 func (x *execution) recordQuery(recorder mv.Recorder, q *sql.Query) (*planner.TriggerPlan, error) {
-	query, err := x.adopt(q)
+	query, err := x.adoptForView(q)
 	if err != nil {
 		return nil, err
 	}

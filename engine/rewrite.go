@@ -21,7 +21,7 @@ func (x *execution) tableRef(def *catalog.Table) *sql.TableRef {
 // or any row if that is nil. Otherwise no row may come before the commit.
 func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error) error {
 	one := &sql.Literal{Kind: sql.Integer, Text: "1"}
-	plan, err := x.plan(&sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: one}}, From: x.tableRef(def), Where: where}, Limit: one})
+	plan, err := planner.Query(x.definitionPlanning(), &sql.Query{Body: &sql.Select{Items: []sql.SelectItem{{Expr: one}}, From: x.tableRef(def), Where: where}, Limit: one})
 	if err != nil {
 		return err
 	}
@@ -33,6 +33,9 @@ func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error
 
 // rewrite stores a table's rows anew under another definition, as copyRows does.
 func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop ...catalog.ID) error {
+	if def.Distribution != nil { // its rows are those of another table, and stay as they are
+		return x.apply(catalog.Change{Tables: []*catalog.Table{def}, Drop: drop})
+	}
 	// What has expired must feed no new value, and stay so whatever the TTL comes to mean.
 	x.close()
 	if err := x.txn.SettleExpired(x.ctx, def.ID); err != nil {
@@ -70,7 +73,7 @@ func (x *execution) copyRows(from, def *catalog.Table, values map[uint32]sql.Exp
 			to.positions, body.Items = append(to.positions, position), append(body.Items, item)
 		}
 	}
-	plan, err := planner.Insert(&x.planning, &sql.Query{Body: body}, to.fields())
+	plan, err := planner.Insert(x.definitionPlanning(), &sql.Query{Body: body}, to.fields())
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/engine/settings"
 	"github.com/pgch/pgch/mv"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
@@ -25,9 +26,23 @@ func (x *execution) newView(kind catalog.ViewKind, name string) mv.Recorder {
 	return recorder
 }
 
+// adoptForView is adopt for a query that will be stored. That keeps the settings which shape its result.
+func (x *execution) adoptForView(q *sql.Query) (*sql.Query, error) {
+	stored, err := x.adopt(q)
+	if err != nil {
+		return nil, err
+	}
+	for _, option := range q.Settings {
+		if p, _ := settings.Find(option.Name); p.ShapesResult {
+			stored.Settings = append(stored.Settings, option)
+		}
+	}
+	return stored, nil
+}
+
 // defineView makes a plain or exact view, all but its schema.
 func (x *execution) defineView(kind catalog.ViewKind, name string, columnNames []sql.Name, q *sql.Query) (*catalog.View, error) {
-	query, err := x.adopt(q)
+	query, err := x.adoptForView(q)
 	if err != nil {
 		return nil, err
 	}

@@ -32,18 +32,18 @@ func clickHouseParameters() []Parameter {
 	all := []Parameter{
 		{Name: ReplaceFromEmptySource, initial: "off", accept: boolean, Description: "Whether REPLACE PARTITION may replace rows by none."},
 		{Name: "async_insert", initial: "off", accept: boolean, Description: "Lets a small INSERT be written together with others."},
-		{Name: "asterisk_include_alias_columns", initial: "off", accept: boolean, Description: "Whether * includes ALIAS columns."},
-		{Name: "asterisk_include_materialized_columns", initial: "off", accept: boolean, Description: "Whether * includes MATERIALIZED columns."},
+		{Name: "asterisk_include_alias_columns", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether * includes ALIAS columns."},
+		{Name: "asterisk_include_materialized_columns", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether * includes MATERIALIZED columns."},
 		{Name: "check_query_single_value_result", initial: "off", accept: boolean, Description: "Whether CHECK TABLE gives one value and not a row for each part."},
 		{Name: DDLTimeout, initial: "180", accept: anySeconds, Description: "How many seconds ON CLUSTER waits for the nodes: 0 for none, and less for no limit."},
-		{Name: "do_not_merge_across_partitions_select_final", initial: "off", accept: boolean, Description: "Whether FINAL merges each partition by itself."},
+		{Name: "do_not_merge_across_partitions_select_final", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether FINAL merges each partition by itself."},
 		{Name: "engine_file_truncate_on_insert", initial: "off", accept: boolean, Description: "Whether INSERT INTO FUNCTION file() replaces a file."},
-		{Name: "final", initial: "off", accept: boolean, Description: "Whether every table that can be is read with FINAL."},
+		{Name: "final", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether every table that can be is read with FINAL."},
 		{Name: "insert_allow_materialized_columns", initial: "off", accept: boolean, Description: "Whether an INSERT may give a MATERIALIZED column its value."},
 		{Name: "insert_deduplicate", initial: "on", accept: boolean, Description: "Whether insert_deduplication_token is heeded."},
 		{Name: "insert_deduplication_token", accept: anyText, Description: "An INSERT whose table has already seen this token adds nothing."},
 		{Name: "insert_quorum", initial: "default", accept: insertQuorum, Description: "How many replicas must store an insert: a number, auto for a majority, or default for two if two are live."},
-		{Name: "join_use_nulls", initial: "off", accept: boolean, Description: "In the dialect clickhouse, whether an outer join fills with NULLs."},
+		{Name: "join_use_nulls", initial: "off", accept: boolean, ShapesResult: true, Description: "In the dialect clickhouse, whether an outer join fills with NULLs."},
 		{Name: "log_comment", accept: logComment, Description: "Text to show beside each statement in system.query_log."},
 		{Name: "log_queries", initial: "on", accept: logQueries, Description: "Whether statements go into system.query_log."},
 		{Name: "max_bytes_before_external_group_by", initial: "0", accept: externalGroupBy, Description: "The bytes at which an aggregation spills to disk, or 0 for when memory runs short."},
@@ -75,9 +75,10 @@ func clickHouseParameters() []Parameter {
 		"alter_sync lightweight_deletes_sync mutations_sync replication_alter_partitions_sync")
 	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
-	add(noEffect, anyCount, "0", "max_download_threads max_http_get_redirects max_parsing_threads s3_max_connections s3_max_redirects")
+	add(noEffect, anyCount, "0", "max_download_threads max_parsing_threads s3_max_connections")
+	add("A read that is not signed follows up to 10 redirects, whatever this says.", anyCount, "10", "max_http_get_redirects s3_max_redirects")
 	for name, description := range registry.Settings() {
-		add(description, anyText, unsetFormat, name)
+		all = append(all, Parameter{Name: name, initial: unsetFormat, accept: anyText, ShapesResult: true, Description: description})
 	}
 	for i := range all {
 		all[i].PerStatement = true

@@ -14,7 +14,7 @@ import (
 func (s *Values) AsUser(name string) *Values { return s.Overlaid(map[string]string{SessionUser: name}) }
 
 // AtLogin returns the values with which a role's session starts, given a startup message's parameters.
-// The role's readonly comes after its other settings and before the client's, so that it binds only those.
+// Those come after the role's settings, so that its readonly binds them.
 func (s *Values) AtLogin(cat *catalog.Snapshot, role *catalog.Role, startup map[string]string) (*Values, error) {
 	own := role.Clone().Settings
 	for _, id := range cat.Memberships(role.ID, true)[1:] {
@@ -29,17 +29,14 @@ func (s *Values) AtLogin(cat *catalog.Snapshot, role *catalog.Role, startup map[
 	if acting := cat.Role(own[Role]); acting == nil || !cat.RightsOf(role.ID).MayBecome(acting.ID) {
 		delete(own, Role) // it must not lock the user out
 	}
-	level := cmp.Or(own[ReadOnly], MayWrite)
-	delete(own, ReadOnly)
 	s, err := s.AsUser(role.Name).WithAll(own)
 	if err != nil {
 		return nil, err
 	}
-	options, err := splitOptions(startup["options"])
+	assignments, err := splitOptions(startup["options"])
 	if err != nil {
 		return nil, err
 	}
-	assignments := append([][2]string{{ReadOnly, level}}, options...)
 	for _, name := range slices.Sorted(maps.Keys(startup)) {
 		if name != "user" && name != "database" && name != "options" {
 			assignments = append(assignments, [2]string{name, startup[name]})

@@ -16,6 +16,8 @@ type Parameter struct {
 	List bool
 	// PerStatement parameters may also be given in a SETTINGS clause.
 	PerStatement bool
+	// ShapesResult parameters change what a query returns, so a view must keep them or refuse them.
+	ShapesResult bool
 
 	initial string
 	// accept is nil if the parameter cannot be changed.

@@ -114,12 +114,18 @@ func (s *Values) with(name, value string) (*Values, *Parameter, error) {
 	return &changed, p, nil
 }
 
-// WithAll is With for each entry of a map, in the order of their names.
+// WithAll is With for each entry of a map. readonly comes last, so that it binds none of the others.
 func (s *Values) WithAll(values map[string]string) (_ *Values, err error) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if s, err = s.With(name, values[name]); err != nil {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if key == ReadOnly {
+			continue
+		}
+		if s, err = s.With(key, values[key]); err != nil {
 			return nil, err
 		}
+	}
+	if level, ok := values[ReadOnly]; ok {
+		return s.With(ReadOnly, level)
 	}
 	return s, nil
 }

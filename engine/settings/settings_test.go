@@ -25,6 +25,13 @@ func TestNoParameterIsListedTwice(t *testing.T) {
 	}
 }
 
+func TestReadOnlyBindsNothingThatComesWithIt(t *testing.T) {
+	s, err := newDefaults(t).WithAll(map[string]string{ReadOnly: onlyReads, "use_summaries": "off"})
+	if err != nil || s.On("use_summaries") || s.Get(ReadOnly) != onlyReads {
+		t.Errorf("WithAll gives %v, or leaves a value out", err)
+	}
+}
+
 func TestReadOnlyBindsClientsAndNotTheServer(t *testing.T) {
 	locked, err := newDefaults(t).With(ReadOnly, onlyReads)
 	if err != nil {
