@@ -124,6 +124,14 @@ func (x *execution) prepare(tree *sql.Prepare) error {
 	return x.describeAs(x.ctx, tree.Name, st, declared)
 }
 
+// meant returns the statement that an EXECUTE names, or any other as it is.
+func (s *Session) meant(tree sql.Statement) sql.Statement {
+	if st, ok := tree.(*sql.Execute); ok && s.prepared[st.Name] != nil {
+		return s.prepared[st.Name].tree
+	}
+	return tree
+}
+
 // executePrepared makes this a run of the statement that EXECUTE names.
 func (x *execution) executePrepared(tree *sql.Execute) (string, error) {
 	prepared, err := x.Prepared(tree.Name)

@@ -34,3 +34,9 @@ func BenchmarkPointLookup(b *testing.B) {
 		lookup()
 	}
 }
+
+func TestExecuteIsLoggedAsWhatItRuns(t *testing.T) {
+	c := newTester(t, "CREATE TABLE t (a int); PREPARE add AS INSERT INTO t VALUES (1), (2)")
+	c.run("EXECUTE add")
+	c.want("SELECT query_kind, written_rows FROM system.query_log WHERE query = 'EXECUTE add'", "Insert,2")
+}

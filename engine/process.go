@@ -38,7 +38,7 @@ func (s *Session) beginProcess(ctx context.Context, st *Statement) (context.Cont
 	p := &process{queries: &s.engine.queries, logged: s.settings.Logged, text: st.paid}
 	p.Query = system.Query{
 		Session: s.ID(), User: s.user, Database: system.Database(s.resolverOf(s.engine.store.Catalog()).Current()), Application: s.settings.Application,
-		Kind: queryKind(st.tree), Text: s.loggedText(st), Comment: s.settings.Comment, Mutation: s.mutation(st), Start: time.Now(),
+		Kind: queryKind(s.meant(st.tree)), Text: s.loggedText(st), Comment: s.settings.Comment, Mutation: s.mutation(st), Start: time.Now(),
 	}
 	p.Meter.Account.Open(s.engine.pool)
 	p.Meter.Account.SetLimit(s.settings.MaxMemory)

@@ -58,10 +58,7 @@ func (x *execution) syncReplicaOf(name sql.TableName) error {
 // attemptOnReplica is attempt, between what a statement asks of its shard before and after.
 func (x *execution) attemptOnReplica(last bool) (string, error) {
 	ctx, replica, changes := x.ctx, x.engine.replica, false
-	tree := x.statement.tree
-	if st, ok := tree.(*sql.Execute); ok && x.prepared[st.Name] != nil {
-		tree = x.prepared[st.Name].tree
-	}
+	tree := x.meant(x.statement.tree)
 	if x.marks.number == 0 && x.statement.cluster == nil && effectOf(tree) == writes {
 		if err := x.engine.ddl.AwaitMissed(ctx); err != nil {
 			return "", err

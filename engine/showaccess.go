@@ -96,7 +96,7 @@ func roleStatement(role *catalog.Role) string {
 	}
 	var settings []string
 	for _, name := range slices.Sorted(maps.Keys(role.Settings)) {
-		settings = append(settings, name+" = "+quote(role.Settings[name]))
+		settings = append(settings, sql.QuoteName(name)+" = "+quote(role.Settings[name]))
 	}
 	if settings != nil {
 		words = append(words, "SETTINGS", strings.Join(settings, ", "))

@@ -25,15 +25,7 @@ func (x *execution) defineSkipIndex(def *catalog.Table, st sql.SkipIndex, ifNotE
 		ID: x.engine.store.NewID(), Name: st.Name, Type: strings.ToLower(st.Type.Name), Granularity: st.Granularity, Settings: x.definitionSettings(),
 	}
 	for _, arg := range st.Type.Args {
-		literal, ok := arg.(*sql.Literal)
-		if !ok {
-			literal = new(sql.Literal)
-		}
-		param, err := strconv.ParseFloat(literal.Text, 64)
-		if err != nil {
-			return at(arg, sqlerr.New(sqlerr.InvalidParameterValue, "the arguments of an index's type must be numbers that are not negative"))
-		}
-		index.Params = append(index.Params, param)
+		index.Params = append(index.Params, indexParameter(arg))
 	}
 	for _, e := range st.Exprs {
 		stored, err := x.storeExpr(draft{table: def}, e, "an index")
@@ -50,6 +42,16 @@ func (x *execution) defineSkipIndex(def *catalog.Table, st sql.SkipIndex, ifNotE
 	}
 	def.SkipIndexes = append(def.SkipIndexes, index)
 	return nil
+}
+
+// indexParameter returns -1 for what is not a number. No type takes that, and one that is unknown is refused first.
+func indexParameter(arg sql.Expr) float64 {
+	if literal, ok := arg.(*sql.Literal); ok {
+		if n, err := strconv.ParseFloat(literal.Text, 64); err == nil {
+			return n
+		}
+	}
+	return -1
 }
 
 // createSkipIndex runs CREATE INDEX ... TYPE.

@@ -120,6 +120,8 @@ func TestAnIndexIsAddedBuiltAndDropped(t *testing.T) {
 	c.fails("ALTER TABLE t ADD INDEX i s TYPE ngrambf_v1(0, 1, 1, 1)", sqlerr.InvalidParameterValue)
 	c.fails("ALTER TABLE t ADD INDEX i n TYPE tokenbf_v1(1, 1, 1)", sqlerr.DatatypeMismatch)
 	c.fails("ALTER TABLE t ADD INDEX i n TYPE hypothesis", sqlerr.FeatureNotSupported)
+	c.fails("ALTER TABLE t ADD INDEX i s TYPE text(tokenizer = 'ngrams')", sqlerr.FeatureNotSupported)
+	c.fails("ALTER TABLE t ADD INDEX i s TYPE set('many')", sqlerr.InvalidParameterValue)
 	c.fails("ALTER TABLE t ADD INDEX i n + rand() TYPE minmax", sqlerr.InvalidObjectDefinition)
 }
 

@@ -132,7 +132,8 @@ func (x *execution) modifyKey(def, before *catalog.Table, action *sql.ModifyKey)
 		for _, c := range def.Columns {
 			if !slices.Contains(def.OrderBy, key) && catalog.Mentions(key, c.Name) && (catalog.PositionOf(before.Columns, c.ID) >= 0 || c.Default != "") {
 				return at(action.Key[i], sqlerr.New(sqlerr.InvalidTableDefinition, "column %q cannot be added to the sorting key", c.Name).
-					WithHint("Only a column with no default that the same ALTER adds can be."))
+					WithHint("Only a column with no default that the same ALTER adds can be. To sort the table anew, "+
+						"use CREATE OR REPLACE TABLE %[1]s ENGINE = %[2]s ORDER BY ... AS SELECT * FROM %[1]s.", sql.QuoteName(def.Name), def.EngineName()))
 			}
 		}
 	}
