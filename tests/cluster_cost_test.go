@@ -12,7 +12,7 @@ import (
 
 var clusterCost = flag.Bool("cluster.cost", false, "measure what replication adds to loads and small inserts")
 
-// TestCostOfReplication gives the figures of docs/cluster.md, each the median of three runs.
+// TestCostOfReplication gives the figures of docs/replication.md, each the median of three runs.
 func TestCostOfReplication(t *testing.T) {
 	if !*clusterCost {
 		t.Skip("-cluster.cost runs it")

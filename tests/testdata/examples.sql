@@ -62,6 +62,9 @@ CREATE TABLE country_rows AS SELECT toUInt64(47) AS id, 'Norway' AS name;
 CREATE TABLE parcels AS SELECT toUInt64(47) AS country;
 
 -- loading.md 1
+CREATE TABLE orders (order_id Nullable(Int64), ordered_on Nullable(Date)) ENGINE = MergeTree ORDER BY tuple();
+
+-- loading.md 2
 CREATE TABLE payments (id UInt64, cents UInt32) ENGINE = MergeTree ORDER BY id;
 
 -- security.md 1
