@@ -61,12 +61,6 @@ func makeNumber(negative bool, digits string, point, scale int) number {
 	return n
 }
 
-func numberOfWide(w Wide, scale int) number {
-	var buf [40]byte
-	digits := w.appendMagnitude(buf[:0])
-	return makeNumber(w.Hi < 0, string(digits), len(digits)-scale, scale)
-}
-
 func (n number) finite() bool    { return n.sign >= signMinus && n.sign <= signPlus }
 func (n number) leastScale() int { return max(len(n.digits)-n.point, 0) }
 

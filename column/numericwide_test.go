@@ -12,8 +12,8 @@ func TestScaledWidesEncodeAsOtherNumbersDo(t *testing.T) {
 		if round, fits := w.Rescale(r.IntN(30), true); fits && r.IntN(2) == 0 {
 			w = round
 		}
-		got := NumericOfWide(w, scale)
-		if want := numberOfWide(w, scale).encode(); got != want {
+		got, digits := NumericOfWide(w, scale), string(w.appendMagnitude(nil))
+		if want := makeNumber(w.Hi < 0, digits, len(digits)-scale, scale).encode(); got != want {
 			t.Fatalf("%v at scale %d is %x, want %x", w, scale, got, want)
 		}
 		if back, itsScale, ok := SplitNumeric(got); ok != w.FitsDigits(MaxDigits) || ok && (back != w || itsScale != scale) {

@@ -33,6 +33,20 @@ var (
 	posixZone = regexp.MustCompile(`^(?:[a-z]{3,9}|<[a-z0-9:+-]+>)?([+-]?)(\d\d?)(?::([0-5]\d))?$`)
 )
 
+// oddZoneWords are the words of the tz database's names that do not have just a capital first letter.
+var oddZoneWords = strings.Fields(`ACT GB GMT IN LHI NSW UCT US UTC au es of
+	BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo`)
+
+// spellZoneWord gives a lower-case word of a zone's name its case in the tz database.
+func spellZoneWord(word string) string {
+	for _, odd := range oddZoneWords {
+		if strings.EqualFold(odd, word) {
+			return odd
+		}
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
+
 // LoadZone finds a time zone by its name in the tz database, by a common
 // abbreviation, or by a POSIX offset such as UTC+3, which counts hours west.
 func LoadZone(name string) (*time.Location, error) {
@@ -43,13 +57,7 @@ func LoadZone(name string) (*time.Location, error) {
 	name = strings.Clone(name) // the zone keeps it
 	if lower != "local" && lower != "localtime" && zoneName.MatchString(lower) {
 		// SQL ignores the case of a zone's name, and the tz database does not.
-		titled := zoneWord.ReplaceAllStringFunc(lower, func(word string) string {
-			if word == "utc" || word == "gmt" || word == "us" {
-				return strings.ToUpper(word)
-			}
-			return strings.ToUpper(word[:1]) + word[1:]
-		})
-		for _, spelling := range []string{name, titled, strings.ToUpper(name)} {
+		for _, spelling := range []string{name, zoneWord.ReplaceAllStringFunc(lower, spellZoneWord), strings.ToUpper(name)} {
 			if zone, err := time.LoadLocation(spelling); err == nil {
 				loadedZones.Store(strings.Clone(lower), zone)
 				return zone, nil

@@ -19,6 +19,7 @@ func TestLoadZone(t *testing.T) {
 	for name, hours := range map[string]float64{
 		"UTC": 0, "utc": 0, "asia/kolkata": 5.5, "AMERICA/NEW_YORK": -5, "etc/gmt+2": -2, "America/Port-au-Prince": -5,
 		"PST": -8, "UTC+3": -3, "-05:30": 5.5,
+		"europe/isle_of_man": 0, "antarctica/mcmurdo": 13, "AFRICA/DAR_ES_SALAAM": 3, "australia/nsw": 11, "gb-eire": 0,
 	} {
 		clock := ZoneClock{Zone: mustLoadZone(t, name)}
 		if got := clock.Offset(1700000000); got != int64(hours*3600) {
