@@ -91,6 +91,8 @@ const (
 	maxExtraGarbage = 256 << 20
 	// minCollectionGap is the least time between collections that counts as calm.
 	minCollectionGap = 100 * time.Millisecond
+	// Costly collections are calm once they take one part in collectorShare of the cores' time.
+	collectorShare = 14
 )
 
 // pacer decides how much garbage may build up between collections. Go's rule, as
@@ -102,16 +104,19 @@ type pacer struct {
 	garbage uint64
 	last    time.Time
 	lastGap time.Duration
+	// spent is the collector's processor time so far, for each core.
+	spent time.Duration
 }
 
 // pace returns the collector's percentage for a heap whose collection has just ended.
-func (p *pacer) pace(now time.Time, live, scanned uint64) int {
+func (p *pacer) pace(now time.Time, spent time.Duration, live, scanned uint64) int {
+	calmGap := max(minCollectionGap, collectorShare*(spent-p.spent))
 	// One short gap may be a single large allocation.
-	if gap := max(now.Sub(p.last), p.lastGap); gap < minCollectionGap {
-		calm := p.garbage * uint64(minCollectionGap) / uint64(max(gap, minCollectionGap/4))
+	if gap := max(now.Sub(p.last), p.lastGap); gap < calmGap {
+		calm := p.garbage * uint64(calmGap.Milliseconds()) / uint64(max(gap, calmGap/4).Milliseconds())
 		p.garbage = max(p.garbage, min(calm, live+maxExtraGarbage))
 	}
-	p.last, p.lastGap = now, now.Sub(p.last)
+	p.last, p.lastGap, p.spent = now, now.Sub(p.last), spent
 	// A collection costs in proportion to the memory that holds pointers.
 	garbage := max(min(p.garbage, live+maxExtraGarbage), scanned)
 	return int(1 + 100*garbage/max(live, minGarbage))
@@ -119,8 +124,9 @@ func (p *pacer) pace(now time.Time, live, scanned uint64) int {
 
 // afterCollection sets the pace, and arranges to be called after the next collection.
 func (p *pacer) afterCollection() {
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/cpu/classes/gc/mark/assist:cpu-seconds"}, {Name: "/cpu/classes/gc/mark/dedicated:cpu-seconds"}}
 	metrics.Read(heap)
-	debug.SetGCPercent(p.pace(time.Now(), heap[0].Value.Uint64(), heap[1].Value.Uint64()))
+	seconds := (heap[2].Value.Float64() + heap[3].Value.Float64()) / float64(runtime.GOMAXPROCS(0))
+	debug.SetGCPercent(p.pace(time.Now(), time.Duration(seconds*float64(time.Second)), heap[0].Value.Uint64(), heap[1].Value.Uint64()))
 	runtime.AddCleanup(new(*byte), (*pacer).afterCollection, p)
 }

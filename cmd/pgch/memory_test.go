@@ -23,7 +23,7 @@ func TestGarbageGrowsOnlyWhenCollectionsComeFast(t *testing.T) {
 	paceAfter := func(gap time.Duration) (percent int) {
 		for range 10 {
 			now = now.Add(gap)
-			percent = p.pace(now, live, 0)
+			percent = p.pace(now, 0, live, 0)
 		}
 		return percent
 	}
