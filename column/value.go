@@ -2,7 +2,6 @@ package column
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column/kernel"
@@ -15,7 +14,7 @@ import (
 func (v *Vector) IsNull(row int) bool { return len(v.Nulls) > 0 && v.Nulls[row] }
 
 // HasNulls reports whether any row is NULL.
-func (v *Vector) HasNulls() bool { return slices.Contains(v.Nulls, true) }
+func (v *Vector) HasNulls() bool { return len(v.Nulls) > 0 && kernel.AnyTrue(v.Nulls) }
 
 func (v *Vector) index(row int) int {
 	if v.Shape == Const {

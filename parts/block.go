@@ -150,9 +150,7 @@ func (d *decoder) nullFlags(n int) []bool {
 	}
 	d.rows, d.nulls = column.Resize(d.rows, n), column.Resize(d.nulls, n)
 	d.codes(d.rows)
-	for i, null := range d.rows {
-		d.nulls[i] = null != 0
-	}
+	kernel.ToBools(d.nulls, d.rows)
 	return d.nulls
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 )
 
 // ordinals returns, in buf, an integer for each row of v such that a lesser value never has a
@@ -19,9 +20,7 @@ func ordinals(buf []int64, v, scratch *column.Vector) []int64 {
 			}
 		}
 	case column.Floats:
-		for row, x := range v.Floats[:len(buf)] {
-			buf[row] = column.FloatKey(x)
-		}
+		kernel.FloatKeys(buf, v.Floats)
 	case column.Wides:
 		for row, x := range v.Wides[:len(buf)] {
 			if buf[row] = int64(x.Lo); x.Hi != buf[row]>>63 {

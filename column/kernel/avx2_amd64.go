@@ -38,6 +38,18 @@ func toFloatAVX2(dst []float64, codes []uint32, base float64, step float64, divi
 func toWholeFloatAVX2(dst []float64, codes []uint32, base float64, step float64, divisor float64)
 
 //go:noescape
+func roundFloatsAVX2(dst []float64, values []float64, unit float64)
+
+//go:noescape
+func floatKeysAVX2(dst []int64, values []float64)
+
+//go:noescape
+func fromBoolsAVX2(dst []uint32, bools []bool, flip uint32)
+
+//go:noescape
+func toBoolsAVX2(dst []bool, codes []uint32)
+
+//go:noescape
 func inRangeAVX2(dst []uint32, codes []uint32, lo uint32, span uint32)
 
 //go:noescape

@@ -268,6 +268,110 @@ loop:
 	VZEROUPPER
 	RET
 
+// func roundFloatsAVX2(dst []float64, values []float64, unit float64)
+// Requires: AVX, AVX2
+TEXT ·roundFloatsAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VPBROADCASTQ unit+48(FP), Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4340000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VMOVDQU   (CX)(DX*8), Y3
+	VMULPD    Y0, Y3, Y5
+	VROUNDPD  $0x08, Y5, Y4
+	VPAND     Y1, Y5, Y5
+	VPCMPGTQ  Y5, Y2, Y5
+	VDIVPD    Y0, Y4, Y4
+	VBLENDVPD Y5, Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)(DX*8)
+	ADDQ      $0x04, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func floatKeysAVX2(dst []int64, values []float64)
+// Requires: AVX, AVX2
+TEXT ·floatKeysAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7ff0000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VADDPD    (CX)(DX*8), Y0, Y3
+	VPCMPGTQ  Y3, Y0, Y4
+	VPSRLQ    $0x01, Y4, Y4
+	VPXOR     Y4, Y3, Y4
+	VPAND     Y1, Y3, Y3
+	VPCMPGTQ  Y2, Y3, Y3
+	VBLENDVPD Y3, Y1, Y4, Y4
+	VMOVDQU   Y4, (AX)(DX*8)
+	ADDQ      $0x04, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func fromBoolsAVX2(dst []uint32, bools []bool, flip uint32)
+// Requires: AVX, AVX2
+TEXT ·fromBoolsAVX2(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         bools_base+24(FP), CX
+	VBROADCASTSS flip+48(FP), Y0
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VPMOVZXBD (CX)(DX*1), Y1
+	VPXOR     Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(DX*4)
+	ADDQ      $0x08, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func toBoolsAVX2(dst []bool, codes []uint32)
+// Requires: AVX, AVX2
+TEXT ·toBoolsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         codes_base+24(FP), CX
+	MOVQ         $0x0000000100000001, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VPMINUD      (CX)(DX*4), Y0, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VPACKUSDW    X2, X1, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (AX)(DX*1)
+	ADDQ         $0x08, DX
+	CMPQ         DX, BX
+	JLT          loop
+	VZEROUPPER
+	RET
+
 // func inRangeAVX2(dst []uint32, codes []uint32, lo uint32, span uint32)
 // Requires: AVX, AVX2
 TEXT ·inRangeAVX2(SB), NOSPLIT, $0-56

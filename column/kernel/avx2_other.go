@@ -50,6 +50,22 @@ func toWholeFloatAVX2(dst []float64, codes []uint32, base, step, divisor float64
 	panic("unreachable")
 }
 
+func roundFloatsAVX2(dst, values []float64, unit float64) {
+	panic("unreachable")
+}
+
+func floatKeysAVX2(dst []int64, values []float64) {
+	panic("unreachable")
+}
+
+func fromBoolsAVX2(dst []uint32, bools []bool, flip uint32) {
+	panic("unreachable")
+}
+
+func toBoolsAVX2(dst []bool, codes []uint32) {
+	panic("unreachable")
+}
+
 func inRangeAVX2(dst, codes []uint32, lo, span uint32) {
 	panic("unreachable")
 }

@@ -17,6 +17,7 @@ type operands struct {
 	ints    []int64
 	floats  []float64
 	bytes   []byte
+	bools   []bool
 	x, y, z uint32
 	p, q    int64
 	width   uint
@@ -32,12 +33,21 @@ func randomOperands(seed uint64, n int) *operands {
 	for range n + 2*Lanes {
 		o.a, o.b, o.c = append(o.a, uint32(next())), append(o.b, uint32(next())), append(o.c, uint32(next()))
 		o.ints, o.floats = append(o.ints, int64(next())), append(o.floats, 0)
+		o.bools = append(o.bools, next()%2 == 1)
 		o.bytes = append(o.bytes, byte(next()), byte(next()), byte(next()), byte(next()))
 	}
 	return o
 }
 
 func (o *operands) keep(results ...any) { o.results = results }
+
+// anyFloats mixes arbitrary bits, NaNs and zeros among them, with halves and infinities.
+func (o *operands) anyFloats() (values []float64) {
+	for i, x := range o.ints {
+		values = append(values, []float64{math.Float64frombits(uint64(x)), float64(int32(x)) / 8, math.Inf(int(x))}[o.b[i]%3])
+	}
+	return values
+}
 
 // keepSelection drops what lies in buf past the result, which is arbitrary.
 func (o *operands) keepSelection(result, buf []uint32) {
@@ -53,6 +63,16 @@ var kernels = map[string]func(o *operands){
 	"ToFloat": func(o *operands) {
 		ToFloat(o.floats[:o.n], o.a, float64(int32(o.x)), float64(o.y%999), float64(1+o.z%2*99))
 	},
+	"RoundFloats": func(o *operands) {
+		values := o.anyFloats()
+		RoundFloats(values[:o.n], values, math.Pow10(int(o.width%23)))
+		for i, x := range values {
+			o.ints[i] = int64(math.Float64bits(x))
+		}
+	},
+	"FloatKeys": func(o *operands) { FloatKeys(o.ints[:o.n], o.anyFloats()) },
+	"FromBools": func(o *operands) { FromBools(o.a[:o.n], o.bools, o.x%2 == 0) },
+	"ToBools":   func(o *operands) { ToBools(o.bools[:o.n], o.a) },
 	"InRange":    func(o *operands) { InRange(o.a[:o.n], o.a, o.x, o.y) },
 	"InRange64":  func(o *operands) { InRange64(o.a[:o.n], o.ints, o.p, o.q) },
 	"And":        func(o *operands) { And(o.a[:o.n], o.a, o.b) },

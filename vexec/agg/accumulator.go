@@ -134,9 +134,7 @@ func (a *accumulator) passing(args []*column.Vector, split, rows int) (flags []u
 			if flags == nil {
 				a.flags = column.Resize(a.flags, rows)
 				flags = a.flags
-				for i, null := range v.Nulls[:len(flags)] {
-					flags[i] = flag(!null)
-				}
+				kernel.FromBools(flags, v.Nulls, false)
 				continue
 			}
 			flags = own()

@@ -2,6 +2,7 @@ package fn
 
 import (
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -88,20 +89,10 @@ func bindNullTest(wanted bool) bindFunc {
 				makeConstInt(dst, column.TypeBool, int64(flag(!wanted)), rows)
 				return nil
 			}
-			flagEqual(dst.MakeBools(rows), args[0].Nulls, wanted)
+			kernel.FromBools(dst.MakeBools(rows), args[0].Nulls, wanted)
 			return nil
 		}), t)
 		return call.handlingNulls(), nil
-	}
-}
-
-// flagEqual is apart, since within a closure flag stays a call.
-//
-//go:noinline
-func flagEqual(flags []uint32, nulls []bool, wanted bool) {
-	other := flag(!wanted)
-	for i, null := range nulls[:len(flags)] {
-		flags[i] = flag(null) ^ other
 	}
 }
 

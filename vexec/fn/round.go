@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 )
 
 func init() {
@@ -153,15 +154,13 @@ func (r rounding) floats(t *column.Type, places int64) *Call {
 //go:noinline
 func (r rounding) toMultiples(dst, src []float64, unit float64) {
 	dst = dst[:len(src)]
-	toEven := r != downward && r != upward && r != towardZero
+	if r != downward && r != upward && r != towardZero {
+		kernel.RoundFloats(dst, src, unit)
+		return
+	}
 	for i, x := range src {
-		switch scaled := x * unit; {
-		case !(math.Abs(scaled) < maxExactInteger):
-			dst[i] = x
-		case toEven:
-			dst[i] = math.RoundToEven(scaled) / unit
-		default:
-			dst[i] = r.whole(scaled) / unit
+		if dst[i] = x; math.Abs(x*unit) < maxExactInteger {
+			dst[i] = r.whole(x*unit) / unit
 		}
 	}
 }

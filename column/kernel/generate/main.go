@@ -26,6 +26,8 @@ func main() {
 	ConstraintExpr("amd64,!purego")
 	arithmetic()
 	conversions()
+	floats()
+	bools()
 	filters()
 	reductions()
 	packing()
