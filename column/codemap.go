@@ -28,7 +28,6 @@ type CodeMap struct {
 	missing []uint32
 	entries []string
 	numbers []uint32
-	touched byte // keeps the loads in fill from being optimized away
 }
 
 // Resolver gives the numbers, all below MaxUint32-1, of some entries. It may be
@@ -115,12 +114,10 @@ func (m *CodeMap) sweep(resolve Resolver) error {
 	const step = 2048 // entries whose bytes stay in the cache while resolve makes its passes
 	for m.swept < len(m.slots) {
 		end := min(len(m.slots), m.swept+step)
-		m.missing = m.missing[:0]
-		for at := m.swept; at < end; at++ {
-			if m.slots[at] == 0 {
-				m.missing = append(m.missing, m.first+uint32(at))
-			}
-		}
+		m.numbers = Resize(m.numbers, end-m.swept)
+		kernel.InRange(m.numbers, m.slots[m.swept:], 0, 0)
+		m.missing = kernel.Select(Resize(m.missing, len(m.numbers)), m.numbers)
+		kernel.Affine(m.missing, m.missing, 1, m.first+uint32(m.swept))
 		if err := m.fill(m.dict, resolve); err != nil {
 			return err
 		}
@@ -137,20 +134,14 @@ func (m *CodeMap) fill(dict Dictionary, resolve Resolver) error {
 	m.entries, m.numbers = Resize(m.entries, len(m.missing)), Resize(m.numbers, len(m.missing))
 	dict.Gather(m.entries, m.missing)
 	if scattered := m.missing[len(m.missing)-1]-m.missing[0] > 2*uint32(len(m.missing)); scattered {
-		// In a loop this short the cache misses overlap. In resolve each would be waited for.
-		var touched byte
-		for _, entry := range m.entries {
-			if entry != "" {
-				touched += entry[0] + entry[len(entry)-1]
-			}
-		}
-		m.touched = touched
+		Touch(m.entries)
 	}
 	if err := resolve(m.numbers, m.entries); err != nil {
 		return err
 	}
+	slots, first, numbers := m.slots, m.first, m.numbers[:len(m.missing)]
 	for i, code := range m.missing {
-		m.slots[code-m.first] = m.numbers[i] + 1
+		slots[code-first] = numbers[i] + 1
 	}
 	return nil
 }

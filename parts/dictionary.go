@@ -83,6 +83,10 @@ func (d *dictionary) Entry(code uint32) string {
 func (d *dictionary) Gather(dst []string, codes []uint32) {
 	codes = codes[:len(dst)]
 	for i := 0; i < len(codes); {
+		if i+scatterStep <= len(codes) && d.gatherScattered((*[scatterStep]string)(dst[i:]), (*[scatterStep]uint32)(codes[i:])) {
+			i += scatterStep
+			continue
+		}
 		s := d.slotOf(codes[i])
 		p := s.page.Load()
 		if p == nil {
@@ -99,6 +103,36 @@ func (d *dictionary) Gather(dst []string, codes []uint32) {
 			dst[i] = text[starts[at]:ends[at]]
 		}
 	}
+}
+
+// scatterStep is about how many cache misses can be under way at once.
+const scatterStep = 32
+
+// gatherScattered finds all the pages before it reads any, so that those misses overlap.
+// It does nothing, and reports so, if the codes lie close together or a page is not cached.
+func (d *dictionary) gatherScattered(dst *[scatterStep]string, codes *[scatterStep]uint32) bool {
+	if len(d.slots) <= scatterStep || max(codes[0], codes[scatterStep-1])-min(codes[0], codes[scatterStep-1]) < pageEntries {
+		return false
+	}
+	var texts [scatterStep]*string
+	var places [scatterStep]*[2]uint32
+	for i, code := range codes {
+		s := d.slotOf(code)
+		p := s.page.Load()
+		if p == nil {
+			return false
+		}
+		s.touch()
+		texts[i], places[i] = &p.text, (*[2]uint32)(p.bounds[code-s.first:])
+	}
+	var bounds [scatterStep][2]uint32
+	for i, place := range places {
+		bounds[i] = *place
+	}
+	for i, text := range texts {
+		dst[i] = (*text)[bounds[i][0]:bounds[i][1]]
+	}
+	return true
 }
 
 // gatherByPage visits the codes in ascending order, so that it loads each page

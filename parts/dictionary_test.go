@@ -92,3 +92,22 @@ func TestSearchAndGather(t *testing.T) {
 		}
 	}
 }
+
+func TestGatherFromManyPages(t *testing.T) {
+	r, values := rand.New(rand.NewPCG(2, 3)), numbered("", (scatterStep+2)*pageEntries)
+	_, segments := storeColumn(t, NewCache(1<<30), textRows(values...))
+	dict := readBlock(segments[0], 0, 0).Dict
+	for range 4 { // The first loads the pages.
+		codes := make([]uint32, 300+r.IntN(scatterStep))
+		for i := range codes {
+			codes[i] = uint32(r.IntN(len(values)))
+		}
+		got := make([]string, len(codes))
+		dict.Gather(got, codes)
+		for i, code := range codes {
+			if got[i] != values[code] {
+				t.Fatalf("entry %d is %q", code, got[i])
+			}
+		}
+	}
+}

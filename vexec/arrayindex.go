@@ -214,17 +214,24 @@ func (a *arrayIndex) find(groups []uint32, words *column.Batch) {
 	for i, word := range words.Cols {
 		axis := a.axes[i]
 		span := uint64(axis.last - axis.first)
+		if axis.unit <= 1 { // Whether a key is on the grid may be a coin toss, so this has no branch.
+			for row, x := range word.Ints[:len(groups)] {
+				off := flag(uint64(x-axis.first) > span) | flag(groups[row] == noGroup)
+				groups[row] = groups[row] + uint32(x-axis.first)*axis.stride | -off
+			}
+			continue
+		}
 		for row, x := range word.Ints[:len(groups)] {
-			if uint64(x-axis.first) > span || axis.unit > 1 && (x-axis.first)%axis.unit != 0 {
+			if uint64(x-axis.first) > span || (x-axis.first)%axis.unit != 0 {
 				groups[row] = noGroup
 			} else if groups[row] != noGroup {
 				groups[row] += axis.offset(x)
 			}
 		}
 	}
+	slots := a.slots
 	for row, slot := range groups {
-		if slot != noGroup {
-			groups[row] = a.slots[slot]
-		}
+		off := -(slot / freshBit)
+		groups[row] = slots[slot&^off] | off
 	}
 }

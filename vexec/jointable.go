@@ -140,7 +140,7 @@ func (t *joinTable) build(r *run, q *quota) (spilled *scatter, _ error) {
 		return nil
 	}
 	g.eager = true
-	rows, err := g.gather(r, t.input, t.order)
+	rows, err := g.gather(r, operatorFunc(t.runInput), t.order)
 	switch {
 	case err != nil:
 		return nil, err
@@ -207,17 +207,39 @@ type finder struct {
 	decoded []column.Vector
 }
 
-// decodeSparse returns keys with the few rows that a filter has left of a large dictionary's as
-// Flat strings. To look those up is less work than to look up all the entries.
-func (f *finder) decodeSparse(keys *column.Batch) []*column.Vector {
+// isSparse reports whether v is the few rows that a filter has left of a large dictionary's.
+// To take those as plain strings is less work than to go through the dictionary.
+func isSparse(v *column.Vector) bool {
 	const maxRows, minEntries = column.BlockRows / 6, 32 * column.BlockRows
+	return v.Shape == column.Dict && v.Len <= maxRows && v.MaxCode-v.MinCode >= minEntries
+}
+
+// decodeSparse returns keys with those that are sparse as Flat strings, unless their codes are ids.
+func (f *finder) decodeSparse(keys *column.Batch) []*column.Vector {
 	f.keys, f.decoded = append(f.keys[:0], keys.Cols...), column.Resize(f.decoded, len(keys.Cols))
 	for i, v := range f.keys {
-		if v.Shape == column.Dict && v.Len <= maxRows && v.MaxCode-v.MinCode >= minEntries && !f.coder.keys[i].interner.adopts(v.Dict, false) {
+		if isSparse(v) && !f.coder.keys[i].interner.adopts(v.Dict, false) {
 			f.keys[i] = v.Flatten(&f.decoded[i])
+			column.Touch(f.keys[i].Strings)
 		}
 	}
 	return f.keys
+}
+
+// runInput decodes the sparse keys of the build side as they come, which spares one core the merge of their dictionaries.
+func (t *joinTable) runInput(r *run, want ordering, emit sink) error {
+	return t.input.run(r, want, func(worker int, b *column.Batch) error {
+		if slices.ContainsFunc(b.Cols[t.columns:], isSparse) {
+			b = &column.Batch{Cols: slices.Clone(b.Cols), Len: b.Len}
+			for i, v := range b.Cols[t.columns:] {
+				if isSparse(v) {
+					b.Cols[t.columns+i] = v.Flatten(new(column.Vector))
+					column.Touch(b.Cols[t.columns+i].Strings)
+				}
+			}
+		}
+		return emit(worker, b)
+	})
 }
 
 // find returns the group that each row of keys matches, or noGroup.

@@ -131,10 +131,18 @@ func (k *keyBits) test(s *bitsScratch, v *column.Vector) ([]uint32, error) {
 	return flags, err
 }
 
+//go:noinline
 func testBits(slots, words []uint32, last uint32) {
-	for i, slot := range slots {
+	test := func(slot uint32) uint32 {
 		slot = min(slot, last)
-		slots[i] = words[slot/32] >> (slot % 32) & 1
+		return flag(words[slot/32]&(1<<(slot%32)) != 0)
+	}
+	for ; len(slots) >= 4; slots = slots[4:] {
+		at := (*[4]uint32)(slots)
+		at[0], at[1], at[2], at[3] = test(at[0]), test(at[1]), test(at[2]), test(at[3])
+	}
+	for i, slot := range slots {
+		slots[i] = test(slot)
 	}
 }
 

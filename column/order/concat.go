@@ -146,7 +146,11 @@ func mergeSources(sources []*source) []string {
 		}
 		s.ranks = make([]uint32, len(use.codes))
 		countFrom(s.ranks, 0)
-		return use.entries()
+		entries := use.entries()
+		if len(entries) < use.dict.Len()/4 {
+			detach(entries) // or each step of a merge would wait for a cache miss
+		}
+		return entries
 	}
 	left, right := sources[:len(sources)/2], sources[len(sources)/2:]
 	merged, leftRanks, rightRanks := mergeEntries(mergeSources(left), mergeSources(right))

@@ -74,8 +74,11 @@ func detach(entries []string) {
 	}
 	var buf strings.Builder
 	buf.Grow(size)
-	for _, s := range entries {
-		buf.WriteString(s)
+	for some := range slices.Chunk(entries, column.TouchRows) {
+		column.Touch(some)
+		for _, s := range some {
+			buf.WriteString(s)
+		}
 	}
 	rest := buf.String()
 	for i, s := range entries {
