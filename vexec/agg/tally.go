@@ -60,6 +60,9 @@ type tally struct {
 	recalledDict column.Dictionary
 	missed       []uint32
 	subset       subset
+
+	gate  gate
+	gated column.Vector
 }
 
 type counted struct{ seen, spared int64 }
@@ -78,7 +81,7 @@ func newTally(spec tallySpec) *tally {
 func (t *tally) resize(groups int) {
 	t.slots.resize(groups)
 	if t.floors = grow(t.floors, groups); groups == 0 {
-		t.counters, t.pruneAt, t.recalledDict = t.counters[:0], minPruned, nil
+		t.counters, t.pruneAt, t.recalledDict, t.gate = t.counters[:0], minPruned, nil, gate{}
 	}
 }
 
@@ -86,6 +89,12 @@ func (t *tally) add(groups []uint32, args []*column.Vector) error {
 	keys, err := t.canonical.of(args[0])
 	if err != nil {
 		return err
+	}
+	if len(t.floors) == 1 && t.floors[0] > 0 && t.counted && !t.weighted && t.capacity <= minCounters && canGate(keys) {
+		rows, lost := t.gate.pass(keys)
+		t.floors[0] += lost
+		t.gated.Gather(keys, rows)
+		groups, keys = groups[:len(rows)], &t.gated
 	}
 	if keys.Shape == column.Dict && !t.weighted && len(groups) >= minRecalledRows {
 		return t.addCodes(groups, keys)
