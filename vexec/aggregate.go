@@ -19,18 +19,21 @@ type aggregateOp struct {
 	input      operator
 	inputOrder ordering
 	schema     *keySchema
+	// packing is how piles and the tables of partitions hold keys.
+	packing func() *keyPacking
 	// args are the arguments of all calls, end to end.
 	args       []expr.Expr
 	workers    perWorker[aggregateWorker]
 	partitions partitionedGroups
 	tables     []*groupTable
-	// maxLocal and maxPiled are maxLocalGroups and maxPiledValues, except in tests.
-	maxLocal, maxPiled int
+	// These are maxLocalGroups, maxPiledValues and minUnitedEntries, except in tests.
+	maxLocal, maxPiled, minUnited int
 	// usesGrid means that all calls suit gridStates, and collects that the states of some grow with their rows.
 	usesGrid, collects bool
-	// clustered and emit belong to the current run.
+	// These belong to the current run.
 	clustered []*clusteredKey
 	emit      sink
+	recoders  []*recoder
 
 	// mu is held for reading to fold a batch in, and for writing to evict the groups.
 	mu          sync.RWMutex
@@ -54,6 +57,7 @@ type aggregateWorker struct {
 	spread *partitioner
 	stage  *column.Batch
 
+	recoded []column.Vector
 	states  column.Batch
 	view    column.Batch
 	ends    [2]column.Batch // the keys and arguments of the rows that closed groups leave
@@ -76,7 +80,8 @@ func (n *Aggregate) compile() operator {
 }
 
 func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
-	op := &aggregateOp{Aggregate: n, schema: newKeySchema(typesOf(n.Keys)), depth: depth}
+	op := &aggregateOp{Aggregate: n, schema: newKeySchema(typesOf(n.Keys)), depth: depth, minUnited: minUnitedEntries}
+	op.packing = sync.OnceValue(func() *keyPacking { return newKeyPacking(op.schema) })
 	op.usesGrid = len(n.Keys) > 0 && suitsGrid(n.Calls)
 	if op.maxLocal, op.maxPiled = maxLocalGroups, maxPiledValues; depth > 0 {
 		op.maxLocal = math.MaxInt // a tape is a partition already, and piles cannot hold states
@@ -104,12 +109,14 @@ func newAggregateOp(n *Aggregate, depth int) *aggregateOp {
 	return op
 }
 
-func (op *aggregateOp) newTable() *groupTable {
+func (op *aggregateOp) newTable() *groupTable { return op.newTableOf(op.schema.words) }
+
+func (op *aggregateOp) newTableOf(words int) *groupTable {
 	t := &groupTable{calls: op.Calls}
 	for _, call := range op.Calls {
 		t.states = append(t.states, call.Func.New())
 	}
-	t.empty(op.schema.words, 0)
+	t.empty(words, 0)
 	return t
 }
 
@@ -118,8 +125,12 @@ func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
 		op.clustered, op.emit = op.clusteredKeys(r), emit
 		defer func() { op.clustered, op.emit = nil, nil }()
 	}
+	var first sync.Once
 	return op.group(r, want, emit, func() error {
-		return op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error { return op.consume(r, worker, b, false) })
+		return op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
+			first.Do(func() { op.findRecoders(r, b) })
+			return op.consume(r, worker, b, false)
+		})
 	})
 }
 
@@ -146,9 +157,29 @@ func (op *aggregateOp) group(r *run, want ordering, emit sink, feed func() error
 	if partitioned {
 		return op.finishPartitions(r, outputWorkers(r, want, r.sourceRows), visit)
 	}
-	t, err := op.mergeTables(r, rows)
-	if err != nil || t == nil {
+	return op.finishTables(r, want, rows, visit)
+}
+
+// finishTables visits the groups of the workers' tables, which were made from so many rows.
+func (op *aggregateOp) finishTables(r *run, want ordering, rows int, visit groupVisitor) error {
+	tables, err := op.mergeTables(r)
+	if err != nil || len(tables) == 0 {
 		return err
+	}
+	t := tables[0]
+	if len(tables) == 2 {
+		other := tables[1]
+		if workers := outputWorkers(r, want, other.len()); op.usesGrid && workers > 1 {
+			r.sourceRows = t.len() + other.len()
+			return op.finishPair(r, workers, t, other, visit)
+		}
+		workers := r.workersFor(other.len())
+		if op.collects && rows >= minSharedRows {
+			workers = r.workers
+		}
+		if err := t.mergeByCall(r, workers, op.workers.of(0), other); err != nil {
+			return err
+		}
 	}
 	r.sourceRows = t.len()
 	step := (t.len() + resultTasks - 1) / resultTasks
@@ -251,6 +282,7 @@ func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) 
 	if !w.started {
 		op.start(r, w)
 	}
+	op.recode(w, keys, args)
 	if key, lo, hi := w.closed.find(op.clustered, keys, w.rows); lo < hi {
 		if closed, err = op.closeGroups(w, keys, args, key, lo, hi); err != nil {
 			return nil, false, err
@@ -335,27 +367,17 @@ func (op *aggregateOp) start(r *run, w *aggregateWorker) {
 	w.table.empty(op.schema.words, slots)
 }
 
-// mergeTables folds the workers' tables into one, by pairs. It returns nil if
-// there is nothing to output.
-func (op *aggregateOp) mergeTables(r *run, rows int) (*groupTable, error) {
+// mergeTables folds the workers' tables, by pairs, until two at most are left.
+func (op *aggregateOp) mergeTables(r *run) ([]*groupTable, error) {
 	tables := op.tables
-	if len(tables) == 0 {
-		if len(op.Keys) > 0 || op.SkipEmpty {
-			return nil, nil
-		}
+	if len(tables) == 0 && len(op.Keys) == 0 && !op.SkipEmpty {
 		t := op.newTable()
 		_, err := t.groupsOf(nil, &column.Batch{})
-		return t, err
-	}
-	if len(tables) == 1 {
-		return tables[0], nil
+		return []*groupTable{t}, err
 	}
 	slices.SortStableFunc(tables, func(a, b *groupTable) int { return b.len() - a.len() })
-	for len(tables) > 1 {
+	for len(tables) > 2 {
 		kept := (len(tables) + 1) / 2
-		if len(tables) == 2 && len(op.Calls) > 1 && (tables[1].len() >= minParallelRows || op.collects && rows >= minSharedRows) {
-			return tables[0], tables[0].mergeByCall(r, op.workers.of(0), tables[1])
-		}
 		err := r.forEach(r.workersFor(tables[0].len()), len(tables)-kept, func(worker, pair int) error {
 			w, into, from := op.workers.of(worker), tables[pair], tables[kept+pair]
 			return r.forBlocks(1, from.len(), func(_, lo, hi int) error {
@@ -369,7 +391,7 @@ func (op *aggregateOp) mergeTables(r *run, rows int) (*groupTable, error) {
 		}
 		tables = tables[:kept]
 	}
-	return tables[0], nil
+	return tables, nil
 }
 
 func (op *aggregateOp) emitGroups(worker int, t *groupTable, lo, hi int, emit sink) error {

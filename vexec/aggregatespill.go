@@ -64,7 +64,7 @@ func (op *aggregateOp) measure(r *run, w *aggregateWorker) (fits bool, err error
 	op.schema.limit(room / 2)
 	piled := footprint(w.spread)
 	if w.spread != nil && piled > room/4/r.workers && len(w.spread.piles) > 0 {
-		w.spread.pileUp(op.schema.words)
+		w.spread.pileUp(op.packing().words)
 		if err := op.groupPiles(r, w); err != nil {
 			return false, err
 		}
@@ -73,7 +73,7 @@ func (op *aggregateOp) measure(r *run, w *aggregateWorker) (fits bool, err error
 	bytes := footprint(w.table, &w.grid) + piled
 	growth := max(1, (bytes-w.bytes)/max(1, w.fed-w.measuredAt))
 	w.measuredAt, w.measureAt = w.fed, w.fed+min(w.fed, room/8/r.workers/growth)
-	if _, err := op.quota.hold(r, &op.sharedBytes, op.schema.bytes()+int(op.partitions.bytes.Load())); err != nil {
+	if _, err := op.quota.hold(r, &op.sharedBytes, op.schema.bytes()+op.recodersBytes()+int(op.partitions.bytes.Load())); err != nil {
 		return false, err
 	}
 	return op.quota.hold(r, &w.bytes, bytes)
@@ -99,12 +99,12 @@ func (op *aggregateOp) release(r *run) {
 		op.dropMemory(r)
 	}
 	op.quota.release(r)
-	op.evicted = nil
+	op.evicted, op.recoders = nil, nil
 }
 
 // dropMemory leaves the workers as they were before their first batch. No worker may be folding.
 func (op *aggregateOp) dropMemory(r *run) {
-	op.tables = nil
+	op.tables, op.recoders = nil, nil
 	op.schema.free(r.workers)
 	op.partitions.reset()
 	op.sharedBytes = 0

@@ -12,6 +12,9 @@ type groupTable struct {
 	states []agg.Accumulator
 }
 
+// groupVisitor is given groups lo to hi of a table, which are complete.
+type groupVisitor func(worker int, t *groupTable, lo, hi int) error
+
 func (t *groupTable) empty(words, arrayLimit int) {
 	t.reset(words, arrayLimit)
 	for _, state := range t.states {
@@ -78,6 +81,10 @@ func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable,
 	if groups == nil {
 		groups = []uint32{0}
 	}
+	return t.mergeStates(groups, from, fromGroups)
+}
+
+func (t *groupTable) mergeStates(groups []uint32, from *groupTable, fromGroups []uint32) error {
 	for i, state := range t.states {
 		if err := state.Merge(groups, from.states[i], fromGroups); err != nil {
 			return err
@@ -86,8 +93,8 @@ func (t *groupTable) merge(s *keyScratch, words *column.Batch, from *groupTable,
 	return nil
 }
 
-// mergeByCall folds in all of another table, with a worker for each call.
-func (t *groupTable) mergeByCall(r *run, w *aggregateWorker, from *groupTable) error {
+// mergeByCall folds in all of another table, with up to a worker for each call.
+func (t *groupTable) mergeByCall(r *run, workers int, w *aggregateWorker, from *groupTable) error {
 	groups := make([]uint32, from.len())
 	err := r.forBlocks(1, from.len(), func(_, lo, hi int) error {
 		w.view.Borrow(from.keys, lo, hi)
@@ -98,7 +105,7 @@ func (t *groupTable) mergeByCall(r *run, w *aggregateWorker, from *groupTable) e
 	if err != nil {
 		return err
 	}
-	return r.forEach(r.workers, len(t.states), func(_, i int) error {
+	return r.forEach(workers, len(t.states), func(_, i int) error {
 		var numbers []uint32
 		return r.forBlocks(1, len(groups), func(_, lo, hi int) error {
 			numbers = countUp(numbers, lo, hi-lo)

@@ -12,12 +12,13 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
 )
 
 // interner gives each distinct string a small dense id, the same for all
 // workers, so that grouping and joining deal in integers only.
 //
-// It adopts the first sorted dictionary that it meets: those codes are the ids,
+// It adopts the first dictionary without repeats that it meets: those codes are the ids,
 // and a key that lies in a single dictionary is never hashed at all.
 type interner struct {
 	// mu is held for writing to adopt a dictionary or to mark it as indexed.
@@ -86,7 +87,7 @@ func (in *interner) reset(workers int) {
 
 // adopts reports whether the codes of dict are ids, and makes them so if it may.
 func (in *interner) adopts(dict column.Dictionary, insert bool) bool {
-	if insert && in.next.Load() == 0 && dict.Sorted() {
+	if insert && in.next.Load() == 0 && agg.HasNoRepeats(dict) {
 		in.mu.Lock()
 		if in.next.Load() == 0 {
 			in.adopted = dict
@@ -156,6 +157,9 @@ func (in *interner) tryIntern(s *internScratch, ids []uint32, texts []string, in
 // findAdopted sets the ids of the texts that the adopted dictionary has, or
 // reports that hashing that dictionary has become the cheaper way.
 func (in *interner) findAdopted(s *internScratch, ids []uint32, texts []string) bool {
+	if !in.adopted.Sorted() {
+		return false
+	}
 	// The entries of another sorted dictionary, in order, can be walked beside its own.
 	const minWalked, maxEntriesPerText = 16, 8
 	if len(texts) >= minWalked && slices.IsSorted(texts) {

@@ -153,6 +153,11 @@ type keyCoder struct {
 	nulls   []uint32
 	one     [1]string
 	scratch internScratch
+
+	numberer numberer
+	distinct []string
+	// idle counts down, for each key, the batches among whose plain strings no repeats are looked for.
+	idle []int
 }
 
 // twin is the last dictionary that was compared with the adopted one.
@@ -164,7 +169,7 @@ type twin struct {
 func newKeyCoder(s *keySchema) *keyCoder {
 	c := &keyCoder{
 		keySchema: s, own: make([]column.Vector, s.words), masked: make([]column.Vector, s.words),
-		maps: make([]column.CodeMap, len(s.keys)), twins: make([]twin, len(s.keys)),
+		maps: make([]column.CodeMap, len(s.keys)), twins: make([]twin, len(s.keys)), idle: make([]int, len(s.keys)),
 	}
 	c.out.Cols = make([]*column.Vector, s.words)
 	return c
@@ -202,7 +207,7 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 			word.Borrow(v, 0, rows)
 			word.Type, word.Nulls = column.TypeInt64, nil
 		case column.Floats:
-			if floatWords(word.MakeInts(column.TypeInt64, rows), v.Flatten(&c.flat).Floats); k.typ.Nullable && v.HasNulls() {
+			if kernel.FloatKeys(word.MakeInts(column.TypeInt64, rows), v.Flatten(&c.flat).Floats); k.typ.Nullable && v.HasNulls() {
 				for row, null := range v.Nulls {
 					word.Ints[row] ^= (word.Ints[row] ^ nullFloat) & -int64(flag(null))
 				}
@@ -222,13 +227,6 @@ func (c *keyCoder) encode(keys []*column.Vector, rows int, insert bool) (*column
 		}
 	}
 	return &c.out, nil
-}
-
-//go:noinline
-func floatWords(words []int64, values []float64) {
-	for row, x := range values[:len(words)] {
-		words[row] = column.FloatKey(x)
-	}
 }
 
 func (c *keyCoder) hasTwin(key int, v *column.Vector) bool {
@@ -266,9 +264,27 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 			return in.intern(&c.scratch, ids, entries, insert)
 		})
 	default:
-		err = in.intern(&c.scratch, ids, v.Strings[:v.Len], insert)
+		err = c.internPlain(ids, key, v.Strings[:v.Len], insert)
 	}
 	word.MinCode, word.MaxCode = kernel.MinMax32(ids)
+	return err
+}
+
+// internPlain takes each of a batch's strings to the shared interner just once, for as long as most are repeats.
+func (c *keyCoder) internPlain(ids []uint32, key int, texts []string, insert bool) error {
+	in, n := c.keys[key].interner, &c.numberer
+	if c.idle[key] > 0 || len(texts) < minRunRows {
+		c.idle[key] = max(0, c.idle[key]-1)
+		return in.intern(&c.scratch, ids, texts, insert)
+	}
+	if n.number(texts); 2*len(n.firsts) > len(texts) {
+		c.idle[key] = idleBatches
+	}
+	c.distinct = column.Resize(c.distinct, len(n.firsts))
+	kernel.Gather(c.distinct, texts, n.firsts)
+	distinctIDs := n.firsts
+	err := in.intern(&c.scratch, distinctIDs, c.distinct, insert)
+	kernel.Gather(ids, distinctIDs, n.numbers)
 	return err
 }
 
@@ -276,9 +292,7 @@ func (c *keyCoder) encodeStrings(word *column.Vector, key int, v *column.Vector,
 func (c *keyCoder) encodeNulls(k *keyColumn, nulls []bool) {
 	c.nulls = column.Resize(c.nulls, len(nulls))
 	flags := c.nulls
-	for row, null := range nulls {
-		flags[row] = flag(null)
-	}
+	kernel.FromBools(flags, nulls, true)
 	bits, bit := &c.own[c.firstNullWord+k.nullBit/nullBitsPerWord], uint32(1)<<(k.nullBit%nullBitsPerWord)
 	if bits.Shape == column.Const {
 		clear(bits.MakePacked(column.TypeInt64, len(nulls), 0, 1, 0))

@@ -37,6 +37,7 @@ type partitioner struct {
 	staged   *column.Batch
 	piles    []*pile
 	splitter hashSplitter
+	packer   packer
 	joined   column.Batch
 }
 
@@ -53,10 +54,13 @@ func (s *hashSplitter) note(words *column.Batch) {
 		s.hashes = hashWords(s.hashes, words, lo, min(words.Len, lo+column.BlockRows))
 		noted := len(s.partitions)
 		s.partitions = slices.Grow(s.partitions, len(s.hashes))[:noted+len(s.hashes)]
-		partitions := s.partitions[noted:]
-		for i, hash := range s.hashes[:len(partitions)] {
-			partitions[i] = uint32(hash >> (64 - partitionBits))
-		}
+		partitionsOf(s.partitions[noted:], s.hashes)
+	}
+}
+
+func partitionsOf(partitions []uint32, hashes []uint64) {
+	for i, hash := range hashes[:len(partitions)] {
+		partitions[i] = uint32(hash >> (64 - partitionBits))
 	}
 }
 
@@ -82,7 +86,7 @@ type lockedTable struct {
 func (p *partitionedGroups) reset() { *p = partitionedGroups{} }
 
 func (op *aggregateOp) pileTypes() []*column.Type {
-	return slices.Concat(wordTypes(op.schema.words), typesOf(op.args))
+	return slices.Concat(wordTypes(op.packing().words), typesOf(op.args))
 }
 
 func newPartitioner(op *aggregateOp) *partitioner {
@@ -94,12 +98,16 @@ func (op *aggregateOp) partitionRows(r *run, w *aggregateWorker, words, args *co
 	if len(op.Calls) == 0 {
 		words = w.scratch.runHeads(words)
 	}
+	words, err := op.packing().pack(&p.packer, words)
+	if err != nil {
+		return err
+	}
 	p.joined.Cols = append(append(p.joined.Cols[:0], words.Cols...), args.Cols...)
 	p.joined.Len = words.Len
 	if p.staged.Append(&p.joined); p.staged.Len+column.BlockRows <= pileRows {
 		return nil
 	}
-	if p.pileUp(op.schema.words); len(p.piles)*pileRows*len(p.staged.Cols)*r.workers < op.maxPiled {
+	if p.pileUp(op.packing().words); len(p.piles)*pileRows*len(p.staged.Cols)*r.workers < op.maxPiled {
 		return nil
 	}
 	return op.groupPiles(r, w)
@@ -131,18 +139,19 @@ func (op *aggregateOp) groupPiles(r *run, w *aggregateWorker) error {
 	shared := &op.partitions
 	shared.once.Do(func() { shared.tables = make([]lockedTable, partitionCount) })
 	defer w.spread.release()
-	own, early := w.table, new(hashSplitter)
+	early, err := op.splitTable(w.table)
+	if err != nil {
+		return err
+	}
 	w.table = op.newTable()
-	early.note(own.keys)
-	early.split()
 	return r.forEach(1, partitionCount, func(_, partition int) error {
 		locked := &shared.tables[partition]
 		locked.mu.Lock()
 		defer locked.mu.Unlock()
 		if locked.table == nil {
-			locked.table = op.newTable()
+			locked.table = op.newTableOf(op.packing().words)
 		}
-		if err := w.mergeGroups(locked.table, own, early.of(partition)); err != nil {
+		if err := w.mergeGroups(locked.table, early, partition); err != nil {
 			return err
 		}
 		err := op.addPartition(w, locked.table, w.spread.piles, partition)
@@ -155,10 +164,28 @@ func (op *aggregateOp) groupPiles(r *run, w *aggregateWorker) error {
 	})
 }
 
-func (w *aggregateWorker) mergeGroups(into, from *groupTable, groups []uint32) error {
-	for groups := range slices.Chunk(groups, column.BlockRows) {
-		w.view.Gather(from.keys, groups)
-		if err := into.merge(&w.scratch, &w.view, from, groups); err != nil {
+// splitTable is a table that a worker filled before it began to pile, with its groups listed by partition.
+type splitTable struct {
+	*groupTable
+	packed *column.Batch
+	groups hashSplitter
+}
+
+func (op *aggregateOp) splitTable(t *groupTable) (*splitTable, error) {
+	packed, err := op.packing().pack(new(packer), t.keys)
+	if err != nil {
+		return nil, err
+	}
+	split := &splitTable{groupTable: t, packed: packed}
+	split.groups.note(packed)
+	split.groups.split()
+	return split, nil
+}
+
+func (w *aggregateWorker) mergeGroups(into *groupTable, from *splitTable, partition int) error {
+	for groups := range slices.Chunk(from.groups.of(partition), column.BlockRows) {
+		w.view.Gather(from.packed, groups)
+		if err := into.merge(&w.scratch, &w.view, from.groupTable, groups); err != nil {
 			return err
 		}
 	}
@@ -174,7 +201,7 @@ func (w *aggregateWorker) partitionStage(op *aggregateOp) *column.Batch {
 
 // addPartition folds one partition of some piles into t.
 func (op *aggregateOp) addPartition(w *aggregateWorker, t *groupTable, piles []*pile, partition int) error {
-	stage, words := w.partitionStage(op), op.schema.words
+	stage, words := w.partitionStage(op), op.packing().words
 	for i, from := range piles {
 		w.view.Borrow(&from.rows, int(from.starts[partition]), int(from.starts[partition+1]))
 		if stage.Append(&w.view); stage.Len >= column.BlockRows/2 || i == len(piles)-1 && stage.Len > 0 {
@@ -189,12 +216,11 @@ func (op *aggregateOp) addPartition(w *aggregateWorker, t *groupTable, piles []*
 
 // finishPartitions groups and visits one partition after another, each from
 // the piles and from the tables that workers filled before they began to pile.
-func (op *aggregateOp) finishPartitions(r *run, workers int, visit func(worker int, t *groupTable, lo, hi int) error) error {
-	early := make([]hashSplitter, len(op.tables))
-	err := r.forEach(r.workers, len(op.tables), func(_, i int) error {
-		early[i].note(op.tables[i].keys)
-		early[i].split()
-		return nil
+func (op *aggregateOp) finishPartitions(r *run, workers int, visit groupVisitor) error {
+	early := make([]*splitTable, len(op.tables))
+	err := r.forEach(r.workers, len(op.tables), func(_, i int) (err error) {
+		early[i], err = op.splitTable(op.tables[i])
+		return err
 	})
 	if err != nil {
 		return err
@@ -202,24 +228,25 @@ func (op *aggregateOp) finishPartitions(r *run, workers int, visit func(worker i
 	var piles []*pile
 	for w := range op.workers.each {
 		if w.spread != nil {
-			w.spread.pileUp(op.schema.words)
+			w.spread.pileUp(op.packing().words)
 			piles = append(piles, w.spread.piles...)
 			defer w.spread.release()
 		}
 	}
 
-	reused := make([]*groupTable, r.workers)
+	reused, unpackers := make([]*groupTable, r.workers), make([]packer, r.workers)
 	return r.forEach(workers, partitionCount, func(worker, partition int) error {
 		w := op.workers.of(worker)
 		t := op.partitionTable(&reused[worker], partition)
-		for i, from := range op.tables {
-			if err := w.mergeGroups(t, from, early[i].of(partition)); err != nil {
+		for _, from := range early {
+			if err := w.mergeGroups(t, from, partition); err != nil {
 				return err
 			}
 		}
 		if err := op.addPartition(w, t, piles, partition); err != nil {
 			return err
 		}
+		t = &groupTable{keyIndex: keyIndex{keys: op.packing().unpack(&unpackers[worker], t.keys)}, states: t.states}
 		return r.forBlocks(1, t.len(), func(_, lo, hi int) error { return visit(worker, t, lo, hi) })
 	})
 }
@@ -233,11 +260,11 @@ func (op *aggregateOp) partitionTable(reused **groupTable, partition int) *group
 		return t
 	}
 	if *reused == nil {
-		*reused = op.newTable()
+		*reused = op.newTableOf(op.packing().words)
 	}
 	t := *reused
 	slots := t.table.slots // partitions are much the same size, so keep the room
-	t.empty(op.schema.words, 0)
+	t.empty(op.packing().words, 0)
 	clear(slots)
 	t.table.slots = slots
 	return t

@@ -22,6 +22,7 @@ type scanOp struct {
 
 	// These belong to the current run, and may be nil.
 	meter   *Meter
+	openers []column.SegmentOpener
 	indexes []*skip.Index
 	sought  []*soughtKeys
 }
@@ -76,7 +77,8 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 	if err != nil {
 		return err
 	}
-	r.sourceRows = 0
+	op.openers, r.sourceRows = openers, 0
+	defer func() { op.openers = nil }()
 	for _, opener := range openers {
 		r.sourceRows += opener.Rows
 	}
@@ -277,6 +279,17 @@ func (w *scanWorker) read(col int) (*column.Vector, error) {
 	}
 	w.bytes += meteredBytes(w.vectors[col])
 	return w.vectors[col], nil
+}
+
+// newColumnReader returns a worker that only reads one column.
+func newColumnReader(col int) *scanWorker {
+	return &scanWorker{readers: make([]column.BlockReader, col+1), vectors: make([]*column.Vector, col+1)}
+}
+
+func (w *scanWorker) readBlock(p *segmentPlan, block, col int) (*column.Vector, error) {
+	w.use(p)
+	w.block = block
+	return w.read(col)
 }
 
 // blockVectors spares a scan of one block the clearing of new memory, which takes longer than decoding.

@@ -111,7 +111,7 @@ func (op *lateTopOp) run(r *run, want ordering, emit sink) error {
 func (op *lateTopOp) fetch(r *run, col int, places []int64) (*column.Vector, error) {
 	var (
 		values  = column.NewBatch(op.scan.Types[col : col+1])
-		w       = scanWorker{readers: make([]column.BlockReader, col+1), vectors: make([]*column.Vector, col+1)}
+		w       = newColumnReader(col)
 		picked  column.Vector
 		charged int
 	)
@@ -121,9 +121,7 @@ func (op *lateTopOp) fetch(r *run, col int, places []int64) (*column.Vector, err
 		for w.rows = w.rows[:0]; len(places) > 0 && places[0]/column.BlockRows == at; places = places[1:] {
 			w.rows = append(w.rows, uint32(places[0]%column.BlockRows))
 		}
-		w.use(op.blocks[at].plan)
-		w.block = op.blocks[at].number
-		whole, err := w.read(col)
+		whole, err := w.readBlock(op.blocks[at].plan, op.blocks[at].number, col)
 		if err != nil {
 			return nil, err
 		}

@@ -93,6 +93,11 @@ type Accumulator interface {
 // KeepsSet reports whether the call keeps the distinct values of each group.
 func (c *Call) KeepsSet() bool { return c.Distinct || c.Base == "uniqExact" }
 
+// CountsDistinct reports whether the result is the number of distinct values of one argument.
+func (c *Call) CountsDistinct() bool {
+	return c.KeepsSet() && (c.Base == "count" || c.Base == "uniqExact") && !c.Merges && !c.State && len(c.Args) == 1+c.Conditions
+}
+
 // Collects reports whether the call's states grow with their rows, as sets and lists do.
 func (c *Call) Collects() bool {
 	if c.Chainable {

@@ -8,11 +8,17 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// marks remembers which entries of sorted dictionaries each of a few groups has
+// marks remembers which entries of dictionaries without repeats each of a few groups has
 // met, as a bit a code. That counts distinct strings without hashing one, and
 // decodes only those that lie where two dictionaries overlap: on a table's sort
 // key, almost none.
 type marks map[column.Dictionary]*bitmaps
+
+// HasNoRepeats reports whether a dictionary's entries all differ: it is sorted, or says so by a method of that name.
+func HasNoRepeats(dict column.Dictionary) bool {
+	_, says := dict.(interface{ HasNoRepeats() })
+	return says || dict.Sorted()
+}
 
 // markedGroups is how many groups can have marks, so that a set of them is a word.
 const markedGroups = 64
@@ -37,8 +43,22 @@ func (b *bitmaps) of(group uint32, dict column.Dictionary) []uint64 {
 func (m marks) add(groups []uint32, v *column.Vector) {
 	b := m.of(v.Dict)
 	for i, code := range v.Codes[:len(groups)] {
-		b.of(groups[i], v.Dict)[code/64] |= 1 << (code % 64)
+		bitmap := b[groups[i]%markedGroups]
+		if bitmap == nil {
+			bitmap = b.of(groups[i], v.Dict)
+		}
+		bitmap[code/64] |= 1 << (code % 64)
 	}
+}
+
+// unsorted reports whether count cannot walk some dictionary beside other strings.
+func (m marks) unsorted() bool {
+	for dict := range m {
+		if !dict.Sorted() {
+			return true
+		}
+	}
+	return false
 }
 
 func (m marks) merge(group uint32, from marks, fromGroup uint32) {
@@ -66,14 +86,16 @@ func (m marks) entries(group uint32) iter.Seq[[]string] {
 }
 
 // count adds to counts[i] the number of distinct strings that group lo+i has met,
-// here or in more, which ascends.
+// here or in more, which ascends. An unsorted dictionary must be all that there is.
 func (m marks) count(counts []int64, lo int, more window) {
 	var queue cursors
 	if len(more.entries) > 0 {
 		queue = append(queue, &cursor{window: more})
 	}
 	for dict, b := range m {
-		if c := (&cursor{dict: dict, bitmaps: b[lo:][:len(counts)]}); c.fill() {
+		if c := (&cursor{dict: dict, bitmaps: b[lo:][:len(counts)]}); !dict.Sorted() {
+			c.skip(counts, dict.Len()+63)
+		} else if c.fill() {
 			queue = append(queue, c)
 		}
 	}

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,13 +12,13 @@ import (
 )
 
 // textCount counts distinct strings. While the groups are few, it marks the
-// codes of sorted dictionaries, and hashes only the strings that come otherwise.
+// codes of dictionaries without repeats, and hashes only the strings that come otherwise.
 type textCount struct {
 	hashed *distinct
 	marks  marks
-	// counted is set once there has been a result. Each costs a pass over all the
-	// marks, so a window frame, which wants one for every row, goes on without them.
-	counted atomic.Bool
+	// unmarked is set once marks have been given up. A result does that: each costs a pass
+	// over all of them, and a window frame wants one for every row.
+	unmarked atomic.Bool
 	// spilling lets several workers ask for states at once.
 	spilling sync.Mutex
 }
@@ -37,13 +38,13 @@ func newDistinctCount(types []*column.Type) folder {
 func (t *textCount) resize(groups int) {
 	if t.hashed.resize(groups); groups == 0 {
 		clear(t.marks)
-		t.counted.Store(false)
+		t.unmarked.Store(false)
 	}
 }
 
 // canMark reports whether marks are of use, and if not hashes those that there are.
 func (t *textCount) canMark() (bool, error) {
-	if len(t.hashed.sets) <= markedGroups && !t.counted.Load() {
+	if len(t.hashed.sets) <= markedGroups && !t.unmarked.Load() {
 		return true, nil
 	}
 	return false, t.spill()
@@ -77,11 +78,23 @@ func (t *textCount) add(groups []uint32, args []*column.Vector) error {
 	if err != nil {
 		return err
 	}
-	if v := args[0]; canMark && v.Shape == column.Dict && v.Dict.Sorted() && (len(groups) >= minMarkedRows || t.marks[v.Dict] != nil) {
+	// An unsorted dictionary takes even a few rows, since any that are hashed would cost it its marks.
+	v := args[0]
+	if canMark && v.Shape == column.Dict && HasNoRepeats(v.Dict) && (len(groups) >= minMarkedRows || t.marks[v.Dict] != nil || !v.Dict.Sorted()) {
 		t.marks.add(groups, v)
-		return nil
+	} else {
+		err = t.hashed.add(groups, args)
 	}
-	return t.hashed.add(groups, args)
+	return cmp.Or(err, t.spillMixed())
+}
+
+// spillMixed hashes the marks if an unsorted dictionary has met strings from elsewhere.
+func (t *textCount) spillMixed() error {
+	if (len(t.marks) > 1 || len(t.hashed.records.entries) > 0) && t.marks.unsorted() {
+		t.unmarked.Store(true)
+		return t.spill()
+	}
+	return nil
 }
 
 func (t *textCount) merge(groups []uint32, from folder, fromGroups []uint32) error {
@@ -99,11 +112,11 @@ func (t *textCount) merge(groups []uint32, from folder, fromGroups []uint32) err
 	if err != nil {
 		return err
 	}
-	return t.hashed.merge(groups, other.hashed, fromGroups)
+	return cmp.Or(t.hashed.merge(groups, other.hashed, fromGroups), t.spillMixed())
 }
 
 func (t *textCount) result(dst *column.Vector, typ *column.Type, lo, hi int) error {
-	t.counted.Store(true)
+	t.unmarked.Store(true)
 	if err := t.hashed.result(dst, typ, lo, hi); err != nil || len(t.marks) == 0 || lo >= markedGroups {
 		return err
 	}
@@ -144,5 +157,5 @@ func (t *textCount) appendState(dst []byte, group int) []byte {
 }
 
 func (t *textCount) mergeState(group uint32, r *stateReader) error {
-	return t.hashed.mergeState(group, r)
+	return cmp.Or(t.hashed.mergeState(group, r), t.spillMixed())
 }
