@@ -88,7 +88,10 @@ func (op *sortOp) run(r *run, _ ordering, emit sink) error {
 	if op.Limit != NoLimit {
 		hi = lo + int(min(op.Limit, int64(hi-lo)))
 	}
-	rows := order.Top(orderKeys(op.Keys, all), all.Len, lo, hi)
+	rows, err := sortRows(r, op.Keys, all, lo, hi)
+	if err != nil {
+		return err
+	}
 	if err := op.quota.settleFor(r, all.Len, all, rows); err != nil {
 		return err
 	}

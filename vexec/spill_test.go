@@ -3,7 +3,6 @@ package vexec
 import (
 	"context"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"syscall"
 	"testing"
@@ -114,32 +113,7 @@ func TestSpilledJoinsOfSkewedKeysKeepTheProbeOrder(t *testing.T) {
 
 func TestLargePartitionsMatchThoseInMemory(t *testing.T) {
 	forSeeds(t, 80, 300, func(t *testing.T, r *rand.Rand, _ int) {
-		table := smallIntegers(r, 15, 30, 2, []int64{3, 200}[r.IntN(2)], 100, 5)
-		plus := func(col int, n int64) expr.Expr {
-			return must(expr.Apply(testEnv, "+", table.columns(col, col+1)[0], &expr.Const{Value: column.ConstInt(column.TypeInt64, n)}))
-		}
-		input := &Project{Input: table.scan(), Exprs: append(table.columns(0, 4), plus(1, -r.Int64N(50)), plus(1, r.Int64N(50)), plus(3, 1))}
-		bounds := []int64{math.MinInt64, -90, -2, -1, -1, 0, 1, 1, 70, math.MaxInt64}
-		frame := Frame{Unit: FrameUnit(r.IntN(3)), Start: bounds[r.IntN(9)], End: bounds[1+r.IntN(9)], Key: 1, StartValue: 4, EndValue: 5}
-		whole := frame
-		frame.Exclude = Exclusion(r.IntN(4) * r.IntN(2))
-		node := &Window{Input: input, PartitionBy: firstN(r.IntN(2)), OrderBy: []SortKey{{Column: 1}}}
-		for _, name := range []string{"sum", "uniqExact"} {
-			f := aggregateOf(name, column.TypeInt64)
-			node.Calls = append(node.Calls, WindowCall{Aggregate: f, Args: []int{2}, Result: f.Result, Frame: frame})
-		}
-		for f := RowNumber; f <= NthValue; f++ {
-			call := WindowCall{Func: f, Args: []int{2, 6, 0}, Result: column.TypeInt64, Frame: frame}
-			switch f {
-			case PercentRank, CumeDist:
-				call.Result = column.TypeFloat64
-			case Ntile:
-				call.Args = []int{6}
-			case LagInFrame, LeadInFrame:
-				call.Frame = whole
-			}
-			node.Calls = append(node.Calls, call)
-		}
+		node := windowOfAllFunctions(r, smallIntegers(r, 15, 30, 2, []int64{3, 200}[r.IntN(2)], 100, 5), "sum", "uniqExact")
 		expectSameWhenSpilled(t, node, []int{1, 20000}[r.IntN(2)], true)
 	})
 }

@@ -8,10 +8,6 @@ import (
 	"github.com/pgch/pgch/column/order"
 )
 
-// minSplitWindowRows is where a window's input is worth splitting by partition,
-// to sort the pieces in cache and on all cores.
-const minSplitWindowRows = 16 * column.BlockRows
-
 type windowOp struct {
 	*Window
 	input operator
@@ -69,25 +65,30 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 		return err
 	}
 	r.sourceRows = all.Len
-	if len(op.PartitionBy) == 0 || all.Len < minSplitWindowRows {
-		return op.compute(r, 0, all, emit)
+	switch {
+	case all.Len < minDealtRows:
+	case len(op.PartitionBy) > 0:
+		return op.computePieces(r, sorted, all, want, emit)
+	case op.sharesWhole():
+		return op.computeWhole(r, all, want, emit)
 	}
+	return op.compute(r, 0, all, emit)
+}
+
+// computePieces shares the partitions among workers. If that does not fit, it gives the rows back to sorted to spill.
+func (op *windowOp) computePieces(r *run, sorted *sorter, all *column.Batch, want ordering, emit sink) error {
 	if op.onlyTotals() {
 		if done, err := op.emitTotals(r, all, want, emit); done || err != nil {
 			return err
 		}
 	}
-	dealt, err := op.split(r, all)
+	dealt, err := deal(r, all, op.choosers(r, all))
 	if err != nil {
 		return err
 	}
 	workers, largest := outputWorkers(r, want, all.Len), 0
 	for piece := range partitionCount {
-		rows := 0
-		for i := range dealt {
-			rows += int(dealt[i][piece+1] - dealt[i][piece])
-		}
-		largest = max(largest, rows)
+		largest = max(largest, dealt.size(piece))
 	}
 	fits, err := op.quota.hold(r, new(int), min(all.Len, workers*largest)*(op.rowBytes()+16*len(all.Cols)))
 	if err != nil {
@@ -102,13 +103,7 @@ func (op *windowOp) run(r *run, want ordering, emit sink) error {
 	}
 	return r.forEach(workers, partitionCount, func(worker, piece int) error {
 		w := op.workers.of(worker)
-		w.picks = w.picks[:0]
-		for i := range dealt {
-			for row := dealt[i][piece]; row < dealt[i][piece+1]; row++ {
-				w.picks = append(w.picks, uint32(i*dealtRows)+row)
-			}
-		}
-		if len(w.picks) == 0 {
+		if w.picks = dealt.rows(w.picks, piece); len(w.picks) == 0 {
 			return nil
 		}
 		w.piece.Gather(all, w.picks)
@@ -133,62 +128,28 @@ func (op *windowOp) release(r *run) {
 	op.quota.release(r)
 }
 
-// dealtRows is how many rows are ordered by piece at a time: few enough to be shuffled within the cache.
-const dealtRows = 8 * column.BlockRows
-
-// windowDealer is one worker's memory for split.
-type windowDealer struct {
-	coder           *keyCoder
-	splitter        hashSplitter
-	scratch         keyScratch
-	block, shuffled column.Batch
-}
-
-// stretches says where each piece's rows lie among dealtRows of them.
-type stretches [partitionCount + 1]uint32
-
-// split deals the rows into pieces of whole partitions. It moves them, so that a piece is a few long stretches.
-func (op *windowOp) split(r *run, all *column.Batch) ([]stretches, error) {
-	keys := &column.Batch{Len: all.Len}
+// choosers deal whole partitions into pieces, by the hash of their keys.
+func (op *windowOp) choosers(r *run, all *column.Batch) func() pieceChooser {
 	var types []*column.Type
 	for _, col := range op.PartitionBy {
-		keys.Cols = append(keys.Cols, all.Cols[col])
 		types = append(types, all.Cols[col].Type.WithNullable(len(all.Cols[col].Nulls) > 0))
 	}
 	schema := newKeySchema(types)
 	schema.reset(r.workers)
-	dealers := perWorker[windowDealer]{create: func() *windowDealer { return &windowDealer{coder: newKeyCoder(schema)} }}
-	dealers.reserve(r)
-	dealt := make([]stretches, (all.Len+dealtRows-1)/dealtRows)
-	return dealt, r.forEach(r.workers, len(dealt), func(worker, i int) error {
-		d, first, end := dealers.of(worker), i*dealtRows, min(all.Len, (i+1)*dealtRows)
-		for lo := first; lo < end; lo += column.BlockRows {
-			d.block.Borrow(keys, lo, min(end, lo+column.BlockRows))
-			words, err := d.coder.encode(d.block.Cols, d.block.Len, true)
-			if err != nil {
-				return err
+	return func() pieceChooser {
+		coder, keys := newKeyCoder(schema), make([]*column.Vector, len(types))
+		var scratch keyScratch
+		return func(pieces []uint32, rows *column.Batch) error {
+			for i, col := range op.PartitionBy {
+				keys[i] = rows.Cols[col]
 			}
-			d.splitter.note(d.scratch.flatten(words))
+			words, err := coder.encode(keys, rows.Len, true)
+			if err == nil {
+				scratch.hashes = hashWords(scratch.hashes, scratch.flatten(words), 0, rows.Len)
+				partitionsOf(pieces, scratch.hashes)
+			}
+			return err
 		}
-		d.splitter.split()
-		copy(dealt[i][:], d.splitter.starts)
-		d.block.Borrow(all, first, end)
-		d.shuffled.Gather(&d.block, d.splitter.rows)
-		for col, v := range d.block.Cols {
-			overwrite(v, d.shuffled.Cols[col])
-		}
-		return nil
-	})
-}
-
-// overwrite copies src into a view that has its shape and size.
-func overwrite(view, src *column.Vector) {
-	if copy(view.Nulls, src.Nulls); view.Shape != column.Const {
-		copy(view.Codes, src.Codes)
-		copy(view.Ints, src.Ints)
-		copy(view.Floats, src.Floats)
-		copy(view.Wides, src.Wides)
-		copy(view.Strings, src.Strings)
 	}
 }
 

@@ -3,10 +3,12 @@ package vexec
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/spill"
 )
 
@@ -14,6 +16,8 @@ import (
 // disk in order, with each row's peer group in a last column, and then computed a chunk at
 // a time. The edges of frames only move forward, so a cursor for each finds them in one
 // pass, and a few cached chunks serve all that the calls read.
+//
+// One that does fit may have all its chunks resident. Each worker then has a copy, and takes some of them in order.
 //
 // Methods that read the rows report failure by sqlerr.Raise.
 type largePartition struct {
@@ -24,7 +28,9 @@ type largePartition struct {
 	last   *column.Batch
 	groups int64
 
-	tape *tape
+	tape     *tape
+	resident []*partitionChunk
+	types    []*column.Type
 	// starts has the first row of each chunk, and then the number of rows.
 	starts []uint32
 	reader spill.Reader
@@ -35,6 +41,8 @@ type largePartition struct {
 	peers       spans
 	peerCursors [2]uint32
 	frameAggregator
+	calls []largeCall
+	out   column.Batch
 }
 
 type partitionChunk struct {
@@ -73,7 +81,8 @@ func (p *largePartition) add(b *column.Batch) error {
 	return p.writer.write(&column.Batch{Cols: append(slices.Clip(b.Cols), groups), Len: b.Len})
 }
 
-func (p *largePartition) rows() uint32 { return uint32(p.tape.rows) }
+func (p *largePartition) rows() uint32 { return p.starts[len(p.starts)-1] }
+func (p *largePartition) chunks() int  { return len(p.starts) - 1 }
 
 // cachedChunks allows for the current row, its peers, and what each call reads at both ends of its frames.
 func (p *largePartition) cachedChunks() int { return 4 + 4*len(p.Calls) }
@@ -90,32 +99,48 @@ func (p *largePartition) compute(emit sink) (err error) {
 	if err := p.quota.need(p.r, &bytes, p.cachedChunks()*p.tape.widest); err != nil {
 		return err
 	}
-	p.starts = []uint32{0}
+	p.starts, p.types = []uint32{0}, p.tape.types
 	for i, c := range p.tape.chunks {
 		p.starts = append(p.starts, p.starts[i]+c.Rows)
 	}
-	calls := make([]largeCall, len(p.Calls))
-	var out column.Batch
-	for _, first := range p.starts[:len(p.tape.chunks)] {
-		p.current, p.peers.starts = p.chunkOf(first), p.peers.starts[:0]
-		out.Cols, out.Len = append(out.Cols[:0], p.current.Cols...), p.current.Len
-		for i := range calls {
-			calls[i].WindowCall = &p.Calls[i]
-			if err := p.evaluate(&calls[i]); err != nil {
-				return err
-			}
-			out.Cols = append(out.Cols, &calls[i].result)
+	p.calls = p.newCalls()
+	for _, first := range p.starts[:p.chunks()] {
+		out, err := p.computeChunk(p.chunkOf(first))
+		if err != nil {
+			return err
 		}
-		if err := emit(0, &out); err != nil {
+		if err := emit(0, out); err != nil {
 			return err
 		}
 	}
-	for i := range calls {
-		if err := p.quota.need(p.r, &calls[i].bytes, 0); err != nil {
+	for i := range p.calls {
+		if err := p.quota.need(p.r, &p.calls[i].bytes, 0); err != nil {
 			return err
 		}
 	}
 	return p.quota.need(p.r, &bytes, 0)
+}
+
+func (p *largePartition) newCalls() []largeCall {
+	calls := make([]largeCall, len(p.Calls))
+	for i := range calls {
+		call := &p.Calls[i]
+		calls[i].WindowCall, calls[i].tree = call, sync.OnceValues(func() (agg.Accumulator, error) { return p.buildTree(call) })
+	}
+	return calls
+}
+
+// computeChunk returns a chunk's columns and then the calls' values. No earlier chunk may follow.
+func (p *largePartition) computeChunk(c *partitionChunk) (*column.Batch, error) {
+	p.current, p.peers.starts = c, p.peers.starts[:0]
+	p.out.Cols, p.out.Len = append(p.out.Cols[:0], c.Cols...), c.Len
+	for i := range p.calls {
+		if err := p.evaluate(&p.calls[i]); err != nil {
+			return nil, err
+		}
+		p.out.Cols = append(p.out.Cols, &p.calls[i].result)
+	}
+	return &p.out, nil
 }
 
 // chunkNumber returns that of the chunk which has a row, or for the row after the last the number of chunks.
@@ -125,6 +150,9 @@ func (p *largePartition) chunkNumber(row uint32) int {
 }
 
 func (p *largePartition) chunkOf(row uint32) *partitionChunk {
+	if p.resident != nil {
+		return p.resident[row/column.BlockRows]
+	}
 	at := slices.IndexFunc(p.cache, func(c *partitionChunk) bool { return c.has(row) })
 	if at < 0 {
 		if err := p.r.proceed(); err != nil {
@@ -217,10 +245,37 @@ func (p *largePartition) findFrames(call *largeCall) []spans {
 	return exclude(&call.frames, frame.Exclude, p.current.first, p.findPeers())
 }
 
+// passChunks moves a cursor past the chunks that lie wholly behind, such as those that other workers have taken.
+func (p *largePartition) passChunks(edge uint32, behind func(*partitionChunk) bool) uint32 {
+	for edge < p.rows() {
+		c := p.chunkOf(edge)
+		if !behind(c) {
+			break
+		}
+		edge = c.first + uint32(c.Len)
+	}
+	return edge
+}
+
 // byGroups sets each edge to the first row of the peer group so far from its row's.
 func (p *largePartition) byGroups(edges []uint32, cursor *uint32, offset int64) {
-	c, edge, rows := p.current, *cursor, p.rows()
-	for row, group := range p.current.groups {
+	// The edges of a row's own group lie within the chunk, but for one group at its start or its end.
+	switch groups, last := p.current.groups, len(edges)-1; offset {
+	case 0:
+		p.seekGroups(edges[:1], groups, cursor, offset)
+		spreadStarts(edges, groups, p.current.first)
+	case 1:
+		p.seekGroups(edges[last:], groups[last:], cursor, offset)
+		spreadEnds(edges, groups, p.current.first)
+	default:
+		p.seekGroups(edges, groups, cursor, offset)
+	}
+}
+
+func (p *largePartition) seekGroups(edges []uint32, groups []int64, cursor *uint32, offset int64) {
+	c, rows := p.current, p.rows()
+	edge := p.passChunks(*cursor, func(c *partitionChunk) bool { return c.groups[c.Len-1] < groups[0]+offset })
+	for row, group := range groups[:len(edges)] {
 		for ; edge < rows; edge++ {
 			if !c.has(edge) {
 				c = p.chunkOf(edge)
@@ -234,9 +289,30 @@ func (p *largePartition) byGroups(edges []uint32, cursor *uint32, offset int64) 
 	*cursor = edge
 }
 
+// spreadStarts sets the start of each row's group, given that of the first row's.
+func spreadStarts(starts []uint32, groups []int64, first uint32) {
+	start := starts[0]
+	for row := 1; row < len(groups); row++ {
+		start = max(start, (first+uint32(row))&-flag(groups[row] != groups[row-1]))
+		starts[row] = start
+	}
+}
+
+// spreadEnds sets the end of each row's group, given that of the last row's.
+func spreadEnds(ends []uint32, groups []int64, first uint32) {
+	end := ends[len(groups)-1]
+	for row := len(groups) - 1; row > 0; row-- {
+		end = min(end, (first+uint32(row))|-flag(groups[row] == groups[row-1]))
+		ends[row-1] = end
+	}
+}
+
 // byValue is as a windowWorker's.
 func (p *largePartition) byValue(edges []uint32, cursor *uint32, key, limit, past int) {
-	c, edge, rows := p.current, *cursor, p.rows()
+	c, rows := p.current, p.rows()
+	edge := p.passChunks(*cursor, func(c *partitionChunk) bool {
+		return p.OrderBy[0].compare(c.Cols[key], c.Len-1, p.current.Cols[limit], 0) < past
+	})
 	for row := range edges {
 		for ; edge < rows; edge++ {
 			if !c.has(edge) {
@@ -290,7 +366,7 @@ func (p *largePartition) gather(dst *column.Vector, col int, rows []uint32) {
 		dst.Gather(&values, rows)
 		return
 	}
-	dst.MakeZeros(p.tape.types[col], 0)
+	dst.MakeZeros(p.types[col], 0)
 	var piece column.Vector
 	for len(rows) > 0 {
 		c, within := p.chunkOf(rows[0]), make([]uint32, 0, len(rows))

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/vexec/agg"
 )
 
 // largeAggregate is what an aggregate over a large partition keeps from chunk to chunk.
 type largeAggregate struct {
-	// tree, once built, has the state of chunk i in group chunks+i, and that of groups 2i and 2i+1 in group i.
-	tree    agg.Accumulator
+	// tree returns an accumulator, built on first use, that has the state of chunk i in group chunks+i, and that of groups 2i and 2i+1 in group i.
+	tree    func() (agg.Accumulator, error)
 	running runningFrame
 	// bytes is the memory of the running state, which has had unmeasured rows since.
 	bytes, unmeasured int
@@ -82,13 +83,12 @@ func (p *largePartition) addStretches(call *largeCall, states agg.Accumulator, c
 
 // addChunks folds whole chunks into a group, by merging a few nodes of the call's tree.
 func (p *largePartition) addChunks(call *largeCall, states agg.Accumulator, group uint32, lo, hi int) error {
-	if call.tree == nil {
-		if err := p.buildTree(call); err != nil {
-			return err
-		}
+	tree, err := call.tree()
+	if err != nil {
+		return err
 	}
 	var nodes mergeList
-	for lo, hi = lo+len(p.tape.chunks), hi+len(p.tape.chunks); lo < hi; lo, hi = (lo+1)/2, hi/2 {
+	for lo, hi = lo+p.chunks(), hi+p.chunks(); lo < hi; lo, hi = (lo+1)/2, hi/2 {
 		if lo%2 == 1 {
 			nodes.add(group, uint32(lo))
 		}
@@ -96,24 +96,26 @@ func (p *largePartition) addChunks(call *largeCall, states agg.Accumulator, grou
 			nodes.add(group, uint32(hi-1))
 		}
 	}
-	return nodes.apply(states, call.tree)
+	return nodes.apply(states, tree)
 }
 
-func (p *largePartition) buildTree(call *largeCall) error {
-	chunks := len(p.tape.chunks)
-	call.tree = call.Aggregate.New()
-	call.tree.Resize(2 * chunks)
+func (p *largePartition) buildTree(call *WindowCall) (agg.Accumulator, error) {
+	tree, chunks := call.Aggregate.New(), p.chunks()
+	tree.Resize(2 * chunks)
+	var leaves []uint32
 	for i, first := range p.starts[:chunks] {
 		c := p.chunkOf(first)
-		if err := call.tree.Add(slices.Repeat([]uint32{uint32(chunks + i)}, c.Len), argumentsOf(call.WindowCall, c.Batch), c.Len); err != nil {
-			return err
+		leaves = column.Resize(leaves, c.Len)
+		kernel.Affine(leaves, leaves, 0, uint32(chunks+i))
+		if err := tree.Add(leaves, argumentsOf(call, c.Batch), c.Len); err != nil {
+			return nil, err
 		}
 	}
 	var links mergeList
 	for node := uint32(2*chunks - 1); node > 1; node-- {
 		links.add(node/2, node)
 	}
-	return links.apply(call.tree, call.tree)
+	return tree, links.apply(tree, tree)
 }
 
 // addRunning folds rows lo to hi into the call's running state, which cannot be spilled.

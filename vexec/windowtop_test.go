@@ -33,8 +33,8 @@ func TestTopOfPartitionsKeepsAnswers(t *testing.T) {
 func TestLargeWindowsMatchTotals(t *testing.T) {
 	forSeeds(t, 8, 0, func(t *testing.T, r *rand.Rand, _ int) {
 		table := &testTable{}
-		for types := randomTypes(r, 1); len(table.rows) < minSplitWindowRows; {
-			more := randomTable(r, types, minSplitWindowRows/8)
+		for types := randomTypes(r, 1); len(table.rows) < minDealtRows; {
+			more := randomTable(r, types, minDealtRows/8)
 			table.types, table.segments, table.rows = more.types, append(table.segments, more.segments...), append(table.rows, more.rows...)
 		}
 		sum := aggregateOf("sum", column.TypeInt32)
