@@ -23,7 +23,7 @@ func FuzzParse(f *testing.F) {
 		var p Parser
 		v := p.Parse(text)
 		valid, want := v.Kind() != Missing, json.Valid([]byte(text)) && utf8.ValidString(text)
-		if valid && !want || want && !valid && !surrogate.MatchString(text) && len(text) < 2*MaxDepth {
+		if valid && !want || want && !valid && !surrogate.MatchString(text) && len(text) < 2*maxDepth {
 			t.Fatalf("%q: valid is %v", text, valid)
 		}
 		var before, after any
@@ -56,7 +56,7 @@ func FuzzParsePath(f *testing.F) {
 }
 
 func TestLimits(t *testing.T) {
-	for depth, want := range map[int]Kind{MaxDepth: Array, MaxDepth + 1: Missing, 1 << 20: Missing} {
+	for depth, want := range map[int]Kind{maxDepth: Array, maxDepth + 1: Missing, 1 << 20: Missing} {
 		if got := new(Parser).Parse(strings.Repeat("[", depth) + strings.Repeat("]", depth)).Kind(); got != want {
 			t.Errorf("at depth %d the kind is %d, want %d", depth, got, want)
 		}

@@ -21,8 +21,8 @@ import (
 	"github.com/pgch/pgch/column"
 )
 
-// MaxDepth is how deep a valid document may nest, as in ClickHouse. It bounds recursion.
-const MaxDepth = 1024
+// maxDepth is how deep a valid document may nest, as in ClickHouse. It bounds recursion.
+const maxDepth = 1024
 
 // maxKeptNodes bounds the memory that one large document leaves behind.
 const maxKeptNodes = 1 << 18
@@ -107,7 +107,7 @@ func (p *Parser) word(kind Kind, word string, at int) int {
 }
 
 func (p *Parser) container(kind Kind, closer byte, at, depth int) int {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return invalid
 	}
 	s, own := p.text, len(p.nodes)
