@@ -33,9 +33,6 @@ func (x *execution) refuseRows(def *catalog.Table, where sql.Expr, refusal error
 
 // rewrite stores a table's rows anew under another definition, as copyRows does.
 func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop ...catalog.ID) error {
-	if def.Distribution != nil { // its rows are those of another table, and stay as they are
-		return x.apply(catalog.Change{Tables: []*catalog.Table{def}, Drop: drop})
-	}
 	// What has expired must feed no new value, and stay so whatever the TTL comes to mean.
 	x.close()
 	if err := x.txn.SettleExpired(x.ctx, def.ID); err != nil {
@@ -46,7 +43,7 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 	for i := range def.Columns {
 		def.Columns[i].Deferred = false
 	}
-	return x.copyRows(x.definitions().Table(def.ID), def, values, func() error {
+	redefine := func() error {
 		if err := x.txn.Rely(x.snapshot(), def.ID); err != nil {
 			return err
 		}
@@ -56,7 +53,12 @@ func (x *execution) rewrite(def *catalog.Table, values map[uint32]sql.Expr, drop
 		change := catalog.Change{Tables: []*catalog.Table{def}, Drop: drop}
 		dropSummaries(x.definitions(), &change)
 		return x.txn.Alter(change)
-	})
+	}
+	if def.Distribution != nil { // the rows that it shows are another table's, and stay as they are
+		defer x.close()
+		return redefine()
+	}
+	return x.copyRows(x.definitions().Table(def.ID), def, values, redefine)
 }
 
 // copyRows reads one table, lets define give the transaction another, and stores the rows there
