@@ -128,8 +128,8 @@ func (list Blobs) Distinct() Blobs {
 	return slices.Compact(list)
 }
 
-// Without returns the blobs that are not yet stored.
-func (list Blobs) Without(stored func(table.Blob) bool) Blobs {
+// without returns the blobs that are not yet stored.
+func (list Blobs) without(stored func(table.Blob) bool) Blobs {
 	return slices.DeleteFunc(slices.Clone(list), stored)
 }
 

@@ -204,7 +204,7 @@ func (places storedBackup) Fetch(ctx context.Context, blobs Blobs, put Put) erro
 		if err := found.add(ctx, places[i]); err != nil {
 			return err
 		}
-		missing = missing.Without(func(blob table.Blob) bool { return found[blob] != nil })
+		missing = missing.without(func(blob table.Blob) bool { return found[blob] != nil })
 	}
 	if len(missing) > 0 {
 		return sqlerr.New(sqlerr.DataCorrupted, "the backup is incomplete: file %q is missing or has the wrong size", blobName(missing[0])).

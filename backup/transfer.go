@@ -42,7 +42,7 @@ func Copy(ctx context.Context, m *Manifest, from Source, to Target, progress *Pr
 	}
 	blobs := m.Blobs()
 	progress.Expect(blobs)
-	if err := from.Fetch(ctx, blobs.Without(to.Has), progress.Counted(to.Put)); err != nil {
+	if err := from.Fetch(ctx, blobs.without(to.Has), progress.Counted(to.Put)); err != nil {
 		return err
 	}
 	return to.Finish(ctx)

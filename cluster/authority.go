@@ -71,12 +71,12 @@ func newSealer(seed []byte) (cipher.AEAD, error) {
 
 // Seal encrypts the value of a key, so that access to etcd is not enough to read it, forge it or move it.
 func (n *Node) Seal(key string, value []byte) []byte {
-	return n.config.Authority.sealer.Seal(nil, nil, value, []byte(n.ClusterID()+key))
+	return n.config.Authority.sealer.Seal(nil, nil, value, []byte(n.clusterID()+key))
 }
 
 // Unseal undoes Seal.
 func (n *Node) Unseal(key string, sealed []byte) ([]byte, error) {
-	return n.config.Authority.sealer.Open(nil, nil, sealed, []byte(n.ClusterID()+key))
+	return n.config.Authority.sealer.Open(nil, nil, sealed, []byte(n.clusterID()+key))
 }
 
 // certificateTemplate never expires: the key of a node's certificate lasts no longer than its process.

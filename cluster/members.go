@@ -94,7 +94,7 @@ func (n *Node) CurrentMembers(ctx context.Context) ([]Member, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	if string(firstValue(reply, 0)) != n.ClusterID() {
+	if string(firstValue(reply, 0)) != n.clusterID() {
 		return nil, 0, errOtherCluster
 	}
 	var members []Member

@@ -189,8 +189,8 @@ func (n *Node) disconnect() {
 // Self returns this node.
 func (n *Node) Self() Member { return n.folder.Self }
 
-// ClusterID tells the cluster from any other of its name.
-func (n *Node) ClusterID() string { return n.folder.ClusterID }
+// clusterID tells the cluster from any other of its name.
+func (n *Node) clusterID() string { return n.folder.ClusterID }
 
 // Etcd returns a client that sees only the cluster's keys. Its history is compacted, so a watch may fail with ErrCompacted.
 func (n *Node) Etcd() *clientv3.Client { return n.etcd }

@@ -49,7 +49,7 @@ type Options struct {
 	// Clock tells the time by which rows expire. It is time.Now if nil.
 	Clock  func() time.Time
 	Logger *slog.Logger
-	// MaxConnections is how many sessions there may be at once, or 0 for DefaultMaxConnections.
+	// MaxConnections is how many sessions there may be at once, or 0 for 1,000.
 	MaxConnections int
 	// Memory is the bytes that statements, caches and buffers are sized for, or 0 for the process's limit.
 	Memory int64
@@ -64,8 +64,8 @@ type Options struct {
 	LogLimits ddl.Limits
 }
 
-// DefaultMaxConnections keeps a runaway pool from taking the descriptors that files need.
-const DefaultMaxConnections = 1000
+// defaultMaxConnections keeps a runaway pool from taking the descriptors that files need.
+const defaultMaxConnections = 1000
 
 // Engine is an open database.
 type Engine struct {
@@ -105,7 +105,7 @@ func Open(options Options) (_ *Engine, err error) {
 	e.pool = budget.NewPool(cmp.Or(options.Memory, budget.ProcessLimit()))
 	e.queries.Pool = e.pool
 	e.clusterState = newClusterState(options)
-	e.sessions.limit = cmp.Or(options.MaxConnections, DefaultMaxConnections)
+	e.sessions.limit = cmp.Or(options.MaxConnections, defaultMaxConnections)
 	if e.defaults, err = settings.Defaults(Version(), e.zone, e.sessions.limit); err != nil {
 		return nil, err
 	}
