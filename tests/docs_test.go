@@ -23,7 +23,7 @@ var (
 
 func pages(t *testing.T) map[string]string {
 	texts := map[string]string{}
-	for _, pattern := range []string{"../*.md", "../docs/*.md", "README.md"} {
+	for _, pattern := range []string{"../*.md", "../docs/*.md", "../docs/*/*.md", "README.md"} {
 		names, _ := filepath.Glob(pattern)
 		for _, name := range names {
 			texts[name] = readFile(t, name)
@@ -94,6 +94,24 @@ func TestManualLinksLeadSomewhere(t *testing.T) {
 			if !found {
 				t.Errorf("%s: %s", name, match[0])
 			}
+		}
+	}
+}
+
+// Each block of Go is from the file that was named last before it.
+func TestContributingQuotesRealCode(t *testing.T) {
+	t.Parallel()
+	pathOrCode := regexp.MustCompile("(?s)```go\n(.*?)```|`(\\w+/[\\w./]+)`")
+	squeezed := func(code string) string { return strings.Join(strings.Fields(code), " ") }
+	var path string
+	for _, match := range pathOrCode.FindAllStringSubmatch(readFile(t, "../CONTRIBUTING.md"), -1) {
+		if code := match[1]; code == "" {
+			path = filepath.Join("..", match[2])
+			if _, err := os.Stat(path); err != nil {
+				t.Error(err)
+			}
+		} else if !strings.Contains(squeezed(readFile(t, path)), squeezed(code)) {
+			t.Errorf("%s does not have:\n%s", path, code)
 		}
 	}
 }
