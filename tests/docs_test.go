@@ -23,7 +23,7 @@ var (
 
 func pages(t *testing.T) map[string]string {
 	texts := map[string]string{}
-	for _, pattern := range []string{"../*.md", "../docs/*.md", "../docs/*/*.md", "README.md"} {
+	for _, pattern := range []string{"../*.md", "../docs/*.md", "../docs/*/*.md", "../docs/*/*.md", "README.md"} {
 		names, _ := filepath.Glob(pattern)
 		for _, name := range names {
 			texts[name] = readFile(t, name)
