@@ -22,7 +22,7 @@ func groupForCountDistinct(b *binder, n node) node {
 		}
 		value = call.args[0]
 	}
-	if value.Type().IsText() && hasFewGroups(outer) {
+	if value.Type().IsText() && marksCodes(outer, value) {
 		return n
 	}
 	count, err := agg.Resolve(b.ctx.Env, "count", nil, []*column.Type{value.Type()}, agg.Options{})
@@ -61,12 +61,13 @@ func groupForCountDistinct(b *binder, n node) node {
 // dictionary codes, which is several times faster than grouping on them.
 const fewGroups = 64
 
-func hasFewGroups(n *aggregate) bool {
-	if len(n.keys) == 0 {
-		return true
-	}
+// marksCodes reports whether the groups are that few, and the strings repeat enough to be stored with dictionaries.
+func marksCodes(n *aggregate, text expr.Expr) bool {
 	e := newEstimator(n)
 	e.rows(n.input)
+	if s := e.spreadOf(text); 4*s.values() > 3*s.rows {
+		return false
+	}
 	groups, known := e.groups(n.keys)
 	return known && groups <= fewGroups
 }
