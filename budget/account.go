@@ -54,6 +54,7 @@ func (a *Account) Close() {
 	if a == nil || a.closed.Swap(true) || !a.enrolled.Load() {
 		return
 	}
+	collectAfter(a.Peak())
 	p := a.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
