@@ -96,6 +96,7 @@ func (r *run) workersFor(rows int) int { return min(r.workers, 1+rows/minParalle
 
 // parallel runs work on each of some workers, the first on this goroutine, and
 // returns the first failure. It calls stop at a failure, to end the others early.
+// A worker must end only when no work is left to begin: one that has not woken by then is not waited for.
 func (r *run) parallel(workers int, stop func(), work func(worker int) error) error {
 	if workers <= 1 {
 		return work(0)
@@ -118,10 +119,20 @@ func (r *run) parallel(workers int, stop func(), work func(worker int) error) er
 		defer sqlerr.Recover(&err)
 		err = work(worker)
 	}
-	for worker := 1; worker < workers; worker++ {
-		group.Go(func() { guarded(worker) })
+	var woken atomic.Int32
+	group.Add(workers - 1)
+	for range workers - 1 {
+		go func() {
+			if worker := int(woken.Add(1)); worker < workers {
+				defer group.Done()
+				guarded(worker)
+			}
+		}()
 	}
 	guarded(0)
+	asleep := workers - 1 - int(woken.Swap(int32(workers)))
+	group.Add(-asleep)
+	r.account.Working(-asleep)
 	group.Wait()
 	return first
 }
