@@ -3,6 +3,7 @@ package vexec
 import (
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -50,6 +51,8 @@ func (k keyRange) slotsOf(dst []uint32, v, scratch *column.Vector) {
 type keyBits struct {
 	keyRange
 	words []uint32 // the bit of slot size is there, and clear
+	// byDictionary has the *entryBits of each large sorted dictionary that has been tested.
+	byDictionary sync.Map
 }
 
 // bitsScratch is one worker's memory for calls on one keyBits.
@@ -101,22 +104,31 @@ func (k *keyBits) slots(s *bitsScratch, v *column.Vector) ([]uint32, error) {
 			const odd = 0x9e3779b97f4a7c15
 			s.flags[row] = uint32((x.Lo+uint64(x.Hi)*odd)*odd>>32) & (k.size - 1)
 		}
-	case v.Shape == column.Dict:
+	case v.Shape == column.Dict && !hasLargeDictionary(v):
 		s.codes.Focus(v)
-		if err := s.codes.Map(s.flags, v, k.hashStrings); err != nil {
-			return nil, err
-		}
+		return s.flags, s.codes.Map(s.flags, v, func(slots []uint32, texts []string) error {
+			k.hashStrings(slots, texts)
+			return nil
+		})
 	default:
-		return s.flags, k.hashStrings(s.flags, v.Flatten(&s.flat).Strings[:v.Len])
+		texts := v.Flatten(&s.flat).Strings[:v.Len]
+		if v.Shape == column.Dict {
+			column.Touch(texts)
+		}
+		k.hashStrings(s.flags, texts)
 	}
 	return s.flags, nil
 }
 
-func (k *keyBits) hashStrings(slots []uint32, texts []string) error {
+func (k *keyBits) hashStrings(slots []uint32, texts []string) {
 	for i, text := range texts {
 		slots[i] = uint32(xxh3.HashString(text)) & (k.size - 1)
 	}
-	return nil
+}
+
+// hasLargeDictionary reports whether v's rows are scattered over a sorted dictionary of many more entries.
+func hasLargeDictionary(v *column.Vector) bool {
+	return v.Shape == column.Dict && v.MaxCode-v.MinCode > 4*column.BlockRows && v.Dict.Sorted()
 }
 
 // test flags the rows of v that may be keys, whether or not they are NULL.
@@ -125,6 +137,13 @@ func (k *keyBits) test(s *bitsScratch, v *column.Vector) ([]uint32, error) {
 		s.flags = column.Resize(s.flags, v.Len)
 		testInts(s.flags, v.Ints, k.words, k.keyRange)
 		return s.flags, nil
+	}
+	if hasLargeDictionary(v) {
+		if entries := k.entryBitsOf(s, v); entries != nil {
+			s.flags = append(s.flags[:0], v.Codes[:v.Len]...)
+			testBits(s.flags, entries, math.MaxUint32)
+			return s.flags, nil
+		}
 	}
 	flags, err := k.slots(s, v)
 	testBits(flags, k.words, k.size)

@@ -1,6 +1,7 @@
 package vexec
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -141,4 +142,28 @@ func TestLateColumnsKeepAnswers(t *testing.T) {
 			compareResults(t, env, runIn(t, p, env), runIn(t, Compile(&plain), env), true)
 		}
 	})
+}
+
+func TestEntryBitsPassWhatHashingDoes(t *testing.T) {
+	r, entries := rand.New(rand.NewPCG(1, 5)), make([]string, 20*column.BlockRows+7)
+	for i := range entries {
+		entries[i] = fmt.Sprintf("%07d", i)
+	}
+	dict := &column.StringList{Entries: entries, Ascending: true}
+	someRows := func() *column.Vector {
+		v := new(column.Vector)
+		for row := range v.MakeDict(column.TypeString, column.BlockRows, dict) {
+			v.Codes[row] = uint32(r.IntN(len(entries)))
+		}
+		v.Codes[0] = v.MaxCode
+		return v
+	}
+	bits := must(newKeyBits(&run{ctx: t.Context(), workers: 1}, someRows()))
+	for batch := range 4 { // The first is too few rows for the bits of entries.
+		v := someRows()
+		want := must(bits.test(new(bitsScratch), v.Flatten(new(column.Vector))))
+		if !slices.Equal(must(bits.test(new(bitsScratch), v)), want) {
+			t.Fatalf("batch %d differs", batch)
+		}
+	}
 }

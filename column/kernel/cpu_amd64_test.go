@@ -70,9 +70,9 @@ var kernels = map[string]func(o *operands){
 			o.ints[i] = int64(math.Float64bits(x))
 		}
 	},
-	"FloatKeys": func(o *operands) { FloatKeys(o.ints[:o.n], o.anyFloats()) },
-	"FromBools": func(o *operands) { FromBools(o.a[:o.n], o.bools, o.x%2 == 0) },
-	"ToBools":   func(o *operands) { ToBools(o.bools[:o.n], o.a) },
+	"FloatKeys":  func(o *operands) { FloatKeys(o.ints[:o.n], o.anyFloats()) },
+	"FromBools":  func(o *operands) { FromBools(o.a[:o.n], o.bools, o.x%2 == 0) },
+	"ToBools":    func(o *operands) { ToBools(o.bools[:o.n], o.a) },
 	"InRange":    func(o *operands) { InRange(o.a[:o.n], o.a, o.x, o.y) },
 	"InRange64":  func(o *operands) { InRange64(o.a[:o.n], o.ints, o.p, o.q) },
 	"And":        func(o *operands) { And(o.a[:o.n], o.a, o.b) },
