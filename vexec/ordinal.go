@@ -39,7 +39,20 @@ func ordinals(buf []int64, v, scratch *column.Vector) []int64 {
 
 // ordinals is that function for the key's order, NULLs included.
 func (k SortKey) ordinals(buf []int64, v, scratch *column.Vector) []int64 {
-	if buf = ordinals(buf, v, scratch); k.Descending {
+	// A key has one type, so those whose values lie mostly off the common scale get their own.
+	switch buf = column.Resize(buf, v.Len); {
+	case v.Type.Kind == column.UInt64:
+		for row, x := range v.Flatten(scratch).Ints[:len(buf)] {
+			buf[row] = x ^ math.MinInt64
+		}
+	case v.Type.Kind == column.UUID || v.Type.Kind == column.IPv6:
+		for row, x := range v.Flatten(scratch).Wides[:len(buf)] {
+			buf[row] = x.Hi
+		}
+	default:
+		buf = ordinals(buf, v, scratch)
+	}
+	if k.Descending {
 		for row, x := range buf {
 			buf[row] = ^x
 		}
