@@ -287,15 +287,7 @@ func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) 
 		if closed, err = op.closeGroups(w, keys, args, key, lo, hi); err != nil {
 			return nil, false, err
 		}
-		w.rows += hi - lo
-		w.table.leaveArray() // the keys at the ends of blocks lie far apart
-		w.numbers = countUp(w.numbers, 0, lo)
-		for row := hi; row < b.Len; row++ {
-			w.numbers = append(w.numbers, uint32(row))
-		}
-		w.ends[0].Gather(keys, w.numbers)
-		w.ends[1].Gather(args, w.numbers)
-		keys, args = &w.ends[0], &w.ends[1]
+		keys, args = w.keepEnds(keys, args, lo, hi)
 	}
 	words, err := w.coder.encode(keys.Cols, keys.Len, true)
 	if err != nil {
@@ -317,6 +309,19 @@ func (op *aggregateOp) fold(r *run, worker int, b *column.Batch, ofStates bool) 
 	}
 	fits, err = op.measure(r, w)
 	return closed, fits, err
+}
+
+// keepEnds returns the rows outside lo to hi, whose groups have been closed.
+func (w *aggregateWorker) keepEnds(keys, args *column.Batch, lo, hi int) (_, _ *column.Batch) {
+	w.rows += hi - lo
+	w.table.leaveArray() // the keys at the ends of blocks lie far apart
+	w.numbers = countUp(w.numbers, 0, lo)
+	for row := hi; row < keys.Len; row++ {
+		w.numbers = append(w.numbers, uint32(row))
+	}
+	w.ends[0].Gather(keys, w.numbers)
+	w.ends[1].Gather(args, w.numbers)
+	return &w.ends[0], &w.ends[1]
 }
 
 // addRows sends rows to the worker's grid, its table or its partitions.

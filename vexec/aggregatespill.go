@@ -82,7 +82,7 @@ func (op *aggregateOp) measure(r *run, w *aggregateWorker) (fits bool, err error
 // measureLast accounts for the last rows, unless there were too few in all to be worth the time.
 func (op *aggregateOp) measureLast(r *run) error {
 	for w := range op.workers.each {
-		if r.account != nil && (w.rows >= minFootprintRows || w.rows > 0 && op.quota.room > 0) {
+		if r.account != nil && (w.rows >= minMeasuredRows || w.rows > 0 && op.quota.room > 0) {
 			if _, err := op.measure(r, w); err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package vexec
 import (
 	"slices"
 
+	"github.com/pgch/pgch/column/order"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
 )
@@ -25,6 +26,18 @@ func (c *JoinCache) Replanned() {
 	if len(c.latest) > 0 {
 		c.earlier, c.latest = c.latest, nil
 	}
+}
+
+// Bytes estimates the memory of the tables that the cache keeps, leaving out those of a few rows.
+func (c *JoinCache) Bytes() (bytes int) {
+	for _, joins := range [][]cachedJoin{c.earlier, c.latest} {
+		for _, j := range joins {
+			if rows := j.table.rows; rows != nil && rows.Len >= minMeasuredRows {
+				bytes += order.Size(rows) + rows.Len*j.table.rowBytes()
+			}
+		}
+	}
+	return bytes
 }
 
 // share returns an earlier table with the same contents as a join's own, or else keeps that.

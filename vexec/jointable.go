@@ -110,7 +110,7 @@ func (t *joinTable) rowBytes() int {
 
 // settle charges what the table has come to take, unless its rows are few.
 func (t *joinTable) settle(r *run, q *quota) error {
-	if r.account == nil || t.rows.Len < minFootprintRows {
+	if r.account == nil || t.rows.Len < minMeasuredRows {
 		return nil
 	}
 	return q.settle(r, order.Size(t.rows)+footprint(&t.index, &t.direct, t.members, &t.byGroup, t.limits, t.schema))

@@ -9,8 +9,6 @@ import (
 const (
 	// unchargedBytes spares a query of a few rows the account's lock.
 	unchargedBytes = 8 << 10
-	// minFootprintRows spares it the cost of being measured.
-	minFootprintRows = 1024
 	// leastRoom is what an operator may hold when others have taken all, so that it never spills crumbs.
 	leastRoom = 4 << 20
 )
@@ -88,7 +86,7 @@ func (q *quota) settle(r *run, bytes int) error {
 
 // settleFor is settle for the footprint of values that were made from so many rows, unless those are few.
 func (q *quota) settleFor(r *run, rows int, values ...any) error {
-	if r.account == nil || rows < minFootprintRows {
+	if r.account == nil || rows < minMeasuredRows {
 		return nil
 	}
 	return q.settle(r, footprint(values...))

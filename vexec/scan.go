@@ -116,33 +116,36 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 		}
 	}
 	queue := newBlockQueue(planned, openers, workers)
-	return r.parallel(workers, queue.stop, func(worker int) error {
-		w := op.workers.of(worker)
-		defer w.finish()
-		r.heed(w.conditions)
-		w.keyTests = newKeyTests(op.sought)
-		plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
-		for {
-			if err := r.proceed(); err != nil {
-				return err
-			}
-			p, block, err := queue.next(worker, plan)
-			if p == nil {
-				return err
-			}
-			if err := op.scanBlock(w, p, block); err != nil {
-				return err
-			}
-			if op.late != nil {
-				err = op.late.emitKeys(w, worker, emit)
-			} else {
-				err = w.emit(worker, op.Outputs, emit)
-			}
-			if op.count(w, p.segment.Rows(block)); err != nil {
-				return err
-			}
+	return r.parallel(workers, queue.stop, func(worker int) error { return op.drain(r, worker, queue, emit) })
+}
+
+// drain has one worker take blocks until none is left.
+func (op *scanOp) drain(r *run, worker int, queue *blockQueue, emit sink) error {
+	w := op.workers.of(worker)
+	defer w.finish()
+	r.heed(w.conditions)
+	w.keyTests = newKeyTests(op.sought)
+	plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
+	for {
+		if err := r.proceed(); err != nil {
+			return err
 		}
-	})
+		p, block, err := queue.next(worker, plan)
+		if p == nil {
+			return err
+		}
+		if err := op.scanBlock(w, p, block); err != nil {
+			return err
+		}
+		if op.late != nil {
+			err = op.late.emitKeys(w, worker, emit)
+		} else {
+			err = w.emit(worker, op.Outputs, emit)
+		}
+		if op.count(w, p.segment.Rows(block)); err != nil {
+			return err
+		}
+	}
 }
 
 // planToRead is plan, and takes the rows that it rules out off the meter's forecast.

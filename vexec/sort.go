@@ -200,11 +200,7 @@ func (op *sortOp) trim(r *run, w *topWorker, store *rowStore) error {
 // decoded returns a Flat copy of a few rows, which is cheaper to combine with
 // others than vectors over different large dictionaries are.
 func decoded(b *column.Batch) *column.Batch {
-	types := make([]*column.Type, len(b.Cols))
-	for i, v := range b.Cols {
-		types[i] = v.Type
-	}
-	flat := column.NewBatch(types)
+	flat := column.NewBatch(typesOfBatch(b))
 	flat.Append(b)
 	return flat
 }
