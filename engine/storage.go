@@ -73,14 +73,6 @@ func (x *execution) defineKeys(def *catalog.Table, storage sql.Storage) error {
 	return err
 }
 
-// primaryKey returns the start of the sorting key that ClickHouse would index.
-func primaryKey(def *catalog.Table) []string {
-	if def.KeyLength == nil {
-		return def.OrderBy
-	}
-	return def.OrderBy[:*def.KeyLength]
-}
-
 // defineSampling sets SAMPLE BY or, if key is nil, removes it.
 func (x *execution) defineSampling(def *catalog.Table, key []sql.Expr) error {
 	if def.SampleBy = ""; key == nil {
@@ -90,7 +82,7 @@ func (x *execution) defineSampling(def *catalog.Table, key []sql.Expr) error {
 	if err != nil {
 		return err
 	}
-	if len(texts) != 1 || !slices.Contains(primaryKey(def), texts[0]) {
+	if len(texts) != 1 || !slices.Contains(def.IndexedKey(), texts[0]) {
 		return sqlerr.New(sqlerr.InvalidTableDefinition, "SAMPLE BY must be one of the expressions of the primary key")
 	}
 	def.SampleBy = texts[0]
@@ -124,7 +116,7 @@ func (x *execution) modifyKey(def, before *catalog.Table, action *sql.ModifyKey)
 	if err != nil || slices.Equal(order, def.OrderBy) {
 		return err
 	}
-	primary := primaryKey(def)
+	primary := def.IndexedKey()
 	if len(order) < len(primary) || !slices.Equal(primary, order[:len(primary)]) {
 		return at(action, sqlerr.New(sqlerr.InvalidTableDefinition, "the primary key (%s) must be a prefix of ORDER BY", strings.Join(primary, ", ")))
 	}

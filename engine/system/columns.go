@@ -59,7 +59,7 @@ func columns(s *Source) (*planner.Relation, error) {
 		text("comment", func(r columnRow) string { return r.Comment }),
 		inKey("is_in_partition_key", func(t *catalog.Table) []string { return t.PartitionBy }),
 		inKey("is_in_sorting_key", func(t *catalog.Table) []string { return t.OrderBy }),
-		inKey("is_in_primary_key", primaryKey),
+		inKey("is_in_primary_key", (*catalog.Table).IndexedKey),
 		inKey("is_in_sampling_key", func(t *catalog.Table) []string { return []string{t.SampleBy} }),
 		text("compression_codec", func(r columnRow) string { return codec(r.Column) }),
 		text("column", name),

@@ -217,13 +217,6 @@ func hasPostgresName(t *column.Type) bool {
 	return err == nil && named.Same(t)
 }
 
-func primaryKey(t *catalog.Table) []string {
-	if t.KeyLength == nil {
-		return t.OrderBy
-	}
-	return t.OrderBy[:*t.KeyLength]
-}
-
 func engineClauses(t *catalog.Table) []string {
 	clauses := []string{t.EngineName()}
 	if arguments := engineArguments(t); arguments != nil {
@@ -237,7 +230,7 @@ func engineClauses(t *catalog.Table) []string {
 			return tuple(items)
 		}
 		if clauses = clause(clauses, "PARTITION BY", tuple(t.PartitionBy)); t.KeyLength != nil {
-			clauses = clause(clauses, "PRIMARY KEY", key(primaryKey(t)))
+			clauses = clause(clauses, "PRIMARY KEY", key(t.IndexedKey()))
 		}
 		clauses = clause(clause(clause(clauses, "ORDER BY", key(t.OrderBy)), "SAMPLE BY", t.SampleBy), "TTL", ttlRules(t))
 	}

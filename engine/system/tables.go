@@ -101,7 +101,7 @@ func tables(s *Source) (*planner.Relation, error) {
 		}),
 		text("partition_key", func(r named) string { return strings.Join(r.storage.PartitionBy, ", ") }),
 		text("sorting_key", func(r named) string { return strings.Join(r.storage.OrderBy, ", ") }),
-		text("primary_key", func(r named) string { return strings.Join(primaryKey(r.storage), ", ") }),
+		text("primary_key", func(r named) string { return strings.Join(r.storage.IndexedKey(), ", ") }),
 		text("sampling_key", func(r named) string { return r.storage.SampleBy }),
 		text("storage_policy", func(r named) string {
 			if !r.storage.Engine.HasKeys() {
