@@ -73,9 +73,9 @@ func (s *Session) Execute(ctx context.Context, st *Statement, params []*column.V
 	return s.execute(ctx, st, params, client, nil, last)
 }
 
-// limitTime applies statement_timeout. The function ends it, and names it in an error that it caused.
+// limitTime applies lock_timeout and statement_timeout. The function ends the latter, and names it in an error that it caused.
 func (s *Session) limitTime(ctx context.Context) (context.Context, func(*error)) {
-	if s.settings.Timeout == 0 {
+	if ctx = table.WithLockTimeout(ctx, s.settings.LockTimeout); s.settings.Timeout == 0 {
 		return ctx, func(*error) {}
 	}
 	limited, cancel := context.WithCancelCause(ctx)

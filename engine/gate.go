@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/sql"
+	"github.com/pgch/pgch/table"
 )
 
 // An insert that loses a race with a change to its table's views is run again, which
@@ -25,23 +26,18 @@ type insertGate struct {
 	moved chan struct{}
 }
 
-// await returns with the lock held, once ready holds or ctx has ended.
-func (g *insertGate) await(ctx context.Context, ready func() bool) error {
-	for g.mu.Lock(); !ready(); g.mu.Lock() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+// await returns with the lock held, once ready holds or the wait has failed.
+func (g *insertGate) await(ctx context.Context, ready func() bool) (err error) {
+	var wait table.LockWait
+	for g.mu.Lock(); err == nil && !ready(); g.mu.Lock() {
 		if g.moved == nil {
 			g.moved = make(chan struct{})
 		}
 		moved := g.moved
 		g.mu.Unlock()
-		select {
-		case <-moved:
-		case <-ctx.Done():
-		}
+		err = wait.Await(ctx, moved)
 	}
-	return nil
+	return err
 }
 
 func (g *insertGate) enter(ctx context.Context, s *Session, table catalog.ID) error {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/pgch/pgch/sqlerr"
 )
 
 // shutting reports whether some change to views has come to the gate.
@@ -43,6 +45,30 @@ func TestChangeToViewsWaitsForInsertsThatCannotBeRepeated(t *testing.T) {
 		c.run("INSERT INTO t VALUES (2) RETURNING n")
 		c.want("SELECT n FROM sink ORDER BY n", want)
 	}
+}
+
+func TestLockTimeoutEndsAWaitForAnotherTransaction(t *testing.T) {
+	c := newTester(t, "CREATE TABLE t (n int); CREATE MATERIALIZED VIEW v ENGINE = Memory AS TABLE t; SET lock_timeout = '1ms'")
+	loader, ended := connect(t, c.engine), make(chan error, 1)
+	input, rows := io.Pipe()
+	loader.input = input
+	go func() { ended <- loader.try("COPY t FROM STDIN") }()
+	io.Copy(rows, strings.NewReader("1\n"))
+	c.fails("DROP VIEW v", sqlerr.LockNotAvailable)
+	if rows.Close(); <-ended != nil {
+		t.Error("the change that gave up failed the load")
+	}
+
+	holder := c.engine.store.Begin()
+	for _, def := range holder.Catalog().Tables() {
+		if def.Name == "t" {
+			holder.Reserve(t.Context(), def.ID)
+		}
+	}
+	c.fails("INSERT INTO t VALUES (2)", sqlerr.LockNotAvailable)
+	holder.Rollback()
+	c.run("INSERT INTO t VALUES (3)")
+	c.want("SELECT n FROM v ORDER BY n", "1|3")
 }
 
 func TestSlowInsertOutlastsEndlessChangesToViews(t *testing.T) {

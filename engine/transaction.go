@@ -56,7 +56,7 @@ func (s *Session) Sync(ctx context.Context) (err error) {
 	if s.status >= inBlock {
 		return nil
 	}
-	return s.commit(ctx)
+	return s.commit(table.WithLockTimeout(ctx, s.settings.LockTimeout))
 }
 
 // Fail aborts the transaction, as a failed statement does.

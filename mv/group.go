@@ -9,6 +9,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/table"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -42,7 +43,8 @@ const (
 //
 // It fails with SerializationFailure, having stored nothing, if it loses a race with DDL.
 func (w *Writer) Commit(ctx context.Context, env *fn.Env, def *catalog.Table, block *column.Batch) error {
-	if block.Len <= maxGroupedRows {
+	// A follower waits for as long as its leader does, so it could not keep a timeout of its own.
+	if block.Len <= maxGroupedRows && !table.HasLockTimeout(ctx) {
 		if r := w.commitInGroup(ctx, env, def, block); r.verdict == settled {
 			return r.err
 		}

@@ -27,14 +27,7 @@ type obstacle interface {
 // Error makes a reservation the reason that a commit must be tried again.
 func (*reservation) Error() string { return "the table is reserved" }
 
-func (r *reservation) wait(ctx context.Context) error {
-	select {
-	case <-r.ended:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+func (r *reservation) wait(ctx context.Context) error { return new(LockWait).Await(ctx, r.ended) }
 
 // Reserve makes other commits to some tables wait until Unreserve or the end of
 // the transaction, so the caller must not wait for a client meanwhile. It does

@@ -129,6 +129,19 @@ func statementTimeout(s *Values, value string) (shown string, err error) {
 	return shown, err
 }
 
+func lockTimeout(s *Values, value string) (shown string, err error) {
+	s.LockTimeout, shown, err = parseTimeout(value)
+	return shown, err
+}
+
+func someRedirects(s *Values, value string) (string, error) {
+	shown, err := anyCount(s, value)
+	if err == nil && shown == "0" {
+		return "", sqlerr.Unsupported("forbidding redirects").WithHint("A read that is not signed follows up to 10.")
+	}
+	return shown, err
+}
+
 func idleSessionTimeout(s *Values, value string) (shown string, err error) {
 	s.Idle, shown, err = parseTimeout(value)
 	return shown, err

@@ -90,7 +90,7 @@ var postgresParameters = []Parameter{
 	{Name: "lc_monetary", initial: "C", accept: plainLocale, Description: "How to_char prints a currency."},
 	{Name: "lc_numeric", initial: "C", accept: plainLocale, Description: "How to_char prints numbers."},
 	{Name: "lc_time", initial: "C", accept: plainLocale, Description: "How to_char names days and months."},
-	{Name: "lock_timeout", initial: "0", accept: anyTimeout, Description: "Accepted for compatibility. Only statement_timeout bounds a wait for another transaction."},
+	{Name: "lock_timeout", initial: "0", accept: lockTimeout, Description: "How long a statement may wait for another transaction, or 0 for no limit."},
 	{Name: "max_connections", Description: "The most sessions that there can be at once."},
 	{Name: "max_identifier_length", initial: "63", Description: "The longest name that every client can handle."},
 	{Name: "quote_all_identifiers", initial: "off", accept: always(false), Description: "Definitions are printed with quotes only where needed."},

@@ -29,7 +29,8 @@ type Values struct {
 	MaxTime                          time.Duration
 	ClickHouse                       bool
 	Zone                             *time.Location
-	Timeout, Idle, IdleInTransaction time.Duration
+	Timeout, LockTimeout             time.Duration
+	Idle, IdleInTransaction          time.Duration
 	Threads                          int
 	Modes                            Modes
 	Quorum                           table.Quorum
