@@ -1,3 +1,5 @@
+//go:build generate
+
 // Command generate writes the AVX2 kernels, their declarations, and stand-ins
 // for builds without them. Run it with go generate in the parent directory.
 //

@@ -1,3 +1,5 @@
+//go:build generate
+
 package main
 
 //lint:file-ignore ST1001 avo is meant to be dot-imported, so that it reads as assembly.
