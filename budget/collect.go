@@ -6,7 +6,7 @@ import (
 )
 
 // minCollectedBytes is the garbage from which a collection is quicker than touching as much fresh memory.
-const minCollectedBytes = 16 << 20
+const minCollectedBytes = 32 << 20
 
 var collectingAfter atomic.Bool
 
