@@ -160,18 +160,23 @@ func claimSlots(slots, hashes []uint64, groups []uint32, next uint32) uint32 {
 }
 
 // findAtHome sets the groups of the hashes that lie in their first slot, and returns the other rows.
+func findAtHome(slots, hashes []uint64, groups []uint32, rows *[probeStep]uint32) []uint32 {
+	var differences [probeStep]uint32
+	readHomes(slots, hashes, groups, differences[:])
+	return kernel.Select(rows[:len(hashes)], differences[:len(hashes)])
+}
+
+// readHomes sets the group in the first slot of each hash, and a difference that is 0 only if that slot has its tag.
 //
 //go:noinline
-func findAtHome(slots, hashes []uint64, groups []uint32, rows *[probeStep]uint32) []uint32 {
-	mask, n := uint64(len(slots)-1), uint32(0)
-	groups = groups[:len(hashes)]
+func readHomes(slots, hashes []uint64, groups, differences []uint32) {
+	mask := uint64(len(slots) - 1)
+	groups, differences = groups[:len(hashes)], differences[:len(hashes)]
 	for i, hash := range hashes {
-		// With equal tags, this leaves just the group.
-		group := (slots[hash&mask] ^ hash>>32<<32) - 1
-		groups[i], rows[n%probeStep] = uint32(group), uint32(i)
-		n += flag(group >= maxGroups)
+		slot := slots[hash&mask]
+		group := uint32(slot) - 1
+		groups[i], differences[i] = group, uint32((slot^hash)>>32)|group&freshBit
 	}
-	return rows[:n]
 }
 
 // allEqual reports whether each row has its group's key.
