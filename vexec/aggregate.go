@@ -34,6 +34,7 @@ type aggregateOp struct {
 	clustered []*clusteredKey
 	emit      sink
 	recoders  []*recoder
+	held      *heldInput
 
 	// mu is held for reading to fold a batch in, and for writing to evict the groups.
 	mu          sync.RWMutex
@@ -125,13 +126,27 @@ func (op *aggregateOp) run(r *run, want ordering, emit sink) error {
 		op.clustered, op.emit = op.clusteredKeys(r), emit
 		defer func() { op.clustered, op.emit = nil, nil }()
 	}
+	return op.group(r, want, emit, func() error { return op.feed(r) })
+}
+
+// feed runs the input, whose first batch shows how its strings are best numbered.
+func (op *aggregateOp) feed(r *run) error {
 	var first sync.Once
-	return op.group(r, want, emit, func() error {
-		return op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
-			first.Do(func() { op.findRecoders(r, b) })
-			return op.consume(r, worker, b, false)
+	consume := func(worker int, b *column.Batch) error { return op.consume(r, worker, b, false) }
+	err := op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
+		first.Do(func() {
+			op.findRecoders(r, b)
+			op.held = op.holdsBack(r, b, consume)
 		})
+		if op.held != nil {
+			return op.held.add(r, worker, b)
+		}
+		return consume(worker, b)
 	})
+	if err != nil || op.held == nil {
+		return err
+	}
+	return op.held.replay(r, op.minUnited, consume)
 }
 
 // group outputs the groups of all that feed passes to consume.

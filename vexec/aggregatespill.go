@@ -95,11 +95,14 @@ func (op *aggregateOp) measureLast(r *run) error {
 const keptBytes = 32 << 20
 
 func (op *aggregateOp) release(r *run) {
-	if bytes, _ := op.quota.usage(); bytes > keptBytes {
+	if bytes, _ := op.quota.usage(); bytes > keptBytes || op.held != nil || op.recoders != nil {
 		op.dropMemory(r)
 	}
 	op.quota.release(r)
-	op.evicted, op.recoders = nil, nil
+	if op.held != nil {
+		op.held.release(r)
+	}
+	op.evicted, op.recoders, op.held = nil, nil, nil
 }
 
 // dropMemory leaves the workers as they were before their first batch. No worker may be folding.

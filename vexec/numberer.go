@@ -26,22 +26,28 @@ func (n *numberer) number(texts []string) {
 }
 
 func (n *numberer) try(texts []string, seed uint64) bool {
-	n.hashes, n.slots = column.Resize(n.hashes, len(texts)), column.Resize(n.slots, slotsFor(len(texts)))
-	n.numbers, n.flags = column.Resize(n.numbers, len(texts)), column.Resize(n.flags, len(texts))
+	n.hashes = column.Resize(n.hashes, len(texts))
 	for i, text := range texts {
 		n.hashes[i] = xxh3.HashStringSeed(text, seed)
 	}
-	clear(n.slots)
-	claimSlots(n.slots, n.hashes, n.numbers, 0)
-	kernel.InRange(n.flags, n.numbers, freshBit, noGroup)
-	kernel.AddAffine(n.numbers, n.flags, freshBit, 0)
-	n.firsts = kernel.Select(column.Resize(n.firsts, len(texts)), n.flags)
-	kernel.InRange(n.flags, n.flags, 0, 0)
-	n.repeats = kernel.Select(column.Resize(n.repeats, len(texts)), n.flags)
+	n.numberHashes()
 	for _, i := range n.repeats {
 		if texts[i] != texts[n.firsts[n.numbers[i]]] {
 			return false
 		}
 	}
 	return true
+}
+
+// numberHashes also lists in repeats all that are not firsts.
+func (n *numberer) numberHashes() {
+	count := len(n.hashes)
+	n.slots, n.numbers, n.flags = column.Resize(n.slots, slotsFor(max(count, 1))), column.Resize(n.numbers, count), column.Resize(n.flags, count)
+	clear(n.slots)
+	claimSlots(n.slots, n.hashes, n.numbers, 0)
+	kernel.InRange(n.flags, n.numbers, freshBit, noGroup)
+	kernel.AddAffine(n.numbers, n.flags, freshBit, 0)
+	n.firsts = kernel.Select(column.Resize(n.firsts, count), n.flags)
+	kernel.InRange(n.flags, n.flags, 0, 0)
+	n.repeats = kernel.Select(column.Resize(n.repeats, count), n.flags)
 }

@@ -56,7 +56,7 @@ func TestUnitedDictionariesMatchInternedOnes(t *testing.T) {
 			env.Storage = storedTable{table}
 			compareResults(t, env, runIn(t, p, env), want, false)
 		}
-		if len(op.workers.of(0).recoded) == 0 {
+		if node.Input == Node(scan) && len(node.Calls) == 1 && !outputsUnited(t, p, table) {
 			t.Error("no dictionaries were united")
 		}
 	})

@@ -8,11 +8,7 @@ import (
 	"github.com/pgch/pgch/column/kernel"
 )
 
-// unitedDictionary has each entry of some sorted dictionaries once, in no order, and copies none.
-//
-// To intern their entries would miss the cache twice for each. But equal entries lie in the same range
-// of values, which is one stretch of each dictionary. So the values are cut into ranges that fit the
-// cache, and all cores number those with no lock.
+// unitedDictionary has each entry of some others once, in no order, and copies none.
 type unitedDictionary struct {
 	sources []column.Dictionary
 	// A place counts the entries of the sources end to end. starts has the first of each, and then the end.
@@ -36,13 +32,21 @@ type rangeWorker struct {
 	stretches     [][]uint32
 }
 
-func unite(r *run, sources []column.Dictionary) (*unitedDictionary, error) {
+// newUnitedDictionary leaves the codes and places to be filled.
+func newUnitedDictionary(sources []column.Dictionary) *unitedDictionary {
 	d := &unitedDictionary{sources: sources, starts: make([]uint32, len(sources)+1)}
 	for i, source := range sources {
 		d.starts[i+1] = d.starts[i] + uint32(source.Len())
 	}
 	entries := int(d.starts[len(sources)])
 	d.codes, d.places = make([]uint32, entries), make([]uint32, entries)
+	return d
+}
+
+// unite takes sorted dictionaries. To intern their entries would miss the cache twice for each. But equal entries lie in the same
+// range of values, which is one stretch of each. So the values are cut into ranges that fit the cache, and all cores number those.
+func unite(r *run, sources []column.Dictionary) (*unitedDictionary, error) {
+	d := newUnitedDictionary(sources)
 	cuts, err := d.cuts(r, max(rangeEntries, stretchEntries*len(sources)))
 	if err != nil {
 		return nil, err
@@ -113,8 +117,12 @@ func (d *unitedDictionary) numberRange(w *rangeWorker, cuts [][]int, i int, size
 }
 
 func (d *unitedDictionary) sourceOf(place uint32) int {
-	next, _ := slices.BinarySearch(d.starts, place+1)
-	return next - 1
+	source := uint32(0)
+	for n := uint32(len(d.sources)); n > 1; n -= n / 2 {
+		// No source is empty. The sign of a difference spares the search a branch.
+		source += n / 2 &^ uint32(int32(place-d.starts[source+n/2])>>31)
+	}
+	return int(source)
 }
 
 func (d *unitedDictionary) entryAt(place uint32) string {
@@ -144,6 +152,9 @@ func (d *unitedDictionary) Gather(dst []string, codes []uint32) {
 	bySource.fill(sources, len(d.sources))
 	for i, source := range d.sources {
 		rows := bySource.of(i)
+		if len(rows) == 0 {
+			continue
+		}
 		own := sources[:len(rows)]
 		kernel.Gather(own, places, rows)
 		kernel.Affine(own, own, 1, -d.starts[i])
