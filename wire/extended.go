@@ -120,7 +120,7 @@ func (d *paramDecoder) decode(st *engine.Statement, reuse bool, values [][]byte,
 			_, err = column.TextDecoder(types[i], opts)(params[i], d.fields[i:i+1])
 		}
 		if err != nil {
-			d.types = nil
+			*d = paramDecoder{}
 			return nil, st.ExplainParam(i+1, err)
 		}
 		params[i].Shape = column.Const
