@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -23,12 +24,12 @@ var Alone = Name{Cluster: "default", Shard: "1", Replica: "r1"}
 func (n Name) String() string { return fmt.Sprintf("replica %s of shard %s", n.Replica, n.Shard) }
 
 // validName leaves out the slash, which parts keys, and the braces of macros.
-var validName = regexp.MustCompile(`^[\pL\pN_.:-]{0,128}$`)
+var validName = regexp.MustCompile(`^[\pL\pN_.:-]*$`)
 
 // Check refuses a name that cannot be part of a key.
 func (n Name) Check() error {
 	for _, macro := range n.Macros() {
-		if !validName.MatchString(macro.Value) {
+		if !validName.MatchString(macro.Value) || utf8.RuneCountInString(macro.Value) > 128 {
 			return fmt.Errorf("the %s's name %q must be up to 128 letters, digits and _ . : -", macro.Name, macro.Value)
 		}
 	}
