@@ -36,7 +36,7 @@ func buildAndRun(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "pgch")
-	args := append([]string{"build", "-o", binary}, buildFlags...)
+	args := append([]string{"build", "-ldflags=-w", "-o", binary}, buildFlags...)
 	if output, err := exec.Command("go", append(args, "../cmd/pgch")...).CombinedOutput(); err != nil {
 		return fmt.Errorf("building pgch: %w\n%s", err, output)
 	}
