@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -135,17 +136,30 @@ func (d *dictionary) gatherScattered(dst *[scatterStep]string, codes *[scatterSt
 	return true
 }
 
-// gatherByPage visits the codes in ascending order, so that it loads each page
-// once even if the cache cannot hold them all.
+// gatherByPage visits the codes in ascending order, so that it loads each page once even if the cache
+// cannot hold them all. It copies entries that lie far apart, or a few would keep all those pages in memory.
 func (d *dictionary) gatherByPage(dst []string, codes []uint32) {
-	var s *slot
-	var p *page
+	const sparseSpan = 4
+	least, most := kernel.MinMax32(codes)
+	copies := int(most-least) > max(pageEntries, sparseSpan*len(codes))
+	var (
+		s    *slot
+		p    *page
+		last uint32
+		text string
+	)
 	entry := func(code uint32) string {
-		if s == nil || code >= s.end {
+		switch {
+		case s == nil || code >= s.end:
 			s = d.slotOf(code)
 			p = d.load(s)
+		case code == last:
+			return text
 		}
-		return p.entry(code - s.first)
+		if last, text = code, p.entry(code-s.first); copies {
+			text = strings.Clone(text)
+		}
+		return text
 	}
 	if slices.IsSorted(codes) {
 		for i, code := range codes {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
@@ -108,6 +109,19 @@ func TestGatherFromManyPages(t *testing.T) {
 			if got[i] != values[code] {
 				t.Fatalf("entry %d is %q", code, got[i])
 			}
+		}
+	}
+}
+
+func TestScatteredEntriesKeepNoPageAlive(t *testing.T) {
+	values := numbered("", 4*pageEntries)
+	_, segments := storeColumn(t, NewCache(1<<30), textRows(values...))
+	dict := readBlock(segments[0], 0, 0).Dict
+	codes, got := []uint32{3 * pageEntries, 7, 7}, make([]string, 3)
+	dict.Gather(got, codes)
+	for i, code := range codes {
+		if got[i] != values[code] || unsafe.StringData(got[i]) == unsafe.StringData(dict.Entry(code)) {
+			t.Errorf("entry %d is %q, and must be a copy of %q", code, got[i], values[code])
 		}
 	}
 }
