@@ -135,7 +135,7 @@ func (op *aggregateOp) feed(r *run) error {
 	consume := func(worker int, b *column.Batch) error { return op.consume(r, worker, b, false) }
 	err := op.input.run(r, op.inputOrder, func(worker int, b *column.Batch) error {
 		first.Do(func() {
-			op.findRecoders(r, b)
+			op.findRecoders(r, worker, b)
 			op.held = op.holdsBack(r, b, consume)
 		})
 		if op.held != nil {

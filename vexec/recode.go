@@ -31,8 +31,8 @@ const (
 	entriesPerRow, entriesPerLooseRow = 8, 16
 )
 
-// findRecoders decides by the first batch, which shows how many of a block's rows get here.
-func (op *aggregateOp) findRecoders(r *run, first *column.Batch) {
+// findRecoders decides by the first batch, which shows what share of a block's rows get here.
+func (op *aggregateOp) findRecoders(r *run, worker int, first *column.Batch) {
 	if r.sourceRows < op.minUnited {
 		return
 	}
@@ -44,12 +44,21 @@ func (op *aggregateOp) findRecoders(r *run, first *column.Batch) {
 	}
 	for i, e := range exprs {
 		c, ok := e.(*expr.Column)
-		if !ok || !hasScatteredCodes(first.Cols[c.Index]) {
+		if !ok || c.Of.Class() != column.Strings {
+			continue
+		}
+		// Rows in memory may come first, and say nothing of the stored ones.
+		if v := first.Cols[c.Index]; v.Shape == column.Dict && !hasScatteredCodes(v) {
 			continue
 		}
 		origins(op.input, c.Index, false, func(scan *scanOp, col int) {
+			if !scan.readsParts() || len(scan.openers) < 2 {
+				return
+			}
+			w := scan.workers.of(worker)
+			rowsLeft := first.Len * column.BlockRows / w.plan.segment.Rows(w.block)
 			// A failure is for the scan to report, since the query may not need what is damaged.
-			if rec, err := op.newRecoder(r, scan, col, first.Len); rec != nil && err == nil {
+			if rec, err := op.newRecoder(r, scan, col, rowsLeft); rec != nil && err == nil {
 				rec.column, op.recoders = i, append(op.recoders, rec)
 			}
 		})
@@ -58,7 +67,7 @@ func (op *aggregateOp) findRecoders(r *run, first *column.Batch) {
 
 // hasScatteredCodes leaves out a sort key, whose groups are complete soon after they begin, and a column of few values.
 func hasScatteredCodes(v *column.Vector) bool {
-	return v.Shape == column.Dict && v.Dict.Sorted() && v.Dict.Len() > maxTwinEntries && !slices.IsSorted(v.Codes[:v.Len])
+	return v.Dict.Sorted() && v.Dict.Len() > maxTwinEntries && !slices.IsSorted(v.Codes[:v.Len])
 }
 
 // newRecoder returns nil unless it pays, if each block of a scan has so many rows left.
@@ -111,11 +120,8 @@ type scannedDictionaries struct {
 	blocks, looseRows int
 }
 
-// dictionaries finds none unless the scan is running over stored parts.
+// dictionaries takes a running scan. It finds none if the first is not worth uniting.
 func (op *scanOp) dictionaries(r *run, col int) (found scannedDictionaries, _ error) {
-	if !op.readsParts() || len(op.openers) < 2 {
-		return found, nil
-	}
 	w, listed := op.workers.create(), map[column.Dictionary]bool{}
 	defer w.finish()
 	for _, opener := range op.openers {
@@ -136,6 +142,8 @@ func (op *scanOp) dictionaries(r *run, col int) (found scannedDictionaries, _ er
 			return found, err
 		case v.Shape != column.Dict || !v.Dict.Sorted():
 			found.loose, found.looseRows = append(found.loose, p), found.looseRows+p.rows()
+		case len(listed) == 0 && !hasScatteredCodes(v):
+			return found, nil
 		case !listed[v.Dict]:
 			found.sorted, listed[v.Dict] = append(found.sorted, v.Dict), true
 		}

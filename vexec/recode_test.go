@@ -3,6 +3,7 @@ package vexec
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -32,7 +33,7 @@ func TestUnitedDictionariesMatchInternedOnes(t *testing.T) {
 			table.types, table.segments = typesOfBatch(b), append(table.segments, b)
 		}
 		if r.IntN(2) == 0 {
-			table.segments = append(table.segments, textSegment(r, 1+r.IntN(500), 5000))
+			table.segments = slices.Insert(table.segments, r.IntN(2), textSegment(r, 1+r.IntN(500), 5000))
 		}
 		scan := table.scan()
 		node := &Aggregate{Input: scan, Calls: []AggregateCall{{Func: aggregateOf("count")}}}
