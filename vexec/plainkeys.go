@@ -19,11 +19,16 @@ import (
 // maxHeldRows keeps two hashes that a table cannot tell apart rare.
 const maxHeldRows = 1 << 28
 
+// maxCodedLead is how far rows with dictionaries may outnumber plain ones before the key counts as not plain after
+// all. The first batch may mislead, since rows in a write buffer have no dictionary however much they repeat.
+const maxCodedLead = 16 * column.BlockRows
+
 // heldInput is the rows that an aggregate holds back.
 type heldInput struct {
 	gatherer
 	// columns are the plain ones.
-	columns []int
+	columns   []int
+	codedLead atomic.Int64
 }
 
 // holdsBack decides by the first batch. It returns nil if no key is plain.
@@ -32,9 +37,9 @@ func (op *aggregateOp) holdsBack(r *run, first *column.Batch, consume sink) *hel
 		return nil
 	}
 	var plain []int
-	for _, key := range op.Keys {
+	for i, key := range op.Keys {
 		c, ok := key.(*expr.Column)
-		if !ok {
+		if !ok || slices.ContainsFunc(op.recoders, func(rec *recoder) bool { return rec.column == i }) {
 			continue
 		}
 		if v := first.Cols[c.Index]; new(closedGroups).findRuns(v) {
@@ -52,7 +57,7 @@ func (op *aggregateOp) holdsBack(r *run, first *column.Batch, consume sink) *hel
 	}
 	const numberingBytes = 24
 	h := &heldInput{columns: plain}
-	h.quota, h.stores, h.rowBytes, h.eager = new(quota), make([]chargedStore, r.workers), numberingBytes*len(plain), true
+	h.quota, h.stores, h.rowBytes = new(quota), make([]chargedStore, r.workers), numberingBytes*len(plain)
 	h.start(r, int64(op.room(r)/2))
 	h.overflow = func(worker int, s *rowStore) error {
 		for i, b := range s.batches {
@@ -65,6 +70,22 @@ func (op *aggregateOp) holdsBack(r *run, first *column.Batch, consume sink) *hel
 		return nil
 	}
 	return h
+}
+
+// add holds a batch. Once the rows have overflowed, it passes on all that the worker has.
+func (h *heldInput) add(r *run, worker int, b *column.Batch) error {
+	lead := int64(b.Len)
+	if slices.ContainsFunc(h.columns, func(col int) bool { return b.Cols[col].Shape == column.Flat }) {
+		lead = -lead
+	}
+	if h.codedLead.Add(lead) > maxCodedLead {
+		h.overflowed.Store(true)
+	}
+	if !h.overflowed.Load() {
+		return h.gatherer.add(r, worker, b)
+	}
+	h.stores[worker].keep(b) // only for the length of this call
+	return h.spill(r, worker)
 }
 
 // replay passes the rows on, with dictionaries in place of the plain strings if there are enough of them.

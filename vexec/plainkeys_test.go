@@ -39,6 +39,26 @@ func TestHeldPlainKeysMatchInternedOnes(t *testing.T) {
 	})
 }
 
+func TestFewPlainRowsDoNotHoldBackATable(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	plain, coded := textSegment(r, 100, 0), textSegment(r, column.BlockRows, 0)
+	coded.Cols[0] = order.Encode(coded.Cols[0])
+	table := &testTable{types: typesOfBatch(plain), segments: []*column.Batch{plain}}
+	for range maxCodedLead/column.BlockRows + 2 {
+		table.segments = append(table.segments, coded)
+	}
+	scan := table.scan()
+	node := &Aggregate{Input: scan, Keys: table.columns(0, 1), Calls: []AggregateCall{{Func: aggregateOf("count")}}}
+	want := runProgram(t, Compile(node), 1)
+
+	scan.From = Stored{}
+	p, env := Compile(node), &Env{Workers: 3, Storage: storedTable{table}}
+	compareResults(t, env, runIn(t, p, env), want, false)
+	if outputsUnited(t, p, table) {
+		t.Error("all the rows were held back")
+	}
+}
+
 // outputsUnited reports whether the first column of a program's rows is over a united dictionary.
 func outputsUnited(t *testing.T, p *Program, table *testTable) (united bool) {
 	err := p.Run(t.Context(), &Env{Workers: 1, Storage: storedTable{table}}, func(b *column.Batch) error {
