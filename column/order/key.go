@@ -117,9 +117,7 @@ func (p *packer) split(key Key) {
 	if v.HasNulls() {
 		value.nulls = v.Nulls
 		p.flags = column.Resize(p.flags, p.rows)
-		for i, null := range v.Nulls[:p.rows] {
-			p.flags[i] = flag(null)
-		}
+		kernel.FromBools(p.flags, v.Nulls, true)
 		p.fields = append(p.fields, field{codes: p.flags, bits: 1, reverse: key.NullsFirst})
 	}
 	switch class := v.Type.Class(); {
@@ -132,9 +130,7 @@ func (p *packer) split(key Key) {
 		p.addInts(value, v.Ints[:p.rows], v.Type.Kind == column.UInt64)
 	case class == column.Floats:
 		p.low = column.Resize(p.low, p.rows)
-		for i, x := range v.Floats[:p.rows] {
-			p.low[i] = column.FloatKey(x)
-		}
+		kernel.FloatKeys(p.low, v.Floats)
 		p.addInts(value, p.low, false)
 	case class == column.Wides:
 		p.high, p.low = column.Resize(p.high, p.rows), column.Resize(p.low, p.rows)
