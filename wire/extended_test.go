@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,31 @@ func TestPreparedStatements(t *testing.T) {
 	c.exchange("CloseComplete; ERROR 26000; Ready I", &pgproto3.Close{ObjectType: 'S', Name: "insert"}, bind("1", ""), syncMessage)
 	c.exchange("ParseComplete; Ready I; DEALLOCATE; ERROR 26000; Ready I", insert, syncMessage, query(`DEALLOCATE "insert"; DEALLOCATE "insert"`))
 	c.exchange("ParseComplete; Ready I; DEALLOCATE ALL; Ready I; ERROR 26000; Ready I", insert, syncMessage, query("DEALLOCATE ALL"), bind("1", ""), syncMessage)
+}
+
+func TestBatchedInsertsKeepTheirOwnValues(t *testing.T) {
+	conn, err := pgx.Connect(t.Context(), startServer(t).dsn(""))
+	check(t, err)
+	defer conn.Close(t.Context())
+	_, err = conn.Exec(t.Context(), "CREATE TABLE t (id bigint, n bigint, s text)")
+	check(t, err)
+	// Each Bind gets the memory of the one before, and so does each message that outgrows the read buffer.
+	want := [][]any{
+		{int64(1), int64(10), strings.Repeat("a", 3*bufferBytes)},
+		{int64(2), nil, strings.Repeat("b", 2*bufferBytes)},
+		{int64(3), int64(30), nil},
+		{int64(4), int64(40), ""},
+	}
+	var batch pgx.Batch
+	for _, row := range want {
+		batch.Queue("INSERT INTO t VALUES ($1, $2, $3)", row...)
+	}
+	check(t, conn.SendBatch(t.Context(), &batch).Close())
+	rows, _ := conn.Query(t.Context(), "SELECT * FROM t ORDER BY id")
+	got, err := pgx.CollectRows(rows, pgx.CollectableRow.Values)
+	if check(t, err); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %.20v, want %.20v", got, want)
+	}
 }
 
 func TestValuesSurviveEveryMode(t *testing.T) {
