@@ -55,6 +55,8 @@ var parts = []part{
 	{"startup", hasViews, (*bench).startup},
 }
 
+var knownEngines = []string{"pgch", "pgch-1", "clickhouse", "duckdb", "postgres"}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -83,6 +85,14 @@ func run(ctx context.Context) (err error) {
 	b.engines, b.parts = strings.Split(*engines, ","), strings.Split(*chosen, ",")
 	if b.only, err = regexp.Compile(*only); err != nil {
 		return err
+	}
+	for _, name := range b.engines {
+		if !slices.Contains(knownEngines, name) {
+			return fmt.Errorf("-engines: there is no engine %q", name)
+		}
+	}
+	if b.runs < 1 {
+		return errors.New("-runs must be at least 1")
 	}
 	for _, name := range b.parts {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
