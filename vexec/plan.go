@@ -7,8 +7,8 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// Node is a step of a plan: one of the types in this file. Expressions and
-// column numbers in a node refer to the output of its input. Nodes are immutable.
+// Node is a step of a plan: one of the types in this file, a Gather or a Measure. Expressions
+// and column numbers in a node refer to the output of its input. Nodes are immutable.
 //
 // Keys that group, join, partition or sort compare by representation, except
 // that floats follow column.FloatKey. The planner wraps other types in fn's
