@@ -5,23 +5,28 @@ import (
 	"sync/atomic"
 )
 
-// minCollectedBytes is the garbage from which a collection is quicker than touching as much fresh memory.
-const minCollectedBytes = 32 << 20
+const (
+	// minCollectingPeak spares small statements a look at the heap.
+	minCollectingPeak = 2 << 20
+	// minCollectedBytes is the garbage from which a collection is quicker than touching as much fresh memory.
+	minCollectedBytes = 32 << 20
+)
 
 var collectingAfter atomic.Bool
 
-// collectAfter starts a collection once a statement that held so many bytes has ended. The next
-// then gets those pages, and not fresh ones whose faults may take longer than its own work.
+// collectAfter may start a collection once a statement that held so many bytes has ended. The next
+// then gets used pages, and not fresh ones whose faults may take longer than its own work.
 func collectAfter(peak int64) {
-	// A collection takes about as long to scan a byte as the kernel takes to hand out four.
-	const faultedPerScanned = 4
-	if peak < minCollectedBytes || processLimit.Load() == 0 || peak < faultedPerScanned*heapMetric("/gc/scan/heap:bytes") {
+	if peak < minCollectingPeak || processLimit.Load() == 0 {
 		return
 	}
-	if collectingAfter.CompareAndSwap(false, true) {
-		go func() {
-			defer collectingAfter.Store(false)
-			runtime.GC()
-		}()
+	garbage := max(peak, heapMetric(heapObjects)-heapMetric(liveHeap))
+	// A collection takes time in proportion to the memory that holds pointers.
+	if garbage < max(minCollectedBytes, 2*heapMetric("/gc/scan/heap:bytes")) || !collectingAfter.CompareAndSwap(false, true) {
+		return
 	}
+	go func() {
+		defer collectingAfter.Store(false)
+		runtime.GC()
+	}()
 }

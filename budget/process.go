@@ -64,7 +64,7 @@ func Afford(bytes int) error {
 	if bytes > MaxValue() {
 		return exhausted("a value, or those of one batch, would take more than %s, an eighth of the server's memory", Size(MaxValue()))
 	}
-	used := heapMetric("/memory/classes/heap/objects:bytes")
+	used := heapMetric(heapObjects)
 	for collections := 0; used+2*int64(bytes) > heapLimit(); collections++ {
 		if collections == maxCollections {
 			return exhausted("there is no room now for a value of %s", Size(bytes))
@@ -79,7 +79,7 @@ func Afford(bytes int) error {
 // so does what is allocated during one.
 const maxCollections = 3
 
-const liveHeap = "/gc/heap/live:bytes"
+const liveHeap, heapObjects = "/gc/heap/live:bytes", "/memory/classes/heap/objects:bytes"
 
 func heapMetric(name string) int64 {
 	sample := []metrics.Sample{{Name: name}}
