@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -155,7 +156,28 @@ func (r *valuesReader) evaluate(planning *planner.Context, item sql.Expr, col in
 			return value, nil
 		}
 	}
-	return valueFor(planning, item, &r.def.Columns[r.positions[col]])
+	return insertedValue(planning, item, &r.def.Columns[r.positions[col]])
+}
+
+// insertedValue is valueFor, but for a bare integer in one of ClickHouse's columns of time. As there,
+// it counts the ticks of a DateTime64, and for a date it is days or, if too large for that, a Unix time.
+func insertedValue(planning *planner.Context, item sql.Expr, c *catalog.Column) (*column.Vector, error) {
+	if integer, ok := item.(*sql.Literal); ok && integer.Kind == sql.Integer && !c.Postgres {
+		call := func(name string, args ...sql.Expr) sql.Expr {
+			return &sql.Call{Pos: integer.Pos, Name: name, Args: args}
+		}
+		switch t := c.Type; {
+		case t.Kind == column.Instant && t.Scale > 0:
+			scale := strconv.Itoa(t.Scale)
+			seconds := &sql.Literal{Pos: integer.Pos, Kind: sql.String, Text: integer.Text + "e-" + scale}
+			item = call("toDecimal128", seconds, &sql.Literal{Pos: integer.Pos, Kind: sql.Integer, Text: scale})
+		case t.Kind == column.Date && t.Narrow:
+			item = call("toDate", integer)
+		case t.Kind == column.Date:
+			item = call("toDate32", integer)
+		}
+	}
+	return valueFor(planning, item, c)
 }
 
 // valueFor computes an item of VALUES as a value of a column.
