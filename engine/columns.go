@@ -29,6 +29,29 @@ func resultColumns(result []column.Field, postgres bool) ([]catalog.Column, erro
 	return columns, numberColumns(columns)
 }
 
+// toldApart names the unaliased items that share a label by their text, such as "sum(a)" and "sum(b)", as ClickHouse does.
+func toldApart(fields []column.Field, q *sql.Query) []column.Field {
+	s, ok := q.Body.(*sql.Select)
+	isStar := func(item sql.SelectItem) bool { _, star := item.Expr.(*sql.Star); return star }
+	if !ok || len(s.Items) != len(fields) || slices.ContainsFunc(s.Items, isStar) {
+		return fields
+	}
+	uses := map[string]int{}
+	for _, field := range fields {
+		uses[field.Name]++
+	}
+	fields = slices.Clone(fields)
+	for i, item := range s.Items {
+		if _, isName := item.Expr.(*sql.ColumnRef); isName || item.Alias != "" || uses[fields[i].Name] == 1 {
+			continue
+		}
+		if text := sql.Format(item.Expr); len(text) <= column.MaxNameLength {
+			fields[i].Name = text
+		}
+	}
+	return fields
+}
+
 // storable settles the type of a bare NULL or quoted literal.
 func storable(t *column.Type) *column.Type {
 	if t.Kind == column.Unknown {
@@ -37,9 +60,14 @@ func storable(t *column.Type) *column.Type {
 	return t
 }
 
-// settleDigits decides what a column made from a computed decimal may hold later:
-// any numeric in PostgreSQL, and in ClickHouse the digits that were worked out.
-func settleDigits(c *catalog.Column) {
+// settleType decides what a column made from a computed value may hold later. A decimal becomes any numeric
+// in PostgreSQL, and in ClickHouse keeps the digits that were worked out. PostgreSQL's arrays take NULLs.
+func settleType(c *catalog.Column) {
+	if c.Postgres && c.Type.Kind == column.Array && !c.Type.Elem.IsContainer() {
+		array := *c.Type
+		array.Elem = array.Elem.WithNullable(true)
+		c.Type = &array
+	}
 	if !c.Type.Derived {
 		return
 	}

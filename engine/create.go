@@ -64,18 +64,22 @@ func (x *execution) createTable(st *sql.CreateTable, tag *string) error {
 	return x.passNames(map[catalog.ID]catalog.ID{old: def.ID}, catalog.Change{Drop: doomed.ids})
 }
 
+func (x *execution) isPostgresTable(st *sql.CreateTable) bool {
+	return st.Storage.Engine == nil && st.Storage.OrderBy == nil && !x.env.ClickHouse
+}
+
 // define gives a table its declared columns or, if there are none, those of a query's result.
 func (x *execution) define(def *catalog.Table, st *sql.CreateTable, result []column.Field) (err error) {
 	if len(st.Columns)+len(st.Copies) > 0 {
 		err = x.declareColumns(def, st)
 	} else {
-		def.Columns, err = resultColumns(result, st.Storage.Engine == nil && st.Storage.OrderBy == nil && !x.env.ClickHouse)
+		def.Columns, err = resultColumns(result, x.isPostgresTable(st))
 	}
 	if err != nil {
 		return err
 	}
 	for i := range def.Columns {
-		settleDigits(&def.Columns[i])
+		settleType(&def.Columns[i])
 	}
 	for _, check := range st.Checks {
 		if _, err := x.defineCheck(def, check); err != nil {
@@ -148,8 +152,11 @@ func (x *execution) createTableAs(def *catalog.Table, st *sql.CreateTable, tag *
 			plan, err = planner.Insert(&planning, query, destination{def: def, positions: def.Ordinary()}.fields())
 		}
 	} else if plan, err = planner.Query(&planning, query); err == nil {
-		var fields []column.Field
-		if fields, err = renamed(plan.Fields, st.ColumnNames); err == nil {
+		fields := plan.Fields
+		if !x.isPostgresTable(st) {
+			fields = toldApart(fields, query)
+		}
+		if fields, err = renamed(fields, st.ColumnNames); err == nil {
 			err = x.define(def, st, fields)
 		}
 	}

@@ -133,7 +133,7 @@ func (x *execution) createWithTarget(schema string, st *sql.CreateMaterializedVi
 	if err != nil {
 		return nil, err
 	}
-	if plan.Fields, err = renamed(plan.Fields, st.ColumnNames); err != nil {
+	if plan.Fields, err = renamed(toldApart(plan.Fields, st.Query), st.ColumnNames); err != nil {
 		return nil, err
 	}
 	if st.Schedule != nil {
