@@ -234,7 +234,11 @@ func (p *parser) parenthesizedTable() TableExpr {
 		derived.Query = p.queryFrom(first.Query)
 	}
 	p.expect(")")
-	derived.Alias = p.tableAlias()
+	if p.is("final") && p.lexer.dialect == Postgres { // which can only be a name after a subquery
+		derived.Alias = Alias{Name: p.name().Name, Columns: p.columnList()}
+	} else {
+		derived.Alias = p.tableAlias()
+	}
 	return derived
 }
 
