@@ -183,19 +183,24 @@ func (x *execution) addPrimaryKey(def *catalog.Table, action *sql.AddPrimaryKey)
 	return x.applyColumns(def)
 }
 
-func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) error {
+func (x *execution) dropConstraint(d draft, action *sql.DropConstraint) (err error) {
 	def, name := d.table, action.Name.Name
 	switch check, key := d.constraint(name); {
 	case check != nil:
 		def.Checks = slices.DeleteFunc(def.Checks, func(c catalog.Check) bool { return c.Name == name })
+		return x.apply(d.change())
 	case key == nil:
 		return x.skipIf(action.IfExists, errNoConstraint(action.Name, def.Name))
 	case sortedByPrimaryKey(def):
 		d.dropIndex(name)
 		def.OrderBy, def.KeyLength, def.SampleBy = nil, nil, ""
-		return x.rewrite(def, nil)
+		err = x.rewrite(def, nil)
 	default:
 		d.dropIndex(name)
+		err = x.apply(d.change())
 	}
-	return x.apply(d.change())
+	if err != nil {
+		return err
+	}
+	return x.replanDependents(def.ID) // a view may group by the key and read other columns
 }

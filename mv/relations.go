@@ -67,6 +67,13 @@ func (r Relations) describe(id catalog.ID) *planner.Relation {
 	}
 	relation.From, relation.Rows, relation.CanFinal = vexec.Stored{Table: uint64(def.ID)}, r.Sizes.Rows(def.ID), def.Engine.HasFinal()
 	relation.SortKey = def.OrderBy
+	if key := def.PrimaryKey(); key != nil && def.ID == id {
+		for i, c := range columns {
+			if slices.ContainsFunc(key.Keys, func(k catalog.IndexKey) bool { return k.Column == c.ID }) {
+				relation.PrimaryKey = append(relation.PrimaryKey, i)
+			}
+		}
+	}
 	if r.Sizes.Catalog() == r.Catalog {
 		relation.Distinct = func(position int) int64 { return r.Sizes.Distinct(def.ID, position) }
 	}

@@ -236,15 +236,14 @@ func (b *binder) groupBy(input node, keys []expr.Expr) (*aggregate, []expr.Expr,
 // aggregate adds the block's aggregation to input, and restates over its output
 // the expressions that are computed afterwards.
 func (k *block) aggregate(input node, sets groupingSets, after []*expr.Expr) (node, error) {
-	keys := sets.keys
-	input, err := k.expandSets(input, k.setsUnder(keys...))
+	input, err := k.expandSets(input, k.setsUnder(sets.keys...))
 	if err != nil {
 		return nil, err
 	}
-	if input, err = k.supply(input, keys...); err != nil {
+	if input, err = k.supply(input, sets.keys...); err != nil {
 		return nil, err
 	}
-	g := grouping{block: k, keys: keys}
+	g := grouping{block: k}
 	for _, call := range k.groupings {
 		g.available.add(call.id)
 	}
@@ -267,12 +266,14 @@ func (k *block) aggregate(input node, sets groupingSets, after []*expr.Expr) (no
 			g.available.add(call.id)
 		}
 	}
+	sets = k.withDependents(sets, after)
+	g.keys = sets.keys
 	var n node
 	if n, g.shown, err = k.groupBySets(input, sets); err != nil {
 		return nil, err
 	}
 	for _, e := range after {
-		if i := indexOfExpr(keys, *e); i >= 0 {
+		if i := indexOfExpr(g.keys, *e); i >= 0 {
 			*e = g.shown[i]
 		} else {
 			*e = g.restate(*e)

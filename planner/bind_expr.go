@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -170,7 +171,27 @@ func (k *block) operator(e *sql.Operator) (expr.Expr, error) {
 	if err != nil {
 		return nil, blameLiteral(e.Args, args, err)
 	}
+	switch {
+	case !k.clickHouse():
+	case e.Name == ">" || e.Name == ">=":
+		return k.unlessNaN(e, bound, args[0])
+	case e.Name == "<" || e.Name == "<=":
+		return k.unlessNaN(e, bound, args[1])
+	}
 	return bound, nil
+}
+
+// unlessNaN makes an inequality false where its greater side is NaN, which ClickHouse
+// does not order. The test is a bound, so that scans can still skip by both.
+func (k *block) unlessNaN(n sql.Node, inequality, greater expr.Expr) (expr.Expr, error) {
+	if !greater.Type().IsFloat() || expr.IsVolatile(greater) {
+		return inequality, nil
+	}
+	isNumber, err := k.apply(n, "<=", greater, &expr.Const{Value: column.ConstFloat(greater.Type().WithNullable(false), math.Inf(1))})
+	if err != nil || expr.Equal(isNumber, boolConst(true)) {
+		return inequality, err
+	}
+	return logic(false, []expr.Expr{inequality, isNumber}), k.spend(sizeOf(greater) * copyCost)
 }
 
 func isRow(e sql.Expr) bool {

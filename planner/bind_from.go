@@ -142,6 +142,9 @@ func (b *binder) adopt(s Scalar, ids []int) expr.Expr {
 
 func (b *binder) scanRelation(ref *sql.TableRef, relation *Relation, from vexec.Relation) (*scan, scope) {
 	names := b.scopeOf("", ref.Name, relation.Fields)
+	for _, position := range relation.PrimaryKey {
+		names.columns[position].inPrimaryKey = true
+	}
 	n := b.scan(ref.Name, from, float64(relation.Rows), names)
 	if n.distinct, n.inView = relation.Distinct, b.views > 0; ref.Final {
 		n.name += " final"

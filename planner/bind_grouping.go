@@ -10,6 +10,7 @@ import (
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // groupingSets is a GROUP BY clause. An ordinary one has one set, of all its keys.
@@ -78,7 +79,8 @@ func (k *block) bindSets(written [][]sql.Expr, distinct bool) (g groupingSets, e
 }
 
 // impliedKeys returns the keys of GROUP BY ALL: the items that hold no aggregate and,
-// of the others, the largest parts that hold none and read a column.
+// of the others, the largest parts that hold none and read a column. A constant beside
+// aggregates is no key, so that they still have their row if the input is empty.
 func (k *block) impliedKeys() (g groupingSets, err error) {
 	var results, all idSet
 	for _, call := range k.aggregates {
@@ -120,7 +122,7 @@ func (k *block) impliedKeys() (g groupingSets, err error) {
 	for _, it := range k.items {
 		if it.hasAggregate || it.hasWindow {
 			expr.Walk(it.value, visit)
-		} else if it.value, err = k.settled(it.value); err == nil {
+		} else if it.value, err = k.settled(it.value); err == nil && (len(k.aggregates) == 0 || !expr.IsConst(it.value)) {
 			add(it.value)
 		}
 		if err != nil {
@@ -131,10 +133,57 @@ func (k *block) impliedKeys() (g groupingSets, err error) {
 	return g, nil
 }
 
+// withDependents adds to the keys the other columns that exprs read of a table whose primary
+// key is in every set. That key is not enforced, so rows that share it and differ stay apart.
+func (k *block) withDependents(g groupingSets, exprs []*expr.Expr) groupingSets {
+	inEverySet := func(c scopeColumn) bool {
+		key := indexOfExpr(g.keys, &c.Column)
+		return key >= 0 && !slices.ContainsFunc(g.sets, func(set idSet) bool { return !set.has(key) })
+	}
+	var dependents, visited idSet
+	for _, table := range k.from.tables {
+		hasKey := slices.ContainsFunc(table.columns, func(c scopeColumn) bool { return c.inPrimaryKey })
+		if hasKey && !slices.ContainsFunc(table.columns, func(c scopeColumn) bool { return c.inPrimaryKey && !inEverySet(c) }) {
+			dependents.add(scope{columns: table.columns}.ids()...)
+		}
+	}
+	var visit func(e expr.Expr) bool
+	visit = func(e expr.Expr) bool {
+		c, isColumn := e.(*expr.Column)
+		switch {
+		case indexOfExpr(g.keys, e) >= 0:
+			return false
+		case !isColumn || isPlaceholder(c):
+		case dependents.has(c.Index) && fn.Ordered(c.Of):
+			for i := range g.sets {
+				g.sets[i].add(len(g.keys))
+			}
+			g.keys = append(g.keys, c)
+		case k.deferred[c.Index] != nil && !visited.has(c.Index):
+			visited.add(c.Index)
+			for _, value := range k.deferred[c.Index].values {
+				expr.Walk(value, visit)
+			}
+		}
+		return true
+	}
+	if dependents != nil {
+		for _, e := range exprs {
+			expr.Walk(*e, visit)
+		}
+	}
+	return g
+}
+
 // nullsKeys reports whether an expression of the current clause may be a key that
 // some grouping set makes NULL, so that nothing may rely on its type's promise.
 func (k *block) nullsKeys() bool {
-	return k.rollsUp && !k.clickHouse() && (k.clause.aggregates || k.clause == groupByClause)
+	return k.rollsUp && (k.clause.aggregates || k.clause == groupByClause) && !k.rollsUpToDefaults()
+}
+
+// rollsUpToDefaults reports whether a key that a grouping set lacks shows its type's default and not NULL.
+func (k *block) rollsUpToDefaults() bool {
+	return k.clickHouse() && !k.setting(k.env, "group_by_use_nulls")
 }
 
 // orNull returns e with a nullable type, if it has a type of its own.
@@ -249,7 +298,7 @@ func (k *block) rollUp(finest *aggregate, keys []expr.Expr, g groupingSets) (nod
 	var copied, absent []expr.Expr
 	for i, key := range keys {
 		none := nullConst(key.Type())
-		if k.clickHouse() {
+		if k.rollsUpToDefaults() {
 			none = defaultConst(key.Type())
 		}
 		if absent = append(absent, none); slices.ContainsFunc(g.sets, func(set idSet) bool { return !set.has(i) }) {

@@ -17,6 +17,9 @@ func (k *block) in(e *sql.In) (result expr.Expr, err error) {
 		result, err = k.inQuery(e, query)
 	} else {
 		result, err = k.inList(e)
+		if _, isRow := e.Expr.(*sql.Row); err == nil && isRow && k.clickHouse() { // whose tuples are never NULL
+			result, err = k.coalesce(result, boolConst(false))
+		}
 	}
 	if err != nil || !e.Not {
 		return result, err

@@ -190,6 +190,15 @@ func checkKeys(keys ...expr.Expr) error {
 	return nil
 }
 
+// placingNaN restates a key so that NaN sorts beside NULL, where ClickHouse has it.
+// NaN is the greatest value, and stays so when negated.
+func (b *binder) placingNaN(o ordering) ordering {
+	if b.clickHouse() && o.value.Type().IsFloat() && o.descending != o.nullsFirst {
+		o.value, o.descending = b.builtIn("negate", o.value), o.nullsFirst
+	}
+	return o
+}
+
 // sortKeys gives each key a column, leaving out constants and repeats.
 func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey {
 	var keys []sortKey
@@ -197,6 +206,7 @@ func (b *binder) sortKeys(definitions *[]definition, order []ordering) []sortKey
 		if expr.IsConst(o.value) {
 			continue
 		}
+		o = b.placingNaN(o)
 		id := b.store(definitions, "", canonical(o.value)).Index
 		if !slices.ContainsFunc(keys, func(key sortKey) bool { return key.Column == id }) {
 			keys = append(keys, sortKey{Column: id, Descending: o.descending, NullsFirst: o.nullsFirst})

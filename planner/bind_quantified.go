@@ -193,7 +193,8 @@ func (k *block) inSubquery(n sql.Node, left sql.Expr, q *sql.Query, onlyTruth bo
 
 	leftNulls, rightNulls := k.anyNull(c.left), k.anyNull(c.right)
 	if k.clickHouse() {
-		rightNulls = nil
+		// Its tuples are never NULL, and one that holds a NULL is in no set.
+		rightNulls, onlyTruth = nil, onlyTruth || len(row) > 1
 	}
 	switch {
 	case onlyTruth || leftNulls == nil && rightNulls == nil:

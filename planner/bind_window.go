@@ -295,7 +295,7 @@ func (k *block) window(over *sql.Window) (w *pendingWindow, err error) {
 		if err := checkKeys(value); err != nil {
 			return nil, at(item.Expr, err)
 		}
-		w.orderBy = append(w.orderBy, k.ordering(item, value))
+		w.orderBy = append(w.orderBy, k.placingNaN(k.ordering(item, value)))
 	}
 	if err := checkKeys(w.partitionBy...); err != nil {
 		return nil, err

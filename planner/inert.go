@@ -43,7 +43,8 @@ var InertSettings = byName(map[string]InertSetting{
 
 	"join_algorithm load_balancing": {Initial: "default"},
 
-	`allow_drop_detached allow_experimental_alter_materialized_view_structure allow_experimental_lightweight_delete
+	`allow_deprecated_error_prone_window_functions allow_drop_detached allow_experimental_alter_materialized_view_structure
+	allow_experimental_correlated_subqueries allow_experimental_join_condition allow_experimental_lightweight_delete
 	allow_experimental_refreshable_materialized_view allow_experimental_window_functions allow_nondeterministic_mutations
 	allow_suspicious_codecs allow_suspicious_indices allow_suspicious_low_cardinality_types allow_suspicious_primary_key
 	allow_suspicious_ttl_expressions enable_lightweight_delete`: only("on", "No setting forbids this. Privileges and readonly limit what a session may do."),
@@ -51,13 +52,24 @@ var InertSettings = byName(map[string]InertSetting{
 	`connect_timeout_with_failover_ms distributed_background_insert_timeout insert_distributed_timeout insert_quorum_timeout
 	receive_timeout send_timeout wait_for_async_insert_timeout`: only("0", "This wait has no timeout of its own. Use max_execution_time."),
 
-	`max_ast_elements max_expanded_ast_elements max_partition_size_to_drop max_partitions_per_insert_block max_query_size
-	max_table_size_to_drop`: only("0", "There is no such limit to raise or lower. Leave the setting out."),
+	`max_ast_elements max_bytes_to_read max_expanded_ast_elements max_partition_size_to_drop max_partitions_per_insert_block max_query_size
+	max_result_bytes max_result_rows max_rows_to_read max_table_size_to_drop`: only("0", "There is no such limit to raise or lower. Leave the setting out."),
 
 	"allow_experimental_analyzer enable_analyzer": only("on", "Names are resolved in one way, which follows ClickHouse's analyzer."),
 	"enable_positional_arguments":                 only("on", "An integer in GROUP BY or ORDER BY is a place in the select list."),
 	"transform_null_in":                           only("off", "NULL equals nothing in IN. Test for it with IS NULL."),
 	"log_query_threads log_query_views":           only("off", "Threads and views have no log of their own. See system.query_log."),
+
+	"aggregate_functions_null_for_empty": only("off", "Add -OrNull to an aggregate, or use the dialect postgres."),
+	"count_distinct_implementation":      only("uniqexact", "count(DISTINCT) is exact. Call uniq for an estimate."),
+	"enable_global_with_statement":       only("on", "Subqueries see the names of an enclosing WITH."),
+	"flatten_nested":                     only("on", "Each field of a Nested is a column. Declare an Array(Tuple(...)) to keep them together."),
+	"insert_null_as_default":             only("off", "NULL in a column that cannot hold it is an error. Use ifNull or DEFAULT."),
+	"joined_subquery_requires_alias":     only("off", "A subquery needs no alias."),
+	"prefer_column_name_to_alias":        only("off", "The dialect decides: postgres prefers the column, and clickhouse the alias."),
+	"short_circuit_function_evaluation":  only("enable", "A branch that a row does not reach never fails.", "force_enable"),
+
+	"force_index_by_date force_optimize_projection force_primary_key": only("off", "No query is refused for its plan. EXPLAIN shows what it reads."),
 
 	"async_insert_deduplicate deduplicate_blocks_in_dependent_materialized_views": only("on",
 		"A repeated insert_deduplication_token adds nothing to a table or its views, unless insert_deduplicate = 0."),

@@ -58,6 +58,8 @@ type Relation struct {
 	CanFinal bool
 	// SortKey has the SQL of each expression that FINAL merges rows by.
 	SortKey []string
+	// PrimaryKey holds the positions in Fields of a key that was declared in PostgreSQL's way.
+	PrimaryKey []int
 	// Aliases binds the ALIAS columns, by position, over the positions of Fields. It is nil if there are none.
 	Aliases func(*fn.Env) (map[int]Scalar, error)
 	// SampleKey binds the table's SAMPLE BY in the same way. It is nil if there is none.

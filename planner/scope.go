@@ -48,7 +48,7 @@ type scopeColumn struct {
 	// Column's type is nullable above an outer join, even if it is not below.
 	expr.Column
 	source
-	notInStar bool
+	notInStar, inPrimaryKey bool
 	// echo marks a column that a join equates with one of the same name on its left.
 	echo bool
 }

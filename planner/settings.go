@@ -10,7 +10,7 @@ import (
 )
 
 // bindingSettings change what a query means, and the binder applies them.
-var bindingSettings = []string{"do_not_merge_across_partitions_select_final", "final", "join_use_nulls"}
+var bindingSettings = []string{"do_not_merge_across_partitions_select_final", "final", "group_by_use_nulls", "join_use_nulls"}
 
 // speedSettings change only how fast a query runs, and only the outermost query's are heeded.
 var speedSettings = []string{"max_threads", "optimize_use_projections", "use_skip_indexes", "use_summaries"}

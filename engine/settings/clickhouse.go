@@ -39,6 +39,7 @@ func clickHouseParameters() []Parameter {
 		{Name: "do_not_merge_across_partitions_select_final", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether FINAL merges each partition by itself."},
 		{Name: "engine_file_truncate_on_insert", initial: "off", accept: boolean, Description: "Whether INSERT INTO FUNCTION file() replaces a file."},
 		{Name: "final", initial: "off", accept: boolean, ShapesResult: true, Description: "Whether every table that can be is read with FINAL."},
+		{Name: "group_by_use_nulls", initial: "off", accept: boolean, ShapesResult: true, Description: "In the dialect clickhouse, whether a key that a grouping set lacks is NULL."},
 		{Name: "insert_allow_materialized_columns", initial: "off", accept: boolean, Description: "Whether an INSERT may give a MATERIALIZED column its value."},
 		{Name: "insert_deduplicate", initial: "on", accept: boolean, Description: "Whether insert_deduplication_token is heeded."},
 		{Name: "insert_deduplication_token", accept: anyText, Description: "An INSERT whose table has already seen this token adds nothing."},
