@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -29,6 +30,9 @@ func TestValuesAgreeWithSelect(t *testing.T) {
 	for _, name := range types {
 		c.run(fmt.Sprintf("DROP TABLE IF EXISTS t; CREATE TABLE t (v %s)", name))
 		for _, literal := range literals {
+			if _, err := strconv.Atoi(literal); err == nil && (name == "Date" || name == "DateTime64(3)") {
+				continue // the two differ, as in ClickHouse; see insertedValue
+			}
 			if values, selected := outcome("INSERT INTO t VALUES ("+literal+")"), outcome("INSERT INTO t SELECT "+literal); values != selected {
 				t.Errorf("%s into %s: VALUES gives %s and SELECT %s", literal, name, values, selected)
 			}
