@@ -73,6 +73,29 @@ func (a axis) union(b axis, thrift int) axis {
 	return u
 }
 
+// keepUnits packs the Flat words that lie on an axis's marks. Otherwise another
+// table's keys would turn a grid of hours into one of seconds.
+func (a *arrayIndex) keepUnits(words *column.Batch) *column.Batch {
+	for i, axis := range a.axes {
+		word := words.Cols[i]
+		if axis.unit <= 1 || word.Shape != column.Flat {
+			continue
+		}
+		need, safe := axisOf(word)
+		values, most := word.Ints[:word.Len], (need.last-need.first)/axis.unit
+		if !safe || most > maxArraySlots || slices.ContainsFunc(values, func(x int64) bool { return (x-axis.first)%axis.unit != 0 }) {
+			continue
+		}
+		words = &column.Batch{Cols: slices.Clone(words.Cols), Len: words.Len}
+		words.Cols[i] = new(column.Vector)
+		codes := words.Cols[i].MakePacked(word.Type, word.Len, need.first, axis.unit, uint32(most))
+		for row, x := range values {
+			codes[row] = uint32((x - need.first) / axis.unit)
+		}
+	}
+	return words
+}
+
 // cover grows the grid to hold words besides keys, or reports that it would
 // pass limit slots, after which the index is of no use.
 func (a *arrayIndex) cover(words, keys *column.Batch, limit int) bool {

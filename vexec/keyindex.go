@@ -93,6 +93,9 @@ func (x *keyIndex) insert(s *keyScratch, words *column.Batch) ([]uint32, error) 
 		s.first.Borrow(words, 0, 1)
 		words = &s.first
 	}
+	if x.arrayLimit > 0 {
+		words = x.array.keepUnits(words)
+	}
 	if x.staysArray(words) {
 		x.array.insert(s, words, x.keys)
 	} else {
