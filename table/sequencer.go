@@ -32,7 +32,7 @@ type sequencer struct {
 	// trimmed is where the log starts.
 	trimmed uint64
 	// logged counts the bytes of all log records since the store was opened.
-	logged int64
+	logged  int64
 	encoded []byte
 	decoder chunkDecoder
 

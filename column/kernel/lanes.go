@@ -1,6 +1,6 @@
 package kernel
 
-//go:generate go run -tags generate ./generate -out avx2_amd64.s -stubs avx2_amd64.go -pkg kernel
+//go:generate go run -tags avo ./generate -out avx2_amd64.s -stubs avx2_amd64.go -pkg kernel
 
 // Lanes is how many codes an AVX2 register holds.
 const Lanes = 8

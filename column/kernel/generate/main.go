@@ -1,4 +1,4 @@
-//go:build generate
+//go:build avo
 
 // Command generate writes the AVX2 kernels, their declarations, and stand-ins
 // for builds without them. Run it with go generate in the parent directory.
