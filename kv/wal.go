@@ -6,8 +6,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// zeroAhead is how far past its end a log is filled with zeros.
-const zeroAhead = 128 << 10
+// A log is filled with zeros past its end by as much as it holds, within these bounds.
+const zeroAhead, maxZeroAhead = 128 << 10, 1 << 20
 
 // zeroAheadFS makes Pebble's new log files overwrite zeros instead of growing. A
 // sync of a file that has grown must write its size as well as its data, which
@@ -38,7 +38,7 @@ func (f *zeroAheadFile) Write(p []byte) (int, error) {
 		return n, err
 	}
 	zeros := make([]byte, page)
-	for f.zeroed = f.written; err == nil && f.zeroed < f.written+zeroAhead; {
+	for f.zeroed = f.written; err == nil && f.zeroed < f.written+min(max(f.written, zeroAhead), maxZeroAhead); {
 		var filled int
 		clear(zeros) // a write may change its argument
 		filled, err = f.File.WriteAt(zeros[f.zeroed%page:], f.zeroed)

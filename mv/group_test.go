@@ -32,6 +32,8 @@ func (f *fixture) asOneGroup(queued func(), inserts ...func() error) []error {
 	queued()
 	q.leave(0, 0)
 	running.Wait()
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	if q.led {
 		f.Error("the queue is still led")
 	}

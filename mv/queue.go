@@ -10,6 +10,8 @@ import (
 const (
 	// ampleGroup makes a commit's fixed cost small enough that waiting for more members gains nothing.
 	ampleGroup = 16
+	// A wait may take half a commit's time for each member that it is for, and maxPatience commits' in all.
+	maxPatience = 4
 	// maxRest bounds the groups that go without waiting, after waits that did not pay.
 	maxRest = 512
 )
@@ -19,7 +21,7 @@ const (
 // Clients that insert in a loop would settle into two groups that take turns, one
 // committing while the other comes back. So the next group waits for the members of
 // the last, and the last of them to arrive leads it. That halves the syncs. A wait
-// that outlasts two commits has not paid, and such waits are tried ever more seldom.
+// that runs out has not paid, and such waits are tried ever more seldom.
 type queue struct {
 	mu      sync.Mutex
 	waiting []*request
@@ -78,11 +80,12 @@ func (q *queue) leave(members int, took time.Duration) (passed bool) {
 	if q.rest = max(q.rest-1, 0); q.rest > 0 || max(len(q.waiting), 1) >= expected {
 		return q.passLead()
 	}
-	q.expected, q.deadline = expected, time.Now().Add(2*took)
+	patience := took * time.Duration(min(max((expected-len(q.waiting))/2, 1), maxPatience))
+	q.expected, q.deadline = expected, time.Now().Add(patience)
 	if q.timer == nil {
-		q.timer = time.AfterFunc(2*took, q.expire)
+		q.timer = time.AfterFunc(patience, q.expire)
 	} else {
-		q.timer.Reset(2 * took)
+		q.timer.Reset(patience)
 	}
 	return false
 }
