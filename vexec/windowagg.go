@@ -40,6 +40,9 @@ func byChaining(call *WindowCall) bool {
 
 func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall, args []*column.Vector, frames []spans) error {
 	rows := len(frames[0].starts)
+	if name := call.Aggregate.Name; len(args) == 1 && (name == "any" || name == "anyLast") {
+		frames = []spans{pickedRows(args[0], frames, name == "anyLast")}
+	}
 	if !byChaining(call) {
 		running, all := new(runningFrame), &column.Batch{Cols: args, Len: rows}
 		return f.frameByFrame(r, dst, call.Aggregate, frames, running, func(lo, hi uint32) error {
@@ -57,6 +60,34 @@ func (f *frameAggregator) aggregate(r *run, dst *column.Vector, call *WindowCall
 		}
 	}
 	return totals.Result(dst, 0, rows)
+}
+
+// pickedRows narrows each frame to its first or last row that is not NULL, so that filling gaps takes linear time.
+func pickedRows(v *column.Vector, frames []spans, last bool) spans {
+	// present lists the rows that are not NULL, and before counts those ahead of each place.
+	present, before := make([]uint32, 0, v.Len), make([]uint32, v.Len+1)
+	for row := range v.Len {
+		if !v.IsNull(row) {
+			present = append(present, uint32(row))
+		}
+		before[row+1] = uint32(len(present))
+	}
+	rows := len(frames[0].starts)
+	picked := spans{starts: make([]uint32, rows), ends: make([]uint32, rows)}
+	for row := range rows {
+		start, end := uint32(v.Len), uint32(v.Len)
+		for _, piece := range frames {
+			switch lo, hi := before[piece.starts[row]], before[piece.ends[row]]; {
+			case lo >= hi:
+			case last:
+				start, end = present[hi-1], present[hi-1]+1
+			case start == end:
+				start, end = present[lo], present[lo]+1
+			}
+		}
+		picked.starts[row], picked.ends[row] = start, end
+	}
+	return picked
 }
 
 // byChains adds each row's span to its group of totals, in linear time. It cuts each
