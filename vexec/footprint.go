@@ -54,6 +54,21 @@ func (seen visited) heapBytes(v reflect.Value, sampled int) (bytes int) {
 		for i := range v.NumField() {
 			bytes += seen.heapBytes(v.Field(i), sampled)
 		}
+	case reflect.Array:
+		if v.Type().Name() != "" && v.Type().Elem().Kind() == reflect.Slice {
+			for i := range v.Len() {
+				bytes += seen.heapBytes(v.Index(i), 4)
+			}
+		}
+	case reflect.Map:
+		if v.Type().Name() == "" {
+			return 0 // only a map with a type of its own holds much, and belongs to one worker
+		}
+		n := 0
+		for entries := v.MapRange(); n < sampled && entries.Next(); n++ {
+			bytes += seen.heapBytes(entries.Value(), 4)
+		}
+		bytes = bytes * v.Len() / max(n, 1)
 	case reflect.Slice:
 		if sharedTypes[v.Type()] {
 			return 0

@@ -7,6 +7,14 @@ import (
 	"github.com/pgch/pgch/vexec/expr"
 )
 
+func TestFootprintFollowsAnAccumulatorsMap(t *testing.T) {
+	type bitmaps [2][]uint64
+	type marks map[int]bitmaps
+	if got := footprint(struct{ m marks }{marks{1: {make([]uint64, 100)}, 2: {nil, make([]uint64, 300)}}}); got != 3200 {
+		t.Errorf("got %d bytes", got)
+	}
+}
+
 func TestMeterFollowsWhatOperatorsHold(t *testing.T) {
 	const rows = 100_000
 	values := new(column.Vector)
