@@ -16,6 +16,11 @@ func (v *Vector) IsNull(row int) bool { return len(v.Nulls) > 0 && v.Nulls[row] 
 // HasNulls reports whether any row is NULL.
 func (v *Vector) HasNulls() bool { return len(v.Nulls) > 0 && kernel.AnyTrue(v.Nulls) }
 
+// HasOrderedCodes reports whether v has codes that compare as its values do.
+func (v *Vector) HasOrderedCodes() bool {
+	return v.Shape == Packed || v.Shape == Dict && v.Dict.Sorted()
+}
+
 func (v *Vector) index(row int) int {
 	if v.Shape == Const {
 		return 0

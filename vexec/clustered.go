@@ -55,7 +55,7 @@ func (c *closedGroups) findRuns(v *column.Vector) bool {
 	}
 	c.steps = column.Resize(c.steps, v.Len-1)
 	switch {
-	case v.Shape == column.Packed || v.Shape == column.Dict && v.Dict.Sorted():
+	case v.HasOrderedCodes():
 		// The steps of codes that never descend add up without wrapping.
 		if kernel.Deltas(c.steps, v.Codes, 0); kernel.Sum32(c.steps) != uint64(v.Codes[v.Len-1])-uint64(v.Codes[0]) {
 			return false

@@ -27,7 +27,7 @@ func sortRows(r *run, keys []SortKey, all *column.Batch, lo, hi int) ([]uint32, 
 	sample := new(column.Batch)
 	sample.Gather(all, picks)
 	newChooser := choosersByOrdinal
-	if v := all.Cols[keys[0].Column]; v.Type.Class() == column.Strings && !hasOrderedCodes(v) {
+	if v := all.Cols[keys[0].Column]; v.Type.Class() == column.Strings && !v.HasOrderedCodes() {
 		newChooser = choosersByText
 	}
 	dealt, err := deal(r, all, newChooser(keys, sample))
@@ -53,10 +53,6 @@ func sortRows(r *run, keys []SortKey, all *column.Batch, lo, hi int) ([]uint32, 
 		kernel.Gather(sorted[dealt.before(piece):][:len(s.rows)], s.rows, order.Sort(s.keys, len(s.rows)))
 		return nil
 	})
-}
-
-func hasOrderedCodes(v *column.Vector) bool {
-	return v.Shape == column.Packed || v.Shape == column.Dict && v.Dict.Sorted()
 }
 
 // pieceBounds returns the values of a sample that part the pieces. The last is not one.
@@ -148,7 +144,7 @@ func (o *rowOrdinals) of(keys []SortKey, b *column.Batch) []uint64 {
 	for _, key := range keys {
 		v := b.Cols[key.Column]
 		width := 64 - used
-		if hasOrderedCodes(v) {
+		if v.HasOrderedCodes() {
 			o.codes.Borrow(v, 0, v.Len)
 			v, width = &o.codes, bits.Len64(uint64(v.MaxCode)+2)
 			v.Type, v.Shape, v.Base, v.Step = column.TypeInt64, column.Packed, 1, 1

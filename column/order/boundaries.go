@@ -36,7 +36,7 @@ func Boundaries(keys []*column.Vector, rows int) []uint32 {
 func markValues(flags []uint32, v *column.Vector) {
 	switch class := v.Type.Class(); {
 	case v.Shape == column.Const:
-	case codesOrder(v):
+	case v.HasOrderedCodes():
 		markChanges(flags, v.Codes)
 	case class == column.Ints:
 		markChanges(flags, v.Ints)

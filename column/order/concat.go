@@ -87,7 +87,7 @@ func concatDicts(t *column.Type, vs []*column.Vector, rows int) *column.Vector {
 	shared, coded := true, 0
 	for _, v := range vs {
 		shared = shared && v.Shape == column.Dict && v.Dict == vs[0].Dict
-		if v.Shape == column.Const || codesOrder(v) {
+		if v.Shape == column.Const || v.HasOrderedCodes() {
 			coded += v.Len
 		}
 	}

@@ -32,7 +32,7 @@ func (k Key) inOrder(rows int) bool {
 		case v.Shape == column.Const:
 			return true
 		case k.Descending:
-		case codesOrder(v):
+		case v.HasOrderedCodes():
 			return slices.IsSorted(v.Codes[:rows])
 		case v.Type.Class() == column.Ints && (v.Type.Kind != column.UInt64 || v.Ints[0] >= 0):
 			return slices.IsSorted(v.Ints[:rows])
@@ -44,11 +44,6 @@ func (k Key) inOrder(rows int) bool {
 		}
 	}
 	return true
-}
-
-// codesOrder reports whether v has codes that compare as its values do.
-func codesOrder(v *column.Vector) bool {
-	return v.Shape == column.Packed || v.Shape == column.Dict && v.Dict.Sorted()
 }
 
 // A field is an unsigned number for each row, least subtracted from one of codes
@@ -122,7 +117,7 @@ func (p *packer) split(key Key) {
 	}
 	switch class := v.Type.Class(); {
 	case v.Shape == column.Const:
-	case codesOrder(v):
+	case v.HasOrderedCodes():
 		lo, hi := kernel.MinMax32(v.Codes[:p.rows])
 		value.codes, value.least, value.bits = v.Codes, uint64(lo), uint(bits.Len32(hi-lo))
 		p.fields = append(p.fields, value)

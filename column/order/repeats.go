@@ -40,7 +40,7 @@ func NearlyDistinct(v *column.Vector) bool {
 func sampleHashes(v *column.Vector) []uint64 {
 	random, gap := rand.New(rand.NewPCG(1, 1)), math.Sqrt(float64(v.Len))/sampleScale
 	sample := make([]uint64, 0, 2*v.Len/int(gap))
-	byCode := codesOrder(v)
+	byCode := v.HasOrderedCodes()
 	for row := 0; row < v.Len; row += 1 + int(random.ExpFloat64()*gap) {
 		switch {
 		case v.IsNull(row):

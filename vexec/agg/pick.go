@@ -138,7 +138,7 @@ func (p *picker) findWinners(groups []uint32, key *column.Vector) {
 			}
 			winners[g] = uint32(i + 1)
 		}
-	case key.Shape == column.Packed || key.Shape == column.Dict && key.Dict.Sorted():
+	case key.HasOrderedCodes():
 		rankRows(p, groups, key.Codes, p.direction.rankMask(column.TypeInt64))
 	case fitsWord(key.Type):
 		rankRows(p, groups, words(key, &p.scratch), p.direction.rankMask(key.Type))
