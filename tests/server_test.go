@@ -4,11 +4,14 @@ package tests
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"syscall"
 	"testing"
@@ -23,6 +26,8 @@ const password = "throwaway"
 var binary string
 
 func TestMain(m *testing.M) {
+	// Many cases wait for a schedule or a disk. A -parallel flag is parsed later, and overrides this.
+	flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0)))
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
