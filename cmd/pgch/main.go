@@ -45,6 +45,7 @@ func main() {
 	command, err := parser.Parse(withHelpFlag(os.Args[1:]))
 	parser.FatalIfErrorf(err)
 	tuneMemory(command)
+	scheduleAsBatch()
 	parser.FatalIfErrorf(command.Run())
 }
 
