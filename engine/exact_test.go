@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
-var summarySeeds = flag.Int("summary-seeds", 4, "how many random histories to check summaries against")
+var summarySeeds = flag.Int("summary-seeds", effort.Choose(1, 4), "how many random histories to check summaries against")
 
 // What random views and queries are made of. Floats are quarters, so that their sums are exact in any order.
 var (

@@ -3,7 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"flag"
 	"io"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +15,12 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
 )
+
+func TestMain(m *testing.M) {
+	// The parallel tests mostly wait for a lease, a retry or memory. A -parallel flag is parsed later, and overrides this.
+	flag.Set("test.parallel", strconv.Itoa(4*runtime.GOMAXPROCS(0)))
+	m.Run()
+}
 
 func openEngine(t testing.TB, options Options) *Engine {
 	t.Helper()

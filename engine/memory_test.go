@@ -73,6 +73,7 @@ func TestLoadsFitTheirBlocksToMemory(t *testing.T) {
 }
 
 func TestCursorsPayForTheRowsThatTheyKeep(t *testing.T) {
+	t.Parallel()
 	c := connect(t, smallEngine(t))
 	c.run("BEGIN; DECLARE plain CURSOR FOR SELECT number FROM numbers(3000000); MOVE ALL plain")
 	c.run("DECLARE scrolls SCROLL CURSOR FOR SELECT number FROM numbers(3000000)")
@@ -82,6 +83,7 @@ func TestCursorsPayForTheRowsThatTheyKeep(t *testing.T) {
 }
 
 func TestDictionariesPayForAsLongAsTheyLast(t *testing.T) {
+	t.Parallel()
 	c := connect(t, smallEngine(t))
 	c.run(`CREATE TABLE source ENGINE = MergeTree ORDER BY k AS SELECT number AS k, number AS v FROM numbers(100000);
 		CREATE DICTIONARY d (k UInt64, v UInt64) PRIMARY KEY k SOURCE(CLICKHOUSE(TABLE 'source')) LAYOUT(HASHED()) LIFETIME(0)`)

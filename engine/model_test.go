@@ -14,9 +14,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pgch/pgch/catalog"
+	"github.com/pgch/pgch/tests/effort"
 )
 
-var histories = flag.Int("histories", 2, "how many random histories TestTableFollowsModel runs on each engine")
+var histories = flag.Int("histories", effort.Choose(1, 2), "how many random histories TestTableFollowsModel runs on each engine")
 
 // modelRow is a row of the table under test. note is empty while the table has no such column.
 type modelRow struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 const partitionedPair = `CREATE TABLE a (p UInt8, n Int64) ENGINE = MergeTree PARTITION BY p ORDER BY n; CREATE TABLE b AS a`
@@ -80,7 +81,7 @@ func (m partitionModel) check(c *tester) {
 }
 
 func TestPartitionsAgainstAModel(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range effort.Choose[uint64](1, 3) {
 		random, fs := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
 		e := openEngine(t, Options{FS: fs})
 		c, m := connect(t, e), partitionModel{map[int][]int{}, map[int][]int{}, map[int][]int{}}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec"
 	"github.com/pgch/pgch/vexec/expr"
 )
@@ -89,7 +90,7 @@ func (c *testShards) answer(text string, clickHouse bool) ([]string, error) {
 
 func TestShardsKeepAnswers(t *testing.T) {
 	var texts []string
-	for seed := range uint64(400) {
+	for seed := range effort.Choose[uint64](100, 400) {
 		texts = append(texts, newGenerator(seed).query(3))
 	}
 	for _, kind := range []string{"INNER", "LEFT", "RIGHT", "FULL"} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // generator writes queries that cannot fail, whose columns are the integers a and b.
@@ -77,7 +79,7 @@ func (g generator) query(depth int) string {
 
 func TestRewritesKeepAnswers(t *testing.T) {
 	d, names := newDatabase(), Rewrites()
-	for seed := range uint64(400) {
+	for seed := range effort.Choose[uint64](100, 400) {
 		text := newGenerator(seed).query(3)
 		var want []string
 		for i, disabled := range [][]string{names, nil, {names[seed%uint64(len(names))]}} {

@@ -17,6 +17,7 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // edit deletes the rows for which change returns true, and inserts what else it returns.
@@ -149,7 +150,7 @@ type editHistory struct {
 }
 
 func TestRandomEdits(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range effort.Choose[uint64](2, 6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &editHistory{harness: start(t, vfs.NewCrashableMem(), tinyLimits), r: rand.New(rand.NewPCG(seed, 1)), committed: versions{}, lastColumn: 2}
 			h.def = h.create(catalog.MergeTree, []string{"k", "", "k % 2,serial"}[seed%3], []string{"", "k % 3"}[seed%2],

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // modelTable is the rows inserted into a table, in order. Their columns are a
@@ -79,7 +80,7 @@ func (m *modelTable) check(h *harness, snapshot func() *Snapshot, want []string)
 }
 
 func TestRandomHistories(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range effort.Choose[uint64](2, 6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runHistory(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }

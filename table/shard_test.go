@@ -18,9 +18,10 @@ import (
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 )
 
-var shardSeeds = flag.Int("shard-seeds", 6, "how many random histories of a shard to run")
+var shardSeeds = flag.Int("shard-seeds", effort.Choose(2, 6), "how many random histories of a shard to run")
 
 // memoryLog is a shard's log with no network. A replica applies it only when it must, so it is often behind.
 type memoryLog struct {

@@ -16,6 +16,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 var (
@@ -117,7 +119,10 @@ func TestClusterSurvivesFaults(t *testing.T) {
 		name    string
 		members int
 		few     []fault
-	}{{"system", 1 + 2*min(*clusterRounds, 1), faults[2:6]}, {"embedded", 0, faults[:3]}} {
+	}{
+		{"system", 1 + 2*min(*clusterRounds, 1), effort.Choose(faults[3:4], faults[2:6])},
+		{"embedded", 0, effort.Choose(faults[:1], faults[:3])},
+	} {
 		t.Run(etcd.name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(*clusterSeed, uint64(etcd.members)))
 			plan := slices.Clone(etcd.few)

@@ -12,7 +12,7 @@ import (
 const module = "github.com/pgch/pgch/"
 
 // floors is the house of docs/architecture.md. A package may import those on
-// lower floors, and those in its own top-level folder.
+// lower floors, and those in its own top-level folder. Any test may import tests/effort.
 var floors = map[string]int{
 	"sqlerr": 0,
 	"sql":    1, "column": 1, "kv": 1, "budget": 1,
@@ -36,6 +36,9 @@ func TestImportsPointDown(t *testing.T) {
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			own, isOwn := strings.CutPrefix(imported, module)
+			if own == "tests/effort" && strings.HasSuffix(path, "_test.go") {
+				continue
+			}
 			if to, _, _ := strings.Cut(own, "/"); isOwn && to != from && floors[to] >= floors[from] {
 				t.Errorf("%s, on floor %d, imports %s, on floor %d", path, floors[from], own, floors[to])
 			}

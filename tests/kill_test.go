@@ -14,6 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // Each insert is a batch with a number of its own and `size` rows, numbered from 0.
@@ -43,15 +45,11 @@ type ledger struct {
 
 func TestKilledServerKeepsEveryAcknowledgedInsertOnce(t *testing.T) {
 	const writers, insertsPerRound = 6, 60
-	rounds := 15
-	if testing.Short() {
-		rounds = 5
-	}
 	s := startServer(t)
 	execute(t, s.connect(), killSchema...)
 	random := rand.New(rand.NewPCG(1, 2))
 	var book ledger
-	for round := range rounds {
+	for round := range effort.Choose(5, 15) {
 		var clients sync.WaitGroup
 		var killed atomic.Bool
 		repeat := func(conn *pgx.Conn, step func(conn *pgx.Conn) error) {

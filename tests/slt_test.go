@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgch/pgch/planner"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // mode is a way to run the cases. None may change an answer.
@@ -31,6 +32,13 @@ var modes = []mode{
 	{name: "simple"},
 	{name: "extended", extended: true},
 	{name: "unoptimized", setup: "SET max_threads = 1; SET disabled_rewrites = '" + optionalRewrites() + "'"},
+}
+
+func modesFor(file string) []mode {
+	if effort.Long || strings.HasPrefix(file, "core/") {
+		return modes
+	}
+	return modes[:1]
 }
 
 // optionalRewrites leaves out three that queries rely on: without two of them a join
@@ -50,8 +58,9 @@ func TestCases(t *testing.T) {
 		t.Fatalf("found no cases: %v", err)
 	}
 	for _, file := range files {
-		for _, mode := range modes {
-			t.Run(strings.TrimPrefix(file, "cases/")+"/"+mode.name, func(t *testing.T) {
+		name := strings.TrimPrefix(file, "cases/")
+		for _, mode := range modesFor(name) {
+			t.Run(name+"/"+mode.name, func(t *testing.T) {
 				t.Parallel()
 				runCaseFile(t, file, mode)
 			})

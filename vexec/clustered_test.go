@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/order"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 )
@@ -78,7 +79,7 @@ func risingKey(r *rand.Rand, t *column.Type, rows int, last *int64) *column.Vect
 
 func TestClusteredGroupsMatchHashedOnes(t *testing.T) {
 	closed := 0
-	for seed := range uint64(9) {
+	for seed := range effort.Choose[uint64](3, 9) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		key := []*column.Type{column.TypeInt64, column.TypeUInt64, column.TypeString}[seed%3].WithNullable(true)
 		table, last := &testTable{types: []*column.Type{key, column.TypeInt64, column.TypeInt64}}, int64(1000)
@@ -106,7 +107,7 @@ func TestClusteredGroupsMatchHashedOnes(t *testing.T) {
 		}
 		closed += int(flag(p.root.(*aggregateOp).workers.of(0).closed.table != nil))
 	}
-	if closed < 6 {
+	if closed < effort.Choose(2, 6) {
 		t.Errorf("only %d of the tables were found to be clustered", closed)
 	}
 }

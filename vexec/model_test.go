@@ -12,6 +12,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/agg"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/fn"
@@ -176,10 +177,7 @@ func compareResults(t *testing.T, env *Env, rows, want []row, ordered bool) {
 
 // forSeeds runs a test on small tables, and now and then on ones of many blocks.
 func forSeeds(t *testing.T, seeds, manyRows int, test func(t *testing.T, r *rand.Rand, maxRows int)) {
-	if testing.Short() {
-		seeds /= 4
-	}
-	for seed := range seeds {
+	for seed := range effort.Choose(seeds/4, seeds) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			maxRows := []int{4, 300}[seed%2]
 			if seed%20 == 19 {

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // operands are a kernel's inputs and outputs. Each slice has spare elements
@@ -102,7 +104,7 @@ func TestAssemblyAgreesWithPortable(t *testing.T) {
 	defer func() { useAVX2 = true }()
 	for name, run := range kernels {
 		for n := range 300 {
-			for seed := range uint64(3) {
+			for seed := range effort.Choose[uint64](1, 3) {
 				fast, portable := randomOperands(seed, n), randomOperands(seed, n)
 				useAVX2 = true
 				run(fast)

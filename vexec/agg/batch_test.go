@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // randomRuns returns values of some range and sign, which come in runs.
@@ -36,7 +37,7 @@ func randomRuns(rng *rand.Rand, typ *column.Type, rows int) *column.Vector {
 func TestLongBatchesMatchShortOnes(t *testing.T) {
 	const rows = 6000
 	numbers := []string{"sum", "avg", "var_pop", "quantile", "quantileExact", "corr"}
-	for seed := range uint64(12) {
+	for seed := range effort.Choose[uint64](4, 12) {
 		rng := rand.New(rand.NewPCG(seed, 5))
 		typ := []*column.Type{column.TypeInt64, column.TypeFloat64, column.DecimalType(38, 1), column.TypeString}[seed%4].WithNullable(true)
 		count, names := 1+int(seed/4%3), []string{"count", "min", "max", "uniq", "uniqExact", "entropy"}

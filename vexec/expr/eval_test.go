@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/expr/exprtest"
 )
@@ -173,7 +174,7 @@ func interpretAll(e expr.Expr, b *column.Batch) (*column.Vector, error) {
 func isTrue(v *column.Vector, row int) bool { return !v.IsNull(row) && v.Int(row) == 1 }
 
 func TestEvalMatchesRowByRow(t *testing.T) {
-	for seed := range uint64(2000) {
+	for seed := range effort.Choose[uint64](500, 2000) {
 		g := newGenerator(seed)
 		text := g.expand("ISB"[seed%3:][:1], 1+g.IntN(4))
 		e, err := (&exprtest.Binder{Batch: *g.batch(1)}).Bind(text)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -15,7 +16,7 @@ var swellingForms = []string{
 }
 
 func TestPiecesGiveWhatRowsDo(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range effort.Choose[uint64](5, 20) {
 		g := newGenerator(seed)
 		for _, text := range swellingForms {
 			e := bind(t, text, g.batch(1))

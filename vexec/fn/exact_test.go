@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/expr/exprtest"
 	"github.com/pgch/pgch/vexec/fn"
@@ -104,7 +105,7 @@ func TestExactArithmeticMatchesRationals(t *testing.T) {
 		{"%s < a", compare(func(c int) bool { return c > 0 })},
 		{"a >= %s", compare(func(c int) bool { return c >= 0 })},
 	}
-	for seed := range uint64(20000) {
+	for seed := range effort.Choose[uint64](5000, 20000) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		rows, op := 1+r.IntN(12), operations[r.IntN(len(operations))]
 		a, b, second := randomExact(r, rows), randomExact(r, rows), "b"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/expr"
 	"github.com/pgch/pgch/vexec/expr/exprtest"
 )
@@ -107,7 +108,7 @@ func BenchmarkArrayFunctions(b *testing.B) {
 	r := rand.New(rand.NewPCG(5, 6))
 	elements, ends, arrays := column.NewVector(column.TypeInt32, 0), make([]uint32, column.BlockRows), new(column.Vector)
 	for row := range ends {
-		for range 5 {
+		for range effort.Choose(2, 5) {
 			elements.PushInt(r.Int64N(100000))
 		}
 		ends[row] = uint32(elements.Len)
