@@ -1,10 +1,11 @@
-package planner
+package planner_test
 
 import (
 	"slices"
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -12,7 +13,7 @@ const viewID = 7
 
 // withView adds a view "halves" whose text is in ClickHouse's dialect, and whose last column is hidden.
 func withView(d database) database {
-	view := &View{Query: must(parse(d.context(true), "SELECT k, w / 2, w FROM r")), Catalog: d, ClickHouse: true}
+	view := &planner.View{Query: must(parse(d.context(true), "SELECT k, w / 2, w FROM r")), Catalog: d, ClickHouse: true}
 	return append(d, &testTable{name: "halves", fields: []column.Field{{Name: "k"}, {Name: "half"}, {}}, view: view})
 }
 
@@ -29,8 +30,8 @@ func TestViewKeepsItsDialect(t *testing.T) {
 
 func TestPlanNamesWhatItReads(t *testing.T) {
 	p := must(planText(withView(newDatabase()).context(false), "SELECT half, count(*), s FROM halves JOIN l USING (k) GROUP BY half, s"))
-	if !slices.Equal(p.Reads, []uint64{viewID, 3}) || !slices.Equal(p.Uses, []Use{{3, 0}, {3, 2}, {viewID, 0}, {viewID, 1}}) ||
-		!slices.Equal(p.Origins, []Origin{{100 + viewID, 2}, {}, {103, 3}}) {
+	if !slices.Equal(p.Reads, []uint64{viewID, 3}) || !slices.Equal(p.Uses, []planner.Use{{3, 0}, {3, 2}, {viewID, 0}, {viewID, 1}}) ||
+		!slices.Equal(p.Origins, []planner.Origin{{100 + viewID, 2}, {}, {103, 3}}) {
 		t.Errorf("got Reads %v, Uses %v, Origins %v", p.Reads, p.Uses, p.Origins)
 	}
 }

@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"strings"
@@ -22,7 +22,7 @@ func TestGroupingSets(t *testing.T) {
 
 func TestGroupingSetsReadTheInputOnce(t *testing.T) {
 	p := must(planText(newDatabase().context(false), "SELECT sum(amount) FROM events GROUP BY CUBE (kind, status, url)"))
-	if plan := strings.Join(p.Explain(), "\n"); strings.Count(plan, "events") != 1 {
+	if plan := strings.Join(explain(p), "\n"); strings.Count(plan, "events") != 1 {
 		t.Errorf("got\n%s", plan)
 	}
 }

@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec"
@@ -19,7 +20,7 @@ type testShards struct {
 	shards []database
 	// scattered says that rows are not where that puts them.
 	scattered bool
-	jobs      []*Job
+	jobs      []*planner.Job
 }
 
 func keyPosition(fields []column.Field) int {
@@ -33,7 +34,7 @@ func newTestShards(count int, scattered bool) *testShards {
 		for _, t := range own {
 			var rows []uint32
 			for row, key := 0, keyPosition(t.fields); row < t.rows.Len && key >= 0; row++ {
-				if scattered && row%count == shard || !scattered && ShardOf(t.rows.Cols[key], row, count) == shard {
+				if scattered && row%count == shard || !scattered && planner.ShardOf(t.rows.Cols[key], row, count) == shard {
 					rows = append(rows, uint32(row))
 				}
 			}
@@ -46,26 +47,26 @@ func newTestShards(count int, scattered bool) *testShards {
 	return c
 }
 
-func (c *testShards) Relation(schema, name string) (*Relation, error) {
+func (c *testShards) Relation(schema, name string) (*planner.Relation, error) {
 	local, err := c.database.Relation(schema, name)
 	if err != nil || keyPosition(local.Fields) < 0 {
 		return local, err
 	}
 	whole, key := *local, keyPosition(local.Fields)
-	whole.From = &Sharded{Shards: c, Local: local, Fields: local.Fields, Key: &expr.Column{Index: key, Of: local.Fields[key].Type}}
+	whole.From = &planner.Sharded{Shards: c, Local: local, Fields: local.Fields, Key: &expr.Column{Index: key, Of: local.Fields[key].Type}}
 	return &whole, nil
 }
 
-func (c *testShards) Count() int      { return len(c.shards) }
-func (*testShards) Pairs(Shards) bool { return true }
+func (c *testShards) Count() int              { return len(c.shards) }
+func (*testShards) Pairs(planner.Shards) bool { return true }
 
-func (c *testShards) Open(_ context.Context, _ *vexec.Env, job *Job, inputs []*column.Batch) (sources []vexec.Source, _ error) {
+func (c *testShards) Open(_ context.Context, _ *vexec.Env, job *planner.Job, inputs []*column.Batch) (sources []vexec.Source, _ error) {
 	if c.jobs = append(c.jobs, job); c.scattered && job.NeedsPlacement {
 		return nil, vexec.ErrDeclined
 	}
 	for shard, own := range c.shards {
 		if c.scattered || job.RuledOut == nil || !job.RuledOut[shard] {
-			sources = append(sources, testSource{job.Own.Plan(Site{Shard: shard}, inputs), own})
+			sources = append(sources, testSource{job.Own.Plan(planner.Site{Shard: shard}, inputs), own})
 		}
 	}
 	return sources, nil
@@ -114,7 +115,7 @@ func TestShardsKeepAnswers(t *testing.T) {
 			}
 		}
 	}
-	if !slices.ContainsFunc(placed.jobs, func(job *Job) bool { return len(job.Beside) == 2 }) {
+	if !slices.ContainsFunc(placed.jobs, func(job *planner.Job) bool { return len(job.Beside) == 2 }) {
 		t.Error("the shards never joined three tables by themselves")
 	}
 }
@@ -134,8 +135,8 @@ func FuzzPlanFragment(f *testing.F) {
 	f.Add([]byte(`{"Table":7}`))
 	events, users := must(c.database.Relation("", "events")), must(c.database.Relation("", "users"))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		if piece, err := PlanFragment(c.context(false), encoded, events, users); err == nil {
-			piece.Plan(Site{}, make([]*column.Batch, len(piece.Inputs)))
+		if piece, err := planner.PlanFragment(c.context(false), encoded, events, users); err == nil {
+			piece.Plan(planner.Site{}, make([]*column.Batch, len(piece.Inputs)))
 		} else if failure := sqlerr.From(err); failure.Code == sqlerr.InternalError {
 			t.Fatalf("%v\n%s", err, failure.Stack)
 		}

@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"flag"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/vexec"
 )
 
@@ -22,7 +23,7 @@ func TestPlans(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		got := strings.Join(p.Explain(), "\n")
+		got := strings.Join(explain(p), "\n")
 		if records[i] = text + separator + got; got != want && !*update {
 			t.Errorf("%s\ngot:\n%s\nwant:\n%s", text, got, want)
 		}
@@ -52,5 +53,7 @@ func TestLoweringAddsNoProjectBetweenSortAndSource(t *testing.T) {
 	}
 }
 
-// Explain returns the plan's lines with no notes. Under Describe there are none.
-func (p *Plan) Explain() []string { return p.explain(func(node) []string { return nil }) }
+// explain returns the plan's lines with no notes.
+func explain(p *planner.Plan) []string {
+	return p.Measured().Explain(func(*vexec.Measure) []string { return nil })
+}

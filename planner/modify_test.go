@@ -1,10 +1,11 @@
-package planner
+package planner_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
@@ -34,7 +35,7 @@ func TestModify(t *testing.T) {
 			target = &statement.Target
 		}
 		var got string
-		if p, err := Modify(d.context(false), target, must(d.Relation("", "l")), set); err != nil {
+		if p, err := planner.Modify(d.context(false), target, must(d.Relation("", "l")), set); err != nil {
 			got = string(sqlerr.From(err).Code)
 		} else {
 			got = strings.Join(slices.Sorted(slices.Values(must(rowsOf(&p.Plan, &vexec.Env{Storage: d})))), " | ")

@@ -1,14 +1,15 @@
-package planner
+package planner_test
 
 import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
-func describing(t *testing.T, d database, declared ...*column.Type) *Context {
+func describing(t *testing.T, d database, declared ...*column.Type) *planner.Context {
 	ctx := d.context(false)
 	ctx.Describe, ctx.ParamTypes = true, declared
 	ctx.Run = func(vexec.Node, func(*column.Batch) error) error {
@@ -18,7 +19,7 @@ func describing(t *testing.T, d database, declared ...*column.Type) *Context {
 	return ctx
 }
 
-func inferred(ctx *Context) string { return list(ctx.InferredParams(), (*column.Type).PGName) }
+func inferred(ctx *planner.Context) string { return list(ctx.InferredParams(), (*column.Type).PGName) }
 
 func TestDescribeInfersParams(t *testing.T) {
 	d := newDatabase()
@@ -60,7 +61,7 @@ func TestDescribeKeepsDeclaredTypes(t *testing.T) {
 func TestDescribeInfersFromInsertTargets(t *testing.T) {
 	d := newDatabase()
 	ctx := describing(t, d)
-	must(Insert(ctx, must(parse(ctx, "SELECT $1, $2, s FROM l WHERE k = $3")), d[0].fields))
+	must(planner.Insert(ctx, must(parse(ctx, "SELECT $1, $2, s FROM l WHERE k = $3")), d[0].fields))
 	if got := list(ctx.InferredParams(), (*column.Type).String); got != "DateTime, UInt64, Int32" {
 		t.Errorf("got %s", got)
 	}

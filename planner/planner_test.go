@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
@@ -26,7 +27,7 @@ type testTable struct {
 	rows     *column.Batch
 	estimate int64
 	distinct map[string]int64
-	view     *View
+	view     *planner.View
 }
 
 // newTable reads columns as "name Type; ..." and each row as values between commas.
@@ -34,7 +35,7 @@ func newTable(name string, estimate int64, columns string, rows ...string) *test
 	t := &testTable{name: name, estimate: estimate, rows: &column.Batch{Len: len(rows)}}
 	for i, definition := range strings.Split(columns, "; ") {
 		columnName, typeName, _ := strings.Cut(definition, " ")
-		vector := &column.Vector{Type: must(ResolveType(must(sql.ParseType(typeName, sql.Postgres))))}
+		vector := &column.Vector{Type: must(planner.ResolveType(must(sql.ParseType(typeName, sql.Postgres))))}
 		for _, row := range rows {
 			if text := strings.Split(row, ",")[i]; text == "NULL" {
 				vector.Append(column.ConstNull(vector.Type))
@@ -69,13 +70,13 @@ func newDatabase() database {
 	}
 }
 
-func (d database) Relation(_, name string) (*Relation, error) {
+func (d database) Relation(_, name string) (*planner.Relation, error) {
 	i := slices.IndexFunc(d, func(t *testTable) bool { return t.name == name })
 	if i < 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "relation %q does not exist", name)
 	}
 	id := uint64(i + 1)
-	return &Relation{
+	return &planner.Relation{
 		ID: id, OID: uint32(100 + id), Fields: d[i].fields, From: vexec.Stored{Table: id}, View: d[i].view, CanFinal: id == usersID,
 		SortKey: []string{d[i].fields[0].Name},
 		Rows:    d[i].estimate, Distinct: func(position int) int64 { return d[i].distinct[d[i].fields[position].Name] },
@@ -95,8 +96,8 @@ func (d database) Segments(table uint64, _ bool, columns []int) ([]column.Segmen
 	return vexec.Values{Rows: withIDs}.Segments(nil, shifted)
 }
 
-func (d database) context(clickHouse bool) *Context {
-	return &Context{
+func (d database) context(clickHouse bool) *planner.Context {
+	return &planner.Context{
 		Catalog: d,
 		Env:     &fn.Env{ClickHouse: clickHouse, SessionZone: time.UTC, ServerZone: time.UTC, User: "ada", Now: time.Unix(1e9, 0)},
 		Run: func(plan vexec.Node, emit func(*column.Batch) error) error {
@@ -105,7 +106,7 @@ func (d database) context(clickHouse bool) *Context {
 	}
 }
 
-func parse(ctx *Context, text string) (*sql.Query, error) {
+func parse(ctx *planner.Context, text string) (*sql.Query, error) {
 	dialect := sql.Postgres
 	if ctx.Env.ClickHouse {
 		dialect = sql.ClickHouse
@@ -122,17 +123,17 @@ func parse(ctx *Context, text string) (*sql.Query, error) {
 	return nil, sqlerr.New(sqlerr.SyntaxError, "not one query")
 }
 
-func planText(ctx *Context, text string) (*Plan, error) {
+func planText(ctx *planner.Context, text string) (*planner.Plan, error) {
 	q, err := parse(ctx, text)
 	if err != nil {
 		return nil, err
 	}
-	return Query(ctx, q)
+	return planner.Query(ctx, q)
 }
 
 // rowsOf runs a plan and returns each row as values between commas. It fails on
 // a value that the plan's fields do not allow.
-func rowsOf(p *Plan, env *vexec.Env) (rows []string, err error) {
+func rowsOf(p *planner.Plan, env *vexec.Env) (rows []string, err error) {
 	err = vexec.Compile(p.Root).Run(context.Background(), env, func(b *column.Batch) error {
 		for row := range b.Len {
 			texts := make([]string, len(b.Cols))
@@ -153,7 +154,7 @@ func rowsOf(p *Plan, env *vexec.Env) (rows []string, err error) {
 	return rows, err
 }
 
-func (d database) answer(ctx *Context, text string) ([]string, error) {
+func (d database) answer(ctx *planner.Context, text string) ([]string, error) {
 	p, err := planText(ctx, text)
 	if err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func checkAnswers(t *testing.T, clickHouse bool, cases ...string) {
 	t.Helper()
 	d := newDatabase()
 	for pair := range slices.Chunk(cases, 2) {
-		for _, disabled := range [][]string{nil, Rewrites()} {
+		for _, disabled := range [][]string{nil, planner.Rewrites()} {
 			ctx := d.context(clickHouse)
 			ctx.Disabled = disabled
 			rows, err := d.answer(ctx, pair[0])
@@ -194,7 +195,7 @@ func TestInsertTypesLiteralsByTarget(t *testing.T) {
 	} {
 		ctx := d.context(false)
 		var got string
-		if p, err := Insert(ctx, must(parse(ctx, text)), d[0].fields); err != nil {
+		if p, err := planner.Insert(ctx, must(parse(ctx, text)), d[0].fields); err != nil {
 			got = string(sqlerr.From(err).Code)
 		} else {
 			got = shownTypes(p.Fields)
@@ -203,6 +204,14 @@ func TestInsertTypesLiteralsByTarget(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
+}
+
+func list[T any](items []T, format func(T) string) string {
+	var texts []string
+	for _, item := range items {
+		texts = append(texts, format(item))
+	}
+	return strings.Join(texts, ", ")
 }
 
 func shownTypes(fields []column.Field) string {
@@ -223,7 +232,7 @@ func TestExprNumbersColumnsAsFields(t *testing.T) {
 		"(SELECT 1)":           {code: sqlerr.FeatureNotSupported},
 		"row_number() OVER ()": {code: sqlerr.WindowingError},
 	} {
-		got, err := Expr(d.context(false), must(sql.ParseExpr(text, sql.Postgres)), d[0].fields, nil)
+		got, err := planner.Expr(d.context(false), must(sql.ParseExpr(text, sql.Postgres)), d[0].fields, nil)
 		if err != nil || want.code != "" {
 			if err == nil || sqlerr.From(err).Code != want.code {
 				t.Errorf("%s: got %v, want SQLSTATE %q", text, err, want.code)
@@ -238,7 +247,7 @@ func TestValueCastsToItsTarget(t *testing.T) {
 	d := newDatabase()
 	status := &d[0].fields[4]
 	value := func(text string) (*column.Vector, error) {
-		return Value(d.context(false), must(sql.ParseExpr(text, sql.Postgres)), status)
+		return planner.Value(d.context(false), must(sql.ParseExpr(text, sql.Postgres)), status)
 	}
 	if v, err := value("(SELECT max(w) FROM r) + CASE WHEN rand() >= 0 THEN 1 END"); err != nil || v.Int(0) != 8 || !v.Type.Same(status.Type) {
 		t.Errorf("got %v, %v; want 8 as a UInt16", v, err)
@@ -271,7 +280,7 @@ func BenchmarkPlanDashboardQuery(b *testing.B) {
 		WHERE ts >= '2024-02-05' AND ts < '2024-02-12' AND kind = 'buy' GROUP BY day, kind ORDER BY revenue DESC, day LIMIT 20`))
 	b.ReportAllocs()
 	for b.Loop() {
-		must(Query(ctx, q))
+		must(planner.Query(ctx, q))
 	}
 }
 
@@ -285,9 +294,9 @@ func FuzzQuery(f *testing.F) {
 		for _, describe := range []bool{false, true} {
 			ctx := d.context(clickHouse)
 			ctx.Run, ctx.Describe = nil, describe
-			if p, err := planText(ctx, text); err == nil {
-				p.Explain()
-			} else if sqlerr.From(err).Code == sqlerr.InternalError {
+			if p, err := planText(ctx, text); err == nil && !describe {
+				explain(p)
+			} else if err != nil && sqlerr.From(err).Code == sqlerr.InternalError {
 				t.Fatal(err)
 			}
 		}

@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"fmt"
@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pgch/pgch/planner"
 )
 
 // scansOf returns the tables of a plan, from the one that is streamed to the one that it meets last.
-func scansOf(p *Plan) (names []string) {
-	for _, line := range p.Explain() {
+func scansOf(p *planner.Plan) (names []string) {
+	for _, line := range explain(p) {
 		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), "Scan "); ok {
 			names = append(names, strings.TrimSuffix(strings.Fields(rest)[0], ":"))
 		}
@@ -27,7 +29,7 @@ func TestStarJoinMeetsTheMostSelectiveDimensionFirst(t *testing.T) {
 	p := must(planText(d.context(false),
 		"SELECT city FROM shop, day, item, sales WHERE s = shop.id AND d = day.id AND i = item.id AND year = 2020 AND brand = 7"))
 	if got := scansOf(p); !slices.Equal(got, []string{"sales", "item", "day", "shop"}) {
-		t.Errorf("got the order %v:\n%s", got, strings.Join(p.Explain(), "\n"))
+		t.Errorf("got the order %v:\n%s", got, strings.Join(explain(p), "\n"))
 	}
 }
 
@@ -46,7 +48,7 @@ func TestConnectedTablesNeedNoCrossProduct(t *testing.T) {
 			r.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
 		}
 		text := "SELECT 1 FROM " + strings.Join(tables, ", ") + " WHERE " + strings.Join(conditions, " AND ")
-		for _, line := range must(planText(d.context(false), text)).Explain() {
+		for _, line := range explain(must(planText(d.context(false), text))) {
 			if strings.Contains(line, "Join") && !strings.Contains(line, " on ") {
 				t.Fatalf("seed %d: %s\nhas a join with no key: %s", seed, text, line)
 			}
@@ -59,7 +61,7 @@ func TestTextIsCountedWithoutGroupingWhenGroupsAreFew(t *testing.T) {
 		d := newDatabase()
 		d[0].distinct = map[string]int64{"kind": kinds}
 		p := must(planText(d.context(false), "SELECT count(DISTINCT url) FROM events GROUP BY kind"))
-		if got := strings.Count(strings.Join(p.Explain(), "\n"), "Aggregate"); got != want {
+		if got := strings.Count(strings.Join(explain(p), "\n"), "Aggregate"); got != want {
 			t.Errorf("%d kinds: %d aggregations, want %d", kinds, got, want)
 		}
 	}

@@ -1,9 +1,10 @@
-package planner
+package planner_test
 
 import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec"
 )
 
 func TestMixedScalesPrintAsWritten(t *testing.T) {
@@ -23,15 +24,19 @@ func TestMixedScalesAreSummedAsDecimals(t *testing.T) {
 		"SELECT sum(CASE WHEN kind = 'buy' THEN amount ELSE 0 END) FROM events",
 		"SELECT avg(x * 2) FROM (SELECT coalesce(nullif(amount, 0), status) AS x FROM events) q",
 	} {
-		transform(must(planText(newDatabase().context(false), text)).tree.root, func(n node) node {
-			if n, ok := n.(*aggregate); ok {
-				for _, call := range n.calls {
-					if call.args[0].Type().Kind == column.Numeric {
-						t.Errorf("%s: %s takes a Numeric", text, call.function.Name)
+		sums := 0
+		must(planText(newDatabase().context(false), text)).Measured().Explain(func(step *vexec.Measure) []string {
+			if n, ok := step.Input.(*vexec.Aggregate); ok {
+				for _, call := range n.Calls {
+					if sums++; call.Args[0].Type().Kind == column.Numeric {
+						t.Errorf("%s: %s takes a Numeric", text, call.Func.Name)
 					}
 				}
 			}
-			return n
+			return nil
 		})
+		if sums == 0 {
+			t.Errorf("%s: the plan has no aggregate", text)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"fmt"
@@ -52,7 +52,7 @@ func TestRewritesOfLargeTablesApplyAndKeepAnswers(t *testing.T) {
 			d := starDatabase(rand.New(rand.NewPCG(seed, 3)))
 			with, without := d.context(seed%2 == 0), d.context(seed%2 == 0)
 			without.Disabled = []string{c.rewrite}
-			if plan := must(planText(with, c.query)).Explain(); slices.Equal(plan, must(planText(without, c.query)).Explain()) {
+			if plan := explain(must(planText(with, c.query))); slices.Equal(plan, explain(must(planText(without, c.query)))) {
 				t.Errorf("%s leaves alone %s:\n%s", c.rewrite, c.query, strings.Join(plan, "\n"))
 				break
 			}

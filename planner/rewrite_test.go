@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/tests/effort"
 )
 
@@ -78,7 +79,7 @@ func (g generator) query(depth int) string {
 }
 
 func TestRewritesKeepAnswers(t *testing.T) {
-	d, names := newDatabase(), Rewrites()
+	d, names := newDatabase(), planner.Rewrites()
 	for seed := range effort.Choose[uint64](100, 400) {
 		text := newGenerator(seed).query(3)
 		var want []string

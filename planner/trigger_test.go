@@ -1,4 +1,4 @@
-package planner
+package planner_test
 
 import (
 	"reflect"
@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec"
 )
 
-func (d database) trigger(text string, source uint64) (*TriggerPlan, error) {
+func (d database) trigger(text string, source uint64) (*planner.TriggerPlan, error) {
 	ctx := d.context(false)
-	return Trigger(ctx, must(parse(ctx, text)), source)
+	return planner.Trigger(ctx, must(parse(ctx, text)), source)
 }
 
 func TestTriggerReadsTheInsertedBlock(t *testing.T) {
@@ -47,15 +48,15 @@ func TestTriggerNeedsATable(t *testing.T) {
 func TestTriggerFacts(t *testing.T) {
 	p := must(newDatabase().trigger(`SELECT toDate(ts) AS day, plan, count(), sumIf(amount, status > 1), max(amount + 1),
 		uniqState(url), avg(amount), 0 FROM events JOIN users USING (user_id) GROUP BY day, plan`, 0))
-	want := []TriggerColumn{
-		{Role: Key, Reads: []int{0}, Copies: -1},
-		{Role: Key, Copies: -1},
-		{Role: Count, Copies: -1},
-		{Role: Sum, Reads: []int{4, 5}, Copies: 5, Conditional: true},
-		{Role: Max, Reads: []int{5}, Copies: -1},
-		{Role: State, Reads: []int{3}, Copies: 3},
-		{Role: Other, Reads: []int{5}, Copies: 5},
-		{Role: Other, Copies: -1, Constant: true},
+	want := []planner.TriggerColumn{
+		{Role: planner.Key, Reads: []int{0}, Copies: -1},
+		{Role: planner.Key, Copies: -1},
+		{Role: planner.Count, Copies: -1},
+		{Role: planner.Sum, Reads: []int{4, 5}, Copies: 5, Conditional: true},
+		{Role: planner.Max, Reads: []int{5}, Copies: -1},
+		{Role: planner.State, Reads: []int{3}, Copies: 3},
+		{Role: planner.Other, Reads: []int{5}, Copies: 5},
+		{Role: planner.Other, Copies: -1, Constant: true},
 	}
 	if !reflect.DeepEqual(p.Columns, want) {
 		t.Errorf("columns:\n got %+v\nwant %+v", p.Columns, want)
@@ -67,21 +68,21 @@ func TestTriggerFacts(t *testing.T) {
 }
 
 func TestTriggerShape(t *testing.T) {
-	for text, want := range map[string]Shape{
-		"SELECT k + 1 FROM l LEFT JOIN r USING (k) WHERE v > 1":            PerRow,
-		"SELECT k FROM l UNION ALL SELECT w FROM r":                        PerRow,
-		"SELECT k, sum(v) FROM l GROUP BY k":                               PerGroup,
-		"SELECT count(*) FROM l":                                           PerGroup,
-		"SELECT k % 2, sum(v) FROM l GROUP BY k":                           PerBlock,
-		"SELECT k, sum(v) FROM l GROUP BY k HAVING sum(v) > 1":             PerBlock,
-		"SELECT count(*) FROM (SELECT k FROM l GROUP BY k) t":              PerBlock,
-		"SELECT k FROM l UNION ALL SELECT max(w) FROM r":                   PerBlock,
-		"SELECT DISTINCT k FROM l":                                         PerBlock,
-		"SELECT k FROM l LIMIT 1":                                          PerBlock,
-		"SELECT rank() OVER (ORDER BY k) FROM l":                           PerBlock,
-		"SELECT now() FROM l":                                              PerBlock,
-		"SELECT w FROM l RIGHT JOIN r USING (k)":                           PerBlock,
-		"SELECT k FROM (SELECT k FROM l ORDER BY v LIMIT 1) t WHERE k > 1": PerBlock,
+	for text, want := range map[string]planner.Shape{
+		"SELECT k + 1 FROM l LEFT JOIN r USING (k) WHERE v > 1":            planner.PerRow,
+		"SELECT k FROM l UNION ALL SELECT w FROM r":                        planner.PerRow,
+		"SELECT k, sum(v) FROM l GROUP BY k":                               planner.PerGroup,
+		"SELECT count(*) FROM l":                                           planner.PerGroup,
+		"SELECT k % 2, sum(v) FROM l GROUP BY k":                           planner.PerBlock,
+		"SELECT k, sum(v) FROM l GROUP BY k HAVING sum(v) > 1":             planner.PerBlock,
+		"SELECT count(*) FROM (SELECT k FROM l GROUP BY k) t":              planner.PerBlock,
+		"SELECT k FROM l UNION ALL SELECT max(w) FROM r":                   planner.PerBlock,
+		"SELECT DISTINCT k FROM l":                                         planner.PerBlock,
+		"SELECT k FROM l LIMIT 1":                                          planner.PerBlock,
+		"SELECT rank() OVER (ORDER BY k) FROM l":                           planner.PerBlock,
+		"SELECT now() FROM l":                                              planner.PerBlock,
+		"SELECT w FROM l RIGHT JOIN r USING (k)":                           planner.PerBlock,
+		"SELECT k FROM (SELECT k FROM l ORDER BY v LIMIT 1) t WHERE k > 1": planner.PerBlock,
 	} {
 		if got := must(newDatabase().trigger(text, 0)).Shape; got != want {
 			t.Errorf("%s: shape %d, want %d", text, got, want)
@@ -90,18 +91,18 @@ func TestTriggerShape(t *testing.T) {
 }
 
 func TestTriggerRoleOfLastColumn(t *testing.T) {
-	for text, want := range map[string]Role{
-		"SELECT DISTINCT k, v FROM l":                                            Key,
-		"SELECT v + 1 FROM (SELECT DISTINCT k, v FROM l) t":                      Key,
-		"SELECT DISTINCT k, 1 FROM l":                                            Plain,
-		"SELECT toInt64(min(w)) FROM r GROUP BY k":                               Min,
-		"SELECT max(v)::numeric FROM l":                                          Max,
-		"SELECT -min(w) FROM r":                                                  Other,
-		"SELECT min(v) FROM l UNION ALL SELECT max(w) FROM r":                    Mixed,
-		"SELECT min(v) FROM l UNION ALL SELECT sum(w) FROM r":                    Mixed,
-		"SELECT count(v) FROM l UNION ALL SELECT sum(v) FROM l":                  Sum,
-		"SELECT count(*), 0 FROM l UNION ALL SELECT count(*), max(w) FROM r":     Max,
-		"SELECT sum(v), 'l' FROM l UNION ALL SELECT sum(v), s FROM l GROUP BY s": Key,
+	for text, want := range map[string]planner.Role{
+		"SELECT DISTINCT k, v FROM l":                                            planner.Key,
+		"SELECT v + 1 FROM (SELECT DISTINCT k, v FROM l) t":                      planner.Key,
+		"SELECT DISTINCT k, 1 FROM l":                                            planner.Plain,
+		"SELECT toInt64(min(w)) FROM r GROUP BY k":                               planner.Min,
+		"SELECT max(v)::numeric FROM l":                                          planner.Max,
+		"SELECT -min(w) FROM r":                                                  planner.Other,
+		"SELECT min(v) FROM l UNION ALL SELECT max(w) FROM r":                    planner.Mixed,
+		"SELECT min(v) FROM l UNION ALL SELECT sum(w) FROM r":                    planner.Mixed,
+		"SELECT count(v) FROM l UNION ALL SELECT sum(v) FROM l":                  planner.Sum,
+		"SELECT count(*), 0 FROM l UNION ALL SELECT count(*), max(w) FROM r":     planner.Max,
+		"SELECT sum(v), 'l' FROM l UNION ALL SELECT sum(v), s FROM l GROUP BY s": planner.Key,
 	} {
 		columns := must(newDatabase().trigger(text, 0)).Columns
 		if got := columns[len(columns)-1].Role; got != want {

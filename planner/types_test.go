@@ -1,8 +1,9 @@
-package planner
+package planner_test
 
 import (
 	"testing"
 
+	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
@@ -31,7 +32,7 @@ func TestResolveType(t *testing.T) {
 		var got string
 		name, err := sql.ParseType(text, sql.Postgres)
 		if err == nil {
-			resolved, failure := ResolveType(name)
+			resolved, failure := planner.ResolveType(name)
 			if err = failure; err == nil {
 				got = resolved.String()
 			}

@@ -1,9 +1,10 @@
-package sql
+package sql_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -34,10 +35,10 @@ var accessStatements = map[string]string{
 func TestAccessStatements(t *testing.T) {
 	for text, want := range accessStatements {
 		for _, source := range []string{text, want} {
-			for _, d := range []Dialect{Postgres, ClickHouse} {
-				if trees, err := Parse(source, d); err != nil {
+			for _, d := range []sql.Dialect{sql.Postgres, sql.ClickHouse} {
+				if trees, err := sql.Parse(source, d); err != nil {
 					t.Errorf("%s: %v", source, err)
-				} else if got := Format(trees[0]); got != want {
+				} else if got := sql.Format(trees[0]); got != want {
 					t.Errorf("%s\n got: %s\nwant: %s", source, got, want)
 				}
 			}
@@ -50,13 +51,13 @@ func FuzzAccessStatements(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		HideSecrets(text, Postgres)
-		trees, err := Parse(strings.ToValidUTF8(text, ""), Postgres)
+		sql.HideSecrets(text, sql.Postgres)
+		trees, err := sql.Parse(strings.ToValidUTF8(text, ""), sql.Postgres)
 		if err != nil || len(trees) != 1 {
 			return
 		}
-		printed := Format(trees[0])
-		if again, err := Parse(printed, ClickHouse); err != nil || Format(again[0]) != printed {
+		printed := sql.Format(trees[0])
+		if again, err := sql.Parse(printed, sql.ClickHouse); err != nil || sql.Format(again[0]) != printed {
 			t.Errorf("%q prints as %q, which does not read back: %v", text, printed, err)
 		}
 	})
@@ -78,10 +79,10 @@ func TestPasswordsAreHidden(t *testing.T) {
 		`CREATE DICTIONARY d (k UInt64) PRIMARY KEY k SOURCE(CLICKHOUSE(PASSWORD 'hunter2' TABLE 't')) LAYOUT(FLAT())`,
 	} {
 		for cut := range len(text) + 1 {
-			if shown := HideSecrets(text[:cut], Postgres); strings.Contains(shown, "hun") {
+			if shown := sql.HideSecrets(text[:cut], sql.Postgres); strings.Contains(shown, "hun") {
 				t.Errorf("%q is shown as %q", text[:cut], shown)
 			}
-			if _, err := Parse(text[:cut], Postgres); err != nil && strings.Contains(sqlerr.From(err).Message, "hun") {
+			if _, err := sql.Parse(text[:cut], sql.Postgres); err != nil && strings.Contains(sqlerr.From(err).Message, "hun") {
 				t.Errorf("%q fails with %q", text[:cut], err)
 			}
 		}
@@ -90,7 +91,7 @@ func TestPasswordsAreHidden(t *testing.T) {
 		`CREATE USER a PASSWORD 'p' LOGIN; ALTER USER a PASSWORD NULL`:         `CREATE USER a PASSWORD '[HIDDEN]' LOGIN; ALTER USER a PASSWORD NULL`,
 		`DROP ROLE a; SELECT password, 1 FROM identified WHERE password = 'p'`: `DROP ROLE a; SELECT password, 1 FROM identified WHERE password = 'p'`,
 	} {
-		if got := HideSecrets(text, Postgres); got != want {
+		if got := sql.HideSecrets(text, sql.Postgres); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

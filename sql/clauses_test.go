@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"math/rand/v2"
@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pgch/pgch/sql"
 )
 
 func TestParseClauses(t *testing.T) {
 	for _, c := range readCases(t, "testdata/clauses.txt") {
-		if got := outcome(t, c.text, Postgres); got != c.want {
+		if got := outcome(t, c.text, sql.Postgres); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.text, got, c.want)
 		}
 	}
@@ -29,18 +31,18 @@ func TestSplicedClausesRoundTrip(t *testing.T) {
 	for i := range 10_000 {
 		before, _, after := cut()
 		_, piece, _ := cut()
-		outcome(t, strings.Join(slices.Concat(before, piece, after), " "), Dialect(i%2))
+		outcome(t, strings.Join(slices.Concat(before, piece, after), " "), sql.Dialect(i%2))
 	}
 }
 
 func TestInspectSkipsTheParametersOfLambdas(t *testing.T) {
-	e, err := ParseExpr("arrayMap(x -> x.f + a + arraySum(y -> x * y * b, x), x)", Postgres)
+	e, err := sql.ParseExpr("arrayMap(x -> x.f + a + arraySum(y -> x * y * b, x), x)", sql.Postgres)
 	if err != nil {
 		t.Fatal(err)
 	}
 	seen := ""
-	Inspect(e, func(n Node) bool {
-		if ref, ok := n.(*ColumnRef); ok {
+	sql.Inspect(e, func(n sql.Node) bool {
+		if ref, ok := n.(*sql.ColumnRef); ok {
 			seen += ref.Name
 		}
 		return true

@@ -1,9 +1,10 @@
-package sql
+package sql_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -16,11 +17,11 @@ func TestGroupingSets(t *testing.T) {
 		"GROUPING SETS (a, ROLLUP (b)), (c, d)": "(acd)(bcd)(cd)",
 		strings.Repeat("CUBE (a, b), ", 6) + "ROLLUP (c)": string(sqlerr.StatementTooComplex),
 	} {
-		statements, err := Parse("SELECT GROUP BY "+groupBy, Postgres)
+		statements, err := sql.Parse("SELECT GROUP BY "+groupBy, sql.Postgres)
 		if err != nil {
 			t.Fatal(err)
 		}
-		sets, err := statements[0].(*Query).Body.(*Select).GroupingSets()
+		sets, err := statements[0].(*sql.Query).Body.(*sql.Select).GroupingSets()
 		got := ""
 		if err != nil {
 			got = string(sqlerr.From(err).Code)
@@ -28,7 +29,7 @@ func TestGroupingSets(t *testing.T) {
 		for _, set := range sets {
 			got += "("
 			for _, key := range set {
-				got += Format(key)
+				got += sql.Format(key)
 			}
 			got += ")"
 		}

@@ -1,4 +1,4 @@
-package sql
+package sql_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 )
 
@@ -33,8 +34,8 @@ func readCases(t testing.TB, path string) []textCase {
 }
 
 // outcome parses text and describes the result as the files in testdata do.
-func outcome(t *testing.T, text string, d Dialect) string {
-	statements, err := Parse(text, d)
+func outcome(t *testing.T, text string, d sql.Dialect) string {
+	statements, err := sql.Parse(text, d)
 	if err != nil {
 		e := sqlerr.From(err)
 		if e.Position < 1 || e.Position > len(text)+1 {
@@ -45,16 +46,16 @@ func outcome(t *testing.T, text string, d Dialect) string {
 	var printed []string
 	for _, s := range statements {
 		checkRoundTrip(t, s)
-		printed = append(printed, Format(s))
+		printed = append(printed, sql.Format(s))
 	}
 	return strings.Join(printed, "; ")
 }
 
-func checkRoundTrip(t *testing.T, s Statement) {
-	printed := Format(s)
+func checkRoundTrip(t *testing.T, s sql.Statement) {
+	printed := sql.Format(s)
 	clearPositions(reflect.ValueOf(s))
-	for _, d := range []Dialect{Postgres, ClickHouse} {
-		again, err := Parse(printed, d)
+	for _, d := range []sql.Dialect{sql.Postgres, sql.ClickHouse} {
+		again, err := sql.Parse(printed, d)
 		if err != nil {
 			// Printing can add parentheses, which count as levels.
 			if sqlerr.From(err).Code != sqlerr.StatementTooComplex {
@@ -63,8 +64,8 @@ func checkRoundTrip(t *testing.T, s Statement) {
 			return
 		}
 		clearPositions(reflect.ValueOf(again))
-		if !reflect.DeepEqual(again, []Statement{s}) {
-			t.Errorf("%s\nparses to another tree in dialect %d:\n%s", printed, d, Format(again[0]))
+		if !reflect.DeepEqual(again, []sql.Statement{s}) {
+			t.Errorf("%s\nparses to another tree in dialect %d:\n%s", printed, d, sql.Format(again[0]))
 		}
 	}
 }
@@ -82,14 +83,14 @@ func clearPositions(v reflect.Value) {
 			clearPositions(v.Field(i))
 		}
 	case reflect.Int:
-		if v.Type() == reflect.TypeFor[Pos]() {
+		if v.Type() == reflect.TypeFor[sql.Pos]() {
 			v.SetInt(0)
 		}
 	}
 }
 
 func TestParse(t *testing.T) {
-	for path, d := range map[string]Dialect{"testdata/postgres.txt": Postgres, "testdata/clickhouse.txt": ClickHouse, "testdata/mergetree.txt": Postgres, "testdata/operations.txt": Postgres} {
+	for path, d := range map[string]sql.Dialect{"testdata/postgres.txt": sql.Postgres, "testdata/clickhouse.txt": sql.ClickHouse, "testdata/mergetree.txt": sql.Postgres, "testdata/operations.txt": sql.Postgres} {
 		for _, c := range readCases(t, path) {
 			if got := outcome(t, c.text, d); got != c.want {
 				t.Errorf("%s\n got %s\nwant %s", c.text, got, c.want)
@@ -99,14 +100,14 @@ func TestParse(t *testing.T) {
 }
 
 func TestStringsJoinAcrossLines(t *testing.T) {
-	if got := outcome(t, "SELECT 'a'\n 'b' -- c\n, 2", Postgres); got != "SELECT 'ab', 2" {
+	if got := outcome(t, "SELECT 'a'\n 'b' -- c\n, 2", sql.Postgres); got != "SELECT 'ab', 2" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestNamesMayBeginWithTheDatabase(t *testing.T) {
-	statements, err := ParseIn("SELECT db.s.t.c FROM db.s.t", Postgres, "db")
-	if err != nil || Format(statements[0]) != "SELECT s.t.c FROM s.t" {
+	statements, err := sql.ParseIn("SELECT db.s.t.c FROM db.s.t", sql.Postgres, "db")
+	if err != nil || sql.Format(statements[0]) != "SELECT s.t.c FROM s.t" {
 		t.Errorf("got %v, %v", statements, err)
 	}
 }
@@ -135,32 +136,32 @@ func TestDepthLimit(t *testing.T) {
 		"":                        nest("(", "SELECT 1", ")"),
 	}
 	for prefix, shape := range shapes {
-		if _, err := Parse(prefix+shape(MaxDepth/5), Postgres); err != nil {
+		if _, err := sql.Parse(prefix+shape(sql.MaxDepth/5), sql.Postgres); err != nil {
 			t.Errorf("%s: %v", prefix, err)
 		}
-		if _, err := Parse(prefix+shape(MaxDepth+1), Postgres); err == nil || sqlerr.From(err).Code != sqlerr.StatementTooComplex {
+		if _, err := sql.Parse(prefix+shape(sql.MaxDepth+1), sql.Postgres); err == nil || sqlerr.From(err).Code != sqlerr.StatementTooComplex {
 			t.Errorf("%s: past the limit, got %v", prefix, err)
 		}
 	}
 	for _, link := range []string{" OR a", " AND a = 1", " UNION ALL SELECT 1", ", 1 + 1"} {
-		if _, err := Parse("SELECT a"+strings.Repeat(link, 2*MaxDepth), Postgres); err != nil {
+		if _, err := sql.Parse("SELECT a"+strings.Repeat(link, 2*sql.MaxDepth), sql.Postgres); err != nil {
 			t.Errorf("a long list of %q: %v", link, err)
 		}
 	}
 }
 
 func TestInspect(t *testing.T) {
-	statements, err := Parse(`WITH w AS (SELECT a) SELECT f(b) FILTER (WHERE c) OVER (ORDER BY d), CASE WHEN e THEN skip(z) END
-		FROM t JOIN (VALUES (f)) v ON g IN (SELECT h) WHERE i::int BETWEEN j AND k LIMIT l`, Postgres)
+	statements, err := sql.Parse(`WITH w AS (SELECT a) SELECT f(b) FILTER (WHERE c) OVER (ORDER BY d), CASE WHEN e THEN skip(z) END
+		FROM t JOIN (VALUES (f)) v ON g IN (SELECT h) WHERE i::int BETWEEN j AND k LIMIT l`, sql.Postgres)
 	if err != nil {
 		t.Fatal(err)
 	}
 	seen := ""
-	Inspect(statements[0], func(n Node) bool {
-		if ref, ok := n.(*ColumnRef); ok {
+	sql.Inspect(statements[0], func(n sql.Node) bool {
+		if ref, ok := n.(*sql.ColumnRef); ok {
 			seen += ref.Name
 		}
-		c, ok := n.(*Call)
+		c, ok := n.(*sql.Call)
 		return !ok || c.Name != "skip"
 	})
 	if seen != "abcdefghijkl" {
@@ -172,7 +173,7 @@ var thousandRows = "INSERT INTO t VALUES (0, '', 0, NULL)" + strings.Repeat(", (
 
 func TestValuesAllocateBySlab(t *testing.T) {
 	allocations := testing.AllocsPerRun(5, func() {
-		if _, err := Parse(thousandRows, Postgres); err != nil {
+		if _, err := sql.Parse(thousandRows, sql.Postgres); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -184,7 +185,7 @@ func TestValuesAllocateBySlab(t *testing.T) {
 func BenchmarkParseValues(b *testing.B) {
 	b.SetBytes(int64(len(thousandRows)))
 	for b.Loop() {
-		if _, err := Parse(thousandRows, Postgres); err != nil {
+		if _, err := sql.Parse(thousandRows, sql.Postgres); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -198,8 +199,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
-			outcome(t, text, Postgres)
-			outcome(t, text, ClickHouse)
+			outcome(t, text, sql.Postgres)
+			outcome(t, text, sql.ClickHouse)
 		}
 	})
 }
@@ -222,6 +223,6 @@ func TestSplicedStatementsRoundTrip(t *testing.T) {
 	for range 20_000 {
 		before, _, after := cut()
 		_, piece, _ := cut()
-		outcome(t, strings.Join(slices.Concat(before, piece, after), " "), Postgres)
+		outcome(t, strings.Join(slices.Concat(before, piece, after), " "), sql.Postgres)
 	}
 }

@@ -1,9 +1,13 @@
-package sql
+package sql_test
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/pgch/pgch/sql"
 )
+
+const hidden = "[HIDDEN]"
 
 func TestHideSecrets(t *testing.T) {
 	for text, want := range map[string]string{
@@ -21,7 +25,7 @@ func TestHideSecrets(t *testing.T) {
 		if want == "" {
 			want = text
 		}
-		if got := HideSecrets(text, Postgres); got != want {
+		if got := sql.HideSecrets(text, sql.Postgres); got != want {
 			t.Errorf("%s\n got: %s\nwant: %s", text, got, want)
 		}
 	}
@@ -30,7 +34,7 @@ func TestHideSecrets(t *testing.T) {
 func TestHideSecretsInATextThatIsCutShort(t *testing.T) {
 	const text = `SELECT 'it\'s' FROM s3('http://h/b/k', 'ZZ', 'Z\'Z'), url('http://u:ZZ@h'); CREATE DICTIONARY d SOURCE(CLICKHOUSE(QUERY 'FROM s3(''u'', ''ZZ'', ''ZZ'')'))`
 	for end := range len(text) + 1 {
-		if got := HideSecrets(text[:end], ClickHouse); strings.Contains(got, "Z") {
+		if got := sql.HideSecrets(text[:end], sql.ClickHouse); strings.Contains(got, "Z") {
 			t.Errorf("%s", got)
 		}
 	}
@@ -41,7 +45,7 @@ func TestASyntaxErrorQuotesNoSecret(t *testing.T) {
 		"SELECT * FROM s3('u', 'k' 'ZZ')": hidden, "SELECT * FROM s3('u', 'k', 'ZZ)": hidden,
 		"SELECT \"a FROM s3('u', 'k', 'ZZ')": hidden, "SELECT * FROM s3('u', 'k', 'ZZ') t 'x'": "'x'",
 	} {
-		if _, err := Parse(text, Postgres); err == nil || !strings.HasSuffix(err.Error(), `near "`+near+`"`) {
+		if _, err := sql.Parse(text, sql.Postgres); err == nil || !strings.HasSuffix(err.Error(), `near "`+near+`"`) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -50,7 +54,7 @@ func TestASyntaxErrorQuotesNoSecret(t *testing.T) {
 func FuzzHideSecrets(f *testing.F) {
 	f.Add("s3('u', (a, [b]), ,) url(")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := HideSecrets(text, Postgres); got != text && !strings.Contains(got, hidden) {
+		if got := sql.HideSecrets(text, sql.Postgres); got != text && !strings.Contains(got, hidden) {
 			t.Errorf("%q became %q", text, got)
 		}
 	})
