@@ -1,10 +1,11 @@
-package fn
+package fn_test
 
 import (
 	"testing"
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 func TestGrainsNestFromWhenTheirZonesAreRegular(t *testing.T) {
@@ -25,20 +26,20 @@ func TestGrainsNestFromWhenTheirZonesAreRegular(t *testing.T) {
 		{"toMonday", "UTC", "toStartOfMonth", "UTC", never},
 		{"toStartOfMonth", "UTC", "toQuarter", "UTC", always},
 	} {
-		grain := func(name, zone string) Grain {
-			args := []Arg{{Type: &column.Type{Kind: column.Instant, Zone: zone}}}
-			call, err := Resolve(new(Env), name, args)
+		grain := func(name, zone string) fn.Grain {
+			args := []fn.Arg{{Type: &column.Type{Kind: column.Instant, Zone: zone}}}
+			call, err := fn.Resolve(new(fn.Env), name, args)
 			if err != nil {
 				t.Fatal(err)
 			}
-			g, ok := GrainOf(call, args)
+			g, ok := fn.GrainOf(call, args)
 			if !ok {
 				t.Fatalf("%s has no grain", name)
 			}
 			return g
 		}
 		year := never
-		if since, ok := grain(test.fine, test.fineZone).Within(grain(test.coarse, test.coarseZone)); ok && since == Always {
+		if since, ok := grain(test.fine, test.fineZone).Within(grain(test.coarse, test.coarseZone)); ok && since == fn.Always {
 			year = always
 		} else if ok {
 			year = time.Unix(since, 0).UTC().Year()
@@ -50,24 +51,25 @@ func TestGrainsNestFromWhenTheirZonesAreRegular(t *testing.T) {
 }
 
 func TestGrainsOfFormatsAndBins(t *testing.T) {
-	at := Arg{Type: column.TypeTimestampTZ}
-	constant := func(v *column.Vector) Arg { return Arg{Type: v.Type, Const: v} }
-	format := func(text string) []Arg { return []Arg{at, constant(column.ConstString(column.TypeString, text))} }
-	bins := func(stride string, origin int64) []Arg {
+	const day, month = 2 * column.SecondsPerDay, 32 * column.SecondsPerDay // at the most, with room for a change of clocks
+	at := fn.Arg{Type: column.TypeTimestampTZ}
+	constant := func(v *column.Vector) fn.Arg { return fn.Arg{Type: v.Type, Const: v} }
+	format := func(text string) []fn.Arg { return []fn.Arg{at, constant(column.ConstString(column.TypeString, text))} }
+	bins := func(stride string, origin int64) []fn.Arg {
 		length, err := column.ParseConst(column.TypeInterval, stride, column.TextOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		return []Arg{constant(length), at, constant(column.ConstInt(at.Type, origin*column.MicrosPerSecond))}
+		return []fn.Arg{constant(length), at, constant(column.ConstInt(at.Type, origin*column.MicrosPerSecond))}
 	}
 	for i, test := range []struct {
 		name    string
-		args    []Arg
+		args    []fn.Arg
 		seconds int64
 	}{
-		{"date", []Arg{at}, Grain{unit: unitDay}.Seconds()},
-		{"formatDateTime", format("%Y %b"), Grain{unit: unitMonth}.Seconds()},
-		{"formatDateTime", format("%a"), Grain{unit: unitDay}.Seconds()},
+		{"date", []fn.Arg{at}, day},
+		{"formatDateTime", format("%Y %b"), month},
+		{"formatDateTime", format("%a"), day},
 		{"formatDateTime", format("%F %p"), 3600},
 		{"formatDateTime", format("%F%z"), 0},
 		{"date_bin", bins("15 minutes", 1800), 900},
@@ -76,11 +78,11 @@ func TestGrainsOfFormatsAndBins(t *testing.T) {
 		{"date_bin", bins("7 minutes", 0), 0},
 		{"date_bin", bins("90 minutes", 0), 0},
 	} {
-		call, err := Resolve(new(Env), test.name, test.args)
+		call, err := fn.Resolve(new(fn.Env), test.name, test.args)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if g, ok := GrainOf(call, test.args); ok != (test.seconds > 0) || ok && g.Seconds() != test.seconds {
+		if g, ok := fn.GrainOf(call, test.args); ok != (test.seconds > 0) || ok && g.Seconds() != test.seconds {
 			t.Errorf("case %d, of %s: got %+v, %v", i, test.name, g, ok)
 		}
 	}
