@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -90,7 +91,7 @@ func (s *schema) collapse(rows *rowSet, sorted []uint32, g *groups, want project
 func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projection) (_ []*column.Vector, err error) {
 	inputs := make([]*column.Vector, len(s.all))
 	for col := range inputs {
-		if s.rules[col] == roleSum || s.rules[col] == roleMap || s.calls[col] != nil && slices.Contains(want.columns, col) {
+		if s.rules[col] == roleSum || s.rules[col] == roleMap || s.sumsByFunction(col) || s.calls[col] != nil && slices.Contains(want.columns, col) {
 			if inputs[col], err = rows.gather(col, sorted); err != nil {
 				return nil, err
 			}
@@ -115,7 +116,7 @@ func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projecti
 			if s.rules[col] == roleFunction {
 				merge = foldColumn
 			}
-			if merged[col], err = merge(call, inputs[col], g); err != nil && want.partial {
+			if merged[col], err = merge(call, inputs[col], g); err != nil && want.partial && !s.sumsByFunction(col) {
 				return nil, err
 			}
 		}
@@ -124,6 +125,11 @@ func (s *schema) combine(rows *rowSet, sorted []uint32, g *groups, want projecti
 		}
 	}
 	return inputs, nil
+}
+
+// sumsByFunction reports whether a column merges by sumWithOverflow, sumMap or their kin, and so may keep rows apart as any sum may.
+func (s *schema) sumsByFunction(col int) bool {
+	return s.rules[col] == roleFunction && strings.HasPrefix(s.calls[col].Base, "sum")
 }
 
 // survivors lists the rows that do not vanish, or returns nil if that is all of them.

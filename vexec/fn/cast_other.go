@@ -34,6 +34,8 @@ func otherConversion(from, to *column.Type) *conversion {
 
 	case isIP(from) || isIP(to):
 		return ipConversion(from, to)
+	case f == column.State && t == column.State:
+		return stateConversion(from, to)
 
 	case f == column.OID && t == column.OID:
 		return always(Implicit, unchanged)
