@@ -127,7 +127,7 @@ func (x *execution) backupPlace(written sql.Expr) (backupPlace, error) {
 		return backupPlace{}, at(written, sqlerr.New(sqlerr.InsufficientPrivilege, "this server has no folder for files").
 			WithHint("Start it with --files DIR, or use pgch backup and pgch restore, which need none."))
 	}
-	place, err := backup.NewPlace(x.engine.files, location)
+	place, err := backup.NewPlace(x.engine.files, x.limitingRedirects(location))
 	if err != nil {
 		return backupPlace{}, at(written, err)
 	}

@@ -18,6 +18,11 @@ import (
 // dictionaryLayouts may each but flat follow "complex_key_" too.
 var dictionaryLayouts = []string{"flat", "hashed", "sparse_hashed", "hashed_array", "range_hashed", "cache", "ssd_cache", "direct"}
 
+// layoutTuning are the options that size ClickHouse's own structures. Here every layout holds all rows.
+var layoutTuning = strings.Fields(`allow_read_expired_keys block_size file_size initial_array_size max_array_size max_load_factor
+	max_stored_keys max_threads_for_updates max_update_queue_size path preallocate query_wait_timeout_milliseconds read_buffer_size
+	shard_load_queue_backlog shards size_in_cells update_queue_push_timeout_milliseconds write_buffer_size`)
+
 func (x *execution) createDictionary(st *sql.CreateDictionary) error {
 	schema, err := x.homeFor(st.Name, false)
 	if err != nil {
@@ -34,6 +39,7 @@ func (x *execution) createDictionary(st *sql.CreateDictionary) error {
 	if err != nil {
 		return at(st.Source, err)
 	}
+	query.Settings = st.Settings
 	view, err := x.defineView(catalog.Plain, st.Name.Name, nil, query)
 	if err != nil {
 		return at(st.Source, unplaced(err))
@@ -170,9 +176,13 @@ func declareDictionary(view *catalog.View, st *sql.CreateDictionary) (d *catalog
 	d = &catalog.Dictionary{
 		Layout: st.Layout.Name, MinLifetime: st.MinLifetime, MaxLifetime: st.MaxLifetime, Declared: sql.Format(&declared),
 		Parent: slices.IndexFunc(st.Attributes, func(a sql.Attribute) bool { return a.Hierarchical }),
-		LatestRange: slices.ContainsFunc(st.Layout.Options, func(o sql.Option) bool {
-			return o.Name == "range_lookup_strategy" && strings.EqualFold(o.Value, "max")
-		}),
+	}
+	for _, o := range st.Layout.Options {
+		if value := strings.ToLower(o.Value); o.Name == "range_lookup_strategy" && (value == "min" || value == "max") {
+			d.LatestRange = value == "max"
+		} else if !slices.Contains(layoutTuning, o.Name) {
+			return nil, at(o, sqlerr.Unsupported("%s %s in a dictionary's layout", strings.ToUpper(o.Name), o.Value))
+		}
 	}
 	layout := strings.TrimPrefix(d.Layout, "complex_key_")
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/engine/files"
 	"github.com/pgch/pgch/formats"
+	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/planner"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
@@ -51,14 +52,11 @@ func (x *execution) FileRelation(call *planner.FileCall) (*planner.Relation, err
 }
 
 func (x *execution) fileRelationAs(rights catalog.Rights, call *planner.FileCall) (*planner.Relation, error) {
-	if err := checkFiles(rights, catalog.ReadServerFiles, call.Function); err != nil {
-		return nil, err
-	}
-	spec, err := files.SpecOf(call)
+	t, err := x.filesOf(rights, call)
 	if err != nil {
 		return nil, err
 	}
-	t := files.In(x.engine.files, spec, x.formatSettings())
+	spec := t.Spec
 	var target []column.Field
 	to := x.filledBy(call)
 	if to != nil {
@@ -80,6 +78,28 @@ func (x *execution) fileRelationAs(rights catalog.Rights, call *planner.FileCall
 		to.gaps = t.Defaulted
 	}
 	return t.Relation(call.Function), nil
+}
+
+func (x *execution) filesOf(rights catalog.Rights, call *planner.FileCall) (*files.Table, error) {
+	if call.Function == planner.FormatFunction {
+		return files.OfText(call, x.formatSettings())
+	}
+	if err := checkFiles(rights, catalog.ReadServerFiles, call.Function); err != nil {
+		return nil, err
+	}
+	spec, err := files.SpecOf(call)
+	if err != nil {
+		return nil, err
+	}
+	spec.Location = x.limitingRedirects(spec.Location)
+	return files.In(x.engine.files, spec, x.formatSettings()), nil
+}
+
+func (x *execution) limitingRedirects(at source.Location) source.Location {
+	if at.Redirects = new(x.options.URLRedirects); at.Kind == source.S3 {
+		at.Redirects = new(x.options.S3Redirects)
+	}
+	return at
 }
 
 func (x *execution) examine(t *files.Table, target []column.Field) error {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/pgch/pgch/catalog"
 	"github.com/pgch/pgch/engine/system"
 	"github.com/pgch/pgch/engine/system/pgcatalog"
@@ -42,6 +44,25 @@ func (x *execution) Relation(schema, name string) (*planner.Relation, error) {
 		relation.Star = x.starOf(def)
 	}
 	return relation, err
+}
+
+// RelationsIn implements planner.ListingCatalog.
+func (x *execution) RelationsIn(written string) (schema string, names []string, err error) {
+	cat := x.snapshot().Catalog()
+	resolver := x.resolverOf(cat)
+	schema, ok := resolver.Schema(cmp.Or(written, resolver.Current()))
+	switch {
+	case !ok:
+		return "", nil, sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", written)
+	case catalog.IsVirtual(schema):
+		return "", nil, sqlerr.Unsupported("listing the tables of %s", schema)
+	}
+	for _, id := range cat.Members(schema) {
+		if def := cat.Table(id); !cat.Detached(id) && (def == nil || def.Owner == 0) {
+			names = append(names, cat.Name(id))
+		}
+	}
+	return schema, names, nil
 }
 
 // starOf returns the columns that "*" shows under the statement's settings.

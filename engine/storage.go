@@ -15,7 +15,7 @@ import (
 // defineStorage gives a table, which has its columns, an engine and keys. Those
 // that it has already stay unless storage replaces them.
 func (x *execution) defineStorage(def *catalog.Table, storage sql.Storage) error {
-	if err := setOptions(def, storage.Settings); err != nil {
+	if err := x.setOptions(def, storage.Settings); err != nil {
 		return err
 	}
 	if err := chooseEngine(def, storage.Engine); err != nil {

@@ -83,7 +83,7 @@ func (k *block) otherCall(e *sql.Call, name string) (expr.Expr, error) {
 	}
 	if _, ok := windowFunctions[name]; ok && e.WithinGroup {
 		return k.hypotheticalRank(e, windowFunctions[name].function)
-	} else if ok {
+	} else if ok || name == derivativeName {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", e.Name)
 	}
 	// A type's own name serves as a cast to it, as in float8(x).

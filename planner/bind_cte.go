@@ -128,6 +128,9 @@ func (c *cte) paysToShare(plan node) bool {
 // readAs scans a buffer as a table with the names and types of another.
 func (b *binder) readAs(from *buffer, like scope) (node, scope) {
 	names := b.scopeOf("", from.name, like.fields())
+	for i, c := range like.columns {
+		names.columns[i].written = c.written
+	}
 	return from.scan(names.ids()), names
 }
 

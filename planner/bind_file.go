@@ -10,16 +10,19 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-// FileCatalog is a Catalog that may also have the relations of file(), url() and s3().
+// FormatFunction reads a text as the other functions read a file.
+const FormatFunction = "format"
+
+// FileCatalog is a Catalog that may also have the relations of file(), url(), s3() and format().
 type FileCatalog interface {
 	// FileRelation fails if this is no place to read files.
 	FileRelation(*FileCall) (*Relation, error)
 }
 
 // ErrNoFiles is for a query that is kept and run by inserts.
-var ErrNoFiles = sqlerr.Unsupported("file(), url() or s3() in this place").WithHint("A query, a plain view or a view with REFRESH can read files.")
+var ErrNoFiles = sqlerr.Unsupported("file(), url(), s3() or format() in this place").WithHint("A query, a plain view or a view with REFRESH can read files.")
 
-// FileCall is a call of file(), url() or s3() whose arguments have been computed.
+// FileCall is a call of file(), url(), s3() or format() whose arguments have been computed.
 type FileCall struct {
 	sql.Pos
 	// Function is in lower case.
@@ -104,7 +107,29 @@ func (k *block) fileArgument(e sql.Expr) (arg FileArgument, err error) {
 	return arg, nil
 }
 
-// fileTable binds file(), url() or s3() in FROM.
+// knownText returns an argument that decides which columns there are, and so cannot be a parameter.
+func (k *block) knownText(e sql.Expr) (string, error) {
+	arg, err := k.fileArgument(e)
+	if err == nil && (arg.Pending || arg.Name != "") {
+		err = errorAt(e, sqlerr.FeatureNotSupported, "this argument must be a constant text")
+	}
+	return arg.Value, err
+}
+
+// namesFormat tells ClickHouse's format() from PostgreSQL's, which may stand in FROM too but cannot begin with a bare word that is no column.
+func (k *block) namesFormat(f *sql.TableFunction) bool {
+	if k.clickHouse() || len(f.Args) == 0 {
+		return k.clickHouse()
+	}
+	word, ok := f.Args[0].(*sql.ColumnRef)
+	for o := k.env.outer; ok && o != nil; o = o.parent {
+		_, count := findBest(o.from.columns, columnName, word.Name)
+		ok = count == 0
+	}
+	return ok && word.Table == ""
+}
+
+// fileTable binds file(), url(), s3() or format() in FROM.
 func (b *binder) fileTable(env environment, from *sql.RowsFrom) (node, scope, error) {
 	function := from.Functions[0]
 	files, ok := b.ctx.Catalog.(FileCatalog)

@@ -13,15 +13,21 @@ import (
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-var unbuiltTableFunctions = strings.Fields("remote cluster merge generaterandom dictionary")
+var unbuiltTableFunctions = strings.Fields("remote cluster dictionary")
 
 // functions binds one or more functions in FROM, whose rows stand side by side.
 func (b *binder) functions(env environment, from *sql.RowsFrom) (node, scope, error) {
-	if f := from.Functions[0]; len(from.Functions) == 1 && !from.Ordinality && f.Schema == "" && isFileFunction(strings.ToLower(f.Name)) {
-		return b.fileTable(env, from)
+	lateral := env
+	lateral.outer = env.lateral()
+	k := &block{binder: b, env: lateral, clause: clauseRules{name: "functions in FROM"}}
+	if f := from.Functions[0]; len(from.Functions) == 1 && !from.Ordinality && f.Schema == "" {
+		switch name := strings.ToLower(f.Name); {
+		case isFileFunction(name), name == FormatFunction && k.namesFormat(f):
+			return b.fileTable(env, from)
+		case name == "merge" && f.Columns == nil:
+			return b.mergedTables(env, from)
+		}
 	}
-	env.outer = env.lateral()
-	k := &block{binder: b, env: env, clause: clauseRules{name: "functions in FROM"}}
 	f := &functionScan{block: k, syntax: from, expansion: new(expand), result: result{root: oneRow()}}
 	for _, function := range from.Functions {
 		if err := f.add(function); err != nil {
@@ -144,7 +150,7 @@ func (f *functionScan) addSet(function *sql.TableFunction, args []expr.Expr, alo
 }
 
 func (f *functionScan) show(name string, value expr.Expr, n sql.Node) {
-	f.result.columns = append(f.result.columns, output{name, value, sql.Pos(n.Position())})
+	f.result.columns = append(f.result.columns, output{name: name, value: value, pos: sql.Pos(n.Position())})
 }
 
 // addValue adds a function's one value or, if that is a record, its fields.

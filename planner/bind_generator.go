@@ -2,12 +2,14 @@ package planner
 
 import (
 	"math"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/sql"
 	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/expr"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 // rowGenerator finds one of ClickHouse's table functions that make rows, by its name in lower case.
@@ -17,6 +19,8 @@ func rowGenerator(name string) func(*functionScan, *sql.Call) error {
 		return (*functionScan).numbers
 	case "zeros", "zeros_mt":
 		return (*functionScan).zeros
+	case "generaterandom":
+		return (*functionScan).randomRows
 	case "values":
 		return (*functionScan).listedRows
 	}
@@ -59,8 +63,50 @@ func (f *functionScan) zeros(call *sql.Call) error {
 		return wrongArguments(call, "(count)")
 	}
 	err := f.numbers(call)
-	f.result.columns = []output{{"zero", defaultConst(column.TypeUInt8), call.Pos}}
+	f.result.columns = []output{{name: "zero", value: defaultConst(column.TypeUInt8), pos: call.Pos}}
 	return err
+}
+
+// randomRows binds generateRandom('name Type, ...' [, seed [, longest string [, longest array]]]), whose rows never end.
+func (f *functionScan) randomRows(call *sql.Call) error {
+	const endless, usualLength = math.MaxInt64 / 4, 10 // so that estimates can add it up
+	if len(call.Args) < 1 || len(call.Args) > 4 {
+		return wrongArguments(call, "('name Type, ...' [, seed [, max_string_length [, max_array_length]]])")
+	}
+	k := f.standalone(f.env, f.clause.name)
+	structure, err := k.knownText(call.Args[0])
+	if err != nil {
+		return err
+	}
+	fields, err := Structure(structure)
+	if err != nil {
+		return at(call.Args[0], err)
+	}
+	args, seeded := [...]uint64{rand.Uint64(), usualLength, usualLength}, false
+	for i, e := range call.Args[1:] {
+		value, err := k.constantOf(e, column.TypeUInt64, "argument of "+call.Name)
+		if err != nil {
+			return err
+		}
+		if !value.IsNull(0) {
+			args[i], seeded = uint64(value.Int(0)), seeded || i == 0
+		}
+	}
+	if !seeded {
+		f.singleUse, f.stability = true, fn.Volatile
+		f.volatileCalls++
+	}
+	sizes := fn.RandomSizes{String: int(min(args[1], fn.MaxRandomSize+1)), Array: int(min(args[2], fn.MaxRandomSize+1))}
+	number, seeds := f.scanNumbers(0, endless), rand.NewPCG(args[0], 0)
+	for _, field := range fields {
+		draw, err := fn.RandomValues(field.Type, sizes)
+		if err != nil {
+			return at(call.Args[0], err)
+		}
+		seed := &expr.Const{Value: column.ConstInt(column.TypeUInt64, int64(seeds.Uint64()))}
+		f.show(field.Name, &expr.Call{Func: draw, Args: []expr.Expr{seed, number}}, call)
+	}
+	return nil
 }
 
 // listedRows binds values(['name Type, ...',] row, ...).

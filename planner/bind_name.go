@@ -137,6 +137,9 @@ func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	if hidden, err := k.hiddenColumn(ref); hidden != nil || err != nil {
 		return hidden, err
 	}
+	if i := k.writtenAs(k.from.columns, ref.Name); i >= 0 {
+		return k.mention(ref, k.from.columns[i]), nil
+	}
 	switch strings.ToLower(ref.Name) {
 	case "user":
 		return k.apply(ref, "current_user")
@@ -154,6 +157,31 @@ func (k *block) unmatchedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	return nil, errorAt(ref, sqlerr.UndefinedColumn, "column %q does not exist", ref.Name).Suggest(ref.Name, names)
 }
 
+// writtenAs finds the one column that a name such as "count()" spells the call of, or returns -1.
+func (k *block) writtenAs(columns []scopeColumn, name string) int {
+	dialect := sql.Postgres
+	if k.clickHouse() {
+		dialect = sql.ClickHouse
+	}
+	parsed, _ := sql.ParseExpr(name, dialect) // a name that does not parse spells no call
+	wanted, ok := parsed.(*sql.Call)
+	if !ok {
+		return -1
+	}
+	spelling := func(c *scopeColumn) string {
+		if c.written == nil {
+			return ""
+		}
+		call := *c.written
+		call.Name, call.Star = strings.ToLower(call.Name), false
+		return sql.Format(&call)
+	}
+	if i, count := find(columns, spelling, spelling(&scopeColumn{written: wanted}), exactly); count == 1 {
+		return i
+	}
+	return -1
+}
+
 func (k *block) qualifiedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	table, err := k.qualifier(ref, ref.Schema, ref.Table)
 	if err != nil {
@@ -163,6 +191,9 @@ func (k *block) qualifiedName(ref *sql.ColumnRef) (expr.Expr, error) {
 	case count == 0:
 		if hidden, err := k.hiddenColumn(ref); hidden != nil || err != nil {
 			return hidden, err
+		}
+		if i := k.writtenAs(table.columns, ref.Name); i >= 0 {
+			return k.read(table.owner, ref, table.columns[i]), nil
 		}
 		return nil, errorAt(ref, sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table, ref.Name).
 			Suggest(ref.Name, columnNames(table.columns))

@@ -45,6 +45,8 @@ type output struct {
 	name  string
 	value expr.Expr
 	pos   sql.Pos
+	// written is the call that made a column with no alias, or nil.
+	written *sql.Call
 }
 
 func (r result) fields() []column.Field {
@@ -170,7 +172,7 @@ func (b *binder) asTable(r result, name string) (node, scope, error) {
 	t := b.treeOf(r)
 	columns := make([]scopeColumn, len(r.columns))
 	for i, c := range r.columns {
-		columns[i] = scopeColumn{name: c.name, Column: expr.Column{Index: t.outputs[i], Of: c.value.Type()}}
+		columns[i] = scopeColumn{name: c.name, Column: expr.Column{Index: t.outputs[i], Of: c.value.Type()}, written: c.written}
 	}
 	return t.root, tableScope("", name, columns), nil
 }

@@ -104,7 +104,7 @@ func (b *binder) recursion(env environment, c *cte, u *sql.Union) (r result, rec
 		n.branch, n.step, n.outputs = b.branchOf(anchor), b.branchOf(step), names.ids()
 		r.root = n
 		for i, c := range names.columns {
-			if r.columns = append(r.columns, output{c.name, &c.Column, anchor.columns[i].pos}); !u.All {
+			if r.columns = append(r.columns, output{name: c.name, value: &c.Column, pos: anchor.columns[i].pos}); !u.All {
 				n.distinct = append(n.distinct, canonical(&c.Column))
 			}
 		}

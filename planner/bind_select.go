@@ -158,7 +158,7 @@ func (k *block) selectItems(s *sql.Select) error {
 		// A column is labelled as it was declared, whatever case found it.
 		if it.syntax != nil && it.isName() && !it.aliased && len(k.mentions) > 0 {
 			if last := k.mentions[len(k.mentions)-1]; it.value == &last.Column {
-				it.name = last.name
+				it.name, it.written = last.name, last.written
 			}
 		}
 	}
@@ -172,6 +172,7 @@ func (b *binder) newItem(syntax sql.SelectItem) *item {
 	it := &item{name: syntax.Alias, aliased: syntax.Alias != "", syntax: syntax.Expr, pos: sql.Pos(syntax.Expr.Position())}
 	if !it.aliased {
 		it.name = b.label(syntax.Expr)
+		it.written, _ = syntax.Expr.(*sql.Call)
 	}
 	return it
 }
@@ -221,7 +222,7 @@ func (k *block) output(input node, distinct bool, order []ordering) (r result, e
 		if !expr.IsConst(it.value) && !isUnsettled(k.refreshed(it.value)) {
 			it.value = k.store(&definitions, it.name, k.refreshed(it.value))
 		}
-		r.columns[i] = output{it.name, it.value, it.pos}
+		r.columns[i] = output{it.name, it.value, it.pos, it.written}
 	}
 	r.root = computed(input, definitions)
 

@@ -93,7 +93,7 @@ func valuesAt(results []result, i int) []expr.Expr {
 func (b *binder) sharedColumns(results []result) (columns []output, ids []int) {
 	for i, c := range results[0].columns {
 		shared := b.newColumn(c.name, typeOfAny(valuesAt(results, i)))
-		columns, ids = append(columns, output{c.name, shared, c.pos}), append(ids, shared.Index)
+		columns, ids = append(columns, output{c.name, shared, c.pos, c.written}), append(ids, shared.Index)
 	}
 	return columns, ids
 }

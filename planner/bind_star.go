@@ -78,7 +78,7 @@ func (k *block) expandStar(star *sql.Star, hasFrom bool) (err error) {
 	}
 	for _, it := range items {
 		if c, ok := it.syntax.(*starColumn); ok {
-			it.syntax, it.value = nil, k.read(owner, star, c.column)
+			it.syntax, it.value, it.written = nil, k.read(owner, star, c.column), c.column.written
 		}
 	}
 	k.items = append(k.items, items...)

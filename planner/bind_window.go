@@ -76,6 +76,9 @@ type pendingCall struct {
 // windowCall sets a call aside, unless an equal one is there, and returns its value.
 func (k *block) windowCall(e *sql.Call) (expr.Expr, error) {
 	name := strings.ToLower(e.Name)
+	if name == derivativeName {
+		return k.derivative(e)
+	}
 	_, seesNulls := windowFunctions[name]
 	skips := e.Nulls == sql.IgnoreNulls || e.Nulls == sql.UsualNulls && (!seesNulls || k.clickHouse())
 	if picker := pickers[name]; picker != "" && seesNulls == skips {

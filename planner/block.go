@@ -67,6 +67,7 @@ type item struct {
 	pos     sql.Pos
 	syntax  sql.Expr
 	value   expr.Expr // nil until bound
+	written *sql.Call // see output
 	// binding hides an alias from its own expression, as in sum(n) AS n.
 	binding                         bool
 	hasAggregate, hasWindow, hasSet bool

@@ -49,5 +49,7 @@ func Forms() []fn.Function {
 		over("first_value", "value", "The value in the frame's first row.", "x", "1,1,1,1"),
 		over("last_value", "value", "The value in the frame's last row.", "x", "1,2,2,7"),
 		over("nth_value", "value, n", "The value in the frame's nth row.", "x, 1", "1,1,1,1"),
+		over("nonNegativeDerivative", "value, time[, interval]", "The rise since the row before, for each second or interval. It is 0 if the value or the time has not risen.",
+			"x * x, toDateTime(x)", "0,3,0,9"),
 	}
 }

@@ -83,7 +83,7 @@ func (p *ModifyPlan) bind(k *block, target *sql.Target, relation *Relation, set 
 	old := slices.Clone(rows.columns)
 	names.tables[0].stored = rows
 	pos := sql.Pos(target.Table.Position())
-	columns := []output{{"row", k.addRowID(rows), pos}}
+	columns := []output{{name: "row", value: k.addRowID(rows), pos: pos}}
 	input, visible, err := k.withAliasColumns(rows, names, relation, old)
 	if err != nil {
 		return result{}, err
@@ -131,7 +131,7 @@ func (p *ModifyPlan) bind(k *block, target *sql.Target, relation *Relation, set 
 			c, updated[i] = value, value.Index
 		}
 		if len(set) > 0 {
-			columns = append(columns, output{field.Name, &c, pos})
+			columns = append(columns, output{name: field.Name, value: &c, pos: pos})
 		}
 	}
 	// RETURNING sees ALIAS columns computed anew.

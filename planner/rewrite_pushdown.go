@@ -64,6 +64,10 @@ func pushFilters(n node, conditions []expr.Expr) node {
 		}
 	case *compute:
 		below, above = divide(conditions, func(e expr.Expr) expr.Expr { return inline(e, n.definitions) })
+		// A constant that labels one branch of a union may rule the branch out.
+		if slices.ContainsFunc(below, neverHolds) {
+			return &limit{input: pushFilters(n, nil)}
+		}
 	case *aggregate:
 		var keys idSet
 		for _, key := range n.keys {
@@ -85,6 +89,14 @@ func pushFilters(n node, conditions []expr.Expr) node {
 		*input = pushFilters(*input, below)
 	}
 	return filtered(n, above)
+}
+
+func neverHolds(condition expr.Expr) bool {
+	if readsColumns(condition) {
+		return false
+	}
+	value := expr.Fold(condition)
+	return expr.IsConst(value) && !isTrue(value)
 }
 
 // divide sends below a node the conditions that translate can express there. One

@@ -51,6 +51,8 @@ type scopeColumn struct {
 	notInStar, inPrimaryKey bool
 	// echo marks a column that a join equates with one of the same name on its left.
 	echo bool
+	// written is the call that made a subquery's column, whose text is ClickHouse's name for it.
+	written *sql.Call
 }
 
 // scopeOf gives each field a new column.
@@ -118,7 +120,7 @@ func (s scope) aliased(n sql.Node, alias sql.Alias) (scope, error) {
 	}
 	s.columns = slices.Clone(s.columns)
 	for i, name := range alias.Columns {
-		s.columns[i].name = name.Name
+		s.columns[i].name, s.columns[i].written = name.Name, nil
 	}
 	renamed := tableScope("", alias.Name, s.columns)
 	if len(s.tables) == 1 {

@@ -33,6 +33,30 @@ var clickHouseTypes = map[string]typeMaker{
 	"Enum":        enumType, "Enum8": enumType, "Enum16": enumType,
 }
 
+// typeAliases are the names, mostly MySQL's, that ClickHouse has for its types and PostgreSQL lacks.
+var typeAliases = map[string]string{
+	"tinyint": "Int8", "int1": "Int8", "byte": "Int8", "mediumint": "Int32", "signed": "Int64", "unsigned": "UInt64",
+	"single": "Float32", "double": "Float64", "inet4": "IPv4", "inet6": "IPv6",
+	"tinytext": "String", "mediumtext": "String", "longtext": "String", "clob": "String",
+	"tinyblob": "String", "mediumblob": "String", "longblob": "String", "blob": "String",
+}
+
+// simpleFunctions are the aggregates whose result is all of their state, so that they can be applied again to it.
+var simpleFunctions = []string{
+	"any", "anyLast", "min", "max", "sum", "sumWithOverflow", "any_respect_nulls", "anyLast_respect_nulls",
+	"groupBitAnd", "groupBitOr", "groupBitXor",
+	"groupArrayArray", "groupArrayLastArray", "groupUniqArrayArray", "groupUniqArrayArrayMap",
+	"sumMap", "minMap", "maxMap", "sumMappedArrays", "minMappedArrays", "maxMappedArrays",
+}
+
+// SimpleFunction returns the proper spelling of an aggregate that SimpleAggregateFunction takes, and else "".
+func SimpleFunction(name string) string {
+	if i := slices.IndexFunc(simpleFunctions, func(f string) bool { return strings.EqualFold(f, name) }); i >= 0 {
+		return simpleFunctions[i]
+	}
+	return ""
+}
+
 // postgresTypes are those of PostgreSQL's types that take arguments.
 var postgresTypes = map[string]typeMaker{
 	"float": floatType, "numeric": decimalOr(column.TypeNumeric),
@@ -117,6 +141,9 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 		}
 		return t.WithNullable(true), nil
 	}
+	if alias, ok := typeAliases[lower]; ok {
+		return clickHouseTypes[alias](name)
+	}
 	for spelling, build := range clickHouseTypes {
 		if strings.EqualFold(spelling, lower) {
 			return build(name)
@@ -153,6 +180,10 @@ func resolveType(name *sql.TypeName) (*column.Type, error) {
 	case "simpleaggregatefunction":
 		if len(name.Args) != 2 || name.Args[0].Type == nil || name.Args[1].Type == nil {
 			return nil, badType(name, "a function and a type")
+		}
+		if SimpleFunction(name.Args[0].Type.Name) == "" {
+			return nil, sqlerr.New(sqlerr.InvalidObjectDefinition, "SimpleAggregateFunction does not take this function").
+				WithHint("It takes %s. Use AggregateFunction for any other.", strings.Join(simpleFunctions, ", "))
 		}
 		return ResolveType(name.Args[1].Type)
 	}

@@ -268,6 +268,11 @@ func (w *printer) operator(o *Operator) {
 			floor-- // These associate to the left, so a chain needs no parentheses.
 		}
 		w.operand(o.Args[0], floor)
+		if spelling == "#" { // Before a space it would start one of ClickHouse's comments.
+			w.write(" #")
+			w.arguments(o.Args[1:])
+			return
+		}
 		w.write(" ", spelling, " ")
 		w.operand(o.Args[1], prec)
 		if len(o.Args) > 2 {

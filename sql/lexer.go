@@ -87,7 +87,7 @@ func (l *lexer) skipSpace() {
 		switch c := l.at(l.offset); {
 		case isSpace(c):
 			l.offset++
-		case (c == '-' || c == '/' && l.dialect == ClickHouse) && l.at(l.offset+1) == c:
+		case (c == '-' || c == '/' && l.dialect == ClickHouse) && l.at(l.offset+1) == c, c == '#' && l.atHashComment():
 			l.skip(func(c byte) bool { return c != '\n' && c != '\r' })
 		case c == '/' && l.at(l.offset+1) == '*':
 			l.skipBlockComment()
@@ -95,6 +95,12 @@ func (l *lexer) skipSpace() {
 			return
 		}
 	}
+}
+
+// atHashComment tells ClickHouse's comments from the operators that begin with #.
+func (l *lexer) atHashComment() bool {
+	next := l.at(l.offset + 1)
+	return l.dialect == ClickHouse && (isSpace(next) || next == '!' || l.offset+1 == len(l.src))
 }
 
 func (l *lexer) skipBlockComment() {

@@ -5,6 +5,10 @@ import "cmp"
 func (p *parser) create(at Pos, orReplace bool) Statement {
 	unlogged, temporary := p.is("unlogged"), p.persistence()
 	switch {
+	case unlogged && p.isAny("view", "recursive"):
+		malformed(at, "views cannot be unlogged because they do not have storage")
+	case unlogged && p.is("materialized"):
+		refuse(at, "an unlogged materialized view")
 	case p.isAny("view", "recursive"):
 		return p.createView(&CreateView{Pos: at, OrReplace: orReplace, Temporary: temporary})
 	case p.accept("table"):

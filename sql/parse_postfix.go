@@ -19,7 +19,7 @@ func (p *parser) postfix(left Expr) Expr {
 		}
 		return call(at, "tupleElement", left, p.newLiteral(at, Integer, p.take(decimalToken, "")[1:]))
 	case p.accept("::"):
-		return &Cast{Pos: at, Expr: left, Type: p.typeName()}
+		return &Cast{Pos: at, Expr: left, Type: p.typeBefore(p.lexer.dialect != ClickHouse)}
 	case p.accept("collate"):
 		return &Collate{Pos: at, Expr: left, Name: p.collation()}
 	case p.acceptPhrase(".", "*"):

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/sqlerr"
@@ -151,10 +152,17 @@ func (p *parser) optimize(at Pos) Statement {
 	return s
 }
 
+// vacuumOptions only tune how PostgreSQL frees space.
+var vacuumOptions = []string{"analyze", "analyse", "disable_page_skipping", "freeze", "full", "index_cleanup", "parallel", "process_toast", "truncate"}
+
 func (p *parser) analyze(at Pos) Statement {
 	s := &Analyze{Pos: at, Vacuum: p.is("vacuum")}
 	if p.advance(); p.is("(") {
-		parenthesized(p, (*parser).copyOption)
+		for _, o := range parenthesized(p, (*parser).copyOption) {
+			if o.Name != "verbose" && o.Name != "skip_locked" && !(s.Vacuum && slices.Contains(vacuumOptions, o.Name)) {
+				malformed(o.Pos, "unrecognized option "+quoted(o.Name))
+			}
+		}
 	}
 	for p.is("verbose") || s.Vacuum && p.isAny("full", "freeze", "analyze", "analyse") {
 		p.advance()

@@ -5,7 +5,13 @@ import (
 	"strings"
 )
 
-func (p *parser) typeName() *TypeName {
+// integerBits has the sizes of the integers that SIGNED or UNSIGNED may follow.
+var integerBits = map[string]string{"tinyint": "8", "int1": "8", "smallint": "16", "mediumint": "32", "int": "32", "integer": "32", "bigint": "64"}
+
+func (p *parser) typeName() *TypeName { return p.typeBefore(false) }
+
+// typeBefore reads a type. If an alias may follow it, as in x::int signed, that word is one.
+func (p *parser) typeBefore(alias bool) *TypeName {
 	outer := p.enter()
 	t := &TypeName{Pos: p.pos()}
 	qualified := p.peek(1).key == "."
@@ -24,6 +30,12 @@ func (p *parser) typeName() *TypeName {
 	case p.tok.kind == quotedNameToken && p.tok.text == "char", qualified && key == "char":
 		p.advance()
 		t.Name = quotedChar
+	case !alias && !qualified && integerBits[key] != "" && (p.peek(1).key == "signed" || p.peek(1).key == "unsigned"):
+		p.advance()
+		if t.Name = "Int" + integerBits[key]; p.is("unsigned") {
+			t.Name = "U" + t.Name
+		}
+		p.advance()
 	case p.tok.isName():
 		t.Name = p.spelling()
 	default:
@@ -98,7 +110,7 @@ func (p *parser) intervalFields(t *TypeName) {
 
 // fieldType reads a type that may follow a name.
 func (p *parser) fieldType() (arg TypeArg) {
-	if next := p.peek(1); next.isName() && !slices.Contains([]string{"precision", "varying", "with", "without"}, next.key) {
+	if next := p.peek(1); next.isName() && !slices.Contains([]string{"precision", "varying", "with", "without", "signed", "unsigned"}, next.key) {
 		arg.Name = p.spelling()
 	}
 	arg.Type = p.typeName()

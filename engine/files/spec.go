@@ -1,4 +1,4 @@
-// Package files makes relations of the files that file(), url(), s3() and COPY name, and files of rows.
+// Package files makes relations of the files that file(), url(), s3(), format() and COPY name, and files of rows.
 //
 // It joins a place from formats/source to a format from formats/registry. It checks no privilege
 // and knows no session. A [Table] belongs to one statement, and is only read once that runs.
@@ -18,7 +18,7 @@ import (
 	"github.com/pgch/pgch/sqlerr"
 )
 
-// Spec is what a call of file(), url() or s3() says.
+// Spec is what a call of file(), url(), s3() or format() says.
 type Spec struct {
 	source.Location
 	// Format and Fields are nil if they are left to the file.
@@ -32,9 +32,10 @@ var functions = map[string]struct {
 	kind  source.Kind
 	usage string
 }{
-	"file": {source.Local, "file(path [, format [, structure [, compression]]])"},
-	"url":  {source.URL, "url(url [, format [, structure [, compression]]] [, headers('name' = 'value', ...)])"},
-	"s3":   {source.S3, "s3(url [, NOSIGN | access_key_id, secret_access_key [, session_token]] [, format [, structure [, compression]]] [, headers(...)])"},
+	"file":                 {source.Local, "file(path [, format [, structure [, compression]]])"},
+	planner.FormatFunction: {source.Local, "format(format [, structure], data)"},
+	"url":                  {source.URL, "url(url [, format [, structure [, compression]]] [, headers('name' = 'value', ...)])"},
+	"s3":                   {source.S3, "s3(url [, NOSIGN | access_key_id, secret_access_key [, session_token]] [, format [, structure [, compression]]] [, headers(...)])"},
 }
 
 func isAuto(value string) bool { return value == "" || strings.EqualFold(value, "auto") }
@@ -86,6 +87,11 @@ func namedArguments(call *planner.FileCall) (map[string]planner.FileArgument, er
 	positional := slices.DeleteFunc(slices.Clone(call.Args), func(arg planner.FileArgument) bool { return arg.Name != "" })
 	known := []string{"url", "format", "structure", "compression"}
 	byPosition := known
+	if call.Function == planner.FormatFunction { // whose data comes last, and stands for the name
+		if byPosition, known = []string{"format", "url"}, nil; len(positional) > 2 {
+			byPosition = slices.Insert(byPosition, 1, "structure")
+		}
+	}
 	if call.Function == "s3" {
 		keys := []string{"access_key_id", "secret_access_key", "session_token"}
 		if len(positional) > 1 && strings.EqualFold(positional[1].Value, "nosign") {
@@ -95,7 +101,7 @@ func namedArguments(call *planner.FileCall) (map[string]planner.FileArgument, er
 		}
 		known = append(known, keys...)
 	}
-	if len(positional) > len(byPosition) || call.Function == "file" && call.Headers != nil {
+	if len(positional) > len(byPosition) || functions[call.Function].kind == source.Local && call.Headers != nil {
 		return nil, misuse
 	}
 	args := map[string]planner.FileArgument{}

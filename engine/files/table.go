@@ -54,6 +54,17 @@ func FromReader(r io.Reader, spec Spec, settings formats.Settings) *Table {
 	return &Table{Spec: spec, settings: settings, list: list, rows: unknownFileRows}
 }
 
+// OfText returns the one file that a call of format() holds.
+func OfText(call *planner.FileCall, settings formats.Settings) (*Table, error) {
+	spec, err := SpecOf(call)
+	text := spec.Path
+	spec.Path = call.Function
+	list := func(context.Context) iter.Seq2[*source.File, error] {
+		return func(yield func(*source.File, error) bool) { yield(source.FromText(spec.Path, text), nil) }
+	}
+	return &Table{Spec: spec, settings: settings, list: list, rows: unknownFileRows}, err
+}
+
 // Examine settles the format and the columns by the first file that is not empty. target is nil, or the
 // columns of a table that the files fill; missing then names those which the start of that file lacks.
 func (t *Table) Examine(ctx context.Context, target []column.Field) (missing []string, err error) {

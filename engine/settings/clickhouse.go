@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pgch/pgch/formats/registry"
+	"github.com/pgch/pgch/formats/source"
 	"github.com/pgch/pgch/planner"
 )
 
@@ -77,7 +79,8 @@ func clickHouseParameters() []Parameter {
 	add("How long an asynchronous INSERT that does not wait may stay queued, or 0 for 200 ms.", anyCount, "0",
 		"async_insert_busy_timeout_ms async_insert_busy_timeout_max_ms")
 	add(noEffect, anyCount, "0", "max_download_threads max_parsing_threads s3_max_connections")
-	add("A read that is not signed follows up to 10 redirects, whatever this says.", someRedirects, "10", "max_http_get_redirects s3_max_redirects")
+	add("The most redirects that url() follows.", urlRedirects, strconv.Itoa(source.DefaultRedirects), "max_http_get_redirects")
+	add("The most redirects that a read from S3 follows, if it is not signed.", s3Redirects, strconv.Itoa(source.DefaultRedirects), "s3_max_redirects")
 	for name, description := range registry.Settings() {
 		all = append(all, Parameter{Name: name, initial: unsetFormat, accept: anyText, ShapesResult: true, Description: description})
 	}

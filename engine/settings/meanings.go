@@ -134,10 +134,20 @@ func lockTimeout(s *Values, value string) (shown string, err error) {
 	return shown, err
 }
 
-func someRedirects(s *Values, value string) (string, error) {
-	shown, err := anyCount(s, value)
-	if err == nil && shown == "0" {
-		return "", sqlerr.Unsupported("forbidding redirects").WithHint("A read that is not signed follows up to 10.")
+func urlRedirects(s *Values, value string) (_ string, err error) {
+	s.URLRedirects, err = integer(value, 0, math.MaxInt32)
+	return strconv.Itoa(s.URLRedirects), err
+}
+
+func s3Redirects(s *Values, value string) (_ string, err error) {
+	s.S3Redirects, err = integer(value, 0, math.MaxInt32)
+	return strconv.Itoa(s.S3Redirects), err
+}
+
+func tcpUserTimeout(_ *Values, value string) (string, error) {
+	timeout, shown, err := parseTimeout(value)
+	if timeout > 0 {
+		return "", sqlerr.Unsupported("a tcp_user_timeout other than 0").WithHint("Use statement_timeout and the idle timeouts.")
 	}
 	return shown, err
 }
@@ -151,6 +161,7 @@ func idleInTransactionTimeout(s *Values, value string) (shown string, err error)
 	s.IdleInTransaction, shown, err = parseTimeout(value)
 	return shown, err
 }
+
 func roleOrNone(_ *Values, value string) (string, error) {
 	if strings.EqualFold(value, NoRole) {
 		return NoRole, nil

@@ -32,6 +32,7 @@ type Values struct {
 	Timeout, LockTimeout             time.Duration
 	Idle, IdleInTransaction          time.Duration
 	Threads                          int
+	URLRedirects, S3Redirects        int
 	Modes                            Modes
 	Quorum                           table.Quorum
 	DisabledRewrites                 []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/pgch/pgch/formats"
 )
@@ -18,6 +19,11 @@ type content interface {
 func FromReader(name string, r io.Reader, compression string) (*File, error) {
 	f := &File{Path: name, Size: -1, content: borrowed{r}}
 	return f, f.choose(compression)
+}
+
+// FromText returns a file that holds a text, and is not compressed.
+func FromText(name, text string) *File {
+	return &File{Path: name, Size: int64(len(text)), content: literal(text)}
 }
 
 func (f *File) choose(compression string) (err error) {
@@ -64,6 +70,16 @@ func (b borrowed) random(ctx context.Context) (formats.RandomReader, error) {
 	}
 	return spool(ctx, b)
 }
+
+// literal is a file's content itself.
+type literal string
+
+func (l literal) open() section {
+	return section{io.NewSectionReader(strings.NewReader(string(l)), 0, int64(len(l))), borrowed{}}
+}
+
+func (l literal) stream(context.Context) (io.ReadCloser, error)        { return l.open(), nil }
+func (l literal) random(context.Context) (formats.RandomReader, error) { return l.open(), nil }
 
 type section struct {
 	*io.SectionReader

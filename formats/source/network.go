@@ -16,12 +16,17 @@ import (
 )
 
 const (
-	maxAttempts  = 5
-	maxRedirects = 10
-	dialTimeout  = 10 * time.Second
+	maxAttempts = 5
+	dialTimeout = 10 * time.Second
 	// stallTimeout is how long a connection may carry nothing while something is awaited.
 	stallTimeout = time.Minute
 )
+
+// DefaultRedirects is how many redirects a read follows unless its Location says otherwise.
+const DefaultRedirects = 10
+
+// redirectLimit is the key under which a request's context has the Redirects of its Location.
+type redirectLimit struct{}
 
 // network sends requests to any address but those where clouds hand out a machine's credentials.
 type network struct {
@@ -93,8 +98,13 @@ func redirect(next *http.Request, via []*http.Request) error {
 	if first.Method != http.MethodGet || first.Header.Get(payloadHashHeader) != "" {
 		return http.ErrUseLastResponse
 	}
-	if len(via) > maxRedirects {
-		return sqlerr.New(sqlerr.IOError, "%s redirects more than %d times", shown(first.URL), maxRedirects)
+	most := DefaultRedirects
+	if given, _ := first.Context().Value(redirectLimit{}).(*int); given != nil {
+		most = *given
+	}
+	if len(via) > most {
+		return sqlerr.New(sqlerr.IOError, "%s redirects more than %d times", shown(first.URL), most).
+			WithHint("The settings max_http_get_redirects and s3_max_redirects allow more.")
 	}
 	if next.Header.Del("Referer"); next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
 		if next.Header = (http.Header{}); first.Header.Get("Range") != "" {

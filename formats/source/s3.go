@@ -44,8 +44,8 @@ type bucket struct {
 	name         string
 	scheme, host string
 	// root begins the path of each request. It has the name unless host does.
-	root    string
-	headers http.Header
+	root string
+	at   Location
 	// query goes with each read of an object: a version, or a signature made earlier.
 	query url.Values
 	// region is set once the server has corrected the one that was guessed.
@@ -66,7 +66,7 @@ func (s *Store) bucketOf(at Location) (b *bucket, key string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	b = &bucket{network: s.network, Credentials: *cmp.Or(at.Credentials, &s.Credentials), scheme: u.Scheme, host: u.Host, root: "/", headers: at.Headers}
+	b = &bucket{network: s.network, Credentials: *cmp.Or(at.Credentials, &s.Credentials), scheme: u.Scheme, host: u.Host, root: "/", at: at}
 	if b.query, err = url.ParseQuery(query); err != nil { // its message would quote the query, which may hold a key
 		return nil, "", sqlerr.New(sqlerr.InvalidParameterValue, "the query of the S3 URL is malformed").WithHint("Write a semicolon as %%3B, and a percent sign as %%25.")
 	}
@@ -112,7 +112,7 @@ func (b *bucket) call(ctx context.Context, op operation) (*http.Response, error)
 	host, region := b.endpoint()
 	path := b.root + op.key
 	u := &url.URL{Scheme: b.scheme, Host: host, Path: path, RawPath: s3utils.EncodePath(path), RawQuery: s3utils.QueryEncode(op.query)}
-	req := newRequest(ctx, op.method, u, b.headers, op.byteRange)
+	req := b.at.newRequest(ctx, op.method, u, op.byteRange)
 	if len(op.body) > 0 {
 		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(op.body)), int64(len(op.body))
 	}

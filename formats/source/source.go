@@ -38,6 +38,8 @@ type Location struct {
 	// Credentials, if nil, are those of Options.
 	Credentials *Credentials
 	Headers     http.Header
+	// Redirects is how many a read may follow, or nil for DefaultRedirects.
+	Redirects *int
 	// Private keeps other users from a local file that is written, and from the folders made for it.
 	Private bool
 }

@@ -18,12 +18,12 @@ func parseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-func newRequest(ctx context.Context, method string, u *url.URL, headers http.Header, byteRange string) *http.Request {
+func (at Location) newRequest(ctx context.Context, method string, u *url.URL, byteRange string) *http.Request {
 	req := &http.Request{Method: method, URL: u, Host: u.Host, Header: http.Header{"User-Agent": {"pgch"}}}
-	if maps.Copy(req.Header, headers); byteRange != "" {
+	if maps.Copy(req.Header, at.Headers); byteRange != "" {
 		req.Header.Set("Range", byteRange)
 	}
-	return req.WithContext(ctx)
+	return req.WithContext(context.WithValue(ctx, redirectLimit{}, at.Redirects))
 }
 
 // call makes one attempt, which fails unless the status is a success.
@@ -47,7 +47,7 @@ func (s *Store) listURLs(_ context.Context, at Location, yield func(*File) bool)
 			return err
 		}
 		get := func(ctx context.Context, byteRange string) (*http.Response, error) {
-			return s.network.call(newRequest(ctx, http.MethodGet, u, at.Headers, byteRange))
+			return s.network.call(at.newRequest(ctx, http.MethodGet, u, byteRange))
 		}
 		if !yield(&File{Path: u.Path, Size: -1, content: &remote{s.network, shown(u), get}}) {
 			break
@@ -69,7 +69,7 @@ func (s *Store) createPost(ctx context.Context, at Location) (target, error) {
 		return nil, err
 	}
 	held, err := newScratch()
-	return &post{held, s.network, newRequest(ctx, http.MethodPost, u, at.Headers, "")}, err
+	return &post{held, s.network, at.newRequest(ctx, http.MethodPost, u, "")}, err
 }
 
 func (p *post) commit() error {

@@ -109,6 +109,26 @@ func TestHeadersStayWithTheirServer(t *testing.T) {
 	newStore(t).want(Location{Kind: URL, Path: address + "/{near,far}", Headers: http.Header{"X-Key": {"k"}}}, []byte("[k][]"))
 }
 
+func TestRedirectsStopAtTheirLimit(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if rest, ok := strings.CutSuffix(r.URL.Path, "x"); ok {
+			http.Redirect(w, r, rest, http.StatusFound)
+		} else {
+			io.WriteString(w, "end")
+		}
+	})
+	s := newStore(t)
+	for _, kind := range []Kind{URL, S3} {
+		for _, limit := range []int{0, 2, DefaultRedirects + 1} {
+			at := Location{Kind: kind, Path: address + "/b/k" + strings.Repeat("x", limit), Credentials: new(Credentials), Redirects: &limit}
+			s.want(at, []byte("end"))
+			at.Path += "x"
+			_, err := s.read(at)
+			wantCode(t, err, sqlerr.IOError)
+		}
+	}
+}
+
 // Names resolve by a table, and the only address that can be connected to is that of the test's server.
 func TestLinkLocalAddressesAreNeverDialled(t *testing.T) {
 	s := newStore(t)

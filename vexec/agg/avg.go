@@ -3,16 +3,18 @@ package agg
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/sqlerr"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
 func init() {
 	register(Function{
 		Name: "avg", postgres: []string{"avg"},
-		Signature:   "avg(number or interval)",
-		Description: "The arithmetic mean.",
+		Signature:   "avg(number, interval, date or timestamp)",
+		Description: "The arithmetic mean. That of dates or timestamps is the nearest value of their type.",
 		Example:     "avg(x)", Answer: "3.0000000000000000",
 		bind: bindAvg,
 	})
@@ -26,6 +28,10 @@ func bindAvg(r *request) (*binding, error) {
 		return &binding{args: args, result: column.TypeInterval, chainable: true, newFolder: func() folder {
 			return &mean{sum: new(intervalSum), divide: divide}
 		}}, err
+	}
+	if len(r.args) == 1 && isMoment(r.args[0]) {
+		t := r.args[0]
+		return &binding{args: r.args, result: t, chainable: true, newFolder: func() folder { return &momentMean{mean: mean{sum: new(intSum)}} }}, nil
 	}
 	t := r.number()
 	if t == nil {
@@ -128,4 +134,52 @@ func (m *mean) appendState(dst []byte, group int) []byte {
 
 func (m *mean) mergeState(group uint32, r *stateReader) error {
 	return cmp.Or(m.count.mergeState(group, r), m.sum.mergeState(group, r))
+}
+
+// momentMean is the mean of dates or timestamps, with a half rounded to the even tick.
+type momentMean struct {
+	mean
+	flat column.Vector
+}
+
+func (m *momentMean) checkFinite(v *column.Vector) error {
+	if v.Type.Infinity() != 0 && slices.ContainsFunc(v.Flatten(&m.flat).Ints[:v.Len], v.Type.IsInfinite) {
+		return sqlerr.New(sqlerr.DatetimeFieldOverflow, "cannot average an infinite date or timestamp")
+	}
+	return nil
+}
+
+func (m *momentMean) add(groups []uint32, args []*column.Vector) error {
+	return cmp.Or(m.checkFinite(args[0]), m.mean.add(groups, args))
+}
+
+func (m *momentMean) addRun(group uint32, args []*column.Vector, rows int) error {
+	return cmp.Or(m.checkFinite(args[0]), m.mean.addRun(group, args, rows))
+}
+
+func (m *momentMean) merge(groups []uint32, from folder, fromGroups []uint32) error {
+	return m.mean.merge(groups, &from.(*momentMean).mean, fromGroups)
+}
+
+func (m *momentMean) result(dst *column.Vector, t *column.Type, lo, hi int) error {
+	var sums column.Vector
+	if err := m.sum.result(&sums, column.TypeInt128, lo, hi); err != nil {
+		return err
+	}
+	dst.MakeZeros(t, hi-lo)
+	for i, n := range m.count.counts[lo:hi] {
+		if n == 0 {
+			setNull(dst, i)
+			continue
+		}
+		whole, rest := sums.Wides[i].QuoRem(column.WideOf(n))
+		ticks, fits := whole.Int64()
+		if twice := 2 * int64(rest.Lo); max(twice, -twice)+ticks&1 > n {
+			ticks += int64(rest.Sign())
+		}
+		if dst.Ints[i] = ticks; !fits || !validWord(t, ticks) { // which only a forged state can cause
+			return sumOutOfRange(t)
+		}
+	}
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 // Pieces returns calls over c's arguments whose results, for any division of the
 // rows, FromPieces turns into c's result. A count, sum, minimum or maximum is one
-// plain value, an average is a sum and a count, and anything else is a state. Of
+// plain value, an average of numbers is a sum and a count, and anything else is a state. Of
 // no rows, a piece is NULL, a count of 0 or an empty state.
 //
 // Pieces with the same Name and Params are the same in both dialects, and resolving
@@ -19,7 +19,7 @@ func (c *Call) Pieces() []*Call {
 	switch name := c.Unadorned(); {
 	case c.KeepsOrder || len(c.OrderBy) > 0:
 		return nil
-	case name == "avg":
+	case name == "avg" && c.HasPlainPieces():
 		return []*Call{c.plainPiece("sum"), c.plainPiece("count")}
 	case c.HasPlainPieces():
 		return []*Call{c.plainPiece(name)}
@@ -44,8 +44,10 @@ func (c *Call) Unadorned() string {
 // HasPlainPieces reports whether c's pieces are values, and not states.
 func (c *Call) HasPlainPieces() bool {
 	switch c.Unadorned() {
-	case "count", "sum", "avg", "min", "max":
+	case "count", "sum", "min", "max":
 		return true
+	case "avg":
+		return !isMoment(c.Args[0])
 	}
 	return false
 }

@@ -25,6 +25,9 @@ type quantileKind struct {
 	accuracy, determinator bool
 }
 
+// histogramAccuracy bounds the relative error of a sketched quantile.
+const histogramAccuracy = 0.01
+
 func interpolated(level float64, n int64) (int64, float64) {
 	rank, share := math.Modf(level * float64(n-1))
 	if int64(rank) >= n-1 {
@@ -85,7 +88,7 @@ func init() {
 		{"Timing", "quantileExact of whole milliseconds from 0 to 30,000, and within 1% for more than 8,192 rows.", "7",
 			quantileKind{locate: nextAbove, float: f32, round: milliseconds, sketched: true}},
 		{"BFloat16", reached + ", cut to 8 significant bits.", "2", quantileKind{locate: reaching, float: f64, round: bfloat16, sketched: true}},
-		{"DD", "the same as quantile, whatever the accuracy asked for.", "3.25", quantileKind{locate: interpolated, float: f64, sketched: true, accuracy: true}},
+		{"DD", "the same as quantile. The accuracy, which is relative, must be 0.01 or coarser.", "3.25", quantileKind{locate: interpolated, float: f64, sketched: true, accuracy: true}},
 		{"GK", reached + ". It keeps every row, and is exact whatever the accuracy asked for.", "2", quantileKind{locate: reaching, accuracy: true}},
 		{"Exact", "the value at that share of the sorted rows, never interpolated. It keeps every row.", "7", quantileKind{locate: nextAbove}},
 		{"ExactLow", "quantileExact, but the median is the lower of two middle rows.", "7", quantileKind{locate: lowMedian}},
@@ -145,6 +148,9 @@ func (k quantileKind) bind(r *request, plural bool) (*binding, error) {
 	q := &quantileCall{quantileKind: k, levels: paramsOf[float64](r.params), plural: plural}
 	if q.levels = q.levels[min(int(flag(k.accuracy)), len(q.levels)):]; len(q.levels) == 0 {
 		return nil, badParam("quantiles need at least one level")
+	}
+	if k.accuracy && k.sketched && !(paramsOf[float64](r.params)[0] >= histogramAccuracy) {
+		return nil, sqlerr.Unsupported("an accuracy finer than %v", histogramAccuracy).WithHint("Use quantileExact.")
 	}
 	for _, level := range q.levels {
 		if !(level >= 0 && level <= 1) {

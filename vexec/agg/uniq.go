@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/sqlerr"
 )
 
 func init() {
@@ -19,11 +20,13 @@ func init() {
 			"and beyond that an estimate with a standard error of 0.6%, in 16 KiB.",
 		Example: "uniq(x)", Answer: "3",
 		bind: func(r *request) (*binding, error) {
-			// uniqCombined's precision is checked and dropped: there is one sketch.
-			if _, err := r.count(0, "precision", 0, 20); err != nil {
+			if precision, err := r.count(0, "precision", 0, 20); err != nil {
 				return nil, err
+			} else if precision > sketchPrecision {
+				return nil, sqlerr.Unsupported("a precision above %d", sketchPrecision).
+					WithHint("The estimate has a standard error of 0.6%%. Leave the precision out, or use uniqExact.")
 			}
-			r.params = nil
+			r.params = nil // There is one sketch, so states of any precision merge.
 			args := r.values()
 			if len(args) == 0 {
 				return nil, nil
@@ -35,6 +38,9 @@ func init() {
 		},
 	})
 }
+
+// sketchPrecision is the precision at which ClickHouse's uniqCombined has the sketch's error.
+const sketchPrecision = 15
 
 // maxExactHashes is what a set holds when it is as large as a sketch.
 const maxExactHashes = 1280

@@ -42,7 +42,7 @@ func init() {
 		Function{Name: "arrayPartialShuffle", Signature: "arrayPartialShuffle(array [, limit [, seed]])", Description: "Like arrayShuffle, but only the first elements need be random.",
 			Example: "arraySort(arrayPartialShuffle([1, 2], 1))", Answer: "{1,2}", Bind: bindShuffle(2)},
 		Function{Name: "emptyArrayToSingle", Signature: "emptyArrayToSingle(array)", Description: "Gives an empty array one element, the type's default.",
-			Example: "emptyArrayToSingle(emptyArrayInt8())", Answer: "{0}", Bind: withFiller(0, false, func(cells []string, _ int, filler string) []string { return append(cells, filler)[:max(len(cells), 1)] })})
+			Example: "emptyArrayToSingle(emptyArrayInt8())", Answer: "{0}", Bind: bindEmptyToSingle})
 	overload("reverse", bindReverseList)
 	overload("concat", byDialect(fixed(), bindConcatLists))
 }
@@ -203,6 +203,13 @@ func withFiller(integers int, needed bool, edit func(cells []string, n int, fill
 			}
 		}), nil
 	}
+}
+
+func bindEmptyToSingle(env *Env, args []Arg) (*Call, error) {
+	if len(args) != 1 {
+		return nil, nil
+	}
+	return withFiller(0, false, func(cells []string, _ int, filler string) []string { return append(cells, filler)[:max(len(cells), 1)] })(env, args)
 }
 
 func shift(cells []string, n int, filler string) []string {
