@@ -106,9 +106,9 @@ func (s *Session) showIdle() {
 	a.backend.State, a.backend.Transaction, a.backend.Application = idleStates[s.status], s.started, s.settings.Application
 }
 
-func (x sessionState) Backends() (backends []pgcatalog.Backend) {
-	queued := x.engine.queries.Queued()
-	all := &x.engine.sessions
+func (state sessionState) Backends() (backends []pgcatalog.Backend) {
+	queued := state.x.engine.queries.Queued()
+	all := &state.x.engine.sessions
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(all.byID)) {
@@ -117,27 +117,27 @@ func (x sessionState) Backends() (backends []pgcatalog.Backend) {
 		a.backend.Queued = queued[id]
 		backends = append(backends, a.backend)
 		a.mu.Unlock()
-		if b := &backends[len(backends)-1]; !x.mayWatch(x.as, b.User) {
+		if b := &backends[len(backends)-1]; !state.x.mayWatch(state.as, b.User) {
 			*b = pgcatalog.Backend{PID: b.PID, User: b.User, Database: b.Database, Application: b.Application, Query: "<insufficient privilege>"}
 		}
 	}
 	return backends
 }
 
-func (x sessionState) PreparedStatements() (all []pgcatalog.PreparedStatement) {
-	for _, name := range slices.Sorted(maps.Keys(x.prepared)) {
-		if st := x.prepared[name]; name != "" {
-			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: x.shownText(st, st.text), Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
+func (state sessionState) PreparedStatements() (all []pgcatalog.PreparedStatement) {
+	for _, name := range slices.Sorted(maps.Keys(state.x.prepared)) {
+		if st := state.x.prepared[name]; name != "" {
+			all = append(all, pgcatalog.PreparedStatement{Name: name, Text: state.x.shownText(st, st.text), Prepared: st.preparedAt, Parameters: st.params, FromSQL: st.fromSQL})
 		}
 	}
 	return all
 }
 
-func (x sessionState) Cursors() (all []pgcatalog.Cursor) {
-	for _, name := range slices.Sorted(maps.Keys(x.portals)) {
-		if p := x.portals[name]; name != "" {
+func (state sessionState) Cursors() (all []pgcatalog.Cursor) {
+	for _, name := range slices.Sorted(maps.Keys(state.x.portals)) {
+		if p := state.x.portals[name]; name != "" {
 			all = append(all, pgcatalog.Cursor{
-				Name: name, Text: x.shownText(p.statement, p.statement.text), Created: p.created,
+				Name: name, Text: state.x.shownText(p.statement, p.statement.text), Created: p.created,
 				Hold: p.hold, Binary: p.columns.Binary, Scroll: p.rows != nil && p.rows.keeps != keepNone,
 			})
 		}

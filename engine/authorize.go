@@ -251,20 +251,22 @@ func (x *execution) censored(err error) error {
 
 // ownersDictionaries are the dictionaries as a view's query or a table's default may call them.
 type ownersDictionaries struct {
-	*execution
+	x          *execution
 	definition catalog.ID
 }
 
 // AsOwnerOf implements mv.Delegate.
 func (x *execution) AsOwnerOf(id catalog.ID) fn.Dictionaries { return ownersDictionaries{x, id} }
 
+func (o ownersDictionaries) AsOwnerOf(id catalog.ID) fn.Dictionaries { return o.x.AsOwnerOf(id) }
+
 // BindDictionaryCall implements fn.Dictionaries. While a definition is being made or
 // altered it has the current role's rights, or ALTER would lend that role the owner's.
 func (o ownersDictionaries) BindDictionaryCall(dictionary, function string, args []fn.Arg) (*fn.Call, error) {
-	cat := o.catalog()
-	altered := neededBy(o.statement.tree)&catalog.Alter != 0 && cat.Table(o.definition) != nil
+	cat := o.x.catalog()
+	altered := neededBy(o.x.statement.tree)&catalog.Alter != 0 && cat.Table(o.definition) != nil
 	if altered || cat.Table(o.definition) == nil && cat.View(o.definition) == nil {
-		return o.execution.BindDictionaryCall(dictionary, function, args)
+		return o.x.BindDictionaryCall(dictionary, function, args)
 	}
-	return o.bindDictionaryCall(dictionary, function, args, cat.OwnersRights(o.definition).Check)
+	return o.x.bindDictionaryCall(dictionary, function, args, cat.OwnersRights(o.definition).Check)
 }

@@ -60,17 +60,17 @@ func (s sessionObjects) ObjectOID(t *column.Type, name string) (uint32, error) {
 
 // sessionState implements pgcatalog.Session.
 type sessionState struct {
-	*execution
+	x  *execution
 	as catalog.Rights
 }
 
-func (x sessionState) Settings() []pgcatalog.Setting {
+func (state sessionState) Settings() []pgcatalog.Setting {
 	all := make([]pgcatalog.Setting, len(settings.All))
 	for i, p := range settings.All {
-		value, _ := x.setting(p.Key)
+		value, _ := state.x.setting(p.Key)
 		all[i] = pgcatalog.Setting{
 			Name: p.Name, Value: value, Description: p.Description,
-			Boot: x.engine.defaults.Get(p.Key), Reset: x.initial.Get(p.Key), ReadOnly: p.Fixed(),
+			Boot: state.x.engine.defaults.Get(p.Key), Reset: state.x.initial.Get(p.Key), ReadOnly: p.Fixed(),
 		}
 		if s := &all[i]; strings.HasSuffix(p.Key, "_timeout") {
 			s.Unit, s.Value, s.Boot, s.Reset = "ms", settings.InMilliseconds(s.Value), settings.InMilliseconds(s.Boot), settings.InMilliseconds(s.Reset)

@@ -59,7 +59,7 @@ type inheritedSummaries struct {
 
 // Of implements planner.Summaries.
 func (i inheritedSummaries) Of(table uint64) []*planner.Summary {
-	return i.those(table, func(s *catalog.Summary) bool { return readsView(i.definitions(), i.view, s.View) })
+	return i.those(table, func(s *catalog.Summary) bool { return readsView(i.x.definitions(), i.view, s.View) })
 }
 
 // readsView reports whether a view reads another, directly or not.

@@ -12,7 +12,7 @@ import (
 
 // granting is a GRANT or REVOKE of privileges that is under way.
 type granting struct {
-	*execution
+	x *execution
 	*sql.Grant
 	cat      *catalog.Snapshot
 	grantees []catalog.RoleID
@@ -20,7 +20,7 @@ type granting struct {
 }
 
 func (x *execution) grant(st *sql.Grant) error {
-	g := &granting{execution: x, Grant: st, cat: x.definitions(), changed: map[catalog.ID]*catalog.Access{}}
+	g := &granting{x: x, Grant: st, cat: x.definitions(), changed: map[catalog.ID]*catalog.Access{}}
 	for _, name := range st.To {
 		if name.Name == "public" {
 			if g.grantees = append(g.grantees, catalog.Public); st.Option && !st.Revoke {
@@ -71,7 +71,7 @@ func (g *granting) changeTarget(t grantTarget) error {
 	if err := g.checkWhole(t.id, allowed); err != nil {
 		return err
 	}
-	if err := g.take(t.id, by, allowed, t.wide || g.env.ClickHouse); err != nil || !t.wide {
+	if err := g.take(t.id, by, allowed, t.wide || g.x.env.ClickHouse); err != nil || !t.wide {
 		return err
 	}
 	for _, inner := range g.cat.AccessList() {
@@ -88,7 +88,7 @@ func (g *granting) changeTarget(t grantTarget) error {
 
 // grantor picks the role in whose name the current one can grant the most of some privileges.
 func (g *granting) grantor(id catalog.ID, wanted catalog.Privileges) (by catalog.RoleID, allowed catalog.Privileges) {
-	rights, by := g.rights(), g.cat.Access(id).Owner
+	rights, by := g.x.rights(), g.cat.Access(id).Owner
 	_, allowed = rights.Wide(id)
 	switch {
 	case rights.Superuser(), rights.Has(by) && g.cat.SchemaByID(id) == nil:
@@ -112,8 +112,8 @@ func (g *granting) checkAllowed(t grantTarget, allowed catalog.Privileges) error
 	if allowed == t.privileges || t.all && allowed != 0 && !t.wide {
 		return nil
 	}
-	held, _ := g.rights().On(t.id)
-	if held&^catalog.Connect == 0 || t.wide || g.env.ClickHouse {
+	held, _ := g.x.rights().On(t.id)
+	if held&^catalog.Connect == 0 || t.wide || g.x.env.ClickHouse {
 		return denied("permission denied for %s", g.cat.Describe(t.id)).WithDetail("The role does not have these privileges WITH GRANT OPTION.")
 	}
 	amount, code, verb := "no", sqlerr.PrivilegeNotGranted, "were granted"
@@ -123,7 +123,7 @@ func (g *granting) checkAllowed(t grantTarget, allowed catalog.Privileges) error
 	if g.Revoke {
 		code, verb = sqlerr.PrivilegeNotRevoked, "could be revoked"
 	}
-	g.warn(sqlerr.New(code, "%s privileges %s for %s", amount, verb, g.cat.Describe(t.id)))
+	g.x.warn(sqlerr.New(code, "%s privileges %s for %s", amount, verb, g.cat.Describe(t.id)))
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (g *granting) give(id catalog.ID, by catalog.RoleID, privileges catalog.Pri
 		a.Grants = catalog.WithGrant(a.Grants, g.granted(to, by, privileges))
 	}
 	// ClickHouse has no USAGE: a privilege on a table is enough to reach it.
-	if schema := g.cat.Schema(g.cat.SchemaOf(id)); schema != nil && g.env.ClickHouse {
+	if schema := g.cat.Schema(g.cat.SchemaOf(id)); schema != nil && g.x.env.ClickHouse {
 		for _, to := range g.grantees {
 			if by, allowed := g.grantor(schema.ID, catalog.Usage); allowed != 0 && !g.cat.RightsOf(to).May(catalog.Usage, schema.ID) {
 				a := g.access(schema.ID)
@@ -212,7 +212,7 @@ func (g *granting) alterDefaults(clause sql.GrantClause) error {
 		}
 	}
 	for _, name := range g.Defaults.Schemas {
-		schema, err := g.lookUpSchema(name.Name, false)
+		schema, err := g.x.lookUpSchema(name.Name, false)
 		if err != nil {
 			return at(name, err)
 		}
@@ -223,7 +223,7 @@ func (g *granting) alterDefaults(clause sql.GrantClause) error {
 		owners = []sql.Name{{}}
 	}
 	for _, name := range owners {
-		owner, err := g.findOwner(name)
+		owner, err := g.x.findOwner(name)
 		if err != nil {
 			return err
 		}
@@ -234,7 +234,7 @@ func (g *granting) alterDefaults(clause sql.GrantClause) error {
 		for _, in := range places {
 			g.changeDefaults(owner, catalog.DefaultGrant{OnSchemas: onSchemas, In: in}, privileges)
 		}
-		if err := g.storeRole(owner); err != nil {
+		if err := g.x.storeRole(owner); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,7 @@ func (g *granting) privilegesOn(scope sql.GrantScope, names []sql.Name) (set cat
 	var kind string
 	switch scope {
 	case sql.OnRelations, sql.OnAllTables:
-		if valid, everything, kind = catalog.RelationPrivileges, catalog.StandardPrivileges, "relation"; g.env.ClickHouse || g.Revoke {
+		if valid, everything, kind = catalog.RelationPrivileges, catalog.StandardPrivileges, "relation"; g.x.env.ClickHouse || g.Revoke {
 			everything = valid
 		}
 	case sql.OnSchemas:
@@ -92,7 +92,7 @@ func (g *granting) targets(clause sql.GrantClause) (targets []grantTarget, err e
 	case clause.Scope == sql.OnSequences:
 		return nil, nil
 	case names == nil:
-		names = []sql.TableName{{Name: g.resolverOf(g.cat).Current()}}
+		names = []sql.TableName{{Name: g.x.resolverOf(g.cat).Current()}}
 	}
 	for _, name := range names {
 		found, err := g.targetsNamed(clause.Scope, name, t)
@@ -105,7 +105,7 @@ func (g *granting) targets(clause sql.GrantClause) (targets []grantTarget, err e
 }
 
 func (g *granting) targetsNamed(scope sql.GrantScope, name sql.TableName, t grantTarget) (targets []grantTarget, err error) {
-	names := g.resolverOf(g.cat)
+	names := g.x.resolverOf(g.cat)
 	if scope == sql.OnRelations {
 		found, err := names.Resolve(name.Schema, name.Name)
 		switch {
@@ -154,7 +154,7 @@ func (g *granting) passVirtual(schema string) error {
 	if g.Revoke {
 		return sqlerr.Unsupported("revoking privileges in the schema %s", schema)
 	}
-	g.warn(sqlerr.New(sqlerr.PrivilegeNotGranted, "no privileges were granted in the schema %s", schema).
+	g.x.warn(sqlerr.New(sqlerr.PrivilegeNotGranted, "no privileges were granted in the schema %s", schema).
 		WithHint("Every role reads there what concerns itself. Members of pg_monitor see all sessions."))
 	return nil
 }

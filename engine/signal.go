@@ -38,8 +38,8 @@ func (s *Session) OnTerminate(end func()) {
 }
 
 // Signal implements pgcatalog.Session.
-func (x sessionState) Signal(pid uint32, terminate bool) (found bool, err error) {
-	all := &x.engine.sessions
+func (state sessionState) Signal(pid uint32, terminate bool) (found bool, err error) {
+	all := &state.x.engine.sessions
 	all.mu.Lock()
 	a := all.byID[pid]
 	all.mu.Unlock()
@@ -49,12 +49,12 @@ func (x sessionState) Signal(pid uint32, terminate bool) (found bool, err error)
 	a.mu.Lock()
 	user, end := a.backend.User, a.terminate
 	a.mu.Unlock()
-	if !x.maySignal(x.as, user) {
+	if !state.x.maySignal(state.as, user) {
 		return false, denied("must be a member of the role whose query is being canceled or member of pg_signal_backend")
 	}
 	if terminate && end != nil {
 		end()
 	}
-	x.engine.queries.Cancel(pid, errCancelled)
+	state.x.engine.queries.Cancel(pid, errCancelled)
 	return true, nil
 }

@@ -7,18 +7,18 @@ import (
 )
 
 // usableSummaries offers the planner what a statement's settings allow.
-type usableSummaries struct{ *execution }
+type usableSummaries struct{ x *execution }
 
 // Of implements planner.Summaries.
 func (u usableSummaries) Of(table uint64) []*planner.Summary {
 	return u.those(table, func(s *catalog.Summary) bool {
-		return u.options.On("use_summaries") && (s.View != 0 || u.options.On("optimize_use_projections"))
+		return u.x.options.On("use_summaries") && (s.View != 0 || u.x.options.On("optimize_use_projections"))
 	})
 }
 
 // those returns the summaries of a table that pass a test.
 func (u usableSummaries) those(table uint64, passes func(*catalog.Summary) bool) (summaries []*planner.Summary) {
-	snapshot := u.snapshot()
+	snapshot := u.x.snapshot()
 	def := snapshot.Catalog().Table(catalog.ID(table))
 	if def == nil {
 		return nil
@@ -39,13 +39,13 @@ func (u usableSummaries) those(table uint64, passes func(*catalog.Summary) bool)
 // RowsRead implements planner.Summaries. It takes a scan that fails to read nothing, and leaves the error to the run.
 func (u usableSummaries) RowsRead(scan *vexec.Scan) (rows int64) {
 	const worthJudging = 1 << 15 // fewer rows are read as fast as their blocks are judged
-	env := &vexec.Env{Storage: u.storage}
+	env := &vexec.Env{Storage: u.x.storage}
 	segments, _ := scan.From.Segments(env, nil)
 	for _, segment := range segments {
 		rows += int64(segment.Rows)
 	}
 	if rows >= worthJudging && len(scan.Filters) > 0 {
-		if forecast, _ := scan.Forecast(u.ctx, env); forecast != nil {
+		if forecast, _ := scan.Forecast(u.x.ctx, env); forecast != nil {
 			return int64(forecast.Read.Rows)
 		}
 	}
@@ -54,8 +54,8 @@ func (u usableSummaries) RowsRead(scan *vexec.Scan) (rows int64) {
 
 // Joins implements planner.Summaries. A serializable transaction must be seen to read each table, so it has none.
 func (u usableSummaries) Joins(table uint64) []planner.KeptJoin {
-	if u.serial != nil || !u.options.On("use_summaries") {
+	if u.x.serial != nil || !u.x.options.On("use_summaries") {
 		return nil
 	}
-	return u.engine.joins.Of(u.ctx, u.snapshot(), u.runEnv(), catalog.ID(table))
+	return u.x.engine.joins.Of(u.x.ctx, u.x.snapshot(), u.x.runEnv(), catalog.ID(table))
 }

@@ -284,7 +284,7 @@ func (k *block) aggregate(input node, sets groupingSets, after []*expr.Expr) (no
 
 // grouping restates expressions over the output of an aggregate.
 type grouping struct {
-	*block
+	block       *block
 	keys, shown []expr.Expr
 	// available are the columns of calls that are computed by the aggregate or after it.
 	available idSet
@@ -312,18 +312,18 @@ func (g *grouping) restateColumn(c *expr.Column) expr.Expr {
 	if isPlaceholder(c) || g.available.has(c.Index) {
 		return c
 	}
-	if d := g.deferred[c.Index]; d != nil {
+	if d := g.block.deferred[c.Index]; d != nil {
 		if g.restated == nil {
 			g.restated = map[int]expr.Expr{}
 		}
 		if g.restated[c.Index] == nil {
-			g.restated[c.Index] = g.deferColumn(g.nameOf(c), c.Of, &deferred{values: mapExprs(d.values, g.restate), subplan: d.subplan, joinsArray: d.joinsArray})
+			g.restated[c.Index] = g.block.deferColumn(g.block.nameOf(c), c.Of, &deferred{values: mapExprs(d.values, g.restate), subplan: d.subplan, joinsArray: d.joinsArray})
 		}
 		return g.restated[c.Index]
 	}
-	name, pos := g.nameOf(c), sql.Pos(0)
-	if i := slices.IndexFunc(g.mentions, func(m *mention) bool { return &m.Column == c }); i >= 0 {
-		name, pos = g.mentions[i].name, g.mentions[i].pos
+	name, pos := g.block.nameOf(c), sql.Pos(0)
+	if i := slices.IndexFunc(g.block.mentions, func(m *mention) bool { return &m.Column == c }); i >= 0 {
+		name, pos = g.block.mentions[i].name, g.block.mentions[i].pos
 	}
 	g.err = errorAt(pos, sqlerr.GroupingError, "column %q must appear in the GROUP BY clause or be used in an aggregate function", name).
 		WithHint("If any of a group's values will do, write any(%s).", sql.QuoteName(name))

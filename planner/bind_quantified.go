@@ -13,7 +13,7 @@ import (
 
 // quantification is a row compared with each row of a subquery.
 type quantification struct {
-	*enclosing
+	outer  *enclosing
 	syntax sql.Node
 	root   node
 	// left is the row as the subquery sees it, and right the subquery's columns.
@@ -35,7 +35,7 @@ func (k *block) quantify(n sql.Node, row []expr.Expr, q *sql.Query) (*quantifica
 		return nil, err
 	}
 	root, columns := k.stored(r)
-	c := &quantification{enclosing: o, syntax: n, root: root, right: asExprs(columns)}
+	c := &quantification{outer: o, syntax: n, root: root, right: asExprs(columns)}
 	for _, e := range row {
 		c.left = append(c.left, o.refer(e))
 	}
@@ -87,27 +87,27 @@ func (k *block) quantifiedSubquery(e *sql.Quantified) (expr.Expr, error) {
 
 // byEachRow compares with every row, for each distinct value of the left side.
 func (c *quantification) byEachRow(operator string, all bool) (expr.Expr, error) {
-	decides, err := c.compareRows(c.syntax, operator, c.left, c.right)
+	decides, err := c.outer.compareRows(c.syntax, operator, c.left, c.right)
 	if err == nil {
-		decides, err = c.cast(decides, column.TypeBool, fn.Implicit)
+		decides, err = c.outer.cast(decides, column.TypeBool, fn.Implicit)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if all {
-		decides = c.builtIn("not", decides)
+		decides = c.outer.builtIn("not", decides)
 	}
 	const unknown, decided = 1, 2
 	total := &aggregate{input: c.root}
-	outcome, err := c.addCall(total, "max", agg.Options{}, &expr.Case{
-		When: []expr.Expr{decides, c.builtIn("isNull", decides)},
+	outcome, err := c.outer.addCall(total, "max", agg.Options{}, &expr.Case{
+		When: []expr.Expr{decides, c.outer.builtIn("isNull", decides)},
 		Then: []expr.Expr{int64Const(decided), int64Const(unknown)}, Else: int64Const(0), Of: column.TypeInt64,
 	})
 	if err != nil {
 		return nil, err
 	}
-	value := threeValued(c.builtIn("=", outcome, int64Const(decided)), c.builtIn("=", outcome, int64Const(unknown)), all)
-	return c.single(c.syntax, c.enclosing, total, value)
+	value := threeValued(c.outer.builtIn("=", outcome, int64Const(decided)), c.outer.builtIn("=", outcome, int64Const(unknown)), all)
+	return c.outer.single(c.syntax, c.outer, total, value)
 }
 
 // threeValued is the value of ANY or of ALL, given whether some row decides it and
@@ -122,33 +122,33 @@ func threeValued(decided, unknown expr.Expr, all bool) expr.Expr {
 // byExtremes compares with only the least and the greatest value, which decide any
 // comparison but = ANY and <> ALL. It returns nil if the type has no min and max.
 func (c *quantification) byExtremes(operator string, all bool) (expr.Expr, error) {
-	pair, err := c.comparable(c.syntax, operator, c.left[0], c.right[0])
+	pair, err := c.outer.comparable(c.syntax, operator, c.left[0], c.right[0])
 	if err != nil {
 		return nil, err
 	}
 	total := &aggregate{input: c.root}
 	var decides []expr.Expr
 	for _, name := range []string{"min", "max"} {
-		extreme, err := c.addCall(total, name, agg.Options{}, pair[1])
+		extreme, err := c.outer.addCall(total, name, agg.Options{}, pair[1])
 		if err != nil || !extreme.Of.Same(pair[1].Type()) {
 			return nil, nil
 		}
-		comparison, err := c.apply(c.syntax, operator, pair[0], extreme)
+		comparison, err := c.outer.apply(c.syntax, operator, pair[0], extreme)
 		if err != nil {
 			return nil, err
 		}
 		if all {
-			comparison = c.builtIn("not", comparison)
+			comparison = c.outer.builtIn("not", comparison)
 		}
 		decides = append(decides, comparison)
 	}
 	// This is NULL if there are no rows, so that not even a NULL on the left counts.
-	hasNull, err := c.addCall(total, "bool_or", agg.Options{}, c.builtIn("isNull", pair[1]))
+	hasNull, err := c.outer.addCall(total, "bool_or", agg.Options{}, c.outer.builtIn("isNull", pair[1]))
 	if err != nil {
 		return nil, err
 	}
-	unknown := logic(false, []expr.Expr{c.builtIn("isNotNull", hasNull), logic(true, []expr.Expr{hasNull, c.builtIn("isNull", pair[0])})})
-	return c.single(c.syntax, c.enclosing, total, threeValued(logic(true, decides), unknown, all))
+	unknown := logic(false, []expr.Expr{c.outer.builtIn("isNotNull", hasNull), logic(true, []expr.Expr{hasNull, c.outer.builtIn("isNull", pair[0])})})
+	return c.outer.single(c.syntax, c.outer, total, threeValued(logic(true, decides), unknown, all))
 }
 
 // comparable casts two values to one type, and fails as comparing them would.
@@ -182,8 +182,8 @@ func (k *block) inSubquery(n sql.Node, left sql.Expr, q *sql.Query, onlyTruth bo
 			return nil, err
 		}
 		// The left value is cast first, as part of what a guard protects.
-		key := c.refer(substitute(canonical(pair[0]), func(v *outerValue) expr.Expr {
-			if v.owner != c.enclosing {
+		key := c.outer.refer(substitute(canonical(pair[0]), func(v *outerValue) expr.Expr {
+			if v.owner != c.outer {
 				return nil
 			}
 			return v.value
@@ -198,16 +198,16 @@ func (k *block) inSubquery(n sql.Node, left sql.Expr, q *sql.Query, onlyTruth bo
 	}
 	switch {
 	case onlyTruth || leftNulls == nil && rightNulls == nil:
-		return k.valueOf(n, c.enclosing, s, column.TypeBool)
+		return k.valueOf(n, c.outer, s, column.TypeBool)
 	case len(row) == 1 && needsOf(c.root).none():
 		s.kind = markJoin
-		return k.valueOf(n, c.enclosing, s, column.TypeBool.WithNullable(true))
+		return k.valueOf(n, c.outer, s, column.TypeBool.WithNullable(true))
 	case slices.ContainsFunc(row, expr.IsVolatile) || anyExpression(c.root, expr.IsVolatile):
 		return c.byEachRow("=", false)
 	}
 
 	// No hash table finds the rows that might be equal but for a NULL, so they are sought apart.
-	found, err := k.valueOf(n, c.enclosing, s, column.TypeBool)
+	found, err := k.valueOf(n, c.outer, s, column.TypeBool)
 	if err != nil {
 		return nil, err
 	}
@@ -256,7 +256,7 @@ func (k *block) unknownMatch(n sql.Node, row []expr.Expr, q *sql.Query, onLeft b
 			s.addKey(k.anyNull(c.left), boolConst(true), false) // so that other rows try no pair
 		}
 	}
-	exists, err := k.valueOf(n, c.enclosing, s, column.TypeBool)
+	exists, err := k.valueOf(n, c.outer, s, column.TypeBool)
 	if err != nil || !onLeft || len(row) > 1 {
 		return exists, err
 	}

@@ -48,8 +48,8 @@ func belowProduct(j *join) node {
 
 // dependence is the removal of one dependent join.
 type dependence struct {
-	*binder
-	join *join
+	binder *binder
+	join   *join
 	// values are the outer values that the right side reads, and columns the left side's for them.
 	values  []*outerValue
 	columns []*expr.Column
@@ -147,7 +147,7 @@ func (d *dependence) resolve() node {
 		for i, condition := range conditions {
 			conditions[i] = d.over(d.columns, condition)
 		}
-		j.right, j.conditions = d.pushedFilters(right), append(conditions, j.conditions...)
+		j.right, j.conditions = d.binder.pushedFilters(right), append(conditions, j.conditions...)
 		return findJoinKeys(d.binder, j)
 	}
 	return d.overDomain(volatile)
@@ -194,7 +194,7 @@ func (d *dependence) hoist(n node) node {
 		return d.join.left
 	}
 	if d.uses[n] == 0 {
-		return &join{left: d.join.left, right: d.pushedFilters(n)}
+		return &join{left: d.join.left, right: d.binder.pushedFilters(n)}
 	}
 	switch n := n.(type) {
 	case *filter:
@@ -257,7 +257,7 @@ func (d *dependence) overDomain(perRow bool) node {
 	if perRow {
 		// Rows with equal values must not share the result of a volatile function.
 		var number *expr.Column
-		j.left, number = d.numbered(j.left, nil, nil)
+		j.left, number = d.binder.numbered(j.left, nil, nil)
 		d.columns = append(d.columns, number)
 	}
 	read := idSetOf(idsOf(d.columns)...)
@@ -270,14 +270,14 @@ func (d *dependence) overDomain(perRow bool) node {
 	rows := copyOfScan(*place)
 	if rows == nil {
 		ids := outputsOf(*place).ids()
-		outer = &share{buffer: d.newBuffer("outer rows", branch{*place, ids})}
+		outer = &share{buffer: d.binder.newBuffer("outer rows", branch{*place, ids})}
 		*place, rows = outer.scan(ids), outer.scan(ids)
 	}
 	if j.guard != nil {
 		rows = filtered(rows, []expr.Expr{j.guard})
 	}
 	distinct := &aggregate{input: rows, skipEmpty: true}
-	d.domain = d.newShare("outer values", distinct, d.groupedAlsoBy(distinct, d.columns))
+	d.domain = d.binder.newShare("outer values", distinct, d.binder.groupedAlsoBy(distinct, d.columns))
 
 	fallible := mayFail(j.right)
 	if len(d.columns) > 0 {
@@ -285,7 +285,7 @@ func (d *dependence) overDomain(perRow bool) node {
 		j.right, columns = d.push(j.right)
 		j.matchIdentical(d.columns, columns)
 	}
-	if j.right, j.guard, j.lazy = d.pushedFilters(j.right), nil, false; fallible {
+	if j.right, j.guard, j.lazy = d.binder.pushedFilters(j.right), nil, false; fallible {
 		j.right = &join{left: j.right, right: &limit{input: d.domain.scan(nil), span: span{count: 1}}, gate: true}
 	}
 	d.domain.body = j

@@ -13,7 +13,7 @@ import (
 // the columns that say which row that is.
 func (d *dependence) push(n node) (_ node, columns []*expr.Column) {
 	if d.uses[n] == 0 {
-		domain, columns := d.readBuffer(&d.domain.buffer, d.columns)
+		domain, columns := d.binder.readBuffer(&d.domain.buffer, d.columns)
 		if isOneRow(n) {
 			return domain, columns
 		}
@@ -21,7 +21,7 @@ func (d *dependence) push(n node) (_ node, columns []*expr.Column) {
 	}
 	switch n := n.(type) {
 	case *scan:
-		columns = d.columnsLike(d.columns)
+		columns = d.binder.columnsLike(d.columns)
 		first := d.widened[n.from.(vexec.Buffered).ID].width
 		for i, c := range columns {
 			n.columns, n.positions = append(n.columns, c.Index), append(n.positions, first+i)
@@ -60,12 +60,12 @@ func (d *dependence) push(n node) (_ node, columns []*expr.Column) {
 		if len(n.keys) == 0 {
 			return d.pushTotal(n, columns)
 		}
-		return n, d.groupedAlsoBy(n, columns)
+		return n, d.binder.groupedAlsoBy(n, columns)
 	case *window:
 		n.partitionBy = append(idsOf(columns), n.partitionBy...)
 	case *limit:
 		if n.count != 0 {
-			return d.spanOfEach(unsorted(n.input), idsOf(columns), order, n.span), columns
+			return d.binder.spanOfEach(unsorted(n.input), idsOf(columns), order, n.span), columns
 		}
 	}
 	return n, columns
@@ -78,7 +78,7 @@ func (d *dependence) pushBranch(b *branch) {
 
 // extend adds new columns for the outer values to ids.
 func (d *dependence) extend(ids *[]int) []*expr.Column {
-	columns := d.columnsLike(d.columns)
+	columns := d.binder.columnsLike(d.columns)
 	*ids = slices.Concat(*ids, idsOf(columns))
 	return columns
 }
@@ -126,7 +126,7 @@ func (d *dependence) pushBothSides(n *join) (_ node, columns []*expr.Column) {
 	case rightJoin:
 		return n, right
 	case fullJoin:
-		columns = d.columnsLike(left)
+		columns = d.binder.columnsLike(left)
 		definitions := make([]definition, len(columns))
 		for i, c := range columns {
 			definitions[i] = definition{c.Index, &expr.Coalesce{Args: []expr.Expr{nullable(left[i]), nullable(right[i])}, Of: c.Of}}
@@ -139,20 +139,20 @@ func (d *dependence) pushBothSides(n *join) (_ node, columns []*expr.Column) {
 // pushTotal groups an aggregate that had no keys. It still has a row for outer
 // values with no input, in which count(*) is 0 and not NULL.
 func (d *dependence) pushTotal(n *aggregate, keys []*expr.Column) (node, []*expr.Column) {
-	found := d.newColumn("", column.TypeBool)
+	found := d.binder.newColumn("", column.TypeBool)
 	var definitions []definition
 	for i, call := range n.calls {
 		if empty := resultOfNoRows(call); !expr.IsNull(empty) {
 			t := call.function.Result
-			grouped := d.newColumn("", t)
+			grouped := d.binder.newColumn("", t)
 			n.calls[i].id = grouped.Index
 			value := &expr.Case{When: []expr.Expr{nullable(found)}, Then: []expr.Expr{grouped}, Else: empty, Of: t}
 			definitions = append(definitions, definition{call.id, value})
 		}
 	}
-	domain, columns := d.readBuffer(&d.domain.buffer, d.columns)
+	domain, columns := d.binder.readBuffer(&d.domain.buffer, d.columns)
 	all := &join{kind: leftJoin, left: domain, right: computed(n, []definition{{found.Index, boolConst(true)}})}
-	all.matchIdentical(columns, d.groupedAlsoBy(n, keys))
+	all.matchIdentical(columns, d.binder.groupedAlsoBy(n, keys))
 	return computed(all, definitions), columns
 }
 

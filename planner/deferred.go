@@ -169,7 +169,7 @@ func (k *block) seal(exprs ...expr.Expr) {
 }
 
 type sealing struct {
-	*block
+	block *block
 	paths map[*deferred]*path
 }
 
@@ -178,7 +178,7 @@ func (s sealing) follow(e expr.Expr, p *path) {
 		p := p
 		switch e := e.(type) {
 		case *expr.Column:
-			if d := s.deferred[e.Index]; d != nil && d.awaitsGuard() {
+			if d := s.block.deferred[e.Index]; d != nil && d.awaitsGuard() {
 				before := s.paths[d]
 				if before != nil {
 					p = p.common(before)
@@ -204,13 +204,13 @@ func (s sealing) follow(e expr.Expr, p *path) {
 					if e.Or {
 						return term
 					}
-					return s.builtIn("not", term)
+					return s.block.builtIn("not", term)
 				})
 			}
 		case *expr.Coalesce:
 			for _, arg := range e.Args {
 				s.follow(arg, p)
-				p = p.then(func() expr.Expr { return s.builtIn("isNotNull", arg) })
+				p = p.then(func() expr.Expr { return s.block.builtIn("isNotNull", arg) })
 			}
 		default:
 			return true

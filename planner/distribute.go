@@ -52,7 +52,7 @@ func (n *remote) inputs() []*node {
 
 // distributor moves to the shards as much of a plan as can run there.
 type distributor struct {
-	*binder
+	binder *binder
 	formulas
 	sizes *estimator
 	// wholes tells of which call each partial aggregate is a piece.
@@ -204,14 +204,14 @@ func (d *distributor) split(r *remote, n *aggregate) node {
 	partial, final := &aggregate{skipEmpty: n.skipEmpty}, *n
 	final.keys, final.calls = nil, nil
 	for _, key := range n.keys {
-		c := d.newColumn(d.columns[key.id].Name, key.value.Type())
+		c := d.binder.newColumn(d.binder.columns[key.id].Name, key.value.Type())
 		partial.keys, final.keys = append(partial.keys, definition{c.Index, key.value}), append(final.keys, definition{key.id, c})
 	}
 	for _, call := range n.calls {
 		pieces, combine := partials(call.function)
 		combined := aggregateCall{id: call.id, function: combine}
 		for _, piece := range pieces {
-			c := d.newColumn("", piece.Result)
+			c := d.binder.newColumn("", piece.Result)
 			partial.calls, combined.args = append(partial.calls, aggregateCall{id: c.Index, function: piece, args: call.args}), append(combined.args, c)
 			d.wholes[piece] = call.function
 		}
@@ -237,7 +237,7 @@ func (d *distributor) broadcast(n *join) node {
 	if rows > maxBroadcastRows || rows > d.sizes.rows(r) {
 		return n
 	}
-	small := d.newBuffer("sent", branch{*build, d.layoutOf(*build)})
+	small := d.binder.newBuffer("sent", branch{*build, d.layoutOf(*build)})
 	small.name += strconv.Itoa(len(r.sent) + 1)
 	*probe, *build = r.input, small.scan(small.columns)
 	joined := *r
@@ -248,7 +248,7 @@ func (d *distributor) broadcast(n *join) node {
 // layoutOf returns the columns that a node outputs.
 func (d *distributor) layoutOf(n node) []int {
 	d.seal(n)
-	_, layout := newLowering(d.columns).node(n)
+	_, layout := newLowering(d.binder.columns).node(n)
 	return layout
 }
 
@@ -274,7 +274,7 @@ func (d *distributor) seal(n node) {
 		job.Beside, locals = append(job.Beside, other.from.Shards), append(locals, other.from.Local)
 	}
 	if job.Fragment, r.err = d.encode(r); r.err == nil {
-		job.Own, r.err = PlanFragment(d.ctx, job.Fragment, locals...)
+		job.Own, r.err = PlanFragment(d.binder.ctx, job.Fragment, locals...)
 	}
 	r.job = job
 }

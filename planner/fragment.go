@@ -97,7 +97,7 @@ func (d *distributor) sendChain(f *fragment, r *remote, withKey bool) (c sentCha
 	}
 	for n := r.input; n != nil; {
 		for _, id := range outputsOf(n).ids() {
-			f.Columns[id] = d.columns[id]
+			f.Columns[id] = d.binder.columns[id]
 		}
 		switch current := n.(type) {
 		case *scan:
@@ -113,7 +113,7 @@ func (d *distributor) sendChain(f *fragment, r *remote, withKey bool) (c sentCha
 				s.Input, n = current.right.(*scan).columns, current.left
 			}
 			for _, id := range s.Input {
-				f.Columns[id] = d.columns[id]
+				f.Columns[id] = d.binder.columns[id]
 			}
 			c.Steps = append(c.Steps, sentStep{Join: s})
 		default:

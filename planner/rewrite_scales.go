@@ -184,7 +184,7 @@ func (b *binder) alike(decimals []expr.Expr) []expr.Expr {
 // splitSum restates a sum or average of Numerics as aggregates of Decimals. Once
 // err is set, its methods return stand-ins.
 type splitSum struct {
-	*binder
+	binder   *binder
 	original aggregateCall
 	calls    []aggregateCall
 	err      error
@@ -200,7 +200,7 @@ func (s *splitSum) restate(input node) expr.Expr {
 	if !expr.Contains(value, isChoiceOfNumerics) || expr.IsVolatile(value) || sizeOf(value) > maxInlined {
 		return nil
 	}
-	fixed := s.fixed(value)
+	fixed := s.binder.fixed(value)
 	if fixed == nil {
 		return nil
 	}
@@ -238,7 +238,7 @@ func (s *splitSum) sumOfTwo(value expr.Expr) expr.Expr {
 	if e, ok := value.(*expr.Case); ok && len(e.When) == 1 {
 		branches, first = []expr.Expr{e.Then[0], e.Else}, e.When[0]
 	} else if e, ok := value.(*expr.Coalesce); ok && len(e.Args) == 2 {
-		branches, first = e.Args, s.function("isNotNull", s.fixed(e.Args[0]))
+		branches, first = e.Args, s.function("isNotNull", s.binder.fixed(e.Args[0]))
 	}
 	if branches == nil || expr.Contains(branches[0], isChoiceOfNumerics) || expr.Contains(branches[1], isChoiceOfNumerics) {
 		return nil
@@ -246,7 +246,7 @@ func (s *splitSum) sumOfTwo(value expr.Expr) expr.Expr {
 	if first.Type().Nullable {
 		first = &expr.Coalesce{Args: []expr.Expr{first, boolConst(false)}, Of: column.TypeBool}
 	}
-	sums := s.fixedAll(branches)
+	sums := s.binder.fixedAll(branches)
 	for i, taken := range []expr.Expr{first, s.function("not", first)} {
 		if canFail(sums[i]) {
 			sums[i] = guarded(sums[i], taken)
@@ -263,7 +263,7 @@ func (s *splitSum) sumOfTwo(value expr.Expr) expr.Expr {
 // scaleOf returns the scale that e, which can be fixed, has where it is not NULL.
 func (s *splitSum) scaleOf(e expr.Expr) expr.Expr {
 	if !expr.Contains(e, isChoiceOfNumerics) {
-		return int32Const(int64(s.fixed(e).Type().Scale))
+		return int32Const(int64(s.binder.fixed(e).Type().Scale))
 	}
 	scalesOf := func(exprs []expr.Expr) (scales []expr.Expr) {
 		for _, e := range exprs {
@@ -278,7 +278,7 @@ func (s *splitSum) scaleOf(e expr.Expr) expr.Expr {
 		last, scales := len(e.Args)-1, scalesOf(e.Args)
 		choice := &expr.Case{Then: scales[:last:last], Else: scales[last], Of: column.TypeInt32}
 		for _, arg := range e.Args[:last] {
-			choice.When = append(choice.When, s.function("isNotNull", s.fixed(arg)))
+			choice.When = append(choice.When, s.function("isNotNull", s.binder.fixed(arg)))
 		}
 		return choice
 	}
@@ -298,24 +298,24 @@ func (s *splitSum) aggregate(name string, value expr.Expr, conditions ...expr.Ex
 	if conditions = slices.Concat(s.original.args[1:], conditions); len(conditions) > 0 {
 		args = append(args, logic(false, conditions))
 	}
-	function, err := agg.Resolve(s.ctx.Env, name, nil, typesOf(args), agg.Options{Filter: len(args) > 1})
+	function, err := agg.Resolve(s.binder.ctx.Env, name, nil, typesOf(args), agg.Options{Filter: len(args) > 1})
 	if err == nil {
-		args, err = s.castAll(args, function.Args)
+		args, err = s.binder.castAll(args, function.Args)
 	}
 	if err != nil {
 		return s.checked(nil, err)
 	}
-	c := s.newColumn("", function.Result)
+	c := s.binder.newColumn("", function.Result)
 	s.calls = append(s.calls, aggregateCall{id: c.Index, function: function, args: args})
 	return c
 }
 
 func (s *splitSum) function(name string, args ...expr.Expr) expr.Expr {
-	return s.checked(expr.Apply(s.ctx.Env, name, args...))
+	return s.checked(expr.Apply(s.binder.ctx.Env, name, args...))
 }
 
 func (s *splitSum) numeric(e expr.Expr) expr.Expr {
-	return s.checked(expr.Cast(s.ctx.Env, e, column.TypeNumeric, fn.Explicit))
+	return s.checked(expr.Cast(s.binder.ctx.Env, e, column.TypeNumeric, fn.Explicit))
 }
 
 func (s *splitSum) checked(e expr.Expr, err error) expr.Expr {
