@@ -160,7 +160,7 @@ func (p *parser) analyze(at Pos) Statement {
 	if p.advance(); p.is("(") {
 		for _, o := range parenthesized(p, (*parser).copyOption) {
 			if o.Name != "verbose" && o.Name != "skip_locked" && !(s.Vacuum && slices.Contains(vacuumOptions, o.Name)) {
-				malformed(o.Pos, "unrecognized option "+quoted(o.Name))
+				malformed(o.Pos, "unrecognized option %q", o.Name)
 			}
 		}
 	}
