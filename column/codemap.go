@@ -12,6 +12,9 @@ import (
 // some ten times the cost of taking them in order.
 const sweepShare = 32
 
+// SweepStep is how many entries have their bytes stay in the cache while a function makes its passes.
+const SweepStep = 2048
+
 // CodeMap remembers a number for each dictionary entry that it has met, so that
 // a predicate, a function or a hash lookup runs once per entry and not per row.
 // It belongs to one worker.
@@ -65,7 +68,7 @@ func (m *CodeMap) Forget() { m.dict = nil }
 func (m *CodeMap) Map(dst []uint32, v *Vector, resolve Resolver) error {
 	codes := v.Codes[:v.Len]
 	dst = dst[:len(codes)]
-	if left := len(m.slots) - m.swept; left > 0 && !m.unsweepable && (left <= v.Len || left <= m.met*sweepShare || m.isWidelyUsed(v)) {
+	if m.sweepIsDue(v) {
 		m.unsweepable = m.sweep(resolve) != nil
 	}
 	if m.first > 0 {
@@ -80,6 +83,14 @@ func (m *CodeMap) Map(dst []uint32, v *Vector, resolve Resolver) error {
 	kernel.Gather(dst, m.slots, codes)
 	kernel.Affine(dst, dst, 1, math.MaxUint32)
 	return nil
+}
+
+// WouldSweep reports whether Map would now resolve every entry of v's dictionary.
+func (m *CodeMap) WouldSweep(v *Vector) bool { return len(m.slots) == v.Dict.Len() && m.sweepIsDue(v) }
+
+func (m *CodeMap) sweepIsDue(v *Vector) bool {
+	left := len(m.slots) - m.swept
+	return left > 0 && !m.unsweepable && (left <= v.Len || left <= m.met*sweepShare || m.isWidelyUsed(v))
 }
 
 // isWidelyUsed reports whether v has rows from all over a dictionary that is not much larger than it is.
@@ -111,9 +122,8 @@ func (m *CodeMap) meet(positions []uint32, resolve Resolver) error {
 
 // sweep fills every slot, in order.
 func (m *CodeMap) sweep(resolve Resolver) error {
-	const step = 2048 // entries whose bytes stay in the cache while resolve makes its passes
 	for m.swept < len(m.slots) {
-		end := min(len(m.slots), m.swept+step)
+		end := min(len(m.slots), m.swept+SweepStep)
 		m.numbers = Resize(m.numbers, end-m.swept)
 		kernel.InRange(m.numbers, m.slots[m.swept:], 0, 0)
 		m.missing = kernel.Select(Resize(m.missing, len(m.numbers)), m.numbers)

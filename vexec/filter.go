@@ -48,10 +48,10 @@ func newConditions(exprs []expr.Expr) []*condition {
 	return conditions
 }
 
-// heed makes conditions stop within a slow batch if r is cancelled.
+// heed enlists conditions in r.
 func (r *run) heed(conditions []*condition) {
 	for _, c := range conditions {
-		c.evaluator.Heed(r.ctx)
+		r.enlist(c.evaluator)
 	}
 }
 

@@ -126,7 +126,7 @@ func (op *joinOp) probeAll(r *run, emit sink, feed func(sink) error) error {
 
 func (op *joinOp) probeBatch(r *run, w *joinWorker, b *column.Batch, emit func(*column.Batch) error) error {
 	if w.residual != nil {
-		w.residual.evaluator.Heed(r.ctx)
+		r.enlist(w.residual.evaluator)
 	}
 	keys, err := w.keys.during(r).eval(b)
 	if err != nil {

@@ -51,6 +51,9 @@ type run struct {
 	// Consumers size their tables by it.
 	sourceRows int
 
+	// sweeps is nil if there is one worker.
+	sweeps *expr.Sweeps
+
 	buffers     map[int]*buffer
 	bufferReads int
 	// recursion is the buffer of the innermost Recursive that is running.
@@ -61,6 +64,9 @@ func (p *Program) run(ctx context.Context, env *Env, emit func(*column.Batch) er
 	r := &run{ctx: ctx, env: env, workers: env.Workers}
 	if r.workers <= 0 {
 		r.workers = runtime.GOMAXPROCS(0)
+	}
+	if r.workers > 1 {
+		r.sweeps = new(expr.Sweeps)
 	}
 	if env.Meter != nil {
 		r.account = &env.Meter.Account
@@ -89,6 +95,12 @@ func (r *run) proceed() error {
 		return err
 	}
 	return r.ctx.Err()
+}
+
+// enlist makes an evaluator stop within a slow batch if r is cancelled, and share its work on dictionaries.
+func (r *run) enlist(evaluator *expr.Evaluator) {
+	evaluator.Heed(r.ctx)
+	evaluator.Share(r.sweeps)
 }
 
 // workersFor returns how many workers should share a job over some rows.
@@ -215,10 +227,10 @@ func newProjection(exprs []expr.Expr) *projection {
 	return p
 }
 
-// during returns p, which will stop within a slow batch if r is cancelled. It must come before every eval, or none.
+// during returns p, enlisted in r. It must come before every eval, or none.
 func (p *projection) during(r *run) *projection {
 	for _, evaluator := range p.evaluators {
-		evaluator.Heed(r.ctx)
+		r.enlist(evaluator)
 	}
 	return p
 }

@@ -4,17 +4,13 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
-const (
-	// maxDistinctResults is how many different strings a dictNode merges into one
-	// entry each. Past that, the lookup costs more than it saves its consumer.
-	maxDistinctResults = 4096
-	// sparseRatio is the number of entries per row in a batch above which a row
-	// group is unlikely to repeat an entry, and a slot for each is wasted.
-	sparseRatio = 1024
-)
+// sparseRatio is the number of entries per row in a batch above which a row
+// group is unlikely to repeat an entry, and a slot for each is wasted.
+const sparseRatio = 1024
 
 // soleColumn returns the column that alone decides e, if it is of the class.
 func soleColumn(e Expr, class column.Class) *Column {
@@ -54,35 +50,36 @@ func needsEntries(e Expr) bool {
 }
 
 // dictNode evaluates a function of one string column once for each dictionary
-// entry, and remembers the result as a number: a flag for a boolean, and
-// otherwise an index into the results so far.
+// entry, and remembers the result as a number.
 type dictNode struct {
+	expr    Expr
 	inner   node
 	source  *Column
-	of      *column.Type
 	onCodes bool
 	// unfit is a dictionary with an entry that fails. That entry may lie under a
 	// NULL, so only evaluating the rows tells whether the error counts.
 	unfit column.Dictionary
 
-	known    column.CodeMap
-	resolve  func(numbers []uint32, entries []string) error
-	entries  column.Batch
-	numbers  []uint32
-	null     uint32 // the number that stands for a NULL result
-	anyNull  bool
-	ofNull   []uint32 // empty, or the number for a NULL row
-	results  column.Vector
-	list     *column.StringList
-	distinct map[string]uint32
+	known   column.CodeMap
+	own     resultTable
+	resolve func(numbers []uint32, entries []string) error
+	// swept, if not nil, is about the last large dictionary. Unless it has failed, it takes the place of known and own.
+	swept  *sweep
+	sweeps **Sweeps
 
-	truth     truth
-	flat, out column.Vector
+	entries column.Batch
+	texts   column.Vector
+	numbers []uint32
+	scratch resultScratch
+	out     column.Vector
 }
 
 func (c compiler) newDictNode(e Expr, source *Column) *dictNode {
-	n := &dictNode{inner: compiler{ctx: c.ctx}.compile(e), source: source, of: e.Type(), onCodes: !Contains(e, needsEntries)}
-	n.resolve = n.resolveEntries
+	n := &dictNode{
+		expr: e, inner: compiler{ctx: c.ctx}.compile(e), source: source, onCodes: !Contains(e, needsEntries),
+		own: resultTable{of: e.Type()}, sweeps: c.sweeps,
+	}
+	n.resolve = func(numbers []uint32, entries []string) error { return n.numberEntries(&n.own, numbers, entries) }
 	return n
 }
 
@@ -92,51 +89,37 @@ func (n *dictNode) eval(b *column.Batch) (*column.Vector, error) {
 		int(v.MaxCode-v.MinCode)/sparseRatio > v.Len {
 		return n.inner.eval(b)
 	}
-	if n.known.Focus(v) {
-		n.reset()
-	}
 	n.numbers = column.Resize(n.numbers, v.Len)
-	if n.known.Map(n.numbers, v, n.resolve) != nil || n.numberNulls(v) != nil {
+	if swept := n.focus(v); swept {
+		kernel.Gather(n.numbers, *n.swept.numbers, v.Codes[:v.Len])
+		return n.emit(&n.swept.table, v), nil
+	}
+	if n.known.Map(n.numbers, v, n.resolve) != nil || v.HasNulls() && n.numberNull(&n.own) != nil {
 		n.unfit = v.Dict
 		return n.inner.eval(b)
 	}
-	n.emit()
-	return &n.out, nil
+	return n.emit(&n.own, v), nil
 }
 
-func (n *dictNode) reset() {
-	n.anyNull, n.ofNull = false, n.ofNull[:0]
-	switch {
-	case n.of.Kind == column.Bool:
-		n.null = 2
-	case n.of.Class() == column.Strings:
-		// Consumers may still hold the old list.
-		n.list = &column.StringList{Entries: []string{""}}
-		if n.distinct == nil {
-			n.distinct = map[string]uint32{}
+// focus readies swept for v if it can, and otherwise known and own.
+func (n *dictNode) focus(v *column.Vector) (swept bool) {
+	if n.swept != nil && n.swept.dict != v.Dict {
+		n.swept.leave()
+		n.swept = nil
+	}
+	large := v.Dict.Len() >= minSharedEntries && v.Dict.Sorted()
+	if large && n.swept == nil {
+		n.joinSweep(v.Dict, false)
+	}
+	if !n.swept.serves(v) {
+		if n.known.Focus(v) {
+			n.own.reset()
 		}
-		clear(n.distinct)
-	default:
-		n.results.MakeZeros(n.of, 1)
-	}
-}
-
-func (n *dictNode) numberNulls(v *column.Vector) error {
-	if !v.HasNulls() {
-		return nil
-	}
-	if len(n.ofNull) == 0 {
-		n.input(1).MakeConst(column.ConstNull(n.source.Of), 0, 1)
-		number := column.Resize(n.ofNull, 1)
-		if err := n.number(number); err != nil {
-			return err
+		if large && n.swept == nil && n.known.WouldSweep(v) {
+			n.joinSweep(v.Dict, true)
 		}
-		n.ofNull = number
 	}
-	for i, null := range v.Nulls {
-		n.numbers[i] ^= (n.numbers[i] ^ n.ofNull[0]) & -flag(null)
-	}
-	return nil
+	return n.swept.serves(v)
 }
 
 // input returns the vector that inner will read, to be filled.
@@ -149,78 +132,39 @@ func (n *dictNode) input(rows int) *column.Vector {
 	return n.entries.Cols[n.source.Index]
 }
 
-func (n *dictNode) resolveEntries(numbers []uint32, entries []string) error {
+func (n *dictNode) numberEntries(t *resultTable, numbers []uint32, entries []string) error {
 	flat := column.Vector{Type: n.source.Of, Len: len(entries), Strings: entries}
 	n.input(len(entries)).Borrow(&flat, 0, len(entries))
-	return n.number(numbers)
+	return n.number(t, numbers)
+}
+
+// numberNull sees to it that t knows the result for a NULL.
+func (n *dictNode) numberNull(t *resultTable) error {
+	if t.knowsNull {
+		return nil
+	}
+	n.input(1).MakeConst(column.ConstNull(n.source.Of), 0, 1)
+	err := n.number(t, t.ofNull[:])
+	t.knowsNull = err == nil
+	return err
 }
 
 // number evaluates the input and gives each of its results a number.
-func (n *dictNode) number(numbers []uint32) error {
+func (n *dictNode) number(t *resultTable, numbers []uint32) error {
 	v, err := n.inner.eval(&n.entries)
-	if err != nil {
-		return err
+	if err == nil {
+		t.add(&n.scratch, numbers, v)
 	}
-	switch {
-	case n.of.Kind == column.Bool:
-		copy(numbers, n.truth.of(v, false))
-	case n.of.Class() == column.Strings:
-		results := v.Flatten(&n.flat).Strings[:v.Len]
-		for i, s := range results {
-			if i > 0 && s == results[i-1] { // as it often is for sorted entries
-				numbers[i] = numbers[i-1]
-			} else {
-				numbers[i] = n.intern(s)
-			}
-		}
-	default:
-		for i := range numbers {
-			numbers[i] = uint32(n.results.Len + i)
-		}
-		n.flat.Borrow(v, 0, v.Len)
-		n.flat.Nulls = nil
-		n.results.Append(&n.flat)
-	}
-	for i, null := range v.Nulls {
-		if null {
-			numbers[i], n.anyNull = n.null, true
-		}
-	}
-	return nil
+	return err
 }
 
-func (n *dictNode) intern(s string) uint32 {
-	code := uint32(len(n.list.Entries))
-	if len(n.distinct) < maxDistinctResults {
-		if seen, ok := n.distinct[s]; ok {
-			return seen
+// emit turns the numbers of v's rows into the result.
+func (n *dictNode) emit(t *resultTable, v *column.Vector) *column.Vector {
+	if v.HasNulls() {
+		for i, null := range v.Nulls {
+			n.numbers[i] ^= (n.numbers[i] ^ t.ofNull[0]) & -flag(null)
 		}
-		n.distinct[s] = code
 	}
-	n.list.Entries = append(n.list.Entries, s)
-	return code
-}
-
-// emit turns the rows' numbers into the result.
-func (n *dictNode) emit() {
-	switch rows := len(n.numbers); {
-	case n.of.Kind == column.Bool:
-		n.numbers, n.out.Codes = n.out.MakeBools(rows), n.numbers
-	case n.of.Class() == column.Strings:
-		n.numbers, n.out.Codes = n.out.MakeDict(n.of, rows, n.list), n.numbers
-	default:
-		n.out.Gather(&n.results, n.numbers)
-	}
-	if !n.anyNull {
-		return
-	}
-	numbers := n.numbers
-	if n.out.Shape != column.Flat {
-		numbers = n.out.Codes
-	}
-	nulls := n.out.MakeNulls()
-	for i, number := range numbers {
-		nulls[i] = number == n.null
-		numbers[i] &= flag(nulls[i]) - 1
-	}
+	n.numbers = t.lookUp(&n.out, n.numbers)
+	return &n.out
 }

@@ -13,12 +13,13 @@ import (
 
 // Evaluator computes one expression for batch after batch, reusing its memory.
 type Evaluator struct {
-	root  node
-	of    *column.Type
-	truth truth
-	rows  []uint32
-	used  bool
-	ctx   *context.Context // nil unless the expression swells
+	root   node
+	of     *column.Type
+	truth  truth
+	rows   []uint32
+	used   bool
+	ctx    *context.Context // nil unless the expression swells
+	sweeps *Sweeps
 }
 
 // node is a compiled expression. Its result is valid until its next eval.
@@ -33,7 +34,7 @@ func NewEvaluator(e Expr) *Evaluator {
 		ctx := context.Background()
 		ev.ctx = &ctx
 	}
-	ev.root = compiler{dictionaries: true, ctx: ev.ctx}.compile(e)
+	ev.root = compiler{dictionaries: true, ctx: ev.ctx, sweeps: &ev.sweeps}.compile(e)
 	return ev
 }
 
@@ -100,6 +101,8 @@ type compiler struct {
 	dictionaries bool
 	// ctx is what a pacedNode heeds. It is nil where none is needed.
 	ctx *context.Context
+	// sweeps is where the evaluator keeps those that it shares.
+	sweeps **Sweeps
 }
 
 func (c compiler) compile(e Expr) node {

@@ -43,19 +43,19 @@ func (n *memoNode) eval(b *column.Batch) (*column.Vector, error) {
 		return n.inner.eval(b)
 	}
 	// A value that fails may lie under a NULL, so only the rows can tell if that counts.
-	if v := b.Cols[n.source.Index]; len(n.slots) > maxMemoValues || n.lookUp(v) != nil || n.numberNulls(v) != nil {
+	v := b.Cols[n.source.Index]
+	if len(n.slots) > maxMemoValues || n.lookUp(v) != nil || v.HasNulls() && n.numberNull(&n.own) != nil {
 		*n = memoNode{dictNode: &dictNode{inner: n.inner}, stopped: true}
 		return n.inner.eval(b)
 	}
-	n.emit()
-	return &n.out, nil
+	return n.emit(&n.own, v), nil
 }
 
 // lookUp sets the rows' numbers, computing those of values that are new.
 func (n *memoNode) lookUp(v *column.Vector) error {
 	if n.slots == nil {
 		n.slots = map[int64]uint32{}
-		n.reset()
+		n.own.reset()
 	}
 	n.fresh, n.ofRows = n.fresh[:0], column.Resize(n.ofRows, v.Len)
 	for row, x := range v.Flatten(&n.values).Ints[:v.Len] {
@@ -69,7 +69,7 @@ func (n *memoNode) lookUp(v *column.Vector) error {
 	if known, added := len(n.bySlot), len(n.fresh); added > 0 {
 		copy(n.input(added).MakeInts(n.source.Of, added), n.fresh)
 		n.bySlot = append(n.bySlot, make([]uint32, added)...)
-		if err := n.number(n.bySlot[known:]); err != nil {
+		if err := n.number(&n.own, n.bySlot[known:]); err != nil {
 			return err
 		}
 	}

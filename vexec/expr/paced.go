@@ -55,7 +55,7 @@ type pacedNode struct {
 }
 
 func (c compiler) newPacedNode(e Expr) *pacedNode {
-	n := &pacedNode{inner: compiler{dictionaries: c.dictionaries}.compile(e), of: e.Type(), columns: Columns(e), ctx: c.ctx, rows: 1}
+	n := &pacedNode{inner: compiler{dictionaries: c.dictionaries, sweeps: c.sweeps}.compile(e), of: e.Type(), columns: Columns(e), ctx: c.ctx, rows: 1}
 	for _, col := range n.columns {
 		n.piece.Cols = append(n.piece.Cols, make([]*column.Vector, col+1-len(n.piece.Cols))...)
 		n.piece.Cols[col] = new(column.Vector)
