@@ -1,8 +1,10 @@
 package planner
 
 import (
+	"math"
 	"slices"
 
+	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/vexec/expr"
 )
 
@@ -36,9 +38,15 @@ func limitSplits(b *binder, n node) node {
 			if split == nil {
 				return e
 			}
+			alone := true
 			for _, u := range uses {
 				if expr.Equal(u.split, split) {
-					last = max(last, u.field)
+					last, alone = max(last, u.field), alone && u.field == last
+				}
+			}
+			if alone {
+				if field := soleField(b, e.(*expr.Call), split, last); field != nil {
+					return field
 				}
 			}
 			limit := int64Const(last)
@@ -52,6 +60,24 @@ func limitSplits(b *binder, n node) node {
 		})
 	}
 	return n
+}
+
+// soleField returns a subscript of a split as a call that builds no array, or nil. Its missing
+// field is empty, so it stands for a subscript that may give NULL only if that is the first.
+func soleField(b *binder, subscript, split *expr.Call, field int64) expr.Expr {
+	separator, constant := split.Args[0].(*expr.Const)
+	if !constant || separator.Value.IsNull(0) || separator.Value.Str(0) == "" || split.Func.Name == "splitByRegexp" ||
+		field > math.MaxInt32 || field > 1 && subscript.Type().Nullable {
+		return nil
+	}
+	e, err := expr.Apply(b.ctx.Env, "split_part", split.Args[1], separator, &expr.Const{Value: column.ConstInt(column.TypeInt32, field)})
+	if err == nil && subscript.Type().Nullable {
+		e, err = expr.Apply(b.ctx.Env, "toNullable", e)
+	}
+	if err != nil || !e.Type().Same(subscript.Type()) {
+		return nil
+	}
+	return e
 }
 
 // subscriptedSplit returns the split, without a limit, of which e takes a field that it counts from the start, or nil.
