@@ -2,6 +2,7 @@ package fn
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
@@ -73,10 +74,7 @@ func (k *comparer) exact(dst, a, b *column.Vector, r Relation) {
 
 func (k *comparer) exactToConstant(dst, v *column.Vector, r Relation, c column.Wide) {
 	if v.Type.Class() == column.Wides {
-		flags := dst.MakeBools(v.Len)
-		for i, x := range k.a.wides(v) {
-			flags[i] = r.testOrder(x.Compare(c))
-		}
+		compareWides(dst.MakeBools(v.Len), k.a.wides(v), c, r)
 		return
 	}
 	s := spanOf(math.MinInt64, math.MaxInt64)
@@ -96,6 +94,16 @@ func (k *comparer) exactToConstant(dst, v *column.Vector, r Relation, c column.W
 		if lo, hi, ok := r.rangeAround(dst, v.Len, int64(s.lo.Lo), int64(c.Lo), int64(s.hi.Lo)); ok {
 			kernel.InRange64(dst.MakeBools(v.Len), v.Ints, lo, hi)
 		}
+	}
+}
+
+// compareWides has no branch. With its sign flipped, a number borrows from a greater one.
+func compareWides(flags []uint32, values []column.Wide, c column.Wide, r Relation) {
+	const sign = 1 << 63
+	for i, x := range values[:len(flags)] {
+		low, borrow := bits.Sub64(x.Lo, c.Lo, 0)
+		high, less := bits.Sub64(uint64(x.Hi)^sign, uint64(c.Hi)^sign, borrow)
+		flags[i] = uint32(r) >> ((1 + flag(low|high != 0) - 2*uint32(less)) % 4) & 1
 	}
 }
 
