@@ -184,9 +184,9 @@ func (op *aggregateOp) finishTables(r *run, want ordering, rows int, visit group
 	t := tables[0]
 	if len(tables) == 2 {
 		other := tables[1]
-		if workers := outputWorkers(r, want, other.len()); op.usesGrid && workers > 1 {
+		if workers := outputWorkers(r, want, t.len()); op.usesGrid && workers > 1 {
 			r.sourceRows = t.len() + other.len()
-			return op.finishPair(r, workers, t, other, visit)
+			return op.finishPair(r, workers, other, t, visit)
 		}
 		workers := r.workersFor(other.len())
 		if op.collects && rows >= minSharedRows {

@@ -9,12 +9,14 @@ import (
 )
 
 func TestPairedTablesMatchOneTable(t *testing.T) {
-	forSeeds(t, 6, 0, func(t *testing.T, r *rand.Rand, _ int) {
+	forSeeds(t, 9, 0, func(t *testing.T, r *rand.Rand, _ int) {
 		table := smallIntegers(r, 2, 1, 1, 1)
 		spread := []int64{1, 3, 1 << 40}[r.IntN(3)] // the keys are found in an array, or else hashed
-		for _, b := range table.segments {
+		// The tables share most keys, a few, or none.
+		apart := []int64{0, 59_980, 60_000}[r.IntN(3)]
+		for i, b := range table.segments {
 			for b.Len < 12*column.BlockRows {
-				b.Cols[0].PushInt(spread * r.Int64N(60000))
+				b.Cols[0].PushInt(spread * (int64(i)*apart + r.Int64N(60_000)))
 				b.Cols[1].PushInt(r.Int64N(1000))
 				b.Len++
 			}
