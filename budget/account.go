@@ -59,7 +59,7 @@ func (a *Account) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	held := a.held.Swap(0)
-	if p.held -= held; !a.heavy && !a.aside {
+	if p.hold(-held); !a.heavy && !a.aside {
 		p.lightHeld -= held
 	}
 	isThis := func(other *Account) bool { return other == a }

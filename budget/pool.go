@@ -21,6 +21,8 @@ import (
 const (
 	// leastShare is what a heavy statement needs to spill in large pieces.
 	leastShare = 64 << 20
+	// neverLent keeps a small server, of which the program itself is much, from lending what it lacks.
+	neverLent = 96 << 20
 	// stallTime is how long a statement may wait for its client and keep its place.
 	stallTime = time.Second
 	// stuckTime is how long others then go on waiting for its memory.
@@ -63,6 +65,8 @@ type Pool struct {
 	heavy, queue []*Account
 	// starved counts the waits in Grow for memory.
 	starved int
+	// borrower, if not nil, is told of each change in held.
+	borrower func(bytes int64)
 	// changed, if not nil, is closed when a waiter might be able to go on.
 	changed chan struct{}
 }
@@ -84,6 +88,15 @@ func (p *Pool) now() time.Duration { return time.Since(p.started) }
 
 // Close frees what the pool has of the operating system's. No statement may be running.
 func (p *Pool) Close() { p.turns.close() }
+
+// LendTo offers a cache half of the memory that no account holds, unless the heap is nearly full.
+// It calls borrower, with the pool locked, whenever that changes. The cache must give up any excess before it returns.
+func (p *Pool) LendTo(borrower func(bytes int64)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.borrower = borrower
+	p.hold(0)
+}
 
 // Usage is a pool's state at one time.
 type Usage struct {
@@ -115,12 +128,23 @@ func (p *Pool) enroll(a *Account) {
 	}
 }
 
+func (p *Pool) hold(bytes int64) {
+	switch p.held += bytes; {
+	case p.borrower == nil:
+	case p.pressed.Load():
+		p.borrower(0)
+	default:
+		// The other half is for what the cache has given up, but statements still refer to.
+		p.borrower(max(0, p.hard-p.held-neverLent) / 2)
+	}
+}
+
 // record changes what an account holds.
 func (p *Pool) record(a *Account, bytes int64) {
 	if a.closed.Load() {
 		return
 	}
-	if p.held += bytes; !a.heavy && !a.aside {
+	if p.hold(bytes); !a.heavy && !a.aside {
 		p.lightHeld += bytes
 	}
 	if a.held.Load() >= p.assured/2 {

@@ -30,11 +30,10 @@ func ProcessLimit() int64 {
 	return noLimit
 }
 
+const programBytes = 32 << 20
+
 // heapLimit leaves room for the program's text, and for what is allocated during a collection.
-func heapLimit() int64 {
-	const programBytes = 32 << 20
-	return ProcessLimit() - ProcessLimit()/16 - programBytes
-}
+func heapLimit() int64 { return ProcessLimit() - ProcessLimit()/16 - programBytes }
 
 // MaxValue returns the most bytes for a thing that is held whole, and copied on its way: a value,
 // a message, or what a function makes of one batch.
@@ -105,7 +104,7 @@ const (
 )
 
 // watch is the backstop for memory that no account knows of. When the heap is nearly full,
-// statements spill and no more are admitted. When it is full, one fails. That may not be the one
+// statements spill, no more are admitted and nothing is lent. When it is full, one fails. That may not be the one
 // to blame, so if the heap goes on growing, all that are running fail.
 func (p *Pool) watch(now int64) {
 	if collected := p.collecting.Load(); collected != nil {
@@ -117,7 +116,11 @@ func (p *Pool) watch(now int64) {
 		return
 	}
 	fullness := p.fullness(false)
-	p.pressed.Store(fullness > pressedFullness)
+	if pressed := fullness > pressedFullness; p.pressed.Swap(pressed) != pressed {
+		p.mu.Lock()
+		p.hold(0)
+		p.mu.Unlock()
+	}
 	if fullness <= 1 || fullness <= overrunFullness && p.canFail(p.doomed.Load()) {
 		return
 	}

@@ -123,6 +123,7 @@ func Open(options Options) (_ *Engine, err error) {
 	}); err != nil {
 		return nil, err
 	}
+	e.pool.LendTo(e.store.LendToCache)
 	if e.temporary, err = spill.OpenFolder(options.FS, options.Dir); err != nil {
 		logger.Warn("temporary files from before the start stay until the next", "error", err)
 	}

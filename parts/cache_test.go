@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -75,6 +77,41 @@ func TestCacheBoundsPagesAndFilesUnderConcurrentReads(t *testing.T) {
 	if fs.open.Load() != 0 || cache.pages.cost != 0 || cache.files.cost != 0 {
 		t.Errorf("after Close, %d files are open and %d bytes cached", fs.open.Load(), cache.pages.cost)
 	}
+}
+
+func TestCacheBorrowsOnlyWhileItWouldThrash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cache := NewCache(10)
+		var residents [30]resident
+		read := func(rounds int, pause time.Duration) (loads int) {
+			for range rounds {
+				loads = 0
+				for i := range residents {
+					if time.Sleep(pause); residents[i].element == nil {
+						cache.pages.admit(&residents[i], 1, func() {})
+						loads++
+					}
+				}
+			}
+			return loads
+		}
+		expect := func(when string, loads, wantLoads int, wantCost int64) {
+			t.Helper()
+			synctest.Wait()
+			if loads != wantLoads || cache.pages.cost != wantCost {
+				t.Errorf("%s: %d loads and %d cached, want %d and %d", when, loads, cache.pages.cost, wantLoads, wantCost)
+			}
+		}
+		expect("with no loan", read(3, 0), 30, 10)
+		time.Sleep(thrashTime)
+		cache.Lend(100)
+		expect("read slowly", read(3, thrashTime), 30, 10)
+		expect("read quickly", read(4, 0), 0, 30)
+		cache.Lend(5)
+		expect("called back", 0, 0, 15)
+		time.Sleep(stretchTime)
+		expect("left alone", 0, 0, 10)
+	})
 }
 
 func TestClockSparesWhatIsInUse(t *testing.T) {

@@ -68,6 +68,14 @@ const maxEntries = math.MaxInt32
 func (d *dictionary) Len() int     { return d.size }
 func (d *dictionary) Sorted() bool { return d.sorted }
 
+// Bytes returns about what all the pages take in the cache.
+func (d *dictionary) Bytes() (bytes int) {
+	for i := range d.slots {
+		bytes += d.slots[i].info.textSize
+	}
+	return bytes + 4*d.size
+}
+
 func (d *dictionary) slotOf(code uint32) *slot {
 	for i := d.hints[code>>hintShift]; ; i++ {
 		if s := &d.slots[i]; code < s.end {

@@ -40,6 +40,9 @@ type directory struct {
 	doomed  []uint64
 }
 
+// LendToCache is parts.Cache.Lend, for the store's.
+func (s *Store) LendToCache(bytes int64) { s.dir.cache.Lend(bytes) }
+
 // openDirectory gives the store its folder of parts, and fits its reserve to the disk.
 func (s *Store) openDirectory(fs vfs.FS, dataDir string, cacheBytes int64) {
 	s.dir = &directory{fs: fs, path: fs.PathJoin(dataDir, "parts"), cache: parts.NewCache(cacheBytes), logger: s.logger, opened: time.Now(), store: s}

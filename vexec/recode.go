@@ -22,11 +22,18 @@ type recoder struct {
 	codes  map[column.Dictionary][]uint32
 	// loose, unless nil, is one more source: the strings of the segments that have no dictionary.
 	loose column.Dictionary
+	// pagedBytes is what the sources take in the cache of pages.
+	pagedBytes int
 }
+
+// pagedDictionary is a stored one, whose pages are loaded into a cache.
+type pagedDictionary interface{ Bytes() int }
 
 const (
 	// minUnitedEntries is where an interner outgrows the cache.
 	minUnitedEntries = 1 << 15
+	// United sources are read at random, so they may take only the part of the memory that the cache can hold while statements spill.
+	pagedShare = 6
 	// Uniting so many entries takes as long as interning the entry of one row, or as finding one loose string.
 	entriesPerRow, entriesPerLooseRow = 8, 16
 )
@@ -77,9 +84,16 @@ func (op *aggregateOp) newRecoder(r *run, scan *scanOp, col, rowsLeft int) (_ *r
 	if err != nil {
 		return nil, err
 	}
-	sources, entries := found.sorted, 0
+	sources, entries, pagedBytes := found.sorted, 0, 0
 	for _, source := range sources {
 		entries += source.Len()
+		if paged, ok := source.(pagedDictionary); ok {
+			pagedBytes += paged.Bytes()
+		}
+	}
+	allPagedBytes := pagedBytes
+	for _, rec := range op.recoders {
+		allPagedBytes += rec.pagedBytes
 	}
 	switch {
 	case len(sources) < 2, entries < op.minUnited, entries > math.MaxInt32/2:
@@ -88,8 +102,10 @@ func (op *aggregateOp) newRecoder(r *run, scan *scanOp, col, rowsLeft int) (_ *r
 		return nil, nil
 	case r.account != nil && op.recodersBytes()+unitedEntryBytes*entries > op.room(r)/4:
 		return nil, nil
+	case r.account != nil && int64(allPagedBytes) > r.account.Portion(pagedShare):
+		return nil, nil
 	}
-	rec := &recoder{codes: map[column.Dictionary][]uint32{}}
+	rec := &recoder{pagedBytes: pagedBytes, codes: map[column.Dictionary][]uint32{}}
 	if found.looseRows > 0 {
 		if rec.loose, err = looseStrings(found.loose, col); err != nil {
 			return nil, err
