@@ -13,6 +13,8 @@ type bindFunc = func(env *Env, args []Arg) (*Call, error)
 
 // fixed returns the Bind of a function with one call for each list of argument
 // types. The first call that accepts the arguments wins.
+//
+//go:noinline
 func fixed(calls ...*Call) bindFunc {
 	return func(_ *Env, args []Arg) (*Call, error) {
 		for _, call := range calls {

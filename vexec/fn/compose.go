@@ -52,6 +52,8 @@ func (c *Call) wrapped(newKernel func() Kernel, args ...*column.Type) *Call {
 }
 
 // then returns the call that applies next, which takes one argument, to c's result.
+//
+//go:noinline
 func (c *Call) then(next *Call) *Call {
 	both := newCall(next.Result, func() Kernel {
 		first, second, between := c.NewKernel(), next.NewKernel(), []*column.Vector{{}}

@@ -9,6 +9,9 @@ import (
 // This file holds what lets a function be defined in a few lines. mapSlice
 // suits work of a few nanoseconds a row; map1, map2, map3 and test1 add a call
 // for each row, which costlier work does not notice.
+//
+// The builders that hundreds of definitions call are marked noinline. Inlining one
+// copies its closures, which makes the package a third larger, and still calls f through a pointer.
 
 // value is the element type of a class.
 type value interface {
@@ -49,6 +52,8 @@ func makeValues[T value](dst *column.Vector, t *column.Type, n int) []T {
 }
 
 // newCall returns a call from args to result.
+//
+//go:noinline
 func newCall(result *column.Type, newKernel func() Kernel, args ...*column.Type) *Call {
 	return &Call{Args: args, Result: result.WithNullable(false), NewKernel: newKernel}
 }

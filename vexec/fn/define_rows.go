@@ -81,6 +81,8 @@ var errNullResult = errors.New("the result is NULL")
 
 // buildText returns a call whose results for a batch share one allocation.
 // Each worker calls newWriter once.
+//
+//go:noinline
 func buildText(result *column.Type, newWriter func() rowWriter, args ...*column.Type) *Call {
 	return newCall(result, func() Kernel {
 		var in flatArgs
@@ -132,6 +134,8 @@ func rewriteText(arg *column.Type, write func(text []byte, s string) []byte) *Ca
 
 // writeValues is buildText for containers. Its writer is spared the rows with a NULL argument
 // unless the call handles them, and gives NULL by returning nil.
+//
+//go:noinline
 func writeValues(result *column.Type, newWriter func() rowWriter, args ...*column.Type) *Call {
 	call := &Call{Args: args, Result: result}
 	call.NewKernel = func() Kernel {

@@ -10,6 +10,8 @@ import (
 // rebinding lets a string argument that bind needs as a constant, such as a unit
 // or a zone, be a column or a parameter. The sample value settles the types, and
 // each run of rows with one value goes through the call that bind gives for it.
+//
+//go:noinline
 func rebinding(index int, sample string, bind bindFunc) bindFunc {
 	return func(env *Env, args []Arg) (*Call, error) {
 		if index >= len(args) || !accepts(args[index:index+1], column.TypeString) {

@@ -37,6 +37,8 @@ func Register(f Function) {
 }
 
 // registerFamily adds functions of one Category.
+//
+//go:noinline
 func registerFamily(category string, functions ...Function) {
 	for _, f := range functions {
 		f.Category = category
