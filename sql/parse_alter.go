@@ -84,6 +84,8 @@ func (p *parser) alterActions() []AlterAction {
 			p.refuseAny("ALTER with DROP ", "statistics")
 		}
 		return []AlterAction{&DropColumn{Pos: at, IfExists: p.acceptPhrase("if", "exists"), Column: p.name(), Cascade: p.cascade()}}
+	case p.isPhrase("alter", "constraint"):
+		refuse(at, "ALTER CONSTRAINT")
 	case p.accept("alter"):
 		p.columnWord()
 		return []AlterAction{p.alterColumn(at, p.name())}

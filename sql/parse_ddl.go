@@ -70,7 +70,8 @@ func (p *parser) persistence() bool {
 func (p *parser) unknownObject(verb string) {
 	p.refuseAny(verb, "aggregate", "cast", "collation", "database", "domain", "extension", "function",
 		"large", "default", "system", "foreign", "text", "operator", "policy", "procedure", "publication", "quota", "row", "rule",
-		"sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user")
+		"sequence", "server", "settings", "statistics", "subscription", "tablespace", "trigger", "type", "user",
+		"access", "constraint", "conversion", "event", "language", "role", "routine", "transform")
 	p.unexpected("TABLE, VIEW, MATERIALIZED VIEW, DICTIONARY, INDEX or SCHEMA")
 }
 
@@ -96,7 +97,7 @@ func (p *parser) createTable(s *CreateTable) Statement {
 	s.Comment = p.commentClause()
 	empty := p.isPhrase("empty", "as") && p.accept("empty")
 	s.Clone = p.isPhrase("clone", "as") && p.accept("clone")
-	p.refuseAny("CREATE TABLE with ", "inherits", "with", "tablespace", "using", "partition")
+	p.refuseAny("CREATE TABLE with ", "inherits", "with", "tablespace", "using", "partition", "of")
 	switch {
 	case !p.accept("as"):
 		if s.Columns == nil && s.Copies == nil && (s.Storage.Engine == nil || lower(s.Storage.Engine.Name) != "distributed") {
@@ -303,6 +304,9 @@ func (p *parser) drop(at Pos) Statement {
 	s.Names = list(p, func(p *parser) TableName { return p.objectName(s.Kind) })
 	if p.onCluster(); s.Kind == IndexObject && p.accept("on") {
 		s.Table = new(p.tableName())
+	}
+	if s.Database && p.isAny("with", "(") {
+		refuse(p.pos(), "DROP DATABASE with options")
 	}
 	s.Cascade = s.Database || p.cascade()
 	p.sync()

@@ -75,7 +75,7 @@ func (p *parser) tableConstraint(s *CreateTable) bool {
 	case p.is("check") && (name != "" || p.peek(1).key == "("):
 		p.check(s, name)
 		return true
-	case name != "", p.isPhrase("foreign", "key"), p.isAny("unique", "exclude") && p.peek(1).key == "(":
+	case name != "", p.isPhrase("foreign", "key"), p.isPhrase("exclude", "using"), p.isAny("unique", "exclude") && p.peek(1).key == "(":
 		p.refuseConstraint()
 		p.unexpected("a constraint")
 	case p.atIndex():
