@@ -68,8 +68,10 @@ func TestClusterLogsInToEtcd(t *testing.T) {
 
 // The first node is started as a newcomer would, and the others by what it prints.
 func TestEmbeddedEtcdGrowsAndShrinks(t *testing.T) {
+	t.Parallel()
+	var env []string
 	start := func(args ...string) *node {
-		n := &node{server: launch(t, append([]string{"serve", "--data", t.TempDir(), "--etcd", "embedded"}, args...)...)}
+		n := &node{server: launchWith(t, env, append([]string{"serve", "--data", t.TempDir(), "--etcd", "embedded"}, args...)...)}
 		n.await()
 		return n
 	}
@@ -82,7 +84,7 @@ func TestEmbeddedEtcdGrowsAndShrinks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv("PGCH_CLUSTER_SECRET", strings.TrimSpace(string(secret)))
+	env = []string{"PGCH_CLUSTER_SECRET=" + strings.TrimSpace(string(secret))}
 	execute(t, first.connect(), "CREATE TABLE t ON CLUSTER default (a UInt8) ENGINE = ReplicatedMergeTree ORDER BY a", "INSERT INTO t VALUES (1)")
 	second, third := start("--etcd-join", advice[1]), start("--etcd-join", advice[1])
 	third.holds("SELECT count() = 1 FROM t")

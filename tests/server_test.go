@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -54,6 +55,7 @@ type server struct {
 	t       *testing.T
 	address string
 	args    []string
+	env     []string
 	process *exec.Cmd
 	exited  chan error
 	log     lockedBuffer
@@ -86,7 +88,13 @@ func startServer(t *testing.T) *server {
 // launch runs a pgch command until the test ends.
 func launch(t *testing.T, args ...string) *server {
 	t.Helper()
-	s := &server{t: t, args: args}
+	return launchWith(t, nil, args...)
+}
+
+// launchWith adds to the environment, as a parallel test cannot with Setenv.
+func launchWith(t *testing.T, env []string, args ...string) *server {
+	t.Helper()
+	s := &server{t: t, args: args, env: env}
 	t.Cleanup(func() {
 		s.stop(syscall.SIGTERM)
 		if t.Failed() {
@@ -114,7 +122,7 @@ func (s *server) spawn() {
 	probe.Close()
 
 	process := exec.Command(binary, append(s.args, "--listen", s.address)...)
-	process.Env = append(os.Environ(), "PGCH_PASSWORD="+password)
+	process.Env = slices.Concat(os.Environ(), s.env, []string{"PGCH_PASSWORD=" + password})
 	process.Stdout, process.Stderr = &s.log, &s.log
 	if err := process.Start(); err != nil {
 		s.t.Fatal(err)
