@@ -13,11 +13,13 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 var (
 	randomSeed    = flag.Uint64("random.seed", 1, "the seed of the first random query; each next query takes the next seed")
-	randomQueries = flag.Uint64("random.queries", 1000, "how many random queries to compare with PostgreSQL")
+	randomQueries = flag.Uint64("random.queries", effort.Choose[uint64](300, 1000), "how many random queries to compare with PostgreSQL")
 	randomShown   = flag.Int("random.shown", 5, "how many differences to print, shortest query first")
 )
 

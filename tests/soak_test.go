@@ -19,10 +19,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgch/pgch/tests/effort"
 )
 
 var (
-	soakTime        = flag.Duration("soak", 3*time.Second, "how long TestSoak runs")
+	soakTime        = flag.Duration("soak", effort.Choose(time.Second, 3*time.Second), "how long TestSoak runs")
 	soakConnections = flag.Int("soak-connections", 40, "how many clients TestSoak has")
 )
 

@@ -12,6 +12,7 @@ import (
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/columntest"
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 func TestEveryTypeComesBack(t *testing.T) {
@@ -132,7 +133,7 @@ func randomVector(r *rand.Rand, t *column.Type, rows int) *column.Vector {
 // Whatever is written comes back, from blocks read in any order, and within the bounds.
 func TestRandomColumnsComeBack(t *testing.T) {
 	codecs := slices.Sorted(maps.Keys(codecNames))
-	for seed := range uint64(150) {
+	for seed := range effort.Choose[uint64](50, 150) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		typ, size := randomType(r, r.IntN(2)*r.IntN(4)), []int{3, 100, column.BlockRows}[r.IntN(3)]
 		want := column.NewVector(typ, 0)

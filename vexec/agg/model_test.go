@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/tests/effort"
 	"github.com/pgch/pgch/vexec/fn"
 )
 
@@ -233,7 +234,7 @@ func TestAgainstModels(t *testing.T) {
 				if d.typ.Kind == column.Int64 && strings.HasPrefix(m.name, "sum") {
 					envs = envs[:1] // ClickHouse's Int64 cannot hold these sums
 				}
-				for seed := range 6 {
+				for seed := range effort.Choose(2, 6) {
 					runModel(t, rand.New(rand.NewPCG(uint64(seed), 1)), m, d, envs[seed%len(envs)])
 				}
 			})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgch/pgch/sqlerr"
+	"github.com/pgch/pgch/tests/effort"
 )
 
 // compare checks both engines against package regexp. The DFA runs with room
@@ -125,7 +126,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 func TestAgainstRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "a", "b", "é", " ", "\n", "\xc3", "世", "k", "\u212a", "ab"}
-	for range 3000 {
+	for range effort.Choose(750, 3000) {
 		texts := make([]string, 8)
 		for i := range texts {
 			for range r.IntN(9) {
