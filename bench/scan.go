@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // duckDBMacros let DuckDB read the ClickHouse functions that the queries use.
@@ -148,6 +149,9 @@ func (b *bench) race(running []*engine, group string, w *workload, queries []*qu
 	}
 }
 
+// rest lets the engine that ran last free its memory, which would take a core from this one.
+const rest = 15 * time.Millisecond
+
 func (b *bench) attempt(e *engine, q *query, how trial) (answer, error) {
 	if how.before != nil {
 		after, err := how.before(e)
@@ -156,6 +160,7 @@ func (b *bench) attempt(e *engine, q *query, how trial) (answer, error) {
 		}
 		defer after()
 	}
+	time.Sleep(rest)
 	return b.timed(e, func() (answer, error) { return e.query(q.on(e.name)) })
 }
 
