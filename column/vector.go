@@ -261,7 +261,11 @@ func NewBatch(types []*Type) *Batch {
 }
 
 func fill[T any](s []T, value T) {
-	for i := range s {
+	const byHand = 16 // after which copying is faster
+	for i := range s[:min(len(s), byHand)] {
 		s[i] = value
+	}
+	for n := byHand; n < len(s); n *= 2 {
+		copy(s[n:], s[:n])
 	}
 }

@@ -38,7 +38,34 @@ func toFloatAVX2(dst []float64, codes []uint32, base float64, step float64, divi
 func toWholeFloatAVX2(dst []float64, codes []uint32, base float64, step float64, divisor float64)
 
 //go:noescape
-func roundFloatsAVX2(dst []float64, values []float64, unit float64)
+func roundToEvenAVX2(dst []float64, values []float64, unit float64)
+
+//go:noescape
+func roundDownAVX2(dst []float64, values []float64, unit float64)
+
+//go:noescape
+func roundUpAVX2(dst []float64, values []float64, unit float64)
+
+//go:noescape
+func roundToZeroAVX2(dst []float64, values []float64, unit float64)
+
+//go:noescape
+func addFloatsAVX2(dst []float64, a []float64, b []float64)
+
+//go:noescape
+func subtractFloatsAVX2(dst []float64, a []float64, b []float64)
+
+//go:noescape
+func multiplyFloatsAVX2(dst []float64, a []float64, b []float64)
+
+//go:noescape
+func divideFloatsAVX2(dst []float64, a []float64, b []float64)
+
+//go:noescape
+func sqrtAVX2(dst []float64, values []float64)
+
+//go:noescape
+func outOfRangeAVX2(results []float64, a []float64, b []float64) uint32
 
 //go:noescape
 func floatKeysAVX2(dst []int64, values []float64)

@@ -268,9 +268,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func roundFloatsAVX2(dst []float64, values []float64, unit float64)
+// func roundToEvenAVX2(dst []float64, values []float64, unit float64)
 // Requires: AVX, AVX2
-TEXT ·roundFloatsAVX2(SB), NOSPLIT, $0-56
+TEXT ·roundToEvenAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         values_base+24(FP), CX
 	VPBROADCASTQ unit+48(FP), Y0
@@ -295,6 +295,236 @@ loop:
 	ADDQ      $0x04, DX
 	CMPQ      DX, BX
 	JLT       loop
+	VZEROUPPER
+	RET
+
+// func roundDownAVX2(dst []float64, values []float64, unit float64)
+// Requires: AVX, AVX2
+TEXT ·roundDownAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VPBROADCASTQ unit+48(FP), Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4340000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VMOVDQU   (CX)(DX*8), Y3
+	VMULPD    Y0, Y3, Y5
+	VROUNDPD  $0x09, Y5, Y4
+	VPAND     Y1, Y5, Y5
+	VPCMPGTQ  Y5, Y2, Y5
+	VDIVPD    Y0, Y4, Y4
+	VBLENDVPD Y5, Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)(DX*8)
+	ADDQ      $0x04, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func roundUpAVX2(dst []float64, values []float64, unit float64)
+// Requires: AVX, AVX2
+TEXT ·roundUpAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VPBROADCASTQ unit+48(FP), Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4340000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VMOVDQU   (CX)(DX*8), Y3
+	VMULPD    Y0, Y3, Y5
+	VROUNDPD  $0x0a, Y5, Y4
+	VPAND     Y1, Y5, Y5
+	VPCMPGTQ  Y5, Y2, Y5
+	VDIVPD    Y0, Y4, Y4
+	VBLENDVPD Y5, Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)(DX*8)
+	ADDQ      $0x04, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func roundToZeroAVX2(dst []float64, values []float64, unit float64)
+// Requires: AVX, AVX2
+TEXT ·roundToZeroAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VPBROADCASTQ unit+48(FP), Y0
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4340000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	XORL         DX, DX
+	MOVQ         dst_len+8(FP), BX
+
+loop:
+	VMOVDQU   (CX)(DX*8), Y3
+	VMULPD    Y0, Y3, Y5
+	VROUNDPD  $0x0b, Y5, Y4
+	VPAND     Y1, Y5, Y5
+	VPCMPGTQ  Y5, Y2, Y5
+	VDIVPD    Y0, Y4, Y4
+	VBLENDVPD Y5, Y4, Y3, Y3
+	VMOVUPD   Y3, (AX)(DX*8)
+	ADDQ      $0x04, DX
+	CMPQ      DX, BX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+// func addFloatsAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX
+TEXT ·addFloatsAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	XORL BX, BX
+	MOVQ dst_len+8(FP), SI
+
+loop:
+	VMOVDQU (CX)(BX*8), Y0
+	VADDPD  (DX)(BX*8), Y0, Y0
+	VMOVUPD Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+	CMPQ    BX, SI
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func subtractFloatsAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX
+TEXT ·subtractFloatsAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	XORL BX, BX
+	MOVQ dst_len+8(FP), SI
+
+loop:
+	VMOVDQU (CX)(BX*8), Y0
+	VSUBPD  (DX)(BX*8), Y0, Y0
+	VMOVUPD Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+	CMPQ    BX, SI
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func multiplyFloatsAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX
+TEXT ·multiplyFloatsAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	XORL BX, BX
+	MOVQ dst_len+8(FP), SI
+
+loop:
+	VMOVDQU (CX)(BX*8), Y0
+	VMULPD  (DX)(BX*8), Y0, Y0
+	VMOVUPD Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+	CMPQ    BX, SI
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func divideFloatsAVX2(dst []float64, a []float64, b []float64)
+// Requires: AVX
+TEXT ·divideFloatsAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	XORL BX, BX
+	MOVQ dst_len+8(FP), SI
+
+loop:
+	VMOVDQU (CX)(BX*8), Y0
+	VDIVPD  (DX)(BX*8), Y0, Y0
+	VMOVUPD Y0, (AX)(BX*8)
+	ADDQ    $0x04, BX
+	CMPQ    BX, SI
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func sqrtAVX2(dst []float64, values []float64)
+// Requires: AVX
+TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ values_base+24(FP), CX
+	XORL DX, DX
+	MOVQ dst_len+8(FP), BX
+
+loop:
+	VSQRTPD (CX)(DX*8), Y0
+	VMOVUPD Y0, (AX)(DX*8)
+	ADDQ    $0x04, DX
+	CMPQ    DX, BX
+	JLT     loop
+	VZEROUPPER
+	RET
+
+// func outOfRangeAVX2(results []float64, a []float64, b []float64) uint32
+// Requires: AVX, AVX2
+TEXT ·outOfRangeAVX2(SB), NOSPLIT, $0-76
+	MOVQ         results_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7fefffffffffffff, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	XORL         BX, BX
+	MOVQ         results_len+8(FP), SI
+
+loop:
+	VPAND     (AX)(BX*8), Y1, Y5
+	VPAND     (CX)(BX*8), Y1, Y6
+	VPCMPEQQ  Y0, Y6, Y6
+	VPAND     (DX)(BX*8), Y1, Y7
+	VPCMPEQQ  Y0, Y7, Y7
+	VPOR      Y7, Y6, Y6
+	VPCMPGTQ  Y2, Y5, Y7
+	VPOR      Y7, Y3, Y3
+	VPCMPEQQ  Y0, Y5, Y5
+	VPANDN    Y5, Y6, Y5
+	VPOR      Y5, Y4, Y4
+	ADDQ      $0x04, BX
+	CMPQ      BX, SI
+	JLT       loop
+	VMOVMSKPD Y3, AX
+	VMOVMSKPD Y4, CX
+	SHLL      $0x04, CX
+	ORL       CX, AX
+	MOVL      AX, ret+72(FP)
 	VZEROUPPER
 	RET
 

@@ -50,7 +50,43 @@ func toWholeFloatAVX2(dst []float64, codes []uint32, base, step, divisor float64
 	panic("unreachable")
 }
 
-func roundFloatsAVX2(dst, values []float64, unit float64) {
+func roundToEvenAVX2(dst, values []float64, unit float64) {
+	panic("unreachable")
+}
+
+func roundDownAVX2(dst, values []float64, unit float64) {
+	panic("unreachable")
+}
+
+func roundUpAVX2(dst, values []float64, unit float64) {
+	panic("unreachable")
+}
+
+func roundToZeroAVX2(dst, values []float64, unit float64) {
+	panic("unreachable")
+}
+
+func addFloatsAVX2(dst, a, b []float64) {
+	panic("unreachable")
+}
+
+func subtractFloatsAVX2(dst, a, b []float64) {
+	panic("unreachable")
+}
+
+func multiplyFloatsAVX2(dst, a, b []float64) {
+	panic("unreachable")
+}
+
+func divideFloatsAVX2(dst, a, b []float64) {
+	panic("unreachable")
+}
+
+func sqrtAVX2(dst, values []float64) {
+	panic("unreachable")
+}
+
+func outOfRangeAVX2(results, a, b []float64) uint32 {
 	panic("unreachable")
 }
 

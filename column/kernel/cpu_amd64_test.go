@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/pgch/pgch/tests/effort"
@@ -51,6 +52,20 @@ func (o *operands) anyFloats() (values []float64) {
 	return values
 }
 
+// onFloats keeps a kernel's results as bits, with all NaNs alike.
+func onFloats(run func(o *operands, dst, a, b []float64)) func(*operands) {
+	return func(o *operands) {
+		a, b := o.anyFloats(), o.anyFloats()
+		slices.Reverse(b)
+		run(o, a[:o.n], a, b)
+		for i, x := range a {
+			if o.ints[i] = int64(math.Float64bits(x)); x != x {
+				o.ints[i] = -1
+			}
+		}
+	}
+}
+
 // keepSelection drops what lies in buf past the result, which is arbitrary.
 func (o *operands) keepSelection(result, buf []uint32) {
 	o.keep(len(result))
@@ -65,12 +80,22 @@ var kernels = map[string]func(o *operands){
 	"ToFloat": func(o *operands) {
 		ToFloat(o.floats[:o.n], o.a, float64(int32(o.x)), float64(o.y%999), float64(1+o.z%2*99))
 	},
-	"RoundFloats": func(o *operands) {
-		values := o.anyFloats()
-		RoundFloats(values[:o.n], values, math.Pow10(int(o.width%23)))
-		for i, x := range values {
-			o.ints[i] = int64(math.Float64bits(x))
+	"RoundFloats": onFloats(func(o *operands, dst, a, _ []float64) {
+		RoundFloats(dst, a, math.Pow10(int(o.width%23)), Rounding(o.n%4))
+	}),
+	"AddFloats":      onFloats(func(_ *operands, dst, a, b []float64) { AddFloats(dst, a, b) }),
+	"SubtractFloats": onFloats(func(_ *operands, dst, a, b []float64) { SubtractFloats(dst, a, b) }),
+	"MultiplyFloats": onFloats(func(_ *operands, dst, a, b []float64) { MultiplyFloats(dst, a, b) }),
+	"DivideFloats":   onFloats(func(_ *operands, dst, a, b []float64) { DivideFloats(dst, a, b) }),
+	"Sqrt":           onFloats(func(_ *operands, dst, a, _ []float64) { Sqrt(dst, a) }),
+	"OutOfRange": func(o *operands) {
+		var all [3][]float64
+		for i := range all {
+			// At most one row is unusual, so that its lane decides.
+			all[i] = slices.Repeat([]float64{1}, o.n+1)
+			all[i][int(o.a[0])%(o.n+1)] = []float64{0, math.Copysign(0, -1), 0, 2, math.Inf(-1), math.NaN(), math.MaxFloat64}[o.b[i]%7]
 		}
+		o.keep(OutOfRange(all[0], all[1], all[2]))
 	},
 	"FloatKeys":  func(o *operands) { FloatKeys(o.ints[:o.n], o.anyFloats()) },
 	"FromBools":  func(o *operands) { FromBools(o.a[:o.n], o.bools, o.x%2 == 0) },

@@ -9,7 +9,6 @@ package kernel
 
 import (
 	"bytes"
-	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -93,42 +92,6 @@ func ToFloat(dst []float64, codes []uint32, base, step, divisor float64) {
 	}
 	for i, code := range codes {
 		dst[i] = (base + step*float64(code)) / divisor
-	}
-}
-
-// RoundFloats sets dst[i] to the nearest multiple of 1/unit, with a half going to the even one.
-// A value too large to have such a fraction stays as it is.
-func RoundFloats(dst, values []float64, unit float64) {
-	values = values[:len(dst)]
-	if n := vectorized(len(dst)); n > 0 {
-		roundFloatsAVX2(dst[:n], values, unit)
-		dst, values = dst[n:], values[n:]
-	}
-	for i, x := range values {
-		if dst[i] = x; math.Abs(x*unit) < 1<<53 {
-			dst[i] = math.RoundToEven(x*unit) / unit
-		}
-	}
-}
-
-// FloatKey is column.FloatKey.
-func FloatKey(x float64) int64 {
-	if x != x {
-		return math.MaxInt64
-	}
-	bits := int64(math.Float64bits(x + 0)) // adding zero turns -0 into 0
-	return bits ^ int64(uint64(bits>>63)>>1)
-}
-
-// FloatKeys sets dst[i] to FloatKey(values[i]).
-func FloatKeys(dst []int64, values []float64) {
-	values = values[:len(dst)]
-	if n := vectorized(len(dst)); n > 0 {
-		floatKeysAVX2(dst[:n], values)
-		dst, values = dst[n:], values[n:]
-	}
-	for i, x := range values {
-		dst[i] = FloatKey(x)
 	}
 }
 

@@ -116,8 +116,6 @@ func (e *extreme) add(groups []uint32, args []*column.Vector) error {
 		e.raisePacked(groups, v)
 		lo, hi := v.IntBounds()
 		hasWorst = uint64(lo) == e.mask || uint64(hi) == e.mask
-	case v.Type.IsFloat():
-		hasWorst = raiseFloats(e.ranks, groups, v.Flatten(&e.scratch).Floats, e.mask)
 	default:
 		hasWorst = raiseWords(e.ranks, groups, words(v, &e.scratch), e.mask)
 	}
@@ -182,18 +180,6 @@ func raiseWords(ranks []uint64, groups []uint32, words []int64, mask uint64) (ha
 		if rank, best := uint64(word)^mask, &ranks[groups[i]]; rank > *best {
 			*best = rank
 		} else if rank|*best == 0 {
-			hasWorst = true
-		}
-	}
-	return hasWorst
-}
-
-//go:noinline
-func raiseFloats(ranks []uint64, groups []uint32, values []float64, mask uint64) (hasWorst bool) {
-	for i, x := range values[:len(groups)] {
-		if rank, best := uint64(column.FloatKey(x))^mask, &ranks[groups[i]]; rank > *best {
-			*best = rank
-		} else if x != x {
 			hasWorst = true
 		}
 	}

@@ -20,7 +20,11 @@ func (s *shiftedSums) of(count int, groups []uint32, xs, ys []float64) []pairSum
 		return nil
 	}
 	s.origins, s.sums = column.Resize(s.origins, count), grow(s.sums[:0], count)
-	sumShifted(s.sums, s.origins, groups, xs, ys)
+	if g, isRun := soleGroup(groups); isRun {
+		s.origins[g], s.sums[g] = [2]float64{xs[0], ys[0]}, sumShiftedRun(xs[:len(groups)], ys)
+	} else {
+		sumShifted(s.sums, s.origins, groups, xs, ys)
+	}
 	for g := range s.sums {
 		m := &s.sums[g]
 		if m.n == 0 {
@@ -34,6 +38,17 @@ func (s *shiftedSums) of(count int, groups []uint32, xs, ys []float64) []pairSum
 		m.x, m.y = m.x+n*origin[0], m.y+n*origin[1]
 	}
 	return s.sums
+}
+
+// sumShiftedRun is sumShifted for one group, whose sums can stay in registers.
+func sumShiftedRun(xs, ys []float64) pairSums {
+	var sumX, sumY, xx, yy, xy float64
+	firstX, firstY := xs[0], ys[0]
+	for i, y := range ys[:len(xs)] {
+		x, y := xs[i]-firstX, y-firstY
+		sumX, sumY, xx, yy, xy = sumX+x, sumY+y, xx+x*x, yy+y*y, xy+x*y
+	}
+	return pairSums{int64(len(xs)), sumX, sumY, xx, yy, xy}
 }
 
 //go:noinline

@@ -93,11 +93,8 @@ func words(v, scratch *column.Vector) []int64 {
 		return flat.Ints[:v.Len]
 	}
 	scratch.Ints = column.Resize(scratch.Ints, v.Len)
-	keys := scratch.Ints
-	for i, x := range flat.Floats[:len(keys)] {
-		keys[i] = column.FloatKey(x)
-	}
-	return keys
+	kernel.FloatKeys(scratch.Ints, flat.Floats)
+	return scratch.Ints
 }
 
 // setWord sets a row of the Flat vector dst.

@@ -90,9 +90,7 @@ func (n *inNode) intKeys(flat *column.Vector) []int64 {
 		return flat.Ints[:flat.Len]
 	}
 	n.keys = column.Resize(n.keys, flat.Len)
-	for i := range n.keys {
-		n.keys[i] = column.FloatKey(flat.Floats[i])
-	}
+	kernel.FloatKeys(n.keys, flat.Floats)
 	return n.keys
 }
 

@@ -4,8 +4,13 @@ import (
 	"math"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 )
+
+var floatKernels = [...]func(dst, a, b []float64){
+	opAdd: kernel.AddFloats, opSubtract: kernel.SubtractFloats, opMultiply: kernel.MultiplyFloats, opDivide: kernel.DivideFloats,
+}
 
 // floatArithmetic is strict if overflow and division by zero are errors.
 func floatArithmetic(op operator, x, y *column.Type, clickHouse, strict bool) *Call {
@@ -28,7 +33,7 @@ func floatArithmetic(op operator, x, y *column.Type, clickHouse, strict bool) *C
 		var scratch [2]column.Vector
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
 			x, y, out := values[float64](args[0], &scratch[0]), values[float64](args[1], &scratch[1]), dst.MakeFloats(t, rows)
-			combine(op, out, x, y)
+			floatKernels[op](out, x, y)
 			if t.Kind == column.Float32 {
 				for i, r := range out {
 					out[i] = float64(float32(r))
@@ -44,19 +49,12 @@ func floatArithmetic(op operator, x, y *column.Type, clickHouse, strict bool) *C
 
 // checkFloats finds the results that PostgreSQL refuses.
 func checkFloats(op operator, out, x, y []float64) error {
-	scales := flag(op == opMultiply || op == opDivide)
-	var nonFinite, zero uint64 // in the top bit
-	for _, r := range out {
-		size := math.Float64bits(r) &^ (1 << 63)
-		nonFinite, zero = nonFinite|(size+1<<52), zero|(size-1)
-	}
-	if nonFinite>>63|zero>>63&uint64(scales) == 0 {
+	scales := op == opMultiply || op == opDivide
+	if notFinite, vanished := kernel.OutOfRange(out, x, y); !notFinite && !(vanished && scales) {
 		return nil
 	}
-	x, y = x[:len(out)], y[:len(out)]
 	for i, r := range out {
-		// Zeros are common and come at random, so they must not cost a branch.
-		if flag(!(math.Abs(r) <= math.MaxFloat64))|scales&flag(r == 0)&flag(x[i] != 0)&flag(y[i] != 0) == 0 {
+		if isFinite(r) && !(scales && r == 0 && x[i] != 0 && y[i] != 0) {
 			continue
 		}
 		switch {

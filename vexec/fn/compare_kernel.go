@@ -26,7 +26,7 @@ func (k *comparer) run(dst *column.Vector, args []*column.Vector, rows int) erro
 	}
 	switch class := a.Type.Class(); {
 	case class == column.Floats:
-		k.floats(dst.MakeBools(rows), a, b, r)
+		k.floats(dst, a, b, r)
 	case class == column.Strings:
 		k.strings(dst, a, b, r)
 	case b.Shape == column.Const:
@@ -135,19 +135,18 @@ func codesToConstant(dst, v *column.Vector, r Relation, code int64) {
 	}
 }
 
-func (k *comparer) floats(flags []uint32, a, b *column.Vector, r Relation) {
-	x := values[float64](a, &k.a.flat)
-	if b.Shape == column.Const && !math.IsNaN(b.Floats[0]) {
-		c := b.Floats[0]
-		for i, x := range x {
-			flags[i] = r.test(!(x <= c), !(x < c)) // a NaN fails both tests, and so is greater
-		}
-		return
+func (k *comparer) floats(dst, a, b *column.Vector, r Relation) {
+	if b.Shape != column.Const {
+		compareInts(dst.MakeBools(a.Len), k.a.floatKeys(a), k.b.floatKeys(b), r)
+	} else if lo, hi, ok := r.rangeAround(dst, a.Len, math.MinInt64, column.FloatKey(b.Floats[0]), math.MaxInt64); ok {
+		kernel.InRange64(dst.MakeBools(a.Len), k.a.floatKeys(a), lo, hi)
 	}
-	for i, y := range values[float64](b, &k.b.flat) {
-		x, y := column.FloatKey(x[i]), column.FloatKey(y)
-		flags[i] = r.test(x > y, x >= y)
-	}
+}
+
+func (o *operand) floatKeys(v *column.Vector) []int64 {
+	keys := o.widened.MakeInts(column.TypeInt64, v.Len)
+	kernel.FloatKeys(keys, values[float64](v, &o.flat))
+	return keys
 }
 
 func (k *comparer) strings(dst, a, b *column.Vector, r Relation) {

@@ -305,7 +305,7 @@ func (k *exactKernel) unchecked(dst *column.Vector, t *column.Type, a, b *column
 	combine(k.op, out, x, k.b.ints(b))
 }
 
-func combine[T int64 | float64](op operator, out, x, y []T) {
+func combine(op operator, out, x, y []int64) {
 	x, y = x[:len(out)], y[:len(out)]
 	switch op {
 	case opAdd:
@@ -319,10 +319,6 @@ func combine[T int64 | float64](op operator, out, x, y []T) {
 	case opMultiply:
 		for i := range out {
 			out[i] = x[i] * y[i]
-		}
-	case opDivide:
-		for i := range out {
-			out[i] = x[i] / y[i]
 		}
 	}
 }

@@ -6,21 +6,24 @@ import (
 	"slices"
 
 	"github.com/pgch/pgch/column"
+	"github.com/pgch/pgch/column/kernel"
 	"github.com/pgch/pgch/sqlerr"
 )
 
 // realFunction is a function of one real number.
 type realFunction struct {
 	apply func(float64) float64
-	// check gives PostgreSQL's error for a result that is zero, infinite or NaN, if it has one.
+	// check gives PostgreSQL's error for a result that is zero, infinite or NaN, if it has one. A zero for a zero has none.
 	check func(x, result float64) error
 	// numeric, if set, is used for a numeric argument.
 	numeric numericFunction
+	// applyAll, if set, is a faster apply.
+	applyAll func(dst, src []float64)
 }
 
 var (
-	naturalLog = realFunction{ln, checkLogarithm, numericLn}
-	commonLog  = realFunction{log10, checkLogarithm, numericLog10}
+	naturalLog = realFunction{apply: ln, check: checkLogarithm, numeric: numericLn}
+	commonLog  = realFunction{apply: log10, check: checkLogarithm, numeric: numericLog10}
 )
 
 // describedReal has an example's argument and answer.
@@ -38,9 +41,9 @@ func registerReal(functions []describedReal) {
 
 func init() {
 	registerReal([]describedReal{
-		{"sqrt", "The square root.", "9", "3", realFunction{math.Sqrt, checkRoot, numericSqrt}},
+		{"sqrt", "The square root.", "9", "3", realFunction{math.Sqrt, checkRoot, numericSqrt, kernel.Sqrt}},
 		{"cbrt", "The cube root.", "27", "3", realFunction{apply: math.Cbrt}},
-		{"exp", "e to the power of x.", "0", "1", realFunction{math.Exp, checkSize, numericExp}},
+		{"exp", "e to the power of x.", "0", "1", realFunction{apply: math.Exp, check: checkSize, numeric: numericExp}},
 		{"exp2", "2 to the power of x.", "3", "8", realFunction{apply: math.Exp2}},
 		{"exp10", "10 to the power of x.", "3", "1000", realFunction{apply: func(x float64) float64 { return pow(10, x) }}},
 		{"ln", "The natural logarithm.", "1", "0", naturalLog},
@@ -108,10 +111,36 @@ func (f realFunction) bind(env *Env, args []Arg) (*Call, error) {
 			return f.numeric.apply(func(x, _ float64) (float64, error) { return f.checked(x) }, x, "")
 		}).costly(), nil
 	}
-	if env.ClickHouse || f.check == nil {
-		return mapFloats(t, f.apply).costly(), nil
+	strict := !env.ClickHouse && f.check != nil
+	call := mapSlice(t, t, func(dst, src []float64) error {
+		if f.applyAll != nil {
+			f.applyAll(dst, src)
+		} else {
+			for i, x := range src {
+				dst[i] = f.apply(x)
+			}
+		}
+		if strict {
+			return f.checkAll(src, dst)
+		}
+		return nil
+	})
+	call.Costly = f.applyAll == nil
+	return call, nil
+}
+
+func (f realFunction) checkAll(xs, results []float64) error {
+	if notFinite, vanished := kernel.OutOfRange(results, xs, xs); !notFinite && !vanished {
+		return nil
 	}
-	return map1(t, t, f.checked).costly(), nil
+	for i, result := range results {
+		if result == 0 || !isFinite(result) {
+			if err := f.check(xs[i], result); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (f realFunction) checked(x float64) (float64, error) {

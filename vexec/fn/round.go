@@ -119,50 +119,31 @@ func (r rounding) exact(t *column.Type, places int, clickHouse bool) *Call {
 	return rescale(t, units, -dropped, r).then(rescale(units, to, to.Scale-places, r))
 }
 
-func (r rounding) whole(x float64) float64 {
+func (r rounding) ofFloats() kernel.Rounding {
 	switch r {
 	case downward:
-		return math.Floor(x)
+		return kernel.Down
 	case upward:
-		return math.Ceil(x)
+		return kernel.Up
 	case towardZero:
-		return math.Trunc(x)
+		return kernel.ToZero
 	}
-	return math.RoundToEven(x)
+	return kernel.ToEven
 }
+
+func (r rounding) whole(x float64) float64 { return r.ofFloats().Whole(x) }
 
 func (r rounding) floats(t *column.Type, places int64) *Call {
 	return mapSlice(t, t, func(dst, src []float64) error {
-		switch {
-		case places == 0:
-			for i, x := range src {
-				dst[i] = r.whole(x)
-			}
-		case places > 0 && places <= maxExactPower && t.Kind == column.Float64:
-			r.toMultiples(dst, src, math.Pow10(int(places)))
-		default:
-			for i, x := range src {
-				dst[i] = r.float(t, x, places)
-			}
+		if places == 0 || places > 0 && places <= maxExactPower && t.Kind == column.Float64 {
+			kernel.RoundFloats(dst, src, math.Pow10(int(places)), r.ofFloats())
+			return nil
+		}
+		for i, x := range src {
+			dst[i] = r.float(t, x, places)
 		}
 		return nil
 	})
-}
-
-// toMultiples rounds to multiples of 1/unit.
-//
-//go:noinline
-func (r rounding) toMultiples(dst, src []float64, unit float64) {
-	dst = dst[:len(src)]
-	if r != downward && r != upward && r != towardZero {
-		kernel.RoundFloats(dst, src, unit)
-		return
-	}
-	for i, x := range src {
-		if dst[i] = x; math.Abs(x*unit) < maxExactInteger {
-			dst[i] = r.whole(x*unit) / unit
-		}
-	}
 }
 
 func (r rounding) float(t *column.Type, x float64, places int64) float64 {

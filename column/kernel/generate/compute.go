@@ -108,33 +108,6 @@ func conversions() {
 	}
 }
 
-func floats() {
-	kernel("roundFloats", "(dst, values []float64, unit float64)")
-	dst, values, unit := slice("dst", 8), slice("values", 8), each64("unit")
-	magnitude, limit := constant64(math.MaxInt64), constant64(math.Float64bits(1<<53))
-	loop("dst", 4, func(i GPVirtual) {
-		const toEvenQuietly = 8
-		x, rounded := load(values.at(i, 0)), YMM()
-		scaled := op(VMULPD, x, unit)
-		VROUNDPD(U8(toEvenQuietly), scaled, rounded)
-		// As integers, magnitudes order as they do as floats, with NaNs above all.
-		VBLENDVPD(op(VPCMPGTQ, limit, op(vex(VPAND), scaled, magnitude)), op(VDIVPD, rounded, unit), x, x)
-		VMOVUPD(x, dst.at(i, 0))
-	})
-	finish()
-
-	kernel("floatKeys", "(dst []int64, values []float64)")
-	dst, values = slice("dst", 8), slice("values", 8)
-	none, magnitude, infinity := constant64(0), constant64(math.MaxInt64), constant64(math.Float64bits(math.Inf(1)))
-	loop("dst", 4, func(i GPVirtual) {
-		x := op(VADDPD, none, values.at(i, 0))
-		key := op(vex(VPXOR), x, op(VPSRLQ, op(VPCMPGTQ, none, x), U8(1)))
-		VBLENDVPD(op(VPCMPGTQ, op(vex(VPAND), x, magnitude), infinity), magnitude, key, key)
-		VMOVDQU(key, dst.at(i, 0))
-	})
-	finish()
-}
-
 func bools() {
 	kernel("fromBools", "(dst []uint32, bools []bool, flip uint32)")
 	dst, bools, flip := slice("dst", 4), slice("bools", 1), each32("flip")
