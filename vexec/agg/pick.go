@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pgch/pgch/column"
@@ -115,11 +116,27 @@ func (p *picker) add(groups []uint32, args []*column.Vector) error {
 		return err
 	}
 	p.findWinners(groups, vectors[len(vectors)-1])
-	for _, g := range p.touched {
-		p.offer(g, vectors, int(p.winners[g]-1))
-		p.winners[g] = 0
+	for some := range slices.Chunk(p.touched, column.TouchRows) {
+		p.touchWinners(some, vectors)
+		for _, g := range some {
+			p.offer(g, vectors, int(p.winners[g]-1))
+			p.winners[g] = 0
+		}
 	}
 	return nil
+}
+
+// touchWinners overlaps the cache misses of the strings that offer is about to copy.
+func (p *picker) touchWinners(groups []uint32, vectors []*column.Vector) {
+	for _, v := range vectors {
+		if v.Shape == column.Flat && v.Type.Class() == column.Strings {
+			var texts [column.TouchRows]string
+			for i, g := range groups {
+				texts[i] = v.Strings[p.winners[g]-1]
+			}
+			column.Touch(texts[:len(groups)])
+		}
+	}
 }
 
 func (p *picker) findWinners(groups []uint32, key *column.Vector) {

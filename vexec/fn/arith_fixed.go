@@ -150,11 +150,8 @@ func (x fixedPoint) outline() outline {
 	count := bits.Len64(size) * 1233 >> 12 // 1233 / 4096 is just under log10(2)
 	count += int(flag(size >= uint64(column.Pow10[count])))
 	o.weight = (count - x.Scale - 1) >> 2
-	if dropped := x.Scale + 4*o.weight; dropped > 0 {
-		o.digit = int64(size / uint64(column.Pow10[dropped]))
-	} else {
-		o.digit = int64(size) * column.Pow10[-dropped]
-	}
+	dropped := x.Scale + 4*o.weight // whose sign is a coin toss
+	o.digit = int64(size * uint64(column.Pow10[max(0, -dropped)]) / uint64(column.Pow10[max(0, dropped)]))
 	return o
 }
 

@@ -257,7 +257,7 @@ func replacingWhereFound() *Call {
 func replacing(limit int) rowWriter {
 	return func(text []byte, args []*column.Vector, row int) ([]byte, error) {
 		s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
-		for n := 0; n < limit && old != "" && len(text) <= budget.MaxValue(); n++ {
+		for n, most := 0, budget.MaxValue(); n < limit && old != "" && len(text) <= most; n++ {
 			before, after, found := strings.Cut(s, old)
 			if !found {
 				break
