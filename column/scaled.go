@@ -67,6 +67,15 @@ func (v *Vector) ScaledRows(scratch *[]Scaled) []Scaled {
 	if list != nil && isIdentity(v.Codes[:v.Len]) {
 		return list.entries[:v.Len]
 	}
+	if span := int(v.MaxCode-v.MinCode) + 1; v.Shape == Dict && list == nil && 4*span <= v.Len {
+		*scratch = Resize(*scratch, v.Len+span)
+		if rows, entries := (*scratch)[:v.Len], (*scratch)[v.Len:]; splitEntries(entries, v.Dict, v.MinCode) {
+			for i, code := range v.Codes[:len(rows)] {
+				rows[i] = entries[code-v.MinCode]
+			}
+			return rows
+		}
+	}
 	*scratch = Resize(*scratch, v.Len)
 	rows := *scratch
 	for i := range rows {
@@ -80,6 +89,16 @@ func (v *Vector) ScaledRows(scratch *[]Scaled) []Scaled {
 		}
 	}
 	return rows
+}
+
+// splitEntries fills dst from a code on, and reports whether all fit.
+func splitEntries(dst []Scaled, dict Dictionary, first uint32) (ok bool) {
+	for i := range dst {
+		if dst[i].Units, dst[i].Scale, ok = SplitNumeric(dict.Entry(first + uint32(i))); !ok {
+			return false
+		}
+	}
+	return true
 }
 
 func isIdentity(codes []uint32) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pgch/pgch/column"
 	"github.com/pgch/pgch/column/kernel"
+	"github.com/pgch/pgch/vexec/fn"
 )
 
 type caseNode struct {
@@ -22,8 +23,11 @@ type caseNode struct {
 
 	truth       truth
 	open, taken []uint32
-	picked      column.Vector
-	flat, out   column.Vector
+	scratch     []uint32
+	// listed is the dictionary of a result whose branches so far have had few strings each.
+	listed    *column.StringList
+	picked    column.Vector
+	flat, out column.Vector
 	subset
 }
 
@@ -96,9 +100,9 @@ func (n *caseNode) eval(b *column.Batch) (*column.Vector, error) {
 		}
 		if n.sole < 0 {
 			if left == b.Len {
-				n.begin(b.Len)
+				n.begin(v)
 			}
-			n.merge(i, v, taken)
+			n.merge(i, v, taken, count)
 		} else if count == left { // the sole value has not come up
 			return v, nil
 		}
@@ -112,17 +116,21 @@ func (n *caseNode) only(v *column.Vector, taken []uint32, count int) *column.Vec
 	n.out.Borrow(v, 0, v.Len)
 	n.out.Type = n.of
 	if count < v.Len {
-		nulls := n.out.MakeNulls()
-		for i, f := range taken {
-			nulls[i] = f == 0
-		}
+		n.scratch = column.Resize(n.scratch, v.Len)
+		invert(n.scratch, taken)
+		kernel.ToBools(n.out.MakeNulls(), n.scratch)
 		n.out.AddNulls(v.Nulls)
 	}
 	return &n.out
 }
 
-func (n *caseNode) begin(rows int) {
-	switch {
+// begin readies the result for its first branch.
+func (n *caseNode) begin(first *column.Vector) {
+	rows := first.Len
+	switch n.listed = nil; {
+	case n.coded == nil && n.of.Class() == column.Strings && fn.SurelyRepeats(first):
+		n.listed = &column.StringList{Entries: []string{""}}
+		clear(n.out.MakeDict(n.of, rows, n.listed))
 	case n.coded == nil:
 		n.out.MakeZeros(n.of, rows)
 	case n.coded.Dict != nil:
@@ -132,19 +140,25 @@ func (n *caseNode) begin(rows int) {
 	}
 }
 
-// merge copies the rows of v that took the branch to the result.
-func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32) {
+// merge copies the count rows of v that took the branch to the result.
+func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32, count int) {
 	if len(v.Nulls) > 0 {
-		if len(n.out.Nulls) == 0 {
-			n.out.MakeNulls()
-		}
-		nulls := n.out.Nulls
-		for i, null := range v.Nulls {
-			nulls[i] = flag(nulls[i])|flag(null)&taken[i] != 0
-		}
+		n.mergeNulls(v.Nulls, taken)
 	}
-	if n.coded != nil {
+	switch {
+	case n.coded != nil:
 		kernel.AddAffine(n.out.Codes, taken, n.codes[branch], 0)
+		return
+	case n.listed != nil && fn.SurelyRepeats(v):
+		n.mergeEntries(v, taken)
+		return
+	case n.listed != nil:
+		flat := n.out.Flatten(&n.flat)
+		copy(n.picked.MakeStrings(n.of, v.Len), flat.Strings)
+		n.picked.AddNulls(flat.Nulls)
+		n.out, n.picked, n.listed = n.picked, n.out, nil
+	case n.of.Class() == column.Ints && 4*count > v.Len:
+		blend(n.out.Ints, v.Flatten(&n.flat).Ints, taken)
 		return
 	}
 	rows := n.pick(taken)
@@ -158,6 +172,42 @@ func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32) {
 		scatter(n.out.Wides, flat.Wides, rows)
 	case column.Strings:
 		scatter(n.out.Strings, flat.Strings, rows)
+	}
+}
+
+func (n *caseNode) mergeNulls(nulls []bool, taken []uint32) {
+	n.scratch = column.Resize(n.scratch, 2*len(taken))
+	added, before := n.scratch[:len(taken)], n.scratch[len(taken):]
+	kernel.FromBools(added, nulls, true)
+	if kernel.And(added, added, taken); len(n.out.Nulls) == 0 {
+		n.out.MakeNulls()
+	}
+	kernel.FromBools(before, n.out.Nulls, true)
+	kernel.Or(added, added, before)
+	kernel.ToBools(n.out.Nulls, added)
+}
+
+// mergeEntries adds all the strings that v may have to the result's dictionary.
+func (n *caseNode) mergeEntries(v *column.Vector, taken []uint32) {
+	first := uint32(len(n.listed.Entries))
+	if v.Shape == column.Const {
+		n.listed.Entries = append(n.listed.Entries, v.Strings[0])
+		kernel.AddAffine(n.out.Codes, taken, first, 0)
+	} else {
+		for code := v.MinCode; code <= v.MaxCode; code++ {
+			n.listed.Entries = append(n.listed.Entries, v.Dict.Entry(code))
+		}
+		n.scratch = append(n.scratch[:0], taken...)
+		kernel.MulAffine(n.scratch, v.Codes, 1, first-v.MinCode, 0)
+		kernel.Or(n.out.Codes, n.out.Codes, n.scratch)
+	}
+	n.out.MaxCode = uint32(len(n.listed.Entries) - 1)
+}
+
+func blend(dst, src []int64, taken []uint32) {
+	dst, src = dst[:len(taken)], src[:len(taken)]
+	for i, f := range taken {
+		dst[i] ^= (dst[i] ^ src[i]) & -int64(f)
 	}
 }
 

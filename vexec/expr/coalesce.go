@@ -20,9 +20,8 @@ func (n *coalesceNode) eval(b *column.Batch) (*column.Vector, error) {
 		taken, count := n.open, left
 		if len(v.Nulls) > 0 && i < len(n.then)-1 {
 			taken = n.taken
-			for row, null := range v.Nulls {
-				taken[row] = n.open[row] &^ flag(null)
-			}
+			kernel.FromBools(taken, v.Nulls, false)
+			kernel.And(taken, taken, n.open)
 			if count = int(kernel.Sum32(taken)); count == 0 {
 				continue
 			}
@@ -32,9 +31,9 @@ func (n *coalesceNode) eval(b *column.Batch) (*column.Vector, error) {
 			return n.only(v, taken, count), nil
 		}
 		if left == b.Len {
-			n.begin(b.Len)
+			n.begin(v)
 		}
-		n.merge(i, v, taken)
+		n.merge(i, v, taken, count)
 		left -= count
 	}
 	if !n.of.Nullable {

@@ -56,6 +56,8 @@ type dictNode struct {
 	inner   node
 	source  *Column
 	onCodes bool
+	// makesLists marks an array that is made of a text. To encode many and decode them again takes longer than making them anew.
+	makesLists bool
 	// unfit is a dictionary with an entry that fails. That entry may lie under a
 	// NULL, so only evaluating the rows tells whether the error counts.
 	unfit column.Dictionary
@@ -77,7 +79,7 @@ type dictNode struct {
 func (c compiler) newDictNode(e Expr, source *Column) *dictNode {
 	n := &dictNode{
 		expr: e, inner: compiler{ctx: c.ctx}.compile(e), source: source, onCodes: !Contains(e, needsEntries),
-		own: resultTable{of: e.Type()}, sweeps: c.sweeps,
+		makesLists: e.Type().Kind == column.Array && source.Of.IsText(), own: resultTable{of: e.Type()}, sweeps: c.sweeps,
 	}
 	n.resolve = func(numbers []uint32, entries []string) error { return n.numberEntries(&n.own, numbers, entries) }
 	return n
@@ -85,9 +87,14 @@ func (c compiler) newDictNode(e Expr, source *Column) *dictNode {
 
 func (n *dictNode) eval(b *column.Batch) (*column.Vector, error) {
 	v := b.Cols[n.source.Index]
-	if v.Shape != column.Dict || v.Dict == n.unfit || n.onCodes && v.Dict.Sorted() ||
-		int(v.MaxCode-v.MinCode)/sparseRatio > v.Len {
+	if v.Shape != column.Dict || v.Dict == n.unfit || n.onCodes && v.Dict.Sorted() {
 		return n.inner.eval(b)
+	}
+	if int(v.MaxCode-v.MinCode)/sparseRatio > v.Len || n.makesLists && v.Dict.Len() >= minSharedEntries {
+		flat := v.Flatten(&n.texts)
+		column.Touch(flat.Strings)
+		n.input(v.Len).Borrow(flat, 0, v.Len)
+		return n.inner.eval(&n.entries)
 	}
 	n.numbers = column.Resize(n.numbers, v.Len)
 	if swept := n.focus(v); swept {
@@ -165,6 +172,6 @@ func (n *dictNode) emit(t *resultTable, v *column.Vector) *column.Vector {
 			n.numbers[i] ^= (n.numbers[i] ^ t.ofNull[0]) & -flag(null)
 		}
 	}
-	n.numbers = t.lookUp(&n.out, n.numbers)
+	n.numbers = t.lookUp(&n.scratch, &n.out, n.numbers)
 	return &n.out
 }

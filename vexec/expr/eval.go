@@ -128,6 +128,9 @@ func (c compiler) compile(e Expr) node {
 	switch e := e.(type) {
 	case *Call:
 		n := &callNode{call: e.Func, kernel: e.Func.NewKernel(), args: make([]*column.Vector, len(e.Args))}
+		if isCostly(e) && !varies(e) {
+			n.kernel = fn.OncePerValue(n.kernel)
+		}
 		for _, arg := range e.Args {
 			n.operands = append(n.operands, c.compile(arg))
 		}

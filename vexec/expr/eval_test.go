@@ -182,8 +182,12 @@ func TestEvalMatchesRowByRow(t *testing.T) {
 			continue // a constant that does not parse
 		}
 		plain, folded, filter := expr.NewEvaluator(e), expr.NewEvaluator(expr.Fold(e)), expr.NewEvaluator(e)
-		for range 5 {
-			b := g.batch(1 + g.IntN(32))
+		for i := range 5 {
+			rows := 1 + g.IntN(32)
+			if i%2 == 1 && seed%4 == 0 {
+				rows += 256 // enough for repeats to be looked for
+			}
+			b := g.batch(rows)
 			before := b.Clone()
 			want, wantErr := interpretAll(e, b)
 			got, err := plain.Eval(b)

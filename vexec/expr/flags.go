@@ -24,7 +24,7 @@ func filled(s []uint32, n int, x uint32) []uint32 {
 func invert(dst, flags []uint32) { kernel.InRange(dst, flags, 0, 0) }
 
 // truth reads boolean vectors of any shape as flags.
-type truth struct{ flags []uint32 }
+type truth struct{ flags, nulls []uint32 }
 
 // of returns a flag for each row of v, with NULL counting as ifNull. The flags
 // may be v's own.
@@ -42,9 +42,14 @@ func (t *truth) of(v *column.Vector, ifNull bool) []uint32 {
 	default:
 		kernel.Narrow(flags, v.Ints, 0)
 	}
-	fallback := flag(ifNull)
-	for i, null := range v.Nulls {
-		flags[i] = flags[i]&(flag(null)^1) | flag(null)&fallback
+	if len(v.Nulls) == 0 {
+		return flags
+	}
+	t.nulls = column.Resize(t.nulls, v.Len)
+	if kernel.FromBools(t.nulls, v.Nulls, ifNull); ifNull {
+		kernel.Or(flags, flags, t.nulls)
+	} else {
+		kernel.And(flags, flags, t.nulls)
 	}
 	return flags
 }

@@ -39,13 +39,13 @@ type memoNode struct {
 }
 
 func (n *memoNode) eval(b *column.Batch) (*column.Vector, error) {
-	if n.stopped || b.Len < minMemoRows {
+	v := b.Cols[n.source.Index]
+	if n.stopped || b.Len < minMemoRows || fn.SurelyRepeats(v) {
 		return n.inner.eval(b)
 	}
 	// A value that fails may lie under a NULL, so only the rows can tell if that counts.
-	v := b.Cols[n.source.Index]
 	if len(n.slots) > maxMemoValues || n.lookUp(v) != nil || v.HasNulls() && n.numberNull(&n.own) != nil {
-		*n = memoNode{dictNode: &dictNode{inner: n.inner}, stopped: true}
+		*n = memoNode{dictNode: &dictNode{inner: n.inner, source: n.source}, stopped: true}
 		return n.inner.eval(b)
 	}
 	return n.emit(&n.own, v), nil

@@ -103,7 +103,7 @@ func printTimes(p timetext.Pattern, t *column.Type, z zoning) *Call {
 			return printer.Append(text, args[0].Ints[row]), nil
 		}
 	}, t)
-	return newCall(column.TypeString, func() Kernel {
+	call := newCall(column.TypeString, func() Kernel {
 		var in operand
 		printer, byRow := p.NewPrinter(t.Scale, z.zone, z.title()), general.NewKernel()
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
@@ -113,4 +113,15 @@ func printTimes(p timetext.Pattern, t *column.Type, z zoning) *Call {
 			return byRow(dst, args, rows)
 		}
 	}, t)
+	return call.showing(p.FinestUnit(), z.zone)
+}
+
+// showing marks a call that prints its first argument, a time in a zone, alike throughout a unit that FinestUnit names.
+func (c *Call) showing(unit string, zone *time.Location) *Call {
+	seconds := map[string]int64{"minute": secondsPerMinute, "hour": secondsPerHour, "day": column.SecondsPerDay, "month": column.SecondsPerDay}[unit]
+	if seconds == 0 {
+		return c
+	}
+	local := localTicks(c.Args[0], zone)
+	return c.decidedBy(local.then(floorDivide(local.Result, column.TypeInt64, seconds*column.Pow10[c.Args[0].Scale])))
 }

@@ -144,6 +144,21 @@ func compileTimeTemplate(s string) (*timeTemplate, error) {
 	return t, nil
 }
 
+// finestUnit is timetext.Pattern.FinestUnit for a template, which need not be constant.
+func finestUnit(template Arg) string {
+	text, known := knownText(template)
+	t, err := compileTimeTemplate(text)
+	switch {
+	case !known || err != nil || t.uses >= 1<<partSecond:
+		return ""
+	case t.has(partMinute):
+		return "minute"
+	case t.uses >= 1<<partHour:
+		return "hour"
+	}
+	return "day"
+}
+
 func inCaseOf(keyword string, words []string) []string {
 	words = slices.Clone(words)
 	for i, word := range words {
