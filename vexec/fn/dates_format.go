@@ -113,15 +113,17 @@ func printTimes(p timetext.Pattern, t *column.Type, z zoning) *Call {
 			return byRow(dst, args, rows)
 		}
 	}, t)
-	return call.showing(p.FinestUnit(), z.zone)
+	return call.oncePerUnit(p.FinestUnit(), z.zone)
 }
 
-// showing marks a call that prints its first argument, a time in a zone, alike throughout a unit that FinestUnit names.
-func (c *Call) showing(unit string, zone *time.Location) *Call {
+// oncePerUnit is for a call that prints its first argument, a time, alike throughout a unit of a zone's clocks,
+// as FinestUnit names it. It then prints one time for each day, hour or minute of a batch.
+func (c *Call) oncePerUnit(unit string, zone *time.Location) *Call {
 	seconds := map[string]int64{"minute": secondsPerMinute, "hour": secondsPerHour, "day": column.SecondsPerDay, "month": column.SecondsPerDay}[unit]
 	if seconds == 0 {
 		return c
 	}
 	local := localTicks(c.Args[0], zone)
-	return c.decidedBy(local.then(floorDivide(local.Result, column.TypeInt64, seconds*column.Pow10[c.Args[0].Scale])))
+	period := local.then(floorDivide(local.Result, column.TypeInt64, seconds*column.Pow10[c.Args[0].Scale]))
+	return c.decidedBy(period.overInfinity()) // or an infinity would pass for a time of the last day
 }

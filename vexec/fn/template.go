@@ -32,9 +32,9 @@ func bindToChar(env *Env, args []Arg) (*Call, error) {
 	case t.Kind == column.Interval:
 		return printingTime(column.TypeInterval, nil), nil
 	case t.Kind == column.Timestamp:
-		return printingTime(column.TypeTimestamp, nil).showing(finestUnit(args[1]), nil), nil
+		return printingTime(column.TypeTimestamp, nil).oncePerUnit(finestUnit(args[1]), nil), nil
 	case isTemporal(t):
-		return printingTime(column.TypeTimestampTZ, env.session()).showing(finestUnit(args[1]), env.session()), nil
+		return printingTime(column.TypeTimestampTZ, env.session()).oncePerUnit(finestUnit(args[1]), env.session()), nil
 	case t.IsFloat():
 		return printingNumber(t.WithNullable(false)), nil
 	case t.IsNumber():

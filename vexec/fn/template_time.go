@@ -144,7 +144,7 @@ func compileTimeTemplate(s string) (*timeTemplate, error) {
 	return t, nil
 }
 
-// finestUnit is timetext.Pattern.FinestUnit for a template, which need not be constant.
+// finestUnit is timetext.Pattern.FinestUnit for a template. It is "" for one that is not constant.
 func finestUnit(template Arg) string {
 	text, known := knownText(template)
 	t, err := compileTimeTemplate(text)
