@@ -127,7 +127,8 @@ func (n *caseNode) only(v *column.Vector, taken []uint32, count int) *column.Vec
 // begin readies the result for its first branch.
 func (n *caseNode) begin(first *column.Vector) {
 	rows := first.Len
-	switch n.listed = nil; {
+	n.listed = nil
+	switch {
 	case n.coded == nil && n.of.Class() == column.Strings && fn.SurelyRepeats(first):
 		n.listed = &column.StringList{Entries: []string{""}}
 		clear(n.out.MakeDict(n.of, rows, n.listed))
@@ -152,7 +153,7 @@ func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32, count int
 	case n.listed != nil && fn.SurelyRepeats(v):
 		n.mergeEntries(v, taken)
 		return
-	case n.listed != nil:
+	case n.listed != nil: // v has too many strings to list, so the result goes on as Flat
 		flat := n.out.Flatten(&n.flat)
 		copy(n.picked.MakeStrings(n.of, v.Len), flat.Strings)
 		n.picked.AddNulls(flat.Nulls)
@@ -175,11 +176,13 @@ func (n *caseNode) merge(branch int, v *column.Vector, taken []uint32, count int
 	}
 }
 
+// mergeNulls makes the result NULL in the taken rows that are set in nulls.
 func (n *caseNode) mergeNulls(nulls []bool, taken []uint32) {
 	n.scratch = column.Resize(n.scratch, 2*len(taken))
 	added, before := n.scratch[:len(taken)], n.scratch[len(taken):]
 	kernel.FromBools(added, nulls, true)
-	if kernel.And(added, added, taken); len(n.out.Nulls) == 0 {
+	kernel.And(added, added, taken)
+	if len(n.out.Nulls) == 0 {
 		n.out.MakeNulls()
 	}
 	kernel.FromBools(before, n.out.Nulls, true)
@@ -187,7 +190,7 @@ func (n *caseNode) mergeNulls(nulls []bool, taken []uint32) {
 	kernel.ToBools(n.out.Nulls, added)
 }
 
-// mergeEntries adds all the strings that v may have to the result's dictionary.
+// mergeEntries adds all the strings that v may have to the result's dictionary, and gives the taken rows their codes.
 func (n *caseNode) mergeEntries(v *column.Vector, taken []uint32) {
 	first := uint32(len(n.listed.Entries))
 	if v.Shape == column.Const {
@@ -204,6 +207,7 @@ func (n *caseNode) mergeEntries(v *column.Vector, taken []uint32) {
 	n.out.MaxCode = uint32(len(n.listed.Entries) - 1)
 }
 
+// blend copies the taken rows without a branch.
 func blend(dst, src []int64, taken []uint32) {
 	dst, src = dst[:len(taken)], src[:len(taken)]
 	for i, f := range taken {

@@ -46,7 +46,8 @@ func (t *truth) of(v *column.Vector, ifNull bool) []uint32 {
 		return flags
 	}
 	t.nulls = column.Resize(t.nulls, v.Len)
-	if kernel.FromBools(t.nulls, v.Nulls, ifNull); ifNull {
+	kernel.FromBools(t.nulls, v.Nulls, ifNull) // the NULL rows to set, or the others to keep
+	if ifNull {
 		kernel.Or(flags, flags, t.nulls)
 	} else {
 		kernel.And(flags, flags, t.nulls)

@@ -36,7 +36,8 @@ func SurelyRepeats(v *column.Vector) bool {
 	return v.Len >= minRepeatedRows && minRepeats*gridSize([]*column.Vector{v}, v.Len) <= v.Len
 }
 
-// decidedBy is OncePerValue for a call whose result is the same wherever key's is. key takes the first argument, and any others are constant.
+// decidedBy is OncePerValue for a call whose result is the same wherever key's is. key takes the first argument,
+// and any others are constant. A batch on which key fails is computed row by row.
 func (c *Call) decidedBy(key *Call) *Call {
 	newKernel := c.NewKernel
 	c.NewKernel = func() Kernel {
@@ -54,10 +55,15 @@ func (c *Call) decidedBy(key *Call) *Call {
 // repeats places rows on a grid that has an axis for the codes of each key.
 type repeats struct {
 	resting int
-	// cells has the cell of each row, and then its kind. kinds has for each cell a row plus one, and then its kind.
-	cells, kinds, samples, scratch []uint32
-	args                           column.Batch
-	results, flat                  column.Vector
+	// samples has a row of each kind. The kinds are the cells that have rows, numbered in order.
+	samples []uint32
+	// ofRows has each row's cell and, once find has succeeded, its kind.
+	ofRows []uint32
+	// ofCells has for each cell a row plus one, or 0, and then its kind.
+	ofCells       []uint32
+	scratch       []uint32
+	args          column.Batch
+	results, flat column.Vector
 }
 
 func (r *repeats) apply(run Kernel, dst *column.Vector, args, keys []*column.Vector, rows int) error {
@@ -68,13 +74,15 @@ func (r *repeats) apply(run Kernel, dst *column.Vector, args, keys []*column.Vec
 	if run(&r.results, r.args.Cols, len(r.samples)) != nil {
 		return run(dst, args, rows) // to fail at the first row that does
 	}
-	if v := &r.results; v.Type.Class() != column.Strings {
-		dst.Gather(v, r.cells)
-	} else {
-		entries := &column.StringList{Entries: slices.Clone(v.Flatten(&r.flat).Strings[:v.Len])}
-		if copy(dst.MakeDict(v.Type, rows, entries), r.cells); len(v.Nulls) > 0 {
-			kernel.Gather(dst.MakeNulls(), v.Nulls, r.cells)
-		}
+	v := &r.results
+	if v.Type.Class() != column.Strings {
+		dst.Gather(v, r.ofRows)
+		return nil
+	}
+	entries := &column.StringList{Entries: slices.Clone(v.Flatten(&r.flat).Strings[:v.Len])}
+	copy(dst.MakeDict(v.Type, rows, entries), r.ofRows)
+	if len(v.Nulls) > 0 {
+		kernel.Gather(dst.MakeNulls(), v.Nulls, r.ofRows)
 	}
 	return nil
 }
@@ -90,10 +98,10 @@ func (r *repeats) find(keys []*column.Vector, rows int) bool {
 		return false
 	}
 	r.locate(keys, rows)
-	r.kinds, r.samples = column.Resize(r.kinds, size), r.samples[:0]
-	kinds := r.kinds
+	r.ofCells, r.samples = column.Resize(r.ofCells, size), r.samples[:0]
+	kinds := r.ofCells
 	clear(kinds)
-	for row, cell := range r.cells {
+	for row, cell := range r.ofRows {
 		kinds[cell] = uint32(row + 1)
 	}
 	for cell, row := range kinds {
@@ -106,12 +114,12 @@ func (r *repeats) find(keys []*column.Vector, rows int) bool {
 		return false
 	}
 	r.scratch = column.Resize(r.scratch, rows)
-	kernel.Gather(r.scratch, kinds, r.cells)
-	r.cells, r.scratch = r.scratch, r.cells
+	kernel.Gather(r.scratch, kinds, r.ofRows)
+	r.ofRows, r.scratch = r.scratch, r.ofRows
 	return true
 }
 
-// gridSize stops counting once it is past limit.
+// gridSize returns the number of cells, but stops counting once it is past limit.
 func gridSize(keys []*column.Vector, limit int) int {
 	size := 1
 	for _, v := range keys {
@@ -128,19 +136,20 @@ func gridSize(keys []*column.Vector, limit int) int {
 	return size
 }
 
+// locate finds each row's cell. A key with NULLs has a second axis for those.
 func (r *repeats) locate(keys []*column.Vector, rows int) {
-	r.cells = column.Resize(r.cells, rows)
-	clear(r.cells)
+	r.ofRows = column.Resize(r.ofRows, rows)
+	clear(r.ofRows)
 	stride := uint32(1)
 	for _, v := range keys {
 		if v.Shape != column.Const {
-			kernel.AddAffine(r.cells, v.Codes, stride, -v.MinCode*stride)
+			kernel.AddAffine(r.ofRows, v.Codes, stride, -v.MinCode*stride)
 			stride *= v.MaxCode - v.MinCode + 1
 		}
 		if len(v.Nulls) > 0 {
 			r.scratch = column.Resize(r.scratch, rows)
 			kernel.FromBools(r.scratch, v.Nulls, true)
-			kernel.AddAffine(r.cells, r.scratch, stride, 0)
+			kernel.AddAffine(r.ofRows, r.scratch, stride, 0)
 			stride *= 2
 		}
 	}
