@@ -14,13 +14,19 @@ func (n *Nearest) order() SortKey {
 // pairOnce pairs each of the found probe rows with at most one row of its group.
 func (op *joinOp) pairOnce(w *joinWorker, b *column.Batch, groups, found []uint32) {
 	w.probeRows, w.buildRows = w.probeRows[:0], w.buildRows[:0]
+	var last nearestFound
 	for _, row := range found {
 		matches := groups[row : row+1]
 		if !op.table.unique {
 			matches = op.table.byGroup.of(int(groups[row]))
 		}
 		if n := op.Nearest; n != nil {
-			matches = matches[n.search(b.Cols[n.Probe], int(row), op.table.rows.Cols[n.Build], matches):]
+			guess := -1
+			if last.group == groups[row] {
+				guess = last.place
+			}
+			last = nearestFound{groups[row], n.search(b.Cols[n.Probe], int(row), op.table.rows.Cols[n.Build], matches, guess)}
+			matches = matches[last.place:]
 		}
 		if len(matches) > 0 {
 			w.probeRows, w.buildRows = append(w.probeRows, row), append(w.buildRows, matches[0])
@@ -28,20 +34,35 @@ func (op *joinOp) pairOnce(w *joinWorker, b *column.Batch, groups, found []uint3
 	}
 }
 
+type nearestFound struct {
+	group uint32
+	place int
+}
+
 // search returns how many of the sorted matches do not satisfy a probe row.
-func (n *Nearest) search(probe *column.Vector, row int, build *column.Vector, matches []uint32) int {
+// It first looks around a guess, unless that is negative, since probe rows often come in order.
+func (n *Nearest) search(probe *column.Vector, row int, build *column.Vector, matches []uint32, guess int) int {
 	if probe.IsNull(row) {
 		return len(matches)
 	}
 	lo, hi := 0, len(matches)
-	for lo < hi {
-		middle := (lo + hi) / 2
-		match := int(matches[middle])
-		if !build.IsNull(match) && n.Relation&(fn.Less<<(1+column.CompareRows(probe, row, build, match))) != 0 {
-			hi = middle
-		} else {
-			lo = middle + 1
+	narrow := func(at int) {
+		if at < lo || at >= hi {
+			return
 		}
+		if match := int(matches[at]); !build.IsNull(match) && n.Relation&(fn.Less<<(1+column.CompareRows(probe, row, build, match))) != 0 {
+			hi = at
+		} else {
+			lo = at + 1
+		}
+	}
+	if guess >= 0 {
+		for _, step := range [...]int{0, -1, 1, -2} {
+			narrow(guess + step)
+		}
+	}
+	for lo < hi {
+		narrow((lo + hi) / 2)
 	}
 	return lo
 }

@@ -1,6 +1,8 @@
 package agg
 
 import (
+	"math/bits"
+
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/pgch/pgch/column"
@@ -88,8 +90,35 @@ func (s *numericSum) add(groups []uint32, args []*column.Vector) (err error) {
 }
 
 func (s *numericSum) addRun(group uint32, args []*column.Vector, rows int) error {
+	if terms := args[0].ScaledRows(&s.scaled); terms != nil && rows >= minSummedByScale {
+		if sums, scales, ok := sumByScale(terms[:rows]); ok {
+			var err error
+			for ; scales != 0 && err == nil; scales &= scales - 1 {
+				scale := bits.TrailingZeros64(scales)
+				err = s.addScaled(group, sums[scale], int32(scale))
+			}
+			return err
+		}
+	}
 	s.run = repeat(s.run, group, rows)
 	return s.add(s.run, args)
+}
+
+const minSummedByScale = 64
+
+// sumByScale spares terms, such as quotients, whose scales differ at random from being rescaled one by one.
+// It returns a bit for each scale that occurs, and whether all fit.
+func sumByScale(terms []column.Scaled) (sums [64]column.Wide, scales uint64, ok bool) {
+	for _, term := range terms {
+		if uint(term.Scale) >= uint(len(sums)) {
+			return sums, 0, false
+		}
+		if sums[term.Scale], ok = sums[term.Scale].Add(term.Units); !ok {
+			return sums, 0, false
+		}
+		scales |= 1 << term.Scale
+	}
+	return sums, scales, true
 }
 
 func (s *numericSum) merge(groups []uint32, from folder, fromGroups []uint32) (err error) {

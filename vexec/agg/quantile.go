@@ -98,7 +98,7 @@ func (q *quantile) addRun(group uint32, args []*column.Vector, rows int) error {
 	v := args[0].Flatten(&q.scratch)
 	h := q.lists[group].histogram
 	if !v.Type.IsFloat() {
-		if h == 0 || v.Type.Kind == column.UInt64 {
+		if lo, _ := args[0].IntBounds(); h == 0 || lo < 0 && v.Type.Kind == column.UInt64 {
 			return q.insert(group, v.Ints[:rows]...)
 		}
 		addAll(q.histograms[h-1], v.Ints[:rows])

@@ -150,6 +150,7 @@ func (t *resultTable) lookUp(s *resultScratch, out *column.Vector, numbers []uin
 		spare, out.Codes = out.MakeBools(len(numbers)), numbers
 	case t.of.Class() == column.Strings:
 		spare, out.Codes = out.MakeDict(t.of, len(numbers), t.list), numbers
+		out.MinCode, out.MaxCode = kernel.MinMax32(numbers)
 	case t.of.Class() != column.Ints:
 		out.Gather(&t.values, numbers)
 	default:

@@ -120,7 +120,11 @@ func decimalQuotient(a, b Arg, x, y *column.Type) *Call {
 	return general.tryingFirst(func() Kernel {
 		var left, right operand
 		return func(dst *column.Vector, args []*column.Vector, rows int) error {
-			divisors, out := right.wides(args[1]), dst.MakeScaled(column.TypeNumeric, rows)
+			out := dst.MakeScaled(column.TypeNumeric, rows)
+			if hasSmallUnits(args[0]) && hasSmallUnits(args[1]) {
+				return divideSmall(out, left.ints(args[0]), right.ints(args[1]), p.scale, q.scale)
+			}
+			divisors := right.wides(args[1])
 			var divisor outline
 			for i, units := range left.wides(args[0]) {
 				y := fixedPoint{divisors[i], q.scale}

@@ -147,12 +147,73 @@ func (x fixedPoint) outline() outline {
 		o.digit = int64(magnitudeOf(int64(first.Lo)))
 		return o
 	}
-	count := bits.Len64(size) * 1233 >> 12 // 1233 / 4096 is just under log10(2)
-	count += int(flag(size >= uint64(column.Pow10[count])))
-	o.weight = (count - x.Scale - 1) >> 2
-	dropped := x.Scale + 4*o.weight // whose sign is a coin toss
-	o.digit = int64(size * uint64(column.Pow10[max(0, -dropped)]) / uint64(column.Pow10[max(0, dropped)]))
+	o.weight = weightOf(size, x.Scale)
+	shifted, unit := firstDigit(size, x.Scale+4*o.weight)
+	o.digit = int64(shifted / unit)
 	return o
+}
+
+// weightOf returns the weight of a number whose units are from 1 to 10^18.
+func weightOf(size uint64, scale int) int {
+	count := bits.Len64(size) * 1233 >> 12 // 1233 / 4096 is just under log10(2)
+	return (count + int(flag(size >= uint64(column.Pow10[count]))) - scale - 1) >> 2
+}
+
+// firstDigit returns size without some digits as a fraction. Whether those are fewer than none is a coin toss.
+func firstDigit(size uint64, dropped int) (numerator, denominator uint64) {
+	added := -dropped & (dropped >> 63) // The compiler would branch for a max that is an index.
+	return size * uint64(column.Pow10[added]), uint64(column.Pow10[dropped+added])
+}
+
+// maxSmallUnits leaves room in a word for the four digits that divideSmall adds.
+const maxSmallUnits = 1e14
+
+// divideSmall is over for units within maxSmallUnits. Its steps are loops of their own, so that many rows are under way at once.
+func divideSmall(out []column.Scaled, xs, ys []int64, xScale, yScale int) error {
+	xs, ys = xs[:len(out)], ys[:len(out)]
+	// Meanwhile out holds the divisor's weight and first digit.
+	for i, y := range ys {
+		if y == 0 {
+			return divisionByZero()
+		}
+		weight := weightOf(magnitudeOf(y), yScale)
+		shifted, unit := firstDigit(magnitudeOf(y), yScale+4*weight)
+		out[i].Scale, out[i].Units.Lo = weight, shifted/unit
+	}
+	for i, x := range xs {
+		weight := weightOf(magnitudeOf(x)|uint64(flag(x == 0)), xScale)
+		shifted, unit := firstDigit(magnitudeOf(x), xScale+4*weight)
+		// Only which first digit is the greater counts, and that needs no division.
+		greater := int64(flag(shifted >= (out[i].Units.Lo+1)*unit))
+		out[i].Scale = quotientScale(outline{weight & -int(flag(x != 0)), xScale, greater}, outline{out[i].Scale, yScale, 0})
+	}
+	for i, x := range xs {
+		a, b, sign, shift := magnitudeOf(x), magnitudeOf(ys[i]), uint64((x^ys[i])>>63), out[i].Scale+yScale-xScale
+		if shift > column.MaxDigits {
+			return errUnfit
+		}
+		power := column.WidePow10(shift)
+		hi, lo := bits.Mul64(a, power.Lo)
+		spill, cross := bits.Mul64(a, uint64(power.Hi))
+		lo, carry := bits.Add64(lo, b/2, 0)
+		if hi, carry = bits.Add64(hi, cross, carry); spill|carry|hi>>63 != 0 {
+			return errUnfit
+		}
+		lo, _ = bits.Div64(hi%b, lo, b)
+		lo, borrow := bits.Sub64(lo^sign, sign, 0)
+		hi, _ = bits.Sub64(hi/b^sign, sign, borrow)
+		out[i].Units = column.Wide{Lo: lo, Hi: int64(hi)}
+	}
+	return nil
+}
+
+// hasSmallUnits reports whether a vector suits divideSmall.
+func hasSmallUnits(v *column.Vector) bool {
+	if v.Type.Class() != column.Ints {
+		return false
+	}
+	lo, hi := v.IntBounds()
+	return hi <= maxSmallUnits && lo >= -maxSmallUnits && (lo >= 0 || v.Type.Kind != column.UInt64)
 }
 
 // rounded gives x a scale, which if negative clears digits before the point.

@@ -40,6 +40,25 @@ func TestFixedPointsComputeAsDecimalsDo(t *testing.T) {
 	}
 }
 
+func TestSmallQuotientsAreThoseOfAnyFixedPoints(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 10))
+	units := func() int64 {
+		return min(r.Int64N(10001)*column.Pow10[r.IntN(12)]+r.Int64N(3)*r.Int64N(1e6)/1e4, maxSmallUnits) >> (r.IntN(2) * r.IntN(48)) * (1 - 2*r.Int64N(2))
+	}
+	for range 200000 {
+		a, b := units(), units()
+		x, y := fixedPoint{column.WideOf(a), r.IntN(19)}, fixedPoint{column.WideOf(b), r.IntN(19)}
+		if b == 0 {
+			continue
+		}
+		got := make([]column.Scaled, 1)
+		want, fits := opDivide.applyFixed(x, y)
+		if err := divideSmall(got, []int64{a}, []int64{b}, x.Scale, y.Scale); err == nil && fixedPoint(got[0]) != want || err != nil && fits && a != 0 {
+			t.Fatalf("%v / %v is %v, %v, want %v", x, y, got[0], err, want)
+		}
+	}
+}
+
 func TestFloatsConvertAsThroughDecimals(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 9))
 	for range 20000 {

@@ -192,7 +192,7 @@ func checkDomain(x, result float64) error {
 // log10 is exact at powers of ten, where rounding would leave log10(1000) short of 3.
 func log10(x float64) float64 {
 	result := math.Log(x) * math.Log10E
-	if whole := math.Round(result); isFinite(whole) && math.Pow10(int(whole)) == x {
+	if whole := math.RoundToEven(result); math.Abs(result-whole) < 1e-6 && math.Pow10(int(whole)) == x {
 		return whole
 	}
 	return result
