@@ -138,7 +138,7 @@ func (c compiler) compile(e Expr) node {
 	case *Logic:
 		return &logicNode{or: e.Or, terms: c.guards(e.Terms...)}
 	case *Case:
-		return c.newCaseNode(e)
+		return c.withOverlay(e, c.newCaseNode(e))
 	case *Coalesce:
 		return &coalesceNode{caseNode{of: e.Of, then: c.guards(e.Args...)}}
 	case *In:

@@ -35,7 +35,8 @@ func (g generator) expand(form string, depth int) string {
 			"case when B then I else I end", "case when B then I end", "case when B then null when B then I end", "case when B then 5 when B then -2 end",
 			"coalesce(I, I, I)", "(I / 0.3)::int4", "(2.5 / a)::int4"},
 		'S': {"c", "c", "d", "'1'::text", "'y'::text", "null::text", "I::text", "least(S, S)", "S::varchar(1)::text",
-			"case when B then S else S end", "case when B then 'z' when B then '2' end", "coalesce(S, S)", "(I / 4.0)::text"},
+			"case when B then S else S end", "case when B then 'z' when B then '2' end",
+			"case when B then c else 'w' end", "case when B then '1' when B then c when B then '' end", "coalesce(S, S)", "(I / 4.0)::text"},
 		'B': {"(a > 1)", "(b = 0)", "(c >= '12')", "(d <> '7')", "(c < '3')", "null::bool", "(I < I)", "(S = S)", "(S <= S)", "(not B)", "isnull(S)", "isnotnull(I)",
 			"(B and B)", "(B or B or B)", "(I in (1, 2, 7))", "(I in (0, null))", "(S in ('1', 'x', 'w'))", "(S is distinct from S)", "(3 >= I + 1)", "(b / 2.0 > 1)"},
 	}
