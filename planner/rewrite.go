@@ -44,6 +44,7 @@ func init() {
 		{name: "find_join_keys", apply: everywhere(findJoinKeys)},
 		{name: "compare_with_extreme", apply: everywhere(compareWithExtreme)},
 		{name: "shrink_subqueries", apply: shrinkSubqueries},
+		{name: "derive_keys", apply: everywhere(deriveKeys)},
 		{name: "group_before_join", apply: groupBeforeJoin},
 		{name: "choose_build_side", apply: chooseBuildSides},
 		{name: "group_for_count_distinct", apply: everywhere(groupForCountDistinct)},
