@@ -15,6 +15,7 @@ import (
 // workload is a file of sections, each under a line "-- KIND title":
 //
 //	table NAME ROWS   a CREATE TABLE
+//	like WORKLOAD     the tables of another file in the folder
 //	generate          ClickHouse's query for the rows of the table above
 //	query TITLE       a query. A title that ends in ~ is approximate, and one in ? has only its rows counted
 //	on ENGINE         the query above, as that engine spells it
@@ -55,24 +56,24 @@ func readWorkloads(names []string, scale float64) (all []*workload, err error) {
 		if filepath.Ext(name) == "" {
 			name = filepath.Join("workloads", name+".sql")
 		}
-		text, err := os.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		w, err := parseWorkload(string(text), scale)
+		w, err := readWorkload(name, scale)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		w.name = strings.TrimSuffix(filepath.Base(name), ".sql")
 		all = append(all, w)
 	}
 	return all, nil
 }
 
-var heading = regexp.MustCompile(`(?m)^-- (table|generate|query|on|views|dashboard|stream)\b ?(.*)$`)
+var heading = regexp.MustCompile(`(?m)^-- (table|like|generate|query|on|views|dashboard|stream)\b ?(.*)$`)
 
-func parseWorkload(text string, scale float64) (*workload, error) {
-	w, bodies := new(workload), heading.Split(text, -1)[1:]
+func readWorkload(path string, scale float64) (*workload, error) {
+	bytes, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text := string(bytes)
+	w, bodies := &workload{name: strings.TrimSuffix(filepath.Base(path), ".sql")}, heading.Split(text, -1)[1:]
 	var last *query
 	for i, match := range heading.FindAllStringSubmatch(text, -1) {
 		switch kind, title, body := match[1], match[2], strings.TrimSpace(bodies[i]); {
@@ -83,6 +84,12 @@ func parseWorkload(text string, scale float64) (*workload, error) {
 				return nil, fmt.Errorf("the rows of table %s: %w", name, err)
 			}
 			w.tables = append(w.tables, &table{name: name, create: body, rows: int(float64(rows)*scale + 0.5)})
+		case kind == "like":
+			other, err := readWorkload(filepath.Join(filepath.Dir(path), title+".sql"), scale)
+			if err != nil {
+				return nil, err
+			}
+			w.tables = append(w.tables, other.tables...)
 		case kind == "generate" && len(w.tables) > 0:
 			w.tables[len(w.tables)-1].generate = body
 		case kind == "query":
