@@ -168,7 +168,9 @@ func (b *binder) coalesce(args ...expr.Expr) (expr.Expr, error) {
 		}
 		return args[0], nil
 	}
-	return &expr.Coalesce{Args: args[:last+1], Of: args[last].Type()}, nil
+	args = args[:last+1]
+	t := args[last].Type()
+	return &expr.Coalesce{Args: args, Of: withNullsOf(t, typeOfAny(args)).WithNullable(t.Nullable)}, nil
 }
 
 func (k *block) nullIfCall(e *sql.Call) (expr.Expr, error) {

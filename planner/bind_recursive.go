@@ -79,10 +79,10 @@ func (b *binder) recursion(env environment, c *cte, u *sql.Union) (r result, rec
 	}
 	n := &recursion{buffer: b.newBuffer(c.Name, branch{})}
 	defer func() { c.working = nil }()
+	fields := anchor.fields()
 	for range maxWidenings {
-		fields := anchor.fields()
-		for i, field := range fields {
-			fields[i].Type = field.Type.WithNullable(true)
+		for i, field := range anchor.fields() {
+			fields[i].Type = withNullsOf(field.Type.WithNullable(true), fields[i].Type)
 		}
 		names, err := b.scopeOf("", c.Name, fields).aliased(c, sql.Alias{Name: c.Name, Columns: c.Columns})
 		if err != nil {
@@ -96,6 +96,10 @@ func (b *binder) recursion(env environment, c *cte, u *sql.Union) (r result, rec
 		widened, err := b.unifyStep(c, anchor, step, u.Branches[last])
 		if err != nil {
 			return result{}, false, err
+		}
+		for i, field := range step.fields() {
+			t := withNullsOf(fields[i].Type, field.Type) // The step may put NULLs into a container.
+			widened, fields[i].Type = widened || t != fields[i].Type, t
 		}
 		if widened {
 			continue

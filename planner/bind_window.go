@@ -196,7 +196,7 @@ func (k *block) resolveWindowFunction(e *sql.Call, call *pendingCall) (err error
 	}
 	call.Func, call.args, call.Result = f.function, args, f.result
 	if f.result == nil {
-		call.Result = args[0].Type()
+		call.Result = typeOfAny(args) // with the default of lag or lead
 	}
 	mayFindNoRow := f.function == vexec.NthValue || f.function >= vexec.FirstValue && !holdsCurrentRow
 	call.Result = call.Result.WithNullable(mayFindNoRow || len(args) > 0 && typeOfAny(args).Nullable)

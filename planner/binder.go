@@ -223,7 +223,36 @@ func (b *binder) unify(exprs []expr.Expr) ([]expr.Expr, error) {
 
 // typeOfAny returns the type of a value that is one of exprs, which are unified.
 func typeOfAny(exprs []expr.Expr) *column.Type {
-	return exprs[0].Type().WithNullable(slices.ContainsFunc(exprs, func(e expr.Expr) bool { return e.Type().Nullable }))
+	t := exprs[0].Type()
+	for _, e := range exprs[1:] {
+		t = withNullsOf(t, e.Type())
+	}
+	return t
+}
+
+// withNullsOf returns t made nullable wherever u is, or t itself if it is so already. No cast
+// does that for members, since types that differ only in where they allow NULL need none.
+func withNullsOf(t, u *column.Type) *column.Type {
+	t = t.WithNullable(t.Nullable || u.Nullable)
+	if !t.IsContainer() || !t.Same(u) {
+		return t
+	}
+	members := t.Members()
+	for i, other := range u.Members() {
+		members[i] = withNullsOf(members[i], other)
+	}
+	if slices.Equal(members, t.Members()) {
+		return t
+	}
+	wider := *t
+	if t.Kind == column.Array {
+		wider.Elem = members[0]
+	}
+	wider.Fields = slices.Clone(t.Fields)
+	for i := range wider.Fields {
+		wider.Fields[i].Type = members[i]
+	}
+	return &wider
 }
 
 // constant returns the value of an expression that must not depend on any row.
