@@ -76,7 +76,7 @@ func (k *clusteredKey) open(scan Scan) (openers []column.SegmentOpener, rows int
 func (k *clusteredKey) ranges(openers []column.SegmentOpener) (all []blockRange, err error) {
 	w := k.scan.workers.of(0)
 	defer w.finish()
-	k.run.heed(w.conditions)
+	k.run.enlistAll(w.conditions)
 	type edge struct {
 		plan *segmentPlan
 		at   int // in all

@@ -48,8 +48,7 @@ func newConditions(exprs []expr.Expr) []*condition {
 	return conditions
 }
 
-// heed enlists conditions in r.
-func (r *run) heed(conditions []*condition) {
+func (r *run) enlistAll(conditions []*condition) {
 	for _, c := range conditions {
 		r.enlist(c.evaluator)
 	}
@@ -212,7 +211,7 @@ func (op *filterOp) run(r *run, want ordering, emit sink) error {
 		w := op.workers.of(worker)
 		w.start(len(b.Cols), b.Len)
 		copy(w.whole, b.Cols)
-		r.heed(w.conditions)
+		r.enlistAll(w.conditions)
 		for _, c := range w.conditions {
 			if err := w.apply(c); err != nil {
 				return err

@@ -123,7 +123,7 @@ func (op *scanOp) scan(r *run, want ordering, emit sink) error {
 func (op *scanOp) drain(r *run, worker int, queue *blockQueue, emit sink) error {
 	w := op.workers.of(worker)
 	defer w.finish()
-	r.heed(w.conditions)
+	r.enlistAll(w.conditions)
 	w.keyTests = newKeyTests(op.sought)
 	plan := func(segment column.Segment) (*segmentPlan, error) { return op.planToRead(w, segment) }
 	for {
@@ -192,7 +192,7 @@ func (op *scanOp) survey(openers []column.SegmentOpener) (planned []*segmentPlan
 func (op *scanOp) runInserted(r *run, emit sink) error {
 	w, rows := op.workers.of(0), r.env.Inserted
 	r.sourceRows = rows.Len
-	r.heed(w.conditions)
+	r.enlistAll(w.conditions)
 	w.start(len(op.Columns), rows.Len)
 	for i, col := range op.Columns {
 		w.whole[i] = rows.Cols[col]

@@ -176,7 +176,7 @@ func (p *streamPiece) read() (err error) {
 	w := p.workers.of(p.worker)
 	defer release()
 	defer w.use(nil)
-	p.run.heed(w.conditions)
+	p.run.enlistAll(w.conditions)
 	segment, err := opener.Open()
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ type dictNode struct {
 	inner   node
 	source  *Column
 	onCodes bool
-	// makesLists marks an array that is made of a text. To encode many and decode them again takes longer than making them anew.
+	// makesLists is set if the expression cuts a text into an array. A remembered array has to be encoded, and
+	// decoded for each row, which for a large dictionary takes longer than cutting each row.
 	makesLists bool
 	// unfit is a dictionary with an entry that fails. That entry may lie under a
 	// NULL, so only evaluating the rows tells whether the error counts.

@@ -64,7 +64,9 @@ func (c *Call) then(next *Call) *Call {
 			return second(dst, between, rows)
 		}
 	}, c.Args...)
-	both.Costly = c.Costly || next.Costly
+	if both.Costly = c.Costly || next.Costly; c.Stability == Volatile || next.Stability == Volatile {
+		both.Stability = Volatile
+	}
 	return both.monotonic(c.Monotonic && next.Monotonic)
 }
 
