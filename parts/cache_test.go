@@ -83,12 +83,13 @@ func TestCacheBorrowsOnlyWhileItWouldThrash(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cache := NewCache(10)
 		var residents [30]resident
+		var cached [len(residents)]atomic.Bool
 		read := func(rounds int, pause time.Duration) (loads int) {
 			for range rounds {
 				loads = 0
 				for i := range residents {
-					if time.Sleep(pause); residents[i].element == nil {
-						cache.pages.admit(&residents[i], 1, func() {})
+					if time.Sleep(pause); !cached[i].Swap(true) {
+						cache.pages.admit(&residents[i], 1, func() { cached[i].Store(false) })
 						loads++
 					}
 				}
@@ -98,6 +99,8 @@ func TestCacheBorrowsOnlyWhileItWouldThrash(t *testing.T) {
 		expect := func(when string, loads, wantLoads int, wantCost int64) {
 			t.Helper()
 			synctest.Wait()
+			cache.pages.mu.Lock()
+			defer cache.pages.mu.Unlock()
 			if loads != wantLoads || cache.pages.cost != wantCost {
 				t.Errorf("%s: %d loads and %d cached, want %d and %d", when, loads, cache.pages.cost, wantLoads, wantCost)
 			}
