@@ -50,50 +50,39 @@ func RoundFloats(dst, values []float64, unit float64, r Rounding) {
 
 // AddFloats sets dst[i] to a[i] + b[i].
 func AddFloats(dst, a, b []float64) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	n := vectorized(len(dst))
-	if n > 0 {
-		addFloatsAVX2(dst[:n], a, b)
-	}
-	for i := n; i < len(dst); i++ {
+	for i := inAssembly(addFloatsAVX2, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] + b[i]
 	}
 }
 
 // SubtractFloats sets dst[i] to a[i] - b[i].
 func SubtractFloats(dst, a, b []float64) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	n := vectorized(len(dst))
-	if n > 0 {
-		subtractFloatsAVX2(dst[:n], a, b)
-	}
-	for i := n; i < len(dst); i++ {
+	for i := inAssembly(subtractFloatsAVX2, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] - b[i]
 	}
 }
 
 // MultiplyFloats sets dst[i] to a[i] * b[i].
 func MultiplyFloats(dst, a, b []float64) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	n := vectorized(len(dst))
-	if n > 0 {
-		multiplyFloatsAVX2(dst[:n], a, b)
-	}
-	for i := n; i < len(dst); i++ {
+	for i := inAssembly(multiplyFloatsAVX2, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] * b[i]
 	}
 }
 
 // DivideFloats sets dst[i] to a[i] / b[i].
 func DivideFloats(dst, a, b []float64) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	n := vectorized(len(dst))
-	if n > 0 {
-		divideFloatsAVX2(dst[:n], a, b)
-	}
-	for i := n; i < len(dst); i++ {
+	for i := inAssembly(divideFloatsAVX2, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] / b[i]
 	}
+}
+
+// inAssembly runs an operator on as many elements as suit it, and returns their number.
+func inAssembly(operator func(dst, a, b []float64), dst, a, b []float64) int {
+	n := vectorized(len(dst))
+	if n > 0 {
+		operator(dst[:n], a[:n], b[:n])
+	}
+	return n
 }
 
 // Sqrt sets dst[i] to the square root of values[i].

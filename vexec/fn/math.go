@@ -134,21 +134,23 @@ func (f realFunction) checkAll(xs, results []float64) error {
 		return nil
 	}
 	for i, result := range results {
-		if result == 0 || !isFinite(result) {
-			if err := f.check(xs[i], result); err != nil {
-				return err
-			}
+		if err := f.checkOne(xs[i], result); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (f realFunction) checkOne(x, result float64) error {
+	if result == 0 || !isFinite(result) {
+		return f.check(x, result)
 	}
 	return nil
 }
 
 func (f realFunction) checked(x float64) (float64, error) {
 	result := f.apply(x)
-	if result == 0 || !isFinite(result) {
-		return result, f.check(x, result)
-	}
-	return result, nil
+	return result, f.checkOne(x, result)
 }
 
 func checkRoot(x, _ float64) error {
