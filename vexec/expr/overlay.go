@@ -96,7 +96,7 @@ type overlaid struct {
 
 func (d *overlaid) Len() int                  { return len(d.first) + d.base.Len() }
 func (d *overlaid) Sorted() bool              { return false }
-func (d *overlaid) Search(string) (int, bool) { return 0, false }
+func (d *overlaid) Search(string) (int, bool) { panic("search of an unsorted dictionary") }
 
 func (d *overlaid) Entry(code uint32) string {
 	if int(code) < len(d.first) {
